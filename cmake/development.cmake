@@ -1,0 +1,18 @@
+# Settings for greyfit's own tests, examples and benchmarks. None of them reach its users.
+option(GREYFIT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+set(GREYFIT_DATA_DIR "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
+    "The measured data; tests and benchmarks that need it are skipped without it")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_library(greyfit_development INTERFACE)
+target_link_libraries(greyfit_development INTERFACE greyfit::greyfit)
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(greyfit_development INTERFACE -Wall -Wextra -Wpedantic
+                         $<$<BOOL:${GREYFIT_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()

@@ -1,0 +1,37 @@
+# NAME.cpp is a short example that needs the library alone. NAME/ is a program with a command
+# line. A folder with its own CMakeLists.txt has an optional dependency, and decides for itself.
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_custom_target(examples)
+
+file(GLOB short_examples CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS short_examples)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE greyfit_development)
+  add_dependencies(examples ${name})
+endforeach()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+if(support_sources)
+  add_library(example_support STATIC ${support_sources})
+  target_include_directories(example_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(example_support PUBLIC greyfit_development CLI11::CLI11
+                                               nlohmann_json::nlohmann_json)
+endif()
+
+file(GLOB programs CONFIGURE_DEPENDS */main.cpp)
+foreach(main IN LISTS programs)
+  cmake_path(GET main PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  if(EXISTS ${folder}/CMakeLists.txt)
+    add_subdirectory(${name})
+    continue()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE example_support)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_dependencies(examples ${name})
+endforeach()

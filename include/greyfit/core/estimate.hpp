@@ -1,0 +1,128 @@
+/// @file
+/// What every estimator returns.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "greyfit/core/parameter.hpp"
+#include "greyfit/core/types.hpp"
+#include "greyfit/core/warning.hpp"
+
+namespace greyfit {
+
+/// How an estimator ended. With any status but `converged`, the values are the
+/// best found so far and should not be trusted.
+enum class Status : std::uint8_t {
+  converged,      ///< The estimator's own test of convergence passed.
+  not_converged,  ///< It did not; a warning gives the cause.
+  cancelled,      ///< The progress callback asked to stop.
+};
+
+/// The status as it is spelled in JSON.
+[[nodiscard]] constexpr std::string_view to_string(Status status) {
+  switch (status) {
+    case Status::converged:
+      return "converged";
+    case Status::cancelled:
+      return "cancelled";
+    case Status::not_converged:
+      break;
+  }
+  return "not_converged";
+}
+
+/// The result for one parameter.
+struct ParameterEstimate {
+  std::string name{};     ///< The parameter's name.
+  std::string unit{};     ///< The unit of `value` and `sd`.
+  double value = 0;       ///< The estimate.
+  double sd = missing;    ///< 0 if fixed, infinite if undetermined, NaN if the method gives none.
+  bool fixed = false;     ///< It was held, not estimated.
+  bool at_bound = false;  ///< It ended on a bound, so `sd` describes one side only.
+};
+
+/// How well a free simulation matches data that the fit did not see.
+struct Score {
+  double rmse = missing;         ///< In the unit of the output.
+  double fit_percent = missing;  ///< 100 (1 - |measured - predicted| / |measured - mean|).
+  Index samples = 0;             ///< How many values were scored.
+};
+
+/// Parameter values with their uncertainty, and the reasons to doubt them.
+///
+///     if (fit.status == Status::converged) use(fit["damping"].value, fit["damping"].sd);
+struct Estimate {
+  std::string method{};                         ///< The estimator's name.
+  Status status = Status::not_converged;        ///< How it ended.
+  std::vector<ParameterEstimate> parameters{};  ///< All of them, in the problem's order.
+  Eigen::MatrixXd covariance{};                 ///< In that order; sd^2 on the diagonal.
+  std::vector<Warning> warnings{};              ///< Read these.
+  double rmse = missing;            ///< Of the unweighted residuals, in the outputs' unit.
+  Eigen::VectorXd noise_sd{};       ///< Of each output's weighted residuals.
+  bool noise_known = false;         ///< `noise_sd` was given, not estimated from the residuals.
+  double log_likelihood = missing;  ///< Gaussian, at the estimate.
+  Index observations = 0;           ///< Real values that were fitted; a complex one counts twice.
+  Index degrees_of_freedom = 0;     ///< Observations less the combinations that they determine.
+  Index iterations = 0;             ///< Trial steps taken.
+  std::vector<Score> validation{};  ///< Scores on held-out data, where the caller adds them.
+
+  /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
+  /// @throws InvalidArgument if there is no such parameter.
+  [[nodiscard]] Index index_of(std::string_view name) const {
+    return detail::require_one(parameters, name);
+  }
+
+  /// The result for a parameter. @throws InvalidArgument if there is none.
+  [[nodiscard]] const ParameterEstimate& operator[](std::string_view name) const {
+    return parameters[index_of(name)];
+  }
+
+  /// All values, in the order of `parameters`.
+  [[nodiscard]] Eigen::VectorXd values() const {
+    Eigen::VectorXd all(std::ssize(parameters));
+    std::ranges::transform(parameters, all.begin(), &ParameterEstimate::value);
+    return all;
+  }
+
+  /// The correlation of two estimates; NaN if either is fixed or undetermined.
+  /// @throws InvalidArgument if there is no such parameter.
+  [[nodiscard]] double correlation(std::string_view first, std::string_view second) const {
+    const Index i = index_of(first);
+    const Index j = index_of(second);
+    const double scale = parameters[i].sd * parameters[j].sd;
+    return std::isfinite(scale) && scale > 0 ? covariance(i, j) / scale : missing;
+  }
+
+  /// Whether there is a warning with this code.
+  [[nodiscard]] bool has_warning(std::string_view code) const {
+    return std::ranges::find(warnings, code, &Warning::code) != warnings.end();
+  }
+};
+
+namespace detail {
+
+/// Fills in `parameters` and `covariance`, both over all parameters, fixed ones included.
+inline void set_parameters(Estimate& estimate, std::span<const Parameter> parameters,
+                           const Eigen::VectorXd& values, const Eigen::MatrixXd& covariance) {
+  estimate.parameters.clear();
+  estimate.covariance = covariance;
+  for (Index i = 0; i < values.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    const bool on_bound = values[i] <= parameter.lower || values[i] >= parameter.upper;
+    estimate.parameters.push_back({.name = parameter.name,
+                                   .unit = parameter.unit,
+                                   .value = values[i],
+                                   .sd = parameter.fixed ? 0.0 : std::sqrt(covariance(i, i)),
+                                   .fixed = parameter.fixed,
+                                   .at_bound = on_bound && !parameter.fixed});
+  }
+}
+
+}  // namespace detail
+}  // namespace greyfit

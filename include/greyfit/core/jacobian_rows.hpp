@@ -1,0 +1,109 @@
+/// @file
+/// The stream through which a model hands over its derivatives. Rows are folded
+/// into the fit a block at a time, so a Jacobian is never stored whole.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <functional>
+#include <span>
+#include <utility>
+
+#include "greyfit/core/error.hpp"
+#include "greyfit/core/types.hpp"
+
+namespace greyfit {
+
+namespace detail {
+
+/// Consecutive real rows. A complex value takes two: real part, then imaginary.
+struct JacobianBlock {
+  static constexpr Index capacity = 128;
+
+  Eigen::MatrixXd rows;  ///< The derivatives, and the value in a last column.
+  std::array<Index, capacity> samples{};
+  std::array<Index, capacity> outputs{};
+  Index size = 0;
+};
+
+}  // namespace detail
+
+/// Receives the predictions of a model that supplies its own Jacobian. Add every
+/// sample of every output once, each output's samples in order:
+///
+///     void jacobian(std::span<const double> parameters, const Experiment& experiment,
+///                   JacobianRows& rows) const {
+///       for (Index i = 0; i < experiment.samples(); ++i) rows.add(i, 0, value, slopes);
+///     }
+class JacobianRows {
+ public:
+  /// @cond
+  JacobianRows(std::span<const Index> wanted, std::function<void(detail::JacobianBlock&)> consume)
+      : wanted_(wanted), consume_(std::move(consume)) {
+    block_.rows.resize(detail::JacobianBlock::capacity, std::ssize(wanted) + 1);
+  }
+
+  /// Hands over what is left, and returns the number of real rows in all.
+  Index finish() {
+    flush();
+    return total_;
+  }
+  /// @endcond
+
+  /// The positions, among the model's parameters, of those to differentiate by.
+  [[nodiscard]] std::span<const Index> wanted() const { return wanted_; }
+
+  /// Adds one prediction. `derivatives[k]` is by parameter `wanted()[k]`; any
+  /// beyond those are ignored.
+  /// @throws InvalidArgument if there are too few derivatives.
+  void add(Index sample, Index output, double prediction, std::span<const double> derivatives) {
+    require_width(std::ssize(derivatives));
+    append(sample, output, prediction, [&](Index k) { return derivatives[k]; });
+  }
+
+  /// The same for a complex output.
+  void add(Index sample, Index output, std::complex<double> prediction,
+           std::span<const std::complex<double>> derivatives) {
+    require_width(std::ssize(derivatives));
+    append(sample, output, prediction.real(), [&](Index k) { return derivatives[k].real(); });
+    append(sample, output, prediction.imag(), [&](Index k) { return derivatives[k].imag(); });
+  }
+
+ private:
+  void require_width(Index given) const {
+    if (given < std::ssize(wanted_)) [[unlikely]] {
+      detail::fail("the model's jacobian() gave ", Index{given}, " derivatives where ",
+                   wanted_.size(), " were wanted");
+    }
+  }
+
+  void append(Index sample, Index output, double value,
+              const std::invocable<Index> auto& derivative) {
+    const Index width = std::ssize(wanted_);
+    double* row = block_.rows.data() + block_.size;
+    for (Index k = 0; k < width; ++k) {
+      row[k * detail::JacobianBlock::capacity] = derivative(k);
+    }
+    row[width * detail::JacobianBlock::capacity] = value;
+    block_.samples[block_.size] = sample;
+    block_.outputs[block_.size] = output;
+    if (++block_.size == detail::JacobianBlock::capacity) [[unlikely]] {
+      flush();
+    }
+  }
+
+  [[gnu::noinline]] void flush() {
+    if (block_.size > 0) {
+      total_ += block_.size;
+      consume_(block_);
+      block_.size = 0;
+    }
+  }
+
+  std::span<const Index> wanted_;
+  std::function<void(detail::JacobianBlock&)> consume_;
+  detail::JacobianBlock block_;
+  Index total_ = 0;
+};
+
+}  // namespace greyfit

@@ -1,0 +1,62 @@
+/// @file
+/// The scalar concept and the array types used throughout.
+#pragma once
+
+#include <Eigen/Core>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <span>
+
+namespace greyfit {
+
+/// The signed type of every size and position.
+using Index = Eigen::Index;
+
+/// A real scalar: `float`, `double`, `long double` or a Dual.
+template <typename T>
+concept Number = !std::integral<T> && std::constructible_from<T, double> && requires(T a, T b) {
+  { a + b } -> std::convertible_to<T>;
+  { a* b } -> std::convertible_to<T>;
+  { a / b } -> std::convertible_to<T>;
+  { -a } -> std::convertible_to<T>;
+  { a < b } -> std::convertible_to<bool>;
+};
+
+/// A column of run-time length.
+template <std::copyable Scalar>
+using Vector = Eigen::Matrix<Scalar, Eigen::Dynamic, 1>;
+
+/// A matrix of run-time size.
+template <std::copyable Scalar>
+using Matrix = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
+
+/// An open bound, or an error bar that the data do not limit.
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// A missing sample, or a figure that does not apply.
+inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+/// A closed range of one quantity.
+struct Interval {
+  double lower = -infinity;  ///< The least value.
+  double upper = infinity;   ///< The greatest value.
+
+  /// Whether lower <= value <= upper.
+  [[nodiscard]] bool contains(double value) const { return lower <= value && value <= upper; }
+};
+
+namespace detail {
+
+inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
+[[nodiscard]] inline std::span<const double> as_span(const Eigen::VectorXd& vector) {
+  return {vector.data(), static_cast<std::size_t>(vector.size())};
+}
+
+[[nodiscard]] inline Eigen::Map<const Eigen::VectorXd> as_vector(std::span<const double> values) {
+  return {values.data(), static_cast<Index>(values.size())};
+}
+
+}  // namespace detail
+}  // namespace greyfit

@@ -1,0 +1,96 @@
+/// @file
+/// A model joined to its measurements.
+///
+///     Problem problem{OdeModel{Duffing{}}, {first_run, second_run}};
+///     problem.fix("hardening", 0.0);
+///     problem.parameter("damping").upper = 10.0;
+///     const Estimate fit = LeastSquares{}.estimate(problem);
+///     const Eigen::MatrixXd simulated = problem.predict(fit.values(), 0);
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/concepts.hpp"
+#include "greyfit/estimate/evaluator.hpp"
+#include "greyfit/estimate/objective.hpp"
+
+namespace greyfit {
+
+/// One model and one or more experiments. Objective has the rest of its members.
+template <Model M>
+class Problem : public Objective {
+ public:
+  /// @throws InvalidArgument if the parameters or the experiments are malformed,
+  /// or do not suit the model.
+  Problem(const M& model, std::vector<DataOf<M>> experiments)
+      : Objective(detail::to_vector(model.parameters()),
+                  std::make_shared<detail::ModelEvaluator<M>>(model, std::move(experiments))) {}
+
+  /// A problem with one experiment.
+  Problem(const M& model, DataOf<M> experiment) : Problem(model, alone(std::move(experiment))) {}
+
+  /// The model.
+  [[nodiscard]] const M& model() const { return typed().model(); }
+
+  /// The experiments.
+  [[nodiscard]] const std::vector<DataOf<M>>& experiments() const { return typed().experiments(); }
+
+  /// The predicted outputs of one experiment, counted from 0, shaped as the measured ones.
+  /// @throws EvaluationError if the model does.
+  [[nodiscard]] detail::OutputsOf<M> predict(const Eigen::VectorXd& values,
+                                             Index experiment = 0) const {
+    return typed().outputs(experiment, detail::as_span(model_values(values, experiment)));
+  }
+
+ private:
+  static std::vector<DataOf<M>> alone(DataOf<M> experiment) {
+    std::vector<DataOf<M>> one;
+    one.push_back(std::move(experiment));
+    return one;
+  }
+
+  [[nodiscard]] const detail::ModelEvaluator<M>& typed() const {
+    return static_cast<const detail::ModelEvaluator<M>&>(evaluator());
+  }
+};
+
+/// What a model predicts for an experiment, which needs no outputs.
+/// @param values One for each of the model's parameters.
+/// @throws InvalidArgument if they do not fit; EvaluationError if the model throws it.
+template <Model M>
+[[nodiscard]] detail::OutputsOf<M> predict(const M& model, const Eigen::VectorXd& values,
+                                           const DataOf<M>& experiment) {
+  const Index count = std::ssize(model.parameters());
+  detail::require(values.size() == count, "the model has ", count, " parameters, but ",
+                  values.size(), " values were given");
+  detail::check_experiment(experiment, detail::label_of(experiment, 0));
+  return detail::prediction(detail::prepared(model, experiment), detail::as_span(values),
+                            experiment);
+}
+
+/// The values of a model's parameters in an estimate, found by name. Those that
+/// each experiment has for itself come from experiment `fitted`, counted from 0.
+/// @throws InvalidArgument if the estimate lacks one.
+template <Model M>
+[[nodiscard]] Eigen::VectorXd model_values(const M& model, const Estimate& estimate,
+                                           Index fitted = 0) {
+  const auto parameters = model.parameters();
+  Eigen::VectorXd values(std::ssize(parameters));
+  std::ranges::transform(parameters, values.begin(), [&](const Parameter& parameter) {
+    const std::string& name = parameter.name;
+    return estimate[parameter.per_experiment ? detail::indexed_name(name, fitted) : name].value;
+  });
+  return values;
+}
+
+/// What a fitted model predicts; the estimate may have been loaded from a file.
+template <Model M>
+[[nodiscard]] detail::OutputsOf<M> predict(const M& model, const Estimate& estimate,
+                                           const DataOf<M>& experiment) {
+  return predict(model, model_values(model, estimate), experiment);
+}
+
+}  // namespace greyfit
