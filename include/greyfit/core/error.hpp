@@ -4,6 +4,7 @@
 #pragma once
 
 #include <concepts>
+#include <iomanip>
 #include <locale>
 #include <ostream>
 #include <sstream>
@@ -51,6 +52,11 @@ template <Printable... Parts>
   stream.precision(10);
   (stream << ... << parts);
   return stream.str();
+}
+
+/// A number for a message, to a few significant digits.
+[[nodiscard]] inline std::string rounded(double value, int digits) {
+  return concat(std::setprecision(digits), value);
 }
 
 /// Throws. Kept out of line so that a check costs a hot loop one branch.

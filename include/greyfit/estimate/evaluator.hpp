@@ -22,6 +22,7 @@ struct Observed {
   Index samples = 0;
   Index outputs = 0;
   Index parts = 1;
+  bool ordered = false;  ///< The samples run along an axis, so neighbours may be correlated.
   std::string label;
 
   [[nodiscard]] Index position(Index sample, Index output) const {
@@ -53,9 +54,17 @@ class Evaluator {
   virtual void differentiate(Index experiment, std::span<const double> parameters,
                              std::span<const Interval> bounds, JacobianRows& rows) const = 0;
 
+  /// False if the derivatives are finite differences.
+  [[nodiscard]] virtual bool exact() const = 0;
+
+  [[nodiscard]] virtual bool causal() const = 0;
+
   /// The same model on the first part of each experiment; null unless it is causal.
   [[nodiscard]] virtual std::shared_ptr<const Evaluator> head(double fraction) const = 0;
 };
+
+template <typename M>
+concept Causal = M::causal;
 
 template <Model M>
 [[nodiscard]] M prepared(const M& model, const DataOf<M>& experiment) {
@@ -85,6 +94,7 @@ class ModelEvaluator final : public Evaluator {
            .samples = experiment.samples(),
            .outputs = outputs,
            .parts = is_complex<M> ? 2 : 1,
+           .ordered = (experiment.axis.array() != experiment.axis[0]).any(),
            .label = std::move(label)});
       prepared_.push_back(prepared(model_, experiment));
     }
@@ -109,8 +119,14 @@ class ModelEvaluator final : public Evaluator {
                           rows);
   }
 
+  [[nodiscard]] bool exact() const override {
+    return HasJacobian<M> || LinearModel<M> || AcceptsDuals<M>;
+  }
+
+  [[nodiscard]] bool causal() const override { return Causal<M>; }
+
   [[nodiscard]] std::shared_ptr<const Evaluator> head(double fraction) const override {
-    if constexpr (requires { requires M::causal; }) {
+    if constexpr (Causal<M>) {
       std::vector<DataOf<M>> heads;
       heads.reserve(experiments_.size());
       for (const DataOf<M>& experiment : experiments_) {

@@ -114,16 +114,16 @@ struct ResidualModel {
 ///     residual_problem({{.name = "x", .value = 1}}, 1,
 ///                      [](const auto& p, auto r) { r[0] = p[0] * p[0] - 2.0; });
 ///
+/// The residuals are taken to have no order, so they are not tested for correlation.
 /// @throws InvalidArgument if `count` is not positive or the parameters are malformed.
 template <detail::ResidualFunction<double> Function>
 [[nodiscard]] Objective residual_problem(std::vector<Parameter> parameters, Index count,
                                          Function function) {
   detail::require(count > 0, "a residual function needs at least one residual, not ", count);
-  return Problem{
-      detail::ResidualModel<Function>{std::move(parameters), std::move(function)},
-      Experiment{.axis = Eigen::VectorXd::LinSpaced(count, 1, static_cast<double>(count)),
-                 .outputs = Eigen::MatrixXd::Zero(count, 1),
-                 .name = "the residual function"}};
+  return Problem{detail::ResidualModel<Function>{std::move(parameters), std::move(function)},
+                 Experiment{.axis = Eigen::VectorXd::Zero(count),
+                            .outputs = Eigen::MatrixXd::Zero(count, 1),
+                            .name = "the residual function"}};
 }
 
 }  // namespace greyfit

@@ -267,6 +267,11 @@ class ObjectiveAccess {
   static const Eigen::VectorXd& counts(const Objective& objective) { return objective.counts_; }
   static Residual residual(const Objective& objective) { return objective.residual_; }
 
+  /// Singular values of the scaled Jacobian below this share of the largest are rounding error.
+  static double rank_tolerance(const Objective& objective) {
+    return objective.evaluator_->exact() ? 1e-12 : 1e-7;
+  }
+
   static const Observed& observed(const Objective& objective, Index experiment) {
     return objective.observed(experiment);
   }
@@ -286,15 +291,13 @@ class ObjectiveAccess {
     objective.stream(values, experiment, consume);
   }
 
-  /// Cuts each experiment to its first part. False, and no change, unless the model is causal.
-  static bool shorten(Objective& objective, double fraction) {
-    std::shared_ptr<const Evaluator> head = objective.evaluator_->head(fraction);
-    if (!head) {
-      return false;
-    }
-    objective.evaluator_ = std::move(head);
+  static bool causal(const Objective& objective) { return objective.evaluator_->causal(); }
+
+  /// A causal model's problem, with each experiment cut to its first part.
+  static Objective head(Objective objective, double fraction) {
+    objective.evaluator_ = objective.evaluator_->head(fraction);
     objective.count_observations();
-    return true;
+    return objective;
   }
 };
 

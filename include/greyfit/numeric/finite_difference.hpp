@@ -59,7 +59,7 @@ class Differencer {
       }
       best = std::move(trial);
       const double change = step * finite_norm(best->slope);
-      if (change <= 1e-8 * size) {
+      if (change <= 1e-7 * size) {
         step *= change > 0 ? std::min(1e4, relative_step * size / change) : 1e4;
       } else if (best->bend > 1e-3 && change > 1e-4 * size && step > 1e-11 * std::abs(x)) {
         step *= std::max(1e-3, 1e-4 / best->bend);

@@ -1,0 +1,99 @@
+/// @file
+/// Nonlinear least squares, for any model.
+///
+/// Minimises the sum of (weight * residual / noise sd)^2 and of the squares that
+/// normal and log-normal priors add, within the bounds, by Levenberg-Marquardt. The
+/// path and the result do not depend on the units of parameters or data. For a
+/// simulated model this is the output-error method: maximum likelihood when the
+/// noise is in the measurement.
+///
+///     const Estimate fit = LeastSquares{}.estimate(problem);
+///     const Estimate robust =
+///         LeastSquares{.loss = {Loss::Kind::soft_l1}, .starts = 20}.estimate(problem);
+///
+/// If a causal model, such as an OdeModel, fits badly from the start given, the
+/// beginning of each record is fitted first, and then ever more of it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/executor.hpp"
+#include "greyfit/core/progress.hpp"
+#include "greyfit/estimate/assessment.hpp"
+#include "greyfit/estimate/problem.hpp"
+#include "greyfit/estimate/search.hpp"
+
+namespace greyfit {
+
+/// The general estimator. Its Estimate may carry the warnings `at_bound`,
+/// `correlated_residuals`, `missing_samples`, `not_converged`, `poor_fit`,
+/// `prior_ignored`, `too_few_samples` and `unidentifiable`.
+struct LeastSquares {
+  /// Converged when the Gauss-Newton step d is below 0.01 sd and, for every parameter,
+  /// |d| <= tolerance * max(|value|, sd). Where the cost is too rough to get there, a
+  /// step below 0.1 sd is enough.
+  double tolerance = 1e-8;
+
+  Index max_iterations = 1000;  ///< Trial steps from each start.
+  Loss loss{};                  ///< Squared unless a robust one is chosen.
+
+  /// The start given, and so many more less one: drawn from the priors, else from between
+  /// the bounds, else within a factor of about 3 of the values given. The best fit is kept.
+  Index starts = 1;
+  std::uint64_t seed = 0;  ///< For the random starts.
+
+  /// Tests the residuals for correlation along the axis, and if they fail, widens the error
+  /// bars to match. That takes one more pass over the data.
+  bool check_residuals = true;
+
+  AnyExecutor executor{};       ///< Shares out the starts, or with one start the experiments.
+  ProgressCallback progress{};  ///< Hears of each iteration, or with several starts of each start.
+
+  /// Fits the free parameters.
+  /// @throws InvalidArgument if an option or parameter is malformed, or nothing was measured.
+  /// @throws EvaluationError if the model fails, or is not finite, at the start.
+  [[nodiscard]] Estimate estimate(const Objective& objective) const;
+};
+
+namespace detail {
+
+/// LeastSquares, with the parameters at `linear` projected out.
+[[nodiscard]] inline Estimate run_least_squares(const Objective& objective,
+                                                const LeastSquares& options,
+                                                std::vector<Index> linear, std::string method) {
+  require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
+  require(options.max_iterations >= 0, "max_iterations cannot be ", options.max_iterations);
+  require(options.starts > 0, "a fit needs at least one start, not ", options.starts);
+  require(options.loss.scale > 0 && options.loss.scale < infinity,
+          "the scale of a loss must be positive, not ", options.loss.scale);
+  check_parameters(objective.parameters());
+  require(ObjectiveAccess::counts(objective).sum() > 0,
+          "there is nothing to fit: every output is missing or has no weight");
+
+  const bool several = options.starts > 1;
+  Monitor monitor(options.progress, method, several ? options.starts : options.max_iterations);
+  const auto advance = [&](Index) { return monitor.advance() ? 1 : 0; };
+  const FitSettings settings{
+      .tolerance = options.tolerance,
+      .max_iterations = options.max_iterations,
+      .loss = options.loss,
+      .linear = std::move(linear),
+      .executor = options.executor,
+      // Asked through the executor, so that all processes agree on whether to go on.
+      .go_on = [&] { return run_batch(options.executor, 1, advance).front() != 0; }};
+  const Fit fit = several ? multi_start(objective, settings, options.starts, options.seed, monitor)
+                          : local_search(objective, settings, objective.values());
+  return Assessment(objective, fit, options.loss)
+      .estimate(std::move(method), options.check_residuals);
+}
+
+}  // namespace detail
+
+inline Estimate LeastSquares::estimate(const Objective& objective) const {
+  return detail::run_least_squares(objective, *this, {}, "least squares");
+}
+
+}  // namespace greyfit

@@ -1,0 +1,158 @@
+/// @file
+/// Ways out of a local minimum: growing windows and random starts.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/progress.hpp"
+#include "greyfit/estimate/correlated_noise.hpp"
+#include "greyfit/estimate/fitter.hpp"
+#include "greyfit/numeric/random.hpp"
+
+namespace greyfit::detail {
+
+[[nodiscard]] inline std::optional<Fit> try_descent(const Objective& objective,
+                                                    const FitSettings& settings,
+                                                    const Eigen::VectorXd& start) {
+  try {
+    return Fitter(objective, settings).descend(start);
+  } catch (const EvaluationError&) {
+    return std::nullopt;
+  }
+}
+
+/// The largest share of any output's variance that a fit leaves in its residuals.
+[[nodiscard]] inline double unexplained(const Objective& objective, const Fit& fit) {
+  const Eigen::ArrayXd signal = signal_squares(objective);
+  const Eigen::ArrayXd left = squares_by_output(fit.model.residuals, objective.outputs());
+  return (signal > 0).select(left / signal, 0.0).maxCoeff();
+}
+
+/// Over many cycles, a simulation at a wrong frequency drifts in and out of phase, and
+/// the cost has a minimum at every beat. Over less than a cycle it has one. So fit the
+/// beginning of each record, and then ever more of it.
+[[nodiscard]] inline std::optional<Fit> grow_window(const Objective& objective,
+                                                    const FitSettings& settings,
+                                                    const Eigen::VectorXd& start,
+                                                    double first_fraction) {
+  FitSettings rough = settings;
+  rough.tolerance = 1e-3;
+  rough.max_iterations = std::min<Index>(30, settings.max_iterations);
+  Eigen::VectorXd values = start;
+  Index iterations = 0;
+  for (int doublings = 0; std::ldexp(first_fraction, doublings) < 1; ++doublings) {
+    const Objective window =
+        ObjectiveAccess::head(objective, std::ldexp(first_fraction, doublings));
+    // A short window may leave weak parameters so wild that the start itself is better.
+    if (window.log_density(start) > window.log_density(values)) {
+      values = start;
+    }
+    if (const std::optional<Fit> fit = try_descent(window, rough, values)) {
+      values = fit->values;
+      iterations += fit->iterations;
+    }
+  }
+  std::optional<Fit> fit = try_descent(objective, settings, values);
+  if (fit) {
+    fit->iterations += iterations;
+  }
+  return fit;
+}
+
+/// Descends from `start`, and tries growing windows if a causal model then fits badly.
+/// @throws EvaluationError if the model fails at the start and no window helps.
+[[nodiscard]] inline Fit local_search(const Objective& objective, const FitSettings& settings,
+                                      const Eigen::VectorXd& start) {
+  if (!ObjectiveAccess::causal(objective)) {
+    return Fitter(objective, settings).descend(start);
+  }
+  // A descent that has not arrived by then is more likely lost than slow.
+  FitSettings brief = settings;
+  brief.max_iterations = std::min<Index>(100, settings.max_iterations);
+  std::optional<Fit> best = try_descent(objective, brief, start);
+  const auto acceptable = [&] {
+    return best && (best->outcome == Outcome::cancelled || unexplained(objective, *best) < 0.05 ||
+                    test_whiteness(objective, best->model.residuals, best->noise_sd, {}).passed());
+  };
+  const double unknowns = static_cast<double>(free_indices(objective.parameters()).size());
+  const double shortest = 2 * unknowns / ObjectiveAccess::counts(objective).sum();
+  for (const double fraction : {1.0 / 16, 1.0 / 128, 1.0 / 1024}) {
+    if (acceptable() || 8 * fraction <= shortest) {
+      break;
+    }
+    std::optional<Fit> grown = grow_window(objective, brief, start, std::max(fraction, shortest));
+    if (grown && (!best || grown->merit < best->merit)) {
+      best = std::move(grown);
+    }
+  }
+  if (!best) {
+    return Fitter(objective, settings).descend(start);
+  }
+  if (best->outcome == Outcome::out_of_iterations && best->iterations < settings.max_iterations) {
+    brief.max_iterations = settings.max_iterations - best->iterations;
+    const Index earlier = best->iterations;
+    best = Fitter(objective, brief).descend(best->values);
+    best->iterations += earlier;
+  }
+  return std::move(*best);
+}
+
+/// From the prior if it is normal or log-normal; else between the bounds if there are two,
+/// evenly in the logarithm where they span decades; else around the value.
+[[nodiscard]] inline double random_start(const Parameter& parameter, Random& random) {
+  const auto& [location, scale] = std::pair(parameter.prior.location(), parameter.prior.scale());
+  double value = 0;
+  if (has_prior_row(parameter)) {
+    value = location + scale * random.normal();
+    value = parameter.prior.kind() == Prior::Kind::normal ? value : std::exp(value);
+  } else if (!std::isfinite(parameter.upper - parameter.lower)) {
+    value = parameter.value == 0 ? random.normal() : parameter.value * std::exp(random.normal());
+  } else if (parameter.lower > 0 && parameter.upper > 100 * parameter.lower) {
+    value = std::exp(random.uniform(std::log(parameter.lower), std::log(parameter.upper)));
+  } else {
+    value = random.uniform(parameter.lower, parameter.upper);
+  }
+  return std::clamp(value, parameter.lower, parameter.upper);
+}
+
+/// The best of the given start and `starts - 1` random ones, shared out over the executor.
+[[nodiscard]] inline Fit multi_start(const Objective& objective, const FitSettings& settings,
+                                     Index starts, std::uint64_t seed, Monitor& monitor) {
+  FitSettings alone = settings;
+  alone.executor = {};
+  alone.go_on = [&] { return !monitor.cancelled(); };
+  std::vector<Fit> fits = run_batch(settings.executor, starts, [&](Index start) {
+    Random random(seed, start);
+    Eigen::VectorXd values = objective.values();
+    for (const Index i : free_indices(objective.parameters())) {
+      values[i] = start == 0 ? values[i] : random_start(objective.parameters()[i], random);
+    }
+    Fit fit;
+    fit.outcome = Outcome::cancelled;
+    if (start == 0 || !monitor.cancelled()) {
+      try {
+        fit = local_search(objective, alone, values);
+        fit.model = {};  // Too large to keep for every start.
+      } catch (const EvaluationError&) {
+        fit.outcome = Outcome::stalled;
+      }
+      monitor.advance();
+    }
+    return fit;
+  });
+  const Fit& best = *std::ranges::min_element(fits, {}, &Fit::merit);
+  const bool cancelled = std::ranges::count(fits, Outcome::cancelled, &Fit::outcome) > 0;
+  alone.go_on = [&] { return !cancelled; };
+  Fit result =
+      Fitter(objective, alone).descend(best.merit < infinity ? best.values : objective.values());
+  result.iterations += best.iterations;
+  result.outcome = cancelled ? Outcome::cancelled : result.outcome;
+  return result;
+}
+
+}  // namespace greyfit::detail
