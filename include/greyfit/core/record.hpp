@@ -2,10 +2,14 @@
 /// Measurements as a file holds them: named channels along one axis.
 #pragma once
 
+#include <algorithm>
+#include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "greyfit/core/frequency_response.hpp"
 #include "greyfit/core/types.hpp"
 #include "greyfit/core/warning.hpp"
 
@@ -13,10 +17,19 @@ namespace greyfit {
 
 /// One measured quantity.
 struct Channel {
-  std::string name{};           ///< As in the file, without the unit.
-  std::string unit{};           ///< As in the file; empty if it gives none.
-  Eigen::VectorXd values{};     ///< One for each row; NaN where a cell is empty.
-  Eigen::VectorXd imaginary{};  ///< The imaginary parts; empty for a real channel.
+  std::string name{};                 ///< As in the file, without the unit.
+  std::string unit{};                 ///< As in the file; empty if it gives none.
+  Eigen::VectorXd values{};           ///< One for each row; NaN where a cell is empty.
+  Eigen::VectorXd imaginary{};        ///< The imaginary parts; empty for a real channel.
+  std::vector<std::string> labels{};  ///< A text column's distinct texts; `values` index them.
+  int position = 0;  ///< Its column in the file, from 1; 0 for an axis that was computed.
+  ResponseKind kind = ResponseKind::other;  ///< Where the file states what a ratio is.
+};
+
+/// Rows from `row` on (counted from 0) stand on consecutive lines from `line` (counted from 1).
+struct LineRun {
+  Index row = 0;   ///< The first row of the run.
+  Index line = 0;  ///< Its line in the file.
 };
 
 /// Channels of equal length, sampled together.
@@ -26,6 +39,8 @@ struct Record {
   double origin = 0;                ///< Taken off a clock time so that the axis keeps its digits.
   std::vector<Channel> channels{};  ///< The quantities along the axis.
   std::vector<Warning> warnings{};  ///< What the reader had to assume or pass over.
+  std::vector<LineRun> lines{};     ///< Where the rows stand in a text file, for messages.
+  std::map<std::string, double> constants{};  ///< Single numbers saved beside the channels.
 
   /// The number of samples in each channel.
   [[nodiscard]] Index rows() const {
@@ -33,6 +48,12 @@ struct Record {
       return axis->values.size();
     }
     return channels.empty() ? 0 : channels.front().values.size();
+  }
+
+  /// The line of the file that holds a row, or 0 if that is not known.
+  [[nodiscard]] Index line_of(Index row) const {
+    const auto after = std::ranges::upper_bound(lines, row, {}, &LineRun::row);
+    return after == lines.begin() ? 0 : std::prev(after)->line + (row - std::prev(after)->row);
   }
 };
 

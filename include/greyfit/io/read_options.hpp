@@ -1,0 +1,47 @@
+/// @file
+/// The options that settle what a file leaves open. Most files need none.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "greyfit/core/record.hpp"
+#include "greyfit/io/columns.hpp"
+
+namespace greyfit {
+
+/// A file beyond one of these is refused as soon as that shows.
+struct ReadLimits {
+  std::int64_t file_bytes = std::int64_t{16} << 30;  ///< 16 GiB.
+  std::int64_t line_bytes = std::int64_t{4} << 20;   ///< 4 MiB.
+  std::int64_t columns = 20'000;                     ///< In one table.
+  std::int64_t values = 1'000'000'000;               ///< Rows times columns; 8 bytes each.
+};
+
+/// How to read a file. Messages name each option by the flag that the programs give it.
+struct ReadOptions {
+  /// `--time`: the column that holds time. By default it is found by its name, unit or values.
+  Column time{};
+  /// `--rate`: samples per second, for a file that has no times or has rounded ones; 0 for none.
+  double rate_hz = 0;
+  /// `--time-unit`: `s`, `ms`, `us`, `ns`, `min` or `h`. It overrides what the file says.
+  std::string time_unit{};
+  /// `--delimiter`: what separates cells. A space stands for any run of blanks; 0 detects it.
+  char delimiter = 0;
+  /// `--decimal`: `.` or `,`; 0 detects it.
+  char decimal_mark = 0;
+  /// `--header-line`: the line that holds the names, from 1; 0 detects it.
+  int header_line = 0;
+  /// `--data-line`: the first line of numbers, from 1; 0 detects it.
+  int data_line = 0;
+  /// `--record`: which of a file's records to keep, from 1; 0 keeps all.
+  int record = 0;
+  /// Sizes beyond which a file is refused.
+  ReadLimits limits{};
+  /// Set this to read_mat, from greyfit/io/mat.hpp, to open MATLAB files too.
+  std::vector<Record> (*mat_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
+};
+
+}  // namespace greyfit

@@ -1,0 +1,189 @@
+/// @file
+/// Finds where a table starts among titles and settings, and what its columns hold.
+///
+/// The commonest pattern of numbers among the first lines is the table's. The data start where
+/// that pattern does, and what stands above is the preamble.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "greyfit/io/reading/cells.hpp"
+#include "greyfit/io/reading/table.hpp"
+
+namespace greyfit::detail::reading {
+
+/// The columns in which a full row has values.
+struct Pattern {
+  std::vector<std::size_t> columns{};
+  std::size_t width = 0;  ///< Of such a row, text cells included.
+  std::size_t cells = 0;  ///< The same with trailing empty cells.
+
+  [[nodiscard]] Index count(const Row& row, Content content) const {
+    return std::ranges::count_if(columns, [&](std::size_t at) { return row.at(at) == content; });
+  }
+  [[nodiscard]] Index values(const Row& row) const {
+    return count(row, Content::number) + count(row, Content::clock);
+  }
+  [[nodiscard]] bool is_full(const Row& row) const { return values(row) == std::ssize(columns); }
+  [[nodiscard]] bool has(std::size_t column) const {
+    return std::ranges::binary_search(columns, column);
+  }
+};
+
+/// A row counts by its values, and more if it has no text: settings such as `gain,10` may
+/// outnumber the rows of a short table.
+[[nodiscard]] inline Pattern commonest_pattern(std::span<const Row> rows) {
+  std::map<std::vector<std::size_t>, Index> weights;
+  Pattern best;
+  Index heaviest = 0;
+  for (const Row& row : rows) {
+    std::vector<std::size_t> columns;
+    for (std::size_t at = 0; at < row.contents.size(); ++at) {
+      if (is_value(row.at(at))) {
+        columns.push_back(at);
+      }
+    }
+    const Index weight = weights[columns] += std::ssize(columns) * (row.texts() == 0 ? 4 : 1);
+    if (weight > 0 && weight >= heaviest) {
+      heaviest = weight;
+      best = {columns, used_width(row.cells), row.cells.size()};
+    }
+  }
+  return best;
+}
+
+/// Whether a row could name the pattern's columns.
+[[nodiscard]] inline bool is_all_names(const Row& row, const Pattern& pattern) {
+  const std::set<std::string> distinct(row.cells.begin(), row.cells.end());
+  return !row.comment && pattern.count(row, Content::text) == std::ssize(pattern.columns) &&
+         distinct.size() >= pattern.columns.size();
+}
+
+/// Whether the row above the first full one is data too, with a gap or a slip of the keyboard.
+/// Taking it for a header would lose a sample without a word.
+[[nodiscard]] inline bool continues_upwards(std::span<const Row> rows, std::size_t at,
+                                            const Pattern& pattern) {
+  const Row& row = rows[at];
+  if (row.comment || (row.cells.size() == 1 && pattern.cells > 1)) {
+    return false;
+  }
+  const bool named_above = std::ranges::any_of(
+      rows.first(at), [&](const Row& above) { return is_all_names(above, pattern); });
+  if (pattern.count(row, Content::text) == 0) {
+    const bool numbered = !named_above && row.line.text.starts_with(",0,1");  // pandas' default.
+    const bool dashes = row.values() == 0 && contains(row.line.text, "-");
+    return !numbered && !dashes && (row.values() > 0 || pattern.count(row, Content::gap) > 0) &&
+           (named_above || row.texts() == 0);
+  }
+  const auto looks_measured = [&](std::size_t column) {
+    const std::string_view cell = cell_at(row.cells, column);
+    return row.at(column) != Content::text ||
+           (std::ranges::any_of(cell, is_digit) && !is_unit(cell));
+  };
+  const bool starts_with_value = is_value(row.at(pattern.columns.front()));
+  return at > 0 && named_above && row.cells.size() == pattern.cells &&
+         (starts_with_value || (pattern.values(row) > 0 && is_all_names(rows[at - 1], pattern) &&
+                                std::ranges::all_of(pattern.columns, looks_measured) &&
+                                !has_word(row.cells[0], "ch|channel")));
+}
+
+/// The position of the first row of data. `warnings` learns of numbers that are left above it.
+[[nodiscard]] inline std::size_t find_first_row(std::span<const Row> rows, const Pattern& pattern,
+                                                const Source& source,
+                                                std::vector<Warning>& warnings) {
+  const auto next_full = [&](std::size_t at) {
+    while (at < rows.size() && !pattern.is_full(rows[at])) {
+      ++at;
+    }
+    return at;
+  };
+  std::size_t first = next_full(0);
+  // A few settings may look like data, if the names come only after them.
+  constexpr std::size_t most_settings = 3;
+  const bool named = first > 0 && is_all_names(rows[first - 1], pattern) &&
+                     used_width(rows[first - 1].cells) >= pattern.width && pattern.width > 1;
+  std::size_t settings = 0;
+  for (std::size_t at = first; !named && at < rows.size() && settings <= most_settings; ++at) {
+    settings += static_cast<std::size_t>(pattern.is_full(rows[at]) && rows[at].texts() == 0);
+    if (is_all_names(rows[at], pattern) && next_full(at) + settings < rows.size()) {
+      if (settings > 0) {
+        warnings.push_back(source.warning_at(
+            "preamble", rows[first].line.number, "these numbers stand above the names on line ",
+            rows[at].line.number, " and are not taken as data; if they are, set --data-line"));
+      }
+      first = next_full(at);
+      break;
+    }
+  }
+  while (first > 0 && continues_upwards(rows, first - 1, pattern)) {
+    --first;
+  }
+  return first;
+}
+
+/// Gives each column its role by what most of its cells hold.
+inline void assign_roles(std::vector<ColumnPlan>& columns, std::span<const Row> data,
+                         const Pattern& pattern) {
+  std::vector<std::map<Content, Index>> counts(columns.size());
+  for (const Row& row : data) {
+    for (std::size_t at = 0; !row.comment && at < std::min(row.cells.size(), columns.size());
+         ++at) {
+      ++counts[at][row.at(at)];
+    }
+  }
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    ColumnPlan& column = columns[at];
+    const Index numbers = counts[at][Content::number];
+    const Index clocks = counts[at][Content::clock];
+    const Index texts = counts[at][Content::text];
+    const bool labels = is_one_of(fold(column.name),
+                                  "specimen|id|label|name|run|test|case|comment|comments|note|"
+                                  "notes|remark|marker|event|status|state");
+    column.expected = pattern.has(at);
+    if (texts > numbers + clocks || (labels && texts > 0)) {
+      column.role = Role::text;
+    } else if (clocks > numbers) {
+      column.role = Role::time;
+    } else if (labels || numbers == 0) {
+      column.role = Role::either;
+    }
+  }
+}
+
+/// Oscilloscopes put `key,value` settings in columns to the left of each trace, where they run out
+/// long before the data do. Those that name the trace and its units are used.
+inline void read_side_settings(std::vector<ColumnPlan>& columns, std::span<const Row> data,
+                               const Pattern& pattern) {
+  std::size_t key = 0;
+  for (const std::size_t next : pattern.columns) {
+    while (key < next && data.front().at(key) == Content::empty) {
+      ++key;
+    }
+    if (key + 1 < next && next + 1 < columns.size() && columns[key].name.empty() &&
+        data.front().at(key) == Content::text && data.back().at(key) == Content::empty) {
+      for (std::size_t at = key; at < next; ++at) {
+        columns[at].role = Role::ignored;
+      }
+      for (const Row& row : data) {
+        const std::string setting = fold(cell_at(row.cells, key));
+        const std::string value = clean(cell_at(row.cells, key + 1));
+        if (setting == "source") {
+          columns[next + 1].name = value;
+        } else if (setting == "vertical units") {
+          columns[next + 1].unit = value;
+        } else if (setting == "horizontal units") {
+          columns[next].unit = value;
+        }
+      }
+    }
+    key = next + 1;
+  }
+}
+
+}  // namespace greyfit::detail::reading
