@@ -1,0 +1,191 @@
+/// @file
+/// What a plot shows. to_svg() draws it, and a Report holds it.
+///
+///     Plot plot{.title = "Decay", .x = {.label = "time [s]"}, .y = {.label = "roll [rad]"}};
+///     plot.points(time, measured, {.label = "measured"}).line(time, fitted, {.label = "fit"});
+///
+/// A value that is NaN, infinite, or not positive on a log axis leaves a gap. Each function that
+/// adds a series copies its data, and throws InvalidArgument if the lengths differ.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/error.hpp"
+#include "greyfit/core/types.hpp"
+
+namespace greyfit {
+
+/// One axis of a plot.
+struct PlotAxis {
+  std::string label{};  ///< The quantity with its unit, such as `time [s]`.
+  bool log = false;     ///< Whether the scale is logarithmic.
+  Interval range{};     ///< What is shown; an infinite end follows the data.
+  bool numbers = true;  ///< Whether the ticks are numbered.
+  double step = 0;      ///< The distance between ticks, if that suits the range; 0 chooses one.
+};
+
+/// How one series looks.
+struct PlotStyle {
+  static constexpr int black = 6;  ///< A `colour` for reference lines.
+  static constexpr int grey = 7;   ///< A `colour` for measurements under a model's curve.
+
+  std::string label{};  ///< Its entry in the legend; none if empty.
+  int colour = -1;      ///< 0 to 7 in Okabe and Ito's colour-blind safe palette; -1 takes the next.
+  bool dashed = false;  ///< For lines.
+  double width = 0;     ///< Of a line or a point, in pixels; 0 chooses one.
+};
+
+namespace detail {
+
+struct PlotSeries {
+  enum class Kind : std::uint8_t {
+    line,
+    points,
+    band,
+    whiskers,
+    bars,
+    steps,
+    horizontal,
+    vertical
+  };
+
+  Kind kind = Kind::line;
+  PlotStyle style{};
+  Eigen::VectorXd x{};
+  Eigen::VectorXd y{};
+  Eigen::VectorXd lower{};
+  Eigen::VectorXd upper{};
+};
+
+}  // namespace detail
+
+/// Series on one pair of axes, drawn in the order in which they are added.
+struct Plot {
+  std::string title{};  ///< Above the plot.
+  PlotAxis x{};         ///< The horizontal axis.
+  PlotAxis y{};         ///< The vertical axis.
+  int width = 780;      ///< Of the area within the axes, in pixels.
+  int height = 240;     ///< Likewise.
+  /// @cond
+  std::vector<detail::PlotSeries> series{};
+  std::vector<std::string> categories{};
+  /// @endcond
+
+  /// Joins the points in their order.
+  Plot& line(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys, PlotStyle style = {}) {
+    return add({Kind::line, std::move(style), xs, matching(xs, ys)});
+  }
+
+  /// Marks each point.
+  Plot& points(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys, PlotStyle style = {}) {
+    return add({Kind::points, std::move(style), xs, matching(xs, ys)});
+  }
+
+  /// Shades between two curves.
+  Plot& band(const Eigen::VectorXd& xs, const Eigen::VectorXd& lower, const Eigen::VectorXd& upper,
+             PlotStyle style = {}) {
+    return add({Kind::band, std::move(style), xs, {}, matching(xs, lower), matching(xs, upper)});
+  }
+
+  /// Marks each point, with a whisker from `lower` to `upper`.
+  Plot& error_bars(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys,
+                   const Eigen::VectorXd& lower, const Eigen::VectorXd& upper,
+                   PlotStyle style = {}) {
+    return add({Kind::whiskers, std::move(style), xs, matching(xs, ys), matching(xs, lower),
+                matching(xs, upper)});
+  }
+
+  /// An upright bar for each name, beside those of earlier calls with that name. `lower` and
+  /// `upper` give whiskers, or are empty.
+  Plot& bars(const std::vector<std::string>& names, const Eigen::VectorXd& values,
+             PlotStyle style = {}, const Eigen::VectorXd& lower = {},
+             const Eigen::VectorXd& upper = {}) {
+    Eigen::VectorXd places(std::ssize(names));
+    matching(places, values);
+    if (lower.size() + upper.size() > 0) {
+      matching(matching(places, lower), upper);
+    }
+    for (Index i = 0; i < places.size(); ++i) {
+      const Index place = std::ranges::find(categories, names[i]) - categories.begin();
+      if (place == std::ssize(categories)) {
+        categories.push_back(names[i]);
+      }
+      places[i] = static_cast<double>(place);
+    }
+    return add({Kind::bars, std::move(style), places, values, lower, upper});
+  }
+
+  /// The density of the values, so that the area is 1. On a log axis it is per decade.
+  Plot& histogram(const Eigen::VectorXd& values, PlotStyle style = {}) {
+    std::vector<double> kept;
+    for (const double value : values) {
+      if (const double place = x.log ? std::log10(value) : value; std::isfinite(place)) {
+        kept.push_back(place);
+      }
+    }
+    if (kept.empty()) {
+      return *this;
+    }
+    const auto [least, most] = std::ranges::minmax(kept);
+    const auto count = static_cast<double>(kept.size());
+    const auto bins = static_cast<Index>(std::clamp(2 * std::cbrt(count), 1.0, 60.0));  // Rice
+    const double margin = most > least ? 0 : least == 0 ? 0.5 : 1e-3 * std::abs(least);
+    const double step = (most - least + 2 * margin) / static_cast<double>(bins);
+    Eigen::VectorXd edges = Eigen::VectorXd::LinSpaced(bins + 1, least - margin, most + margin);
+    Eigen::VectorXd density = Eigen::VectorXd::Zero(bins);
+    for (const double place : kept) {
+      const double bin = std::fmin((place - least + margin) / step, static_cast<double>(bins - 1));
+      density[static_cast<Index>(bin)] += 1 / (count * step);
+    }
+    for (double& edge : edges) {
+      edge = x.log ? std::pow(10.0, edge) : edge;
+    }
+    return add({Kind::steps, std::move(style), edges, density});
+  }
+
+  /// A line across the whole plot at one y.
+  Plot& horizontal_line(double at, PlotStyle style = {}) {
+    return add({Kind::horizontal, std::move(style), {}, Eigen::VectorXd::Constant(1, at)});
+  }
+
+  /// A line up the whole plot at one x.
+  Plot& vertical_line(double at, PlotStyle style = {}) {
+    return add({Kind::vertical, std::move(style), Eigen::VectorXd::Constant(1, at)});
+  }
+
+ private:
+  using Kind = detail::PlotSeries::Kind;
+
+  const Eigen::VectorXd& matching(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys) const {
+    detail::require(xs.size() == ys.size(), "the plot '", title, "' was given ", ys.size(),
+                    " values for ", xs.size(), " places");
+    return ys;
+  }
+
+  Plot& add(detail::PlotSeries added) {
+    const auto uses = [&](int colour) {
+      return std::ranges::count(series, colour, [](const auto& one) { return one.style.colour; });
+    };
+    if (int& colour = added.style.colour; colour < 0) {
+      colour = 0;
+      for (int other = 1; other < PlotStyle::grey; ++other) {
+        colour = uses(other) < uses(colour) ? other : colour;
+      }
+    }
+    series.push_back(std::move(added));
+    return *this;
+  }
+};
+
+/// Plots in a grid with their axes aligned, filled row by row. `Plot{}` leaves a cell blank.
+struct Figure {
+  int columns = 1;            ///< How many plots make a row.
+  std::vector<Plot> plots{};  ///< The cells.
+};
+
+}  // namespace greyfit

@@ -1,0 +1,151 @@
+/// @file
+/// Plots of records along an axis. Each returns a Plot, which can take more series, and throws
+/// InvalidArgument if the lengths differ. Labels are as in Labels, with one output.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <string>
+
+#include "greyfit/io/labels.hpp"
+#include "greyfit/report/plot.hpp"
+
+namespace greyfit {
+
+namespace detail {
+
+[[nodiscard]] inline Plot labelled_plot(std::string title, const Labels& labels) {
+  const Labels names = completed(labels, 1, "axis");
+  return {.title = std::move(title), .x = {.label = names.axis}, .y = {.label = names.outputs[0]}};
+}
+
+[[nodiscard]] inline bool runs_one_way(const Eigen::VectorXd& axis) {
+  return std::is_sorted(axis.begin(), axis.end()) ||
+         std::is_sorted(axis.begin(), axis.end(), std::greater{});
+}
+
+/// Points while they can be told apart, and a line for a long record.
+inline void add_samples(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& values,
+                        const PlotStyle& style) {
+  if (axis.size() > plot.width && runs_one_way(axis)) {
+    plot.line(axis, values, style);
+  } else {
+    plot.points(axis, values, style);
+  }
+}
+
+/// A line, unless the axis is in no order.
+inline void add_curve(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& values,
+                      const PlotStyle& style) {
+  if (runs_one_way(axis)) {
+    plot.line(axis, values, style);
+  } else {
+    plot.points(axis, values, style);
+  }
+}
+
+/// Grey, and wide enough to show on both sides of a model's line.
+inline void add_measured(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& values) {
+  add_samples(plot, axis, values,
+              {.label = "measured",
+               .colour = PlotStyle::grey,
+               .width = axis.size() > plot.width ? 3.0 : 0.0});
+}
+
+}  // namespace detail
+
+/// A model's output over the measurement: a simulation, a fitted curve or a predicted force.
+[[nodiscard]] inline Plot prediction_plot(const Eigen::VectorXd& axis,
+                                          const Eigen::VectorXd& measured,
+                                          const Eigen::VectorXd& predicted,
+                                          const Labels& labels = {}) {
+  Plot plot = detail::labelled_plot("Measurement and model", labels);
+  detail::add_measured(plot, axis, measured);
+  detail::add_curve(plot, axis, predicted, {.label = "model"});
+  return plot;
+}
+
+/// Residuals about a line at zero.
+[[nodiscard]] inline Plot residual_plot(const Eigen::VectorXd& axis,
+                                        const Eigen::VectorXd& residuals,
+                                        const Labels& labels = {}) {
+  Plot plot = detail::labelled_plot("Residuals", labels);
+  plot.height = 140;
+  detail::add_samples(plot, axis, residuals, {.colour = 0});
+  plot.horizontal_line(0, {.colour = PlotStyle::black});
+  return plot;
+}
+
+/// The autocorrelation of n residuals about their mean, up to a lag of 100 or n / 4, over the band
+/// of 1.96 / sqrt(n) that holds 95% of the lags of white noise. Missing ones count as the mean.
+[[nodiscard]] inline Plot autocorrelation_plot(const Eigen::VectorXd& residuals) {
+  Plot plot{.title = "Autocorrelation of the residuals",
+            .x = {.label = "lag [samples]"},
+            .y = {.label = "correlation"},
+            .height = 140};
+  const auto present = residuals.array().isFinite().eval();
+  const auto count = static_cast<double>(present.count());
+  const double mean = present.select(residuals.array(), 0.0).sum() / count;
+  const Eigen::VectorXd centred = present.select(residuals.array() - mean, 0.0);
+  const Index lags = std::min<Index>(100, residuals.size() / 4);
+  const double power = centred.squaredNorm();
+  Eigen::VectorXd lag(lags);
+  Eigen::VectorXd correlation(lags);
+  for (Index i = 0; i < lags; ++i) {
+    const Index pairs = centred.size() - i - 1;
+    lag[i] = static_cast<double>(i + 1);
+    correlation[i] = centred.head(pairs).dot(centred.tail(pairs)) / power;
+  }
+  const Eigen::VectorXd limit = Eigen::VectorXd::Constant(lags, 1.96 / std::sqrt(count));
+  plot.band(lag, -limit, limit, {.label = "95% of white noise", .colour = PlotStyle::grey});
+  plot.points(lag, correlation, {.width = 4});
+  return plot;
+}
+
+/// Velocity against displacement. The labels carry their units.
+[[nodiscard]] inline Plot phase_portrait(const Eigen::VectorXd& displacement,
+                                         const Eigen::VectorXd& velocity,
+                                         const std::string& displacement_label = "displacement",
+                                         const std::string& velocity_label = "velocity") {
+  Plot plot{.title = "Phase portrait",
+            .x = {.label = displacement_label},
+            .y = {.label = velocity_label},
+            .width = 420,
+            .height = 360};
+  plot.line(displacement, velocity, {.width = 1});
+  return plot;
+}
+
+/// A record with the times at which it crosses `level`.
+[[nodiscard]] inline Plot zero_crossing_plot(const Eigen::VectorXd& time,
+                                             const Eigen::VectorXd& values,
+                                             const Eigen::VectorXd& crossings,
+                                             const Labels& labels = {}, double level = 0) {
+  Plot plot = detail::labelled_plot("Zero crossings", labels);
+  plot.horizontal_line(level, {.colour = PlotStyle::grey}).line(time, values);
+  plot.points(crossings, Eigen::VectorXd::Constant(crossings.size(), level),
+              {.label = "crossings"});
+  return plot;
+}
+
+/// A friction law, `force(velocity)`, over measured forces and across their range of velocities.
+[[nodiscard]] inline Plot friction_plot(const Eigen::VectorXd& velocity,
+                                        const Eigen::VectorXd& measured,
+                                        const std::function<double(double)>& force,
+                                        const Labels& labels = {"velocity [m/s]",
+                                                                {"friction [N]"}}) {
+  Plot plot = detail::labelled_plot("Friction", labels);
+  plot.points(velocity, measured, {.label = "measured", .colour = PlotStyle::grey});
+  if (const auto known = velocity.array().isFinite().eval(); known.any()) {
+    const Eigen::VectorXd grid =
+        Eigen::VectorXd::LinSpaced(1000, known.select(velocity.array(), infinity).minCoeff(),
+                                   known.select(velocity.array(), -infinity).maxCoeff());
+    Eigen::VectorXd law(grid.size());
+    std::transform(grid.begin(), grid.end(), law.begin(), force);
+    plot.line(grid, law, {.label = "model", .width = 2});
+  }
+  return plot;
+}
+
+}  // namespace greyfit
