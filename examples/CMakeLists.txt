@@ -14,11 +14,19 @@ foreach(source IN LISTS short_examples)
 endforeach()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-if(support_sources)
-  add_library(example_support STATIC ${support_sources})
-  target_include_directories(example_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(example_support PUBLIC greyfit_development CLI11::CLI11
-                                               nlohmann_json::nlohmann_json)
+add_library(example_support STATIC ${support_sources})
+target_include_directories(example_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(example_support PRIVATE GREYFIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(example_support PUBLIC greyfit_development nlohmann_json::nlohmann_json
+                                      PRIVATE CLI11::CLI11)
+include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake OPTIONAL)
+if(TARGET greyfit_matio)
+  target_link_libraries(example_support PRIVATE greyfit_matio)
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  # Optimising these would take longer than they ever run.
+  set_source_files_properties(support/command_line.cpp support/program.cpp
+                              PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 file(GLOB programs CONFIGURE_DEPENDS */main.cpp)

@@ -1,0 +1,58 @@
+// The readers' options as flags. Only this file knows whether matio is there.
+#include "greyfit/io/read_options.hpp"
+#include "support/program.hpp"
+
+#ifdef GREYFIT_HAS_MATIO
+#include "greyfit/io/mat.hpp"
+#endif
+
+namespace support {
+
+void Program::add_read_flags() {
+  read_options_ = std::make_shared<greyfit::ReadOptions>();
+  greyfit::ReadOptions& options = *read_options_;
+  const auto positive = []<Parsable T>(T& target) {
+    return [&target](const std::string& word) {
+      parse_word(word, target);
+      if (target <= 0) {
+        throw UsageError("'" + word + "' is not positive");
+      }
+    };
+  };
+  const auto delimiter = [&options](const std::string& word) {
+    const bool tab = word == "tab" || word == "\\t";
+    if (word.size() != 1 && !tab && word != "space") {
+      throw UsageError("give one character, tab or space");
+    }
+    options.delimiter = tab ? '\t' : word == "space" ? ' ' : word[0];
+  };
+  const auto decimal = [&options](const std::string& word) {
+    if (word != "." && word != ",") {
+      throw UsageError("give a point or a comma");
+    }
+    options.decimal_mark = word[0];
+  };
+  group("Reading files (found from the file unless given)");
+  action(
+      "--time COLUMN", [&options](const std::string& word) { options.time = word; },
+      "The time column, by name or by position from 1");
+  action("--rate HZ", positive(options.rate_hz), "The sample rate, for a file without times");
+  option("--time-unit UNIT", options.time_unit, "The time column's unit: s, ms, us, ns, min or h");
+  action("--delimiter CHAR", delimiter, "What parts the columns: a character, tab or space");
+  action("--decimal MARK", decimal, "The decimal mark: . or ,");
+  action("--header-line N", positive(options.header_line),
+         "The line with the columns' names, from 1");
+  action("--data-line N", positive(options.data_line), "The first line of numbers, from 1");
+  action("--record N", positive(options.record), "Which record of a file with several, from 1");
+  group("Options");
+}
+
+greyfit::ReadOptions Program::read_options() const {
+  greyfit::ReadOptions options = read_options_ ? *read_options_ : greyfit::ReadOptions{};
+#ifdef GREYFIT_HAS_MATIO
+  options.mat_reader = greyfit::read_mat;
+#endif
+  return options;
+}
+
+}  // namespace support
