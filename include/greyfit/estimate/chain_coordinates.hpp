@@ -1,0 +1,267 @@
+/// @file
+/// Coordinates in which a posterior is close to a standard normal, so that simple proposals work.
+///
+/// Three invertible maps lead from such a "white" point w to the free parameters x:
+///
+///     v_k = spread_k w_k + a quadratic in v_1 ... v_(k-1)     bends a curved ridge
+///     z   = centre + factor v                                 scales and correlates
+///     x_k = z_k, or an exponential or logistic function of it keeps within the bounds
+///
+/// Only the last has a Jacobian that varies. All three are fitted to draws by maximum likelihood.
+/// A poor fit costs time, never correctness.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <vector>
+
+#include "greyfit/core/batch.hpp"
+#include "greyfit/core/types.hpp"
+#include "greyfit/numeric/streaming_qr.hpp"
+
+namespace greyfit::detail {
+
+/// Maps the inside of an interval onto the whole line: the identity, a logarithm or a logit.
+[[nodiscard]] inline double unbounded(double value, const Interval& range) {
+  const bool below = range.lower > -infinity;
+  const bool above = range.upper < infinity;
+  if (!below && !above) {
+    return value;
+  }
+  return (below ? std::log(value - range.lower) : 0) - (above ? std::log(range.upper - value) : 0);
+}
+
+/// The inverse of unbounded().
+[[nodiscard]] inline double bounded(double coordinate, const Interval& range) {
+  if (range.upper == infinity) {
+    return range.lower == -infinity ? coordinate : range.lower + std::exp(coordinate);
+  }
+  if (range.lower == -infinity) {
+    return range.upper - std::exp(-coordinate);
+  }
+  const double margin = (range.upper - range.lower) / (1 + std::exp(std::abs(coordinate)));
+  return coordinate < 0 ? range.lower + margin : range.upper - margin;
+}
+
+/// The derivative of bounded() where it takes this value; zero on a bound.
+[[nodiscard]] inline double bounded_slope(double value, const Interval& range) {
+  if (range.upper == infinity) {
+    return range.lower == -infinity ? 1 : value - range.lower;
+  }
+  if (range.lower == -infinity) {
+    return range.upper - value;
+  }
+  return (value - range.lower) * ((range.upper - value) / (range.upper - range.lower));
+}
+
+/// The position of v_k in the list of terms 1, v0, v0 v0, v1, v0 v1, v1 v1, v2, ...
+[[nodiscard]] constexpr Index term_of(Index k) { return (k + 1) * (k + 2) / 2; }
+
+/// Fills in the terms that v_k brings.
+inline void add_terms(Eigen::VectorXd& terms, const Eigen::VectorXd& point, Index k) {
+  terms[term_of(k)] = point[k];
+  for (Index j = 0; j <= k; ++j) {
+    terms[term_of(k) + 1 + j] = point[j] * point[k];
+  }
+}
+
+struct ChainCoordinates {
+  std::vector<Interval> ranges{};  ///< The whole line where a parameter is not transformed.
+  Eigen::VectorXd centre{};
+  Eigen::MatrixXd factor{};  ///< Lower triangular.
+  Eigen::MatrixXd bend{};    ///< Column k: the coefficients of the terms before v_k. May be empty.
+  Eigen::VectorXd spread{};
+
+  [[nodiscard]] Index size() const { return centre.size(); }
+
+  /// Turns a white point into parameter values in place, and returns the log Jacobian up to a
+  /// constant. `terms` is workspace.
+  double to_values(Eigen::VectorXd& point, Eigen::VectorXd& terms) const {
+    terms.resize(bend.rows());
+    for (Index k = 0; k < bend.cols(); ++k) {
+      terms[0] = 1;
+      point[k] = spread[k] * point[k] + bend.col(k).head(term_of(k)).dot(terms.head(term_of(k)));
+      add_terms(terms, point, k);
+    }
+    double log_jacobian = 0;
+    for (Index k = size() - 1; k >= 0; --k) {
+      double sum = 0;
+      for (Index j = 0; j <= k; ++j) {
+        sum += factor(k, j) * point[j];
+      }
+      point[k] = bounded(centre[k] + sum, ranges[k]);
+      if (const double slope = bounded_slope(point[k], ranges[k]); slope != 1) {
+        log_jacobian += std::log(slope);
+      }
+    }
+    return log_jacobian;
+  }
+
+  /// The point v of these parameter values.
+  [[nodiscard]] Eigen::VectorXd to_bent(Eigen::VectorXd point) const {
+    for (Index k = 0; k < size(); ++k) {
+      double rest = unbounded(point[k], ranges[k]) - centre[k];
+      for (Index j = 0; j < k; ++j) {
+        rest -= factor(k, j) * point[j];
+      }
+      point[k] = rest / factor(k, k);
+    }
+    return point;
+  }
+
+  /// The inverse of to_values().
+  [[nodiscard]] Eigen::VectorXd to_white(const Eigen::VectorXd& values) const {
+    const Eigen::VectorXd bent = to_bent(values);
+    Eigen::VectorXd white = bent;
+    Eigen::VectorXd terms = Eigen::VectorXd::Ones(bend.rows());
+    for (Index k = 0; k < bend.cols(); ++k) {
+      white[k] = (bent[k] - bend.col(k).head(term_of(k)).dot(terms.head(term_of(k)))) / spread[k];
+      add_terms(terms, bent, k);
+    }
+    return white;
+  }
+};
+
+auto fields(MaybeConst<ChainCoordinates> auto& item) {
+  return std::tie(item.ranges, item.centre, item.factor, item.bend, item.spread);
+}
+
+/// Chooses which parameters to transform: those that make the draws, in rows, likeliest under a
+/// normal. A logarithm suits a skewed parameter, but would bend a straight ridge.
+[[nodiscard]] inline std::vector<Interval> choose_ranges(const Eigen::MatrixXd& draws,
+                                                         const std::vector<Interval>& bounds) {
+  const Index size = draws.cols();
+  Eigen::MatrixXd both(draws.rows(), 2 * size);
+  Eigen::VectorXd log_slopes(size);
+  std::vector<Index> candidates;
+  for (Index k = 0; k < size; ++k) {
+    const auto column = draws.col(k).array();
+    both.col(k) = column;
+    both.col(size + k) = column.unaryExpr([&](double x) { return unbounded(x, bounds[k]); });
+    log_slopes[k] =
+        column.unaryExpr([&](double x) { return std::log(bounded_slope(x, bounds[k])); }).mean();
+    if (!both.col(size + k).allFinite()) {
+      both.col(size + k) = column;
+    } else if (bounds[k].lower > -infinity || bounds[k].upper < infinity) {
+      candidates.push_back(k);
+    }
+  }
+  const Eigen::MatrixXd root = triangular_factor(both.rowwise() - both.colwise().mean());
+  const auto entropy = [&](const std::vector<bool>& transformed) {
+    Eigen::MatrixXd chosen(2 * size, size);
+    double sum = 0;
+    for (Index k = 0; k < size; ++k) {
+      chosen.col(k) = root.col(transformed[k] ? size + k : k);
+      sum += transformed[k] ? log_slopes[k] : 0;
+    }
+    return sum + triangular_factor(chosen).diagonal().array().abs().log().sum();
+  };
+  // Parameters on one ridge must change together, so search from "none" and from "all".
+  std::vector<Interval> ranges(size);
+  double best = infinity;
+  for (const bool all : {false, true}) {
+    std::vector<bool> transformed(size);
+    for (const Index k : candidates) {
+      transformed[k] = all;
+    }
+    double least = entropy(transformed);
+    for (const Index k : candidates) {
+      transformed[k] = !all;
+      const double trial = entropy(transformed);
+      transformed[k] = trial < least - 1e-3 ? !all : all;
+      least = transformed[k] == all ? least : trial;
+    }
+    if (least < best - 1e-3) {
+      best = least;
+      for (Index k = 0; k < size; ++k) {
+        ranges[k] = transformed[k] ? bounds[k] : Interval{};
+      }
+    }
+  }
+  return ranges;
+}
+
+[[nodiscard]] inline Eigen::MatrixXd bent_rows(const ChainCoordinates& coordinates,
+                                               const Eigen::MatrixXd& draws) {
+  Eigen::MatrixXd rows(draws.rows(), draws.cols());
+  for (Index row = 0; row < draws.rows(); ++row) {
+    rows.row(row) = coordinates.to_bent(draws.row(row));
+  }
+  return rows;
+}
+
+/// Moves the factor to the covariance of the draws, as far as their noise allows (the shrinkage
+/// of Ledoit and Wolf). The covariance is never formed, for a narrow ridge would not survive that.
+inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
+                       double effective) {
+  const Index size = coordinates.size();
+  const Eigen::MatrixXd root =
+      triangular_factor(bent_rows(coordinates, draws)) / std::sqrt(draws.rows());
+  const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(size, size);
+  const double level = std::clamp(root.squaredNorm() / static_cast<double>(size), 1e-6, 1.0);
+  const double noise = level * level * static_cast<double>(size * (size + 1)) / effective;
+  const Eigen::MatrixXd change = root.transpose() * root - level * identity;
+  const double shrinkage = std::clamp(noise / change.squaredNorm(), 1e-6, 0.5);
+  Eigen::MatrixXd stacked(2 * size, size);
+  stacked << std::sqrt(1 - shrinkage) * root, std::sqrt(shrinkage * level) * identity;
+  coordinates.factor = coordinates.factor * triangular_factor(stacked).transpose();
+}
+
+/// Regresses each v_k on the terms before it, and keeps the regressions that explain clearly more
+/// than chance would. One triangular factor holds them all, because they are nested.
+inline void fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
+                     double effective) {
+  const Index size = std::min<Index>(coordinates.size(), 12);
+  const Eigen::MatrixXd bent = bent_rows(coordinates, draws);
+  Eigen::VectorXd terms = Eigen::VectorXd::Ones(term_of(size));
+  Eigen::MatrixXd design(draws.rows(), term_of(size - 1) + 1);
+  for (Index row = 0; row < draws.rows(); ++row) {
+    const Eigen::VectorXd point = bent.row(row);
+    for (Index k = 0; k < size; ++k) {
+      add_terms(terms, point, k);
+    }
+    design.row(row) = terms.head(design.cols());
+  }
+  const Eigen::MatrixXd root = triangular_factor(design) / std::sqrt(draws.rows());
+  Eigen::MatrixXd bend = Eigen::MatrixXd::Zero(terms.size(), size);
+  Eigen::VectorXd spread = Eigen::VectorXd::Ones(size);
+  for (Index k = 1; k < size && draws.rows() > 10 * term_of(k); ++k) {
+    const Index count = term_of(k);
+    const double left = std::abs(root(count, count));
+    const double gain = 2 * std::log(root.col(count).norm() / left);
+    const Eigen::VectorXd coefficients = root.topLeftCorner(count, count)
+                                             .triangularView<Eigen::Upper>()
+                                             .solve(root.col(count).head(count));
+    if (gain > 0.1 + 2 * static_cast<double>(count) / effective && std::isfinite(gain) &&
+        coefficients.allFinite()) {
+      bend.col(k).head(count) = coefficients;
+      spread[k] = left;
+    }
+  }
+  if (!bend.isZero(0)) {
+    coordinates.bend = bend;
+    coordinates.spread = spread;
+  }
+}
+
+/// The coordinates that suit these draws, which are worth `effective` independent ones.
+[[nodiscard]] inline ChainCoordinates refit(const ChainCoordinates& old,
+                                            const Eigen::MatrixXd& draws, double effective,
+                                            const std::vector<Interval>& bounds) {
+  ChainCoordinates next{
+      .ranges = choose_ranges(draws, bounds), .centre = old.centre, .factor = old.factor};
+  for (Index k = 0; k < next.size(); ++k) {
+    const Interval& range = next.ranges[k];
+    next.centre[k] = draws.col(k).unaryExpr([&](double x) { return unbounded(x, range); }).mean();
+    const double middle = draws.col(k).mean();
+    next.factor.row(k) *= bounded_slope(middle, old.ranges[k]) / bounded_slope(middle, range);
+  }
+  fit_factor(next, draws, effective);
+  fit_bend(next, draws, effective);
+  const bool usable = next.centre.allFinite() && next.factor.allFinite() &&
+                      (next.factor.diagonal().array() != 0).all();
+  return usable ? next : old;
+}
+
+}  // namespace greyfit::detail
