@@ -1,0 +1,338 @@
+/// @file
+/// Which parameters a response depends on, over the whole range of their priors.
+///
+/// The first-order index of x_i is Var E[y | x_i] / Var y, and the total index is
+/// E Var[y | all but x_i] / Var y. With two independent points A and B, and A_i being A with
+/// x_i from B, they are estimated from
+///
+///     Cov(y(B), y(A_i) - y(A))      and      E (y(A_i) - y(A))^2 / 2
+///
+/// (Saltelli's and Jansen's estimators), which no added constant changes. The points are a Sobol
+/// sequence under 16 random digital shifts; the intervals come from the scatter between those.
+///
+/// The indices say what matters, not what can be identified: two parameters can both matter and
+/// still be confounded.
+#pragma once
+
+#include <algorithm>
+#include <boost/random/sobol.hpp>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "greyfit/analysis/prior_quantile.hpp"
+#include "greyfit/analysis/response.hpp"
+#include "greyfit/core/batch.hpp"
+#include "greyfit/core/progress.hpp"
+#include "greyfit/numeric/random.hpp"
+
+namespace greyfit {
+
+/// The shares of the variance that one parameter causes. Sampling error can put an estimate a
+/// little outside [0, 1].
+struct SobolIndex {
+  std::string name{};                               ///< The parameter's name.
+  double first_order = missing;                     ///< By itself.
+  double total = missing;                           ///< By itself and with others.
+  Interval first_order_interval{missing, missing};  ///< With 95% confidence.
+  Interval total_interval{missing, missing};        ///< With 95% confidence.
+};
+
+/// Sobol indices. They are NaN where the response is constant.
+struct Sensitivity {
+  Status status = Status::converged;  ///< Or cancelled: then they rest on fewer samples, or none.
+  std::vector<SobolIndex> indices{};  ///< Of the free parameters, for the outputs' summed variance.
+  Eigen::MatrixXd first_order_by_output{};  ///< A row for each value of the response, column-major.
+  Eigen::MatrixXd total_by_output{};        ///< Likewise; a column for each of `indices`.
+  Index evaluated = 0;                      ///< Calls of the response.
+  Index failed = 0;                 ///< Those that gave no answer; their samples are left out.
+  std::vector<Warning> warnings{};  ///< `failed_evaluations`, `constant_output`.
+
+  /// The indices of a parameter. @throws InvalidArgument if it is not among the free ones.
+  [[nodiscard]] const SobolIndex& operator[](std::string_view name) const {
+    return indices[detail::require_one(indices, name)];
+  }
+};
+
+/// Variance-based sensitivity analysis. Parameters vary independently, each by its prior.
+///
+///     const Sensitivity sensitivity = Sobol{}.analyse(problem);
+struct Sobol {
+  Index samples = 16384;        ///< Each costs 2 + free parameters calls. Best a power of 2.
+  std::uint64_t seed = 0;       ///< Of the shifts.
+  AnyExecutor executor{};       ///< Where the samples are evaluated.
+  ProgressCallback progress{};  ///< Counts samples.
+
+  /// @throws InvalidArgument for under 32 samples, or a uniform or custom prior that lacks a
+  /// bound; EvaluationError if every sample fails.
+  template <Response F>
+  [[nodiscard]] Sensitivity analyse(const std::vector<Parameter>& parameters,
+                                    const F& response) const;
+
+  /// The same for all predictions of a problem, experiment after experiment; of a complex output,
+  /// its magnitude. If the outputs differ in unit, analyse a response that scales them.
+  [[nodiscard]] Sensitivity analyse(const Objective& problem) const;
+};
+
+namespace detail {
+
+/// Sums over samples, with a row for each output. They are taken about an origin near the
+/// response, so that a large constant costs no digits.
+struct SobolSums {
+  double count = 0;
+  Eigen::ArrayXd origin{};
+  Eigen::ArrayXd sum{};              ///< Of y - origin, at A and at B.
+  Eigen::ArrayXd squares{};          ///< Of its square.
+  Eigen::ArrayXXd changes{};         ///< Of y(A_i) - y(A), in column i.
+  Eigen::ArrayXXd change_squares{};  ///< Of its square.
+  Eigen::ArrayXXd products{};        ///< Of its product with y(B) - origin.
+
+  /// @param responses Columns y(A), y(B), y(A_1), y(A_2), ...
+  void add(const Eigen::ArrayXXd& responses) {
+    const Index size = responses.cols() - 2;
+    if (count++ == 0) {
+      origin = responses.col(0);
+      sum = squares = Eigen::ArrayXd::Zero(responses.rows());
+      changes = change_squares = products = Eigen::ArrayXXd::Zero(responses.rows(), size);
+    }
+    const auto first = responses.col(0) - origin;
+    const auto second = responses.col(1) - origin;
+    sum += first + second;
+    squares += first.square() + second.square();
+    for (Index i = 0; i < size; ++i) {
+      const auto change = responses.col(2 + i) - responses.col(0);
+      changes.col(i) += change;
+      change_squares.col(i) += change.square();
+      products.col(i) += change * second;
+    }
+  }
+
+  void operator+=(const SobolSums& other) {
+    if (count == 0) {
+      *this = other;
+    } else if (other.count > 0) {
+      const Eigen::ArrayXd shift = other.origin - origin;
+      count += other.count;
+      sum += other.sum + 2 * other.count * shift;
+      squares += other.squares + 2 * shift * (other.sum + other.count * shift);
+      changes += other.changes;
+      change_squares += other.change_squares;
+      products += other.products + other.changes.colwise() * shift;
+    }
+  }
+
+  /// Zero where only rounding moves the response.
+  [[nodiscard]] Eigen::ArrayXd variance() const {
+    const Eigen::ArrayXd raw = (squares - sum.square() / (2 * count)) / (2 * count);
+    return (raw > (8 * epsilon * origin).square()).select(raw, 0.0);
+  }
+
+  [[nodiscard]] Eigen::ArrayXXd first_order() const {
+    return (products - changes.colwise() * (sum / (2 * count))) / count;
+  }
+
+  [[nodiscard]] Eigen::ArrayXXd total() const { return change_squares / (2 * count); }
+
+  /// Two columns, first-order and total, with a row for each parameter.
+  [[nodiscard]] Eigen::ArrayXXd summed_indices() const {
+    Eigen::ArrayXXd both(changes.cols(), 2);
+    both.col(0) = first_order().colwise().sum();
+    both.col(1) = total().colwise().sum();
+    const double whole = variance().sum();
+    return both / (whole > 0 ? whole : missing);
+  }
+};
+
+struct SobolBlock {
+  SobolSums sums{};
+  ResponseTally tally{};
+  bool cancelled = false;
+};
+
+auto fields(MaybeConst<SobolSums> auto& item) {
+  auto& [count, origin, sum, squares, changes, change_squares, products] = item;
+  return std::tie(count, origin, sum, squares, changes, change_squares, products);
+}
+
+auto fields(MaybeConst<SobolBlock> auto& item) {
+  return std::tie(item.sums, item.tally, item.cancelled);
+}
+
+/// The points of the analysis, in blocks that can be evaluated anywhere.
+class SobolDesign {
+ public:
+  static constexpr Index shifts = 16;
+  static constexpr double student_t = 2.1314495;  ///< For 95% and shifts - 1 degrees of freedom.
+
+  SobolDesign(const Sobol& options, const std::vector<Parameter>& parameters)
+      : seed_(options.seed),
+        length_((options.samples + shifts - 1) / shifts),
+        values_(values_of(parameters)),
+        free_(free_indices(parameters)) {
+    check_parameters(parameters);
+    require(options.samples >= 2 * shifts, "Sobol indices need at least ", 2 * shifts,
+            " samples, not ", options.samples);
+    require(!free_.empty(), "every parameter is fixed, so there is nothing to vary");
+    require(2 * free_.size() <= boost::random::default_sobol_table::max_dimension,
+            "the Sobol sequence has too few dimensions for ", free_.size(), " parameters");
+    for (const Index i : free_) {
+      quantiles_.emplace_back(parameters[i]);
+    }
+  }
+
+  [[nodiscard]] Index samples() const { return length_ * shifts; }
+  [[nodiscard]] Index blocks() const { return shifts * parts(); }
+
+  /// Block b continues shift b % shifts.
+  [[nodiscard]] SobolBlock evaluate(Index position, const ResponseFunction& response,
+                                    Monitor& monitor) const {
+    const Index part = position / shifts;
+    const Index first = length_ * part / parts();
+    const Index end = length_ * (part + 1) / parts();
+    Random random(seed_, position % shifts);
+    std::vector<std::uint64_t> shift(2 * free_.size());
+    std::ranges::generate(shift, std::ref(random));
+    boost::random::sobol sequence(shift.size());
+    sequence.seed(std::max<Index>(first, 1) - 1);  // Boost leaves out the first point, the origin.
+    SobolBlock block;
+    Eigen::MatrixXd pair = values_.replicate(1, 2);
+    for (Index sample = first; sample < end && !monitor.cancelled(); ++sample) {
+      for (std::size_t k = 0; k < shift.size(); ++k) {
+        const std::uint64_t bits = (sample == 0 ? 0 : sequence()) ^ shift[k];
+        const std::size_t i = k % free_.size();
+        pair(free_[i], k < free_.size() ? 0 : 1) =
+            quantiles_[i]((static_cast<double>(bits >> 12U) + 0.5) * 0x1p-52);
+      }
+      add_sample(block, pair, response);
+      monitor.advance();
+    }
+    block.cancelled = monitor.cancelled();
+    return block;
+  }
+
+ private:
+  [[nodiscard]] Index parts() const { return std::min<Index>((length_ + 127) / 128, 16); }
+
+  void add_sample(SobolBlock& block, const Eigen::MatrixXd& pair,
+                  const ResponseFunction& response) const {
+    Eigen::ArrayXXd responses;
+    Eigen::VectorXd point;
+    for (Index k = 0; k < std::ssize(free_) + 2; ++k) {
+      point = pair.col(k == 1 ? 1 : 0);
+      if (k >= 2) {
+        point[free_[k - 2]] = pair(free_[k - 2], 1);
+      }
+      const auto result = block.tally.attempt(response, point);
+      if (!result) {
+        return;
+      }
+      responses.resize(result->size(), std::ssize(free_) + 2);
+      responses.col(k) = result->reshaped();
+    }
+    block.sums.add(responses);
+  }
+
+  std::uint64_t seed_;
+  Index length_;  ///< Samples for each shift.
+  Eigen::VectorXd values_;
+  std::vector<Index> free_;
+  std::vector<PriorQuantile> quantiles_;
+};
+
+/// Half the width of each interval, by the jackknife over shifts; NaN unless each has samples.
+[[nodiscard]] inline Eigen::ArrayXXd sobol_margins(const std::vector<SobolSums>& by_shift,
+                                                   const Eigen::ArrayXXd& indices) {
+  Eigen::ArrayXXd scatter = Eigen::ArrayXXd::Zero(indices.rows(), 2);
+  if (std::ranges::any_of(by_shift, [](const SobolSums& sums) { return sums.count == 0; })) {
+    return scatter + missing;
+  }
+  for (const SobolSums& left_out : by_shift) {
+    SobolSums rest;
+    for (const SobolSums& sums : by_shift) {
+      if (&sums != &left_out) {
+        rest += sums;
+      }
+    }
+    scatter += (rest.summed_indices() - indices).square();
+  }
+  return SobolDesign::student_t * (scatter * (1 - 1.0 / SobolDesign::shifts)).sqrt();
+}
+
+inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_shift,
+                        const SobolSums& all) {
+  const Eigen::ArrayXXd indices = all.summed_indices();
+  const Eigen::ArrayXXd margins = sobol_margins(by_shift, indices);
+  for (Index i = 0; i < indices.rows(); ++i) {
+    const auto interval = [&](Index kind) {
+      return Interval{indices(i, kind) - margins(i, kind), indices(i, kind) + margins(i, kind)};
+    };
+    result.indices[i] = {result.indices[i].name, indices(i, 0), indices(i, 1), interval(0),
+                         interval(1)};
+  }
+  const Eigen::ArrayXd variance = all.variance();
+  const Eigen::ArrayXd divisor = (variance > 0).select(variance, missing);
+  result.first_order_by_output = all.first_order().colwise() / divisor;
+  result.total_by_output = all.total().colwise() / divisor;
+  if (variance.sum() == 0) {
+    result.warnings.push_back({"constant_output",
+                               "the response is constant over the parameters' ranges, so there is "
+                               "no variance to share out"});
+  }
+}
+
+[[nodiscard]] inline Sensitivity sobol_indices(const Sobol& options,
+                                               const std::vector<Parameter>& parameters,
+                                               const ResponseFunction& response) {
+  const SobolDesign design(options, parameters);
+  Monitor monitor(options.progress, "Sobol indices", design.samples());
+  const std::vector<SobolBlock> blocks =
+      run_batch(options.executor, design.blocks(),
+                [&](Index position) { return design.evaluate(position, response, monitor); });
+  Sensitivity result;
+  ResponseTally tally;
+  SobolSums all;
+  std::vector<SobolSums> by_shift(SobolDesign::shifts);
+  for (Index position = 0; position < design.blocks(); ++position) {
+    const SobolBlock& block = blocks[position];
+    tally += block.tally;
+    all += block.sums;
+    by_shift[position % SobolDesign::shifts] += block.sums;
+    result.status = block.cancelled ? Status::cancelled : result.status;
+  }
+  require<EvaluationError>(all.count > 0 || result.status == Status::cancelled,
+                           "the response failed in every sample; the first: ", tally.first_failure);
+  result.evaluated = tally.evaluated;
+  result.failed = tally.failed;
+  tally.warn(result.warnings, "the indices are biased; narrow the ranges to where the model works");
+  for (const Index i : free_indices(parameters)) {
+    result.indices.push_back({.name = parameters[i].name});
+  }
+  if (all.count > 0) {
+    set_indices(result, by_shift, all);
+  }
+  return result;
+}
+
+}  // namespace detail
+
+template <Response F>
+Sensitivity Sobol::analyse(const std::vector<Parameter>& parameters, const F& response) const {
+  return detail::sobol_indices(*this, parameters, detail::erase_response(response));
+}
+
+inline Sensitivity Sobol::analyse(const Objective& problem) const {
+  return detail::sobol_indices(*this, problem.parameters(), [&](const Eigen::VectorXd& values) {
+    Eigen::VectorXd all;
+    for (Index experiment = 0; experiment < problem.experiment_count(); ++experiment) {
+      const Eigen::MatrixXd own = detail::predicted_response(problem, values, experiment);
+      all.conservativeResize(all.size() + own.size());
+      all.tail(own.size()) = own.reshaped();
+    }
+    return Eigen::MatrixXd(all);
+  });
+}
+
+}  // namespace greyfit
