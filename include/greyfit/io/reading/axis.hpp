@@ -100,6 +100,7 @@ struct Trend {
     return channel.name == "t" ? 2 : 0;
   }
   if (has_word(channel.name, time_words) || has_word(channel.name, "stamp|epoch|elapsed") ||
+      channel.name.ends_with(".t") ||
       (is_one_of(first_word, "t|ts|tout") && (words.size() == 1 || timed))) {
     return 5;
   }
@@ -178,6 +179,7 @@ struct TimeChoice {
   const auto unit = unit_of_time(*best, options);
   const auto at = static_cast<std::size_t>(best - record.channels.data());
   if (!unit && options.rate_hz > 0) {
+    // The rate will replace these stamps, so a factor of zero only keeps the column's place.
     return is_counter(*best) ? TimeChoice{} : TimeChoice{.column = at, .unit = {0, 0}};
   }
   if (!unit) {

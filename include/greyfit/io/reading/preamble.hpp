@@ -197,18 +197,19 @@ struct StatedSampling {
 
   /// Notes a setting such as `Sample rate` = `2 kHz`, `dt [ms]` = `0,5` or `Start` = `-3e-7`.
   void note(std::string_view key, std::string_view value, Index line_number) {
+    value = trim(value);
+    if (Decimal number; take_decimal(value, contains(value, ".") ? '.' : ',', number)) {
+      note(key, to_double(number), trim(value), line_number);
+    }
+  }
+
+  void note(std::string_view key, double amount, std::string_view own_unit, Index line_number) {
     const Heading heading = split_heading(key);
     std::string name;
     for (const std::string& word : words_of(heading.name)) {
       name += word;
     }
-    value = trim(value);
-    Decimal number;
-    if (!take_decimal(value, contains(value, ".") ? '.' : ',', number)) {
-      return;
-    }
-    const double amount = to_double(number);
-    const std::string unit = trim(value).empty() ? heading.unit : std::string(trim(value));
+    const std::string_view unit = own_unit.empty() ? heading.unit : own_unit;
     const auto seconds = unit.empty() ? TimeUnit{} : time_unit_of(unit);
     const auto hertz = unit.empty() ? 1.0 : hertz_per(unit);
     double found = 0;

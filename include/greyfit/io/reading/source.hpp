@@ -17,6 +17,15 @@
 
 namespace greyfit::detail::reading {
 
+[[nodiscard]] inline std::uint64_t decode_unsigned(std::string_view bytes, bool big_endian) {
+  std::uint64_t value = 0;
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    value =
+        (value << 8U) | static_cast<unsigned char>(bytes[big_endian ? at : bytes.size() - 1 - at]);
+  }
+  return value;
+}
+
 /// Turns UTF-16 and UTF-32 into UTF-8, and ends a line at LF, CR or CR LF. A view that it returns
 /// lasts until the next call.
 class Source {
@@ -149,11 +158,8 @@ class Source {
 
   void decode(std::string_view block) {
     for (; block.size() >= unit_bytes_; block.remove_prefix(unit_bytes_)) {
-      char32_t code = 0;
-      for (std::size_t at = 0; at < unit_bytes_; ++at) {
-        code = (code << 8U) |
-               static_cast<unsigned char>(block[big_endian_ ? at : unit_bytes_ - 1 - at]);
-      }
+      const auto code =
+          static_cast<char32_t>(decode_unsigned(block.substr(0, unit_bytes_), big_endian_));
       const char32_t high = std::exchange(high_surrogate_, 0);
       if (high != 0 && code >= 0xDC00 && code < 0xE000) {
         append_utf8(buffer_, 0x10000 + ((high - 0xD800) << 10U) + (code - 0xDC00));

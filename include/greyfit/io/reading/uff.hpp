@@ -216,11 +216,7 @@ class UffReader {
   }
 
   static double decode_ieee(std::string_view bytes, bool big_endian) {
-    std::uint64_t bits = 0;
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-      bits =
-          (bits << 8U) | static_cast<unsigned char>(bytes[big_endian ? at : bytes.size() - 1 - at]);
-    }
+    const std::uint64_t bits = decode_unsigned(bytes, big_endian);
     return bytes.size() == 8 ? std::bit_cast<double>(bits)
                              : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   }

@@ -1,0 +1,18 @@
+# Defines greyfit_matio if matio is installed. Whatever links it may include greyfit/io/mat.hpp,
+# and sees the macro GREYFIT_HAS_MATIO.
+include_guard(GLOBAL)
+option(GREYFIT_USE_MATIO "Open MATLAB files in the programs, if matio is found" ON)
+
+if(GREYFIT_USE_MATIO)
+  find_path(MATIO_INCLUDE_DIR matio.h)
+  find_library(MATIO_LIBRARY matio)
+endif()
+
+if(GREYFIT_USE_MATIO AND MATIO_INCLUDE_DIR AND MATIO_LIBRARY)
+  add_library(greyfit_matio INTERFACE)
+  target_include_directories(greyfit_matio SYSTEM INTERFACE ${MATIO_INCLUDE_DIR})
+  target_link_libraries(greyfit_matio INTERFACE ${MATIO_LIBRARY})
+  target_compile_definitions(greyfit_matio INTERFACE GREYFIT_HAS_MATIO)
+else()
+  message(STATUS "Building without matio: the programs will not open MATLAB files")
+endif()
