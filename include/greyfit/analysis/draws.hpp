@@ -82,13 +82,21 @@ struct MatchedParameters {
   const Index size = std::ssize(estimate.parameters);
   detail::require(estimate.covariance.rows() == size && estimate.covariance.cols() == size,
                   "the estimate has no covariance to draw from");
-  const Eigen::VectorXd mean = estimate.values()(matched.theirs);
-  const Eigen::MatrixXd root =
-      detail::covariance_root(estimate.covariance(matched.theirs, matched.theirs));
+  Eigen::VectorXd mean(std::ssize(bounds));
+  Eigen::MatrixXd covariance(mean.size(), mean.size());
+  for (Index k = 0; k < mean.size(); ++k) {
+    mean[k] = estimate.parameters[matched.theirs[k]].value;
+    for (Index j = 0; j < mean.size(); ++j) {
+      covariance(j, k) = estimate.covariance(matched.theirs[j], matched.theirs[k]);
+    }
+  }
+  const Eigen::MatrixXd root = detail::covariance_root(covariance);
   Random random(seed);
   for (Index row = 0; row < count; ++row) {
-    matched.draws(row, matched.own) =
-        detail::bounded_normal(mean, root, bounds, random).transpose();
+    const Eigen::VectorXd drawn = detail::bounded_normal(mean, root, bounds, random);
+    for (Index k = 0; k < mean.size(); ++k) {
+      matched.draws(row, matched.own[k]) = drawn[k];
+    }
   }
   return std::move(matched.draws);
 }
@@ -114,7 +122,9 @@ struct MatchedParameters {
   for (Index row = 0; row < count; ++row) {
     const std::size_t next = row % rows.size();
     std::swap(rows[next], rows[next + random() % (rows.size() - next)]);
-    matched.draws(row, matched.own) = posterior.draws(rows[next], matched.theirs);
+    for (Index k = 0; k < std::ssize(matched.own); ++k) {
+      matched.draws(row, matched.own[k]) = posterior.draws(rows[next], matched.theirs[k]);
+    }
   }
   return std::move(matched.draws);
 }

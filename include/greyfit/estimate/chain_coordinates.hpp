@@ -4,7 +4,7 @@
 /// Three invertible maps lead from such a "white" point w to the free parameters x:
 ///
 ///     v_k = spread_k w_k + a quadratic in v_1 ... v_(k-1)     bends a curved ridge
-///     z   = centre + factor v                                 scales and correlates
+///     z   = centre + factor v, maybe in reverse order         scales and correlates
 ///     x_k = z_k, or an exponential or logistic function of it keeps within the bounds
 ///
 /// Only the last has a Jacobian that varies. All three are fitted to draws by maximum likelihood.
@@ -72,8 +72,11 @@ struct ChainCoordinates {
   Eigen::MatrixXd factor{};  ///< Lower triangular.
   Eigen::MatrixXd bend{};    ///< Column k: the coefficients of the terms before v_k. May be empty.
   Eigen::VectorXd spread{};
+  bool reversed = false;  ///< Only later coordinates can bend with earlier ones, so order matters.
 
   [[nodiscard]] Index size() const { return centre.size(); }
+
+  [[nodiscard]] Index parameter_at(Index k) const { return reversed ? size() - 1 - k : k; }
 
   /// Turns a white point into parameter values in place, and returns the log Jacobian up to a
   /// constant. `terms` is workspace.
@@ -84,13 +87,19 @@ struct ChainCoordinates {
       point[k] = spread[k] * point[k] + bend.col(k).head(term_of(k)).dot(terms.head(term_of(k)));
       add_terms(terms, point, k);
     }
-    double log_jacobian = 0;
     for (Index k = size() - 1; k >= 0; --k) {
       double sum = 0;
       for (Index j = 0; j <= k; ++j) {
         sum += factor(k, j) * point[j];
       }
-      point[k] = bounded(centre[k] + sum, ranges[k]);
+      point[k] = sum;
+    }
+    if (reversed) {
+      std::reverse(point.data(), point.data() + size());
+    }
+    double log_jacobian = 0;
+    for (Index k = 0; k < size(); ++k) {
+      point[k] = bounded(centre[k] + point[k], ranges[k]);
       if (const double slope = bounded_slope(point[k], ranges[k]); slope != 1) {
         log_jacobian += std::log(slope);
       }
@@ -99,9 +108,11 @@ struct ChainCoordinates {
   }
 
   /// The point v of these parameter values.
-  [[nodiscard]] Eigen::VectorXd to_bent(Eigen::VectorXd point) const {
+  [[nodiscard]] Eigen::VectorXd to_bent(const Eigen::VectorXd& values) const {
+    Eigen::VectorXd point(size());
     for (Index k = 0; k < size(); ++k) {
-      double rest = unbounded(point[k], ranges[k]) - centre[k];
+      const Index i = parameter_at(k);
+      double rest = unbounded(values[i], ranges[i]) - centre[i];
       for (Index j = 0; j < k; ++j) {
         rest -= factor(k, j) * point[j];
       }
@@ -124,7 +135,7 @@ struct ChainCoordinates {
 };
 
 auto fields(MaybeConst<ChainCoordinates> auto& item) {
-  return std::tie(item.ranges, item.centre, item.factor, item.bend, item.spread);
+  return std::tie(item.ranges, item.centre, item.factor, item.bend, item.spread, item.reversed);
 }
 
 /// Chooses which parameters to transform: those that make the draws, in rows, likeliest under a
@@ -201,17 +212,20 @@ inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
   const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(size, size);
   const double level = std::clamp(root.squaredNorm() / static_cast<double>(size), 1e-6, 1.0);
   const double noise = level * level * static_cast<double>(size * (size + 1)) / effective;
-  const Eigen::MatrixXd change = root.transpose() * root - level * identity;
+  const Eigen::MatrixXd change = root.transpose().lazyProduct(root) - level * identity;
   const double shrinkage = std::clamp(noise / change.squaredNorm(), 1e-6, 0.5);
   Eigen::MatrixXd stacked(2 * size, size);
-  stacked << std::sqrt(1 - shrinkage) * root, std::sqrt(shrinkage * level) * identity;
-  coordinates.factor = coordinates.factor * triangular_factor(stacked).transpose();
+  stacked.topRows(size) = std::sqrt(1 - shrinkage) * root;
+  stacked.bottomRows(size) = std::sqrt(shrinkage * level) * identity;
+  coordinates.factor =
+      coordinates.factor.lazyProduct(triangular_factor(stacked).transpose()).eval();
 }
 
 /// Regresses each v_k on the terms before it, and keeps the regressions that explain clearly more
 /// than chance would. One triangular factor holds them all, because they are nested.
-inline void fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
-                     double effective) {
+/// Returns the fall in entropy.
+inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
+                       double effective) {
   const Index size = std::min<Index>(coordinates.size(), 12);
   const Eigen::MatrixXd bent = bent_rows(coordinates, draws);
   Eigen::VectorXd terms = Eigen::VectorXd::Ones(term_of(size));
@@ -226,39 +240,53 @@ inline void fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws
   const Eigen::MatrixXd root = triangular_factor(design) / std::sqrt(draws.rows());
   Eigen::MatrixXd bend = Eigen::MatrixXd::Zero(terms.size(), size);
   Eigen::VectorXd spread = Eigen::VectorXd::Ones(size);
+  double total = 0;
   for (Index k = 1; k < size && draws.rows() > 10 * term_of(k); ++k) {
     const Index count = term_of(k);
     const double left = std::abs(root(count, count));
     const double gain = 2 * std::log(root.col(count).norm() / left);
-    const Eigen::VectorXd coefficients = root.topLeftCorner(count, count)
-                                             .triangularView<Eigen::Upper>()
-                                             .solve(root.col(count).head(count));
+    Eigen::VectorXd coefficients = root.col(count).head(count);
+    for (Index j = count - 1; j >= 0; --j) {
+      coefficients[j] /= root(j, j);
+      coefficients.head(j) -= double{coefficients[j]} * root.col(j).head(j);
+    }
     if (gain > 0.1 + 2 * static_cast<double>(count) / effective && std::isfinite(gain) &&
         coefficients.allFinite()) {
       bend.col(k).head(count) = coefficients;
       spread[k] = left;
+      total += gain / 2;
     }
   }
-  if (!bend.isZero(0)) {
+  if (total > 0) {
     coordinates.bend = bend;
     coordinates.spread = spread;
   }
+  return total;
 }
 
 /// The coordinates that suit these draws, which are worth `effective` independent ones.
 [[nodiscard]] inline ChainCoordinates refit(const ChainCoordinates& old,
                                             const Eigen::MatrixXd& draws, double effective,
                                             const std::vector<Interval>& bounds) {
-  ChainCoordinates next{
-      .ranges = choose_ranges(draws, bounds), .centre = old.centre, .factor = old.factor};
+  ChainCoordinates next{.ranges = choose_ranges(draws, bounds),
+                        .centre = old.centre,
+                        .factor = old.factor,
+                        .reversed = old.reversed};
   for (Index k = 0; k < next.size(); ++k) {
     const Interval& range = next.ranges[k];
     next.centre[k] = draws.col(k).unaryExpr([&](double x) { return unbounded(x, range); }).mean();
     const double middle = draws.col(k).mean();
-    next.factor.row(k) *= bounded_slope(middle, old.ranges[k]) / bounded_slope(middle, range);
+    next.factor.row(next.parameter_at(k)) *=
+        bounded_slope(middle, old.ranges[k]) / bounded_slope(middle, range);
   }
   fit_factor(next, draws, effective);
-  fit_bend(next, draws, effective);
+  ChainCoordinates mirrored = next;
+  mirrored.reversed = !next.reversed;
+  mirrored.factor = triangular_factor(next.factor.transpose().rowwise().reverse()).transpose();
+  if (const double gain = fit_bend(next, draws, effective);
+      fit_bend(mirrored, draws, effective) > gain) {
+    next = mirrored;
+  }
   const bool usable = next.centre.allFinite() && next.factor.allFinite() &&
                       (next.factor.diagonal().array() != 0).all();
   return usable ? next : old;

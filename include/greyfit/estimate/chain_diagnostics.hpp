@@ -220,7 +220,7 @@ inline void judge_chains(Posterior& posterior, const std::vector<ChainDiagnostic
 /// The sample covariance of the rows.
 [[nodiscard]] inline Eigen::MatrixXd covariance_of_rows(const Eigen::MatrixXd& rows) {
   const Eigen::MatrixXd centred = rows.rowwise() - rows.colwise().mean();
-  return centred.transpose() * centred / static_cast<double>(rows.rows() - 1);
+  return centred.transpose().lazyProduct(centred) / static_cast<double>(rows.rows() - 1);
 }
 
 /// Sets the values and covariance to the moments of the rows; a fixed parameter keeps its value.

@@ -31,7 +31,8 @@ class ChainGroup {
         progress_(std::move(progress)),
         draws_(chains(), size() + 1) {
     for (Index chain = 0; chain < chains(); ++chain) {
-      draws_.row(chain) << states_[chain].values.transpose(), states_[chain].log_density;
+      draws_.row(chain).head(size()) = states_[chain].values;
+      draws_(chain, size()) = states_[chain].log_density;
     }
   }
 

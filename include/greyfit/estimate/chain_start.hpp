@@ -3,14 +3,15 @@
 /// can tell whether they have forgotten it.
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 #include <vector>
 
 #include "greyfit/estimate/chain.hpp"
+#include "greyfit/estimate/fitter.hpp"
 #include "greyfit/estimate/mode_search.hpp"
+#include "greyfit/numeric/small_cholesky.hpp"
 
 namespace greyfit::detail {
 
@@ -37,7 +38,7 @@ auto fields(MaybeConst<ChainStart> auto& item) {
 
 [[nodiscard]] inline ChainState starting_state(const Density& density) {
   const std::vector<Index> free = free_indices(density.parameters());
-  ChainState state{.values = density.values()(free)};
+  ChainState state{.values = gather(density.values(), free)};
   state.log_density = FreeDensity(density)(state.values);
   return state;
 }
@@ -76,13 +77,13 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
   const Index size = first.values.size();
   require(proposal.rows() == size && proposal.cols() == size, "the proposal covariance is ",
           proposal.rows(), " by ", proposal.cols(), ", but there are ", size, " free parameters");
-  const Eigen::LLT<Eigen::MatrixXd> cholesky(proposal);
+  const SmallCholesky cholesky(proposal);
   require(proposal.allFinite() && proposal.isApprox(proposal.transpose(), 1e-8) &&
-              cholesky.info() == Eigen::Success,
+              cholesky.positive_definite(),
           "the proposal covariance must be finite, symmetric and positive definite");
   ChainStart start{.coordinates = {.ranges = std::vector<Interval>(size),
                                    .centre = first.values,
-                                   .factor = cholesky.matrixL()},
+                                   .factor = cholesky.lower()},
                    .states = {first}};
   scatter_chains(start, density, first, chains, random);
   return start;
@@ -141,10 +142,10 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
   }
   height(search.mode());
   ChainStart start{.coordinates = first, .cancelled = monitor.cancelled()};
-  start.coordinates.centre += first.factor * search.mode();
+  start.coordinates.centre += first.factor.lazyProduct(search.mode());
   const Eigen::MatrixXd factor = triangular_factor(search.axes().transpose()).transpose();
   if (factor.allFinite() && (factor.diagonal().array() != 0).all()) {
-    start.coordinates.factor = first.factor * factor;
+    start.coordinates.factor = first.factor.lazyProduct(factor);
   }
   scatter_chains(start, density, peak, chains, random);
   return start;

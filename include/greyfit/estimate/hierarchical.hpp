@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -28,15 +29,16 @@
 namespace greyfit {
 
 /// The hierarchical estimator. R-hat and the effective sample sizes of a parameter are the worst of
-/// those of its population mean and sd, and `specimen_values` are posterior means.
+/// those of its population mean and sd, and `specimen_values` are posterior means. Chains that have
+/// not converged are run again, at most twice, with 3 and then 9 sweeps for each draw.
 struct Hierarchical {
-  Index draws = 2000;           ///< Sweeps kept from each chain; each draws one new specimen.
-  Index warmup = 300;           ///< Sweeps of each chain before those.
+  Index draws = 2000;           ///< New specimens from each chain.
+  Index warmup = 300;           ///< Sweeps of each chain before the first draw.
   Index chains = 4;             ///< R-hat needs several to be of much use.
   LeastSquares fit{};           ///< Fits each specimen first.
   std::uint64_t seed = 0;       ///< With the other options, it determines the draws.
   AnyExecutor executor{};       ///< Shares out the specimens, then the chains.
-  ProgressCallback progress{};  ///< Counts specimens, then sweeps.
+  ProgressCallback progress{};  ///< Counts specimens, then draws.
 
   /// It has converged if the chains and every fit have. If cancelled before the first draw, it
   /// returns the moments of the fits so far.
@@ -49,8 +51,8 @@ namespace detail {
 
 struct GibbsStretch {
   GibbsState end{};
-  Eigen::MatrixXd draws{};          ///< A row a sweep: a new specimen, the mean, the sds; scaled.
-  Eigen::MatrixXd specimen_sums{};  ///< Over the sweeps; a row for each specimen.
+  Eigen::MatrixXd draws{};          ///< A row a draw: a new specimen, the mean, the sds; scaled.
+  Eigen::MatrixXd specimen_sums{};  ///< Over the draws; a row for each specimen.
   bool cancelled = false;
 };
 
@@ -68,8 +70,8 @@ class HierarchicalRun {
         scaling_(parameters, population),
         size_(scaling_.scale.size()),
         model_(scaling_.prior_model()),
-        monitor_(options.progress, "hierarchical sampling",
-                 (options.warmup + options.draws) * options.chains) {}
+        monitor_(std::in_place, options.progress, "hierarchical: warming up",
+                 options.warmup * options.chains) {}
 
   void run() {
     linearise_at_fits();
@@ -80,10 +82,20 @@ class HierarchicalRun {
       relinearise();
     }
     advance(options_.warmup - 2 * third, 1);
-    advance(options_.draws, std::min<Index>(options_.draws, 4));
-    if (draws_.rows() > 0) {
-      summarise();
+    const Population fits = population_;
+    for (const Index thinning : {1, 3, 9}) {
+      monitor_.emplace(options_.progress, "hierarchical: sampling",
+                       options_.draws * options_.chains);
+      advance(options_.draws, std::min<Index>(options_.draws, 4), thinning);
+      if (draws_.rows() == 0) {
+        break;
+      }
+      population_ = fits;
+      if (summarise() || cancelled_ || draws_.rows() < 1000) {
+        break;
+      }
     }
+    population_.status = std::max(population_.status, fits.status);
     population_.status = cancelled_ ? Status::cancelled : population_.status;
   }
 
@@ -133,32 +145,37 @@ class HierarchicalRun {
     }
   }
 
-  [[nodiscard]] GibbsStretch run_chain(Index chain, Index sweeps) {
+  [[nodiscard]] GibbsStretch run_chain(Index chain, Index length, Index thinning) {
     PopulationGibbs gibbs(model_, states_[chain], Random(options_.seed, streams_ + chain));
-    Eigen::MatrixXd draws(sweeps, 3 * size_);
+    Eigen::MatrixXd draws(length, 3 * size_);
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(count(), size_);
     Index row = 0;
-    for (bool going = !monitor_.cancelled(); row < sweeps && going; going = monitor_.advance()) {
-      gibbs.sweep();
+    for (bool going = !monitor_->cancelled(); row < length && going; going = monitor_->advance()) {
+      for (Index sweep = 0; sweep < thinning; ++sweep) {
+        gibbs.sweep();
+      }
       const Eigen::VectorXd& mean = gibbs.state().mean;
       const Eigen::MatrixXd root = gibbs.spread_root();
-      draws.row(row++) << bounded_normal(mean, root, scaling_.bounds, gibbs.random()).transpose(),
-          mean.transpose(), root.rowwise().norm().transpose();
+      draws.row(row).segment(0, size_) =
+          bounded_normal(mean, root, scaling_.bounds, gibbs.random());
+      draws.row(row).segment(size_, size_) = mean;
+      draws.row(row++).segment(2 * size_, size_) = root.rowwise().norm();
       sums += gibbs.specimens();
     }
-    return {gibbs.state(), draws.topRows(row), sums, monitor_.cancelled()};
+    return {gibbs.state(), draws.topRows(row), sums, monitor_->cancelled()};
   }
 
   /// Runs the chains in turns, so that cancelling leaves them equally long.
-  void advance(Index sweeps, Index turns) {
-    std::vector<Eigen::MatrixXd> drawn(options_.chains, Eigen::MatrixXd(sweeps, 3 * size_));
+  void advance(Index draws, Index turns, Index thinning = 1) {
+    std::vector<Eigen::MatrixXd> drawn(options_.chains, Eigen::MatrixXd(draws, 3 * size_));
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(count(), size_);
     Index length = 0;
     Index summed = 0;
     for (Index turn = 1; turn <= turns && !cancelled_; ++turn) {
-      Index part = sweeps * turn / turns - length;
-      const std::vector<GibbsStretch> stretches = run_batch(
-          options_.executor, options_.chains, [&](Index chain) { return run_chain(chain, part); });
+      Index part = draws * turn / turns - length;
+      const std::vector<GibbsStretch> stretches =
+          run_batch(options_.executor, options_.chains,
+                    [&](Index chain) { return run_chain(chain, part, thinning); });
       streams_ += options_.chains;
       for (Index chain = 0; chain < options_.chains; ++chain) {
         const GibbsStretch& stretch = stretches[chain];
@@ -175,8 +192,8 @@ class HierarchicalRun {
     draws_ = stack_chains(drawn, length);
   }
 
-  void summarise() {
-    const Status of_fits = population_.status;
+  /// Returns whether the chains have converged.
+  bool summarise() {
     population_.chains = options_.chains;
     population_.draws.resize(draws_.rows(), std::ssize(scaling_.parameters));
     for (Index row = 0; row < draws_.rows(); ++row) {
@@ -206,7 +223,7 @@ class HierarchicalRun {
       }
     }
     judge_chains(population_, diagnostics, "raise draws, or fix parameters that no specimen shows");
-    population_.status = std::max(population_.status, of_fits);
+    return population_.status == Status::converged;
   }
 
   const Hierarchical& options_;
@@ -215,7 +232,7 @@ class HierarchicalRun {
   PopulationScaling scaling_;
   Index size_;
   GibbsModel model_;
-  Monitor monitor_;
+  std::optional<Monitor> monitor_;
   std::vector<double> inflations_;
   std::vector<GibbsState> states_;
   Eigen::MatrixXd draws_;           ///< The latest, chain after chain; see GibbsStretch.

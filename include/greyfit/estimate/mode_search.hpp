@@ -6,13 +6,13 @@
 /// and describe what a chain will meet better than derivatives would.
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <utility>
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/principal_axes.hpp"
 
 namespace greyfit::detail {
 
@@ -50,15 +50,14 @@ class ModeSearch {
       for (Index j = 0; j < k; ++j) {
         const Probe both = probe(axes_.col(j) + axes_.col(k));
         const double mixed = both.fall - falls[j] - falls[k];
-        curvature(k, j) = both.two_sided && std::isfinite(mixed) ? mixed : 0;
+        curvature(j, k) = curvature(k, j) = both.two_sided && std::isfinite(mixed) ? mixed : 0;
       }
     }
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(curvature);
-    const Eigen::ArrayXd sizes = solver.eigenvalues().array().abs();
-    const Eigen::VectorXd widths = sizes.max(1e-6 * sizes.maxCoeff()).rsqrt();
-    const Eigen::MatrixXd turn = solver.eigenvectors() * widths.asDiagonal();
-    axes_ = axes_ * turn;
-    climb(axes_ * (turn.transpose() * slope));
+    const auto [directions, sizes] = principal_axes(curvature);
+    const Eigen::VectorXd widths = sizes.array().max(1e-6 * sizes[0]).rsqrt();
+    const Eigen::MatrixXd turn = directions * widths.asDiagonal();
+    axes_ = axes_.lazyProduct(turn).eval();
+    climb(axes_.lazyProduct(turn.transpose().lazyProduct(slope).eval()));
     return highest_ - level_ > 0.05 || widths.maxCoeff() > 10 * widths.minCoeff();
   }
 

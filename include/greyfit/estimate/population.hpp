@@ -144,7 +144,10 @@ inline void gather_warnings(Population& population) {
   }
   population.rmse = std::sqrt(population.rmse / static_cast<double>(population.observations));
   gather_warnings(population);
-  const Eigen::MatrixXd values = population.specimen_values(fitted, Eigen::seqN(0, size));
+  Eigen::MatrixXd values(std::ssize(fitted), size);
+  for (Index row = 0; row < values.rows(); ++row) {
+    values.row(row) = population.specimen_values.row(fitted[row]);
+  }
   for (Index i = 0; i < size; ++i) {
     if (parameters[i].fixed && (values.col(i).array() != parameters[i].value).any()) {
       population.warnings.push_back(

@@ -15,8 +15,6 @@
 /// Gibbs).
 #pragma once
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <boost/random/gamma_distribution.hpp>
 #include <cmath>
 #include <functional>
@@ -27,6 +25,7 @@
 #include "greyfit/core/batch.hpp"
 #include "greyfit/numeric/bounded_normal.hpp"
 #include "greyfit/numeric/random.hpp"
+#include "greyfit/numeric/small_cholesky.hpp"
 
 namespace greyfit::detail {
 
@@ -65,7 +64,7 @@ class PopulationGibbs {
     for (const Information& specimen : model.specimens) {
       total += specimen.precision;
     }
-    principal_ = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(total).eigenvectors();
+    principal_ = principal_axes(total).directions;
     for (Index k = 0; k < size_; ++k) {
       axes_.push_back(direction(Eigen::VectorXd::Unit(size_, k)));
       principal_axes_.push_back(direction(principal_.col(k)));
@@ -82,9 +81,11 @@ class PopulationGibbs {
     }
     for (Index k = 0; k < size_; ++k) {
       stretch(axes_[k], axes_[k].along, static_cast<double>(size_ + 1));
+      const Direction& principal = principal_axes_[k];
+      stretch(principal, principal.along, static_cast<double>(size_ + 1));
       // The part of a deviation along this axis that the other axes do not predict.
-      const Eigen::VectorXd pull = state_.precision * principal_.col(k);
-      stretch(principal_axes_[k], pull / pull.dot(principal_.col(k)), 2);
+      const Eigen::VectorXd pull = times(state_.precision, principal.along);
+      stretch(principal, pull / pull.dot(principal.along), 2);
     }
   }
 
@@ -97,13 +98,14 @@ class PopulationGibbs {
 
   /// A matrix whose product with its transpose is S.
   [[nodiscard]] Eigen::MatrixXd spread_root() const {
-    return Cholesky(state_.precision).matrixU().solve(Eigen::MatrixXd::Identity(size_, size_));
+    Eigen::MatrixXd rows = Eigen::MatrixXd::Identity(size_, size_);
+    SmallCholesky(state_.precision).solve_upper(rows);
+    return rows.transpose();
   }
 
   [[nodiscard]] Random& random() { return random_; }
 
  private:
-  using Cholesky = Eigen::LLT<Eigen::MatrixXd>;
   static constexpr double nu = 2;
 
   /// What moving specimens along a unit vector u does to their likelihoods.
@@ -113,39 +115,54 @@ class PopulationGibbs {
     Eigen::VectorXd curvatures;  ///< u'H_i u.
   };
 
+  static Eigen::VectorXd times(const Eigen::MatrixXd& matrix, const Eigen::VectorXd& vector) {
+    return matrix.lazyProduct(vector);
+  }
+
+  /// first' second
+  static Eigen::MatrixXd inner(const Eigen::MatrixXd& first, const Eigen::MatrixXd& second) {
+    return first.transpose().lazyProduct(second);
+  }
+
   [[nodiscard]] Direction direction(const Eigen::VectorXd& along) const {
     Eigen::MatrixXd pulls(count_, size_);
     for (Index i = 0; i < count_; ++i) {
-      pulls.row(i) = model_->specimens[i].precision * along;
+      pulls.row(i) = times(model_->specimens[i].precision, along);
     }
-    return {along, pulls, (pulls * along).cwiseMax(0)};
+    return {along, pulls, times(pulls, along).cwiseMax(0)};
   }
 
   double gamma(double shape) { return boost::random::gamma_distribution<double>(shape)(random_); }
 
   /// Turns the linear term of a Gaussian with this precision into a draw from it.
-  void draw_in_place(const Cholesky& precision, Eigen::VectorXd& linear) {
-    linear = precision.matrixL().solve(linear);
+  void draw_in_place(const SmallCholesky& precision, Eigen::VectorXd& linear) {
+    precision.solve_lower(as_row(linear));
     for (double& value : linear) {
       value += random_.normal();
     }
-    linear = precision.matrixU().solve(linear);
+    precision.solve_upper(as_row(linear));
   }
 
   /// Without x_i, a specimen tells the mean P (H + P)^-1 [H h], a form in which nothing cancels.
   void draw_mean() {
-    Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(size_, size_ + 1);
-    Eigen::MatrixXd term(size_, size_ + 1);
+    Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(size_ + 1, size_);
+    Eigen::MatrixXd term(size_ + 1, size_);
+    Eigen::MatrixXd joint(size_, size_);
     for (Index i = 0; i < count_; ++i) {
       const Information& specimen = model_->specimens[i];
-      factors_[i].compute(specimen.precision + state_.precision);
-      term << specimen.precision, specimen.linear;
-      factors_[i].solveInPlace(term);
+      joint = specimen.precision + state_.precision;
+      factors_[i].compute(joint);
+      term.topRows(size_) = specimen.precision;
+      term.row(size_) = specimen.linear;
+      factors_[i].solve_lower(term);
+      factors_[i].solve_upper(term);
       sum += term;
     }
-    sum = state_.precision * sum;
-    const Cholesky precision(sum.leftCols(size_) + model_->mean_prior.precision);
-    const Eigen::VectorXd centre = precision.solve(sum.col(size_) + model_->mean_prior.linear);
+    term = inner(sum.transpose(), state_.precision);
+    const SmallCholesky precision(term.topRows(size_) + model_->mean_prior.precision);
+    Eigen::VectorXd centre = term.row(size_).transpose() + model_->mean_prior.linear;
+    precision.solve_lower(as_row(centre));
+    precision.solve_upper(as_row(centre));
     for (int step = 0; step < 3; ++step) {
       Eigen::VectorXd deviate = Eigen::VectorXd::Zero(size_);
       draw_in_place(precision, deviate);
@@ -175,54 +192,56 @@ class PopulationGibbs {
 
   /// Bartlett's decomposition of the Wishart distribution.
   void draw_precision() {
-    Eigen::MatrixXd scatter = deviations_.transpose() * deviations_;
+    Eigen::MatrixXd scatter = inner(deviations_, deviations_);
     scatter.diagonal() += weights_;
     Eigen::MatrixXd root = Eigen::MatrixXd::Zero(size_, size_);
     for (Index k = 0; k < size_; ++k) {
       root(k, k) = std::sqrt(2 * gamma(0.5 * (nu + static_cast<double>(size_ + count_ - 1 - k))));
-      root.row(k).head(k) = random_.normals(k);
+      root.col(k).head(k) = random_.normals(k);
     }
-    Cholesky(scatter).matrixU().solveInPlace(root);
-    state_.precision = root * root.transpose();
+    SmallCholesky(scatter).solve_upper(root);
+    state_.precision = inner(root, root);
   }
 
   /// Maps each deviation by T = I + u v', and S to T S T'.
   void transform(const Direction& u, const Eigen::VectorXd& v) {
-    const Eigen::VectorXd moves = deviations_ * v;
-    deviations_.noalias() += moves * u.along.transpose();
-    gradients_ -= moves.asDiagonal() * u.pulls;
+    const Eigen::VectorXd moves = times(deviations_, v);
     const Eigen::VectorXd back = v / (1 + v.dot(u.along));  // The inverse of T is I - u back'.
-    const Eigen::VectorXd pull = state_.precision * u.along;
+    const Eigen::VectorXd pull = times(state_.precision, u.along);
     const Eigen::VectorXd half = pull - 0.5 * pull.dot(u.along) * back;
-    state_.precision -= half * back.transpose() + back * half.transpose();
+    for (Index k = 0; k < size_; ++k) {
+      deviations_.col(k) += u.along[k] * moves;
+      gradients_.col(k) -= moves.cwiseProduct(u.pulls.col(k));
+      state_.precision.col(k) -= back[k] * half + half[k] * back;
+    }
   }
 
   /// With v at right angles to u, the density is Gaussian in v, given the weights.
   void shear(Index k) {
     const Direction& u = principal_axes_[k];
     Eigen::MatrixXd across(size_, size_ - 1);
-    across << principal_.leftCols(k), principal_.rightCols(size_ - 1 - k);
-    const Eigen::VectorXd pull = state_.precision * u.along;
-    const Eigen::MatrixXd weighted = u.curvatures.asDiagonal() * deviations_;
-    Eigen::MatrixXd precision = deviations_.transpose() * weighted;
+    across.leftCols(k) = principal_.leftCols(k);
+    across.rightCols(size_ - 1 - k) = principal_.rightCols(size_ - 1 - k);
+    const Eigen::VectorXd pull = times(state_.precision, u.along);
+    Eigen::MatrixXd precision = inner(deviations_, u.curvatures.asDiagonal() * deviations_);
     precision.diagonal() += pull.dot(u.along) * weights_;
-    const Eigen::VectorXd linear =
-        deviations_.transpose() * (gradients_ * u.along) + weights_.cwiseProduct(pull);
-    const Cholesky factor(across.transpose() * precision * across);
-    if (factor.info() == Eigen::Success) {
-      Eigen::VectorXd amounts = across.transpose() * linear;
+    const Eigen::MatrixXd linear =
+        inner(deviations_, times(gradients_, u.along)) + weights_.cwiseProduct(pull);
+    const SmallCholesky factor(inner(across, inner(precision, across)));
+    if (factor.positive_definite()) {
+      Eigen::VectorXd amounts = inner(across, linear);
       draw_in_place(factor, amounts);
-      transform(u, across * amounts);
+      transform(u, times(across, amounts));
     }
   }
 
   /// Multiplies the coordinate v'x along u by c, where v'u = 1, by a few Metropolis steps in log c
   /// with the weights integrated out. The map's Jacobian in S is c to the power `power`.
   void stretch(const Direction& u, const Eigen::VectorXd& v, double power) {
-    const Eigen::ArrayXd coordinates = deviations_ * v;
-    const double slope = (coordinates * (gradients_ * u.along).array()).sum();
-    const double curvature = (coordinates.square() * u.curvatures.array()).sum();
-    const Eigen::VectorXd pull = state_.precision * u.along;
+    const Eigen::VectorXd coordinates = times(deviations_, v);
+    const double slope = coordinates.dot(times(gradients_, u.along));
+    const double curvature = coordinates.cwiseAbs2().dot(u.curvatures);
+    const Eigen::VectorXd pull = times(state_.precision, u.along);
     const double stiffness = pull.dot(u.along);
     const auto dimensions = static_cast<double>(size_);
     const auto log_density = [&](double log_factor) {
@@ -256,9 +275,9 @@ class PopulationGibbs {
   Index count_;
   GibbsState state_;
   Random random_;
-  std::vector<Cholesky> factors_;  ///< Of H_i + P.
-  Eigen::MatrixXd deviations_;     ///< x_i - mean in row i.
-  Eigen::MatrixXd gradients_;      ///< h_i - H_i x_i in row i.
+  std::vector<SmallCholesky> factors_;  ///< Of H_i + P.
+  Eigen::MatrixXd deviations_;          ///< x_i - mean in row i.
+  Eigen::MatrixXd gradients_;           ///< h_i - H_i x_i in row i.
   Eigen::VectorXd weights_;
   Eigen::MatrixXd principal_;  ///< The directions that the data see best and worst, in columns.
   std::vector<Direction> axes_;

@@ -27,7 +27,7 @@ struct PopulationScaling {
   PopulationScaling(std::vector<Parameter> all, const Population& fits)
       : parameters(std::move(all)),
         free(free_indices(parameters)),
-        centre(fits.values()(free)),
+        centre(gather(fits.values(), free)),
         scale(centre.size()) {
     for (Index k = 0; k < scale.size(); ++k) {
       const Parameter& parameter = parameters[free[k]];
@@ -121,15 +121,17 @@ struct PopulationScaling {
   // With the experiments' parameters first, the last rows of the factor no longer hold them.
   const Index size = scaling.scale.size();
   const Index others = model.unknowns() - size;
-  Eigen::MatrixXd ordered(model.factor.rows(), model.factor.cols());
-  ordered << model.factor.middleCols(size, others), model.factor.leftCols(size),
-      model.factor.rightCols(1);
+  Eigen::MatrixXd ordered = model.factor;
+  ordered.leftCols(others) = model.factor.middleCols(size, others);
+  ordered.middleCols(others, size) = model.factor.leftCols(size);
   const Eigen::MatrixXd rows = triangular_factor(ordered).block(others, others, size, size + 1);
   const Eigen::MatrixXd slopes = rows.leftCols(size) * scaling.scale.asDiagonal();
-  const Eigen::VectorXd at = (values(scaling.free) - scaling.centre).cwiseQuotient(scaling.scale);
-  Information information{slopes.transpose() * slopes, {}};
+  const Eigen::VectorXd at =
+      (gather(values, scaling.free) - scaling.centre).cwiseQuotient(scaling.scale);
+  Information information{slopes.transpose().lazyProduct(slopes), {}};
   information.precision.diagonal() *= 1 + 64 * epsilon;  // Rounding must not make it indefinite.
-  information.linear = information.precision * at - slopes.transpose() * rows.col(size);
+  information.linear =
+      information.precision.lazyProduct(at) - slopes.transpose().lazyProduct(rows.col(size));
   return information;
 }
 

@@ -2,7 +2,6 @@
 /// Draws from a multivariate normal that is cut off by bounds, or reshaped by another factor.
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -11,6 +10,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/principal_axes.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail {
@@ -25,9 +25,8 @@ namespace greyfit::detail {
   const Eigen::VectorXd sd = covariance.diagonal().cwiseSqrt();
   const Eigen::VectorXd inverse = (sd.array() > 0).select(sd.cwiseInverse(), 0.0);
   const Eigen::MatrixXd correlation = inverse.asDiagonal() * covariance * inverse.asDiagonal();
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(correlation);
-  return sd.asDiagonal() * solver.eigenvectors() *
-         solver.eigenvalues().cwiseMax(0).cwiseSqrt().asDiagonal();
+  const auto [directions, sizes] = principal_axes(correlation);
+  return sd.asDiagonal() * directions * sizes.cwiseSqrt().asDiagonal();
 }
 
 /// One step of elliptical slice sampling (Murray, Adams and MacKay, 2010), which leaves a normal
@@ -63,9 +62,12 @@ namespace greyfit::detail {
     }
     return 0.0;
   };
+  const auto deviate = [&]() -> Eigen::VectorXd {
+    return root.lazyProduct(random.normals(root.cols()));
+  };
   Eigen::VectorXd point;
   for (int trial = 0; trial < 300; ++trial) {
-    point = mean + root * random.normals(root.cols());
+    point = mean + deviate();
     if (log_inside(point) == 0) {
       return point;
     }
@@ -75,7 +77,7 @@ namespace greyfit::detail {
     point[k] = std::clamp(mean[k], bounds[k].lower + margin, bounds[k].upper - margin);
   }
   for (int step = 0; step < 200; ++step) {
-    point = elliptical_step(point, mean, root * random.normals(root.cols()), log_inside, random);
+    point = elliptical_step(point, mean, deviate(), log_inside, random);
   }
   return point;
 }

@@ -40,6 +40,9 @@ class ScaledSvd {
 
   [[nodiscard]] Index rank() const { return values_.size(); }
 
+  /// The singular values that count, largest first.
+  [[nodiscard]] const Eigen::VectorXd& singular_values() const { return values_; }
+
   /// An orthonormal basis of what the columns can reach.
   [[nodiscard]] const Eigen::MatrixXd& range() const { return left_; }
 
