@@ -5,6 +5,7 @@ project(greyfit VERSION 0.1.0 LANGUAGES CXX
 option(GREYFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GREYFIT_BUILD_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
 option(GREYFIT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(GREYFIT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
 
@@ -14,8 +15,13 @@ target_compile_features(greyfit INTERFACE cxx_std_20)
 target_include_directories(greyfit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(greyfit INTERFACE Eigen3::Eigen Boost::headers Threads::Threads)
 
+if(GREYFIT_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/development.cmake)
+  include(cmake/reference.cmake)
   if(GREYFIT_BUILD_EXAMPLES)
     add_subdirectory(examples)
   endif()

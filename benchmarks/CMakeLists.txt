@@ -2,7 +2,7 @@
 # one file's. A NAME.cmake beside it finds that file's optional peers.
 option(GREYFIT_BENCHMARK_NATIVE "Build both sides for this processor" ON)
 
-find_package(benchmark REQUIRED)
+greyfit_require(benchmark)
 
 add_library(bench_support OBJECT support/main.cpp support/peers.cpp)
 target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,9 +1,10 @@
 # NAME.cpp is a short example that needs the library alone. NAME/ is a program with a command
 # line. A folder with its own CMakeLists.txt has an optional dependency, and decides for itself.
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+greyfit_require(CLI11)
+greyfit_require(nlohmann_json)
 
 add_custom_target(examples)
+add_custom_target(studies) # What `./run demo` runs; one target, so that Make builds them at once.
 
 file(GLOB short_examples CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS short_examples)
@@ -19,7 +20,7 @@ target_include_directories(example_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(example_support PRIVATE GREYFIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(example_support PUBLIC greyfit_development nlohmann_json::nlohmann_json
                                       PRIVATE CLI11::CLI11)
-include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake OPTIONAL)
+include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake)
 if(TARGET greyfit_matio)
   target_link_libraries(example_support PRIVATE greyfit_matio)
 endif()
@@ -42,4 +43,7 @@ foreach(main IN LISTS programs)
   target_link_libraries(${name} PRIVATE example_support)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_dependencies(examples ${name})
+  if(name MATCHES "^(oscillator|beam_column|stewart)$")
+    add_dependencies(studies ${name})
+  endif()
 endforeach()

@@ -2,8 +2,11 @@
 # as one, so that Eigen and the estimators are instantiated once for the folder.
 option(GREYFIT_UNITY_TESTS "Compile each folder of tests as one file" ON)
 
-find_package(Catch2 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+greyfit_require(Catch2)
+greyfit_require(nlohmann_json)
+if(NOT Catch2_FOUND)
+  return()
+endif()
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)
 

@@ -1,0 +1,20 @@
+# Read by find_package(greyfit). Defines the target greyfit::greyfit.
+include(CMakeFindDependencyMacro)
+
+if(NOT TARGET Eigen3::Eigen)
+  find_dependency(Eigen3 NO_MODULE)
+  if(Eigen3_VERSION VERSION_LESS 3.4)
+    set(greyfit_FOUND FALSE)
+    set(greyfit_NOT_FOUND_MESSAGE "greyfit needs Eigen 3.4 or later, not ${Eigen3_VERSION}")
+    return()
+  endif()
+endif()
+if(NOT TARGET Boost::headers AND NOT Boost_NO_BOOST_CMAKE)
+  find_package(Boost 1.74 CONFIG QUIET)
+endif()
+if(NOT TARGET Boost::headers)
+  find_dependency(Boost 1.74)
+endif()
+find_dependency(Threads)
+
+include(${CMAKE_CURRENT_LIST_DIR}/greyfit-targets.cmake)

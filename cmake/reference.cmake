@@ -1,0 +1,17 @@
+# The target `reference` writes the API's pages into reference/ in the build folder.
+find_package(Doxygen QUIET)
+if(DOXYGEN_FOUND)
+  set(DOXYGEN_HTML_OUTPUT reference)
+  set(DOXYGEN_EXCLUDE_SYMBOLS greyfit::detail greyfit::detail::* Eigen std)
+  set(DOXYGEN_STRIP_FROM_PATH ${PROJECT_SOURCE_DIR}/include)
+  set(DOXYGEN_STRIP_FROM_INC_PATH ${PROJECT_SOURCE_DIR}/include)
+  set(DOXYGEN_EXTRACT_ALL YES)
+  set(DOXYGEN_JAVADOC_AUTOBRIEF YES)
+  set(DOXYGEN_SORT_MEMBER_DOCS NO)
+  set(DOXYGEN_GENERATE_TREEVIEW YES)
+  set(DOXYGEN_HAVE_DOT NO)
+  set(DOXYGEN_QUIET YES)
+  set(DOXYGEN_WARN_IF_INCOMPLETE_DOC NO)
+  doxygen_add_docs(reference ${PROJECT_SOURCE_DIR}/include
+                   COMMENT "Writing ${PROJECT_BINARY_DIR}/reference/index.html")
+endif()
