@@ -96,12 +96,18 @@ void unpack(std::string_view& bytes, T& item) {
 /// result, because another process may be the one that does it.
 template <std::invocable<Index> Work>
 [[nodiscard]] auto run_batch(const AnyExecutor& executor, Index count, const Work& work) {
+  std::vector<std::invoke_result_t<Work, Index>> results(count);
+  if (executor.serial()) {
+    for (Index i = 0; i < count; ++i) {
+      results[i] = work(i);
+    }
+    return results;
+  }
   std::vector<std::string> packed = executor.map(count, [&](Index i) {
     std::string bytes;
     pack(bytes, work(i));
     return bytes;
   });
-  std::vector<std::invoke_result_t<Work, Index>> results(count);
   for (Index i = 0; i < count; ++i) {
     const std::string owned = std::move(packed[i]);
     std::string_view bytes = owned;

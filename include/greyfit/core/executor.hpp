@@ -94,7 +94,11 @@ class AnyExecutor {
   AnyExecutor(T executor)
       : map_([held = std::move(executor)](Index count, const WorkItem& work) {
           return held.map(count, work);
-        }) {}
+        }),
+        serial_(std::same_as<T, SerialExecutor>) {}
+
+  /// Whether it is a SerialExecutor, whose results need not travel as bytes.
+  [[nodiscard]] bool serial() const { return serial_; }
 
   /// See Executor.
   [[nodiscard]] std::vector<std::string> map(Index count, const WorkItem& work) const {
@@ -103,6 +107,7 @@ class AnyExecutor {
 
  private:
   std::function<std::vector<std::string>(Index, const WorkItem&)> map_ = &SerialExecutor::map;
+  bool serial_ = true;
 };
 
 }  // namespace greyfit
