@@ -78,8 +78,14 @@ template <Model M>
 template <Model M>
 class ModelEvaluator final : public Evaluator {
  public:
-  ModelEvaluator(M model, std::vector<DataOf<M>> experiments)
-      : model_(std::move(model)), experiments_(std::move(experiments)) {
+  using Experiments = std::vector<DataOf<M>>;
+
+  ModelEvaluator(M model, Experiments experiments)
+      : ModelEvaluator(std::move(model),
+                       std::make_shared<const Experiments>(std::move(experiments))) {}
+
+  ModelEvaluator(M model, std::shared_ptr<const Experiments> experiments)
+      : model_(std::move(model)), shared_(std::move(experiments)), experiments_(*shared_) {
     require(!experiments_.empty(), "a problem needs at least one experiment");
     const Index outputs = output_count(model_, experiments_.front());
     for (const DataOf<M>& experiment : experiments_) {
@@ -101,6 +107,7 @@ class ModelEvaluator final : public Evaluator {
   }
 
   [[nodiscard]] const M& model() const { return model_; }
+  [[nodiscard]] const std::shared_ptr<const Experiments>& shared() const { return shared_; }
   [[nodiscard]] const std::vector<DataOf<M>>& experiments() const { return experiments_; }
   [[nodiscard]] const std::vector<Observed>& observed() const override { return observed_; }
 
@@ -141,7 +148,8 @@ class ModelEvaluator final : public Evaluator {
 
  private:
   M model_;
-  std::vector<DataOf<M>> experiments_;
+  std::shared_ptr<const Experiments> shared_;
+  const Experiments& experiments_;
   std::vector<M> prepared_;
   std::vector<Observed> observed_;
 };

@@ -75,15 +75,12 @@ namespace detail {
 
   const bool several = options.starts > 1;
   Monitor monitor(options.progress, method, several ? options.starts : options.max_iterations);
-  const auto advance = [&](Index) { return monitor.advance() ? 1 : 0; };
-  const FitSettings settings{
-      .tolerance = options.tolerance,
-      .max_iterations = options.max_iterations,
-      .loss = options.loss,
-      .linear = std::move(linear),
-      .executor = options.executor,
-      // Asked through the executor, so that all processes agree on whether to go on.
-      .go_on = [&] { return run_batch(options.executor, 1, advance).front() != 0; }};
+  const FitSettings settings{.tolerance = options.tolerance,
+                             .max_iterations = options.max_iterations,
+                             .loss = options.loss,
+                             .linear = std::move(linear),
+                             .executor = options.executor,
+                             .go_on = shared_decision(monitor, options.executor)};
   const Fit fit = several ? multi_start(objective, settings, options.starts, options.seed, monitor)
                           : local_search(objective, settings, objective.values());
   return Assessment(objective, fit, options.loss)

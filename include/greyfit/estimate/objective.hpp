@@ -291,6 +291,19 @@ class ObjectiveAccess {
     objective.stream(values, experiment, consume);
   }
 
+  static void copy_parameters(const Objective& from, Objective& to) {
+    for (Parameter& parameter : to.parameters_) {
+      const auto found = std::ranges::find(from.parameters_, parameter.name, &Parameter::name);
+      parameter = found != from.parameters_.end() ? *found : parameter;
+    }
+  }
+
+  static void copy_settings(const Objective& from, Objective& to) {
+    copy_parameters(from, to);
+    to.noise_ = from.noise_;
+    to.residual_ = from.residual_;
+  }
+
   static bool causal(const Objective& objective) { return objective.evaluator_->causal(); }
 
   /// A causal model's problem, with each experiment cut to its first part.

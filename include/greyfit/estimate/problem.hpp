@@ -26,8 +26,7 @@ class Problem : public Objective {
   /// @throws InvalidArgument if the parameters or the experiments are malformed,
   /// or do not suit the model.
   Problem(const M& model, std::vector<DataOf<M>> experiments)
-      : Objective(detail::to_vector(model.parameters()),
-                  std::make_shared<detail::ModelEvaluator<M>>(model, std::move(experiments))) {}
+      : Problem(std::make_shared<detail::ModelEvaluator<M>>(model, std::move(experiments))) {}
 
   /// A problem with one experiment.
   Problem(const M& model, DataOf<M> experiment) : Problem(model, alone(std::move(experiment))) {}
@@ -45,7 +44,19 @@ class Problem : public Objective {
     return typed().outputs(experiment, detail::as_span(model_values(values, experiment)));
   }
 
+  /// Another model of the same type on the same data, which are not copied. It keeps the
+  /// noise, the kind of residual, and all that was set for each parameter that it shares.
+  /// @throws InvalidArgument if the experiments do not suit it.
+  [[nodiscard]] Problem with_model(const M& other) const {
+    Problem result(std::make_shared<detail::ModelEvaluator<M>>(other, typed().shared()));
+    detail::ObjectiveAccess::copy_settings(*this, result);
+    return result;
+  }
+
  private:
+  explicit Problem(const std::shared_ptr<detail::ModelEvaluator<M>>& evaluator)
+      : Objective(detail::to_vector(evaluator->model().parameters()), evaluator) {}
+
   static std::vector<DataOf<M>> alone(DataOf<M> experiment) {
     std::vector<DataOf<M>> one;
     one.push_back(std::move(experiment));

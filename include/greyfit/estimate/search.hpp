@@ -16,6 +16,15 @@
 
 namespace greyfit::detail {
 
+/// Reports an iteration and asks whether to go on, through the executor, so that all
+/// processes get the same answer. Both must outlive the function.
+[[nodiscard]] inline std::function<bool()> shared_decision(Monitor& monitor,
+                                                           const AnyExecutor& executor) {
+  return [&] {
+    return run_batch(executor, 1, [&](Index) { return monitor.advance() ? 1 : 0; }).front() != 0;
+  };
+}
+
 [[nodiscard]] inline std::optional<Fit> try_descent(const Objective& objective,
                                                     const FitSettings& settings,
                                                     const Eigen::VectorXd& start) {
@@ -31,6 +40,12 @@ namespace greyfit::detail {
   const Eigen::ArrayXd signal = signal_squares(objective);
   const Eigen::ArrayXd left = squares_by_output(fit.model.residuals, objective.outputs());
   return (signal > 0).select(left / signal, 0.0).maxCoeff();
+}
+
+/// Whether there is reason to look for a better minimum.
+[[nodiscard]] inline bool fits_badly(const Objective& objective, const Fit& fit) {
+  return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > 0.05 &&
+         !test_whiteness(objective, fit.model.residuals, fit.noise_sd, {}).passed();
 }
 
 /// Over many cycles, a simulation at a wrong frequency drifts in and out of phase, and
@@ -75,14 +90,10 @@ namespace greyfit::detail {
   FitSettings brief = settings;
   brief.max_iterations = std::min<Index>(100, settings.max_iterations);
   std::optional<Fit> best = try_descent(objective, brief, start);
-  const auto acceptable = [&] {
-    return best && (best->outcome == Outcome::cancelled || unexplained(objective, *best) < 0.05 ||
-                    test_whiteness(objective, best->model.residuals, best->noise_sd, {}).passed());
-  };
   const double unknowns = static_cast<double>(free_indices(objective.parameters()).size());
   const double shortest = 2 * unknowns / ObjectiveAccess::counts(objective).sum();
   for (const double fraction : {1.0 / 16, 1.0 / 128, 1.0 / 1024}) {
-    if (acceptable() || 8 * fraction <= shortest) {
+    if ((best && !fits_badly(objective, *best)) || 8 * fraction <= shortest) {
       break;
     }
     std::optional<Fit> grown = grow_window(objective, brief, start, std::max(fraction, shortest));

@@ -43,6 +43,11 @@ class ScaledSvd {
   /// The singular values that count, largest first.
   [[nodiscard]] const Eigen::VectorXd& singular_values() const { return values_; }
 
+  /// Of the scaled matrix; infinite if its rank is not full.
+  [[nodiscard]] double condition_number() const {
+    return rank() > 0 && rank() == right_.cols() ? values_[0] / values_[rank() - 1] : infinity;
+  }
+
   /// An orthonormal basis of what the columns can reach.
   [[nodiscard]] const Eigen::MatrixXd& range() const { return left_; }
 

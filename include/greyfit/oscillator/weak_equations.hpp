@@ -1,0 +1,110 @@
+/// @file
+/// The oscillator's equation in weak form, as a Model.
+///
+/// Multiplied by a smooth bump p(t) and integrated by parts, q'' = a(q, v, t) becomes
+///
+///     integral of p'' q  =  integral of p a(q, v, t),
+///
+/// so the measurement is never differentiated twice. The bump is (1 - x^2)^6, a period
+/// and a half long, and each of its positions gives one equation.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "greyfit/oscillator/motion.hpp"
+
+namespace greyfit::detail {
+
+/// The bump for one run, scaled to unit sum, and its second derivative.
+struct TestFunction {
+  explicit TestFunction(const Motion& motion) {
+    const Index points = motion.measured.size();
+    const Index length =
+        std::clamp<Index>(std::lround(1.5 * motion.period()), 12, std::max<Index>(12, points / 4));
+    hop = std::max<Index>(1, length / 6);
+    count = (points - length - 1) / hop + 1;
+    shape.resize(length + 1);
+    curvature.resize(length + 1);
+    const double half_width = static_cast<double>(length) * motion.interval / 2;
+    for (Index i = 0; i <= length; ++i) {
+      const double x = 2 * static_cast<double>(i) / static_cast<double>(length) - 1;
+      shape[i] = std::pow(1 - x * x, 6);
+      curvature[i] = 12 * std::pow(1 - x * x, 4) * (11 * x * x - 1) / (half_width * half_width);
+    }
+    curvature /= shape.sum();
+    shape /= shape.sum();
+    curvature -= curvature.sum() * shape;  // An offset, however large, must vanish exactly.
+  }
+
+  Eigen::VectorXd shape;
+  Eigen::VectorXd curvature;
+  Index hop;
+  Index count;
+};
+
+/// Has the parameters of the oscillator without its initial state. `output_offset` is what
+/// to take off the reconstructed displacement, whatever was measured.
+struct WeakEquations {
+  Oscillator oscillator;
+  std::shared_ptr<const std::vector<Motion>> motions;
+
+  /// The left sides for each run. The input column says which run it is.
+  [[nodiscard]] std::vector<Experiment> left_sides() const {
+    std::vector<Experiment> all;
+    for (const Motion& motion : *motions) {
+      const TestFunction bump(motion);
+      Experiment sides{
+          .axis = Eigen::VectorXd::LinSpaced(bump.count, 0, 1),
+          .inputs = Eigen::VectorXd::Constant(bump.count, static_cast<double>(all.size())),
+          .outputs = Eigen::VectorXd(bump.count)};
+      for (Index k = 0; k < bump.count; ++k) {
+        sides.outputs(k, 0) =
+            bump.curvature.dot(motion.displacement.segment(k * bump.hop, bump.shape.size()));
+      }
+      all.push_back(std::move(sides));
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Parameter> parameters() const { return oscillator.parameters(); }
+
+  template <Number Scalar>
+  void predict(std::span<const Scalar> values, const Experiment& sides,
+               Matrix<Scalar>& right) const {
+    struct Point {
+      double time;
+      double elapsed;
+      std::array<Scalar, 2> state;
+      std::array<double, 1> input;
+      std::span<const Scalar> parameters;
+    };
+    const Motion& motion = (*motions)[static_cast<std::size_t>(sides.inputs(0, 0))];
+    const TestFunction bump(motion);
+    const Scalar& offset = values[oscillator.output_offset_position()];
+    std::vector<Scalar> accelerations;
+    accelerations.reserve(motion.measured.size());
+    for (Index i = 0; i < motion.measured.size(); ++i) {
+      const double elapsed = motion.lead + static_cast<double>(i) * motion.interval;
+      accelerations.push_back(
+          oscillator.acceleration(Point{motion.origin + elapsed,
+                                        elapsed,
+                                        {motion.displacement[i] - offset, motion.velocity[i]},
+                                        {motion.input[i]},
+                                        values}));
+    }
+    for (Index k = 0; k < bump.count; ++k) {
+      Scalar sum = 0;
+      for (Index i = 0; i < bump.shape.size(); ++i) {
+        sum += bump.shape[i] * accelerations[k * bump.hop + i];
+      }
+      right(k, 0) = sum;
+    }
+  }
+};
+
+}  // namespace greyfit::detail
