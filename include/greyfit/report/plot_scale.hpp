@@ -95,11 +95,9 @@ class PlotScale {
   }
 
  private:
-  /// The clamp keeps the width of the range finite.
+  /// The very largest values have no place, so that the width of the range stays finite.
   [[nodiscard]] double transformed(double value) const {
-    return log_                   ? std::log10(value)
-           : std::isfinite(value) ? std::clamp(value, -1e307, 1e307)
-                                  : value;
+    return log_ ? std::log10(value) : std::abs(value) < 1e307 ? value : missing;
   }
 
   void add(std::vector<PlotTick>& found, double value, const std::string& text) const {

@@ -71,6 +71,7 @@ class PlotCanvas {
       : plot_(plot), size_{1.0 * plot.width, 1.0 * plot.height}, x_(plot.x), y_(plot.y) {
     require(std::min(plot.width, plot.height) >= 20 && std::max(plot.width, plot.height) <= 10'000,
             "a plot is 20 to 10000 pixels wide and high, not ", plot.width, " by ", plot.height);
+    require(plot.categories.empty() || !plot.x.log, "bars cannot stand along a log axis");
     bool standing = false;
     bool marks = false;
     for (const PlotSeries& series : plot.series) {
