@@ -55,15 +55,13 @@ struct RankedTerms {
 
 /// Fits each subset of `options.terms`, with the rest fixed at 0. Returns them best first.
 /// @throws InvalidArgument for an unknown name, more than 12 terms, a bound that excludes 0,
-/// or Criterion::validation with nothing held out.
+/// or Criterion::validation with nothing held out, here or by the estimator.
 template <Model M, Estimator<Problem<M>> E>
 [[nodiscard]] std::vector<RankedTerms> rank_terms(const E& estimator, const Problem<M>& problem,
                                                   const TermRanking& options,
                                                   const std::vector<DataOf<M>>& held_out = {}) {
   detail::require(options.terms.size() <= 12, options.terms.size(),
                   " terms have too many subsets; rank at most 12");
-  detail::require(options.criterion != Criterion::validation || !held_out.empty(),
-                  "ranking by validation needs held-out experiments");
   const Index count = Index{1} << options.terms.size();
   const auto has = [](Index subset, std::size_t term) { return (subset >> term) % 2 == 1; };
   detail::Monitor monitor(options.progress, "ranking", count);

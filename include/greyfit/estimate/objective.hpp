@@ -48,6 +48,18 @@ class Objective {
     }
   }
 
+  /// Limits a parameter, and moves its start inside the limits if it is free.
+  void bound(std::string_view name, const Interval& limits) {
+    for (const Index i : detail::require_all(parameters_, name)) {
+      Parameter& parameter = parameters_[i];
+      parameter.lower = limits.lower;
+      parameter.upper = limits.upper;
+      if (!parameter.fixed) {
+        parameter.value = std::max(limits.lower, std::min(parameter.value, limits.upper));
+      }
+    }
+  }
+
   /// Lets a fixed parameter be estimated.
   void release(std::string_view name) {
     for (const Index i : detail::require_all(parameters_, name)) {

@@ -1,0 +1,89 @@
+#include "options.hpp"
+
+namespace oscillator {
+
+void add_options(support::Program& program, Options& options) {
+  program.option("FILE...", options.files, "One record for each run; with none, simulated data");
+  program.group("Data");
+  program.option("--output COLUMN", options.output, "The measured motion, by name or position");
+  program.choice("--measured KIND", options.measured, "What that column holds",
+                 {"displacement", "velocity", "acceleration"});
+  program.option("--input COLUMN", options.input, "A measured force or drive signal");
+  program.option("--harmonic", options.harmonic, "The forcing is one unmeasured sinusoid");
+  program.choice("--interpolation KIND", options.interpolation,
+                 "What the input did between its samples", {"hold", "linear", "cubic", "sinc"});
+  program.option("--from T", options.span.lower, "Fit from this time, in s on the file's axis");
+  program.option("--to T", options.span.upper, "Fit up to this time");
+  program.option("--noise SHARE", options.noise, "Noise on simulated data, as a share of its RMS");
+  program.group("Model");
+  program.list("--terms NAME,...", options.terms,
+               "Of linear_damping, quadratic_damping, cubic_damping, van_der_pol_damping, "
+               "coulomb_friction, linear_stiffness, quadratic_stiffness and cubic_stiffness; by "
+               "default linear and quadratic damping with linear and cubic stiffness");
+  program.option("--fix NAME=VALUE", options.fixes, "Hold a parameter; may be repeated");
+  program.option("--bound NAME=LOW:HIGH", options.bounds, "Limit a parameter; a side may be empty");
+  program.group("Method");
+  program.choice("--method NAME", options.method, "The estimator",
+                 {"output-error", "weak-form", "zero-crossing"});
+  program.choice("--loss KIND", options.loss, "A robust loss, against outliers",
+                 {"squared", "huber", "soft-l1", "cauchy"});
+  program.choice("--crossings WHICH", options.crossings, "For the zero-crossing method",
+                 {"steady", "transient", "mixed"});
+  program.option("--rank", options.rank,
+                 "Try each subset of the nonlinear terms, and report the best: by validation if "
+                 "there is any, else by BIC");
+  program.group("Validation");
+  program.option("--validate FROM:TO", options.validation_spans,
+                 "Score a simulation of this span; may be repeated");
+  program.option("--validate-file FILE", options.validation_files,
+                 "Score a simulation of another run; may be repeated");
+  program.option("--warmup SAMPLES", options.warmup,
+                 "Fit the initial state to so many first samples, and score the rest");
+  program.add_read_flags();
+  program.add_study_flags();
+}
+
+void check_options(const support::Program& program, const Options& options) {
+  const auto refuse = [&](const std::string& flag, bool idle, const std::string& reason) {
+    if (program.given(flag) && idle) {
+      throw support::UsageError(flag + " " + reason);
+    }
+  };
+  for (const char* flag : {"--output", "--input", "--time", "--rate", "--validate-file"}) {
+    refuse(flag, options.files.empty(), "needs a file to fit");
+  }
+  refuse("--noise", !options.files.empty(), "is for simulated data, which take no file");
+  refuse("--noise", options.noise.value_or(0) < 0, "cannot be negative");
+  refuse("--input", options.harmonic, "and --harmonic exclude each other");
+  refuse("--from", options.span.lower >= options.span.upper, "must come before --to");
+  refuse("--loss", options.method != "output-error", "is for --method output-error");
+  refuse("--rank", options.method != "output-error", "is for --method output-error");
+  refuse("--crossings", options.method != "zero-crossing", "is for --method zero-crossing");
+  refuse("--warmup", options.warmup < 0, "cannot be negative");
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& word,
+                                                     const std::string& usage) {
+  const std::size_t equals = word.find('=');
+  if (equals == std::string::npos) {
+    throw support::UsageError("'" + word + "' does not fit " + usage);
+  }
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+greyfit::Interval parse_interval(const std::string& word, const std::string& usage) {
+  const std::size_t colon = word.find(':');
+  greyfit::Interval interval;
+  if (colon != std::string::npos && colon > 0) {
+    support::parse_word(word.substr(0, colon), interval.lower);
+  }
+  if (colon != std::string::npos && colon + 1 < word.size()) {
+    support::parse_word(word.substr(colon + 1), interval.upper);
+  }
+  if (colon == std::string::npos || interval.lower >= interval.upper) {
+    throw support::UsageError("'" + word + "' does not fit " + usage + ", with the lesser first");
+  }
+  return interval;
+}
+
+}  // namespace oscillator

@@ -1,0 +1,199 @@
+#include "study.hpp"
+
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "greyfit/estimate/problem.hpp"
+#include "greyfit/io/read.hpp"
+#include "greyfit/numeric/random.hpp"
+
+namespace oscillator {
+namespace {
+
+using greyfit::Experiment;
+using greyfit::Index;
+using greyfit::Interval;
+
+// A whole record, and where the file's own axis has the record's zero.
+struct Run {
+  Experiment experiment;
+  double origin = 0;
+};
+
+// "m" for a velocity in "m/s"; "V s" for one in "V".
+std::string displacement_unit(std::string unit, greyfit::Measured measured) {
+  if (unit.empty()) {
+    return "unit";
+  }
+  if (measured == greyfit::Measured::displacement) {
+    return unit;
+  }
+  const bool velocity = measured == greyfit::Measured::velocity;
+  for (const std::string_view ending : {"/s", "/s^2", "/s2", "/s²"}) {
+    if (unit.ends_with(ending) && velocity == (ending == "/s")) {
+      return unit.substr(0, unit.size() - ending.size());
+    }
+  }
+  return unit + (velocity ? " s" : " s^2");
+}
+
+Run read_run(support::Program& program, const Options& options, const std::string& file,
+             Study& study) {
+  const greyfit::Record record = greyfit::read_record(file, program.read_options());
+  program.warn(record.warnings);
+  greyfit::ExperimentColumns columns;
+  if (!options.output.empty()) {
+    columns.outputs = {options.output};
+  }
+  if (!options.input.empty()) {
+    columns.inputs = {options.input};
+  }
+  Run run{greyfit::to_experiment(record, columns), record.origin};
+  const greyfit::Channel* input = options.input.empty() ? nullptr : &column(record, options.input);
+  const greyfit::Channel* output =
+      options.output.empty() ? nullptr : &column(record, options.output);
+  for (const greyfit::Channel& channel : record.channels) {
+    if (output == nullptr && &channel != input && channel.labels.empty() &&
+        !channel.values.array().isNaN().all()) {
+      output = &channel;
+    }
+  }
+  if (output == input) {
+    throw support::UsageError("--input and --output name the same column");
+  }
+  const auto agree = [&](std::string& unit, const greyfit::Channel& channel) {
+    if (!unit.empty() && !channel.unit.empty() && unit != channel.unit) {
+      throw greyfit::InvalidArgument(record.name + " has '" + channel.name + "' in " +
+                                     channel.unit + ", but an earlier file has it in " + unit);
+    }
+    unit = channel.unit.empty() ? unit : channel.unit;
+  };
+  study.output_name = output->name;
+  agree(study.output_unit, *output);
+  if (input != nullptr) {
+    agree(study.oscillator.input_unit, *input);
+  }
+  return run;
+}
+
+// The paper's example: two runs from rest with amplitudes 1 and 2, here at 100 Hz for 20 s.
+std::vector<Run> simulate_runs(const support::Program& program, const Options& options,
+                               Study& study) {
+  const greyfit::OscillatorModel model(
+      {.forcing = greyfit::Forcing::harmonic, .measured = study.oscillator.measured},
+      {.tolerance = 1e-13});
+  const bool closed_form = options.method == "zero-crossing";
+  study.truth = {{"linear_damping", 4},
+                 {"quadratic_damping", 2},
+                 {"linear_stiffness", 40},
+                 {"cubic_stiffness", 10},
+                 {"frequency", 4}};
+  study.known = {{"linear_stiffness", 40}, {"cubic_stiffness", 10}};
+  if (closed_form) {
+    study.known["frequency"] = 4;
+  }
+  study.output_name = options.measured;
+  study.output_unit = std::array{"m", "m/s", "m/s^2"}[static_cast<int>(study.oscillator.measured)];
+  std::vector<Run> runs;
+  for (const int number : {1, 2}) {
+    Eigen::VectorXd values(11);
+    values << 1, 4, 2, 40, 10, 4, number, 0, 0, 0, 0;
+    Experiment run{.axis = greyfit::time_range(0, 0.01, 20),
+                   .name = "run " + std::to_string(number)};
+    run.outputs = predict(model, values, run);
+    const double rms = std::sqrt(run.outputs.squaredNorm() / static_cast<double>(run.samples()));
+    run.outputs += options.noise.value_or(closed_form ? 0 : 0.01) * rms *
+                   greyfit::Random(program.seed(), number).normals(run.samples());
+    study.truth["amplitude[" + std::to_string(number) + "]"] = number;
+    study.truth["phase[" + std::to_string(number) + "]"] = 0;
+    runs.push_back({std::move(run)});
+  }
+  return runs;
+}
+
+// A time on the file's axis as one on the record's. Nobody types a clock time by choice, so
+// on such an axis a time that is only a duration counts from the first sample.
+double on_record(support::Program& program, const Run& run, double time) {
+  if (std::isfinite(time) && std::abs(time) < 0.01 * run.origin) {
+    program.warn(
+        {{"clock_time", run.experiment.name + " has clock times, so " + std::to_string(time) +
+                            " s is counted from its first sample"}});
+    return time + run.experiment.axis[0];
+  }
+  return time - run.origin;
+}
+
+Experiment cut(support::Program& program, const Run& run, const Interval& span) {
+  const double slack =
+      1e-15 * std::abs(run.origin) + 1e-12 * run.experiment.axis.cwiseAbs().maxCoeff();
+  return run.experiment.segment(Interval{on_record(program, run, span.lower) - slack,
+                                         on_record(program, run, span.upper) + slack});
+}
+
+std::string extent(const Run& run) {
+  const Eigen::VectorXd& time = run.experiment.axis;
+  return run.experiment.name + " runs from " + std::to_string(run.origin + time[0]) + " to " +
+         std::to_string(run.origin + time[time.size() - 1]) + " s";
+}
+
+HeldOut cut_for_validation(support::Program& program, const std::vector<Run>& runs,
+                           const std::string& word) {
+  HeldOut held;
+  for (Index i = 0; i < std::ssize(runs); ++i) {
+    Experiment part = cut(program, runs[i], parse_interval(word, "--validate FROM:TO"));
+    if (part.samples() > 2) {
+      part.name += ", " + word + " s";
+      held.runs.push_back(std::move(part));
+      held.continues.push_back(i);
+    }
+  }
+  if (held.runs.empty()) {
+    throw support::UsageError("--validate " + word +
+                              " holds too few samples: " + extent(runs.front()));
+  }
+  return held;
+}
+
+}  // namespace
+
+Study load_study(support::Program& program, const Options& options) {
+  Study study;
+  greyfit::Oscillator& oscillator = study.oscillator;
+  if (!options.terms.empty()) {
+    oscillator.terms.assign(options.terms.begin(), options.terms.end());
+  }
+  oscillator.measured =
+      choose<greyfit::Measured>(options.measured, {"displacement", "velocity", "acceleration"});
+  study.integration.interpolation =
+      choose<greyfit::Interpolation>(options.interpolation, {"hold", "linear", "cubic", "sinc"});
+  if (options.harmonic || options.files.empty()) {
+    oscillator.forcing = greyfit::Forcing::harmonic;
+  } else if (!options.input.empty()) {
+    oscillator.forcing = greyfit::Forcing::input;
+  }
+
+  std::vector<Run> runs =
+      options.files.empty() ? simulate_runs(program, options, study) : std::vector<Run>{};
+  for (const std::string& file : options.files) {
+    runs.push_back(read_run(program, options, file, study));
+  }
+  for (const std::string& word : options.validation_spans) {
+    study.held_out.push_back(cut_for_validation(program, runs, word));
+  }
+  for (const std::string& file : options.validation_files) {
+    study.held_out.push_back({{read_run(program, options, file, study).experiment}, {-1}});
+  }
+  for (const Run& run : runs) {
+    if (study.runs.emplace_back(cut(program, run, options.span)).samples() == 0) {
+      throw support::UsageError("--from and --to leave too few samples: " + extent(run));
+    }
+  }
+  oscillator.displacement_unit = displacement_unit(study.output_unit, oscillator.measured);
+  if (oscillator.input_unit.empty()) {
+    oscillator.input_unit = "input";
+  }
+  return study;
+}
+
+}  // namespace oscillator
