@@ -1,0 +1,221 @@
+#include "files.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include "greyfit/io/read.hpp"
+#include "greyfit/io/save_csv.hpp"
+#include "greyfit/report/format.hpp"
+#include "greyfit/signal/resample.hpp"
+
+namespace stewart {
+namespace {
+
+using greyfit::Index;
+using support::Json;
+
+// `count` numbers, which must be there.
+std::vector<double> numbers_in(const Json& list, std::size_t count, const std::string& what) {
+  const auto is_number = [](const Json& item) { return item.is_number(); };
+  if (!list.is_array() || list.size() != count ||
+      !std::all_of(list.begin(), list.end(), is_number)) {
+    throw greyfit::FileError(what + " must be a list of " + std::to_string(count) + " numbers");
+  }
+  return list.get<std::vector<double>>();
+}
+
+greyfit::StewartRig::Joints joints_in(const Json& list, const std::string& what) {
+  if (!list.is_array() || list.size() != 6) {
+    throw greyfit::FileError(what + " must be a list of 6 joints, each [x, y, z] in m");
+  }
+  greyfit::StewartRig::Joints joints;
+  for (Index leg = 0; leg < 6; ++leg) {
+    const std::string one = what + ", joint " + std::to_string(leg + 1) + ",";
+    std::ranges::copy(numbers_in(list[leg], 3, one), joints.row(leg).begin());
+  }
+  return joints;
+}
+
+// The columns `name_1` to `name_6`, also spelled `name1` or `name 1`; none if the first is absent.
+std::vector<std::string> numbered_columns(const greyfit::Record& record, const std::string& name) {
+  std::vector<std::string> names;
+  for (const char* separator : {"_", "", " "}) {
+    if (names.empty() && greyfit::find_column(record, name + separator + "1") != nullptr) {
+      for (int leg = 1; leg <= 6; ++leg) {
+        names.push_back(name + separator + std::to_string(leg));
+      }
+    }
+  }
+  return names;
+}
+
+double in_si_units(const greyfit::Record& record, const greyfit::Channel& channel,
+                   const std::map<std::string, double>& factors) {
+  if (const auto found = factors.find(channel.unit); found != factors.end()) {
+    return found->second;
+  }
+  std::string known;
+  for (const auto& entry : factors) {
+    known += (known.empty() ? "" : ", ") + entry.first;
+  }
+  throw greyfit::FileError(record.name + ": column '" + channel.name + "' is in " + channel.unit +
+                           "; it must be in one of " + known);
+}
+
+// Currents may also be in counts or percent: the gain is then per such unit.
+double to_newtons(const greyfit::Record& record, const greyfit::Channel& channel, bool is_current,
+                  const LogFormat& format, Index leg) {
+  if (!is_current && channel.unit != "A" && channel.unit != "mA") {
+    return in_si_units(record, channel, {{"", 1}, {"N", 1}, {"kN", 1e3}, {"mN", 1e-3}});
+  }
+  if (format.gain.empty()) {
+    throw support::UsageError(record.name +
+                              " holds currents, which fix the parameters only up to a factor; "
+                              "give the force for each ampere with --gain");
+  }
+  return format.gain_of(leg) * (channel.unit == "mA" ? 1e-3 : 1);
+}
+
+// Jitter and a few lost samples are interpolated over; a longer gap is refused.
+greyfit::Experiment evenly_sampled(greyfit::Experiment log, support::Program& program) {
+  const Index steps = log.samples() - 1;
+  try {
+    static_cast<void>(greyfit::sample_interval(log.axis));
+    return log;
+  } catch (const greyfit::InvalidArgument& error) {
+    if (steps < 2) {
+      throw greyfit::FileError(log.name + ": " + error.what());
+    }
+  }
+  const double mean = (log.axis[steps] - log.axis[0]) / static_cast<double>(steps);
+  for (Index row = 0; row < steps; ++row) {
+    if (log.axis[row + 1] - log.axis[row] > std::max(10 * mean, 0.02)) {
+      throw greyfit::FileError(
+          log.name + " has a gap from " + greyfit::format_number(log.axis[row], 7) + " s to " +
+          greyfit::format_number(log.axis[row + 1], 7) + " s; save each part in a file of its own");
+    }
+  }
+  program.warn({{"resampled", log.name + " is not evenly sampled; it was interpolated at " +
+                                  greyfit::format_number(1 / mean) + " Hz"}});
+  return greyfit::resample(log, mean);
+}
+
+}  // namespace
+
+greyfit::StewartRig read_rig(const std::string& path, LogFormat& format,
+                             support::Program& program) {
+  std::ifstream file(path);
+  if (!file) {
+    throw greyfit::FileError("cannot open the rig " + path);
+  }
+  Json json;
+  try {
+    json = Json::parse(file);
+  } catch (const std::exception& error) {
+    throw greyfit::FileError(path + " is not a rig in JSON: " + error.what());
+  }
+  if (!json.is_object()) {
+    throw greyfit::FileError(path +
+                             " must hold an object with base_joints, platform_joints and home");
+  }
+  const auto take = [&](const char* key) {
+    Json value = std::move(json[key]);
+    json.erase(key);
+    return value;
+  };
+  greyfit::StewartRig rig{joints_in(take("base_joints"), path + ": base_joints"),
+                          joints_in(take("platform_joints"), path + ": platform_joints")};
+  std::ranges::copy(numbers_in(take("home"), 6, path + ": home"), rig.home.begin());
+  if (const Json gravity = take("gravity"); !gravity.is_null()) {
+    std::ranges::copy(numbers_in(gravity, 3, path + ": gravity"), rig.gravity.begin());
+  }
+  for (const auto& [key, target] :
+       {std::pair("gain", &format.gain), std::pair("length_offset", &format.length_offset)}) {
+    if (const Json value = take(key); !value.is_null() && target->empty()) {
+      *target = value.is_number() ? std::vector{value.get<double>()}
+                                  : numbers_in(value, 6, path + ": " + key);
+    }
+  }
+  for (const auto& entry : json.items()) {
+    program.warn({{"unknown_key", path + ": '" + entry.key() + "' is not used"}});
+  }
+  greyfit::check_rig(rig);
+  return rig;
+}
+
+greyfit::Experiment read_log(const std::string& path, const LogFormat& format,
+                             support::Program& program) {
+  const greyfit::Record record = greyfit::read_record(path, program.read_options());
+  program.warn(record.warnings);
+  const auto lengths = format.lengths.empty() ? numbered_columns(record, "length") : format.lengths;
+  auto forces = format.forces.empty() ? numbered_columns(record, "force") : format.forces;
+  bool currents = !format.forces.empty() && !format.gain.empty();
+  if (const auto named = numbered_columns(record, "current");
+      format.forces.empty() && !named.empty() && (forces.empty() || !format.gain.empty())) {
+    forces = named;
+    currents = true;
+  }
+  if (lengths.size() != 6 || forces.size() != 6) {
+    throw support::UsageError(path +
+                              " needs the columns length_1 to length_6, and force_1 to force_6 or "
+                              "current_1 to current_6; or name six with --lengths and --forces");
+  }
+  greyfit::Experiment log = greyfit::to_experiment(
+      record,
+      {.outputs = {forces.begin(), forces.end()}, .inputs = {lengths.begin(), lengths.end()}});
+  for (Index leg = 0; leg < 6; ++leg) {
+    log.inputs.col(leg) *=
+        in_si_units(record, greyfit::column(record, lengths[leg]),
+                    {{"", 1}, {"m", 1}, {"cm", 1e-2}, {"mm", 1e-3}, {"um", 1e-6}, {"µm", 1e-6}});
+    log.inputs.col(leg).array() += format.offset_of(leg);
+    log.outputs.col(leg) *=
+        to_newtons(record, greyfit::column(record, forces[leg]), currents, format, leg);
+  }
+  if (const std::string& unit = greyfit::column(record, forces[0]).unit;
+      !format.gain.empty() && !currents && unit != "A" && unit != "mA") {
+    program.warn({{"gain_ignored", path + " holds forces, so the gain was not applied"}});
+  }
+  return evenly_sampled(std::move(log), program);
+}
+
+void write_rig(const std::string& path, const greyfit::StewartRig& rig) {
+  Json json;
+  for (Index leg = 0; leg < 6; ++leg) {
+    for (Index axis = 0; axis < 3; ++axis) {
+      json["base_joints"][leg][axis] = rig.base_joints(leg, axis);
+      json["platform_joints"][leg][axis] = rig.platform_joints(leg, axis);
+    }
+  }
+  json["home"] = std::vector<double>(rig.home.begin(), rig.home.end());
+  json["gravity"] = std::vector<double>(rig.gravity.begin(), rig.gravity.end());
+  greyfit::write_file(path, json.dump(1) + "\n");
+}
+
+void add_leg_headings(std::vector<std::string>& headings, const std::string& name,
+                      const std::string& unit) {
+  for (int leg = 1; leg <= 6; ++leg) {
+    headings.push_back(greyfit::with_unit(name + "_" + std::to_string(leg), unit));
+  }
+}
+
+void write_log(const std::string& path, const greyfit::Experiment& log) {
+  std::vector<std::string> headings{"time [s]"};
+  add_leg_headings(headings, "length", "m");
+  add_leg_headings(headings, "force", "N");
+  Eigen::MatrixXd columns(log.samples(), 13);
+  columns.col(0) = log.axis;
+  columns.middleCols(1, 6) = log.inputs;
+  columns.middleCols(7, 6) = log.outputs;
+  save_rounded(path, headings, columns);
+}
+
+void save_rounded(const std::string& path, const std::vector<std::string>& headings,
+                  Eigen::MatrixXd columns) {
+  for (double& value : std::span(columns.data(), columns.size())) {
+    value = std::round(value * 1e10) / 1e10 + 0.0;  // Adding 0 takes the sign off a zero.
+  }
+  greyfit::save_csv(path, headings, columns);
+}
+
+}  // namespace stewart

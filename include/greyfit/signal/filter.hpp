@@ -1,0 +1,124 @@
+/// @file
+/// Butterworth filters, run forwards and backwards so that nothing is delayed.
+///
+///     const Eigen::MatrixXd smooth = zero_phase({.cutoff_hz = 20}, columns, interval);
+///
+/// The two passes square the gain: at a frequency f it is 1 / (1 + r^(2 order)) for
+/// a low-pass, with r = tan(pi f interval) / tan(pi cutoff interval), so 1/2 at
+/// the cutoff. Each end is continued by its point reflection, which keeps a
+/// straight line straight; curvature is wrong within about 2 / cutoff of an end.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "greyfit/core/error.hpp"
+#include "greyfit/core/types.hpp"
+#include "greyfit/signal/signal_checks.hpp"
+
+namespace greyfit {
+
+/// The design of one pass of a filter.
+struct Butterworth {
+  int order = 4;           ///< From 1 to 16.
+  double cutoff_hz = 0;    ///< Between 0 and half the sample rate.
+  bool high_pass = false;  ///< Keeps what lies above the cutoff, not below.
+};
+
+namespace detail {
+
+/// (b0 + b1 / z + b2 / z^2) / (1 + a1 / z + a2 / z^2)
+struct Biquad {
+  double b0, b1, b2, a1, a2;
+};
+
+/// The bilinear transform of the analogue poles, a conjugate pair at a time.
+[[nodiscard]] inline std::vector<Biquad> butterworth_sections(const Butterworth& filter,
+                                                              double interval) {
+  require_sample_interval(interval);
+  require(filter.order >= 1 && filter.order <= 16, "a filter's order must be from 1 to 16, not ",
+          filter.order);
+  require(filter.cutoff_hz > 0 && filter.cutoff_hz * interval < 0.5,
+          "a filter's cutoff must lie between 0 and half the sample rate, ", 0.5 / interval,
+          " Hz, but is ", filter.cutoff_hz, " Hz");
+  const double warped = std::tan(std::numbers::pi * filter.cutoff_hz * interval);
+  const double squared = warped * warped;
+  const double side = filter.high_pass ? -1 : 1;
+  std::vector<Biquad> sections;
+  for (int pair = 0; pair < filter.order / 2; ++pair) {
+    const double damping = 2 * warped * std::sin(std::numbers::pi * (pair + 0.5) / filter.order);
+    const double scale = 1 / (1 + damping + squared);
+    const double gain = scale * (filter.high_pass ? 1 : squared);
+    sections.push_back(
+        {gain, 2 * side * gain, gain, 2 * (squared - 1) * scale, (1 - damping + squared) * scale});
+  }
+  if (filter.order % 2 == 1) {
+    const double gain = (filter.high_pass ? 1 : warped) / (1 + warped);
+    sections.push_back({gain, side * gain, 0, (warped - 1) / (warped + 1), 0});
+  }
+  return sections;
+}
+
+/// The samples over which the slowest pole decays to about 1e-9.
+[[nodiscard]] inline Index settling_samples(const Butterworth& filter, double interval) {
+  const double angle = 2 * std::numbers::pi * filter.cutoff_hz * interval;
+  const double decay = std::sin(angle) * std::sin(std::numbers::pi / (2 * filter.order));
+  return static_cast<Index>(std::min(21 / decay, 1e15)) + 1;
+}
+
+/// Four signals side by side, a sample in each column: their recursions overlap in the processor.
+using FilterLanes = Eigen::Array<double, 4, Eigen::Dynamic>;
+
+/// One pass in place, from the steady state of the first sample that it meets.
+inline void run_biquad(const Biquad& section, bool backwards, FilterLanes& signals) {
+  const auto [b0, b1, b2, a1, a2] = section;
+  const Index step = backwards ? -1 : 1;
+  Index at = backwards ? signals.cols() - 1 : 0;
+  const Eigen::Array4d start = signals.col(at);
+  const Eigen::Array4d level = b1 > 0 ? start : Eigen::Array4d(Eigen::Array4d::Zero());
+  Eigen::Array4d first = Eigen::Array4d::Zero();
+  Eigen::Array4d second = Eigen::Array4d::Zero();
+  for (Index left = signals.cols(); left > 0; --left, at += step) {
+    const Eigen::Array4d input = signals.col(at) - start;
+    const Eigen::Array4d output = b0 * input + first;
+    first = (b1 * input + second) - a1 * output;
+    second = b2 * input - a2 * output;
+    signals.col(at) = output + level;
+  }
+}
+
+}  // namespace detail
+
+/// Filters each column, whose rows are `interval` seconds apart.
+/// @throws InvalidArgument if the design does not suit the rate, or a value is not finite.
+[[nodiscard]] inline Eigen::MatrixXd zero_phase(const Butterworth& filter,
+                                                const Eigen::Ref<const Eigen::MatrixXd>& columns,
+                                                double interval) {
+  const std::vector<detail::Biquad> sections = detail::butterworth_sections(filter, interval);
+  const Index count = columns.rows();
+  detail::require(count > 0, "there are no samples to filter");
+  detail::require_gapless(columns, "filter");
+  const Index pad = std::min(count - 1, detail::settling_samples(filter, interval));
+  Eigen::MatrixXd filtered(count, columns.cols());
+  detail::FilterLanes signals = detail::FilterLanes::Zero(4, count + 2 * pad);
+  for (Index first = 0; first < columns.cols(); first += 4) {
+    const Index width = std::min<Index>(4, columns.cols() - first);
+    signals.block(0, pad, width, count) = columns.middleCols(first, width).transpose();
+    const Index last = pad + count - 1;
+    for (Index k = 1; k <= pad; ++k) {
+      signals.col(pad - k) = 2 * signals.col(pad) - signals.col(pad + k);
+      signals.col(last + k) = 2 * signals.col(last) - signals.col(last - k);
+    }
+    for (const bool backwards : {false, true}) {
+      for (const detail::Biquad& section : sections) {
+        detail::run_biquad(section, backwards, signals);
+      }
+    }
+    filtered.middleCols(first, width) = signals.block(0, pad, width, count).transpose();
+  }
+  return filtered;
+}
+
+}  // namespace greyfit

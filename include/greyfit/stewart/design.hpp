@@ -1,0 +1,293 @@
+/// @file
+/// Designs an excitation trajectory for a rig and its limits.
+///
+///     const FourierTrajectory run = design_trajectory(
+///         rig, {.length = {0.58, 0.84}, .speed = 0.3, .acceleration = 1.0});
+///
+/// The unknowns are the Fourier coefficients that remain once the trajectory starts at
+/// home, at rest and without acceleration. LeastSquares makes three things small:
+///
+/// - the inverse of the base regressor's triangular factor, with unit columns, whose norm
+///   is the sum of 1 / (singular value)^2 and so bounds the condition number;
+/// - the Hellinger distance of each leg's speeds from an even spread;
+/// - any excess over a limit, with a weight that grows in stages.
+///
+/// The result is then measured by measure_excitation(), and shrunk until it keeps every limit.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "greyfit/estimate/function_models.hpp"
+#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/numeric/random.hpp"
+#include "greyfit/stewart/excitation.hpp"
+
+namespace greyfit {
+
+/// What a trajectory must keep to. The first three are needed. Collisions, the angles of
+/// the passive joints and the drives' forces are not checked.
+struct MotionLimits {
+  Interval length{};              ///< m; of every leg, from joint to joint.
+  double speed = 0;               ///< m/s; also the top speed of speed_span().
+  double acceleration = 0;        ///< m/s^2
+  double translation = infinity;  ///< m; of x, y and z from home.
+  double angle = infinity;        ///< rad; of roll, pitch and yaw from home.
+  double jacobian_condition = 0;  ///< See jacobian_condition(); 0 means twice that at home.
+};
+
+/// How a trajectory is sought.
+struct DesignOptions {
+  /// s; of one pass. By default it lets the last harmonic come near the limits of stroke,
+  /// speed and acceleration together.
+  double period = 0;
+  Index harmonics = 5;          ///< From 3 to 20.
+  Legs legs = Legs::identical;  ///< Whose regressor is to be well conditioned.
+  double span_weight = 2;       ///< Of the speed span against the conditioning.
+  Index starts = 2;             ///< Random starts; the best result is kept.
+  Index iterations = 25;        ///< Trial steps in each of the three stages.
+  std::uint64_t seed = 0;       ///< For the starts.
+  AnyExecutor executor{};       ///< Shares out the starts.
+  ProgressCallback progress{};  ///< Hears of each stage. A cancelled design keeps the limits too.
+};
+
+namespace detail {
+
+/// The share of each limit that a design may use; the rest covers the error of interpolated peaks.
+inline constexpr double usable_limit = 0.999;
+
+class TrajectoryDesigner {
+ public:
+  TrajectoryDesigner(const StewartRig& rig, const MotionLimits& limits,
+                     const DesignOptions& options)
+      : rig_(rig),
+        limits_(limits),
+        options_(options),
+        instants_(24 * options.harmonics),
+        columns_(base_parameter_count(options.legs)) {}
+
+  /// The unknowns are all a but the first, and all b but the first and the last.
+  [[nodiscard]] FourierTrajectory trajectory(const Eigen::VectorXd& unknowns) const {
+    const Index last = options_.harmonics - 1;
+    const auto top = static_cast<double>(options_.harmonics);
+    FourierTrajectory result{.centre = rig_.home, .period = options_.period};
+    result.a = result.b = FourierTrajectory::Coefficients::Zero(6, last + 1);
+    for (Index row = 0, next = 0; row < 6; ++row) {
+      const double unit = limits_.speed / (row < 3 ? 1 : platform_radius(rig_));
+      double times_k = 0;
+      double over_k = 0;
+      for (Index k = 1; k <= last; ++k) {
+        result.a(row, k) = unit * unknowns[next++];
+        result.a(row, 0) -= result.a(row, k);
+        result.b(row, k) = k < last ? unit * unknowns[next++] : 0;
+        times_k += result.b(row, k) * static_cast<double>(k + 1);
+        over_k += result.b(row, k) / static_cast<double>(k + 1);
+      }
+      result.b(row, last) = (over_k - times_k) / (top - 1 / top);
+      result.b(row, 0) = -over_k - result.b(row, last) / top;
+    }
+    return result;
+  }
+
+  [[nodiscard]] Excitation measure(const Eigen::VectorXd& unknowns) const {
+    return measure_excitation(rig_, trajectory(unknowns), limits_.speed, options_.legs);
+  }
+
+  /// The unknowns found from one random start; they keep the limits.
+  [[nodiscard]] Eigen::VectorXd descend(Index start, Monitor& monitor) const {
+    Eigen::VectorXd unknowns =
+        shrink(0.1 * Random(options_.seed, start).normals(6 * (2 * options_.harmonics - 3)));
+    for (const double penalty : {3.0, 20.0, 100.0}) {
+      if (monitor.cancelled()) {
+        break;
+      }
+      unknowns = improve(unknowns, penalty);
+      monitor.advance();
+    }
+    return shrink(unknowns);
+  }
+
+ private:
+  [[nodiscard]] bool allowed(const Excitation& used) const {
+    const double slack = (1 - usable_limit) / 2 * (limits_.length.upper - limits_.length.lower);
+    const double worst =
+        std::max({used.speed / limits_.speed, used.angle / limits_.angle,
+                  used.acceleration / limits_.acceleration, used.translation / limits_.translation,
+                  used.jacobian_condition / limits_.jacobian_condition});
+    return worst <= usable_limit && used.length.lower >= limits_.length.lower + slack &&
+           used.length.upper <= limits_.length.upper - slack;
+  }
+
+  [[nodiscard]] Eigen::VectorXd shrink(Eigen::VectorXd unknowns) const {
+    for (double cut = 0.002; !allowed(measure(unknowns)); cut = std::min(1.5 * cut, 0.3)) {
+      unknowns *= 1 - cut;
+      require(unknowns.norm() > 1e-6, "the limits leave no room to move about the home pose");
+    }
+    return unknowns;
+  }
+
+  [[nodiscard]] Eigen::VectorXd improve(const Eigen::VectorXd& unknowns, double penalty) const {
+    std::vector<Parameter> parameters;
+    for (const double value : unknowns) {
+      parameters.push_back({.name = concat("coefficient ", parameters.size() + 1), .value = value});
+    }
+    const double spread = inverse_factor({rig_, trajectory(unknowns), instants_}).norm();
+    const Objective objective = residual_problem(
+        parameters, columns_ * columns_ + 6 * speed_bins + 25 * instants_,
+        [&](std::span<const double> values, std::span<double> residuals) {
+          const TrajectorySamples samples(rig_, trajectory(as_vector(values)), instants_);
+          const Eigen::MatrixXd inverse = inverse_factor(samples) / spread;
+          std::copy_n(inverse.data(), inverse.size(), residuals.begin());
+          uneven_speeds(samples, residuals.subspan(inverse.size(), 6 * speed_bins));
+          excesses(samples, penalty / std::sqrt(static_cast<double>(instants_)),
+                   residuals.last(25 * instants_));
+        });
+    return LeastSquares{
+        .tolerance = 1e-3, .max_iterations = options_.iterations, .check_residuals = false}
+        .estimate(objective)
+        .values();
+  }
+
+  /// By back substitution, with the diagonal made positive so that it varies smoothly.
+  [[nodiscard]] Eigen::MatrixXd inverse_factor(const TrajectorySamples& samples) const {
+    const Eigen::MatrixXd factor = samples.regressor_factor(rig_, options_.legs);
+    Eigen::MatrixXd inverse = Eigen::MatrixXd::Zero(columns_, columns_);
+    for (Index k = 0; k < columns_; ++k) {
+      for (Index i = k; i >= 0; --i) {
+        const double unit = i == k ? std::copysign(1.0, factor(k, k)) : 0;
+        const double rest = factor.row(i).dot(inverse.col(k));
+        inverse(i, k) = factor(i, i) == 0 || factor(k, k) == 0 ? 0 : (unit - rest) / factor(i, i);
+      }
+    }
+    for (Index i = 0; i < columns_; ++i) {
+      inverse.row(i) *= factor.col(i).norm();
+    }
+    return inverse;
+  }
+
+  /// Each sample is shared between its two nearest bins, so that the shares have slopes.
+  void uneven_speeds(const TrajectorySamples& samples, std::span<double> residuals) const {
+    constexpr auto bins = static_cast<double>(speed_bins);
+    const double each = 1 / static_cast<double>(instants_);
+    std::ranges::fill(residuals, each);
+    for (Index leg = 0; leg < 6; ++leg) {
+      for (const double speed : samples.speeds.col(leg)) {
+        const double place =
+            std::clamp(std::abs(speed) / limits_.speed * bins - 0.5, 0.0, bins - 1);
+        const Index below = std::min(static_cast<Index>(place), speed_bins - 2);
+        const double above = place - static_cast<double>(below);
+        residuals[leg * speed_bins + below] += each * (1 - above);
+        residuals[leg * speed_bins + below + 1] += each * above;
+      }
+    }
+    for (double& share : residuals) {
+      share = options_.span_weight * (std::sqrt(share) - std::sqrt(1 / bins));
+    }
+  }
+
+  /// 25 for each instant. They start a little inside the limits, as peaks lie between instants.
+  void excesses(const TrajectorySamples& samples, double weight,
+                std::span<double> residuals) const {
+    const double middle = (limits_.length.upper + limits_.length.lower) / 2;
+    auto next = residuals.begin();
+    const auto add = [&](double value, double limit) {
+      *next++ = weight * std::max(0.0, std::abs(value) / limit - 0.98);
+    };
+    for (Index i = 0; i < instants_; ++i) {
+      for (Index k = 0; k < 6; ++k) {
+        add(samples.lengths(i, k) - middle, limits_.length.upper - middle);
+        add(samples.speeds(i, k), limits_.speed);
+        add(samples.accelerations(i, k), limits_.acceleration);
+        add(samples.offsets(i, k), k < 3 ? limits_.translation : limits_.angle);
+      }
+      add(condition_above_limit(samples.states[i].pose), limits_.jacobian_condition);
+    }
+  }
+
+  /// jacobian_condition(), or 0 where a cheap bound shows that it is well within the limit.
+  /// For a symmetric positive A, the fourth root of the norm of A^4 bounds its top eigenvalue.
+  [[nodiscard]] double condition_above_limit(const PlatformPose<>& pose) const {
+    const auto top_singular_value = [](Matrix6<> matrix) {
+      for (int squaring = 0; squaring < 3; ++squaring) {
+        matrix = matrix.transpose().lazyProduct(matrix).eval();
+      }
+      return std::pow(matrix.norm(), 0.125);
+    };
+    const LegGeometry<double> legs(rig_, pose);
+    Matrix6<> jacobian = legs.jacobian();
+    Matrix6<> map = force_map(rig_, legs);
+    jacobian.rightCols<3>() /= platform_radius(rig_);
+    map.rightCols<3>() *= platform_radius(rig_);
+    const double bound = top_singular_value(jacobian) * top_singular_value(map);
+    return bound < 0.98 * limits_.jacobian_condition ? 0 : jacobian_condition(rig_, pose);
+  }
+
+  StewartRig rig_;
+  MotionLimits limits_;
+  DesignOptions options_;
+  Index instants_;
+  Index columns_;
+};
+
+/// Refuses limits that the home pose does not keep, and fills in the default.
+[[nodiscard]] inline MotionLimits checked_limits(const StewartRig& rig, MotionLimits limits) {
+  check_rig(rig);
+  require(std::isfinite(limits.length.upper - limits.length.lower + limits.speed +
+                        limits.acceleration) &&
+              limits.speed > 0 && limits.acceleration > 0 && limits.translation > 0 &&
+              limits.angle > 0,
+          "a design needs finite limits on the legs' length, speed and acceleration, and every "
+          "limit must be positive");
+  const PlatformPose<> home = platform_pose(rig.home);
+  const Vector6<> lengths = inverse_kinematics(rig, home);
+  require(limits.length.lower < lengths.minCoeff() && lengths.maxCoeff() < limits.length.upper,
+          "at home the legs are ", rounded(lengths.minCoeff(), 5), " to ",
+          rounded(lengths.maxCoeff(), 5), " m long, which is not inside the limits ",
+          limits.length.lower, " to ", limits.length.upper, " m; give lengths from joint to joint");
+  const double at_home = jacobian_condition(rig, home);
+  if (limits.jacobian_condition == 0) {
+    limits.jacobian_condition = 2 * at_home;
+  }
+  require(limits.jacobian_condition > at_home, "the Jacobian's condition number is ",
+          rounded(at_home, 4), " at home, so it cannot be kept below ", limits.jacobian_condition);
+  return limits;
+}
+
+}  // namespace detail
+
+/// A trajectory from home to home, at rest at both ends, that keeps the limits. Pass it
+/// through mirrored() for SymmetricFit. It is the best of a few local optima.
+/// @throws InvalidArgument if the home pose breaks a limit, or an option is out of range.
+[[nodiscard]] inline FourierTrajectory design_trajectory(const StewartRig& rig,
+                                                         const MotionLimits& limits,
+                                                         DesignOptions options = {}) {
+  const MotionLimits checked = detail::checked_limits(rig, limits);
+  detail::require(options.harmonics >= 3 && options.harmonics <= 20,
+                  "a design needs 3 to 20 harmonics, not ", options.harmonics);
+  detail::require(options.period >= 0 && options.period < infinity && options.starts > 0 &&
+                      options.span_weight >= 0,
+                  "a design's period and span weight cannot be negative, and it needs a start");
+  if (options.period == 0) {
+    const double stroke = limits.length.upper - limits.length.lower;
+    const double frequency = std::max(
+        std::min(limits.acceleration / limits.speed, 6 * limits.speed / stroke),
+        std::sqrt(std::min(2 * limits.acceleration, 4 * limits.speed * limits.speed / stroke) /
+                  stroke));
+    options.period = 2 * std::numbers::pi * static_cast<double>(options.harmonics) / frequency;
+  }
+  const detail::TrajectoryDesigner designer(rig, checked, options);
+  detail::Monitor monitor(options.progress, "trajectory design", 3 * options.starts);
+  const std::vector<Eigen::VectorXd> found =
+      detail::run_batch(options.executor, options.starts,
+                        [&](Index start) { return designer.descend(start, monitor); });
+  const auto demerit = [&](const Eigen::VectorXd& unknowns) {
+    const Excitation figures = designer.measure(unknowns);
+    return std::log(figures.condition) - options.span_weight * std::log(figures.speed_span);
+  };
+  return designer.trajectory(*std::ranges::min_element(found, {}, demerit));
+}
+
+}  // namespace greyfit

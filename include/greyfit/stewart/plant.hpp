@@ -1,0 +1,136 @@
+/// @file
+/// A simulated platform under closed-loop control, for demos, tests and rehearsing a
+/// trajectory. Every default is our assumption.
+///
+/// Each leg has a PID controller that sees the true state, and LuGre friction with a
+/// power-law drag, which none of the fitted laws can match exactly. The controller
+/// is sampled, so the platform is stepped at its rate, by the semi-implicit Euler rule.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "greyfit/core/experiment.hpp"
+#include "greyfit/friction/dynamic_friction.hpp"
+#include "greyfit/numeric/random.hpp"
+#include "greyfit/stewart/dynamics.hpp"
+#include "greyfit/stewart/kinematics.hpp"
+#include "greyfit/stewart/trajectory.hpp"
+
+namespace greyfit {
+
+/// The platform, its drives and its logger.
+struct StewartPlant {
+  StewartRig rig = symmetric_rig();  ///< The geometry.
+  StewartBodies bodies{};            ///< The true inertia.
+  /// A leg's friction, before `drag` and `friction_scale`.
+  LuGreFriction<> friction{.sliding = {.coulomb = 20, .stiction = 12}, .stiffness = 1e6};
+  double drag = 100;           ///< N at 1 m/s; it grows as |v|^drag_exponent.
+  double drag_exponent = 0.7;  ///< Positive.
+  Vector6<> friction_scale{1.0, 1.15, 0.85, 1.08, 0.92, 1.03};  ///< On each leg's friction.
+  double bandwidth = 100;           ///< rad/s; the controller's triple pole. 15 is soft.
+  double control_rate_hz = 1e4;     ///< At least; a whole multiple of the logger's is used.
+  double log_rate_hz = 1e3;         ///< Of the logger.
+  double rest = 0.5;                ///< s; logged before and after the trajectory.
+  double force_noise = 2;           ///< N; the sd of the white noise on logged forces.
+  double length_resolution = 1e-6;  ///< m; logged lengths are rounded to it, unless it is 0.
+};
+
+namespace detail {
+
+class PlantSimulation {
+ public:
+  PlantSimulation(const StewartPlant& plant, const PlatformPose<>& start, double step)
+      : plant_(plant), inertia_(base_inertia(plant.rig, plant.bodies)), step_(step) {
+    state_.pose = start;
+    integral_ = inverse_dynamics(plant.rig, inertia_, state_);
+    const LegGeometry<double> legs(plant.rig, start);
+    const Matrix6<> map = force_map(plant.rig, legs);
+    mass_ = map.lazyProduct(platform_mass_matrix(inertia_, legs, start))
+                .cwiseProduct(map)
+                .rowwise()
+                .sum();
+  }
+
+  /// Takes one step, and returns the lengths at its start and the forces held over it.
+  std::array<Vector6<>, 2> follow(const PlatformState<>& target) {
+    const LegMotion<> wanted = inverse_kinematics(plant_.rig, target);
+    const LegMotion<> actual = inverse_kinematics(plant_.rig, state_);
+    const double pole = plant_.bandwidth;
+    const Vector6<> error = wanted.length - actual.length;
+    require<EvaluationError>(error.norm() < 0.2 * actual.length.norm(),
+                             "the simulated platform lost its trajectory; check that the "
+                             "bandwidth suits the control rate, and that no pose is singular");
+    const Vector6<> forces =
+        integral_ + 3 * pole * mass_.cwiseProduct(pole * error + wanted.speed - actual.speed);
+    integral_ += step_ * pole * pole * pole * mass_.cwiseProduct(error);
+    const Vector6<> net = forces - friction(actual.speed);
+    state_.twist += step_ * forward_dynamics(plant_.rig, inertia_, state_, net);
+    displace<double>(state_.pose, step_ * state_.twist);
+    return {actual.length, forces};
+  }
+
+ private:
+  Vector6<> friction(const Vector6<>& speeds) {
+    Vector6<> forces;
+    for (Index leg = 0; leg < 6; ++leg) {
+      const double speed = speeds[leg];
+      bristles_[leg] = plant_.friction.advance(bristles_[leg], speed, step_);
+      forces[leg] =
+          plant_.friction.force(bristles_[leg], speed) +
+          plant_.drag * std::copysign(std::pow(std::abs(speed), plant_.drag_exponent), speed);
+    }
+    return forces.cwiseProduct(plant_.friction_scale);
+  }
+
+  StewartPlant plant_;
+  StewartInertia<> inertia_;
+  double step_;
+  PlatformState<> state_;
+  Vector6<> mass_;  ///< What each leg feels when the others are held.
+  Vector6<> integral_;
+  Vector6<> bristles_ = Vector6<>::Zero();
+};
+
+}  // namespace detail
+
+/// Runs a trajectory and returns its log: six lengths in m as the inputs, six forces in N
+/// as the outputs. `seed` chooses the noise.
+/// @throws InvalidArgument if a setting is out of range; EvaluationError if control is lost.
+[[nodiscard]] inline Experiment simulate_log(const StewartPlant& plant,
+                                             const FourierTrajectory& trajectory,
+                                             std::uint64_t seed = 1) {
+  check_rig(plant.rig);
+  detail::require(plant.log_rate_hz > 0 && plant.control_rate_hz > 0 && plant.bandwidth > 0 &&
+                      plant.drag_exponent > 0 && plant.friction.sliding.coulomb > 0 &&
+                      plant.friction.stiffness > 0,
+                  "the plant's rates, bandwidth, drag exponent, Coulomb friction and bristle "
+                  "stiffness must be positive");
+  detail::require(plant.rest >= 0 && plant.force_noise >= 0 && plant.length_resolution >= 0,
+                  "the plant's rest, noise and resolution must not be negative");
+  const auto substeps = static_cast<Index>(std::ceil(plant.control_rate_hz / plant.log_rate_hz));
+  const double step = 1 / (plant.log_rate_hz * static_cast<double>(substeps));
+  detail::PlantSimulation simulation(plant, trajectory.state(0).pose, step);
+  const Index samples =
+      std::lround((trajectory.duration() + 2 * plant.rest) * plant.log_rate_hz) + 1;
+  Experiment log{.axis = Eigen::VectorXd(samples),
+                 .inputs = Eigen::MatrixXd(samples, 6),
+                 .outputs = Eigen::MatrixXd(samples, 6)};
+  Random random(seed);
+  for (Index tick = 0; tick <= (samples - 1) * substeps; ++tick) {
+    const double time = static_cast<double>(tick) * step;
+    const auto [lengths, forces] = simulation.follow(trajectory.state(time - plant.rest));
+    if (tick % substeps == 0) {
+      log.axis[tick / substeps] = time;
+      log.inputs.row(tick / substeps) = lengths;
+      log.outputs.row(tick / substeps) = forces + plant.force_noise * random.normals(6);
+    }
+  }
+  if (plant.length_resolution > 0) {
+    log.inputs = (log.inputs / plant.length_resolution).array().round() * plant.length_resolution;
+  }
+  return log;
+}
+
+}  // namespace greyfit
