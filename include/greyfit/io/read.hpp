@@ -52,6 +52,11 @@ inline void check_options(const ReadOptions& options) {
           "the names (--header-line) must come before the data (--data-line)");
 }
 
+inline constexpr std::string_view needs_matio =
+    " is a MATLAB file, which needs matio: install it (libmatio-dev on Debian and Ubuntu, libmatio "
+    "in brew and conda) and build again. In your own program, include greyfit/io/mat.hpp, set "
+    "ReadOptions::mat_reader to read_mat, and read from a path";
+
 [[nodiscard]] inline bool starts_like_mat(std::string_view start) {
   return start.starts_with("MATLAB ") && contains(start.substr(0, 32), "MAT-file");
 }
@@ -87,10 +92,7 @@ inline void require_text(std::string_view start, const std::string& name) {
   if (starts_like_uff(start)) {
     return UffReader(source).read();
   }
-  require<FileError>(!starts_like_mat(start), source.name(),
-                     " is a MATLAB file, which needs matio: install it (libmatio-dev on Debian and "
-                     "Ubuntu, libmatio in brew and conda) and build again. In your own program, "
-                     "include greyfit/io/mat.hpp and set ReadOptions::mat_reader to read_mat");
+  require<FileError>(!starts_like_mat(start), source.name(), needs_matio);
   require_text(start, source.name());
   return read_delimited(source, options);
 }
@@ -215,13 +217,14 @@ inline void override_axis(Record& record, const ReadOptions& options) {
                              " is larger than the limit of ", options.limits.file_bytes, " bytes");
   reading::Source source(file, name, options.limits);
   // Version 4 MAT-files have no signature.
-  const bool is_mat = reading::starts_like_mat(source.peek(32)) ||
-                      (reading::fold(path.extension().string()) == ".mat" &&
-                       source.peek(20).find('\0') != std::string_view::npos);
-  return reading::finish(is_mat && options.mat_reader != nullptr
-                             ? options.mat_reader(path, options)
-                             : reading::read_any(source, options),
-                         name, options);
+  const bool is_mat =
+      reading::starts_like_mat(source.peek(32)) ||
+      (reading::fold(path.extension().string()) == ".mat" &&
+       (source.peek(20).find('\0') != std::string_view::npos || source.peek(6) == "MATLAB"));
+  detail::require<FileError>(!is_mat || options.mat_reader != nullptr, name, reading::needs_matio);
+  return reading::finish(
+      is_mat ? options.mat_reader(path, options) : reading::read_any(source, options), name,
+      options);
 }
 
 /// The one record in a file, or the one that `options.record` chooses. Functions of a Universal

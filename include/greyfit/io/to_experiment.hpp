@@ -42,7 +42,7 @@ inline void require_no_gaps(const Record& record, const Channel& channel, std::s
 [[nodiscard]] inline const Channel& checked_axis(const Record& record) {
   if (!record.axis) {
     for (const Warning& warning : record.warnings) {
-      require(warning.code != "unknown_time_unit", warning.message);
+      require(warning.code != "unclear_time", warning.message);
     }
     fail(record.name,
          " has no time column; name one with --time, or give the sample rate with "

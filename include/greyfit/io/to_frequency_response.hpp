@@ -2,8 +2,10 @@
 /// From a Record to a FrequencyResponse, whichever way the file spells complex numbers.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
+#include <concepts>
 #include <numbers>
 #include <optional>
 #include <string>
@@ -57,8 +59,7 @@ template <std::predicate<const Channel&> Test>
               [&](const Channel& channel) { return has_word(channel.name, words); });
 }
 
-/// Without a unit, only a phase beyond a full turn of radians, that also never leaves a full turn
-/// of degrees and jumps by more than an unwrapped phase can, is known to be in degrees.
+/// A phase without a unit is known to be in degrees only if it jumps by more than 2 pi.
 [[nodiscard]] inline double radians_per_unit(const Record& record, const Channel& phase,
                                              const std::string& given) {
   const std::string unit = given.empty() ? concat(phase.name, " ", phase.unit) : given;
@@ -71,7 +72,7 @@ template <std::predicate<const Channel&> Test>
   require(has_word(unit, "deg|degree|degrees|°|grad") || (given.empty() && jumps), record.name,
           ": the phase '", phase.name,
           "' may be in degrees or radians; add [deg] or [rad] to its "
-          "heading, or set phase_unit");
+          "heading, or set the phase unit (--phase-unit)");
   return std::numbers::pi / 180;
 }
 
@@ -172,7 +173,8 @@ inline const Channel& set_values(FrequencyResponse& response, const Record& reco
   const auto scale = frequency->unit.empty() ? reading::frequency_scale(*frequency).value_or(1)
                                              : reading::hertz_per(frequency->unit);
   // A first column without a heading is taken for time, until it is named as the frequency.
-  const bool assumed = frequency->name.empty() && frequency->unit == "s";
+  const bool assumed = record.axis && frequency == &*record.axis && frequency->position > 0 &&
+                       std::ranges::count(record.warnings, "assumed_time", &Warning::code) > 0;
   detail::require(scale || assumed, record.name, ": '", frequency->unit,
                   "' is not a unit of frequency");
   FrequencyResponse response{.frequency_hz = frequency->values * scale.value_or(1),

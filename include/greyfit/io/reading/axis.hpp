@@ -145,10 +145,30 @@ struct TimeChoice {
     return epoch;
   }
   const bool lone_zero = trend.first == 0 && std::isnan(trend.step);
-  if ((trend.whole && !lone_zero) || !is_one_of(channel.unit, "|-")) {
+  // A spreadsheet counts days from 1900, and seconds from midnight are of the same size.
+  const bool may_be_days = trend.first > 36'526 && trend.first < 73'051 &&
+                           (trend.step < 1e-3 || has_word(channel.name, "date|datetime"));
+  if ((trend.whole && !lone_zero) || may_be_days || !is_one_of(channel.unit, "|-")) {
     return std::nullopt;
   }
   return TimeUnit{};
+}
+
+[[nodiscard]] inline std::string not_times(const Record& record, const Channel& channel) {
+  return concat(place_of(record, 0), ": column ", channel.position, " (", heading_of(channel),
+                ") holds text such as ", excerpt(channel.labels.front()),
+                ", which is neither a number nor a time like 2024-12-31T23:59:59.5; correct it, "
+                "or give the sample rate with --rate");
+}
+
+[[nodiscard]] inline std::vector<Warning> text_where_time_is(const Record& record,
+                                                             const ReadOptions& options) {
+  for (const Channel& channel : record.channels) {
+    if (!channel.labels.empty() && has_word(channel.name, time_words) && options.rate_hz == 0) {
+      return {{"unclear_time", not_times(record, channel)}};
+    }
+  }
+  return {};
 }
 
 /// @throws FileError if the options name a column that cannot be time.
@@ -167,14 +187,13 @@ struct TimeChoice {
     }
   }
   if (best == nullptr) {
-    return {};
+    return {.warnings = text_where_time_is(record, options)};
   }
   const std::string subject =
       concat(record.name, ": column ", best->position,
              best->name.empty() ? "" : concat(" (", heading_of(*best), ")"));
   if (!best->labels.empty()) {
-    fail<FileError>(subject, " holds text such as ", excerpt(best->labels.front()),
-                    ", which is not a number or a time like 2024-12-31T23:59:59.5");
+    fail<FileError>(not_times(record, *best));
   }
   const auto unit = unit_of_time(*best, options);
   const auto at = static_cast<std::size_t>(best - record.channels.data());
@@ -185,10 +204,10 @@ struct TimeChoice {
   if (!unit) {
     const std::string doubt =
         subject +
-        " gives no unit of time, and may count samples or milliseconds; give its unit "
+        " gives no unit of time, and may count samples, milliseconds or days; give its unit "
         "with --time-unit, or the sample rate with --rate";
     require<FileError>(options.time.empty(), doubt);
-    return {.warnings = {{"unknown_time_unit", doubt}}};
+    return {.warnings = {{"unclear_time", doubt}}};
   }
   TimeChoice choice{.column = at, .unit = *unit};
   if (options.time_unit.empty() && options.rate_hz == 0 && !stated_time_unit(*best)) {

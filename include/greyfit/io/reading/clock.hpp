@@ -60,7 +60,7 @@ struct ClockTime {
 };
 
 /// Parses `2024-03-01T12:00:00.25+01:00`, `01.03.2024 12:00:00,25`, `3/1/2024 1:00:00 PM`,
-/// `12:00:00.25` and `59:59.25`.
+/// `01-Mar-2024 12:00:00`, `12:00:00.25` and `59:59.25`.
 class ClockParser {
  public:
   [[nodiscard]] static std::optional<ClockTime> parse(std::string_view text) {
@@ -68,7 +68,7 @@ class ClockParser {
       return std::nullopt;
     }
     ClockParser parser(text);
-    const bool dated = text.find_first_of("-/.") < text.find(':');
+    const bool dated = text.find_first_of("-/. ") < text.find(':');
     if ((!dated || parser.take_date()) && parser.take_time(dated) && parser.take_zone()) {
       return parser.result_;
     }
@@ -104,17 +104,31 @@ class ClockParser {
                      : std::nullopt;
   }
 
+  /// From 1; 0 if there is none.
+  int take_month_name() {
+    constexpr std::string_view months = "jan feb mar apr may jun jul aug sep oct nov dec ";
+    const bool possible = rest_.size() > 3 && !is_digit(rest_.front());
+    const std::size_t at = possible ? months.find(fold(rest_.substr(0, 3)) + " ") : months.size();
+    if (at >= months.size() || at % 4 != 0) {
+      return 0;
+    }
+    rest_.remove_prefix(3);
+    return static_cast<int>(at / 4) + 1;
+  }
+
   bool take_date() {
     const int first = take_integer(4);
     const bool dotted = rest_.starts_with('.');
-    const int second = take("-/.") ? take_integer(2) : -1;
-    const int third = take("-/.") ? take_integer(4) : -1;
+    const bool separated = take("-/. ");
+    const int named = take_month_name();
+    const int second = named > 0 ? named : take_integer(2);
+    const int third = separated && take(named > 0 ? "-/. " : "-/.") ? take_integer(4) : -1;
     const int year = third < 100 ? third + 2000 : third;
     if (third < 0 || !take("Tt _-")) {
       return false;
     }
     rest_ = trim(rest_);
-    if (first > 31 || dotted) {
+    if (first > 31 || dotted || named > 0) {
       result_.day = first > 31 ? day_number(first, second, third) : day_number(year, second, first);
       return result_.day.has_value();
     }

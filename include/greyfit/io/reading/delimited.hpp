@@ -151,10 +151,9 @@ struct Layout {
   const Pattern pattern = commonest_pattern(all.subspan(above));
   if (pattern.columns.empty()) {
     require<FileError>(!rows.empty(), source.name(), " has no data in the lines that were read");
-    source.fail_at(rows.back().line.number, "no row of numbers up to here, where the text is ",
+    source.fail_at(rows.back().line.number, "no data: there is no row of numbers up to this line, ",
                    excerpt(rows.back().line.text),
-                   "; if the file has data, set --delimiter, "
-                   "--decimal or --data-line");
+                   "; if there should be, set --delimiter, --decimal or --data-line");
   }
   const std::size_t first =
       options.data_line > 0
@@ -176,6 +175,21 @@ struct Layout {
   read_side_settings(layout.plan.columns, all.subspan(first), pattern);
   plan_time(layout.plan, all.subspan(first), source, options, layout.warnings);
   return layout;
+}
+
+/// Cells such as `1.5 mm` make a column text, which is seldom what was meant.
+inline void warn_of_numbers_in_text(Record& record) {
+  for (const Channel& channel : record.channels) {
+    if (!channel.labels.empty() && starts_with_number(channel.labels.front()) &&
+        !names_labels(channel.name) && !has_word(channel.name, "date|datum") &&
+        !has_word(channel.name, time_words)) {
+      record.warnings.push_back(
+          {"text_column", concat(place_of(record, 0), ": column ", channel.position,
+                                 " is kept as "
+                                 "text, since ",
+                                 excerpt(channel.labels.front()), " is not a number")});
+    }
+  }
 }
 
 [[nodiscard]] inline std::vector<Record> read_delimited(Source& source, ReadOptions options) {
@@ -200,6 +214,7 @@ struct Layout {
   std::vector<Record> records = assemble(std::move(table), layout.plan.columns);
 
   Record& record = records.front();
+  warn_of_numbers_in_text(record);
   if (!record.axis && options.rate_hz == 0) {
     find_frequency_axis(record);
   }
@@ -212,7 +227,7 @@ struct Layout {
     count_time(record, layout.sampling.start,
                options.rate_hz > 0 ? 1 / options.rate_hz : layout.sampling.step);
     std::erase_if(record.warnings,
-                  [](const Warning& warning) { return warning.code == "unknown_time_unit"; });
+                  [](const Warning& warning) { return warning.code == "unclear_time"; });
     if (options.rate_hz == 0) {
       record.warnings.push_back(source.warning_at(
           "assumed_time", layout.sampling.line, "the samples are taken to be ",

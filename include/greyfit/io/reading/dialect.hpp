@@ -18,6 +18,7 @@ struct DialectScore {
   Index values = 0;
   Index pure_lines = 0;     ///< With values and no text.
   Index numeric_lines = 0;  ///< With any value.
+  bool ends_pure = false;   ///< Whether the last line is pure.
   Index split_lines = 0;    ///< With a value and at least two cells.
 };
 
@@ -28,7 +29,8 @@ struct DialectScore {
     const Row row(line, dialect, limits);
     const Index values = row.values();
     result.values += values;
-    result.pure_lines += static_cast<int>(values > 0 && row.texts() == 0);
+    result.ends_pure = values > 0 && row.texts() == 0;
+    result.pure_lines += static_cast<int>(result.ends_pure);
     result.numeric_lines += static_cast<int>(values > 0);
     result.split_lines += static_cast<int>(values > 0 && row.cells.size() > 1);
   }
@@ -78,6 +80,8 @@ struct DialectScore {
     if (parse_number(trim(line.text), ',') || Row(line, one, source.limits()).values() > 0) {
       first = first == nullptr ? &line : first;
       only_one_fits |= row.cells.size() == 1 || has_leading_zero(row.cells[1]);
+    } else if (row.values() > 1 && row.texts() == 0) {
+      return two;
     } else if (first == nullptr && !row.comment) {
       names = &line;
     }
@@ -95,27 +99,37 @@ struct DialectScore {
   return one;
 }
 
-/// Refuses a file in which every comma might as well separate thousands.
-inline void require_clear_commas(std::span<const Line> lines, const Dialect& dialect,
-                                 const Source& source) {
+/// Settles the mark by the cells that have one reading: `0.5` and `1.234,5`, but not `1,234`.
+[[nodiscard]] inline Dialect settle_mark(std::span<const Line> lines, Dialect dialect,
+                                         const Source& source) {
+  Index points = 0;
+  Index commas = 0;
   Line doubtful;
   for (const Line& line : lines) {
-    const Row row(line, dialect, source.limits());
-    for (std::size_t at = 0; at < row.cells.size(); ++at) {
-      if (row.at(at) != Content::number || !contains(row.cells[at], ",")) {
-        continue;
+    const Row row(line, {dialect.delimiter, '.', true}, source.limits());
+    for (std::size_t at = 0; at < row.cells.size() && !row.comment; ++at) {
+      const std::string& cell = row.cells[at];
+      const bool point = row.at(at) == Content::number;
+      const bool comma = cell.find_first_of(".,") == std::string::npos
+                             ? point
+                             : content_of(cell, {dialect.delimiter, ',', true}) == Content::number;
+      points += static_cast<int>(point && !comma);
+      commas += static_cast<int>(comma && !point);
+      if (point && comma && contains(cell, ",") && doubtful.number == 0) {
+        doubtful = {cell, line.number};
       }
-      if (thousands_groups(row.cells[at], ',') != 1) {
-        return;
-      }
-      doubtful = doubtful.number == 0 ? Line{row.cells[at], line.number} : doubtful;
     }
   }
-  if (doubtful.number != 0) {
+  if (points + commas > 0) {
+    return {dialect.delimiter, commas > points ? ',' : '.', points == 0 || commas == 0};
+  }
+  // Semicolons are used because the comma is the decimal mark.
+  if (doubtful.number != 0 && dialect.delimiter != ';') {
     source.fail_at(doubtful.number, "the comma in ", excerpt(doubtful.text),
                    " is either a decimal mark or separates thousands; give the decimal mark "
                    "with --decimal , or --decimal .");
   }
+  return dialect;
 }
 
 [[nodiscard]] inline Dialect detect_dialect(std::span<const Line> lines, const ReadOptions& options,
@@ -125,22 +139,19 @@ inline void require_clear_commas(std::span<const Line> lines, const Dialect& dia
     return std::ranges::max(scores, {}, count).*count;
   };
   // Where text columns leave few lines pure, lines with any value decide.
-  const auto count = 2 * most(&DialectScore::pure_lines) > most(&DialectScore::numeric_lines)
-                         ? &DialectScore::pure_lines
-                         : &DialectScore::numeric_lines;
+  const bool pure = 2 * most(&DialectScore::pure_lines) > most(&DialectScore::numeric_lines) ||
+                    (most(&DialectScore::pure_lines) > 1 &&
+                     std::ranges::any_of(scores, &DialectScore::ends_pure));
+  const auto count = pure ? &DialectScore::pure_lines : &DialectScore::numeric_lines;
   const DialectScore& best = *std::ranges::find_if(
       scores, [&](const DialectScore& entry) { return 10 * (entry.*count) >= 7 * most(count); });
-  if (best.dialect.mark != ',' || options.decimal_mark != 0) {
+  if (options.decimal_mark != 0) {
     return best.dialect;
   }
-  if (best.split_lines == 0 && options.delimiter == 0) {
+  if (best.dialect.mark == ',' && best.split_lines == 0 && options.delimiter == 0) {
     return one_column_or_two(lines, source);
   }
-  // Semicolons are used because the comma is the decimal mark.
-  if (best.dialect.delimiter != ';') {
-    require_clear_commas(lines, best.dialect, source);
-  }
-  return best.dialect;
+  return settle_mark(lines, best.dialect, source);
 }
 
 }  // namespace greyfit::detail::reading

@@ -21,8 +21,10 @@ namespace greyfit::detail::reading {
 /// The columns in which a full row has values.
 struct Pattern {
   std::vector<std::size_t> columns{};
-  std::size_t width = 0;  ///< Of such a row, text cells included.
-  std::size_t cells = 0;  ///< The same with trailing empty cells.
+  std::vector<Content> contents{};  ///< Of one such row.
+  Index texts = 0;                  ///< Its cells of text.
+  std::size_t width = 0;            ///< Of such a row, text cells included.
+  std::size_t cells = 0;            ///< The same with trailing empty cells.
 
   [[nodiscard]] Index count(const Row& row, Content content) const {
     return std::ranges::count_if(columns, [&](std::size_t at) { return row.at(at) == content; });
@@ -30,7 +32,19 @@ struct Pattern {
   [[nodiscard]] Index values(const Row& row) const {
     return count(row, Content::number) + count(row, Content::clock);
   }
-  [[nodiscard]] bool is_full(const Row& row) const { return values(row) == std::ssize(columns); }
+  [[nodiscard]] bool is_full(const Row& row) const {
+    return std::ranges::all_of(columns, [&](std::size_t at) { return row.at(at) == contents[at]; });
+  }
+  /// Full, and with no key beside the values as a setting has.
+  [[nodiscard]] bool is_typical(const Row& row) const {
+    return is_full(row) && row.texts() <= texts;
+  }
+  /// Channels may be named 1 and 2, but hardly 1.52.
+  [[nodiscard]] bool has_fraction(const Row& row) const {
+    return std::ranges::any_of(columns, [&](std::size_t at) {
+      return row.at(at) == Content::number && !std::ranges::all_of(row.cells[at], is_digit);
+    });
+  }
   [[nodiscard]] bool has(std::size_t column) const {
     return std::ranges::binary_search(columns, column);
   }
@@ -52,7 +66,7 @@ struct Pattern {
     const Index weight = weights[columns] += std::ssize(columns) * (row.texts() == 0 ? 4 : 1);
     if (weight > 0 && weight >= heaviest) {
       heaviest = weight;
-      best = {columns, used_width(row.cells), row.cells.size()};
+      best = {columns, row.contents, row.texts(), used_width(row.cells), row.cells.size()};
     }
   }
   return best;
@@ -70,7 +84,11 @@ struct Pattern {
 [[nodiscard]] inline bool continues_upwards(std::span<const Row> rows, std::size_t at,
                                             const Pattern& pattern) {
   const Row& row = rows[at];
-  if (row.comment || (row.cells.size() == 1 && pattern.cells > 1)) {
+  const auto is_other_kind = [&](std::size_t column) {
+    return is_value(row.at(column)) && row.at(column) != pattern.contents[column];
+  };
+  if (row.comment || (row.cells.size() == 1 && pattern.cells > 1) ||
+      std::ranges::any_of(pattern.columns, is_other_kind)) {
     return false;
   }
   const bool named_above = std::ranges::any_of(
@@ -106,25 +124,43 @@ struct Pattern {
   std::size_t first = next_full(0);
   // A few settings may look like data, if the names come only after them.
   constexpr std::size_t most_settings = 3;
-  const bool named = first > 0 && is_all_names(rows[first - 1], pattern) &&
+  const bool named = first > 0 && pattern.is_typical(rows[first]) &&
+                     is_all_names(rows[first - 1], pattern) &&
                      used_width(rows[first - 1].cells) >= pattern.width && pattern.width > 1;
   std::size_t settings = 0;
   for (std::size_t at = first; !named && at < rows.size() && settings <= most_settings; ++at) {
-    settings += static_cast<std::size_t>(pattern.is_full(rows[at]) && rows[at].texts() == 0);
-    if (is_all_names(rows[at], pattern) && next_full(at) + settings < rows.size()) {
+    settings += static_cast<std::size_t>(pattern.is_typical(rows[at]));
+    const bool setting = rows[at].texts() > pattern.texts && pattern.values(rows[at]) > 0 &&
+                         !pattern.is_full(rows[at]) && settings == 0;
+    if (at > first && (setting || is_all_names(rows[at], pattern)) &&
+        next_full(at) + settings < rows.size()) {
       if (settings > 0) {
         warnings.push_back(source.warning_at(
             "preamble", rows[first].line.number, "these numbers stand above the names on line ",
             rows[at].line.number, " and are not taken as data; if they are, set --data-line"));
       }
       first = next_full(at);
-      break;
+      settings = 0;
+      if (pattern.is_typical(rows[first]) && !setting) {
+        break;
+      }
     }
   }
   while (first > 0 && continues_upwards(rows, first - 1, pattern)) {
     --first;
   }
+  if (first > 1 && is_all_names(rows[first - 2], pattern) &&
+      pattern.has_fraction(rows[first - 1])) {
+    warnings.push_back(source.warning_at("preamble", rows[first - 1].line.number,
+                                         excerpt(rows[first - 1].line.text),
+                                         " is not taken as data"));
+  }
   return first;
+}
+
+[[nodiscard]] inline bool names_labels(std::string_view name) {
+  return has_word(name, "specimen|id|label|name|comment|comments|note|notes|remark|marker") ||
+         is_one_of(fold(name), "run|test|case|event|status|state");
 }
 
 /// Gives each column its role by what most of its cells hold.
@@ -142,17 +178,16 @@ inline void assign_roles(std::vector<ColumnPlan>& columns, std::span<const Row> 
     const Index numbers = counts[at][Content::number];
     const Index clocks = counts[at][Content::clock];
     const Index texts = counts[at][Content::text];
-    const bool labels = is_one_of(fold(column.name),
-                                  "specimen|id|label|name|run|test|case|comment|comments|note|"
-                                  "notes|remark|marker|event|status|state");
+    const bool labels = names_labels(column.name);
     column.expected = pattern.has(at);
-    if (texts > numbers + clocks || (labels && texts > 0)) {
+    if (texts > numbers + clocks || (labels && texts > 0 && !column.expected)) {
       column.role = Role::text;
     } else if (clocks > numbers) {
       column.role = Role::time;
     } else if (labels || numbers == 0) {
       column.role = Role::either;
     }
+    column.expected = column.expected || column.role == Role::number;
   }
 }
 
@@ -169,6 +204,7 @@ inline void read_side_settings(std::vector<ColumnPlan>& columns, std::span<const
         data.front().at(key) == Content::text && data.back().at(key) == Content::empty) {
       for (std::size_t at = key; at < next; ++at) {
         columns[at].role = Role::ignored;
+        columns[at].expected = false;
       }
       for (const Row& row : data) {
         const std::string setting = fold(cell_at(row.cells, key));

@@ -125,6 +125,12 @@ struct Decimal {
   return std::nullopt;
 }
 
+/// Whether a text starts as a number does.
+[[nodiscard]] inline bool starts_with_number(std::string_view text) {
+  Decimal number;
+  return take_decimal(text, '.', number);
+}
+
 /// The number of separators in a whole part such as `1,234,567`; 0 if it is not so grouped.
 [[nodiscard]] inline std::size_t thousands_groups(std::string_view whole, char separator) {
   whole.remove_prefix(whole.starts_with('-') || whole.starts_with('+') ? 1 : 0);
@@ -139,7 +145,7 @@ struct Decimal {
   return whole.size() / 4;
 }
 
-/// Removes what spreadsheets add to a number: typographic minus signs and thousands separators.
+/// Removes what spreadsheets add to a number: thousands separators and other ways to write minus.
 /// A lone separator, as in `1,234`, might be a decimal mark, and goes only if `mark_is_certain`.
 [[nodiscard]] inline std::string without_typography(std::string_view cell, char mark,
                                                     bool mark_is_certain) {
@@ -147,6 +153,13 @@ struct Decimal {
   replace_all(text, "−", "-");
   replace_all(text, "–", "-");
   replace_all(text, "’", "'");
+  if (text.size() > 2 && text.back() == '-') {
+    text.pop_back();
+    text.insert(0, 1, '-');
+  } else if (text.starts_with('(') && text.ends_with(')') && contains(text, {&mark, 1})) {
+    text.pop_back();
+    text.front() = '-';
+  }
   const std::size_t end = text.find(mark);
   const char other = mark == '.' ? ',' : '.';
   for (const char separator : {other, '\'', ' '}) {

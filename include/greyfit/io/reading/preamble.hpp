@@ -87,7 +87,7 @@ class Preamble {
       columns[at].name = heading.name;
       columns[at].unit = heading.unit;
       const std::string_view unit = has_units ? without_brackets(cell_at(cells_[below], at)) : "";
-      if (heading.unit.empty() && !has_word(unit, "unit|units")) {
+      if (heading.unit.empty() && unit != "-" && !has_word(unit, "unit|units")) {
         columns[at].unit = clean(unit);
       }
     }
@@ -121,24 +121,27 @@ class Preamble {
              cell_at(cells_[row], 0).find('#') == std::string_view::npos));
   }
 
-  /// Whether the row starts with a unit and is at least half units. Below a row that is known to
-  /// hold the names, either will do.
+  /// Whether the row is mostly units, or half units and starts with one. Below a row that is known
+  /// to hold the names, less will do.
   [[nodiscard]] bool is_units(std::size_t row, bool lenient = false) const {
     Index known = 0;
     Index unknown = 0;
     std::optional<bool> starts_with_unit;
+    bool telling = false;  // Letters such as a, k and m are names as often as units.
     for (std::size_t at = 0; at < std::min(cells_[row].size(), pattern_.width); ++at) {
       const std::string& cell = cells_[row][at];
       if (!cell.empty()) {
         const bool unit = is_bracketed(cell) || is_unit(cell) ||
                           is_one_of(fold(cell), "unit|units|sequence|hh:mm:ss");
         ++(unit ? known : unknown);
+        telling =
+            telling || (unit && (cell.size() > 1 || cell == "s" || cell == "V" || cell == "N"));
         starts_with_unit = starts_with_unit.value_or(unit);
       }
     }
     const bool mostly = known > 0 && known >= unknown;
     const bool starts = starts_with_unit.value_or(false);
-    return lenient ? mostly || starts : mostly && starts;
+    return lenient ? mostly || starts : telling && mostly && (starts || known > unknown);
   }
 
   [[nodiscard]] bool names_time(std::size_t row) const {
@@ -157,17 +160,18 @@ class Preamble {
       const bool names = could_be_names(row);
       const bool units_below = row + 1 < rows_.size() && is_units(row + 1);
       if (names && in_block && names_time(row) &&
-          (!nearest || units_below || *nearest == row + 1) && (!nearest || !is_setting(row))) {
+          (!nearest || units_below || *nearest == row + 1) && !is_setting(row)) {
         return row;
       }
       if (names && units_below && !is_setting(row) && (in_block || !nearest)) {
         return row;
       }
-      if (names && adjoining && !nearest) {
+      const bool measured = row > 0 && pattern_.has_fraction(rows_[row]);
+      if (names && adjoining && !nearest && !measured && !is_setting(row)) {
         nearest = row;
       }
       const bool decoration = rows_[row].comment || words_of(rows_[row].line.text).empty();
-      adjoining = adjoining && decoration;
+      adjoining = adjoining && (decoration || measured);
       in_block = in_block && (decoration || cells_[row].size() >= pattern_.width || !nearest);
     }
     return nearest;
@@ -176,7 +180,7 @@ class Preamble {
   /// Whether the row reads as `Time:,10:30` or `Date,2024-03-01`.
   [[nodiscard]] bool is_setting(std::size_t row) const {
     const std::string_view value = cell_at(cells_[row], 1);
-    return cell_at(cells_[row], 0).ends_with(':') ||
+    return (cell_at(cells_[row], 0).ends_with(':') && !value.ends_with(':')) ||
            (value.size() > 2 && is_digit(value.front()) &&
             content_of(value, dialect_) != Content::number &&
             value.find_first_of(":-/") != std::string_view::npos);
@@ -220,10 +224,10 @@ struct StatedSampling {
       found = 1 / (amount * *hertz);
     } else if (seconds && (!unit.empty() || amount < 1) &&
                is_one_of(name,
-                         "increment|xincrement|tinc|dt|deltat|sampleinterval|"
+                         "increment|xincrement|xinc|hresolution|tinc|dt|deltat|sampleinterval|"
                          "samplinginterval|sampleperiod|samplingperiod|timestep")) {
       found = seconds->to_seconds(amount);
-    } else if (seconds && (is_one_of(name, "start|xorigin") || fold(key) == "t0") &&
+    } else if (seconds && (is_one_of(name, "start|xorigin|xorg|hoffset") || fold(key) == "t0") &&
                std::abs(amount) < 1e6) {
       start = seconds->to_seconds(amount);
     }

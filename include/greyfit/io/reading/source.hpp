@@ -157,21 +157,23 @@ class Source {
   }
 
   void decode(std::string_view block) {
+    constexpr char32_t replacement = 0xFFFD;
     for (; block.size() >= unit_bytes_; block.remove_prefix(unit_bytes_)) {
       const auto code =
           static_cast<char32_t>(decode_unsigned(block.substr(0, unit_bytes_), big_endian_));
       const char32_t high = std::exchange(high_surrogate_, 0);
       if (high != 0 && code >= 0xDC00 && code < 0xE000) {
-        append_utf8(buffer_, 0x10000 + ((high - 0xD800) << 10U) + (code - 0xDC00));
+        append_code_point(buffer_, 0x10000 + ((high - 0xD800) << 10U) + (code - 0xDC00));
         continue;
       }
       if (high != 0) {
-        append_utf8(buffer_, high);
+        append_code_point(buffer_, replacement);
       }
       if (code >= 0xD800 && code < 0xDC00) {
         high_surrogate_ = code;
       } else {
-        append_utf8(buffer_, code);
+        const bool valid = code < 0xD800 || (code >= 0xE000 && code <= 0x10FFFF);
+        append_code_point(buffer_, valid ? code : replacement);
       }
     }
   }

@@ -110,7 +110,9 @@ class TableBuilder {
       warn_once("repeated_header", line.number, "the header comes again and was passed over");
       return;
     }
-    if (!starts_like_data(cells)) {
+    constexpr Index longest_footer = 100;
+    if (!starts_like_data(cells) &&
+        (!interruption_ || line.number < interruption_->number + longest_footer)) {
       interruption_ = interruption_.value_or(line);
       return;
     }
@@ -132,6 +134,7 @@ class TableBuilder {
           "footer", interruption_->number,
           excerpt(interruption_->text) + " and what follows is not data, and was passed over");
     }
+    drop_total();
     Table table;
     for (std::size_t at = 0; at < columns_.size(); ++at) {
       Storage& column = columns_[at];
@@ -172,7 +175,9 @@ class TableBuilder {
     if (leading() == columns_.size()) {
       return true;
     }
-    return content_of(cell_at(cells, leading()), plan_.dialect) != Content::text &&
+    const std::string_view cell = cell_at(cells, leading());
+    return (content_of(cell, plan_.dialect) != Content::text ||
+            (starts_with_number(cell) && used_width(cells) > 1)) &&
            (used_width(cells) > leading() || cells.size() >= columns_.size() ||
             content_of(cells[0], plan_.dialect) != Content::text);
   }
@@ -216,6 +221,9 @@ class TableBuilder {
       const std::string plain = parse_number(cell, dialect.mark)
                                     ? std::string(cell)
                                     : without_typography(cell, dialect.mark, true);
+      if (plain != cell && plain != without_typography(cell, dialect.mark, false)) {
+        warn_once("thousands", line, concat(excerpt(cell), " is taken as ", plain));
+      }
       std::string_view text = plain;
       Decimal number;
       if (take_decimal(text, dialect.mark, number)) {
@@ -263,6 +271,19 @@ class TableBuilder {
     }
     column.labels.push_back(label);
     return column.index_of[label] = static_cast<double>(column.labels.size() - 1);
+  }
+
+  /// Under a first column of labels, a spreadsheet's total would pass for one more row.
+  void drop_total() {
+    Storage& first = columns_.front();
+    const double last = static_cast<double>(first.labels.size()) - 1;
+    if (rows_ > 1 && last > 0 && first.values[rows_ - 1] == last &&
+        (first.values.head(rows_).array() == last).count() == 1 &&
+        is_one_of(fold(first.labels.back()), "total|totals|sum|mean|average")) {
+      warn_once("footer", record_.line_of(--rows_),
+                excerpt(first.labels.back()) + " is taken for a summary, and was passed over");
+      first.labels.pop_back();
+    }
   }
 
   void turn_to_text(Storage& column, Index line) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "greyfit/io/escape.hpp"
+
 namespace greyfit::detail::reading {
 
 [[nodiscard]] constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -55,39 +57,12 @@ inline void replace_all(std::string& text, std::string_view from, std::string_vi
   }
 }
 
-inline void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
-    code = 0xFFFD;
-  }
-  const int more = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-  text += static_cast<char>((0xFF80U >> more) | (code >> (6 * more)));
-  for (int shift = 6 * (more - 1); shift >= 0; shift -= 6) {
-    text += static_cast<char>(0x80U | ((code >> shift) & 0x3FU));
-  }
-}
-
 /// Takes one character off the front of UTF-8 text. A byte that is not valid there is taken as
-/// Windows-1252, which includes Latin-1.
+/// Windows-1252, which has letters where Latin-1 has control codes.
 [[nodiscard]] inline char32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t more = lead >= 0xF0 ? 3 : (lead >= 0xE0 ? 2 : (lead >= 0xC2 ? 1 : 0));
-  bool valid = more > 0 && lead <= 0xF4 && more < text.size();
-  char32_t code = lead & (0x3FU >> more);
-  for (std::size_t at = 1; valid && at <= more; ++at) {
-    const auto next = static_cast<unsigned char>(text[at]);
-    valid = (next & 0xC0U) == 0x80;
-    code = (code << 6U) | (next & 0x3FU);
-  }
-  text.remove_prefix(valid ? more + 1 : 1);
-  if (valid) {
-    return code;
-  }
   constexpr std::u32string_view windows = U"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  return lead >= 0x80 && lead < 0xA0 ? windows[lead - 0x80] : lead;
+  const char32_t code = take_code_point(text);
+  return code >= 0x80 && code < 0xA0 ? windows[code - 0x80] : code;
 }
 
 /// Valid UTF-8 that is safe to print: control characters and odd spaces become plain spaces.
@@ -95,15 +70,15 @@ inline void append_utf8(std::string& text, char32_t code) {
   std::string result;
   while (!text.empty()) {
     const char32_t code = take_character(text);
-    const bool space = code <= ' ' || (code >= 0x7F && code <= 0xA0) || code == 0x202F;
+    const bool space = is_control_code(code) || code == 0xA0 || code == 0x202F;
     if (code != 0xFEFF && code != 0x200B) {
-      append_utf8(result, space ? U' ' : code);
+      append_code_point(result, space ? U' ' : code);
     }
   }
   return std::string(trim(result));
 }
 
-/// Lower case for the Latin-1, Greek and Cyrillic alphabets.
+/// Lower case for the Latin-1, Greek and Cyrillic alphabets. The micro sign becomes the letter mu.
 [[nodiscard]] inline std::string fold(std::string_view text) {
   std::string result;
   for (text = trim(text); !text.empty();) {
@@ -111,7 +86,7 @@ inline void append_utf8(std::string& text, char32_t code) {
     const bool capital = (code >= 'A' && code <= 'Z') ||
                          (code >= 0xC0 && code <= 0xDE && code != 0xD7) ||
                          (code >= 0x391 && code <= 0x3A9) || (code >= 0x410 && code <= 0x42F);
-    append_utf8(result, capital ? code + 0x20 : code);
+    append_code_point(result, code == U'µ' ? U'μ' : (capital ? code + 0x20 : code));
   }
   return result;
 }

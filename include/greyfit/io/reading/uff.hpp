@@ -39,8 +39,10 @@ namespace greyfit::detail::reading {
     return false;
   }
   const std::string_view type = next_line();
-  // A column of whole numbers may start with -1 too, but the next dataset number would be rare.
-  return is_one_of(fold(type.substr(0, type.find_first_of(" \t"))),
+  // A column of whole numbers may start with -1 too, but goes on with numbers alone.
+  const bool has_letters = std::ranges::any_of(start, [](char letter) { return letter > '@'; });
+  return (has_letters || trim(start).size() < 8) &&
+         is_one_of(fold(type.substr(0, type.find_first_of(" \t"))),
                    "15|18|55|58|58b|82|151|164|1858|1859|1860|2400|2411|2412|2414|2420");
 }
 

@@ -205,12 +205,13 @@ class UffHeader {
     const std::string reference = node(66);
     for (const std::string& text :
          {UffQuantity::text_of(lines_[0]),
-          response.empty() || reference.empty() ? response : concat(response, "/", reference)}) {
+          response.empty() || reference.empty() ? "" : concat(response, "/", reference),
+          split_heading(ordinate.label).name}) {
       if (!text.empty()) {
         return text;
       }
     }
-    return ordinate.label;
+    return response.empty() ? "" : concat("node ", response);
   }
 
   [[nodiscard]] Channel abscissa() const {

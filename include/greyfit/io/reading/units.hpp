@@ -40,7 +40,6 @@ struct TimeUnit {
 
 [[nodiscard]] inline std::optional<TimeUnit> time_unit_of(std::string_view text) {
   std::string unit = fold(without_brackets(text));
-  replace_all(unit, "µ", "u");
   replace_all(unit, "μ", "u");
   struct Entry {
     std::string_view names;
@@ -101,11 +100,11 @@ struct TimeUnit {
   return !words.empty() && std::ranges::all_of(words, [](const std::string& word) {
     return time_unit_of(word) ||
            is_one_of(word,
-                     "m|cm|mm|um|µm|μm|nm|km|in|inch|ft|mil|meter|meters|metre|metres|g|mg|kg|gn|"
+                     "m|cm|mm|um|μm|nm|km|in|inch|ft|mil|meter|meters|metre|metres|g|mg|kg|gn|"
                      "lb|lbf|kgf|n|kn|mn|nmm|knm|newton|newtons|pa|kpa|mpa|gpa|hpa|bar|mbar|psi|v|"
-                     "mv|uv|µv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|ohm|hz|khz|mhz|rpm|rad|"
-                     "mrad|radian|radians|deg|degree|degrees|grad|°|°c|°f|degc|c|k|db|dbv|dbm|µt|"
-                     "ut|strain|µε|ue|count|counts|lsb|samples|eu");
+                     "mv|uv|μv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|ohm|hz|khz|mhz|rpm|rad|"
+                     "mrad|radian|radians|deg|degree|degrees|grad|°|°c|°f|degc|c|k|db|dbv|dbm|μt|"
+                     "ut|strain|με|ue|count|counts|lsb|samples|eu");
   });
 }
 
@@ -169,7 +168,7 @@ struct Heading {
     if (is_one_of(motion, "g|gn|ms-2")) {
       return ResponseKind::accelerance;
     }
-    if (is_one_of(length, "m|cm|mm|um|µm|μm|nm|in|ft|mil") && is_one_of(rest, "|/s|/s2|/s/s")) {
+    if (is_one_of(length, "m|cm|mm|um|μm|nm|in|ft|mil") && is_one_of(rest, "|/s|/s2|/s/s")) {
       return rest.empty() ? ResponseKind::receptance
                           : (rest == "/s" ? ResponseKind::mobility : ResponseKind::accelerance);
     }
