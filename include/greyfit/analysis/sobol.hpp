@@ -61,7 +61,7 @@ struct Sensitivity {
 ///
 ///     const Sensitivity sensitivity = Sobol{}.analyse(problem);
 struct Sobol {
-  Index samples = 16384;        ///< Each costs 2 + free parameters calls. Best a power of 2.
+  Index samples = 32768;        ///< Each costs 2 + free parameters calls. Best a power of 2.
   std::uint64_t seed = 0;       ///< Of the shifts.
   AnyExecutor executor{};       ///< Where the samples are evaluated.
   ProgressCallback progress{};  ///< Counts samples.
@@ -202,9 +202,8 @@ class SobolDesign {
     for (Index sample = first; sample < end && !monitor.cancelled(); ++sample) {
       for (std::size_t k = 0; k < shift.size(); ++k) {
         const std::uint64_t bits = (sample == 0 ? 0 : sequence()) ^ shift[k];
-        const std::size_t i = k % free_.size();
-        pair(free_[i], k < free_.size() ? 0 : 1) =
-            quantiles_[i]((static_cast<double>(bits >> 12U) + 0.5) * 0x1p-52);
+        pair(free_[k / 2], static_cast<Index>(k % 2)) =
+            quantiles_[k / 2]((static_cast<double>(bits >> 12U) + 0.5) * 0x1p-52);
       }
       add_sample(block, pair, response);
       monitor.advance();

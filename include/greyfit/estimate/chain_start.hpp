@@ -137,8 +137,11 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
   };
   require_answer(height(Eigen::VectorXd::Zero(size)));
   ModeSearch search(height, Eigen::VectorXd::Zero(size), Eigen::MatrixXd::Identity(size, size));
-  for (Index step = 0; step < most_steps && search.step() && monitor.advance();) {
-    ++step;
+  for (Index step = 0; step < most_steps; ++step) {
+    const bool worthwhile = search.step();
+    if (!monitor.advance() || !worthwhile) {
+      break;
+    }
   }
   height(search.mode());
   ChainStart start{.coordinates = first, .cancelled = monitor.cancelled()};
