@@ -1,0 +1,8 @@
+include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)
+if(NOT MPI_CXX_FOUND)
+  message(STATUS "No MPI: the cluster example is left out")
+  return()
+endif()
+add_executable(cluster main.cpp)
+target_link_libraries(cluster PRIVATE greyfit_development MPI::MPI_CXX)
+add_dependencies(examples cluster)
