@@ -1,6 +1,7 @@
-# Each folder of *_test.cpp files becomes one executable, FOLDER_tests. Its files are compiled
-# as one, so that Eigen and the estimators are instantiated once for the folder.
-option(GREYFIT_UNITY_TESTS "Compile each folder of tests as one file" ON)
+# Most of the time that a test takes to compile goes into Eigen and the estimators, and is the same
+# for every test. So the *_test.cpp files of many folders are compiled as one: see `bundles` below.
+# FOLDER_tests holds one folder's tests alone, for work on that folder.
+set(GREYFIT_TESTS_CONTAINING "" CACHE STRING "Build only test files with a line that matches this")
 
 greyfit_require(Catch2)
 greyfit_require(nlohmann_json)
@@ -9,27 +10,60 @@ if(NOT Catch2_FOUND)
 endif()
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)
+include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake)
 
 add_library(test_support STATIC support/main.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC greyfit_development Catch2::Catch2
-                                          nlohmann_json::nlohmann_json)
+                      nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:greyfit_matio>)
 target_compile_definitions(test_support PUBLIC
   GREYFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   GREYFIT_DATA_DIR="${GREYFIT_DATA_DIR}"
   GREYFIT_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_compile_options(test_support PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
-# Makes NAME_tests from the *_test.cpp files in FOLDER.
+set(bundles shared fields)
+set(shared_folders core numeric signal ode estimate analysis io report)
+set(fields_folders friction oscillator beam stewart)
+
+# Makes the executable if there is none yet, and adds the sources that follow.
+function(greyfit_extend_tests target)
+  if(NOT TARGET ${target})
+    add_executable(${target})
+    target_link_libraries(${target} PRIVATE test_support)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+  target_sources(${target} PRIVATE ${ARGN})
+endfunction()
+
+# Registers the tests in FOLDER's *_test.cpp files as "NAME: ...".
 function(greyfit_add_tests name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  file(GLOB candidates CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  set(sources "")
+  set(tags "")
+  foreach(source IN LISTS candidates)
+    file(STRINGS ${source} found REGEX ".*${GREYFIT_TESTS_CONTAINING}" LIMIT_COUNT 2)
+    if(NOT found STREQUAL "")
+      cmake_path(GET source STEM stem)
+      list(APPEND sources ${source})
+      list(APPEND tags "[#${stem}]") # support/main.cpp tags each test with its file.
+    endif()
+  endforeach()
   if(NOT sources)
     return()
   endif()
-  add_executable(${name}_tests ${sources})
-  target_link_libraries(${name}_tests PRIVATE test_support)
-  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${GREYFIT_UNITY_TESTS}
-                                                 UNITY_BUILD_BATCH_SIZE 0)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: "
+
+  set(runner ${name}_tests)
+  greyfit_extend_tests(${runner} ${sources})
+  foreach(bundle IN LISTS bundles)
+    if(name IN_LIST ${bundle}_folders)
+      set_target_properties(${runner} PROPERTIES EXCLUDE_FROM_ALL ON)
+      set(runner ${bundle}_tests)
+      greyfit_extend_tests(${runner} ${sources})
+    endif()
+  endforeach()
+  list(JOIN tags "," spec)
+  catch_discover_tests(${runner} TEST_SPEC "${spec}" TEST_PREFIX "${name}: "
                        PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED-FOR-LACK-OF")
 endfunction()
 

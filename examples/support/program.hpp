@@ -25,6 +25,7 @@
 #include "greyfit/core/executor.hpp"
 #include "greyfit/core/posterior.hpp"
 #include "greyfit/core/progress.hpp"
+#include "greyfit/core/record.hpp"
 #include "support/command_line.hpp"
 
 namespace greyfit {
@@ -65,6 +66,10 @@ class Program : public CommandLine {
   [[nodiscard]] greyfit::AnyExecutor executor() const;
   [[nodiscard]] greyfit::ProgressCallback progress() const;  // Draws a bar on a terminal.
   [[nodiscard]] greyfit::ReadOptions read_options() const;
+
+  // As greyfit's, with read_options(). Calling these spares a program compiling the parsers.
+  [[nodiscard]] greyfit::Record read_record(const std::string& path) const;
+  [[nodiscard]] std::vector<greyfit::Record> read_records(const std::string& path) const;
 
   // For results as text. Under --json it discards them.
   std::ostream& out();

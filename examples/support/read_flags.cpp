@@ -1,5 +1,5 @@
 // The readers' options as flags. Only this file knows whether matio is there.
-#include "greyfit/io/read_options.hpp"
+#include "greyfit/io/read.hpp"
 #include "support/program.hpp"
 
 #ifdef GREYFIT_HAS_MATIO
@@ -53,6 +53,14 @@ greyfit::ReadOptions Program::read_options() const {
   options.mat_reader = greyfit::read_mat;
 #endif
   return options;
+}
+
+greyfit::Record Program::read_record(const std::string& path) const {
+  return greyfit::read_record(path, read_options());
+}
+
+std::vector<greyfit::Record> Program::read_records(const std::string& path) const {
+  return greyfit::read_records(path, read_options());
 }
 
 }  // namespace support

@@ -5,4 +5,8 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+int main(int argc, char** argv) {
+  Catch::Session session;
+  session.configData().filenamesAsTags = true;  // "[#fft_test]" then selects one file.
+  return session.run(argc, argv);
+}
