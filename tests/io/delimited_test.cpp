@@ -74,6 +74,7 @@ TEST_CASE("what is passed over is reported") {
   CHECK_THAT(footer.warnings.at(0).message, Says("line 4"));
   CHECK(read_one("specimen,x\nA,1.5\nB,2\nTotal,3.5\n").rows() == 2);
   CHECK(warning_codes(read_one("time,x\n0,1\ntime,x\n0.5,2\n")) == "repeated_header");
+  CHECK(warning_codes(read_one("time,x,y\n0,1\n0.5,2\n")) == "surplus_names");
   CHECK(warning_codes(read_one("3,2\ntime,x\n0,1\n0.5,2\n1,3\n")) == "preamble");
   CHECK(warning_codes(read_one("time,x\nstart,1.5\n0.5,2.5\n1,3.5\n")) == "preamble");
   CHECK(warning_codes(read_one("time,x\n0,1 mm\n0.5,2 mm\n")) == "text_column");
@@ -179,6 +180,29 @@ TEST_CASE("names and units are found at the top of a long block of channel setti
   CHECK(numbers(record, "strain") == Numbers{-1.5, -2.5});
   CHECK(record.channels[0].unit == "µm/m");
   CHECK(warning_codes(record).empty());
+}
+
+TEST_CASE("numbers among the channel settings are not data") {
+  const Record record = read_one(
+      "Logger 4\n\nZeit;Weg\ns;mm\nKanal 1;Kanal "
+      "2\n0;0\nNone;None\n\n0,00;1,5\n0,02;2,5\n0,04;3\n");
+  CHECK(axis_of(record) == Numbers{0, 0.02, 0.04});
+  CHECK(column(record, "weg").unit == "mm");
+  CHECK(warning_codes(record) == "preamble");
+}
+
+TEST_CASE("loggers put names and units in many places") {
+  const std::string rows = "0,7,1.5\n0.5,8,2.5\n";
+  const std::string text = GENERATE_COPY(
+      ";Title,logger\n;Headers,time,n,x [V]\n" + rows + ";shutdown\n",
+      "\"TIMESTAMP\",\"RECORD\",\"x\"\n\"s\",\"RN\",\"V\"\n\"\",\"Smp\",\"Smp\"\n" + rows,
+      "Model,Scope\nProbe Attenuation,10,10\nVertical Units,A,V\nLabel,,\nTIME,n,x\n" + rows,
+      std::string("Block at 10:00\ntime,x [V]\n0,1.5\n\nBlock at 10:01\ntime,x [V]\n0.5,2.5\n"),
+      std::string("Length,2,,Source,x\nScale,1,,Second,V\nUnit,V,,0,1.5\n,,,0.5,2.5\n"));
+  CAPTURE(text);
+  const Record record = read_one(text);
+  CHECK(axis_of(record) == Numbers{0, 0.5});
+  CHECK(numbers(record, "x [V]") == Numbers{1.5, 2.5});
 }
 
 TEST_CASE("traces with time columns of their own become separate records") {

@@ -40,7 +40,7 @@ TEST_CASE("clock times run on over midnight") {
         Numbers{86399, 86401});
   CHECK(axis_of(read_one(table("time", {"2024-02-28T23:59:59", "2024-03-01T00:00:00"}))) ==
         Numbers{0, 86401});
-  CHECK(axis_of(read_one(table("time", {"00:59.5", "01:00.0"}))) == Numbers{59.5, 60});
+  CHECK(axis_of(read_one(table("time", {"00:59.5", "00:01:00:250"}))) == Numbers{59.5, 60.25});
   CHECK(axis_of(read_one("2024-03-01 10:00:00 1\n2024-03-01 10:00:00.5 2\n")) == Numbers{0, 0.5});
   CHECK(axis_of(read_one("Date,Time,x\n2024-03-01,00:00:01,1\n2024-03-01,00:00:02,1\n")) ==
         Numbers{1, 2});

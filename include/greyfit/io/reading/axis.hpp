@@ -51,7 +51,7 @@ struct Trend {
       step = steps[steps.size() / 2];
       const std::size_t few = (steps.size() + 6) / 10;
       rising = steps[few] > 0;
-      even = rising && steps[few] > 0.5 * step && steps[steps.size() - 1 - few] < 1.5 * step;
+      even = rising && steps[few] > 0.75 * step && steps[steps.size() - 1 - few] < 1.25 * step;
     }
   }
 };

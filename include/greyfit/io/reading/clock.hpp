@@ -142,7 +142,8 @@ class ClockParser {
     int minute = take(":") ? take_integer(2) : -1;
     const bool has_seconds = take(":");
     int second = has_seconds ? take_integer(2) : 0;
-    const char mark = rest_.starts_with(',') ? ',' : '.';
+    const bool milliseconds = rest_.starts_with(':') && rest_.size() == 4;
+    const char mark = rest_.starts_with(',') || milliseconds ? rest_.front() : '.';
     Decimal fraction;
     const bool has_fraction = rest_.starts_with(mark) && take_decimal(rest_, mark, fraction);
     result_.time.fraction = has_fraction ? to_double(fraction) : 0;

@@ -221,8 +221,7 @@ inline void warn_of_numbers_in_text(Record& record) {
   if (!record.axis && layout.sampling.step > 0) {
     // Columns such as `Start` and `Increment` held only the settings.
     std::erase_if(record.channels, [](const Channel& channel) {
-      return is_all_missing(channel) &&
-             (has_word(channel.name, "start|increment") || contains(channel.name, "="));
+      return is_all_missing(channel) && is_sampling_setting(channel.name);
     });
     count_time(record, layout.sampling.start,
                options.rate_hz > 0 ? 1 / options.rate_hz : layout.sampling.step);

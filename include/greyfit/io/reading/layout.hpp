@@ -11,6 +11,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "greyfit/io/reading/cells.hpp"
@@ -25,6 +26,7 @@ struct Pattern {
   Index texts = 0;                  ///< Its cells of text.
   std::size_t width = 0;            ///< Of such a row, text cells included.
   std::size_t cells = 0;            ///< The same with trailing empty cells.
+  std::size_t widest = 0;  ///< The cells of the widest row with a value in the last column.
 
   [[nodiscard]] Index count(const Row& row, Content content) const {
     return std::ranges::count_if(columns, [&](std::size_t at) { return row.at(at) == content; });
@@ -44,6 +46,12 @@ struct Pattern {
     return std::ranges::any_of(columns, [&](std::size_t at) {
       return row.at(at) == Content::number && !std::ranges::all_of(row.cells[at], is_digit);
     });
+  }
+  [[nodiscard]] std::size_t next_full(std::span<const Row> rows, std::size_t at) const {
+    while (at < rows.size() && !is_full(rows[at])) {
+      ++at;
+    }
+    return at;
   }
   [[nodiscard]] bool has(std::size_t column) const {
     return std::ranges::binary_search(columns, column);
@@ -67,6 +75,11 @@ struct Pattern {
     if (weight > 0 && weight >= heaviest) {
       heaviest = weight;
       best = {columns, row.contents, row.texts(), used_width(row.cells), row.cells.size()};
+    }
+  }
+  for (const Row& row : rows) {
+    if (!best.columns.empty() && is_value(row.at(best.columns.back()))) {
+      best.widest = std::max(best.widest, row.cells.size());
     }
   }
   return best;
@@ -95,8 +108,9 @@ struct Pattern {
       rows.first(at), [&](const Row& above) { return is_all_names(above, pattern); });
   if (pattern.count(row, Content::text) == 0) {
     const bool numbered = !named_above && row.line.text.starts_with(",0,1");  // pandas' default.
-    const bool dashes = row.values() == 0 && contains(row.line.text, "-");
-    return !numbered && !dashes && (row.values() > 0 || pattern.count(row, Content::gap) > 0) &&
+    const bool apart = rows[at + 1].line.number > row.line.number + 1;
+    const bool decoration = row.values() == 0 && (apart || contains(row.line.text, "-"));
+    return !numbered && !decoration && (row.values() > 0 || pattern.count(row, Content::gap) > 0) &&
            (named_above || row.texts() == 0);
   }
   const auto looks_measured = [&](std::size_t column) {
@@ -111,40 +125,51 @@ struct Pattern {
                                 !has_word(row.cells[0], "ch|channel")));
 }
 
+/// Where the data start if the first rows that look like data are settings: those are few, and are
+/// followed by the names, by more settings, or by text and a blank line.
+[[nodiscard]] inline std::size_t skip_settings(std::span<const Row> rows, std::size_t first,
+                                               const Pattern& pattern) {
+  constexpr std::size_t most_settings = 3;
+  const auto is_named = [&] {
+    return first > 0 && pattern.width > 1 && pattern.is_typical(rows[first]) &&
+           is_all_names(rows[first - 1], pattern) &&
+           used_width(rows[first - 1].cells) >= pattern.width;
+  };
+  bool named = is_named();
+  std::size_t settings = 0;
+  for (std::size_t at = first; at + 1 < rows.size() && settings <= most_settings; ++at) {
+    const Row& row = rows[at];
+    settings += static_cast<std::size_t>(pattern.is_typical(row));
+    const bool keyed = settings == 0 && !pattern.is_full(row) && pattern.values(row) > 0;
+    const bool ends_block = first > 0 && !row.comment && row.values() == 0 &&
+                            row.cells.size() >= pattern.width && !words_of(row.line.text).empty() &&
+                            rows[at + 1].line.number > row.line.number + 1;
+    if (ends_block || (!named && (keyed || is_all_names(row, pattern)))) {
+      const std::size_t next = pattern.next_full(rows, at);
+      if (next + settings < rows.size()) {
+        first = next;
+        at = next - 1;
+        settings = 0;
+        named = is_named();
+      }
+    }
+  }
+  return first;
+}
+
 /// The position of the first row of data. `warnings` learns of numbers that are left above it.
 [[nodiscard]] inline std::size_t find_first_row(std::span<const Row> rows, const Pattern& pattern,
                                                 const Source& source,
                                                 std::vector<Warning>& warnings) {
-  const auto next_full = [&](std::size_t at) {
-    while (at < rows.size() && !pattern.is_full(rows[at])) {
-      ++at;
-    }
-    return at;
-  };
-  std::size_t first = next_full(0);
-  // A few settings may look like data, if the names come only after them.
-  constexpr std::size_t most_settings = 3;
-  const bool named = first > 0 && pattern.is_typical(rows[first]) &&
-                     is_all_names(rows[first - 1], pattern) &&
-                     used_width(rows[first - 1].cells) >= pattern.width && pattern.width > 1;
-  std::size_t settings = 0;
-  for (std::size_t at = first; !named && at < rows.size() && settings <= most_settings; ++at) {
-    settings += static_cast<std::size_t>(pattern.is_typical(rows[at]));
-    const bool setting = rows[at].texts() > pattern.texts && pattern.values(rows[at]) > 0 &&
-                         !pattern.is_full(rows[at]) && settings == 0;
-    if (at > first && (setting || is_all_names(rows[at], pattern)) &&
-        next_full(at) + settings < rows.size()) {
-      if (settings > 0) {
-        warnings.push_back(source.warning_at(
-            "preamble", rows[first].line.number, "these numbers stand above the names on line ",
-            rows[at].line.number, " and are not taken as data; if they are, set --data-line"));
-      }
-      first = next_full(at);
-      settings = 0;
-      if (pattern.is_typical(rows[first]) && !setting) {
-        break;
-      }
-    }
+  const std::size_t earliest = pattern.next_full(rows, 0);
+  std::size_t first = skip_settings(rows, earliest, pattern);
+  const auto skipped = rows.subspan(earliest, first - earliest);
+  const auto typical =
+      std::ranges::find_if(skipped, [&](const Row& row) { return pattern.is_typical(row); });
+  if (typical != skipped.end()) {
+    warnings.push_back(source.warning_at("preamble", typical->line.number,
+                                         "these numbers are taken for settings, since text follows "
+                                         "them; if they are data, set --data-line"));
   }
   while (first > 0 && continues_upwards(rows, first - 1, pattern)) {
     --first;
@@ -200,11 +225,11 @@ inline void read_side_settings(std::vector<ColumnPlan>& columns, std::span<const
     while (key < next && data.front().at(key) == Content::empty) {
       ++key;
     }
-    if (key + 1 < next && next + 1 < columns.size() && columns[key].name.empty() &&
+    if (key + 1 < next && next + 1 < columns.size() &&
+        (columns[key + 1].name.empty() || starts_with_number(columns[key + 1].name)) &&
         data.front().at(key) == Content::text && data.back().at(key) == Content::empty) {
       for (std::size_t at = key; at < next; ++at) {
-        columns[at].role = Role::ignored;
-        columns[at].expected = false;
+        columns[at] = {.role = Role::ignored};
       }
       for (const Row& row : data) {
         const std::string setting = fold(cell_at(row.cells, key));

@@ -42,6 +42,11 @@ namespace greyfit::detail::reading {
   return {};
 }
 
+/// Whether a cell in the row of names is a setting, as `Increment` or `tInc = 1e-6` is.
+[[nodiscard]] inline bool is_sampling_setting(std::string_view name) {
+  return is_one_of(fold(name), "start|increment") || contains(name, "=");
+}
+
 /// The lines above a table, seen as possible rows of names or units.
 class Preamble {
  public:
@@ -54,6 +59,7 @@ class Preamble {
         text.remove_prefix(std::min(text.find_first_not_of("#%/! "), text.size()));
       }
       const std::int64_t most = source.limits().columns;
+      text = without_tag(text);
       cells_.push_back(dialect.delimiter == ' ' ? split_spaced_names(text, pattern.width, most)
                                                 : split_cells(text, dialect.delimiter, most));
       // `#` alone is the name of a counter.
@@ -91,10 +97,39 @@ class Preamble {
         columns[at].unit = clean(unit);
       }
     }
+    take_vertical_units(columns);
+    const std::string& last = columns.back().name;
+    if (columns.size() > pattern_.widest && !names_labels(last) && !is_sampling_setting(last)) {
+      warnings.push_back(source_.warning_at(
+          "surplus_names", rows_[*names].line.number, "there are ", columns.size(), " names for ",
+          pattern_.cells, " columns; they are matched from the left"));
+    }
     return columns;
   }
 
  private:
+  /// In `;Headers,time,x` or `Data: y x` a tag stands before one name for each column.
+  [[nodiscard]] std::string_view without_tag(std::string_view text) const {
+    const Cells cells = split_cells(text, dialect_.delimiter, source_.limits().columns);
+    const bool tagged = used_width(cells) == pattern_.width + 1 && !text.starts_with('"') &&
+                        (cells[0].starts_with(';') || cells[0].ends_with(':')) &&
+                        !starts_with_number(cells[1]);
+    return tagged ? text.substr(std::min(text.find(cells[0]) + cells[0].size() + 1, text.size()))
+                  : text;
+  }
+
+  /// A line such as `Vertical Units,V,A` gives each trace's unit in its column.
+  void take_vertical_units(std::vector<ColumnPlan>& columns) const {
+    for (const Cells& cells : cells_) {
+      for (std::size_t at = 1; at < columns.size() && fold(cell_at(cells, 0)) == "vertical units";
+           ++at) {
+        if (columns[at].unit.empty() && is_unit(cell_at(cells, at))) {
+          columns[at].unit = clean(cells[at]);
+        }
+      }
+    }
+  }
+
   [[nodiscard]] std::optional<std::size_t> row_on_line(Index line) const {
     for (std::size_t at = 0; at < rows_.size(); ++at) {
       if (rows_[at].line.number == line && !cells_[at].empty()) {
@@ -130,7 +165,7 @@ class Preamble {
     bool telling = false;  // Letters such as a, k and m are names as often as units.
     for (std::size_t at = 0; at < std::min(cells_[row].size(), pattern_.width); ++at) {
       const std::string& cell = cells_[row][at];
-      if (!cell.empty()) {
+      if (!cell.empty() && (pattern_.has(at) || pattern_.columns.size() == 1)) {
         const bool unit = is_bracketed(cell) || is_unit(cell) ||
                           is_one_of(fold(cell), "unit|units|sequence|hh:mm:ss");
         ++(unit ? known : unknown);
@@ -160,7 +195,9 @@ class Preamble {
       const bool names = could_be_names(row);
       const bool units_below = row + 1 < rows_.size() && is_units(row + 1);
       if (names && in_block && names_time(row) &&
-          (!nearest || units_below || *nearest == row + 1) && !is_setting(row)) {
+          (!nearest || units_below || *nearest == row + 1 ||
+           (pattern_.width > 2 && *nearest <= row + 3)) &&
+          !is_setting(row)) {
         return row;
       }
       if (names && units_below && !is_setting(row) && (in_block || !nearest)) {

@@ -107,7 +107,10 @@ class TableBuilder {
       return;
     }
     if (std::ranges::find(plan_.header_lines, clean(line.text)) != plan_.header_lines.end()) {
-      warn_once("repeated_header", line.number, "the header comes again and was passed over");
+      // A block of header lines may differ from the first in a date, but not in all its lines.
+      interruption_.reset();
+      warn_once("repeated_header", line.number,
+                "the header comes again and was passed over, with any text just before it");
       return;
     }
     constexpr Index longest_footer = 100;

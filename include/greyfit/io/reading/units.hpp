@@ -104,7 +104,7 @@ struct TimeUnit {
                      "lb|lbf|kgf|n|kn|mn|nmm|knm|newton|newtons|pa|kpa|mpa|gpa|hpa|bar|mbar|psi|v|"
                      "mv|uv|μv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|ohm|hz|khz|mhz|rpm|rad|"
                      "mrad|radian|radians|deg|degree|degrees|grad|°|°c|°f|degc|c|k|db|dbv|dbm|μt|"
-                     "ut|strain|με|ue|count|counts|lsb|samples|eu");
+                     "ut|strain|microstrain|με|ue|count|counts|lsb|samples|eu");
   });
 }
 
