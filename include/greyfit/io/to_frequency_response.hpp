@@ -16,6 +16,7 @@
 #include "greyfit/core/record.hpp"
 #include "greyfit/io/columns.hpp"
 #include "greyfit/io/reading/axis.hpp"
+#include "greyfit/io/reading/numbers.hpp"
 #include "greyfit/io/to_experiment.hpp"
 
 namespace greyfit {
