@@ -3,6 +3,7 @@
 /// found by moving one parameter at a time, so the user need not name them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <span>
@@ -37,7 +38,9 @@ class AffineBeam {
     }
     probes_.push_back(at(centre_));
     for (Index k = 0; k < centre_.size(); ++k) {
-      probes_.push_back(at(centre_ + steps_[k] * Eigen::VectorXd::Unit(centre_.size(), k)));
+      Eigen::VectorXd moved = centre_;
+      moved[k] += steps_[k];
+      probes_.push_back(at(moved));
     }
     check_affine(parameters);
   }
@@ -52,12 +55,12 @@ class AffineBeam {
     return AssembledBeam(describe_(as_span(values)));
   }
 
-  /// The derivatives by the parameters of quantities that have a column for each probe.
-  [[nodiscard]] Eigen::MatrixXd slopes(const Eigen::MatrixXd& probed) const {
-    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(probed.rows(), steps_.size());
-    for (Index k = 0; k < steps_.size(); ++k) {
-      if (steps_[k] > 0) {
-        result.col(k) = (probed.col(k + 1) - probed.col(0)) / steps_[k];
+  /// The derivatives by the parameters of numbers that have a list for each probe.
+  [[nodiscard]] Eigen::MatrixXd slopes(const std::vector<std::vector<double>>& probed) const {
+    Eigen::MatrixXd result(std::ssize(probed[0]), steps_.size());
+    for (Index k = 0; k < result.cols(); ++k) {
+      for (Index i = 0; i < result.rows(); ++i) {
+        result(i, k) = steps_[k] > 0 ? (probed[k + 1][i] - probed[0][i]) / steps_[k] : 0;
       }
     }
     return result;
@@ -65,63 +68,59 @@ class AffineBeam {
 
  private:
   /// Every number that the equations of motion hold.
-  static Eigen::VectorXd contents(const AssembledBeam& system) {
-    std::vector<double> all = system.damping.numbers;
-    const auto append = [&](const auto& matrix) {
-      all.insert(all.end(), matrix.data(), matrix.data() + matrix.size());
-    };
-    append(system.matrices.springs);
-    append(system.matrices.supports);
-    append(system.matrices.per_load);
-    append(system.matrices.mass);
-    append(system.inputs);
-    append(system.outputs);
-    return as_vector(all);
-  }
+  struct Contents {
+    std::vector<double> numbers;
+    std::vector<double> sizes;  ///< What each one's rounding error is relative to.
 
+    explicit Contents(const AssembledBeam& system) {
+      append(system.damping.numbers, 0);
+      append(as_span(system.matrices.springs), 0);
+      append(as_span(system.matrices.supports), 0);
+      // In these, the entries of neighbouring elements may cancel.
+      for (const Eigen::MatrixXd* matrix :
+           {&system.matrices.per_load, &system.matrices.mass, &system.inputs, &system.outputs}) {
+        append(std::span(matrix->data(), matrix->size()), 1e-4 * matrix->norm());
+      }
+    }
+
+    void append(std::span<const double> more, double least_size) {
+      for (const double number : more) {
+        numbers.push_back(number);
+        sizes.push_back(std::abs(number) + least_size);
+      }
+    }
+  };
+
+  /// Parameters join in one at a time, so the first that fails is the one to name.
   void check_affine(const std::vector<Parameter>& parameters) const {
     const AssembledBeam& nominal = probes_.front();
-    const Eigen::VectorXd base = contents(nominal);
+    const Contents base(nominal);
     const auto comparable = [&](const AssembledBeam& other, const std::string& name) {
-      Eigen::VectorXd numbers = contents(other);
-      require(other.mesh.nodes() == nominal.mesh.nodes() && numbers.size() == base.size() &&
+      Contents contents(other);
+      require(other.mesh.nodes() == nominal.mesh.nodes() &&
+                  contents.numbers.size() == base.numbers.size() &&
                   other.matrices.fixed == nominal.matrices.fixed,
               "cannot reduce the beam, because '", name,
               "' changes its mesh; fix that parameter, or use the full model");
-      return numbers;
+      return std::move(contents.numbers);
     };
-    // Parameters join in one at a time, so the first that fails is the one to name.
     Eigen::VectorXd values = centre_;
-    Eigen::VectorXd expected = base;
-    Eigen::ArrayXd scale = base.array().abs();
+    Contents expected = base;
     for (Index k = 0; k < centre_.size(); ++k) {
       const std::string& name = parameters[k].name;
-      const Eigen::VectorXd change = comparable(probes_[k + 1], name) - base;
       const double steps = -1.9 / std::sqrt(1.0 + 0.1 * static_cast<double>(k));
       values[k] += steps * steps_[k];
-      expected += steps * change;
-      scale += change.array().abs();
-      const Eigen::ArrayXd misfit = (comparable(at(values), name) - expected).array().abs();
-      require((misfit <= 1e-9 * scale + noise(nominal)).all(),
-              "cannot reduce the beam, because its matrices are not affine in '", name,
-              "'; make the product or power that enters them the parameter, or use the full model");
+      const std::vector<double> probed = comparable(probes_[k + 1], name);
+      const std::vector<double> found = comparable(at(values), name);
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        expected.numbers[i] += steps * (probed[i] - base.numbers[i]);
+        expected.sizes[i] += std::abs(probed[i]);
+        require(std::abs(found[i] - expected.numbers[i]) <= 1e-9 * expected.sizes[i],
+                "cannot reduce the beam, because its matrices are not affine in '", name,
+                "'; make the product or power that enters them the parameter, or use the full "
+                "model");
+      }
     }
-  }
-
-  /// Entries that cancel between neighbouring elements are all rounding error, of this size.
-  static Eigen::ArrayXd noise(const AssembledBeam& system) {
-    AssembledBeam bounds = system;
-    bounds.damping.numbers.assign(bounds.damping.numbers.size(), 0);
-    bounds.matrices.springs.setZero();
-    bounds.matrices.supports.setZero();
-    const auto level = [](auto& matrix) {
-      matrix.setConstant(matrix.size() > 0 ? matrix.cwiseAbs().maxCoeff() : 0.0);
-    };
-    level(bounds.matrices.per_load);
-    level(bounds.matrices.mass);
-    level(bounds.inputs);
-    level(bounds.outputs);
-    return 1e-13 * contents(bounds).array();
   }
 
   const BeamFunction& describe_;

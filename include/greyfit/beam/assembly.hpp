@@ -151,16 +151,17 @@ class AssembledBeam {
   void add_elements() {
     for (Index e = 0; e < mesh.elements(); ++e) {
       const BeamElement<double> piece = element(e);
-      matrices.springs.segment<2>(2 * e) << piece.sway_stiffness(), piece.bend_stiffness();
-      matrices.links.col(2 * e) = piece.sway().tail<3>();
-      matrices.links(1, 2 * e + 1) = 1;
-      const Eigen::Matrix4d mass = piece.mass();
-      const Eigen::Matrix4d softening =
-          beam.segments[mesh.segment_of(e)].load_share * piece.geometric_stiffness();
+      matrices.springs[2 * e] = piece.sway_stiffness();
+      matrices.springs[2 * e + 1] = piece.bend_stiffness();
+      matrices.links(0, 2 * e) = matrices.links(2, 2 * e) = -piece.length / 2;
+      matrices.links(1, 2 * e) = matrices.links(1, 2 * e + 1) = 1;
+      const auto mass = piece.mass();
+      const auto softening = piece.geometric_stiffness();
+      const double share = beam.segments[mesh.segment_of(e)].load_share;
       for (Index j = 0; j < 4; ++j) {
         for (Index i = j; i < 4; ++i) {
-          matrices.mass(i - j, 2 * e + j) += mass(i, j);
-          matrices.per_load(i - j, 2 * e + j) -= softening(i, j);
+          matrices.mass(i - j, 2 * e + j) += mass[i][j];
+          matrices.per_load(i - j, 2 * e + j) -= share * softening[i][j];
         }
       }
     }
@@ -200,7 +201,7 @@ class AssembledBeam {
     for (Index i = 0; i < outputs.cols(); ++i) {
       const BeamSensor& sensor = beam.sensors[i];
       if (sensor.kind == BeamSensor::Kind::strain) {
-        outputs.col(i) = sensor.gain * strain_row(sensor);
+        add_strain(sensor, i);
       } else {
         outputs(2 * mesh.node_at(sensor.position), i) = sensor.gain;
       }
@@ -208,7 +209,7 @@ class AssembledBeam {
   }
 
   /// The mean, weighted by length, over the elements under a gauge or on both sides of a node.
-  [[nodiscard]] Eigen::VectorXd strain_row(const BeamSensor& sensor) const {
+  void add_strain(const BeamSensor& sensor, Index output) {
     const bool point = mesh.is_point_strain(sensor);
     Index first = mesh.node_at(sensor.position - sensor.gauge_length / 2);
     Index end = mesh.node_at(sensor.position + sensor.gauge_length / 2);
@@ -217,16 +218,18 @@ class AssembledBeam {
       first = std::max<Index>(node - 1, 0);
       end = std::min(node + Index{mesh.has_node_at(sensor.position)}, mesh.elements());
     }
-    Eigen::VectorXd row = Eigen::VectorXd::Zero(matrices.size());
+    const double scale = sensor.gain / (mesh.nodes()[end] - mesh.nodes()[first]);
     for (Index e = first; e < end; ++e) {
       const BeamElement<double> piece = element(e);
       const double distance = beam.segments[mesh.segment_of(e)].section.fibre_distance;
       require(distance != 0, "the strain sensor at ", sensor.position,
               " m needs the fibre_distance of its cross-section");
       const double place = point ? (sensor.position - mesh.nodes()[e]) / piece.length : 0.5;
-      row.segment<4>(2 * e) -= distance * piece.length * piece.curvature(place);
+      const auto curvature = piece.curvature(place);
+      for (Index k = 0; k < 4; ++k) {
+        outputs(2 * e + k, output) -= scale * distance * piece.length * curvature[k];
+      }
     }
-    return row / (mesh.nodes()[end] - mesh.nodes()[first]);
   }
 };
 

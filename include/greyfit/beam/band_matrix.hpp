@@ -20,15 +20,15 @@
 
 namespace greyfit::detail {
 
-/// A symmetric matrix by its diagonals: (k, p) holds the entry (p + k, p).
-using BeamBand = Eigen::Matrix<double, 4, Eigen::Dynamic>;
+/// A symmetric matrix by its four diagonals: (k, p) holds the entry (p + k, p).
+using BeamBand = Eigen::MatrixXd;
 
 [[nodiscard]] inline Eigen::MatrixXd band_product(const BeamBand& band, const Eigen::MatrixXd& x) {
   const Index size = band.cols();
   Eigen::MatrixXd product = Eigen::MatrixXd::Zero(size, x.cols());
   for (Index column = 0; column < x.cols(); ++column) {
-    const double* from = x.col(column).data();
-    double* to = product.col(column).data();
+    const double* from = x.data() + column * size;
+    double* to = product.data() + column * size;
     for (Index p = 0; p < size; ++p) {
       const double* entries = band.data() + 4 * p;
       to[p] += entries[0] * from[p];
@@ -44,7 +44,7 @@ using BeamBand = Eigen::Matrix<double, 4, Eigen::Dynamic>;
 /// M and K(load) = springs + supports + load * per_load, on (w_0, phi_0, w_1, ...).
 struct BeamMatrices {
   Eigen::VectorXd springs;   ///< k
-  Eigen::Matrix3Xd links;    ///< g
+  Eigen::MatrixXd links;     ///< g, in columns of three.
   Eigen::VectorXd supports;  ///< The diagonal of the elastic supports.
   BeamBand per_load;
   BeamBand mass;
@@ -52,7 +52,7 @@ struct BeamMatrices {
 
   explicit BeamMatrices(Index size)
       : springs(Eigen::VectorXd::Zero(size)),
-        links(Eigen::Matrix3Xd::Zero(3, size)),
+        links(Eigen::MatrixXd::Zero(3, size)),
         supports(Eigen::VectorXd::Zero(size)),
         per_load(BeamBand::Zero(4, size)),
         mass(BeamBand::Zero(4, size)),
@@ -62,8 +62,10 @@ struct BeamMatrices {
 
   /// (K(load) + shift M) x
   [[nodiscard]] Eigen::MatrixXd product(double load, double shift, const Eigen::MatrixXd& x) const {
-    BeamBand soft = load * per_load + shift * mass;
-    soft.row(0) += supports.transpose();
+    BeamBand soft(4, size());
+    for (Index i = 0; i < soft.size(); ++i) {
+      soft(i) = load * per_load(i) + shift * mass(i) + (i % 4 == 0 ? supports[i / 4] : 0);
+    }
     Eigen::MatrixXd force = band_product(soft, x);
     for (Index column = 0; column < x.cols(); ++column) {
       for (Index p = 0; p + 2 < size(); ++p) {
@@ -106,7 +108,7 @@ class BeamFactor {
   /// Turns forces into displacements.
   void solve_in_place(Matrix<Value>& vectors) const {
     for (Index j = 0; j < vectors.cols(); ++j) {
-      Value* x = vectors.col(j).data();
+      Value* x = vectors.data() + j * size_;
       for (Index p = 0; p < size_; ++p) {
         for (Index k = 1; k < 4 && p + k < size_; ++k) {
           x[p + k] += entries_[4 * p + k] * x[p];

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 #include <vector>
@@ -37,7 +38,7 @@ struct BeamColumn {
 
   /// The paper's six axial loads, N.
   [[nodiscard]] static Eigen::VectorXd loads() {
-    return Eigen::VectorXd{{337, 500, 1000, 1500, 2000, 2500}};
+    return detail::as_vector(std::to_array<double>({337, 500, 1000, 1500, 2000, 2500}));
   }
 
   /// The paper's six parameters: the supports' rotational stiffness k_re + load k_rg, the stacks'
@@ -86,7 +87,10 @@ struct BeamColumn {
                                                  double frequency_hz) const {
     const Eigen::MatrixXcd plane = frequency_response(
         (*this)(detail::as_span(values)), Eigen::VectorXd::Constant(1, frequency_hz), load);
-    return plane(0, 0) * Eigen::Matrix2cd::Identity();
+    Eigen::Matrix2cd matrix;
+    matrix(0, 0) = matrix(1, 1) = plane(0, 0);
+    matrix(0, 1) = matrix(1, 0) = 0;
+    return matrix;
   }
 
  private:

@@ -14,6 +14,7 @@
 /// These solve the static Timoshenko beam exactly, and are Hermite's cubics where b = 1.
 #pragma once
 
+#include <array>
 #include <cmath>
 
 #include "greyfit/core/types.hpp"
@@ -22,8 +23,8 @@ namespace greyfit::detail {
 
 template <Number Scalar>
 struct BeamElement {
-  using Shape = Eigen::Matrix<Scalar, 4, 1>;
-  using Square = Eigen::Matrix<Scalar, 4, 4>;
+  using Shape = std::array<Scalar, 4>;
+  using Square = std::array<Shape, 4>;
 
   Scalar length{};
   Scalar rigidity{};            ///< EI
@@ -35,61 +36,68 @@ struct BeamElement {
     return 1 / (1 + 12 * rigidity * shear_compliance / (length * length));
   }
 
-  [[nodiscard]] Shape sway() const { return {Scalar(-1), -length / 2, Scalar(1), -length / 2}; }
-  [[nodiscard]] static Shape bend() { return {Scalar(0), Scalar(-1), Scalar(0), Scalar(1)}; }
-
   [[nodiscard]] Scalar sway_stiffness() const {
     return 12 * rigidity * bending_share() / (length * length * length);
   }
   [[nodiscard]] Scalar bend_stiffness() const { return rigidity / length; }
 
+  /// `linear` plus so much of the sway and so much of the bend.
+  [[nodiscard]] Shape deformed(const Shape& linear, const Scalar& sway, const Scalar& bend) const {
+    return {linear[0] - sway, linear[1] - sway * length / 2 - bend, linear[2] + sway,
+            linear[3] - sway * length / 2 + bend};
+  }
+
   [[nodiscard]] Shape displacement(const Scalar& t) const {
-    return Shape(1 - t, Scalar(0), t, Scalar(0)) -
-           t * (1 - t) * (length / 2 * bend() + (1 - 2 * t) * bending_share() * sway());
+    const Scalar bulge = t * (t - 1);
+    return deformed({1 - t, 0, t, 0}, bulge * (1 - 2 * t) * bending_share(), bulge * length / 2);
   }
 
   /// dw/dx
   [[nodiscard]] Shape slope(const Scalar& t) const {
-    const Scalar cubic = (6 * t * (1 - t) - 1) * bending_share();
-    return (Shape(Scalar(-1), Scalar(0), Scalar(1), Scalar(0)) + cubic * sway()) / length +
-           (2 * t - 1) / 2 * bend();
+    return deformed({-1 / length, 0, 1 / length, 0},
+                    (6 * t * (1 - t) - 1) * bending_share() / length, (2 * t - 1) / 2);
   }
 
   [[nodiscard]] Shape rotation(const Scalar& t) const {
-    return Shape(Scalar(0), 1 - t, Scalar(0), t) +
-           6 * t * (1 - t) * bending_share() / length * sway();
+    return deformed({0, 1 - t, 0, t}, 6 * t * (1 - t) * bending_share() / length, 0);
   }
 
   /// dphi/dx
   [[nodiscard]] Shape curvature(const Scalar& t) const {
-    return (bend() + 6 * (1 - 2 * t) * bending_share() / length * sway()) / length;
+    return deformed({}, 6 * (1 - 2 * t) * bending_share() / (length * length), 1 / length);
   }
 
   /// The consistent mass matrix.
   [[nodiscard]] Square mass() const {
-    return mass_per_length * integral_of_square(&BeamElement::displacement) +
-           inertia_per_length * integral_of_square(&BeamElement::rotation);
+    Square sum{};
+    add_integral(mass_per_length, &BeamElement::displacement, sum);
+    add_integral(inertia_per_length, &BeamElement::rotation, sum);
+    return sum;
   }
 
   /// The stiffness that a unit compressive load takes away.
   [[nodiscard]] Square geometric_stiffness() const {
-    return integral_of_square(&BeamElement::slope);
+    Square sum{};
+    add_integral(1, &BeamElement::slope, sum);
+    return sum;
   }
 
  private:
-  /// By Gauss's rule with four points, which is exact for the product of two cubics.
-  [[nodiscard]] Square integral_of_square(Shape (BeamElement::*shape)(const Scalar&) const) const {
+  /// Of factor * shape * shape', by Gauss's rule with four points, which is exact for cubics.
+  void add_integral(const Scalar& factor, Shape (BeamElement::*shape)(const Scalar&) const,
+                    Square& sum) const {
     using std::sqrt;
-    Square sum = Square::Zero();
     for (const int side : {-1, 1}) {
       const Scalar root = side * sqrt(Scalar(30));
       const Scalar offset = sqrt((15 - 2 * root) / 140);
+      const Scalar weight = factor * length * (18 + root) / 72;
       for (const Scalar& t : {Scalar(0.5) - offset, Scalar(0.5) + offset}) {
         const Shape value = (this->*shape)(t);
-        sum += ((18 + root) / 72 * length * value) * value.transpose();
+        for (int entry = 0; entry < 16; ++entry) {
+          sum[entry / 4][entry % 4] += weight * value[entry / 4] * value[entry % 4];
+        }
       }
     }
-    return sum;
   }
 };
 

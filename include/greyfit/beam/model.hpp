@@ -111,8 +111,8 @@ class BeamModel {
     std::map<double, detail::LoadedBeam> loaded;
     for (Index row = 0; row < experiment.samples(); ++row) {
       const double load = detail::axial_load(experiment.inputs, row);
-      predicted.row(row) = loaded.try_emplace(load, system, load)
-                               .first->second.response(2 * std::numbers::pi * experiment.axis[row]);
+      loaded.try_emplace(load, system, load)
+          .first->second.respond(2 * std::numbers::pi * experiment.axis[row], predicted, row);
     }
   }
 
@@ -153,7 +153,10 @@ class BeamFeatureModel {
     }
     const detail::AssembledBeam system(model_.beam(detail::as_vector(values)));
     for (Index row = 0; row < experiment.samples(); ++row) {
-      predicted.row(row) = detail::LoadedBeam(system, experiment.axis[row]).features();
+      const auto features = detail::LoadedBeam(system, experiment.axis[row]).features();
+      for (Index k = 0; k < outputs(); ++k) {
+        predicted(row, k) = features[k];
+      }
     }
   }
 
@@ -179,9 +182,12 @@ class BeamModeModel {
   void predict(std::span<const double> values, const Experiment& experiment,
                Eigen::MatrixXd& predicted) const {
     detail::require_load_column(experiment.inputs, experiment.samples());
-    const auto numbers = experiment.axis.array();
-    detail::require((numbers >= 1 && numbers < 1e6 && numbers == numbers.round()).all(),
-                    "the axis of a BeamModeModel's experiment holds mode numbers, counted from 1");
+    const Eigen::VectorXd& numbers = experiment.axis;
+    for (const double number : detail::as_span(numbers)) {
+      detail::require(number >= 1 && number < 1e6 && number == std::round(number),
+                      "the axis of a BeamModeModel's experiment holds mode numbers from 1, not ",
+                      number);
+    }
     predicted.resize(experiment.samples(), 1);
     const Beam beam = model_.beam(detail::as_vector(values));
     std::map<double, Eigen::VectorXd> found;

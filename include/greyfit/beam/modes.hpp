@@ -5,13 +5,15 @@
 /// accurate, lets a beam be free, and takes time in proportion to the number of elements.
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <string_view>
 #include <utility>
 
 #include "greyfit/beam/assembly.hpp"
+#include "greyfit/numeric/columns.hpp"
+#include "greyfit/numeric/principal_axes.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit {
@@ -80,15 +82,15 @@ namespace detail {
 inline Eigen::MatrixXd orthonormalise_by_mass(const BeamBand& mass, Eigen::MatrixXd& vectors) {
   Eigen::MatrixXd momenta(vectors.rows(), vectors.cols());
   for (Index j = 0; j < vectors.cols(); ++j) {
-    for (int pass = 0; pass < 2; ++pass) {
-      for (Index i = 0; i < j; ++i) {
-        vectors.col(j) -= momenta.col(i).dot(vectors.col(j)) * vectors.col(i);
-      }
+    for (Index i = 0; i < 2 * j; ++i) {
+      add_to_column(vectors, j, -column_dot(momenta, i % j, vectors, j), vectors, i % j);
     }
-    momenta.col(j) = band_product(mass, vectors.col(j));
-    const double norm = std::sqrt(momenta.col(j).dot(vectors.col(j)));
-    vectors.col(j) /= norm;
-    momenta.col(j) /= norm;
+    const Eigen::MatrixXd momentum = band_product(mass, vectors.col(j));
+    const double scale = 1 / std::sqrt(column_dot(momentum, 0, vectors, j));
+    for (Index p = 0; p < vectors.rows(); ++p) {
+      vectors(p, j) *= scale;
+      momenta(p, j) = scale * momentum(p);
+    }
   }
   return momenta;
 }
@@ -98,7 +100,7 @@ inline void widen_subspace(const BeamMatrices& matrices, double length, Index wi
                            Eigen::MatrixXd& vectors) {
   const Index first = vectors.cols();
   Random random(first);
-  vectors.conservativeResize(matrices.size(), width);
+  vectors = resized(vectors, matrices.size(), width);
   for (Index j = first; j < width; ++j) {
     for (Index p = 0; p < matrices.size(); ++p) {
       const double scale = p % 2 == 0 ? length / static_cast<double>(matrices.size()) : 1;
@@ -127,22 +129,32 @@ struct BeamEigenpairs {
     const Eigen::MatrixXd momenta = orthonormalise_by_mass(system.matrices.mass, vectors);
     Eigen::MatrixXd images = momenta;
     factor.solve_in_place(images);
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> ritz(
-        Eigen::MatrixXd(momenta.transpose() * images));
-    const Eigen::MatrixXd rotation = ritz.eigenvectors().rowwise().reverse();
-    const Eigen::VectorXd values = ritz.eigenvalues().reverse().head(count);
-    Eigen::MatrixXd shapes = vectors * rotation.leftCols(count);
-    if (vectors.cols() == freedoms) {
-      return {values.cwiseMax(epsilon * epsilon * values[0]), shapes};
+    const Eigen::MatrixXd projected = column_dots(momenta, images);
+    if (!std::isfinite(projected.sum())) {
+      break;
     }
-    vectors = images * rotation;
-    const Eigen::MatrixXd misfit = vectors.leftCols(count) - shapes * values.asDiagonal();
-    const Eigen::ArrayXd squares =
-        band_product(system.matrices.mass, misfit).cwiseProduct(misfit).colwise().sum();
-    if ((squares <= (1e-10 * values.array() + 1e-13 * values[0]).square()).all()) {
-      shapes = vectors.leftCols(count);
-      orthonormalise_by_mass(system.matrices.mass, shapes);
-      return {values, shapes};
+    const auto [rotation, values] = principal_axes(projected);
+    BeamEigenpairs pairs{Eigen::VectorXd(count),
+                         mixed_columns(vectors, resized(rotation, rotation.rows(), count))};
+    vectors = mixed_columns(images, rotation);
+    Eigen::MatrixXd misfit = resized(vectors, vectors.rows(), count);
+    for (Index j = 0; j < count; ++j) {
+      pairs.values[j] = std::max(values[j], epsilon * epsilon * values[0]);
+      add_to_column(misfit, j, -values[j], pairs.shapes, j);
+    }
+    if (vectors.cols() == freedoms) {
+      return pairs;
+    }
+    const Eigen::MatrixXd weighted = band_product(system.matrices.mass, misfit);
+    bool converged = true;
+    for (Index j = 0; j < count; ++j) {
+      converged &=
+          std::sqrt(column_dot(weighted, j, misfit, j)) <= 1e-10 * values[j] + 1e-13 * values[0];
+    }
+    if (converged) {
+      pairs.shapes = resized(vectors, vectors.rows(), count);
+      orthonormalise_by_mass(system.matrices.mass, pairs.shapes);
+      return pairs;
     }
   }
   fail<EvaluationError>("the beam's modes did not converge; check the units of its properties");
@@ -165,41 +177,45 @@ struct BeamEigenpairs {
     fail_as_buckled(system, load);
   }
   BeamEigenpairs modes = iterate_subspace(system, factor, rigid + elastic);
-  modes.values = modes.values.array().inverse() - shift;
+  for (Index i = 0; i < modes.values.size(); ++i) {
+    modes.values[i] = 1 / modes.values[i] - shift;
+  }
   if (!(modes.values[rigid] > 0) || modes.values[0] < -1e-7 * shift) {
     fail_as_buckled(system, load);
   }
   modes.rigid = rigid;
-  modes.values.head(rigid).setZero();
+  std::fill_n(modes.values.data(), rigid, 0.0);
   return modes;
 }
 
 }  // namespace detail
 
-/// The lowest `count` elastic modes under an axial load in N. Each shape's sign makes the first
-/// large displacement from the left positive.
+/// The lowest `count` elastic modes under an axial load in N. Each shape's sign makes its greatest
+/// displacement positive, or the leftmost of equal ones.
 /// @throws EvaluationError if the beam is impossible, buckles or is an undeclared mechanism;
 /// InvalidArgument if the mesh has too few modes.
 [[nodiscard]] inline BeamModes natural_modes(const Beam& beam, Index count, double load = 0) {
   const detail::AssembledBeam system(beam);
   const detail::BeamEigenpairs pairs = detail::lowest_modes(system, load, count);
   const Index nodes = system.mesh.elements() + 1;
-  BeamModes modes{.frequency_hz = pairs.values.tail(count).cwiseSqrt() / (2 * std::numbers::pi),
+  BeamModes modes{.frequency_hz = Eigen::VectorXd(count),
                   .positions = detail::as_vector(system.mesh.nodes()),
                   .displacement = Eigen::MatrixXd(nodes, count),
                   .rotation = Eigen::MatrixXd(nodes, count),
                   .rigid_modes = pairs.rigid};
   for (Index j = 0; j < count; ++j) {
-    const Eigen::Map<const Eigen::Matrix2Xd> shape(pairs.shapes.col(pairs.rigid + j).data(), 2,
-                                                   nodes);
-    const double large = shape.row(0).cwiseAbs().maxCoeff() / 2;
-    Index node = 0;
-    while (std::abs(shape(0, node)) < large) {
-      ++node;
+    const Index mode = pairs.rigid + j;
+    modes.frequency_hz[j] = std::sqrt(pairs.values[mode]) / (2 * std::numbers::pi);
+    double first_large = 0;
+    for (Index node = 0; node < nodes; ++node) {
+      const double value = pairs.shapes(2 * node, mode);
+      first_large = std::abs(value) > 1.001 * std::abs(first_large) ? value : first_large;
     }
-    const double sign = std::copysign(1.0, shape(0, node));
-    modes.displacement.col(j) = sign * shape.row(0);
-    modes.rotation.col(j) = sign * shape.row(1);
+    const double sign = std::copysign(1.0, first_large);
+    for (Index node = 0; node < nodes; ++node) {
+      modes.displacement(node, j) = sign * pairs.shapes(2 * node, mode);
+      modes.rotation(node, j) = sign * pairs.shapes(2 * node + 1, mode);
+    }
   }
   return modes;
 }

@@ -4,23 +4,27 @@
 /// Modes alone will not do: strain needs the local bending that they leave out.
 #pragma once
 
-#include <Eigen/Eigenvalues>
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
 #include "greyfit/beam/assembly.hpp"
+#include "greyfit/numeric/columns.hpp"
+#include "greyfit/numeric/principal_axes.hpp"
 
 namespace greyfit::detail {
 
-/// The shapes as a mirror at midspan shows them.
-[[nodiscard]] inline Eigen::MatrixXd mirrored_shapes(const Eigen::MatrixXd& shapes) {
-  Eigen::MatrixXd image(shapes.rows(), shapes.cols());
-  for (Index p = 0; p < shapes.rows(); p += 2) {
-    image.row(p) = shapes.row(shapes.rows() - 2 - p);
-    image.row(p + 1) = -shapes.row(shapes.rows() - 1 - p);
+/// The symmetric and the antisymmetric part of one shape, about midspan.
+[[nodiscard]] inline Eigen::MatrixXd mirror_halves(const Eigen::MatrixXd& shapes, Index column) {
+  const Index size = shapes.rows();
+  Eigen::MatrixXd halves(size, 2);
+  for (Index p = 0; p < size; ++p) {
+    const double image = p % 2 == 0 ? shapes(size - 2 - p, column) : -shapes(size - p, column);
+    halves(p, 0) = (shapes(p, column) + image) / 2;
+    halves(p, 1) = (shapes(p, column) - image) / 2;
   }
-  return image;
+  return halves;
 }
 
 /// Whether the stiffness and mass leave symmetric and antisymmetric motion uncoupled. The
@@ -37,21 +41,14 @@ namespace greyfit::detail {
     probe(p, 0) = p % 2 == 0 ? std::exp(3.0 * static_cast<double>(p) / size) : 0;
   }
   BeamFactor<double>(matrices, load, shift).solve_in_place(probe);
-  Eigen::MatrixXd halves(size, 2);
-  halves << probe + mirrored_shapes(probe), probe - mirrored_shapes(probe);
+  const Eigen::MatrixXd halves = mirror_halves(probe, 0);
   const auto uncoupled = [&](const Eigen::MatrixXd& forces) {
-    const Eigen::MatrixXd energy = halves.transpose() * forces;
+    const Eigen::MatrixXd energy = column_dots(halves, forces);
     return energy(0, 1) * energy(0, 1) <= 1e-18 * energy(0, 0) * energy(1, 1);
   };
   return uncoupled(matrices.product(load, shift, halves)) &&
          uncoupled(band_product(matrices.mass, halves));
 }
-
-/// Orthonormal directions, most important first.
-struct PrincipalShapes {
-  Eigen::MatrixXd shapes;
-  Eigen::VectorXd weights;  ///< The singular values.
-};
 
 /// Gathers shapes in the energy norm of one beam, to which it refers. Only their span and their
 /// coordinates are kept, so the cost is in proportion to the number of elements.
@@ -64,37 +61,41 @@ class ShapeCollector {
     return matrices_.product(load_, shift_, shapes);
   }
 
-  /// Takes in a shape whose norm is at most about 1.
-  void add(Eigen::VectorXd shape) {
+  /// Takes in a column times `scale`, which must leave it a norm of at most about 1.
+  void add(const Eigen::MatrixXd& shapes, Index column, double scale) {
+    Eigen::MatrixXd shape = Eigen::MatrixXd::Zero(shapes.rows(), 1);
+    add_to_column(shape, 0, scale, shapes, column);
     const Index rank = std::ssize(shapes_);
-    Eigen::VectorXd coordinates = Eigen::VectorXd::Zero(rank + 1);
-    for (int pass = 0; pass < 2; ++pass) {
-      for (Index i = 0; i < rank; ++i) {
-        const double along = forces_[i].dot(shape);
-        coordinates[i] += along;
-        shape -= along * shapes_[i];
+    std::vector<double> coordinates(rank + 1);
+    for (Index i = 0; i < 2 * rank; ++i) {
+      const double along = column_dot(forces_[i % rank], 0, shape, 0);
+      coordinates[i % rank] += along;
+      add_to_column(shape, 0, -along, shapes_[i % rank], 0);
+    }
+    Eigen::MatrixXd force = forces(shape);
+    coordinates[rank] = std::sqrt(std::max(column_dot(force, 0, shape, 0), 0.0));
+    if (coordinates[rank] > 1e-7) {
+      shapes_.push_back(shape *= 1 / coordinates[rank]);
+      forces_.push_back(force *= 1 / coordinates[rank]);
+      scatter_ = resized(scatter_, rank + 1, rank + 1);
+    }
+    for (Index j = 0; j < scatter_.cols(); ++j) {
+      for (Index i = 0; i < scatter_.rows(); ++i) {
+        scatter_(i, j) += coordinates[i] * coordinates[j];
       }
     }
-    const Eigen::VectorXd force = forces(shape);
-    coordinates[rank] = std::sqrt(std::max(force.dot(shape), 0.0));
-    if (coordinates[rank] > 1e-7) {
-      shapes_.emplace_back(shape / coordinates[rank]);
-      forces_.emplace_back(force / coordinates[rank]);
-      scatter_.conservativeResizeLike(Eigen::MatrixXd::Zero(rank + 1, rank + 1));
-    }
-    const auto kept = coordinates.head(scatter_.rows());
-    scatter_ += kept * kept.transpose();
   }
 
-  [[nodiscard]] PrincipalShapes principal(Index most) const {
+  /// Orthonormal shapes, most important first, with the summed squares that each explains.
+  [[nodiscard]] PrincipalAxes principal(Index most) const {
+    const PrincipalAxes axes = principal_axes(scatter_);
     const Index count = std::min(most, scatter_.rows());
-    PrincipalShapes result{Eigen::MatrixXd::Zero(matrices_.size(), count), {}};
-    if (count > 0) {
-      const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(scatter_);
+    PrincipalAxes result{Eigen::MatrixXd::Zero(matrices_.size(), count), Eigen::VectorXd(count)};
+    for (Index j = 0; j < count; ++j) {
+      result.sizes[j] = axes.sizes[j];
       for (Index i = 0; i < scatter_.rows(); ++i) {
-        result.shapes += shapes_[i] * solver.eigenvectors().row(i).reverse().head(count);
+        add_to_column(result.directions, j, axes.directions(i, j), shapes_[i], 0);
       }
-      result.weights = solver.eigenvalues().reverse().head(count).cwiseAbs().cwiseSqrt();
     }
     return result;
   }
@@ -103,8 +104,8 @@ class ShapeCollector {
   const BeamMatrices& matrices_;
   double load_;
   double shift_;
-  std::vector<Eigen::VectorXd> shapes_;
-  std::vector<Eigen::VectorXd> forces_;
+  std::vector<Eigen::MatrixXd> shapes_;  ///< One column each.
+  std::vector<Eigen::MatrixXd> forces_;
   Eigen::MatrixXd scatter_;
 };
 
@@ -113,33 +114,36 @@ struct ProjectedBeam {
   Eigen::MatrixXd stiffness;  ///< K(0) + shift M
   Eigen::MatrixXd per_load;
   Eigen::MatrixXd mass;
-  Eigen::MatrixXd ports;  ///< A column for each input, then for each output.
+  Eigen::MatrixXd inputs;
+  Eigen::MatrixXd outputs;
 
   ProjectedBeam(const AssembledBeam& system, double shift, const Eigen::MatrixXd& basis)
-      : stiffness(basis.transpose() * system.matrices.product(0, shift, basis)),
-        per_load(basis.transpose() * band_product(system.matrices.per_load, basis)),
-        mass(basis.transpose() * band_product(system.matrices.mass, basis)),
-        ports(basis.cols(), system.inputs.cols() + system.outputs.cols()) {
-    ports << basis.transpose() * system.inputs, basis.transpose() * system.outputs;
-  }
+      : stiffness(column_dots(basis, system.matrices.product(0, shift, basis))),
+        per_load(column_dots(basis, band_product(system.matrices.per_load, basis))),
+        mass(column_dots(basis, band_product(system.matrices.mass, basis))),
+        inputs(column_dots(basis, system.inputs)),
+        outputs(column_dots(basis, system.outputs)) {}
 
-  /// Appends the coefficients of a ReducedBlock whose vectors are the leading ones times `mix`.
+  /// Appends the coefficients of a ReducedBlock whose vectors are the leading ones times `mix`,
+  /// last first. Eliminating the highest modes first condenses them statically into the low ones.
   void append(const Eigen::MatrixXd& mix, bool with_ports, std::vector<double>& target) const {
     const Index size = mix.cols();
-    const auto mixed = [&](const Eigen::MatrixXd& matrix) -> Eigen::MatrixXd {
-      return mix.transpose() * Eigen::MatrixXd(matrix.topLeftCorner(size, size) * mix);
+    const auto mixed = [&](const Eigen::MatrixXd& matrix) {
+      return column_dots(mix, mixed_columns(resized(matrix, size, size), mix));
     };
     const Eigen::MatrixXd k = mixed(stiffness);
     const Eigen::MatrixXd g = mixed(per_load);
     const Eigen::MatrixXd m = mixed(mass);
-    for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j <= i; ++j) {
+    for (Index i = size - 1; i >= 0; --i) {
+      for (Index j = size - 1; j >= i; --j) {
         target.insert(target.end(), {k(i, j), g(i, j), m(i, j)});
       }
     }
-    if (with_ports) {
-      const Eigen::MatrixXd reach = mix.transpose() * Eigen::MatrixXd(ports.topRows(size));
-      target.insert(target.end(), reach.data(), reach.data() + reach.size());
+    for (const Eigen::MatrixXd* ports : {&inputs, &outputs}) {
+      const Eigen::MatrixXd reach = column_dots(mix, resized(*ports, size, ports->cols()));
+      for (Index i = 0; with_ports && i < reach.size(); ++i) {
+        target.push_back(reach(size - 1 - i % size, i / size));
+      }
     }
   }
 };

@@ -11,6 +11,7 @@
 #include <array>
 #include <complex>
 #include <cstddef>
+#include <limits>
 #include <memory_resource>
 #include <numbers>
 #include <span>
@@ -27,7 +28,7 @@ struct ReducedBeam {
   Interval loads;             ///< Likewise, N.
   double highest_hz = 0;      ///< Likewise.
   Eigen::VectorXd centre;     ///< Of the box.
-  Eigen::VectorXd offsets;    ///< Each block's coefficients, then the damping's, at the centre.
+  Eigen::VectorXd offsets;    ///< At the centre: each block's coefficients, the damping's, padding.
   Eigen::MatrixXd slopes;     ///< Their derivatives by the parameters.
   std::vector<ReducedBlock> blocks;
   std::vector<BeamSensor::Kind> sensors;
@@ -45,6 +46,16 @@ struct ReducedBeam {
     return sum;
   }
 
+  void coefficients_at(std::span<const double> values, double* target) const {
+    for (Index i = 0; i < offsets.size(); i += Lanes::size) {
+      Lanes sum = Lanes::load(&offsets[i]);
+      for (Index k = 0; k < centre.size(); ++k) {
+        sum += (values[k] - centre[k]) * Lanes::load(&slopes(i, k));
+      }
+      sum.store(target + i);
+    }
+  }
+
   [[nodiscard]] bool holds_for(std::span<const double> values) const {
     return std::ranges::equal(box, values, &Interval::contains);
   }
@@ -60,14 +71,19 @@ struct ReducedBeam {
   if (experiment.inputs.size() == 0) {
     return experiment.samples();
   }
-  constexpr int stride = 32;
-  const auto loads = experiment.inputs.col(0).array();
+  constexpr Index stride = 4 * Lanes::size;
+  const std::span loads(experiment.inputs.data(), experiment.samples());
   Index end = first + 1;
-  while (end + stride <= loads.size() &&
-         (loads.segment<stride>(end) - loads[first]).abs().sum() == 0) {
-    end += stride;
+  for (; end + stride <= experiment.samples(); end += stride) {
+    Lanes change = 0.0;
+    for (Index k = 0; k < stride; k += Lanes::size) {
+      change += abs(Lanes::load(&loads[end + k]) - loads[first]);
+    }
+    if (!(-change).all_above(-std::numeric_limits<double>::min())) {
+      break;
+    }
   }
-  while (end < loads.size() && loads[end] == loads[first]) {
+  while (end < experiment.samples() && loads[end] == loads[first]) {
     ++end;
   }
   return end;
@@ -94,11 +110,7 @@ class ReducedEvaluation {
     greatest_ = allocate<Lanes>(ranked_);
     frequency_ = allocate<Lanes>(ranked_);
     coefficients_ = allocate<double>(beam.offsets.size());
-    Eigen::Map<Eigen::VectorXd> coefficients(coefficients_, beam.offsets.size());
-    coefficients = beam.offsets;
-    for (Index k = 0; k < beam.centre.size(); ++k) {
-      coefficients += (values[k] - beam.centre[k]) * beam.slopes.col(k);
-    }
+    beam.coefficients_at(values, coefficients_);
   }
 
   /// G(0), |G| at the first frequency and that frequency, in a row for each load.
@@ -118,17 +130,23 @@ class ReducedEvaluation {
       }
       const Lanes peak = sqrt(real * real + imag * imag);
       for (Index lane = 0; lane < count; ++lane) {
-        predicted.row(first + lane) << gain[lane], peak[lane], frequency_[0][lane];
+        predicted(first + lane, 0) = gain[lane];
+        predicted(first + lane, 1) = peak[lane];
+        predicted(first + lane, 2) = frequency_[0][lane];
+      }
+      if (!(-peak).all_above(-infinity)) {
+        return false;
       }
     }
-    return predicted.allFinite();
+    return true;
   }
 
   /// Every channel at the experiment's frequencies and loads.
   [[nodiscard]] bool respond(const ComplexExperiment& experiment, Eigen::MatrixXcd& predicted) {
-    const auto frequencies = experiment.axis.array().abs();
-    if (experiment.samples() == 0 || !(frequencies.maxCoeff() <= beam_.highest_hz) ||
-        (beam_.rigid > 0 && frequencies.minCoeff() == 0)) {
+    const Eigen::VectorXd& hz = experiment.axis;
+    // A rigid mode has its pole at 0 Hz.
+    if (hz.size() == 0 || !(hz.cwiseAbs().maxCoeff() <= beam_.highest_hz) ||
+        (beam_.rigid > 0 && !(hz.minCoeff() > 0))) {
       return false;
     }
     for (Index first = 0; first < experiment.samples();) {

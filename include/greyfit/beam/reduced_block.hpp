@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -80,29 +81,32 @@ class BlockFlexibility {
     const Lanes span = fmax(2.0 * abs(gap), 2.414 * abs(entry)) + 1e-150;
     const Lanes inverse = 1.0 / (span * span + entry * entry);
     const Lanes cosine = (span * span - entry * entry) * inverse;
-    const Lanes sine = if_less(gap, 0.0, -2.0, 2.0) * span * entry * inverse;
+    const Lanes sine = if_less(gap, 0.0, -2.0, 2.0) * entry * span * inverse;
     const Lanes transfer = sine * (2.0 * cosine * entry - sine * gap);
     a(p, p) += transfer;
     a(q, q) -= transfer;
     a(q, p) = entry - sine * (2.0 * sine * entry + cosine * gap);
-    const auto turn = [&](Lanes& first, Lanes& second) {
-      const Lanes x = first;
-      const Lanes y = second;
-      first = cosine * x + sine * y;
-      second = cosine * y - sine * x;
-    };
+
     for (Index k = 0; k < p; ++k) {
-      turn(a(p, k), a(q, k));
+      turn(cosine, sine, a(p, k), a(q, k));
     }
     for (Index k = p + 1; k < q; ++k) {
-      turn(a(k, p), a(q, k));
+      turn(cosine, sine, a(k, p), a(q, k));
     }
     for (Index k = q + 1; k < a.rows_; ++k) {
-      turn(a(k, p), a(k, q));
+      turn(cosine, sine, a(k, p), a(k, q));
     }
   }
 
  private:
+  [[gnu::always_inline]] static void turn(const Lanes& cosine, const Lanes& sine, Lanes& first,
+                                          Lanes& second) {
+    const Lanes x = first;
+    const Lanes y = second;
+    first = cosine * x + sine * y;
+    second = cosine * y - sine * x;
+  }
+
   [[nodiscard]] Lanes& stiffness(Index row, Index column) const {
     return (*this)(rows_ + row, column);
   }
@@ -143,12 +147,16 @@ class BlockFlexibility {
                                                             const Eigen::MatrixXd& samples,
                                                             const Interval& loads,
                                                             double highest_hz, double threshold) {
-  const Eigen::VectorXd spread = Eigen::VectorXd::LinSpaced(Lanes::size, loads.lower, loads.upper);
+  std::array<double, Lanes::size> spread{};
+  for (Index lane = 0; lane < Lanes::size; ++lane) {
+    spread[lane] =
+        std::lerp(loads.lower, loads.upper, static_cast<double>(lane) / (Lanes::size - 1));
+  }
   std::vector<Lanes> memory(samples.cols() * block.workspace());
   std::vector<BlockFlexibility> points;
   for (Index i = 0; i < samples.cols(); ++i) {
     const BlockFlexibility point(block, &memory[i * block.workspace()]);
-    if (point.assemble(samples.col(i).data(), Lanes::load(spread.data()))) {
+    if (point.assemble(&samples(0, i), Lanes::load(spread.data()))) {
       points.push_back(point);
     }
   }
@@ -171,9 +179,13 @@ class BlockFlexibility {
     }
   }
   std::vector<JacobiPair> rotations;
-  JacobiPair pair;
-  while (importance.maxCoeff(&pair.first, &pair.second) > threshold &&
-         std::ssize(rotations) < 5 * block.size * block.size) {
+  while (std::ssize(rotations) < 5 * importance.size()) {
+    const Index at = std::max_element(importance.data(), importance.data() + importance.size()) -
+                     importance.data();
+    if (!(importance(at) > threshold)) {
+      break;
+    }
+    const JacobiPair pair{at % block.size, at / block.size};
     rotations.push_back(pair);
     for (const BlockFlexibility& point : points) {
       point.rotate(pair);

@@ -75,7 +75,11 @@ class BeamReducer {
     }
     rigid_ = modes.rigid;
     shift_ = rigid_ > 0 ? modes.values[rigid_] : 0;
-    resolved_ = std::max<Index>((modes.values.array() < top * top).count() - rigid_, 1);
+    resolved_ =
+        std::max<Index>(std::ranges::count_if(as_span(modes.values),
+                                              [&](double value) { return value < top * top; }) -
+                            rigid_,
+                        1);
     const bool symmetric = std::ranges::all_of(affine_.probes(), [&](const AssembledBeam& probe) {
       const double shift = modes.values[rigid_];
       return is_mirror_symmetric(probe, options_.loads.lower, shift) &&
@@ -88,7 +92,7 @@ class BeamReducer {
 
   [[nodiscard]] Eigen::VectorXd random_point(bool corner) {
     Eigen::VectorXd values = affine_.centre();
-    std::ranges::transform(affine_.box(), values.begin(), [&](const Interval& range) {
+    std::ranges::transform(affine_.box(), values.data(), [&](const Interval& range) {
       const double place = random_.uniform();
       return std::lerp(range.lower, range.upper, corner ? std::round(place) : place);
     });
@@ -160,46 +164,54 @@ class BeamReducer {
   void collect(const Eigen::MatrixXd& shapes) {
     const Eigen::MatrixXd forces = collectors_[0].forces(shapes);
     for (Index j = 0; j < shapes.cols(); ++j) {
-      const Eigen::VectorXd shape = shapes.col(j) / std::sqrt(shapes.col(j).dot(forces.col(j)));
-      if (!shape.allFinite()) {
+      const double scale = 1 / std::sqrt(column_dot(shapes, j, forces, j));
+      if (!std::isfinite(scale)) {
         continue;
       }
       if (collectors_.size() == 1) {
-        collectors_[0].add(shape);
+        collectors_[0].add(shapes, j, scale);
       } else {
-        const Eigen::VectorXd image = mirrored_shapes(shape);
-        collectors_[0].add((shape + image) / 2);
-        collectors_[1].add((shape - image) / 2);
+        const Eigen::MatrixXd halves = mirror_halves(shapes, j);
+        collectors_[0].add(halves, 0, scale);
+        collectors_[1].add(halves, 1, scale);
       }
     }
   }
 
   /// One block with all of its principal shapes.
   struct Projection {
-    Eigen::VectorXd weights;
+    Eigen::VectorXd energies;
     std::vector<ProjectedBeam> probes;
     bool heard = true;
   };
 
   void project() {
-    const Index inputs = nominal_.inputs.cols();
-    std::vector<Eigen::ArrayXd> reaches;
-    Eigen::ArrayXd total = Eigen::ArrayXd::Zero(inputs + nominal_.outputs.cols());
     for (const ShapeCollector& collector : collectors_) {
-      const PrincipalShapes principal = collector.principal(most_shapes);
-      Projection& block = projections_.emplace_back(Projection{principal.weights, {}});
-      Eigen::ArrayXd& reach = reaches.emplace_back(Eigen::ArrayXd::Zero(total.size()));
+      const auto [shapes, energies] = collector.principal(most_shapes);
+      Projection& block = projections_.emplace_back(Projection{energies, {}});
       for (const AssembledBeam& probe : affine_.probes()) {
-        block.probes.emplace_back(probe, shift_, principal.shapes);
-        reach += block.probes.back().ports.colwise().squaredNorm().transpose().array();
+        block.probes.emplace_back(probe, shift_, shapes);
       }
-      total += reach;
     }
     for (std::size_t b = 0; b < projections_.size(); ++b) {
-      const Eigen::ArrayX<bool> reached = reaches[b] > 1e-18 * total;
-      projections_[b].heard =
-          reached.head(inputs).any() && reached.tail(total.size() - inputs).any();
+      const Projection& other = projections_[projections_.size() - 1 - b];
+      projections_[b].heard = reaches(&ProjectedBeam::inputs, projections_[b], other) &&
+                              reaches(&ProjectedBeam::outputs, projections_[b], other);
     }
+  }
+
+  /// Whether any of the ports couples to a block by more than rounding error.
+  static bool reaches(Eigen::MatrixXd ProjectedBeam::* ports, const Projection& block,
+                      const Projection& other) {
+    bool found = false;
+    for (std::size_t k = 0; k < block.probes.size(); ++k) {
+      const Eigen::MatrixXd& here = block.probes[k].*ports;
+      const Eigen::MatrixXd& there = other.probes[k].*ports;
+      for (Index j = 0; j < here.cols(); ++j) {
+        found |= column_dot(here, j, here, j) > 1e-18 * column_dot(there, j, there, j);
+      }
+    }
+    return found;
   }
 
   /// The reduced beam with so many shapes in each block, and all the rotations that do anything.
@@ -221,22 +233,22 @@ class BeamReducer {
       if (sizes[b] == 0) {
         continue;
       }
-      const auto& [weights, probes, heard] = projections_[b];
+      const auto& [energies, probes, heard] = projections_[b];
       // The shapes have unit energy at the centre, so this turns them into the modes there.
-      // The highest come first: eliminating them condenses them statically into the low ones.
-      const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> modes(
-          Eigen::MatrixXd(probes[0].mass.topLeftCorner(sizes[b], sizes[b])));
+      const PrincipalAxes modes = principal_axes(resized(probes[0].mass, sizes[b], sizes[b]));
       for (std::size_t k = 0; k < columns.size(); ++k) {
-        probes[k].append(modes.eigenvectors(), heard, columns[k]);
+        probes[k].append(modes.directions, heard, columns[k]);
       }
-      beam.blocks.push_back({.size = sizes[b], .ports = heard ? probes[0].ports.cols() : 0});
+      beam.blocks.push_back(
+          {.size = sizes[b], .ports = heard ? beam.inputs + std::ssize(beam.sensors) : 0});
     }
-    Eigen::MatrixXd probed(columns[0].size() + beam.damping.numbers.size(), columns.size());
-    for (Index k = 0; k < probed.cols(); ++k) {
-      probed.col(k) << as_vector(columns[k]), as_vector(affine_.probes()[k].damping.numbers);
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      const std::vector<double>& damping = affine_.probes()[k].damping.numbers;
+      columns[k].insert(columns[k].end(), damping.begin(), damping.end());
+      columns[k].resize((columns[k].size() + Lanes::size - 1) / Lanes::size * Lanes::size);
     }
-    beam.offsets = probed.col(0);
-    beam.slopes = affine_.slopes(probed);
+    beam.offsets = as_vector(columns[0]);
+    beam.slopes = affine_.slopes(columns);
     Index first = 0;
     for (ReducedBlock& block : beam.blocks) {
       block.rotations =
@@ -250,10 +262,10 @@ class BeamReducer {
   [[nodiscard]] Eigen::MatrixXd coefficients_at_checks(const ReducedBeam& beam, Index first,
                                                        const ReducedBlock& block) const {
     Eigen::MatrixXd all(block.coefficients(), std::min<Index>(std::ssize(checks_), random_points));
+    std::vector<double> whole(beam.offsets.size());
     for (Index i = 0; i < all.cols(); ++i) {
-      const Eigen::VectorXd whole =
-          beam.offsets + beam.slopes * (checks_[i].values() - beam.centre);
-      all.col(i) = whole.segment(first, all.rows());
+      beam.coefficients_at(as_span(checks_[i].values()), whole.data());
+      std::copy_n(&whole[first], all.rows(), &all(0, i));
     }
     return all;
   }
@@ -277,7 +289,9 @@ class BeamReducer {
     std::vector<Index> sizes(projections_.size());
     for (int halvings = 6; halvings < 30; halvings += 2) {
       std::ranges::transform(projections_, sizes.begin(), [&](const Projection& block) {
-        return (block.weights.array() > std::ldexp(1.0, -halvings)).count();
+        return std::ranges::count_if(as_span(block.energies), [&](double energy) {
+          return energy > std::ldexp(1.0, -2 * halvings);
+        });
       });
       if (passes(with_sizes(sizes))) {
         return sizes;
@@ -297,17 +311,22 @@ class BeamReducer {
     }
     ReducedBeam beam = with_sizes(sizes);
     for (ReducedBlock& block : beam.blocks) {
-      const std::vector<JacobiPair> all = block.rotations;
-      Index too_few = -1;
-      Index enough = std::ssize(all);
-      while (enough - too_few > 1) {
-        const Index middle = (too_few + enough) / 2;
-        block.rotations.assign(all.begin(), all.begin() + middle);
-        (passes(beam) ? enough : too_few) = middle;
-      }
-      block.rotations.assign(all.begin(), all.begin() + enough);
+      prune(block.rotations, beam);
     }
     return beam;
+  }
+
+  /// Cuts one of the beam's lists of rotations as short as still passes, by bisection.
+  void prune(std::vector<JacobiPair>& rotations, const ReducedBeam& beam) const {
+    const std::vector<JacobiPair> all = rotations;
+    Index too_few = -1;
+    Index enough = std::ssize(all);
+    while (enough - too_few > 1) {
+      const Index middle = (too_few + enough) / 2;
+      rotations.assign(all.begin(), all.begin() + middle);
+      (passes(beam) ? enough : too_few) = middle;
+    }
+    rotations.assign(all.begin(), all.begin() + enough);
   }
 
   const AffineBeam& affine_;

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 #include "greyfit/beam/reduced_beam.hpp"
@@ -40,17 +42,16 @@ class ReductionCheck {
     const Index count = std::ssize(frequencies);
     ComplexExperiment exact{.axis = as_vector(frequencies),
                             .inputs = Eigen::MatrixXd::Constant(count, 1, load),
-                            .outputs = Eigen::MatrixXcd(count, system.channels())};
+                            .outputs = Eigen::MatrixXcd(count, system.channels()),
+                            .weights = Eigen::MatrixXd(count, system.channels())};
     for (Index row = 0; row < count; ++row) {
-      exact.outputs.row(row) = loaded.response(2 * std::numbers::pi * exact.axis[row]);
+      loaded.respond(2 * std::numbers::pi * exact.axis[row], exact.outputs, row);
     }
-    const Eigen::RowVectorXd zeros = rounding_levels(system, load, modes.values[modes.rigid]);
+    const std::vector<double> zeros = rounding_levels(system, load, modes.values[modes.rigid]);
     weigh(system, zeros, exact);
     responses_.push_back(std::move(exact));
     if (modes.rigid == 0 && modes.damping[0] > 1e-4 * loaded.first_frequency()) {
-      const Eigen::RowVector3d features = loaded.features();
-      features_.push_back({load, features, features.cwiseAbs().cwiseMax(zeros[0])});
-      features_.back().scale[2] = features[2];
+      features_.push_back({load, loaded.features(), zeros[0]});
     }
   }
 
@@ -58,20 +59,26 @@ class ReductionCheck {
   [[nodiscard]] double error(const ReducedBeam& beam) const {
     ReducedEvaluation evaluation(beam, as_span(values_));
     double worst = 0;
+    const auto note = [&](double error) {
+      worst = std::isnan(error) ? infinity : std::max(worst, error);
+    };
     for (const ComplexExperiment& exact : responses_) {
       Eigen::MatrixXcd reduced(exact.samples(), exact.outputs.cols());
-      if (!evaluation.respond(exact, reduced) || !reduced.allFinite()) {
+      if (!evaluation.respond(exact, reduced)) {
         return infinity;
       }
-      const Eigen::MatrixXd misfit = (reduced - exact.outputs).cwiseAbs2().cwiseSqrt();
-      worst = std::max(worst, misfit.cwiseProduct(exact.weights).maxCoeff());
+      for (Index i = 0; i < reduced.size(); ++i) {
+        note(std::sqrt(std::norm(exact.weights(i) * (reduced(i) - exact.outputs(i)))));
+      }
     }
-    for (const auto& [load, exact, scale] : features_) {
+    for (const auto& [load, exact, zero] : features_) {
       Eigen::MatrixXd reduced(1, 3);
       if (!evaluation.features(Eigen::VectorXd::Constant(1, load), reduced)) {
         return infinity;
       }
-      worst = std::max(worst, (reduced - exact).cwiseAbs().cwiseQuotient(scale).maxCoeff());
+      for (Index k = 0; k < 3; ++k) {
+        note(std::abs(reduced(k) - exact[k]) / std::max(std::abs(exact[k]), k < 2 ? zero : 0));
+      }
     }
     return worst;
   }
@@ -79,36 +86,45 @@ class ReductionCheck {
  private:
   struct Features {
     double load;
-    Eigen::RowVector3d exact;
-    Eigen::RowVector3d scale;
+    std::array<double, 3> exact;
+    double zero;
   };
 
   /// For each channel, a size below which its displacement is as good as zero, as where symmetry
   /// keeps an actuator from a sensor: a millionth of the bound sqrt(b' K^-1 b  c' K^-1 c).
-  static Eigen::RowVectorXd rounding_levels(const AssembledBeam& system, double load,
-                                            double shift) {
+  static std::vector<double> rounding_levels(const AssembledBeam& system, double load,
+                                             double shift) {
     const BeamFactor<double> factor(system.matrices, load, shift);
-    const auto compliances = [&](const Eigen::MatrixXd& forces) -> Eigen::VectorXd {
-      Eigen::MatrixXd motion = forces;
-      factor.solve_in_place(motion);
-      return motion.cwiseProduct(forces).colwise().sum().cwiseAbs().cwiseSqrt();
-    };
-    const Eigen::MatrixXd bounds =
-        compliances(system.outputs) * compliances(system.inputs).transpose();
-    return 1e-6 * bounds.reshaped().transpose().array() + 1e-300;
+    Eigen::MatrixXd driven = system.inputs;
+    Eigen::MatrixXd sensed = system.outputs;
+    factor.solve_in_place(driven);
+    factor.solve_in_place(sensed);
+    std::vector<double> levels;
+    for (Index input = 0; input < driven.cols(); ++input) {
+      for (Index sensor = 0; sensor < sensed.cols(); ++sensor) {
+        const double bound = column_dot(driven, input, system.inputs, input) *
+                             column_dot(sensed, sensor, system.outputs, sensor);
+        levels.push_back(1e-6 * std::sqrt(bound) + 1e-150);
+      }
+    }
+    return levels;
   }
 
   /// Errors are relative to the response, or near an antiresonance to a tenth of its median.
-  static void weigh(const AssembledBeam& system, const Eigen::RowVectorXd& zeros,
+  static void weigh(const AssembledBeam& system, const std::vector<double>& zeros,
                     ComplexExperiment& exact) {
-    exact.weights = exact.outputs.cwiseAbs();
-    for (Index channel = 0; channel < zeros.size(); ++channel) {
-      Eigen::VectorXd sorted = exact.weights.col(channel);
-      std::sort(sorted.begin(), sorted.end());
+    std::vector<double> sizes(exact.samples());
+    for (Index channel = 0; channel < std::ssize(zeros); ++channel) {
+      for (Index row = 0; row < exact.samples(); ++row) {
+        sizes[row] = std::abs(exact.outputs(row, channel));
+      }
+      std::sort(sizes.begin(), sizes.end());
       const int order = time_derivatives(system.beam.sensors[channel % system.outputs.cols()].kind);
       const double zero = zeros[channel] * std::pow(2 * std::numbers::pi * exact.axis[0], order);
-      const double floor = std::max(0.1 * sorted[sorted.size() / 2], zero);
-      exact.weights.col(channel) = exact.weights.col(channel).cwiseMax(floor).cwiseInverse();
+      const double floor = std::max(0.1 * sizes[sizes.size() / 2], zero);
+      for (Index row = 0; row < exact.samples(); ++row) {
+        exact.weights(row, channel) = 1 / std::max(std::abs(exact.outputs(row, channel)), floor);
+      }
     }
   }
 

@@ -9,9 +9,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <vector>
 
 #include "greyfit/beam/modes.hpp"
 
@@ -28,23 +30,29 @@ struct DampedModes : BeamEigenpairs {
 
   DampedModes(const AssembledBeam& system, double load, Index elastic)
       : BeamEigenpairs(lowest_modes(system, load, std::max(elastic, system.damping.modes()))),
-        driven(shapes.transpose() * system.inputs),
-        sensed(shapes.transpose() * system.outputs) {
+        driven(column_dots(shapes, system.inputs)),
+        sensed(column_dots(shapes, system.outputs)) {
     require(system.channels() > 0, "a beam's response needs an actuator and a sensor");
     const auto& [kind, numbers] = system.damping;
-    const Eigen::VectorXd frequency = values.tail(values.size() - rigid).cwiseSqrt();
+    std::vector<double> frequency;
+    for (Index i = rigid; i < values.size(); ++i) {
+      frequency.push_back(std::sqrt(values[i]));
+    }
     require<EvaluationError>(
         kind != DampingKind::two_ratios || frequency[1] > (1 + 1e-9) * frequency[0],
         "the two lowest modes coincide, so RayleighRatios cannot tell them apart; use "
         "ModalDamping");
     rayleigh = proportional_damping(kind, numbers, frequency.data());
-    damping = rayleigh.mass + rayleigh.stiffness * values.array();
+    damping = values;
+    for (double& value : damping) {
+      value = rayleigh.mass + rayleigh.stiffness * value;
+    }
     for (Index i = 0; kind == DampingKind::modal && i < std::ssize(numbers); ++i) {
       damping[rigid + i] = 2 * numbers[i] * frequency[i];
     }
     for (Index i = 0; i < sensed.cols(); ++i) {
       if (system.beam.sensors[i].kind == BeamSensor::Kind::strain) {
-        sensed.col(i).head(rigid).setZero();
+        std::fill_n(&sensed(0, i), rigid, 0.0);
       }
     }
   }
@@ -56,8 +64,8 @@ class LoadedBeam {
   LoadedBeam(const AssembledBeam& system, double load, Index least_modes = 1)
       : system_(system), load_(load), modes_(system, load, least_modes) {
     const Eigen::MatrixXd momenta = band_product(system.matrices.mass, modes_.shapes);
-    inputs_ = system.inputs - momenta * modes_.driven;
-    outputs_ = system.outputs - momenta * (modes_.shapes.transpose() * system.outputs);
+    inputs_ = system.inputs - mixed_columns(momenta, modes_.driven);
+    outputs_ = system.outputs - mixed_columns(momenta, column_dots(modes_.shapes, system.outputs));
   }
 
   [[nodiscard]] const DampedModes& modes() const { return modes_; }
@@ -65,17 +73,19 @@ class LoadedBeam {
   /// The lowest elastic frequency, rad/s.
   [[nodiscard]] double first_frequency() const { return std::sqrt(modes_.values[modes_.rigid]); }
 
-  /// Every channel at a frequency in rad/s. Unless `as_sensed`, velocities and accelerations
-  /// are given as displacements.
-  [[nodiscard]] Eigen::RowVectorXcd response(double frequency, bool as_sensed = true) const {
+  /// Fills a row with every channel at a frequency in rad/s. Unless `as_sensed`, velocities and
+  /// accelerations are given as displacements.
+  void respond(double frequency, Eigen::MatrixXcd& target, Index row, bool as_sensed = true) const {
     const std::complex<double> s(0, frequency);
     const Eigen::MatrixXcd higher = higher_modes(s);
-    Eigen::RowVectorXcd channels(system_.channels());
-    for (Index channel = 0; channel < channels.size(); ++channel) {
+    for (Index channel = 0; channel < target.cols(); ++channel) {
       const Index input = channel / outputs_.cols();
       const Index sensor = channel % outputs_.cols();
       const int order = as_sensed ? time_derivatives(system_.beam.sensors[sensor].kind) : 0;
-      std::complex<double> sum = higher.col(input).cwiseProduct(outputs_.col(sensor)).sum();
+      std::complex<double> sum = 0;
+      for (Index p = 0; p < higher.rows(); ++p) {
+        sum += higher(p, input) * outputs_(p, sensor);
+      }
       std::complex<double> at_rest = 0;
       for (Index i = 0; i < modes_.values.size(); ++i) {
         const double residue = modes_.sensed(i, sensor) * modes_.driven(i, input);
@@ -85,17 +95,19 @@ class LoadedBeam {
           at_rest += residue * rigid_limit(order);
         }
       }
-      channels[channel] = at_rest + (order == 0 ? sum : order == 1 ? s * sum : s * s * sum);
+      require<EvaluationError>(std::isfinite(std::norm(sum)),
+                               "the undamped beam has no bounded response at ",
+                               frequency / (2 * std::numbers::pi), " Hz");
+      target(row, channel) = at_rest + (order == 0 ? sum : order == 1 ? s * sum : s * s * sum);
     }
-    require<EvaluationError>(channels.allFinite(), "the undamped beam has no bounded response at ",
-                             frequency / (2 * std::numbers::pi), " Hz");
-    return channels;
   }
 
   /// G(0), |G| at the first frequency, and that frequency, for the first channel.
-  [[nodiscard]] Eigen::RowVector3d features() const {
-    return {response(0, false)[0].real(), std::abs(response(first_frequency(), false)[0]),
-            first_frequency()};
+  [[nodiscard]] std::array<double, 3> features() const {
+    Eigen::MatrixXcd response(2, 1);
+    respond(0, response, 0, false);
+    respond(first_frequency(), response, 1, false);
+    return {response(0).real(), std::abs(response(1)), first_frequency()};
   }
 
  private:
@@ -116,7 +128,10 @@ class LoadedBeam {
         modes_.rigid > 0 && std::abs(shift) < least) {
       shift = least;
     }
-    Eigen::MatrixXcd motion = scale * inputs_;
+    Eigen::MatrixXcd motion(inputs_.rows(), inputs_.cols());
+    for (Index i = 0; i < motion.size(); ++i) {
+      motion(i) = scale * inputs_(i);
+    }
     BeamFactor<std::complex<double>>(system_.matrices, load_, shift).solve_in_place(motion);
     return motion;
   }
@@ -137,12 +152,12 @@ class LoadedBeam {
 [[nodiscard]] inline Eigen::MatrixXcd frequency_response(const Beam& beam,
                                                          const Eigen::VectorXd& frequency_hz,
                                                          double load = 0) {
-  detail::require(frequency_hz.allFinite(), "a frequency is missing or infinite");
+  detail::require(std::isfinite(frequency_hz.sum()), "a frequency is missing or infinite");
   const detail::AssembledBeam system(beam);
   const detail::LoadedBeam loaded(system, load);
   Eigen::MatrixXcd response(frequency_hz.size(), system.channels());
   for (Index row = 0; row < response.rows(); ++row) {
-    response.row(row) = loaded.response(2 * std::numbers::pi * frequency_hz[row]);
+    loaded.respond(2 * std::numbers::pi * frequency_hz[row], response, row);
   }
   return response;
 }

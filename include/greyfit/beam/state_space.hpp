@@ -11,6 +11,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "greyfit/beam/response.hpp"
@@ -42,16 +43,18 @@ struct StateSpace {
       Eigen::MatrixXd::Zero(outputs, 2 * count), Eigen::MatrixXd::Zero(outputs, inputs)};
   for (Index i = 0; i < count; ++i) {
     const double scale = std::sqrt(modes.values[std::max(i, modes.rigid)]);
-    space.a.block<2, 2>(2 * i, 2 * i) << 0, scale, -modes.values[i] / scale, -modes.damping[i];
-    space.b.row(2 * i + 1) = modes.driven.row(i);
+    const double stiffness = modes.values[i] / scale;
+    space.a(2 * i, 2 * i + 1) = scale;
+    space.a(2 * i + 1, 2 * i) = -stiffness;
+    space.a(2 * i + 1, 2 * i + 1) = -modes.damping[i];
     for (Index k = 0; k < outputs; ++k) {
       const double sensed = modes.sensed(i, k);
       const int order = detail::time_derivatives(beam.sensors[k].kind);
-      if (order == 2) {
-        space.c.block<1, 2>(k, 2 * i) = sensed * space.a.block<1, 2>(2 * i + 1, 2 * i);
-        space.d.row(k) += sensed * modes.driven.row(i);
-      } else {
-        space.c(k, 2 * i + order) = order == 0 ? sensed / scale : sensed;
+      space.c(k, 2 * i) = sensed * std::array{1 / scale, 0.0, -stiffness}[order];
+      space.c(k, 2 * i + 1) = sensed * std::array{0.0, 1.0, -modes.damping[i]}[order];
+      for (Index input = 0; input < inputs; ++input) {
+        space.b(2 * i + 1, input) = modes.driven(i, input);
+        space.d(k, input) += order == 2 ? sensed * modes.driven(i, input) : 0;
       }
     }
   }
@@ -61,15 +64,19 @@ struct StateSpace {
 namespace detail {
 
 /// exp(m) - I by scaling and squaring. Leaving I out keeps the slow pole of an overdamped mode.
-[[nodiscard]] inline Eigen::Matrix3d exponential_less_identity(const Eigen::Matrix3d& m) {
-  const int squarings = std::max(0, std::ilogb(m.cwiseAbs().sum()) + 4);
-  const Eigen::Matrix3d small = std::ldexp(1.0, -squarings) * m;
-  Eigen::Matrix3d sum = Eigen::Matrix3d::Zero();
+[[nodiscard]] inline Eigen::MatrixXd exponential_less_identity(Eigen::MatrixXd m) {
+  const int squarings = std::max(0, std::ilogb(m.norm()) + 4);
+  m *= std::ldexp(1.0, -squarings);
+  Eigen::MatrixXd sum = m;
   for (int term = 10; term > 0; --term) {
-    sum = (small + small * sum) / term;
+    sum = mixed_columns(m, sum);
+    sum += m;
+    sum *= 1.0 / term;
   }
   for (int i = 0; i < squarings; ++i) {
-    sum = 2 * sum + sum * sum;
+    const Eigen::MatrixXd square = mixed_columns(sum, sum);
+    sum *= 2;
+    sum += square;
   }
   return sum;
 }
@@ -83,24 +90,31 @@ namespace detail {
 [[nodiscard]] inline Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
                                                    double interval, double load = 0) {
   const StateSpace space = state_space(beam, load);
-  detail::require(inputs.cols() == space.b.cols() && inputs.allFinite(), "the beam needs ",
+  detail::require(inputs.cols() == space.b.cols() && std::isfinite(inputs.sum()), "the beam needs ",
                   space.b.cols(), " columns of finite inputs");
   detail::require(interval > 0 && interval < infinity, "the sample interval cannot be ", interval);
-  Eigen::MatrixXd outputs = inputs * space.d.transpose();
-  Eigen::MatrixXd states(inputs.rows(), 2);
+  Eigen::MatrixXd outputs = detail::mixed_columns(inputs, space.d.transpose());
   for (Index i = 0; i < space.a.rows(); i += 2) {
-    Eigen::Matrix3d rates = Eigen::Matrix3d::Zero();  // The held force is a third state.
-    rates.topLeftCorner<2, 2>() = space.a.block<2, 2>(i, i);
-    rates(1, 2) = 1;
-    const Eigen::Matrix3d change = detail::exponential_less_identity(interval * rates);
-    const Eigen::VectorXd force = inputs * space.b.row(i + 1).transpose();
-    Eigen::Vector3d state = Eigen::Vector3d::Zero();
+    Eigen::MatrixXd rates = Eigen::MatrixXd::Zero(3, 3);  // The held force is a third state.
+    rates(0, 1) = interval * space.a(i, i + 1);
+    rates(1, 0) = interval * space.a(i + 1, i);
+    rates(1, 1) = interval * space.a(i + 1, i + 1);
+    rates(1, 2) = interval;
+    const Eigen::MatrixXd change = detail::exponential_less_identity(rates);
+    double place = 0;
+    double speed = 0;
     for (Index sample = 0; sample < inputs.rows(); ++sample) {
-      states.row(sample) = state.head<2>();
-      state[2] = force[sample];
-      state += change * state;
+      for (Index k = 0; k < outputs.cols(); ++k) {
+        outputs(sample, k) += space.c(k, i) * place + space.c(k, i + 1) * speed;
+      }
+      double force = 0;
+      for (Index input = 0; input < inputs.cols(); ++input) {
+        force += space.b(i + 1, input) * inputs(sample, input);
+      }
+      const double moved = change(0, 0) * place + change(0, 1) * speed + change(0, 2) * force;
+      speed += change(1, 0) * place + change(1, 1) * speed + change(1, 2) * force;
+      place += moved;
     }
-    outputs += states * space.c.middleCols(i, 2).transpose();
   }
   return outputs;
 }
