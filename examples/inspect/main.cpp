@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/io/read.hpp"
+#include "greyfit/io/to_experiment.hpp"
 #include "greyfit/report/table.hpp"
 #include "support/program.hpp"
 
@@ -148,7 +148,7 @@ int main(int argc, char** argv) {
       throw support::UsageError("name the FILE to inspect");
     }
     Json records = Json::array();
-    for (Record& record : greyfit::read_records(file, program.read_options())) {
+    for (Record& record : program.read_records(file)) {
       check_axis(record);
       program.out() << (records.empty() ? "" : "\n");
       records.push_back(describe(record));

@@ -41,7 +41,7 @@ std::filesystem::path save(const Scratch& scratch, const std::vector<matvar_t*>&
 const ReadOptions with_matio{.mat_reader = read_mat};
 
 TEST_CASE("vectors of one length make a record in each version of the MAT format") {
-  const mat_ft version = GENERATE(MAT_FT_MAT4, MAT_FT_MAT5);
+  const mat_ft version = GENERATE(MAT_FT_MAT4, MAT_FT_MAT5, MAT_FT_MAT73);
   const Scratch scratch;
   const auto path = save(
       scratch,

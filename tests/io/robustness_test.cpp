@@ -90,6 +90,23 @@ TEST_CASE("a table that is cut short keeps its whole rows or is refused") {
   CHECK(accepted > 150);
 }
 
+TEST_CASE("stamps and labels far down a file read as the first ones do") {
+  const std::string quote = GENERATE("", "\"");
+  std::string text = "time,label,x\n";
+  Numbers seconds;
+  Numbers labels;
+  for (int row = 0; row < 3000; ++row) {
+    text += detail::concat(quote, "2024-03-01T10:", row / 60, ":", row % 60, ".5", quote, ",",
+                           quote, "part ", row / 700, quote, row % 9 == 0 ? " ," : ",", row, "\n");
+    seconds.push_back(row + 0.5);
+    labels.push_back(std::floor(row / 700.0));
+  }
+  const Record record = read_one(text);
+  CHECK(axis_of(record) == seconds);
+  CHECK(numbers(record, "label") == labels);
+  CHECK_THAT(refusal(text + "2024-03-01T10:50:00.5,part 4,1x\n"), Says("line 3002: '1x'"));
+}
+
 TEST_CASE("numbers at the edges of double are rounded correctly") {
   const Record record = read_one(
       "x\n9007199254740993\n4.9e-324\n1e-999\n1.7976931348623157e308\n"

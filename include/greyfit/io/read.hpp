@@ -139,6 +139,8 @@ inline void override_axis(Record& record, const ReadOptions& options) {
 [[nodiscard]] inline std::vector<Record> finish(std::vector<Record> records,
                                                 const std::string& name,
                                                 const ReadOptions& options) {
+  std::erase_if(records, [](const Record& record) { return record.rows() == 0; });
+  require<FileError>(!records.empty(), name, " has no rows of data");
   for (std::size_t at = 0; at < records.size() && records.size() > 1; ++at) {
     records[at].name = concat(name, ", record ", at + 1);
   }

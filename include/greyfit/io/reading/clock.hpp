@@ -5,8 +5,8 @@
 /// each stamp as integers, and only the small remainder becomes a double.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -68,7 +68,7 @@ class ClockParser {
       return std::nullopt;
     }
     ClockParser parser(text);
-    const bool dated = text.find_first_of("-/. ") < text.find(':');
+    const bool dated = *std::ranges::find_if_not(text, is_digit) != ':';
     if ((!dated || parser.take_date()) && parser.take_time(dated) && parser.take_zone()) {
       return parser.result_;
     }
@@ -79,7 +79,7 @@ class ClockParser {
   explicit ClockParser(std::string_view text) : rest_(text) {}
 
   bool take(std::string_view letters) {
-    const bool found = !rest_.empty() && contains(letters, rest_.substr(0, 1));
+    const bool found = !rest_.empty() && std::ranges::count(letters, rest_.front()) > 0;
     rest_.remove_prefix(found ? 1 : 0);
     return found;
   }
@@ -157,7 +157,7 @@ class ClockParser {
       hour = 0;
     }
     rest_ = trim(rest_);
-    if (is_one_of(rest_, "AM|PM|am|pm")) {
+    if (rest_.size() == 2 && is_one_of(rest_, "AM|PM|am|pm")) {
       hour = hour % 12 + (take("Pp") ? 12 : 0);
       rest_ = {};
     }
@@ -168,7 +168,7 @@ class ClockParser {
   bool take_zone() {
     const int sign = rest_.starts_with('-') ? -1 : 1;
     if (!take("+-")) {
-      return is_one_of(rest_, "|Z|z|UTC|GMT");
+      return rest_.empty() || is_one_of(rest_, "Z|z|UTC|GMT");
     }
     const int hours = take_integer(2);
     take(":");

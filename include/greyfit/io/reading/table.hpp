@@ -53,40 +53,40 @@ class TableBuilder {
     }
   }
 
-  /// Stores a line of plain numbers, which nearly every line is. False leaves it to add().
+  /// Stores a line of plain numbers, stamps and known labels, which nearly every line is. False
+  /// leaves it to add().
   [[nodiscard]] bool add_quickly(std::string_view line, Index number) {
     if (rows_ == capacity_ || interruption_) {
       return false;
     }
     const char delimiter = plan_.dialect.delimiter;
-    const char mark = plan_.dialect.mark == delimiter ? '.' : plan_.dialect.mark;
+    const auto take = [&](char letter) {
+      const bool found = line.starts_with(letter);
+      line.remove_prefix(found ? 1 : 0);
+      return found;
+    };
     const auto skip_padding = [&] {
-      const std::size_t before = line.size();
-      while (!line.empty() && (line.front() == ' ' || (line.front() == '\t' && delimiter == ' '))) {
-        line.remove_prefix(1);
+      bool padded = false;
+      while (take(' ') || (delimiter == ' ' && take('\t'))) {
+        padded = true;
       }
-      return line.size() < before;
+      return padded;
     };
     bool any = false;
     for (std::size_t at = 0; at < columns_.size(); ++at) {
-      Storage& column = columns_[at];
       skip_padding();
-      Decimal cell;
-      double value = missing;
-      if (take_decimal(line, mark, cell)) {
-        if (column.role == Role::text || mark != plan_.dialect.mark) {
-          return false;
-        }
-        value = column.role == Role::time ? column.timeline.seconds(cell) : to_double(cell);
-        any = true;
-      } else if (line.empty() && plan_.columns[at].expected) {
+      if (line.empty() && plan_.columns[at].expected) {
         return false;
       }
-      column.values[rows_] = value;
+      const bool quoted = take('"');
+      const double value = take_value(line, columns_[at], quoted ? '"' : delimiter);
+      columns_[at].values[rows_] = value;
+      any = any || !std::isnan(value);
+      if (quoted && !take('"')) {
+        return false;
+      }
       const bool padded = skip_padding();
-      if (!line.empty() && line.front() == delimiter) {
-        line.remove_prefix(1);
-      } else if (!line.empty() && !(padded && delimiter == ' ')) {
+      if (!take(delimiter) && !line.empty() && !(padded && delimiter == ' ')) {
         return false;
       }
     }
@@ -106,7 +106,8 @@ class TableBuilder {
     if (used_width(cells) == 0 && !(columns_.size() == 1 && contains(line.text, "\"\""))) {
       return;
     }
-    if (std::ranges::find(plan_.header_lines, clean(line.text)) != plan_.header_lines.end()) {
+    const bool has_value = is_value(content_of(cell_at(cells, leading()), plan_.dialect));
+    if (!has_value && std::ranges::count(plan_.header_lines, clean(line.text)) > 0) {
       // A block of header lines may differ from the first in a date, but not in all its lines.
       interruption_.reset();
       warn_once("repeated_header", line.number,
@@ -114,7 +115,7 @@ class TableBuilder {
       return;
     }
     constexpr Index longest_footer = 100;
-    if (!starts_like_data(cells) &&
+    if (!has_value && !starts_like_data(cells) &&
         (!interruption_ || line.number < interruption_->number + longest_footer)) {
       interruption_ = interruption_.value_or(line);
       return;
@@ -160,10 +161,32 @@ class TableBuilder {
   struct Storage {
     Role role = Role::number;
     Timeline timeline;
+    bool has_clock_times = false;
     Eigen::VectorXd values{};
     std::vector<std::string> labels{};
     std::unordered_map<std::string, double> index_of{};
   };
+
+  /// Takes the cell that ends at `end` off the line if it is plain; if not, takes nothing.
+  [[nodiscard]] double take_value(std::string_view& line, Storage& column, char end) const {
+    if (column.role != Role::text && !column.has_clock_times) {
+      Decimal number;
+      if (end == plan_.dialect.mark || !take_decimal(line, plan_.dialect.mark, number)) {
+        return missing;
+      }
+      return column.role == Role::time ? column.timeline.seconds(number) : to_double(number);
+    }
+    const std::string_view cell = line.substr(0, line.find(end));
+    double value = missing;
+    if (column.role == Role::text) {
+      const auto known = column.index_of.find(std::string(cell));
+      value = known == column.index_of.end() ? missing : known->second;
+    } else if (const auto clock = ClockParser::parse(cell)) {
+      value = column.timeline.seconds(*clock).value_or(missing);
+    }
+    line.remove_prefix(std::isnan(value) ? 0 : cell.size());
+    return value;
+  }
 
   /// The first column that a full row has a value in.
   [[nodiscard]] std::size_t leading() const {
@@ -238,6 +261,7 @@ class TableBuilder {
       }
       return missing;
     } else if (content == Content::clock && column.role == Role::time) {
+      column.has_clock_times = true;
       if (const auto seconds = column.timeline.seconds(*ClockParser::parse(cell))) {
         return *seconds;
       }

@@ -35,12 +35,11 @@ namespace greyfit::detail::reading {
 
 /// Whether `word` is in a list whose entries are separated by `|`.
 [[nodiscard]] constexpr bool is_one_of(std::string_view word, std::string_view list) {
-  for (std::size_t first = 0; first <= list.size();) {
-    const std::size_t end = std::min(list.find('|', first), list.size());
-    if (list.substr(first, end - first) == word) {
-      return true;
+  for (auto at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == '|') && (end == list.size() || list[end] == '|')) {
+      return !contains(word, "|");
     }
-    first = end + 1;
   }
   return false;
 }
