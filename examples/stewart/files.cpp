@@ -4,8 +4,8 @@
 #include <fstream>
 #include <map>
 
-#include "greyfit/io/read.hpp"
 #include "greyfit/io/save_csv.hpp"
+#include "greyfit/io/to_experiment.hpp"
 #include "greyfit/report/format.hpp"
 #include "greyfit/signal/resample.hpp"
 
@@ -146,7 +146,7 @@ greyfit::StewartRig read_rig(const std::string& path, LogFormat& format,
 
 greyfit::Experiment read_log(const std::string& path, const LogFormat& format,
                              support::Program& program) {
-  const greyfit::Record record = greyfit::read_record(path, program.read_options());
+  const greyfit::Record record = program.read_record(path);
   program.warn(record.warnings);
   const auto lengths = format.lengths.empty() ? numbered_columns(record, "length") : format.lengths;
   auto forces = format.forces.empty() ? numbered_columns(record, "force") : format.forces;

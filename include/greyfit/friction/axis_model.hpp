@@ -25,7 +25,8 @@ class SingleAxis final : public Mechanism {
   [[nodiscard]] RigidRegressor follow(const DriveMotion& motion,
                                       const std::string& /*label*/) const override {
     return [&motion](Index sample, Eigen::MatrixXd& rows) {
-      rows << motion.acceleration(sample, 0), 1;
+      rows(0, 0) = motion.acceleration(sample, 0);
+      rows(0, 1) = 1;
     };
   }
 

@@ -26,16 +26,25 @@ struct DriveEquations {
 
   [[nodiscard]] Index first_shape() const { return rigid + axes * friction.terms(); }
 
+  [[nodiscard]] double force(std::span<const double> values, const Eigen::MatrixXd& rows,
+                             const Eigen::MatrixXd& terms, Index sample, Index axis) const {
+    double sum = 0;
+    for (Index k = 0; k < rigid; ++k) {
+      sum += values[k] * rows(axis, k);
+    }
+    for (Index term = 0; term < friction.terms(); ++term) {
+      sum += values[rigid + term * axes + axis] * terms(sample, term);
+    }
+    return sum;
+  }
+
   void predict(std::span<const double> values, const RigidRegressor& regressor,
                const FrictionColumns& columns, Eigen::MatrixXd& predicted) const {
     Eigen::MatrixXd rows(axes, rigid);
     for (Index sample = 0; sample < predicted.rows(); ++sample) {
       regressor(sample, rows);
-      predicted.row(sample) = rows.lazyProduct(as_vector(values.first(rigid)));
-    }
-    for (Index axis = 0; axis < axes; ++axis) {
-      for (Index term = 0; term < friction.terms(); ++term) {
-        predicted.col(axis) += values[rigid + term * axes + axis] * columns[axis].col(term);
+      for (Index axis = 0; axis < axes; ++axis) {
+        predicted(sample, axis) = force(values, rows, columns[axis], sample, axis);
       }
     }
   }
@@ -49,7 +58,9 @@ struct DriveEquations {
       regressor(sample, rows);
       for (Index axis = 0; axis < axes; ++axis) {
         all.setZero();
-        all.head(rigid) = rows.row(axis);
+        for (Index k = 0; k < rigid; ++k) {
+          all[k] = rows(axis, k);
+        }
         for (Index term = 0; term < friction.terms(); ++term) {
           const Index amplitude = rigid + term * axes + axis;
           all[amplitude] = columns[axis](sample, term);
@@ -59,8 +70,7 @@ struct DriveEquations {
           }
         }
         std::ranges::transform(out.wanted(), wanted.begin(), [&](Index k) { return all[k]; });
-        out.add(sample, axis, all.head(first_shape()).dot(as_vector(values.first(first_shape()))),
-                wanted);
+        out.add(sample, axis, force(values, rows, columns[axis], sample, axis), wanted);
       }
     }
   }

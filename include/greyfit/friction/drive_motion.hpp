@@ -47,7 +47,14 @@ namespace detail {
 
 /// The rms distance of the columns from their means.
 [[nodiscard]] inline double spread_of(const Eigen::MatrixXd& columns) {
-  return rms_of(columns.rowwise() - columns.colwise().mean());
+  double squares = 0;
+  for (Index k = 0; k < columns.cols(); ++k) {
+    const double mean = columns.col(k).mean();
+    for (Index i = 0; i < columns.rows(); ++i) {
+      squares += (columns(i, k) - mean) * (columns(i, k) - mean);
+    }
+  }
+  return std::sqrt(squares / static_cast<double>(columns.size()));
 }
 
 /// The sd of white noise on smooth columns; fourth differences multiply its variance by 70.
@@ -81,12 +88,26 @@ namespace detail {
 /// Runs of samples, first and last included.
 using SampleRuns = std::vector<std::pair<Index, Index>>;
 
+/// The largest size in each row.
+[[nodiscard]] inline std::vector<double> largest_in_rows(const Eigen::MatrixXd& columns) {
+  std::vector<double> largest(columns.rows());
+  for (Index k = 0; k < columns.cols(); ++k) {
+    for (Index i = 0; i < columns.rows(); ++i) {
+      largest[i] = std::max(largest[i], std::abs(columns(i, k)));
+    }
+  }
+  return largest;
+}
+
 /// Where all axes stand still together. A stop is found where every speed is below 3% of
-/// the peak, and then narrowed for as long as the speed keeps falling.
+/// the peak, and then narrowed for as long as the speed keeps falling. A brisk reversal,
+/// through which the acceleration lasts, is not one.
 [[nodiscard]] inline SampleRuns find_stops(const DriveMotion& motion) {
-  const Eigen::VectorXd speed = motion.velocity.cwiseAbs().rowwise().maxCoeff();
-  const double slow = 0.03 * speed.maxCoeff();
-  const Index end = speed.size() - 1;
+  const Index end = motion.velocity.rows() - 1;
+  const std::vector<double> speed = largest_in_rows(motion.velocity);
+  const std::vector<double> push = largest_in_rows(motion.acceleration);
+  const double slow = 0.03 * std::ranges::max(speed);
+  const double gentle = 0.4 * rms_of(motion.acceleration);
   SampleRuns stops;
   for (Index at = 0; at <= end; ++at) {
     if (speed[at] > slow) {
@@ -97,6 +118,9 @@ using SampleRuns = std::vector<std::pair<Index, Index>>;
       ++at;
     }
     Index last = at;
+    if (first > 0 && last < end && *std::min_element(&push[first], &push[last + 1]) > gentle) {
+      continue;
+    }
     while (first > 0 && first < last && speed[first + 1] < speed[first]) {
       ++first;
     }
@@ -110,19 +134,19 @@ using SampleRuns = std::vector<std::pair<Index, Index>>;
 
 /// 1 for each sample that is over `margin` seconds from every stop, else 0. Where stops are
 /// frequent, the margin is halved until it leaves `share` of the moving samples' `worth`.
-[[nodiscard]] inline Eigen::ArrayXd clear_of_stops(const DriveMotion& motion, double margin,
-                                                   const Eigen::ArrayXd& worth, double share) {
+[[nodiscard]] inline Eigen::VectorXd clear_of_stops(const DriveMotion& motion, double margin,
+                                                    const Eigen::VectorXd& worth, double share) {
   require(margin >= 0 && margin < infinity, "the margin around stops cannot be ", margin, " s");
   const SampleRuns stops = find_stops(motion);
   const Index count = motion.velocity.rows();
-  Eigen::ArrayXd clear(count);
+  Eigen::VectorXd clear(count);
   const auto worth_clear_by = [&](Index samples) {
     clear.setOnes();
     for (const auto& [first, last] : stops) {
       const Index from = std::max<Index>(0, first - samples);
-      clear.segment(from, std::min(count, last + samples + 1) - from) = 0;
+      std::fill(clear.data() + from, clear.data() + std::min(count, last + samples + 1), 0.0);
     }
-    return (clear * worth).sum();
+    return clear.dot(worth);
   };
   const double needed = share * worth_clear_by(0);
   Index samples = std::lround(std::min(margin / motion.interval, static_cast<double>(count)));

@@ -29,20 +29,37 @@ struct FilteredLog {
   FilteredLog(const Experiment& raw, std::shared_ptr<const DriveLog> processed, double centre,
               double stop_margin)
       : log(std::move(processed)), filter(log->motion, centre), forces(raw.outputs) {
-    require(!log->motion.velocity.isZero(0), log->label, " shows no motion above its noise");
+    require(rms_of(log->motion.velocity) > 0, log->label, " shows no motion above its noise");
     require(filter.rows() > 0, log->label, " is too short for a force cutoff of ",
             log->motion.filters.force_cutoff_hz, " Hz; log for longer, or raise the cutoff");
-    weights =
-        raw.weights.size() > 0 ? raw.weights : Eigen::MatrixXd::Ones(raw.samples(), forces.cols());
-    gaps = (forces.array().isNaN() && weights.array() > 0).count();
-    forces = (weights.array() > 0).select(forces, missing);
-    if (stop_margin != 0) {
-      // Point-to-point moves accelerate only next to their stops.
-      const Eigen::ArrayXd worth = log->motion.acceleration.rowwise().squaredNorm();
-      weights.array().colwise() *= clear_of_stops(log->motion, stop_margin, worth, 0.75);
+    weights.setOnes(forces.rows(), forces.cols());
+    for (Index i = 0; i < forces.size(); ++i) {
+      weights(i) = raw.weights.size() > 0 ? raw.weights(i) : 1;
+      gaps += weights(i) > 0 && std::isnan(forces(i)) ? 1 : 0;
+      forces(i) = weights(i) > 0 ? forces(i) : missing;
     }
-    for (Index axis = 0; axis < forces.cols(); ++axis) {
-      weights.col(axis).array() *= bridge_gaps(forces.col(axis), std::lround(filter.period() / 4));
+    bridge_gaps(forces, weights, std::lround(filter.period() / 4));
+    if (stop_margin != 0) {
+      leave_out_stops(stop_margin);
+    }
+  }
+
+  /// Point-to-point moves accelerate only next to their stops, so that is what must be kept.
+  void leave_out_stops(double margin) {
+    const Index count = weights.rows();
+    Eigen::VectorXd worth = Eigen::VectorXd::Zero(count);
+    for (Index i = 0; i < weights.size(); ++i) {
+      worth[i % count] += std::pow(log->motion.acceleration(i), 2);
+    }
+    const Eigen::VectorXd clear = clear_of_stops(log->motion, margin, worth, 0.75);
+    for (Index i = 0; i < weights.size(); ++i) {
+      weights(i) *= clear[i % count];
+    }
+  }
+
+  void leave_out_below(double speed) {
+    for (Index i = 0; i < weights.size(); ++i) {
+      weights(i) = std::abs(log->motion.velocity(i)) < speed ? 0 : weights(i);
     }
   }
 };
@@ -63,19 +80,15 @@ class FilteredModel {
       }
       return fold_rows(one.filter.apply(one.log->rigid, equations_.axes, equations_.rigid), parity);
     });
-    shared_->rigid.transposeInPlace();
   }
 
   [[nodiscard]] Experiment rows() const {
     Experiment all{.name = "the filtered logs"};
     all.outputs = stack(
         [&](const FilteredLog& one) { return fold_rows(one.filter.apply(one.forces), parity_); });
-    all.weights = stack([&](const FilteredLog& one) -> Eigen::MatrixXd {
-      Eigen::MatrixXd each = one.filter.least_nearby(one.weights);
-      if (parity_ == Parity::whole) {
-        return each;
-      }
-      return each.cwiseMin(each.colwise().reverse()).topRows(each.rows() / 2);
+    all.weights = stack([&](const FilteredLog& one) {
+      return fold_rows(one.filter.least_nearby(one.weights), parity_,
+                       [](double own, double image) { return std::min(own, image); });
     });
     const Index count = all.outputs.rows();
     all.axis = Eigen::VectorXd::LinSpaced(count, 1, static_cast<double>(count));
@@ -96,7 +109,7 @@ class FilteredModel {
 
  private:
   struct Shared {
-    Eigen::MatrixXd rigid;  ///< A flattened regressor in each column.
+    Eigen::MatrixXd rigid;  ///< A flattened regressor in each row.
     std::mutex mutex;
     std::vector<double> shapes;
     std::shared_ptr<const FrictionColumns> friction;  ///< At those shapes.
@@ -104,18 +117,24 @@ class FilteredModel {
 
   [[nodiscard]] Eigen::MatrixXd stack(
       const std::function<Eigen::MatrixXd(const FilteredLog&)>& rows_of) const {
-    Eigen::MatrixXd all;
+    std::vector<Eigen::MatrixXd> parts;
+    Index count = 0;
     for (const FilteredLog& one : logs_) {
-      const Eigen::MatrixXd part = rows_of(one);
-      all.conservativeResize(all.rows() + part.rows(), part.cols());
-      all.bottomRows(part.rows()) = part;
+      count += parts.emplace_back(rows_of(one)).rows();
+    }
+    Eigen::MatrixXd all(count, parts.front().cols());
+    for (Index first = 0; const Eigen::MatrixXd& part : parts) {
+      all.middleRows(first, part.rows()) = part;
+      first += part.rows();
     }
     return all;
   }
 
   [[nodiscard]] RigidRegressor rigid() const {
     return [this](Index row, Eigen::MatrixXd& rows) {
-      std::copy_n(shared_->rigid.col(row).data(), rows.size(), rows.data());
+      for (Index k = 0; k < rows.size(); ++k) {
+        rows(k) = shared_->rigid(row, k);
+      }
     };
   }
 
@@ -191,7 +210,8 @@ inline void scan_shapes(Objective& objective, const std::vector<std::string>& li
                                            const LeastSquares& search) {
   const FilteredModel model(parameters, equations, logs, parity);
   Experiment rows = model.rows();
-  const Index kept = (rows.weights.array() > 0).count();
+  const Index kept = std::count_if(rows.weights.data(), rows.weights.data() + rows.weights.size(),
+                                   [](double weight) { return weight > 0; });
   require(kept > 2 * std::ssize(free_indices(parameters)), "only ", kept,
           " filtered forces are left to fit; log for longer, or lower the gate or the margin "
           "around stops");
@@ -211,7 +231,7 @@ inline void review_drive_fit(Estimate& estimate, const Mechanism& mechanism,
   bool accelerates = false;
   for (const FilteredLog& one : logs) {
     gaps += one.gaps;
-    accelerates = accelerates || !one.log->motion.acceleration.isZero(0);
+    accelerates = accelerates || rms_of(one.log->motion.acceleration) > 0;
   }
   if (gaps > 0) {
     estimate.warnings.push_back(

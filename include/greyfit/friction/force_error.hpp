@@ -30,17 +30,23 @@ struct ForceError {
 
 namespace detail {
 
-[[nodiscard]] inline Score score_samples(const ForceError& forces, const Eigen::ArrayXd& counted) {
+[[nodiscard]] inline Score score_samples(const ForceError& forces, const Eigen::VectorXd& counted) {
   double errors = 0;
   double signal = 0;
   Index samples = 0;
   for (Index axis = 0; axis < forces.measured.cols(); ++axis) {
-    const Eigen::ArrayXd measured = forces.measured.col(axis);
-    const Eigen::Array<bool, Eigen::Dynamic, 1> used = counted > 0 && !measured.isNaN();
-    const double mean = used.select(measured, 0.0).sum() / static_cast<double>(used.count());
-    errors += used.select(measured - forces.predicted.col(axis).array(), 0.0).square().sum();
-    signal += used.select(measured - mean, 0.0).square().sum();
-    samples += used.count();
+    double mean = 0;
+    double count = 0;
+    for (Index i = 0; i < counted.size(); ++i) {
+      if (const double measured = forces.measured(i, axis);
+          counted[i] > 0 && !std::isnan(measured)) {
+        const double change = measured - mean;
+        mean += change / ++count;
+        signal += change * (measured - mean);
+        errors += std::pow(measured - forces.predicted(i, axis), 2);
+        ++samples;
+      }
+    }
   }
   return {.rmse = std::sqrt(errors / static_cast<double>(samples)),
           .fit_percent = 100 * (1 - std::sqrt(errors / signal)),
@@ -58,22 +64,22 @@ namespace detail {
                   "the predicted forces must have the shape of the log's outputs");
   const DriveMotion motion = drive_motion(log);
   const Butterworth filter{.cutoff_hz = std::min(scoring.cutoff_hz, 0.4 / motion.interval)};
-  Eigen::MatrixXd error = log.outputs - predicted;
-  if (log.weights.size() > 0) {
-    error = (log.weights.array() > 0).select(error, missing);
+  Eigen::MatrixXd error = log.outputs;
+  for (Index i = 0; i < error.size(); ++i) {
+    error(i) = log.weights.size() > 0 && log.weights(i) == 0 ? missing : error(i) - predicted(i);
   }
-  const Eigen::ArrayXX<bool> absent = error.array().isNaN();
-  for (Index axis = 0; axis < error.cols(); ++axis) {
-    detail::bridge_gaps(error.col(axis), 0);
+  Eigen::MatrixXd present = Eigen::MatrixXd::Ones(error.rows(), error.cols());
+  detail::bridge_gaps(error, present, 0);
+  ForceError result{.measured = zero_phase(filter, error, motion.interval),
+                    .predicted = zero_phase(filter, predicted, motion.interval)};
+  for (Index i = 0; i < error.size(); ++i) {
+    result.measured(i) += present(i) > 0 ? result.predicted(i) : missing;
   }
-  ForceError result{.predicted = zero_phase(filter, predicted, motion.interval)};
-  result.measured =
-      absent.select(missing, result.predicted + zero_phase(filter, error, motion.interval));
 
-  Eigen::ArrayXd under_way = Eigen::ArrayXd::Ones(log.samples());
+  Eigen::VectorXd under_way = Eigen::VectorXd::Ones(log.samples());
   for (const auto& [first, last] : detail::find_stops(motion)) {
     if ((first == 0) != (last == log.samples() - 1)) {
-      under_way.segment(first, last - first + 1) = 0;
+      std::fill(under_way.data() + first, under_way.data() + last + 1, 0.0);
     }
   }
   result.all = detail::score_samples(result, under_way);

@@ -1,6 +1,6 @@
 /// @file
 /// The linear map from a log's samples to the rows of a fit: a zero-phase low-pass, then
-/// 2.5 rows for each period of its cutoff, then perhaps the even or the odd part about a
+/// a row every 0.56 periods of its cutoff, then perhaps the even or the odd part about a
 /// mirror instant. Forces and every column of the model go through the same map, so an
 /// equation that holds for the samples holds for the rows.
 #pragma once
@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include "greyfit/friction/drive_equations.hpp"
 #include "greyfit/signal/resample.hpp"
@@ -16,27 +17,25 @@ namespace greyfit::detail {
 
 enum class Parity : std::uint8_t { whole, even, odd };
 
-/// Replaces each run of NaN by the line between its neighbours. Returns 0 for the samples
-/// of runs longer than `tolerated`, else 1.
-inline Eigen::ArrayXd bridge_gaps(Eigen::Ref<Eigen::VectorXd> values, Index tolerated) {
-  const Index count = values.size();
-  Eigen::ArrayXd sound = Eigen::ArrayXd::Ones(count);
-  for (Index first = 0; first < count; ++first) {
-    Index end = first;
-    while (end < count && std::isnan(values[end])) {
-      ++end;
-    }
-    if (end > first) {
-      const double after = end < count ? values[end] : (first > 0 ? values[first - 1] : 0);
-      const double before = first > 0 ? values[first - 1] : after;
-      const Index length = end - first;
-      values.segment(first, length) =
-          Eigen::VectorXd::LinSpaced(length + 2, before, after).segment(1, length);
-      sound.segment(first, length) = length > tolerated ? 0 : 1;
-      first = end;
+/// Replaces each run of NaN by the line between its neighbours, and sets the weights of runs
+/// longer than `tolerated` to 0.
+inline void bridge_gaps(Eigen::MatrixXd& values, Eigen::MatrixXd& weights, Index tolerated) {
+  const Index count = values.rows();
+  for (Index k = 0; k < values.cols(); ++k) {
+    for (Index first = 0, end = 0; first < count; first = ++end) {
+      while (end < count && std::isnan(values(end, k))) {
+        ++end;
+      }
+      const double after = end < count ? values(end, k) : (first > 0 ? values(first - 1, k) : 0);
+      const double before = first > 0 ? values(first - 1, k) : after;
+      for (Index i = first; i < end; ++i) {
+        values(i, k) =
+            std::lerp(before, after,
+                      static_cast<double>(i - first + 1) / static_cast<double>(end - first + 1));
+        weights(i, k) = end - first > tolerated ? 0 : weights(i, k);
+      }
     }
   }
-  return sound;
 }
 
 class RowFilter {
@@ -45,7 +44,7 @@ class RowFilter {
   RowFilter(const DriveMotion& motion, double centre)
       : samples_(motion.position.rows()),
         filter_{.cutoff_hz = motion.filters.force_cutoff_hz * motion.interval} {
-    const double spacing = 0.4 * period();
+    const double spacing = 0.56 * period();  // At which filtered white noise is white again.
     const double reach =
         std::min(centre, static_cast<double>(samples_ - 1) - centre) - 2 * period();
     const auto side = static_cast<Index>(std::max(0.0, reach / spacing));
@@ -62,13 +61,19 @@ class RowFilter {
   [[nodiscard]] Eigen::MatrixXd apply(const Eigen::MatrixXd& columns) const {
     std::vector<Index> used;
     for (Index k = 0; k < columns.cols(); ++k) {
-      if (!columns.col(k).isZero(0)) {
+      if (std::any_of(&columns(0, k), &columns(0, k) + samples_, [](double x) { return x != 0; })) {
         used.push_back(k);
       }
     }
+    Eigen::MatrixXd packed(samples_, std::ssize(used));
+    for (Index k = 0; k < packed.cols(); ++k) {
+      std::copy_n(&columns(0, used[k]), samples_, &packed(0, k));
+    }
+    packed = filter_part(packed, 0, instants_);
     Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows(), columns.cols());
-    result(Eigen::seqN(0, rows()), used) =
-        filter_part(columns(Eigen::seqN(0, samples_), used), 0, instants_);
+    for (Index k = 0; k < packed.cols(); ++k) {
+      std::copy_n(&packed(0, k), rows(), &result(0, used[k]));
+    }
     return result;
   }
 
@@ -83,11 +88,14 @@ class RowFilter {
     for (Index row = 0; row < rows(); row += stretch) {
       const Eigen::VectorXd instants = instants_.segment(row, std::min(stretch, rows() - row));
       const Index first = std::max<Index>(0, std::lround(instants[0]) - margin);
-      const Index end = std::min<Index>(samples_, std::lround(instants.maxCoeff()) + margin);
+      const Index end =
+          std::min<Index>(samples_, std::lround(instants[instants.size() - 1]) + margin);
       Eigen::MatrixXd part(end - first, one.size());
       for (Index sample = first; sample < end; ++sample) {
         regressor(sample, one);
-        part.row(sample - first) = Eigen::Map<const Eigen::RowVectorXd>(one.data(), one.size());
+        for (Index k = 0; k < one.size(); ++k) {
+          part(sample - first, k) = one(k);
+        }
       }
       result.middleRows(row, instants.size()) = filter_part(part, first, instants);
     }
@@ -100,9 +108,10 @@ class RowFilter {
     const Index reach = std::lround(period());
     Eigen::MatrixXd result(rows(), weights.cols());
     for (Index row = 0; row < rows(); ++row) {
-      result.row(row) = weights.middleRows(std::lround(instants_[row]) - reach, 2 * reach + 1)
-                            .colwise()
-                            .minCoeff();
+      for (Index k = 0; k < weights.cols(); ++k) {
+        const double* const middle = &weights(std::lround(instants_[row]), k);
+        result(row, k) = *std::min_element(middle - reach, middle + reach + 1);
+      }
     }
     return result;
   }
@@ -121,14 +130,26 @@ class RowFilter {
   Eigen::VectorXd instants_;
 };
 
-/// The part of rows that has this parity about their middle.
-[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity) {
+/// Joins each row of the first half with its mirror image; `whole` keeps all rows as they are.
+[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity,
+                                               double (*join)(double, double)) {
   if (parity == Parity::whole) {
     return rows;
   }
-  const Index half = rows.rows() / 2;
-  const double side = parity == Parity::even ? 1 : -1;
-  return 0.5 * (rows.topRows(half) + side * rows.bottomRows(half).colwise().reverse());
+  Eigen::MatrixXd half(rows.rows() / 2, rows.cols());
+  for (Index k = 0; k < half.cols(); ++k) {
+    for (Index i = 0; i < half.rows(); ++i) {
+      half(i, k) = join(rows(i, k), rows(rows.rows() - 1 - i, k));
+    }
+  }
+  return half;
+}
+
+/// The part of rows that has this parity about their middle.
+[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity) {
+  const auto even = +[](double own, double image) { return (own + image) / 2; };
+  const auto odd = +[](double own, double image) { return (own - image) / 2; };
+  return fold_rows(rows, parity, parity == Parity::even ? even : odd);
 }
 
 }  // namespace greyfit::detail

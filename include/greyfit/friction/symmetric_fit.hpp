@@ -94,7 +94,9 @@ inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquat
   }
   even.status = even.status == Status::converged ? odd.status : even.status;
   even.rmse = std::hypot(even.rmse, odd.rmse);
-  even.noise_sd = (even.noise_sd.array().square() + odd.noise_sd.array().square()).sqrt();
+  for (Index axis = 0; axis < equations.axes; ++axis) {
+    even.noise_sd[axis] = std::hypot(even.noise_sd[axis], odd.noise_sd[axis]);
+  }
   even.log_likelihood = missing;
   even.observations += odd.observations;
   even.degrees_of_freedom += odd.degrees_of_freedom;
@@ -150,8 +152,7 @@ inline Estimate SymmetricFit::estimate(const Problem<DriveModel>& problem) const
     const DriveMotion& motion = log->motion;
     logs.emplace_back(raw, log, symmetry.mirror / motion.interval, stop_margin);
     const double usual = law == FrictionLaw::none ? 0.4 * detail::rms_of(motion.velocity) : 0;
-    const double least = std::isnan(gate) ? usual : gate;
-    logs.back().weights.array() *= (motion.velocity.array().abs() >= least).cast<double>();
+    logs.back().leave_out_below(std::isnan(gate) ? usual : gate);
   }
   Estimate fit = detail::fit_by_parity(problem.parameters(), model.equations(), logs, search);
   fit.method = law == FrictionLaw::none ? "gated symmetric fit" : "symmetric fit";

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 
 #include "greyfit/friction/drive_motion.hpp"
 #include "greyfit/signal/fft.hpp"
@@ -32,46 +33,48 @@ struct Symmetry {
 
 namespace detail {
 
-/// The samples i and `sum` - i that both lie in a log.
-class MirroredPairs {
- public:
-  MirroredPairs(Index samples, Index sum)
-      : first_(std::max<Index>(0, sum - samples + 1)), count_(sum - 2 * first_ + 1) {}
-
-  [[nodiscard]] Eigen::MatrixXd own(const Eigen::MatrixXd& columns) const {
-    return columns.middleRows(first_, count_);
+/// Calls `visit(i, sum - i, axis)` wherever both samples lie in the log.
+void for_mirrored_pairs(const DriveMotion& motion, Index sum,
+                        const std::invocable<Index, Index, Index> auto& visit) {
+  const Index first = std::max<Index>(0, sum - motion.velocity.rows() + 1);
+  for (Index axis = 0; axis < motion.velocity.cols(); ++axis) {
+    for (Index i = first; i <= sum - first; ++i) {
+      visit(i, sum - i, axis);
+    }
   }
-  [[nodiscard]] Eigen::MatrixXd images(const Eigen::MatrixXd& columns) const {
-    return columns.middleRows(first_, count_).colwise().reverse();
-  }
-
- private:
-  Index first_;
-  Index count_;
-};
+}
 
 /// The Gauss-Newton step, in samples, on twice the mirror instant.
 [[nodiscard]] inline double mirror_step(const DriveMotion& motion, Index sum) {
-  const MirroredPairs pairs(motion.position.rows(), sum);
-  const Eigen::MatrixXd slope = pairs.images(motion.velocity) * motion.interval;
-  const Eigen::MatrixXd gap = pairs.own(motion.position) - pairs.images(motion.position);
-  return slope.isZero(0) ? 0 : gap.cwiseProduct(slope).sum() / slope.squaredNorm();
+  double pull = 0;
+  double curvature = 0;
+  for_mirrored_pairs(motion, sum, [&](Index own, Index image, Index axis) {
+    const double slope = motion.velocity(image, axis) * motion.interval;
+    pull += slope * (motion.position(own, axis) - motion.position(image, axis));
+    curvature += slope * slope;
+  });
+  return curvature > 0 ? pull / curvature : 0;
 }
 
 /// The symmetry about sample `twice` / 2, which need not be whole.
 [[nodiscard]] inline Symmetry symmetry_about(const DriveMotion& motion, double twice) {
   const Index sum = std::lround(twice);
-  const MirroredPairs pairs(motion.position.rows(), sum);
   const double shift = (twice - static_cast<double>(sum)) * motion.interval;
-  const Eigen::MatrixXd own = pairs.own(motion.velocity);
-  const double gap =
-      (own + pairs.images(motion.velocity) + shift * pairs.images(motion.acceleration)).norm();
-  if (own.isZero(0)) {
-    return {.mirror = 0.5 * twice * motion.interval};
+  double gaps = 0;
+  double squares = 0;
+  for_mirrored_pairs(motion, sum, [&](Index own, Index image, Index axis) {
+    const double speed = motion.velocity(own, axis);
+    const double gap =
+        speed + motion.velocity(image, axis) + shift * motion.acceleration(image, axis);
+    gaps += gap * gap;
+    squares += speed * speed;
+  });
+  Symmetry symmetry{.mirror = 0.5 * twice * motion.interval};
+  if (squares > 0) {
+    symmetry.mismatch = std::sqrt(gaps / squares);
+    symmetry.coverage = squares / motion.velocity.squaredNorm();
   }
-  return {.mirror = 0.5 * twice * motion.interval,
-          .mismatch = gap / own.norm(),
-          .coverage = own.squaredNorm() / motion.velocity.squaredNorm()};
+  return symmetry;
 }
 
 }  // namespace detail
@@ -86,11 +89,14 @@ class MirroredPairs {
   Eigen::VectorXd padded = Eigen::VectorXd::Zero(length);
   Eigen::VectorXcd spectrum = Eigen::VectorXcd::Zero(length / 2 + 1);
   for (Index axis = 0; axis < motion.velocity.cols(); ++axis) {
-    padded.head(count) = motion.velocity.col(axis);
-    spectrum += plan.forward_real(padded).array().square().matrix();
+    std::copy_n(&motion.velocity(0, axis), count, padded.data());
+    const Eigen::VectorXcd lines = plan.forward_real(padded);
+    for (Index k = 0; k < lines.size(); ++k) {
+      spectrum[k] += lines[k] * lines[k];
+    }
   }
-  Index sum = 0;
-  inverse_real_fft(spectrum, length).head(2 * count - 1).minCoeff(&sum);
+  const Eigen::VectorXd products = inverse_real_fft(spectrum, length);
+  Index sum = std::min_element(products.data(), products.data() + 2 * count - 1) - products.data();
   double step = detail::mirror_step(motion, sum);
   for (int round = 0; round < 10 && std::abs(step) > 0.6; ++round) {
     sum = std::clamp<Index>(sum + std::lround(step), 0, 2 * count - 2);

@@ -18,10 +18,16 @@ namespace greyfit {
   const Index last = columns.rows() - 1;
   detail::require(last >= 2, "a derivative needs at least 3 samples, not ", last + 1);
   Eigen::MatrixXd change(columns.rows(), columns.cols());
-  change.middleRows(1, last - 1) = columns.bottomRows(last - 1) - columns.topRows(last - 1);
-  change.row(0) = 4 * (columns.row(1) - columns.row(0)) - change.row(1);
-  change.row(last) = 4 * (columns.row(last) - columns.row(last - 1)) - change.row(last - 1);
-  change /= 2 * interval;
+  for (Index k = 0; k < columns.cols(); ++k) {
+    const auto slope = [&](Index from, Index to) {
+      return (columns(to, k) - columns(from, k)) / (static_cast<double>(to - from) * interval);
+    };
+    for (Index i = 1; i < last; ++i) {
+      change(i, k) = slope(i - 1, i + 1);
+    }
+    change(0, k) = 2 * slope(0, 1) - change(1, k);
+    change(last, k) = 2 * slope(last - 1, last) - change(last - 1, k);
+  }
   return change;
 }
 
@@ -32,12 +38,15 @@ namespace greyfit {
   detail::require_sample_interval(interval);
   const Index last = columns.rows() - 1;
   detail::require(last >= 3, "a second derivative needs at least 4 samples, not ", last + 1);
-  const Eigen::MatrixXd steps = columns.bottomRows(last) - columns.topRows(last);
   Eigen::MatrixXd change(columns.rows(), columns.cols());
-  change.middleRows(1, last - 1) = steps.bottomRows(last - 1) - steps.topRows(last - 1);
-  change.row(0) = 2 * change.row(1) - change.row(2);
-  change.row(last) = 2 * change.row(last - 1) - change.row(last - 2);
-  change /= interval * interval;
+  for (Index k = 0; k < columns.cols(); ++k) {
+    for (Index i = 1; i < last; ++i) {
+      change(i, k) = ((columns(i + 1, k) - columns(i, k)) - (columns(i, k) - columns(i - 1, k))) /
+                     (interval * interval);
+    }
+    change(0, k) = 2 * change(1, k) - change(2, k);
+    change(last, k) = 2 * change(last - 1, k) - change(last - 2, k);
+  }
   return change;
 }
 

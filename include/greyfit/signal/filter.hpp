@@ -10,6 +10,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -68,24 +69,27 @@ struct Biquad {
   return static_cast<Index>(std::min(21 / decay, 1e15)) + 1;
 }
 
-/// Four signals side by side, a sample in each column: their recursions overlap in the processor.
-using FilterLanes = Eigen::Array<double, 4, Eigen::Dynamic>;
+/// Four signals side by side: their recursions overlap in the processor.
+using FilterLanes = std::array<double, 4>;
 
 /// One pass in place, from the steady state of the first sample that it meets.
-inline void run_biquad(const Biquad& section, bool backwards, FilterLanes& signals) {
+inline void run_biquad(const Biquad& section, bool backwards, std::vector<FilterLanes>& signals) {
   const auto [b0, b1, b2, a1, a2] = section;
-  const Index step = backwards ? -1 : 1;
-  Index at = backwards ? signals.cols() - 1 : 0;
-  const Eigen::Array4d start = signals.col(at);
-  const Eigen::Array4d level = b1 > 0 ? start : Eigen::Array4d(Eigen::Array4d::Zero());
-  Eigen::Array4d first = Eigen::Array4d::Zero();
-  Eigen::Array4d second = Eigen::Array4d::Zero();
-  for (Index left = signals.cols(); left > 0; --left, at += step) {
-    const Eigen::Array4d input = signals.col(at) - start;
-    const Eigen::Array4d output = b0 * input + first;
-    first = (b1 * input + second) - a1 * output;
-    second = b2 * input - a2 * output;
-    signals.col(at) = output + level;
+  const double steady_gain = b1 > 0 ? 1 : 0;
+  const Index count = std::ssize(signals);
+  const FilterLanes start = backwards ? signals.back() : signals.front();
+  FilterLanes first{};
+  FilterLanes second{};
+  for (Index i = 0; i < count; ++i) {
+    FilterLanes& sample = signals[backwards ? count - 1 - i : i];
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane < 4; ++lane) {
+      const double input = sample[lane] - start[lane];
+      const double output = b0 * input + first[lane];
+      first[lane] = (b1 * input + second[lane]) - a1 * output;
+      second[lane] = b2 * input - a2 * output;
+      sample[lane] = output + steady_gain * start[lane];
+    }
   }
 }
 
@@ -102,21 +106,26 @@ inline void run_biquad(const Biquad& section, bool backwards, FilterLanes& signa
   detail::require_gapless(columns, "filter");
   const Index pad = std::min(count - 1, detail::settling_samples(filter, interval));
   Eigen::MatrixXd filtered(count, columns.cols());
-  detail::FilterLanes signals = detail::FilterLanes::Zero(4, count + 2 * pad);
+  std::vector<detail::FilterLanes> signals(count + 2 * pad);
   for (Index first = 0; first < columns.cols(); first += 4) {
     const Index width = std::min<Index>(4, columns.cols() - first);
-    signals.block(0, pad, width, count) = columns.middleCols(first, width).transpose();
-    const Index last = pad + count - 1;
-    for (Index k = 1; k <= pad; ++k) {
-      signals.col(pad - k) = 2 * signals.col(pad) - signals.col(pad + k);
-      signals.col(last + k) = 2 * signals.col(last) - signals.col(last - k);
+    for (Index i = -pad; i < count + pad; ++i) {
+      const Index end = std::clamp<Index>(i, 0, count - 1);
+      for (Index lane = 0; lane < width; ++lane) {
+        const double value = columns(end, first + lane);
+        signals[pad + i][lane] = i == end ? value : 2 * value - columns(2 * end - i, first + lane);
+      }
     }
     for (const bool backwards : {false, true}) {
       for (const detail::Biquad& section : sections) {
         detail::run_biquad(section, backwards, signals);
       }
     }
-    filtered.middleCols(first, width) = signals.block(0, pad, width, count).transpose();
+    for (Index i = 0; i < count; ++i) {
+      for (Index lane = 0; lane < width; ++lane) {
+        filtered(i, first + lane) = signals[pad + i][lane];
+      }
+    }
   }
   return filtered;
 }

@@ -41,8 +41,8 @@ namespace greyfit {
       for (Index j = first; j < first + points; ++j) {
         weight *= j == i ? 1 : (instant - time[j]) / (time[i] - time[j]);
       }
-      if (weight != 0) {
-        result.row(row) += weight * columns.row(i);
+      for (Index k = 0; k < columns.cols() && weight != 0; ++k) {
+        result(row, k) += weight * columns(i, k);
       }
     }
   }
@@ -85,7 +85,9 @@ namespace greyfit {
       zero_phase({.order = 8, .cutoff_hz = 0.4 / static_cast<double>(factor)}, columns, 1.0);
   Eigen::MatrixXd kept((smooth.rows() - 1) / factor + 1, smooth.cols());
   for (Index row = 0; row < kept.rows(); ++row) {
-    kept.row(row) = smooth.row(row * factor);
+    for (Index k = 0; k < kept.cols(); ++k) {
+      kept(row, k) = smooth(row * factor, k);
+    }
   }
   return kept;
 }

@@ -18,13 +18,13 @@ inline void require_sample_interval(double interval) {
 /// A recursive filter would spread one missing value over the whole signal.
 inline void require_gapless(const Eigen::Ref<const Eigen::MatrixXd>& columns,
                             std::string_view action) {
-  if (std::isfinite(columns.sum())) {
-    return;
-  }
-  for (Index row = 0; row < columns.rows(); ++row) {
-    require(columns.row(row).allFinite(), "cannot ", action,
-            " a signal that is missing or infinite in row ", row + 1,
-            "; fill the gap, or split the record there");
+  for (Index column = 0; column < columns.cols(); ++column) {
+    for (Index row = 0; row < columns.rows(); ++row) {
+      if (!std::isfinite(columns(row, column))) {
+        fail("cannot ", action, " a signal that is missing or infinite in row ", row + 1,
+             "; fill the gap, or split the record there");
+      }
+    }
   }
 }
 

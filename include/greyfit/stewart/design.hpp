@@ -158,7 +158,10 @@ class TrajectoryDesigner {
     for (Index k = 0; k < columns_; ++k) {
       for (Index i = k; i >= 0; --i) {
         const double unit = i == k ? std::copysign(1.0, factor(k, k)) : 0;
-        const double rest = factor.row(i).dot(inverse.col(k));
+        double rest = 0;
+        for (Index j = i + 1; j <= k; ++j) {
+          rest += factor(i, j) * inverse(j, k);
+        }
         inverse(i, k) = factor(i, i) == 0 || factor(k, k) == 0 ? 0 : (unit - rest) / factor(i, i);
       }
     }
@@ -210,18 +213,22 @@ class TrajectoryDesigner {
   /// jacobian_condition(), or 0 where a cheap bound shows that it is well within the limit.
   /// For a symmetric positive A, the fourth root of the norm of A^4 bounds its top eigenvalue.
   [[nodiscard]] double condition_above_limit(const PlatformPose<>& pose) const {
-    const auto top_singular_value = [](Matrix6<> matrix) {
-      for (int squaring = 0; squaring < 3; ++squaring) {
-        matrix = matrix.transpose().lazyProduct(matrix).eval();
+    const auto top_singular_value = [](LegMatrix<double> matrix, double unit) {
+      for (Index k = 3; k < 6; ++k) {
+        matrix.columns[k] = unit * matrix.columns[k];
       }
-      return std::pow(matrix.norm(), 0.125);
+      for (int squaring = 0; squaring < 3; ++squaring) {
+        const LegMatrix<double> factor = matrix;
+        for (PerLeg<double>& column : matrix.columns) {
+          column = PerLeg(factor.transposed_times(column).data());
+        }
+      }
+      return std::pow(matrix.matrix().norm(), 0.125);
     };
     const LegGeometry<double> legs(rig_, pose);
-    Matrix6<> jacobian = legs.jacobian();
-    Matrix6<> map = force_map(rig_, legs);
-    jacobian.rightCols<3>() /= platform_radius(rig_);
-    map.rightCols<3>() *= platform_radius(rig_);
-    const double bound = top_singular_value(jacobian) * top_singular_value(map);
+    const double radius = platform_radius(rig_);
+    const double bound = top_singular_value(legs.jacobian(), 1 / radius) *
+                         top_singular_value(force_map(rig_, legs), radius);
     return bound < 0.98 * limits_.jacobian_condition ? 0 : jacobian_condition(rig_, pose);
   }
 

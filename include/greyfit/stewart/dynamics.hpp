@@ -27,11 +27,11 @@ struct LegLoads {
 
   LegLoads(const LegGeometry<Scalar>& legs, const LegRates<Scalar>& rates,
            const Eigen::Vector3<Scalar>& gravity) {
-    const LegVectors<Scalar> coriolis = PerLeg<Scalar>(rates.speed + rates.speed) * rates.turning;
+    const LegVectors<Scalar> coriolis = (rates.speed + rates.speed) * rates.turning;
     const LegVectors<Scalar> across = rates.swing - coriolis;  // l P s''
     cylinder_moment = legs.inverse_length * (dot(legs.direction, gravity) * legs.direction +
                                              Eigen::Vector3<Scalar>(-gravity));
-    leg_inertia = PerLeg<Scalar>(legs.inverse_length.square()) * across;
+    leg_inertia = (legs.inverse_length * legs.inverse_length) * across;
     rod_moment = rates.turning_squared * legs.direction - cylinder_moment -
                  legs.inverse_length * (rates.swing + across);
   }
@@ -42,11 +42,13 @@ template <Number Scalar>
 struct BodyMotion {
   Eigen::Vector3<Scalar> acceleration, spin, spin_rate;
 
-  BodyMotion(const PlatformState<Scalar>& state, const Eigen::Vector3<Scalar>& gravity)
-      : acceleration(state.pose.rotation.transpose() *
-                     (state.acceleration.template head<3>() - gravity)),
-        spin(state.pose.rotation.transpose() * state.twist.template tail<3>()),
-        spin_rate(state.pose.rotation.transpose() * state.acceleration.template tail<3>()) {}
+  BodyMotion(const PlatformState<Scalar>& state, const Eigen::Vector3<Scalar>& gravity) {
+    using Point = Eigen::Vector3<Scalar>;
+    const Eigen::Matrix3<Scalar> back = state.pose.rotation.transpose();
+    acceleration = back * Point(state.acceleration.template head<3>() - gravity);
+    spin = back * Point(state.twist.template tail<3>());
+    spin_rate = back * Point(state.acceleration.template tail<3>());
+  }
 };
 
 /// J' f, for legs whose geometry at the state's pose is known.
@@ -59,10 +61,10 @@ template <Number Scalar>
   const LegRates<Scalar> rates(legs, state.twist, state.acceleration);
   const LegLoads<Scalar> loads(legs, rates, gravity);
   const LegVectors<Scalar> joint =
-      PerLeg<Scalar>(base.cylinder_moment) * loads.cylinder_moment +
-      PerLeg<Scalar>(base.leg_inertia) * loads.leg_inertia +
-      PerLeg<Scalar>(base.rod_moment) * loads.rod_moment +
-      PerLeg<Scalar>(base.rotor_mass.array() * rates.acceleration) * legs.direction;
+      PerLeg(base.cylinder_moment.data()) * loads.cylinder_moment +
+      PerLeg(base.leg_inertia.data()) * loads.leg_inertia +
+      PerLeg(base.rod_moment.data()) * loads.rod_moment +
+      (PerLeg(base.rotor_mass.data()) * rates.acceleration) * legs.direction;
 
   const auto [acceleration, spin, spin_rate] = BodyMotion<Scalar>(state, gravity);
   const Point& moment = base.first_moment;
@@ -77,14 +79,14 @@ template <Number Scalar>
 }
 
 template <Number Scalar>
-[[nodiscard]] Matrix6<Scalar> platform_mass_matrix(const StewartInertia<Scalar>& base,
-                                                   const LegGeometry<Scalar>& legs,
-                                                   const PlatformPose<Scalar>& pose) {
+[[nodiscard]] LegMatrix<Scalar> platform_mass_matrix(const StewartInertia<Scalar>& base,
+                                                     const LegGeometry<Scalar>& legs,
+                                                     const PlatformPose<Scalar>& pose) {
   const Eigen::Vector3<Scalar> weightless = Eigen::Vector3<Scalar>::Zero();
-  Matrix6<Scalar> mass;
+  LegMatrix<Scalar> mass;
   for (Index k = 0; k < 6; ++k) {
     const PlatformState<Scalar> pushed{.pose = pose, .acceleration = Vector6<Scalar>::Unit(k)};
-    mass.col(k) = needed_wrench(base, legs, pushed, weightless);
+    mass.columns[k] = PerLeg(needed_wrench(base, legs, pushed, weightless).data());
   }
   return mass;
 }
@@ -100,7 +102,7 @@ template <Number Scalar>
   const detail::LegGeometry<Scalar> legs(rig, state.pose);
   const Vector6<Scalar> wrench =
       detail::needed_wrench<Scalar>(inertia, legs, state, rig.gravity.cast<Scalar>());
-  return detail::force_map(rig, legs).lazyProduct(wrench);
+  return detail::force_map(rig, legs).times(wrench).vector();
 }
 
 /// The terms of J' f = mass * acceleration + coriolis * twist + gravity.
@@ -122,7 +124,7 @@ template <Number Scalar>
                                          Eigen::Vector3<Scalar>::Zero());
   };
   PlatformDynamics<Scalar> terms{
-      .mass = detail::platform_mass_matrix(inertia, legs, state.pose),
+      .mass = detail::platform_mass_matrix(inertia, legs, state.pose).matrix(),
       .coriolis = Matrix6<Scalar>::Zero(),
       .gravity = detail::needed_wrench<Scalar>(inertia, legs, {.pose = state.pose},
                                                rig.gravity.cast<Scalar>())};
@@ -143,14 +145,13 @@ template <Number Scalar>
                                                const Vector6<Scalar>& forces) {
   const detail::LegGeometry<Scalar> legs(rig, state.pose);
   const Vector6<Scalar> spare =
-      legs.jacobian().transpose().lazyProduct(forces) -
+      legs.jacobian().transposed_times(detail::PerLeg(forces.data())) -
       detail::needed_wrench<Scalar>(inertia, legs, {.pose = state.pose, .twist = state.twist},
                                     rig.gravity.cast<Scalar>());
-  Matrix6<Scalar> mass = detail::platform_mass_matrix(inertia, legs, state.pose);
-  Matrix6<Scalar> inverse;
-  detail::require<EvaluationError>(detail::invert_six(mass, inverse, {}),
+  detail::LegMatrix<Scalar> mass = detail::platform_mass_matrix(inertia, legs, state.pose);
+  detail::require<EvaluationError>(mass.invert_transposed({}),
                                    "the platform's mass matrix is singular; see physical_faults()");
-  return inverse.lazyProduct(spare);
+  return mass.times(spare).vector();
 }
 
 }  // namespace greyfit

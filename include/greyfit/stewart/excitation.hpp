@@ -110,11 +110,12 @@ struct TrajectorySamples {
 };
 
 /// Whether J turns round between two neighbouring poses, as it does across a singularity:
-/// inverse(J before) J after is then far from the identity.
+/// inverse(J before) J after then has an eigenvalue below 0, and its trace falls short of 6.
 [[nodiscard]] inline bool crosses_singularity(const StewartRig& rig, const PlatformPose<>& before,
                                               const PlatformPose<>& after) {
-  const Matrix6<> map = force_map(rig, LegGeometry<double>(rig, before));
-  return map.cwiseProduct(leg_jacobian(rig, after)).sum() < 5.1;
+  const LegMatrix<double> map = force_map(rig, LegGeometry<double>(rig, before));
+  const LegMatrix<double> next = LegGeometry<double>(rig, after).jacobian();
+  return (dot(map.linear(), next.linear()) + dot(map.angular(), next.angular())).sum() < 5.1;
 }
 
 }  // namespace detail
@@ -152,7 +153,7 @@ struct TrajectorySamples {
   const Eigen::MatrixXd factor = samples.regressor_factor(rig, legs);
   const Eigen::VectorXd norms = factor.colwise().norm();
   // Without gravity the cylinders' moments are no base parameters, and their columns are zero.
-  const Index absent = rig.gravity.isZero(0) ? (legs == Legs::identical ? 1 : 6) : 0;
+  const Index absent = rig.gravity.norm() == 0 ? (legs == Legs::identical ? 1 : 6) : 0;
   if ((norms.array() > 0).count() + absent == norms.size()) {
     figures.condition = detail::scaled_condition(factor, norms);
   }

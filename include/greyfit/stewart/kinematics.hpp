@@ -5,6 +5,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <string>
 
 #include "greyfit/numeric/scaled_svd.hpp"
 #include "greyfit/stewart/legs.hpp"
@@ -24,7 +25,7 @@ struct LegMotion {
 template <Number Scalar>
 [[nodiscard]] Vector6<Scalar> inverse_kinematics(const StewartRig& rig,
                                                  const PlatformPose<Scalar>& pose) {
-  return detail::LegGeometry<Scalar>(rig, pose).length;
+  return detail::LegGeometry<Scalar>(rig, pose).length.vector();
 }
 
 /// The legs' motion in a state.
@@ -33,14 +34,14 @@ template <Number Scalar>
                                                    const PlatformState<Scalar>& state) {
   const detail::LegGeometry<Scalar> legs(rig, state.pose);
   const detail::LegRates<Scalar> rates(legs, state.twist, state.acceleration);
-  return {legs.length, rates.speed, rates.acceleration};
+  return {legs.length.vector(), rates.speed.vector(), rates.acceleration.vector()};
 }
 
 /// J, with leg speeds = J twist and wrench = J' leg forces.
 template <Number Scalar>
 [[nodiscard]] Matrix6<Scalar> leg_jacobian(const StewartRig& rig,
                                            const PlatformPose<Scalar>& pose) {
-  return detail::LegGeometry<Scalar>(rig, pose).jacobian();
+  return detail::LegGeometry<Scalar>(rig, pose).jacobian().matrix();
 }
 
 namespace detail {
@@ -96,10 +97,10 @@ template <Number Scalar>
   const Scalar radius(detail::platform_radius(rig));
   // Convergence is quadratic, so a step this small leaves an error below rounding.
   const Scalar small = Scalar(std::sqrt(std::numeric_limits<Real>::epsilon()) / 8) * radius;
-  for (int iteration = 0; iteration < 60 && lengths.allFinite(); ++iteration) {
+  for (int iteration = 0; iteration < 60 && lengths.sum() < Scalar(infinity); ++iteration) {
     const detail::LegGeometry<Scalar> legs(rig, near);
-    const Vector6<Scalar> error = lengths - legs.length.matrix();
-    Vector6<Scalar> step = detail::force_map(rig, legs).transpose().lazyProduct(error);
+    Vector6<Scalar> step =
+        detail::force_map(rig, legs).transposed_times(detail::PerLeg(lengths.data()) - legs.length);
     const Scalar size = sqrt(step.template head<3>().squaredNorm() +
                              radius * radius * step.template tail<3>().squaredNorm());
     const Scalar stride = Scalar(0.25) * radius;  // Longer ones jump to other assemblies.
@@ -111,7 +112,11 @@ template <Number Scalar>
       return near;
     }
   }
-  detail::fail<EvaluationError>("the leg lengths ", lengths.transpose(),
+  std::string list;
+  for (const Scalar& length : lengths) {
+    list += detail::concat(" ", length);
+  }
+  detail::fail<EvaluationError>("the leg lengths", list,
                                 " are unreachable; they must be in m, from joint to joint, and in "
                                 "the order of the rig's joints");
 }
@@ -124,19 +129,19 @@ template <Number Scalar>
                                                        const PlatformPose<Scalar>& near) {
   PlatformState<Scalar> state{.pose = forward_kinematics(rig, motion.length, near)};
   const detail::LegGeometry<Scalar> legs(rig, state.pose);
-  const Matrix6<Scalar> inverse = detail::force_map(rig, legs).transpose();
-  state.twist = inverse.lazyProduct(motion.speed);
+  const detail::LegMatrix<Scalar> map = detail::force_map(rig, legs);
+  state.twist = map.transposed_times(detail::PerLeg(motion.speed.data()));
   const detail::LegRates<Scalar> coasting(legs, state.twist, state.acceleration);
-  const Vector6<Scalar> driven = motion.acceleration - coasting.acceleration.matrix();
-  state.acceleration = inverse.lazyProduct(driven);
+  state.acceleration =
+      map.transposed_times(detail::PerLeg(motion.acceleration.data()) - coasting.acceleration);
   return state;
 }
 
 /// Refuses a rig that cannot be used.
 /// @throws InvalidArgument if a value is not finite, or the home pose is singular.
 inline void check_rig(const StewartRig& rig) {
-  detail::require(rig.base_joints.allFinite() && rig.platform_joints.allFinite() &&
-                      rig.home.allFinite() && rig.gravity.allFinite(),
+  detail::require(std::isfinite(rig.base_joints.sum() + rig.platform_joints.sum() + rig.home.sum() +
+                                rig.gravity.sum()),
                   "the rig's joints, home and gravity must be finite");
   detail::require(jacobian_condition(rig, platform_pose(rig.home)) < 1e6,
                   "the rig's home pose is singular: the legs cannot hold the platform in every "

@@ -7,63 +7,11 @@
 ///     x'' = p'' + w' x r + w x (w x r),           l'' = s.x'' + l s'.s'.
 #pragma once
 
-#include <array>
-#include <cmath>
 #include <concepts>
-#include <limits>
-#include <utility>
 
-#include "greyfit/stewart/rig.hpp"
+#include "greyfit/stewart/per_leg.hpp"
 
 namespace greyfit::detail {
-
-template <Number Scalar>
-using PerLeg = Eigen::Array<Scalar, 6, 1>;
-
-/// A vector in space for each leg.
-template <Number Scalar>
-struct LegVectors {
-  using Point = Eigen::Vector3<Scalar>;
-
-  PerLeg<Scalar> x, y, z;
-
-  [[nodiscard]] static LegVectors of(const StewartRig::Joints& joints) {
-    return {joints.col(0).cast<Scalar>(), joints.col(1).cast<Scalar>(),
-            joints.col(2).cast<Scalar>()};
-  }
-  [[nodiscard]] Point leg(Index i) const { return {x[i], y[i], z[i]}; }
-  [[nodiscard]] Point total() const { return {x.sum(), y.sum(), z.sum()}; }
-
-  friend LegVectors operator+(const LegVectors& a, const LegVectors& b) {
-    return {a.x + b.x, a.y + b.y, a.z + b.z};
-  }
-  friend LegVectors operator+(const LegVectors& a, const Point& b) {
-    return {a.x + b[0], a.y + b[1], a.z + b[2]};
-  }
-  friend LegVectors operator-(const LegVectors& a, const LegVectors& b) {
-    return {a.x - b.x, a.y - b.y, a.z - b.z};
-  }
-  friend LegVectors operator*(const PerLeg<Scalar>& factor, const LegVectors& a) {
-    return {factor * a.x, factor * a.y, factor * a.z};
-  }
-  friend LegVectors operator*(const Eigen::Matrix3<Scalar>& m, const LegVectors& a) {
-    return {m(0, 0) * a.x + m(0, 1) * a.y + m(0, 2) * a.z,
-            m(1, 0) * a.x + m(1, 1) * a.y + m(1, 2) * a.z,
-            m(2, 0) * a.x + m(2, 1) * a.y + m(2, 2) * a.z};
-  }
-  friend PerLeg<Scalar> dot(const LegVectors& a, const LegVectors& b) {
-    return a.x * b.x + a.y * b.y + a.z * b.z;
-  }
-  friend PerLeg<Scalar> dot(const LegVectors& a, const Point& b) {
-    return a.x * b[0] + a.y * b[1] + a.z * b[2];
-  }
-  friend LegVectors cross(const LegVectors& a, const LegVectors& b) {
-    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-  }
-  friend LegVectors cross(const Point& a, const LegVectors& b) {
-    return {a[1] * b.z - a[2] * b.y, a[2] * b.x - a[0] * b.z, a[0] * b.y - a[1] * b.x};
-  }
-};
 
 template <Number Scalar>
 struct LegGeometry {
@@ -75,22 +23,15 @@ struct LegGeometry {
   LegGeometry(const StewartRig& rig, const PlatformPose<Scalar>& pose)
       : arm(pose.rotation * LegVectors<Scalar>::of(rig.platform_joints)) {
     const LegVectors<Scalar> span = arm - LegVectors<Scalar>::of(rig.base_joints) + pose.position;
-    length = dot(span, span).sqrt();
+    length = dot(span, span).root();
     inverse_length = length.inverse();
     direction = inverse_length * span;
   }
 
   /// J, whose row i is (s, r x s).
-  [[nodiscard]] Matrix6<Scalar> jacobian() const {
+  [[nodiscard]] LegMatrix<Scalar> jacobian() const {
     const LegVectors<Scalar> moment = cross(arm, direction);
-    Matrix6<Scalar> matrix;
-    matrix.col(0) = direction.x;
-    matrix.col(1) = direction.y;
-    matrix.col(2) = direction.z;
-    matrix.col(3) = moment.x;
-    matrix.col(4) = moment.y;
-    matrix.col(5) = moment.z;
-    return matrix;
+    return {{direction.x, direction.y, direction.z, moment.x, moment.y, moment.z}};
   }
 };
 
@@ -119,50 +60,17 @@ struct LegRates {
   }
 };
 
-/// Gauss-Jordan elimination on columns, each of which is one SIMD operation; Eigen's LU
-/// takes longer than all the rest of the dynamics. Row k is searched for pivot k, so the
-/// choice does not depend on the rows' units. False if that pivot is not above `least[k]`.
-template <Number Scalar>
-[[nodiscard]] bool invert_six(Matrix6<Scalar>& matrix, Matrix6<Scalar>& inverse,
-                              const std::array<double, 6>& least) {
-  using std::abs;
-  inverse.setIdentity();
-  const auto step = [&]<Index K>(std::integral_constant<Index, K>) {
-    Index best = K;
-    for (Index j = K + 1; j < 6; ++j) {
-      best = abs(matrix(K, best)) < abs(matrix(K, j)) ? j : best;
-    }
-    const Scalar pivot = matrix(K, best);
-    const Scalar scale = Scalar(1.0) / pivot;
-    const Vector6<Scalar> column = scale * matrix.col(best);
-    const Vector6<Scalar> other = scale * inverse.col(best);
-    matrix.col(best) = matrix.col(K);
-    inverse.col(best) = inverse.col(K);
-    for (Index j = 0; j < 6; ++j) {
-      const Scalar factor = matrix(K, j);
-      matrix.col(j) -= factor * column;
-      inverse.col(j) -= factor * other;
-    }
-    matrix.col(K) = column;
-    inverse.col(K) = other;
-    return Scalar(least[K]) < abs(pivot);
-  };
-  return [&]<Index... K>(std::integer_sequence<Index, K...>) {
-    return (step(std::integral_constant<Index, K>{}) && ...);
-  }(std::make_integer_sequence<Index, 6>{});
-}
-
 /// The inverse of J's transpose, which turns a wrench on the platform into leg forces.
 template <Number Scalar>
-[[nodiscard]] Matrix6<Scalar> force_map(const StewartRig& rig, const LegGeometry<Scalar>& legs) {
-  const double sine = std::same_as<Scalar, float> ? 1e-4 : 1e-8;
-  const double arm = sine * platform_radius(rig);
-  Matrix6<Scalar> transposed = legs.jacobian().transpose();
-  Matrix6<Scalar> inverse;
-  require<EvaluationError>(invert_six(transposed, inverse, {sine, sine, sine, arm, arm, arm}),
+[[nodiscard]] LegMatrix<Scalar> force_map(const StewartRig& rig, const LegGeometry<Scalar>& legs) {
+  // The error grows as the condition number squared, so beyond this no digit would be left.
+  const double unit = std::same_as<Scalar, float> ? 1e-6 : 1e-14;
+  const double arm = unit * rig.platform_joints.squaredNorm() / 6;
+  LegMatrix<Scalar> map = legs.jacobian();
+  require<EvaluationError>(map.invert_transposed({unit, unit, unit, arm, arm, arm}),
                            "the pose is singular: the legs cannot hold the platform in every "
                            "direction; check the joints' coordinates, or keep closer to home");
-  return inverse;
+  return map;
 }
 
 }  // namespace greyfit::detail

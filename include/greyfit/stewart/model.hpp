@@ -37,7 +37,7 @@ class StewartMechanism final : public Mechanism {
   [[nodiscard]] std::vector<Parameter> parameters() const override {
     std::vector<Parameter> list = stewart_parameters(legs_);
     for (const Index k : find_all(list, "cylinder_moment")) {
-      list[k].fixed = rig_.gravity.isZero(0);  // It acts through its weight alone.
+      list[k].fixed = rig_.gravity.norm() == 0;  // It acts through its weight alone.
     }
     return list;
   }
@@ -48,11 +48,14 @@ class StewartMechanism final : public Mechanism {
     states.reserve(motion.position.rows());
     PlatformPose<> near = platform_pose(rig_.home);
     for (Index i = 0; i < motion.position.rows(); ++i) {
+      LegMotion<> legs;
+      for (Index leg = 0; leg < 6; ++leg) {
+        legs.length[leg] = motion.position(i, leg);
+        legs.speed[leg] = motion.velocity(i, leg);
+        legs.acceleration[leg] = motion.acceleration(i, leg);
+      }
       try {
-        states.push_back(forward_kinematics(
-            rig_,
-            LegMotion<>{motion.position.row(i), motion.velocity.row(i), motion.acceleration.row(i)},
-            near));
+        states.push_back(forward_kinematics(rig_, legs, near));
         near = states.back().pose;
         require_regular(near);
       } catch (const EvaluationError& error) {
@@ -77,7 +80,7 @@ class StewartMechanism final : public Mechanism {
                  : parameter.sd;
       lenient[k] += helps ? 2 * bonus : 0;
     }
-    if (lenient.allFinite() && physical_faults(stewart_inertia(legs_, lenient)).empty()) {
+    if (std::isfinite(lenient.sum()) && physical_faults(stewart_inertia(legs_, lenient)).empty()) {
       for (std::string& fault : found) {
         fault += " (though by less than two sd)";
       }
@@ -88,9 +91,9 @@ class StewartMechanism final : public Mechanism {
  private:
   /// Where a run crosses a singularity, its lengths no longer say which way the platform went.
   void require_regular(const PlatformPose<>& pose) const {
-    const Matrix6<> map = force_map(rig_, LegGeometry<double>(rig_, pose));
-    const double gain =
-        map.leftCols<3>().norm() + platform_radius(rig_) * map.rightCols<3>().norm();
+    const LegMatrix<double> map = force_map(rig_, LegGeometry<double>(rig_, pose));
+    const double gain = std::sqrt(dot(map.linear(), map.linear()).sum()) +
+                        platform_radius(rig_) * std::sqrt(dot(map.angular(), map.angular()).sum());
     require<EvaluationError>(
         gain < 1e3,
         "the pose is all but singular: a load would need a thousand times "

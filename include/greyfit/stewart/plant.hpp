@@ -46,11 +46,12 @@ class PlantSimulation {
     state_.pose = start;
     integral_ = inverse_dynamics(plant.rig, inertia_, state_);
     const LegGeometry<double> legs(plant.rig, start);
-    const Matrix6<> map = force_map(plant.rig, legs);
-    mass_ = map.lazyProduct(platform_mass_matrix(inertia_, legs, start))
-                .cwiseProduct(map)
-                .rowwise()
-                .sum();
+    const LegMatrix<double> map = force_map(plant.rig, legs);
+    const LegMatrix<double> mass = platform_mass_matrix(inertia_, legs, start);
+    for (Index leg = 0; leg < 6; ++leg) {
+      const Vector6<> alone = Vector6<>::Unit(leg);
+      mass_[leg] = map.times(mass.times(map.transposed_times(PerLeg(alone.data()))).vector())[leg];
+    }
   }
 
   /// Takes one step, and returns the lengths at its start and the forces held over it.
@@ -58,30 +59,29 @@ class PlantSimulation {
     const LegMotion<> wanted = inverse_kinematics(plant_.rig, target);
     const LegMotion<> actual = inverse_kinematics(plant_.rig, state_);
     const double pole = plant_.bandwidth;
-    const Vector6<> error = wanted.length - actual.length;
-    require<EvaluationError>(error.norm() < 0.2 * actual.length.norm(),
-                             "the simulated platform lost its trajectory; check that the "
-                             "bandwidth suits the control rate, and that no pose is singular");
-    const Vector6<> forces =
-        integral_ + 3 * pole * mass_.cwiseProduct(pole * error + wanted.speed - actual.speed);
-    integral_ += step_ * pole * pole * pole * mass_.cwiseProduct(error);
-    const Vector6<> net = forces - friction(actual.speed);
+    Vector6<> forces;
+    Vector6<> net;
+    for (Index leg = 0; leg < 6; ++leg) {
+      const double error = wanted.length[leg] - actual.length[leg];
+      require<EvaluationError>(std::abs(error) < 0.2 * wanted.length[leg],
+                               "the simulated platform lost its trajectory; check that the "
+                               "bandwidth suits the control rate, and that no pose is singular");
+      const double lag = pole * error + wanted.speed[leg] - actual.speed[leg];
+      forces[leg] = integral_[leg] + 3 * pole * mass_[leg] * lag;
+      integral_[leg] += step_ * pole * pole * pole * mass_[leg] * error;
+      net[leg] = forces[leg] - friction(leg, actual.speed[leg]);
+    }
     state_.twist += step_ * forward_dynamics(plant_.rig, inertia_, state_, net);
     displace<double>(state_.pose, step_ * state_.twist);
     return {actual.length, forces};
   }
 
  private:
-  Vector6<> friction(const Vector6<>& speeds) {
-    Vector6<> forces;
-    for (Index leg = 0; leg < 6; ++leg) {
-      const double speed = speeds[leg];
-      bristles_[leg] = plant_.friction.advance(bristles_[leg], speed, step_);
-      forces[leg] =
-          plant_.friction.force(bristles_[leg], speed) +
-          plant_.drag * std::copysign(std::pow(std::abs(speed), plant_.drag_exponent), speed);
-    }
-    return forces.cwiseProduct(plant_.friction_scale);
+  double friction(Index leg, double speed) {
+    bristles_[leg] = plant_.friction.advance(bristles_[leg], speed, step_);
+    const double drag = plant_.drag * std::pow(std::abs(speed), plant_.drag_exponent);
+    return plant_.friction_scale[leg] *
+           (plant_.friction.force(bristles_[leg], speed) + std::copysign(drag, speed));
   }
 
   StewartPlant plant_;
@@ -121,14 +121,16 @@ class PlantSimulation {
   for (Index tick = 0; tick <= (samples - 1) * substeps; ++tick) {
     const double time = static_cast<double>(tick) * step;
     const auto [lengths, forces] = simulation.follow(trajectory.state(time - plant.rest));
-    if (tick % substeps == 0) {
-      log.axis[tick / substeps] = time;
-      log.inputs.row(tick / substeps) = lengths;
-      log.outputs.row(tick / substeps) = forces + plant.force_noise * random.normals(6);
+    if (tick % substeps != 0) {
+      continue;
     }
-  }
-  if (plant.length_resolution > 0) {
-    log.inputs = (log.inputs / plant.length_resolution).array().round() * plant.length_resolution;
+    const Index row = tick / substeps;
+    const double unit = plant.length_resolution;
+    log.axis[row] = time;
+    for (Index leg = 0; leg < 6; ++leg) {
+      log.inputs(row, leg) = unit > 0 ? unit * std::round(lengths[leg] / unit) : lengths[leg];
+      log.outputs(row, leg) = forces[leg] + plant.force_noise * random.normal();
+    }
   }
   return log;
 }

@@ -2,6 +2,8 @@
 /// The inverse dynamics as a matrix: leg forces = regressor * base parameters.
 #pragma once
 
+#include <algorithm>
+
 #include "greyfit/stewart/dynamics.hpp"
 
 namespace greyfit {
@@ -19,25 +21,25 @@ void fill_platform_columns(const LegVectors<Scalar>& of_force, const LegVectors<
                            const BodyMotion<Scalar>& body,
                            Eigen::Matrix<Scalar, 6, Columns>& regressor) {
   const auto& [acceleration, spin, spin_rate] = body;
-  regressor.col(0) = dot(of_force, acceleration);
+  dot(of_force, acceleration).store(&regressor(0, 0));
   // F.(w' x h + w x (w x h)) + T.(h x a), as h.(...)
   const LegVectors<Scalar> moment = cross(spin, cross(spin, of_force)) -
                                     cross(spin_rate, of_force) + cross(acceleration, of_torque);
-  regressor.col(1) = moment.x;
-  regressor.col(2) = moment.y;
-  regressor.col(3) = moment.z;
+  moment.x.store(&regressor(0, 1));
+  moment.y.store(&regressor(0, 2));
+  moment.z.store(&regressor(0, 3));
   // T.(I w' + w x I w) = T.(I w') - (w x T).(I w)
   const LegVectors<Scalar> turned = cross(spin, of_torque);
-  const auto entry = [&](const PerLeg<Scalar> LegVectors<Scalar>::* row, Index column) {
-    return of_torque.*row * spin_rate[column] - turned.*row * spin[column];
+  const auto entry = [&](PerLeg<Scalar> LegVectors<Scalar>::* row, Index column) {
+    return spin_rate[column] * of_torque.*row - spin[column] * turned.*row;
   };
   using Axes = LegVectors<Scalar>;
-  regressor.col(4) = entry(&Axes::x, 0);
-  regressor.col(5) = entry(&Axes::x, 1) + entry(&Axes::y, 0);
-  regressor.col(6) = entry(&Axes::x, 2) + entry(&Axes::z, 0);
-  regressor.col(7) = entry(&Axes::y, 1);
-  regressor.col(8) = entry(&Axes::y, 2) + entry(&Axes::z, 1);
-  regressor.col(9) = entry(&Axes::z, 2);
+  entry(&Axes::x, 0).store(&regressor(0, 4));
+  (entry(&Axes::x, 1) + entry(&Axes::y, 0)).store(&regressor(0, 5));
+  (entry(&Axes::x, 2) + entry(&Axes::z, 0)).store(&regressor(0, 6));
+  entry(&Axes::y, 1).store(&regressor(0, 7));
+  (entry(&Axes::y, 2) + entry(&Axes::z, 1)).store(&regressor(0, 8));
+  entry(&Axes::z, 2).store(&regressor(0, 9));
 }
 
 }  // namespace detail
@@ -52,30 +54,30 @@ template <Legs Kind, Number Scalar>
   const detail::LegGeometry<Scalar> legs(rig, state.pose);
   const detail::LegRates<Scalar> rates(legs, state.twist, state.acceleration);
   const detail::LegLoads<Scalar> loads(legs, rates, gravity);
-  const Matrix6<Scalar> map = detail::force_map(rig, legs);
-  const Axes of_force{map.col(0), map.col(1), map.col(2)};
-  const Axes of_torque{map.col(3), map.col(4), map.col(5)};
+  const detail::LegMatrix<Scalar> map = detail::force_map(rig, legs);
+  const Axes of_force = map.linear();
+  const Axes of_torque = map.angular();
 
   StewartRegressor<Kind, Scalar> regressor;
   const Eigen::Matrix3<Scalar> to_platform = state.pose.rotation.transpose();
   detail::fill_platform_columns(to_platform * of_force, to_platform * of_torque,
                                 detail::BodyMotion<Scalar>(state, gravity), regressor);
   if constexpr (Kind == Legs::identical) {
-    const auto of_all = [&](const Axes& load) -> Vector6<Scalar> {
+    const auto of_all = [&](const Axes& load) {
       return dot(of_force, load.total()) + dot(of_torque, cross(legs.arm, load).total());
     };
-    regressor.col(10) = of_all(loads.cylinder_moment);
-    regressor.col(11) = of_all(loads.leg_inertia);
-    regressor.col(12) = of_all(loads.rod_moment);
-    regressor.col(13) = rates.acceleration;
+    of_all(loads.cylinder_moment).store(&regressor(0, 10));
+    of_all(loads.leg_inertia).store(&regressor(0, 11));
+    of_all(loads.rod_moment).store(&regressor(0, 12));
+    rates.acceleration.store(&regressor(0, 13));
   } else {
     for (Index leg = 0; leg < 6; ++leg) {
       const Axes of_joint = of_force - cross(legs.arm.leg(leg), of_torque);
       const Index first = 10 + 4 * leg;
-      regressor.col(first) = dot(of_joint, loads.cylinder_moment.leg(leg));
-      regressor.col(first + 1) = dot(of_joint, loads.leg_inertia.leg(leg));
-      regressor.col(first + 2) = dot(of_joint, loads.rod_moment.leg(leg));
-      regressor.col(first + 3).setZero();
+      dot(of_joint, loads.cylinder_moment.leg(leg)).store(&regressor(0, first));
+      dot(of_joint, loads.leg_inertia.leg(leg)).store(&regressor(0, first + 1));
+      dot(of_joint, loads.rod_moment.leg(leg)).store(&regressor(0, first + 2));
+      std::fill_n(&regressor(0, first + 3), 6, Scalar(0.0));
       regressor(leg, first + 3) = rates.acceleration[leg];
     }
   }
@@ -87,10 +89,11 @@ namespace detail {
 /// Fills `rows` with the regressor for legs whose kind is known only at run time.
 inline void fill_stewart_regressor(const StewartRig& rig, Legs legs, const PlatformState<>& state,
                                    Eigen::MatrixXd& rows) {
+  rows.resize(6, base_parameter_count(legs));
   if (legs == Legs::identical) {
-    rows = stewart_regressor<Legs::identical>(rig, state);
+    std::copy_n(stewart_regressor<Legs::identical>(rig, state).data(), rows.size(), rows.data());
   } else {
-    rows = stewart_regressor<Legs::distinct>(rig, state);
+    std::copy_n(stewart_regressor<Legs::distinct>(rig, state).data(), rows.size(), rows.data());
   }
 }
 

@@ -46,18 +46,17 @@ struct FourierTrajectory {
     const std::complex<double> turn = std::polar(1.0, (returning ? -held : held) * fundamental);
     std::complex<double> phase = 1;
     Eigen::Matrix<double, 6, 3> result = Eigen::Matrix<double, 6, 3>::Zero();
+    result.col(0) = centre;
+    const double direction = held != time ? 0 : (returning ? -1 : 1);
     for (Index k = 0; k < a.cols(); ++k) {
       phase *= turn;
       const double frequency = static_cast<double>(k + 1) * fundamental;
-      const Vector6<> swing = a.col(k) * phase.imag() - b.col(k) * phase.real();
-      result.col(0) += swing / frequency;
-      result.col(1) += a.col(k) * phase.real() + b.col(k) * phase.imag();
-      result.col(2) -= swing * frequency;
-    }
-    result.col(0) += centre;
-    result.col(1) *= returning ? -1 : 1;
-    if (held != time) {
-      result.rightCols<2>().setZero();
+      for (Index i = 0; i < 6; ++i) {
+        const double swing = a(i, k) * phase.imag() - b(i, k) * phase.real();
+        result(i, 0) += swing / frequency;
+        result(i, 1) += direction * (a(i, k) * phase.real() + b(i, k) * phase.imag());
+        result(i, 2) -= direction * direction * swing * frequency;
+      }
     }
     return result;
   }
@@ -72,9 +71,10 @@ struct FourierTrajectory {
 /// The trajectory followed by its mirror image.
 /// @throws InvalidArgument unless it ends at rest, as the velocity would jump at the turn.
 [[nodiscard]] inline FourierTrajectory mirrored(FourierTrajectory trajectory) {
+  const double speed = Vector6<>(trajectory.coordinates(0).col(1)).norm();
   const double size = trajectory.a.norm() + trajectory.b.norm();
   detail::require(
-      trajectory.a.rowwise().sum().norm() <= 1e-4 * size,
+      speed <= 1e-4 * size,
       "only a trajectory that ends at rest can be mirrored: each row of a must sum to 0");
   trajectory.symmetric = true;
   return trajectory;
