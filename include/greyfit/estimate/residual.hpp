@@ -23,7 +23,10 @@ namespace detail {
 inline void to_residual(double* value, const Observed& observed, Index at, Residual kind) {
   const double weight = observed.weight(at);
   const double* measured = &observed.values[at * observed.parts];
-  if (weight == 0 || kind == Residual::difference) {
+  // Where both are exactly 0, as a mobility is at 0 Hz, they agree though they have no ratio.
+  const Index last = observed.parts - 1;
+  const bool zeros = value[0] == 0 && value[last] == 0 && measured[0] == 0 && measured[last] == 0;
+  if (weight == 0 || kind == Residual::difference || zeros) {
     for (Index part = 0; part < observed.parts; ++part) {
       value[part] = weight == 0 ? 0 : weight * (value[part] - measured[part]);
     }
@@ -44,7 +47,7 @@ inline void to_residual(double* value, const Observed& observed, Index at, Resid
 inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) {
   const Index last = rows.cols() - 1;
   const std::complex<double> value(rows(row, last), parts == 2 ? rows(row + 1, last) : 0.0);
-  const std::complex<double> inverse = std::conj(value) / std::norm(value);
+  const std::complex<double> inverse = value == 0.0 ? 0.0 : std::conj(value) / std::norm(value);
   for (Index k = 0; k < last; ++k) {
     const double real = rows(row, k);
     const double imag = parts == 2 ? rows(row + 1, k) : 0.0;
