@@ -1,0 +1,184 @@
+// The study as one HTML page.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "greyfit/report/bode_plot.hpp"
+#include "greyfit/report/posterior_plots.hpp"
+#include "study.hpp"
+
+namespace study {
+namespace {
+
+using greyfit::Plot;
+using greyfit::PlotStyle;
+using greyfit::detail::concat;
+using View = Eigen::MatrixXd (*)(const Eigen::MatrixXcd&);
+
+// The extremes of the curves measured within 2% of a load, interpolated at the grid's lines.
+greyfit::Band measured_envelope(const Results& results, double load, View view) {
+  const Eigen::VectorXd& hz = results.grid.frequency_hz;
+  greyfit::Band band;
+  band.lower = band.upper = Eigen::VectorXd::Constant(hz.size(), greyfit::missing);
+  for (const Specimen& specimen : results.specimens) {
+    for (const auto& [own_load, response] : specimen.curves) {
+      const Eigen::VectorXd& own = response.frequency_hz;
+      if (std::abs(own_load - load) > 0.02 * std::abs(load) || own.size() < 2) {
+        continue;
+      }
+      const Eigen::MatrixXd values = view(response.values);
+      for (Index i = 0; i < hz.size(); ++i) {
+        const Index next = std::lower_bound(own.begin() + 1, own.end() - 1, hz[i]) - own.begin();
+        const double place = (hz[i] - own[next - 1]) / (own[next] - own[next - 1]);
+        if (place >= 0 && place <= 1) {
+          const double value = std::lerp(values(next - 1), values(next), place);
+          band.lower(i) = std::fmin(band.lower(i), value);
+          band.upper(i) = std::fmax(band.upper(i), value);
+        }
+      }
+    }
+  }
+  return band;
+}
+
+// The paper's fig. 5 for one method: magnitude above phase, at a low, middle and high load.
+greyfit::Figure envelope_figure(const Outcome& outcome, const Results& results) {
+  const auto& [loads, hz] = results.grid;
+  std::vector<Index> shown{0, loads.size() / 2, loads.size() - 1};
+  shown.erase(std::unique(shown.begin(), shown.end()), shown.end());
+  greyfit::Figure figure{.columns = static_cast<int>(shown.size())};
+  for (const bool phase : {false, true}) {
+    const greyfit::Prediction& prior = phase ? results.prior.phase : results.prior.magnitude;
+    const greyfit::Prediction& own = phase ? outcome.bands.phase : outcome.bands.magnitude;
+    for (const Index load : shown) {
+      const bool first = load == 0;
+      Plot plot{.title = phase ? "" : greyfit::format_number(loads[load]) + " N",
+                .x = {.label = phase ? "frequency [Hz]" : ""},
+                .y = {.label = phase ? "phase [°]" : "magnitude [dB re 1 strain/V]",
+                      .step = phase ? 90.0 : 0.0},
+                .width = 780 / figure.columns - 30,
+                .height = phase ? 130 : 240};
+      plot.y.label = first ? plot.y.label : "";
+      const auto style = [&](const char* label, int colour, Index legend_at) {
+        return PlotStyle{.label = phase && load == legend_at ? label : "", .colour = colour};
+      };
+      const greyfit::Band measured =
+          measured_envelope(results, loads[load], phase ? degrees : decibels);
+      plot.band(hz, prior.envelope.lower.col(load), prior.envelope.upper.col(load),
+                style("prior", PlotStyle::grey, 0))
+          .band(hz, own.envelope.lower.col(load), own.envelope.upper.col(load),
+                style("envelope", 0, 0))
+          .band(hz, own.band.lower.col(load), own.band.upper.col(load),
+                style("95% band", 1, shown[shown.size() / 2]))
+          .line(hz, measured.lower, style("measured extremes", PlotStyle::black, shown.back()))
+          .line(hz, measured.upper, {.colour = PlotStyle::black});
+      figure.plots.push_back(std::move(plot));
+    }
+  }
+  return figure;
+}
+
+// The paper's fig. 3: the specimens' values, and the normal that describes a new one.
+greyfit::Figure histogram_figure(const greyfit::Population& population) {
+  greyfit::Figure figure{.columns = 3};
+  for (Index k = 0; k < std::ssize(population.parameters); ++k) {
+    const greyfit::ParameterEstimate& parameter = population.parameters[k];
+    if (parameter.fixed) {
+      continue;
+    }
+    Plot plot{.x = {.label = greyfit::with_unit(parameter.name, parameter.unit)},
+              .y = {.numbers = false},
+              .width = 250,
+              .height = 130};
+    plot.histogram(population.specimen_values.col(k), {.colour = 0});
+    if (const double sd = parameter.sd; sd > 0 && std::isfinite(sd)) {
+      const Eigen::VectorXd places =
+          Eigen::VectorXd::LinSpaced(81, parameter.value - 3.2 * sd, parameter.value + 3.2 * sd);
+      Eigen::VectorXd density = places;
+      for (double& value : density) {
+        value = std::exp(-0.5 * std::pow((value - parameter.value) / sd, 2)) /
+                (sd * std::sqrt(2 * std::numbers::pi));
+      }
+      plot.line(places, density, {.colour = 1});
+      for (const double side : {-1.96, 1.96}) {
+        plot.vertical_line(parameter.value + side * sd, {.colour = 1, .dashed = true});
+      }
+    }
+    figure.plots.push_back(std::move(plot));
+  }
+  return figure;
+}
+
+// The specimen that the model fits worst, so that a misfit cannot hide.
+greyfit::Figure fit_figure(const greyfit::Population& population, const Results& results,
+                           const Context& context) {
+  const auto worst = std::ranges::max_element(
+      population.specimens, {}, [](const greyfit::Estimate& fit) { return fit.noise_sd[0]; });
+  const Specimen& specimen = results.specimens[worst - population.specimens.begin()];
+  const greyfit::Beam beam = context.model.beam(worst->values());
+  greyfit::BodePlot bode("Specimen " + specimen.name + ", the worst fit", "magnitude [strain/V]");
+  for (const Curve& curve : specimen.curves) {
+    bode.points(curve.response.frequency_hz, curve.response.values, {.colour = PlotStyle::grey});
+  }
+  for (const auto& [load, response] : specimen.curves) {
+    bode.line(response.frequency_hz, greyfit::frequency_response(beam, response.frequency_hz, load),
+              {.label = greyfit::format_number(load) + " N"});
+  }
+  return bode.figure();
+}
+
+void add_method(greyfit::Report& report, const Outcome& outcome, const Results& results,
+                const Context& context) {
+  const greyfit::Population& estimate = outcome.estimate;
+  report.heading("Method: " + outcome.name).text(description_of(outcome.name));
+  if (estimate.chains > 1) {
+    report.add(estimate, summary_options(results));
+  } else {
+    report.add(static_cast<const greyfit::Estimate&>(estimate), summary_options(results));
+  }
+  if (outcome.bands.magnitude.median.size() > 0) {
+    report.add(envelope_figure(outcome, results));
+  }
+  if (outcome.name == "pooled") {
+    report.add(greyfit::corner_plot(estimate));
+    return;
+  }
+  if (estimate.specimens.size() > 1) {
+    report.text("The specimens' values, with the normal and 95% range of a new specimen.")
+        .add(histogram_figure(estimate));
+  }
+  if (outcome.name == "forward" || results.methods.size() == 1) {
+    report.add(fit_figure(estimate, results, context));
+  }
+}
+
+}  // namespace
+
+greyfit::Report make_report(const Results& results, const Context& context) {
+  greyfit::Report report("Calibration of a beam-column");
+  report.text(introduction(results));
+  if (results.truth) {
+    report.text(
+        "The geometry and loads are the paper's; the parameters' values are our assumption.");
+  }
+  report.heading("Which prediction can be trusted").add(comparison_table(results));
+  report.text(coverage_note(results));
+  for (const Outcome& outcome : results.methods) {
+    if (std::optional<greyfit::Warning> warning = coverage_warning(outcome)) {
+      warning->message = concat(outcome.name, ": ", warning->message);
+      report.add(*warning);
+    }
+  }
+  report.heading("Prior bounds and 95% ranges").add(range_table(results, context));
+  report.heading("Screening")
+      .text(
+          "Total Sobol indices over the prior, as means over the loads. They show a weak "
+          "parameter, but not two that are confounded.")
+      .add(sensitivity_table(results));
+  for (const Outcome& outcome : results.methods) {
+    add_method(report, outcome, results, context);
+  }
+  return report;
+}
+
+}  // namespace study
