@@ -1,0 +1,140 @@
+"""survey.py headers|tidy BUILD_FOLDER JOBS PATTERN
+
+Two checks of every file whose path matches the pattern. Done file by file they would take hours,
+nearly all of it in compiling Eigen and the estimators again, so both share that work.
+"""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FLAGS = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+def succeeds(command: list[str]) -> bool:
+    return subprocess.run(command, check=False).returncode == 0
+
+
+def configured_flags(build: Path) -> list[str]:
+    """The include folders and macros of all targets together, but for the project's own folders."""
+    flags: dict[str, None] = {f"-I{ROOT}/include": None}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        for before, word in zip(words, words[1:]):
+            if before == "-isystem" or (word.startswith("-I") and str(ROOT) not in word):
+                flags["-isystem" + word.removeprefix("-I")] = None
+            elif word.startswith("-D") and word != "-DNDEBUG":
+                flags[word] = None
+    return FLAGS + list(flags)
+
+
+def includes(path: Path) -> list[str]:
+    """What a file includes, each with its quotes or angle brackets."""
+    return re.findall(r'^#include (["<].*?[">])', path.read_text(), re.MULTILINE)
+
+
+@cache
+def reached(header: Path) -> frozenset[Path]:
+    """The library's headers that this one includes, directly or not."""
+    direct = [ROOT / "include" / name[1:-1] for name in includes(header) if name[0] == '"']
+    return frozenset(direct).union(*map(reached, direct))
+
+
+def weight(header: Path) -> tuple[int, Path]:
+    """Orders headers by how much of the library they bring in."""
+    return sum(path.stat().st_size for path in {header, *reached(header)}), header
+
+
+def check_headers(build: Path, jobs: int, pattern: str) -> bool:
+    """Compiles each header by itself.
+
+    A header that many others include is precompiled, and each of those starts from it. They
+    include it anyway, so none sees anything that it does not ask for.
+    """
+    command = ["clang++-19", *configured_flags(build), "-fpch-instantiate-templates"]
+    headers = sorted(p for p in ROOT.glob("include/**/*.hpp") if re.search(pattern, str(p)))
+    base_of: dict[Path, Path] = {}
+    for base in sorted(frozenset().union(*map(reached, headers)), key=weight, reverse=True):
+        taken = {*base_of, *base_of.values()}
+        users = [path for path in headers if base in reached(path) and path not in taken]
+        if len(users) >= 5:
+            base_of.update(dict.fromkeys(users, base))
+    bases = set(base_of.values())
+
+    def stub(header: Path) -> Path:
+        return build / "-".join(header.relative_to(ROOT / "include").parts)
+
+    def compiles(header: Path) -> bool:
+        stub(header).write_text(f'#include "{header}"\n')
+        if header in bases:
+            return succeeds([*command, "-xc++-header", str(stub(header)), f"-o{stub(header)}.pch"])
+        start = ["-include-pch", f"{stub(base_of[header])}.pch"] if header in base_of else []
+        return succeeds([*command, *start, "-fsyntax-only", "-xc++", str(stub(header))])
+
+    with ThreadPoolExecutor(jobs) as pool:
+        results = list(pool.map(compiles, bases))
+        if all(results):
+            results += pool.map(compiles, [path for path in headers if path not in bases])
+    for precompiled in build.glob("*.pch"):
+        precompiled.unlink()
+    print(f"{sum(results)} of {len(results)} headers compile by themselves")
+    return bool(results) and all(results)
+
+
+def joined(sources: list[Path]) -> str:
+    """One file that holds them all.
+
+    Each program goes in a namespace of its own, where its names, even `main`, meet no other's. The
+    headers that they share must then have been included before, outside any namespace.
+    """
+    shared: dict[str, None] = {}
+    body = ""
+    for source in sources:
+        area, *rest = source.relative_to(ROOT).parts
+        if rest[0] == "support" or (rest[0], source.stem) == ("fuzz", "records"):
+            body += f'#include "{source}"\n'
+            continue
+        program = area == "examples" and len(rest) > 1
+        own = list(source.parent.glob("*.hpp")) if program else []
+        for path in [source, *own]:
+            for name in includes(path):
+                beside = path.parent / name[1:-1]
+                if not {beside, ROOT / area / name[1:-1]}.intersection(own):
+                    shared[f'"{beside}"' if name[0] == '"' and beside.exists() else name] = None
+        space = re.sub(r"\W", "_", "_".join([area, *(rest[:1] if program else rest)]))
+        body += f"#define LLVMFuzzerTestOneInput {space}_input\n"
+        body += f'namespace {space} {{\n#include "{source}"\n}}\n#undef LLVMFuzzerTestOneInput\n'
+    return "".join(f"#if __has_include({n})\n#include {n}\n#endif\n" for n in shared) + body
+
+
+def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
+    """Runs clang-tidy, with Clang's warnings, on the tests as one file and the rest as another."""
+    flags = configured_flags(build)
+
+    def is_clean(areas: list[str]) -> bool:
+        sources = [path for area in areas for path in sorted(ROOT.glob(f"{area}/**/*.cpp"))]
+        sources = [path for path in sources if re.search(pattern, str(path))]
+        # Catch2 2 defines its runner only where it is first included.
+        runner = "#define CATCH_CONFIG_RUNNER\n" if areas == ["tests"] else ""
+        whole = build / f"{areas[0]}.cpp"
+        whole.write_text(runner + joined(sources))
+        print(f"clang-tidy on {len(sources)} files in {' and '.join(areas)}", flush=True)
+        folders = [f"-I{ROOT / area}" for area in [*areas, "tests"]]
+        tidy = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+        # Within a namespace, `main` loses its right to end without a return.
+        return succeeds([*tidy, "--checks=clang-diagnostic-*", str(whole), "--", *flags, *folders,
+                         "-Wno-error", "-Wno-return-type"])
+
+    with ThreadPoolExecutor(jobs) as pool:
+        return all(list(pool.map(is_clean, [["tests"], ["examples", "benchmarks"]])))
+
+
+if __name__ == "__main__":
+    check = {"headers": check_headers, "tidy": check_tidy}[sys.argv[1]]
+    sys.exit(0 if check(Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4]) else 1)

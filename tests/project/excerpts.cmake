@@ -1,0 +1,36 @@
+# Each C++ block in README.md and docs/ is a run of whole lines, indentation aside, of a file under
+# examples/ or tests/. Those are compiled and run, so the docs' code cannot go stale.
+cmake_minimum_required(VERSION 3.21)
+
+# C++ is full of semicolons and brackets, so its text is always quoted and never made a list.
+function(read_unindented path result)
+  file(READ ${path} text)
+  string(REGEX REPLACE "[ \t\r]*\n[ \t]*" "\n" text "\n${text}\n")
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE sources ${ROOT}/examples/*.[ch]pp ${ROOT}/tests/*.[ch]pp)
+set(code "")
+foreach(source IN LISTS sources)
+  read_unindented(${source} text)
+  string(APPEND code "${text}(end of file)")
+endforeach()
+
+file(GLOB pages RELATIVE ${ROOT} ${ROOT}/README.md ${ROOT}/docs/*.md ${ROOT}/docs/*/*.md)
+foreach(page IN LISTS pages)
+  read_unindented(${ROOT}/${page} rest)
+  string(REGEX REPLACE "\n```(c\\+\\+|C\\+\\+|cxx)\n" "\n```cpp\n" rest "${rest}")
+  string(FIND "${rest}" "\n```cpp\n" start)
+  while(start GREATER_EQUAL 0)
+    math(EXPR start "${start} + 7")
+    string(SUBSTRING "${rest}" ${start} -1 rest)
+    string(FIND "${rest}" "\n```" length)
+    string(SUBSTRING "${rest}" 0 ${length} block)
+    string(FIND "${code}" "${block}\n" found)
+    if(found LESS 0)
+      string(REPLACE "\n" "\n  " block "${block}")
+      message(SEND_ERROR "${page} has code that is in no example or test:${block}")
+    endif()
+    string(FIND "${rest}" "\n```cpp\n" start)
+  endwhile()
+endforeach()

@@ -1,0 +1,23 @@
+# greyfit.hpp reaches every header but those that need MPI or matio, and none of those.
+cmake_minimum_required(VERSION 3.21)
+
+set(reached greyfit/greyfit.hpp)
+set(waiting ${reached})
+while(waiting)
+  list(POP_FRONT waiting header)
+  file(STRINGS ${ROOT}/include/${header} lines REGEX "^#include \"greyfit/")
+  list(TRANSFORM lines REPLACE "^#include \"([^\"]*)\".*" "\\1")
+  list(REMOVE_ITEM lines ${reached})
+  list(APPEND reached ${lines})
+  list(APPEND waiting ${lines})
+endwhile()
+
+file(GLOB_RECURSE headers RELATIVE ${ROOT}/include ${ROOT}/include/*.hpp)
+foreach(header IN LISTS headers)
+  file(STRINGS ${ROOT}/include/${header} opt_in REGEX "^#include <(mpi|matio)\\.h>")
+  if(opt_in AND header IN_LIST reached)
+    message(SEND_ERROR "${header} is opt-in, but greyfit.hpp includes it")
+  elseif(NOT opt_in AND NOT header IN_LIST reached)
+    message(SEND_ERROR "${header} is missing from greyfit.hpp")
+  endif()
+endforeach()
