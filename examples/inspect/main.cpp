@@ -1,4 +1,5 @@
 // Shows what the readers make of a file, so that a fit never rests on a misread column.
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <ostream>
@@ -148,13 +149,19 @@ int main(int argc, char** argv) {
       throw support::UsageError("name the FILE to inspect");
     }
     Json records = Json::array();
+    std::vector<greyfit::Warning> warnings;
     for (Record& record : program.read_records(file)) {
       check_axis(record);
       program.out() << (records.empty() ? "" : "\n");
       records.push_back(describe(record));
       print(program.out(), record, records.back());
-      program.warn(record.warnings);
+      for (const greyfit::Warning& warning : record.warnings) {
+        if (std::ranges::find(warnings, warning) == warnings.end()) {
+          warnings.push_back(warning);
+        }
+      }
     }
+    program.warn(warnings);
     program.print({{"records", records}});
   });
 }

@@ -2,9 +2,12 @@
 
 #include "greyfit/io/mat.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 
 #include "support/data.hpp"
 #include "support/records.hpp"
@@ -102,6 +105,16 @@ TEST_CASE("a MAT file that is cut short or too large is refused") {
     std::filesystem::resize_file(path, size);
     CHECK_THROWS_AS(read_record(path, with_matio), FileError);
   }
+}
+
+TEST_CASE("damage inside a compressed MAT variable is noticed") {
+  const Scratch scratch;
+  Numbers values(500);
+  std::ranges::generate(values, [angle = 0.0]() mutable { return std::sin(++angle); });
+  const auto path = save(scratch, {matrix("y", 500, values)}, MAT_COMPRESSION_ZLIB);
+  CHECK(numbers(read_record(path, with_matio), "y") == values);
+  std::fstream(path, std::ios::in | std::ios::out | std::ios::binary).seekp(2000) << "abcd";
+  CHECK_THROWS_WITH(read_record(path, with_matio), Says("damaged"));
 }
 
 }  // namespace mat_test

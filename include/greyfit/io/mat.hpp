@@ -1,5 +1,5 @@
 /// @file
-/// Reads MATLAB files. This header is opt-in: it needs matio, and linking with `-lmatio`.
+/// Reads MATLAB files. This header is opt-in: it needs matio and zlib, `-lmatio -lz`.
 ///
 ///     const auto records = read_records("decay.mat", {.mat_reader = read_mat});
 ///
@@ -10,6 +10,7 @@
 #pragma once
 
 #include <matio.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -168,21 +169,47 @@ class MatWalker {
   Variables variables_;
 };
 
-/// matio fills what is missing from a version 5 file with zeros. Each variable there starts with
-/// its length, so a file that was cut short shows.
+/// Whether the next `count` bytes are a zlib stream with the right checksum.
+[[nodiscard]] inline bool inflates(std::istream& file, std::int64_t count) {
+  constexpr uInt block = 1U << 16U;
+  std::vector<char> in(block);
+  std::vector<Bytef> out(block);
+  z_stream stream{};
+  int status = inflateInit(&stream);
+  while (status == Z_OK) {
+    if (stream.avail_in == 0) {
+      file.read(in.data(), std::min<std::int64_t>(count, block));
+      count -= file.gcount();
+      stream.next_in = reinterpret_cast<Bytef*>(in.data());
+      stream.avail_in = static_cast<uInt>(file.gcount());
+    }
+    stream.next_out = out.data();
+    stream.avail_out = block;
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  inflateEnd(&stream);
+  return status == Z_STREAM_END;
+}
+
+/// matio reads on past the end of a version 5 file, and past damage to a compressed variable. But
+/// each variable starts with its type and length, and a compressed one ends with a checksum.
 inline void require_whole_mat(const std::filesystem::path& path) {
+  constexpr std::uint64_t compressed = 15;
   std::ifstream file(path, std::ios::binary);
-  std::array<char, 128> header{};
-  file.read(header.data(), header.size());
-  if (!std::string_view(header.data(), header.size()).starts_with("MATLAB 5")) {
+  std::string header(128, '\0');
+  file.read(header.data(), std::ssize(header));
+  if (!header.starts_with("MATLAB 5")) {
     return;
   }
   const bool big_endian = header[126] == 'M';
   const auto size = static_cast<std::int64_t>(file.seekg(0, std::ios::end).tellg());
   std::int64_t next = std::ssize(header);
-  for (std::array<char, 4> bytes{};
-       next + 8 <= size && file.seekg(next + 4).read(bytes.data(), 4);) {
-    next += 8 + static_cast<std::int64_t>(decode_unsigned({bytes.data(), 4}, big_endian));
+  for (std::array<char, 8> tag{}; next < size && file.seekg(next).read(tag.data(), 8);) {
+    const auto length = static_cast<std::int64_t>(decode_unsigned({&tag[4], 4}, big_endian));
+    if (decode_unsigned({tag.data(), 4}, big_endian) == compressed && !inflates(file, length)) {
+      break;
+    }
+    next += 8 + length;
   }
   require<FileError>(next == size, clean(path.string()), " is damaged or was cut short");
 }

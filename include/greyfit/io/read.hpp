@@ -54,7 +54,8 @@ inline void check_options(const ReadOptions& options) {
 
 inline constexpr std::string_view needs_matio =
     " is a MATLAB file, which needs matio: install it (libmatio-dev on Debian and Ubuntu, libmatio "
-    "in brew and conda) and build again. In your own program, include greyfit/io/mat.hpp, set "
+    "and zlib in brew and conda) and build again. In your own program, include greyfit/io/mat.hpp, "
+    "set "
     "ReadOptions::mat_reader to read_mat, and read from a path";
 
 [[nodiscard]] inline bool starts_like_mat(std::string_view start) {
