@@ -104,6 +104,7 @@ TEST_CASE("other datasets are passed over and their units are used") {
   CHECK(record.channels[0].unit == "in/lbf");
   CHECK(record.channels[0].kind == ResponseKind::receptance);
   CHECK_THAT(refusal(others), Says("without a function"));
+  CHECK(numbers(read_one("    -1\n    15\n    58\n    -1\n"), 1) == Numbers{-1, 15, 58, -1});
 }
 
 TEST_CASE("a label that contradicts the unit is reported") {

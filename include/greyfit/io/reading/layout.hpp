@@ -87,9 +87,8 @@ struct Pattern {
 
 /// Whether a row could name the pattern's columns.
 [[nodiscard]] inline bool is_all_names(const Row& row, const Pattern& pattern) {
-  const std::set<std::string> distinct(row.cells.begin(), row.cells.end());
   return !row.comment && pattern.count(row, Content::text) == std::ssize(pattern.columns) &&
-         distinct.size() >= pattern.columns.size();
+         std::set<std::string>(row.cells.begin(), row.cells.end()).size() >= pattern.columns.size();
 }
 
 /// Whether the row above the first full one is data too, with a gap or a slip of the keyboard.

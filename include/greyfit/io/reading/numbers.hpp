@@ -33,7 +33,9 @@ struct Decimal {
   const char* at = text.data();
   const char* const end = at + text.size();
   const auto take_sign = [end](const char*& sign) {
-    return sign != end && (*sign == '-' || *sign == '+') && *sign++ == '-';
+    const bool negative = sign != end && *sign == '-';
+    sign += negative || (sign != end && *sign == '+') ? 1 : 0;
+    return negative;
   };
   std::uint64_t digits = 0;
   const auto take_digits = [&] {

@@ -39,11 +39,18 @@ namespace greyfit::detail::reading {
     return false;
   }
   const std::string_view type = next_line();
-  // A column of whole numbers may start with -1 too, but goes on with numbers alone.
-  const bool has_letters = std::ranges::any_of(start, [](char letter) { return letter > '@'; });
-  return (has_letters || trim(start).size() < 8) &&
-         is_one_of(fold(type.substr(0, type.find_first_of(" \t"))),
-                   "15|18|55|58|58b|82|151|164|1858|1859|1860|2400|2411|2412|2414|2420");
+  const std::string number = fold(type.substr(0, type.find_first_of(" \t")));
+  if (number == "58b" || (number == "58" && trim(start).size() < 8)) {
+    return true;
+  }
+  // A column of whole numbers may start with -1 too, but has no text. Nor have the nodes and
+  // elements.
+  const auto is_text = [](char letter) {
+    return letter > '@' && !contains("eEnNaA", {&letter, 1});
+  };
+  return !number.empty() && number.size() <= 4 && std::ranges::all_of(number, is_digit) &&
+         (std::ranges::any_of(start, is_text) ||
+          (is_one_of(number, "15|2411|2412") && contains(next_line(), " ")));
 }
 
 class UffReader {
