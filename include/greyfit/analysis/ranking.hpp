@@ -11,6 +11,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/analysis/validation.hpp"
@@ -100,7 +101,9 @@ template <Model M, Estimator<Problem<M>> E>
       }
     }
   }
-  std::ranges::stable_sort(ranking, {}, &RankedTerms::criterion);
+  std::ranges::sort(ranking, {}, [](const RankedTerms& entry) {
+    return std::pair(entry.criterion, entry.terms.size());
+  });
   return ranking;
 }
 

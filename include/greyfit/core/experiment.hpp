@@ -2,6 +2,7 @@
 /// One run of a test as a model sees it: what went in and what came out.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <concepts>
@@ -43,15 +44,20 @@ struct BasicExperiment {
       }
       detail::require(columns.rows() == samples(), "the experiment has ", samples(),
                       " points on its axis but ", columns.rows(), " rows of data");
-      return columns.middleRows(first, count);
+      Columns part(count, columns.cols());
+      for (Index k = 0; k < columns.cols(); ++k) {
+        std::copy_n(columns.data() + k * samples() + first, count, part.data() + k * count);
+      }
+      return part;
     };
     return {cut(axis), cut(inputs), cut(outputs), cut(weights), name};
   }
 
   /// A copy of the rows of an increasing axis that lie in `span`.
   [[nodiscard]] BasicExperiment segment(const Interval& span) const {
-    const Index first = (axis.array() < span.lower).count();
-    const Index end = (axis.array() <= span.upper).count();
+    const double* begin = axis.data();
+    const Index first = std::lower_bound(begin, begin + samples(), span.lower) - begin;
+    const Index end = std::upper_bound(begin, begin + samples(), span.upper) - begin;
     return segment(first, end > first ? end - first : 0);
   }
 };
@@ -69,14 +75,14 @@ template <Measurable Value>
   return experiment.name.empty() ? concat("experiment ", position + 1) : experiment.name;
 }
 
-inline void require_finite(const Eigen::Ref<const Eigen::MatrixXd>& columns, std::string_view label,
-                           std::string_view what) {
-  if (columns.allFinite()) {
-    return;
-  }
-  for (Index row = 0; row < columns.rows(); ++row) {
-    require(columns.row(row).allFinite(), label, ": ", what, " is missing or infinite in row ",
-            row + 1, "; only outputs may have gaps");
+template <int Columns>
+void require_finite(const Eigen::Matrix<double, Eigen::Dynamic, Columns>& columns,
+                    std::string_view label, std::string_view what) {
+  for (Index at = 0; at < columns.size(); ++at) {
+    if (!std::isfinite(columns.data()[at])) {
+      fail(label, ": ", what, " is missing or infinite in row ", at % columns.rows() + 1,
+           "; only outputs may have gaps");
+    }
   }
 }
 
@@ -106,7 +112,9 @@ void check_experiment(const BasicExperiment<Value>& experiment, std::string_view
   require_finite(axis, label, "the axis (time or frequency)");
   require_finite(inputs, label, "an input");
   require_finite(weights, label, "a weight");
-  require((weights.array() >= 0).all(), label, ": a weight is negative");
+  require(std::none_of(weights.data(), weights.data() + weights.size(),
+                       [](double weight) { return weight < 0; }),
+          label, ": a weight is negative");
 }
 
 }  // namespace detail

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <limits>
@@ -56,6 +58,10 @@ inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 [[nodiscard]] inline Eigen::Map<const Eigen::VectorXd> as_vector(std::span<const double> values) {
   return {values.data(), static_cast<Index>(values.size())};
+}
+
+[[nodiscard]] inline bool all_finite(const double* values, Index size) {
+  return std::all_of(values, values + size, [](double value) { return std::isfinite(value); });
 }
 
 }  // namespace detail

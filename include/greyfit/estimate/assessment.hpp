@@ -62,7 +62,8 @@ class Assessment {
     estimate_.iterations = fit_.iterations;
     set_status(estimate_, fit_.outcome);
     describe_noise();
-    Eigen::MatrixXd root = std::sqrt(variance_factor_) * identifiability_.root();
+    Eigen::MatrixXd root = identifiability_.root();
+    root *= std::sqrt(variance_factor_);
     if (check_residuals && has_noise()) {
       const WhitenessTest test =
           test_whiteness(objective_, fit_.model.residuals, fit_.noise_sd, loss_);
@@ -71,7 +72,7 @@ class Assessment {
       }
     }
     identifiability_.describe(estimate_, objective_.parameters(), fit_.values, root,
-                              std::sqrt((signal_.array() / fit_.noise_sd.array().square()).sum()));
+                              std::sqrt(in_noise_units(signal_)));
     warn_of_omissions();
     return std::move(estimate_);
   }
@@ -79,7 +80,15 @@ class Assessment {
  private:
   /// What is left of an exact fit is rounding and integration error, which is always smooth.
   [[nodiscard]] bool has_noise() const {
-    return (squares_.array() > 1e-14 * signal_.array()).any();
+    return worst_share(squares_, signal_) > 1e-14 || signal_.sum() == 0;
+  }
+
+  [[nodiscard]] double in_noise_units(const Eigen::VectorXd& squares) const {
+    double sum = 0;
+    for (Index k = 0; k < squares.size(); ++k) {
+      sum += squares[k] / (fit_.noise_sd[k] * fit_.noise_sd[k]);
+    }
+    return sum;
   }
 
   void describe_noise() {
@@ -97,7 +106,7 @@ class Assessment {
           gaussian_log_likelihood(squares_[output], counts_[output],
                                   estimate_.noise_known ? objective_.noise()[output] : missing);
     }
-    const double chi_squared = (squares_.array() / fit_.noise_sd.array().square()).sum();
+    const double chi_squared = in_noise_units(squares_);
     const auto freedom = static_cast<double>(estimate_.degrees_of_freedom);
     if (!estimate_.noise_known && freedom == 0) {
       variance_factor_ = missing;
@@ -142,24 +151,21 @@ class Assessment {
     const Eigen::MatrixXd unit = identifiability_.root();
     const double redundancy =
         counts_.sum() / std::max(1.0, counts_.sum() - static_cast<double>(unit.cols()));
+    Eigen::MatrixXd coloured =
+        coloured_factor(objective_, fit_.values, fit_.model.residuals, fit_.noise_sd, loss_);
+    coloured *= std::sqrt(robust_factor_ * redundancy);
     StreamingQr spread(unit.rows());
-    spread.add(std::sqrt(robust_factor_ * redundancy) * coloured_factor(objective_, fit_.values,
-                                                                        fit_.model.residuals,
-                                                                        fit_.noise_sd, loss_));
-    spread.add(prior_rows(objective_.parameters(), fit_.values).leftCols(unit.rows()));
-    const Eigen::MatrixXd whitened = spread.factor() * unit;
-    Eigen::MatrixXd root = unit * whitened.transpose();
-    double growth = 0;
-    for (Index k = 0; k < root.rows(); ++k) {
-      growth = std::fmax(growth, root.row(k).norm() / white.row(k).norm());
-    }
+    spread.add(coloured);
+    spread.add(prior_rows(objective_.parameters(), fit_.values));
+    Eigen::MatrixXd root = matrix_product(unit, transposed(matrix_product(spread.factor(), unit)));
+    const double growth = worst_share(norms_of_rows(root), norms_of_rows(white));
     estimate_.warnings.push_back(
         {"correlated_residuals",
          concat("the residuals are not white noise (autocorrelation up to ",
                 rounded(test.strongest(), 3), "); the error bars allow for that and are up to ",
                 rounded(growth, 2),
                 " times those for white noise, but they cannot allow for a wrong model")});
-    if ((signal_.array() > 0 && squares_.array() > 0.5 * signal_.array()).any()) {
+    if (worst_share(squares_, signal_) > 0.5) {
       estimate_.warnings.push_back(
           {"poor_fit",
            "the model explains less than half of the signal; this may be a local minimum, or "

@@ -11,6 +11,7 @@
 /// independent of one another.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -24,15 +25,21 @@ namespace greyfit::detail {
 class ColouredRows {
  public:
   ColouredRows(const Autoregression& noise, Index columns)
-      : taps_(noise.coefficients.reverse()),
+      : taps_(noise.coefficients.rbegin(), noise.coefficients.rend()),
+        order_(std::ssize(taps_)),
         gain_(noise.innovation_sd),
-        history_(Eigen::MatrixXd::Zero(columns, taps_.size() + block)),
+        history_(Eigen::MatrixXd::Zero(order_ + block, columns)),
+        filtered_(block, columns),
         qr_(columns) {}
 
-  void add(const Eigen::Ref<const Eigen::VectorXd>& row) {
-    auto next = history_.col(taps_.size() + size_);
-    next = gain_ * row;
-    next.noalias() += history_.middleCols(size_, taps_.size()) * taps_;
+  /// Takes in one row of a block; a null block is a row of zeros.
+  void add(const Eigen::MatrixXd* rows, Index row) {
+    for (Index k = 0; k < history_.cols(); ++k) {
+      double* past = column_data(history_, k) + size_;
+      past[order_] =
+          dot(past, taps_.data(), order_) + (rows != nullptr ? gain_ * (*rows)(row, k) : 0);
+      filtered_(size_, k) = past[order_];
+    }
     ++total_;
     if (++size_ == block) {
       flush();
@@ -42,12 +49,8 @@ class ColouredRows {
   /// Lets the filter ring out, for at most as long again as the series.
   [[nodiscard]] Eigen::MatrixXd finish() {
     flush();
-    const Eigen::VectorXd silence = Eigen::VectorXd::Zero(history_.rows());
-    const Eigen::ArrayXd quiet = 1e-5 * qr_.factor().colwise().norm().transpose();
-    for (const Index end = 2 * total_; total_ < end; add(silence)) {
-      if (size_ == 0 && (history_.leftCols(taps_.size()).rowwise().norm().array() <= quiet).all()) {
-        break;
-      }
+    for (const Index end = 2 * total_; total_ < end && (size_ > 0 || ringing());) {
+      add(nullptr, 0);
     }
     flush();
     return qr_.factor();
@@ -56,16 +59,25 @@ class ColouredRows {
  private:
   static constexpr Index block = 128;
 
+  [[nodiscard]] bool ringing() const {
+    const Eigen::VectorXd recent = norms_of_columns(corner(history_, order_, history_.cols()));
+    return worst_share(recent, norms_of_columns(qr_.factor())) > 1e-5;
+  }
+
   void flush() {
-    Eigen::MatrixXd rows = history_.middleCols(taps_.size(), size_).transpose();
-    qr_.absorb(rows);
-    history_.leftCols(taps_.size()) = history_.middleCols(size_, taps_.size()).eval();
+    qr_.absorb(filtered_, size_);
+    for (Index k = 0; size_ > 0 && k < history_.cols(); ++k) {
+      double* column = column_data(history_, k);
+      std::copy(column + size_, column + size_ + order_, column);
+    }
     size_ = 0;
   }
 
-  Eigen::VectorXd taps_;
+  std::vector<double> taps_;
+  Index order_;
   double gain_;
-  Eigen::MatrixXd history_;  ///< Filtered rows as columns, oldest first.
+  Eigen::MatrixXd history_;  ///< The filter's outputs, oldest first.
+  Eigen::MatrixXd filtered_;
   StreamingQr qr_;
   Index size_ = 0;
   Index total_ = 0;
@@ -74,7 +86,7 @@ class ColouredRows {
 /// Scales residuals as standardise() scales their rows.
 [[nodiscard]] inline Eigen::VectorXd standardised(Eigen::VectorXd series, double sd,
                                                   const Loss& loss) {
-  series /= sd;
+  series *= 1 / sd;
   if (loss.kind != Loss::Kind::squared) {
     for (double& residual : series) {
       residual *= std::sqrt(loss_terms(loss, residual).weight);
@@ -118,13 +130,12 @@ class ColouredRows {
     for (const Autoregression& noise : noises[experiment]) {
       filters.emplace_back(noise, std::ssize(own));
     }
-    Eigen::VectorXd derivatives;
+
     ObjectiveAccess::stream(objective, values, experiment, [&](JacobianBlock& block) {
       standardise(block, noise_sd, loss);
       for (Index row = 0; row < block.size; ++row) {
         if (data.weight(data.position(block.samples[row], block.outputs[row])) > 0) {
-          derivatives = block.rows.row(row).head(std::ssize(own));
-          filters[block.outputs[row] * data.parts + row % data.parts].add(derivatives);
+          filters[block.outputs[row] * data.parts + row % data.parts].add(&block.rows, row);
         }
       }
     });

@@ -3,6 +3,7 @@
 /// estimators are compiled once and not once for each model.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <span>
@@ -100,7 +101,8 @@ class ModelEvaluator final : public Evaluator {
            .samples = experiment.samples(),
            .outputs = outputs,
            .parts = is_complex<M> ? 2 : 1,
-           .ordered = (experiment.axis.array() != experiment.axis[0]).any(),
+           .ordered = std::ranges::count(as_span(experiment.axis), experiment.axis[0]) <
+                      experiment.samples(),
            .label = std::move(label)});
       prepared_.push_back(prepared(model_, experiment));
     }

@@ -17,6 +17,7 @@ namespace greyfit::detail {
 
 struct FitSettings {
   double tolerance = 1e-8;
+  double precision = 0.01;  ///< See TrustRegionOptions.
   Index max_iterations = 1000;
   Loss loss{};
   std::vector<Index> linear{};  ///< Positions of the parameters to project out.
@@ -78,6 +79,7 @@ class Fitter {
         free_(free_indices(objective.parameters())),
         options_(bounds_of(objective.parameters(), free_)) {
     options_.tolerance = settings.tolerance;
+    options_.precision = settings.precision;
     options_.rank_tolerance = ObjectiveAccess::rank_tolerance(objective);
     options_.degrees_of_freedom =
         ObjectiveAccess::counts(objective).sum() - static_cast<double>(free_.size());
@@ -102,18 +104,21 @@ class Fitter {
  private:
   /// Alternates between parameters and noise, which maximises their joint likelihood.
   void reweight() {
-    const Eigen::ArrayXd counts = ObjectiveAccess::counts(objective_).array().max(1.0);
-    // An output that is fitted exactly must not get an infinite weight.
-    const Eigen::ArrayXd floor =
-        (1e-13 * (signal_squares(objective_).array() / counts).sqrt()).max(1e-60);
-    const auto noise_in = [&](const std::vector<Eigen::VectorXd>& residuals) -> Eigen::VectorXd {
-      return estimate_noise(objective_, residuals, settings_.loss, std::ssize(free_))
-          .array()
-          .max(floor);
+    const Eigen::VectorXd& counts = ObjectiveAccess::counts(objective_);
+    const Eigen::VectorXd signal = signal_squares(objective_);
+    const auto noise_in = [&](const std::vector<Eigen::VectorXd>& residuals) {
+      Eigen::VectorXd sd = estimate_noise(objective_, residuals, settings_.loss, std::ssize(free_));
+      // An output that is fitted exactly must not get an infinite weight.
+      for (Index k = 0; k < sd.size(); ++k) {
+        sd[k] = std::max({sd[k], 1e-13 * std::sqrt(signal[k] / (1 + counts[k])), 1e-60});
+      }
+      return sd;
     };
     std::vector<Eigen::VectorXd> residuals;
     for (Index experiment = 0; experiment < objective_.experiment_count(); ++experiment) {
-      if (!residuals.emplace_back(objective_.residuals(fit_.values, experiment)).allFinite()) {
+      const Eigen::VectorXd& own =
+          residuals.emplace_back(objective_.residuals(fit_.values, experiment));
+      if (!all_finite(own.data(), own.size())) {
         explain_failure(objective_, fit_.values);
       }
     }
@@ -126,14 +131,20 @@ class Fitter {
         break;
       }
       noise_sd = noise_in(fit_.model.residuals);
-      settled = ((noise_sd.array() / fit_.noise_sd.array() - 1).abs() < 1e-3).all();
-      // A median can jump to and fro between two samples; halving the change stops that.
-      noise_sd = round < 10 ? noise_sd : noise_sd.cwiseProduct(fit_.noise_sd).cwiseSqrt().eval();
+      settled = true;
+      for (Index k = 0; k < noise_sd.size(); ++k) {
+        settled = settled && std::abs(noise_sd[k] / fit_.noise_sd[k] - 1) < 1e-3;
+        // A median can jump to and fro between two samples; halving the change stops that.
+        noise_sd[k] = round < 10 ? noise_sd[k] : (noise_sd[k] + fit_.noise_sd[k]) / 2;
+      }
     }
     if (!settled && fit_.outcome == Outcome::converged) {
       fit_.outcome = Outcome::out_of_iterations;
     }
-    fit_.merit = fit_.model.cost + 2 * (counts * fit_.noise_sd.array().log()).sum();
+    fit_.merit = fit_.model.cost;
+    for (Index k = 0; k < counts.size(); ++k) {
+      fit_.merit += 2 * counts[k] * std::log(fit_.noise_sd[k]);
+    }
   }
 
   [[nodiscard]] Linearisation model_at(const Eigen::VectorXd& point) const {
@@ -187,7 +198,7 @@ class Fitter {
   [[nodiscard]] Descent solve_linear(Descent at) const {
     Eigen::MatrixXd factor = at.model.factor;
     for (Index k = 0; k < at.point.size(); ++k) {
-      factor.col(k) *= is_linear(k) ? 1 : 0;
+      std::fill_n(column_data(factor, k), is_linear(k) ? 0 : factor.rows(), 0.0);
     }
     Eigen::VectorXd point = solve_quadratic(factor, at.point, options_).point;
     if (std::optional<Linearisation> model = trial_at(point);
@@ -205,11 +216,16 @@ class Fitter {
     for (Index k = 0; k < scales.size(); ++k) {
       const bool inside = options_.lower[k] < at.point[k] && at.point[k] < options_.upper[k];
       scales[k] *= is_linear(k) && inside ? 1 : 0;
-      rest.col(k) *= is_linear(k) ? 0 : 1;
+      std::fill_n(column_data(rest, k), is_linear(k) ? rest.rows() : 0, 0.0);
     }
     const ScaledSvd svd(at.model.triangle(), scales, options_.rank_tolerance);
-    const Eigen::MatrixXd reached = svd.range().transpose() * rest.topRows(scales.size());
-    rest.topRows(scales.size()) -= svd.range() * reached;
+    for (Index direction = 0; direction < svd.rank(); ++direction) {
+      const double* unit = column_data(svd.range(), direction);
+      for (Index k = 0; k < rest.cols(); ++k) {
+        double* column = column_data(rest, k);
+        add_scaled(column, -dot(unit, column, scales.size()), unit, scales.size());
+      }
+    }
     return {.factor = triangular_factor(rest), .cost = at.model.cost, .residuals = {}};
   }
 

@@ -14,6 +14,7 @@
 /// None of them holds for a parameter that is well measured to be near zero.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <string>
@@ -29,17 +30,23 @@ inline void append_name(std::string& list, const std::string& name) {
 }
 
 /// Reduces directions, given as columns, so that each has as few parameters as it can.
-[[nodiscard]] inline Eigen::MatrixXd disentangle(Eigen::MatrixXd directions) {
+/// Parts below `leak` of the largest are dropped.
+[[nodiscard]] inline Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double leak) {
+  const Index size = directions.rows();
+  const auto smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
   for (Index k = 0; k < directions.cols(); ++k) {
-    Index pivot = 0;
-    directions.col(k).cwiseAbs().maxCoeff(&pivot);
-    directions.col(k) /= double{directions(pivot, k)};
+    double* own = column_data(directions, k);
+    const Index pivot = std::max_element(own, own + size, smaller) - own;
+    std::transform(own, own + size, own, [largest = own[pivot]](double x) { return x / largest; });
     for (Index other = 0; other < directions.cols(); ++other) {
       if (other != k) {
-        directions.col(other) -= double{directions(pivot, other)} * directions.col(k);
+        add_scaled(column_data(directions, other), -directions(pivot, other), own, size);
       }
     }
   }
+  std::replace_if(
+      directions.data(), directions.data() + directions.size(),
+      [&](double x) { return smaller(x, leak); }, 0.0);
   return directions;
 }
 
@@ -48,14 +55,11 @@ class Identifiability {
   /// `triangle` is R for the parameters at `free`.
   Identifiability(const Eigen::MatrixXd& triangle, std::vector<Index> free, double rank_tolerance)
       : free_(std::move(free)),
-        norms_(triangle.colwise().norm()),
+        norms_(norms_of_columns(triangle)),
         svd_(triangle, norms_, rank_tolerance),
-        null_space_(svd_.null_space()) {
-    // Rounding leaks about this much of a null direction into the other parameters.
-    const double leak = 0.1 * std::sqrt(rank_tolerance);
-    null_space_ = disentangle(null_space_);
-    null_space_ = (null_space_.array().abs() > leak).select(null_space_, 0.0);
-  }
+        // Rounding leaks about this much of a null direction into the other parameters.
+        null_space_(disentangle(svd_.null_space(), 0.1 * std::sqrt(rank_tolerance))),
+        lost_(norms_of_rows(null_space_)) {}
 
   [[nodiscard]] Index rank() const { return svd_.rank(); }
 
@@ -68,12 +72,12 @@ class Identifiability {
   void describe(Estimate& estimate, std::span<const Parameter> parameters,
                 const Eigen::VectorXd& values, const Eigen::MatrixXd& root, double signal) const {
     Eigen::MatrixXd covariance = Eigen::MatrixXd::Zero(values.size(), values.size());
+    const Eigen::MatrixXd of_free = matrix_product(root, transposed(root));
     double largest_term = 0;
     for (Index i = 0; i < norms_.size(); ++i) {
       for (Index j = 0; j < norms_.size(); ++j) {
         const bool known = determined(i) && determined(j);
-        covariance(free_[i], free_[j]) =
-            known ? root.row(i).dot(root.row(j)) : (i == j ? infinity : 0.0);
+        covariance(free_[i], free_[j]) = known ? of_free(i, j) : (i == j ? infinity : 0.0);
       }
       largest_term = std::max(largest_term, norms_[i] * std::abs(values[free_[i]]));
     }
@@ -84,7 +88,7 @@ class Identifiability {
   }
 
  private:
-  [[nodiscard]] bool determined(Index k) const { return (null_space_.row(k).array() == 0).all(); }
+  [[nodiscard]] bool determined(Index k) const { return lost_[k] == 0; }
 
   void warn_of_rank(Estimate& estimate) const {
     for (Index direction = 0; direction < null_space_.cols(); ++direction) {
@@ -101,7 +105,7 @@ class Identifiability {
       }
       estimate.warnings.push_back(
           {"unidentifiable",
-           (null_space_.col(direction).array() != 0).count() == 1
+           proportions == "1"
                ? concat(names, " has no effect on these data; fix it, or excite it")
                : concat("the data cannot separate ", names, ": changing them in the proportion ",
                         proportions, " changes no prediction; fix one of them")});
@@ -126,7 +130,7 @@ class Identifiability {
 
   void warn_of_confounding(Estimate& estimate, std::span<const Parameter> parameters,
                            double signal) const {
-    const Eigen::VectorXd inflation = root().rowwise().norm().cwiseProduct(norms_);
+    const Eigen::VectorXd inflation = norms_of_rows(root()).cwiseProduct(norms_);
     std::string names;
     for (Index k = 0; k < norms_.size(); ++k) {
       const Parameter& parameter = parameters[free_[k]];
@@ -161,6 +165,7 @@ class Identifiability {
   Eigen::VectorXd norms_;
   ScaledSvd svd_;
   Eigen::MatrixXd null_space_;
+  Eigen::VectorXd lost_;  ///< Each parameter's part in the null space.
 };
 
 }  // namespace greyfit::detail

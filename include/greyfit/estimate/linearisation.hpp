@@ -9,7 +9,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -29,16 +31,14 @@ struct Linearisation {
   std::vector<Eigen::VectorXd> residuals;  ///< Of each experiment, as Objective gives them.
 
   [[nodiscard]] Index unknowns() const { return factor.cols() - 1; }
-  [[nodiscard]] Eigen::MatrixXd triangle() const {
-    return factor.topLeftCorner(unknowns(), unknowns());
-  }
+  [[nodiscard]] Eigen::MatrixXd triangle() const { return corner(factor, unknowns(), unknowns()); }
   [[nodiscard]] Eigen::VectorXd projected_residual() const {
-    return factor.col(unknowns()).head(unknowns());
+    return as_vector(std::span(column_data(factor, unknowns()), unknowns()));
   }
-  [[nodiscard]] Eigen::VectorXd column_norms() const {
-    return factor.leftCols(unknowns()).colwise().norm();
+  [[nodiscard]] Eigen::VectorXd column_norms() const { return norms_of_columns(triangle()); }
+  [[nodiscard]] bool finite() const {
+    return std::isfinite(cost) && all_finite(factor.data(), factor.size());
   }
-  [[nodiscard]] bool finite() const { return std::isfinite(cost) && factor.allFinite(); }
 };
 
 auto fields(MaybeConst<Linearisation> auto& item) {
@@ -48,22 +48,21 @@ auto fields(MaybeConst<Linearisation> auto& item) {
 /// Divides a block by the noise and by the robust weights, and returns its cost.
 inline double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd, const Loss& loss) {
   const Index last = block.rows.cols() - 1;
-  if (loss.kind == Loss::Kind::squared && noise_sd.size() == 1) {
-    if (noise_sd[0] != 1) {
-      block.rows.topRows(block.size) *= 1 / noise_sd[0];
-    }
-    return block.rows.col(last).head(block.size).squaredNorm();
+  double* residuals = column_data(block.rows, last);
+  if (loss.kind == Loss::Kind::squared && noise_sd.size() == 1 && noise_sd[0] == 1) {
+    return dot(residuals, residuals, block.size);
   }
   double cost = 0;
-  Eigen::Array<double, JacobianBlock::capacity, 1> factors;
+  std::array<double, JacobianBlock::capacity> factors{};
   for (Index row = 0; row < block.size; ++row) {
     const double inverse_sd = 1 / noise_sd[block.outputs[row]];
-    const LossTerms terms = loss_terms(loss, block.rows(row, last) * inverse_sd);
+    const LossTerms terms = loss_terms(loss, residuals[row] * inverse_sd);
     cost += terms.cost;
-    factors[row] = inverse_sd * std::sqrt(terms.weight);
+    factors[row] = terms.weight == 1 ? inverse_sd : inverse_sd * std::sqrt(terms.weight);
   }
   for (Index k = 0; k <= last; ++k) {
-    block.rows.col(k).head(block.size).array() *= factors.head(block.size);
+    double* column = column_data(block.rows, k);
+    std::transform(column, column + block.size, factors.begin(), column, std::multiplies{});
   }
   return cost;
 }
@@ -85,7 +84,7 @@ inline double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd,
       residuals[at * data.parts + (row & (data.parts - 1))] = block.rows(row, last);
     }
     result.cost += standardise(block, noise_sd, loss);
-    qr.absorb(block.rows.topRows(block.size));
+    qr.absorb(block.rows, block.size);
   });
   result.factor = qr.factor();
   return result;
@@ -98,10 +97,11 @@ inline double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd,
                                                     std::span<const Index> all) {
   const Index extra = rows.cols() - std::ssize(own);
   Eigen::MatrixXd spread = Eigen::MatrixXd::Zero(rows.rows(), std::ssize(all) + extra);
-  for (Index k = 0; k < std::ssize(own); ++k) {
-    spread.col(std::ranges::lower_bound(all, own[k]) - all.begin()) = rows.col(k);
+  for (Index k = 0; k < rows.cols(); ++k) {
+    const Index place = k < std::ssize(own) ? std::ranges::lower_bound(all, own[k]) - all.begin()
+                                            : k - std::ssize(own) + std::ssize(all);
+    std::copy_n(column_data(rows, k), rows.rows(), column_data(spread, place));
   }
-  spread.rightCols(extra) = rows.rightCols(extra);
   return spread;
 }
 
@@ -168,7 +168,8 @@ inline void add_priors(Linearisation& model, std::span<const Parameter> paramete
     qr.add(model.factor);
     qr.add(rows);
     model.factor = qr.factor();
-    model.cost += rows.col(model.unknowns()).squaredNorm();
+    const double* residuals = column_data(rows, model.unknowns());
+    model.cost += dot(residuals, residuals, rows.rows());
   }
 }
 

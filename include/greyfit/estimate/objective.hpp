@@ -84,7 +84,9 @@ class Objective {
   /// For samples with their own sds, give weights 1 / sd and a noise of 1.
   /// @throws InvalidArgument unless there is one positive sd for each output.
   void set_noise(const Eigen::VectorXd& sd) {
-    detail::require(sd.size() == outputs() && sd.allFinite() && (sd.array() > 0).all(),
+    detail::require(sd.size() == outputs() &&
+                        std::ranges::all_of(detail::as_span(sd),
+                                            [](double one) { return one > 0 && one < infinity; }),
                     "known noise needs one positive sd for each of the ", outputs(), " outputs");
     noise_ = sd;
   }
@@ -160,11 +162,7 @@ class Objective {
     Eigen::VectorXd squares = Eigen::VectorXd::Zero(outputs());
     try {
       for (Index experiment = 0; experiment < experiment_count(); ++experiment) {
-        const Eigen::VectorXd all = residuals(values, experiment);
-        const Index length = all.size() / outputs();
-        for (Index output = 0; output < outputs(); ++output) {
-          squares[output] += all.segment(output * length, length).squaredNorm();
-        }
+        detail::add_squares_by_output(residuals(values, experiment), squares);
       }
     } catch (const EvaluationError&) {
       return -infinity;

@@ -8,6 +8,7 @@
 
 #include "greyfit/core/jacobian_rows.hpp"
 #include "greyfit/estimate/evaluator.hpp"
+#include "greyfit/numeric/dense.hpp"
 
 namespace greyfit {
 
@@ -40,6 +41,15 @@ inline void to_residual(double* value, const Observed& observed, Index at, Resid
                          (measured[0] * measured[0] + measured[1] * measured[1]);
     value[0] = weight * 0.5 * std::log(ratio);
     value[1] = weight * std::atan2(across, along);
+  }
+}
+
+/// Adds one experiment's sum of squared residuals of each output to `squares`.
+inline void add_squares_by_output(const Eigen::VectorXd& residuals, Eigen::VectorXd& squares) {
+  const Index length = residuals.size() / squares.size();
+  for (Index output = 0; output < squares.size(); ++output) {
+    const double* own = residuals.data() + output * length;
+    squares[output] += dot(own, own, length);
   }
 }
 

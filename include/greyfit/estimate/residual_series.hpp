@@ -21,8 +21,7 @@ namespace greyfit::detail {
     series[size] = all[at * data.parts + part];
     size += data.weight(at) > 0 ? 1 : 0;
   }
-  series.conservativeResize(size);
-  return series;
+  return size == series.size() ? series : Eigen::VectorXd(as_vector(as_span(series).first(size)));
 }
 
 /// Calls `visit(experiment, output, series)` for every series of residuals.
@@ -44,10 +43,7 @@ inline void for_each_series(const Objective& objective,
     const std::vector<Eigen::VectorXd>& residuals, Index outputs) {
   Eigen::VectorXd squares = Eigen::VectorXd::Zero(outputs);
   for (const Eigen::VectorXd& all : residuals) {
-    const Index length = all.size() / outputs;
-    for (Index output = 0; output < outputs; ++output) {
-      squares[output] += all.segment(output * length, length).squaredNorm();
-    }
+    add_squares_by_output(all, squares);
   }
   return squares;
 }
@@ -84,14 +80,25 @@ inline void for_each_series(const Objective& objective,
   return squares;
 }
 
+/// The largest part[k] / whole[k], among those whose whole is not zero.
+[[nodiscard]] inline double worst_share(const Eigen::VectorXd& part, const Eigen::VectorXd& whole) {
+  double worst = 0;
+  for (Index k = 0; k < whole.size(); ++k) {
+    worst = std::max(worst, whole[k] > 0 ? part[k] / whole[k] : 0);
+  }
+  return worst;
+}
+
 /// The sd of each output's noise: from the mean square, or under a robust loss from the
 /// median absolute residual, and enlarged for the `fitted` degrees of freedom.
 [[nodiscard]] inline Eigen::VectorXd estimate_noise(const Objective& objective,
                                                     const std::vector<Eigen::VectorXd>& residuals,
                                                     const Loss& loss, Index fitted) {
   const Eigen::VectorXd& counts = ObjectiveAccess::counts(objective);
-  Eigen::VectorXd sd =
-      (squares_by_output(residuals, counts.size()).array() / counts.array().max(1.0)).sqrt();
+  Eigen::VectorXd sd = squares_by_output(residuals, counts.size());
+  for (Index output = 0; output < sd.size(); ++output) {
+    sd[output] = std::sqrt(sd[output] / std::max(1.0, counts[output]));
+  }
   if (loss.kind != Loss::Kind::squared) {
     std::vector<std::vector<double>> sizes(counts.size());
     for_each_series(objective, residuals, [&](Index, Index output, const Eigen::VectorXd& series) {
@@ -109,7 +116,8 @@ inline void for_each_series(const Objective& objective,
     }
     return sd;
   }
-  return sd * std::sqrt(counts.sum() / std::max(1.0, counts.sum() - static_cast<double>(fitted)));
+  sd *= std::sqrt(counts.sum() / std::max(1.0, counts.sum() - static_cast<double>(fitted)));
+  return sd;
 }
 
 /// The root mean square of |predicted - measured|, with no weights, over the samples fitted.

@@ -37,15 +37,19 @@ namespace greyfit::detail {
 
 /// The largest share of any output's variance that a fit leaves in its residuals.
 [[nodiscard]] inline double unexplained(const Objective& objective, const Fit& fit) {
-  const Eigen::ArrayXd signal = signal_squares(objective);
-  const Eigen::ArrayXd left = squares_by_output(fit.model.residuals, objective.outputs());
-  return (signal > 0).select(left / signal, 0.0).maxCoeff();
+  return worst_share(squares_by_output(fit.model.residuals, objective.outputs()),
+                     signal_squares(objective));
 }
 
-/// Whether there is reason to look for a better minimum.
+/// Whether a fit misses over 3% of the signal, and not for noise: a better minimum may exist.
 [[nodiscard]] inline bool fits_badly(const Objective& objective, const Fit& fit) {
-  return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > 0.05 &&
+  return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > 1e-3 &&
          !test_whiteness(objective, fit.model.residuals, fit.noise_sd, {}).passed();
+}
+
+/// Two searches that end at the same cost by different ways have likely found the best there is.
+[[nodiscard]] inline bool same_minimum(double merit, double other) {
+  return std::abs(merit - other) <= 1e-4 * std::abs(merit);
 }
 
 /// Over many cycles, a simulation at a wrong frequency drifts in and out of phase, and
@@ -56,8 +60,9 @@ namespace greyfit::detail {
                                                     const Eigen::VectorXd& start,
                                                     double first_fraction) {
   FitSettings rough = settings;
-  rough.tolerance = 1e-3;
-  rough.max_iterations = std::min<Index>(30, settings.max_iterations);
+  rough.tolerance = 1;
+  rough.precision = 1;
+  rough.max_iterations = std::min<Index>(20, settings.max_iterations);
   Eigen::VectorXd values = start;
   Index iterations = 0;
   for (int doublings = 0; std::ldexp(first_fraction, doublings) < 1; ++doublings) {
@@ -97,8 +102,13 @@ namespace greyfit::detail {
       break;
     }
     std::optional<Fit> grown = grow_window(objective, brief, start, std::max(fraction, shortest));
+    const bool confirmed = grown && best && same_minimum(best->merit, grown->merit) &&
+                           unexplained(objective, *best) < 0.25;
     if (grown && (!best || grown->merit < best->merit)) {
       best = std::move(grown);
+    }
+    if (confirmed) {
+      break;
     }
   }
   if (!best) {

@@ -28,6 +28,7 @@ struct TrustRegionOptions {
   Eigen::VectorXd lower;
   Eigen::VectorXd upper;
   double tolerance = 1e-8;
+  double precision = 0.01;  ///< In sds: the step that remains must be below this too.
   double rank_tolerance = 1e-12;
   double degrees_of_freedom = 1;  ///< Turns the cost into a noise level, and a step into sds.
   Index max_iterations = 100;
@@ -64,7 +65,33 @@ class TrustRegion {
   }
 
  private:
-  [[nodiscard]] double parameter_size() const { return scales_.cwiseProduct(state_.point).norm(); }
+  [[nodiscard]] double scaled_length(const Eigen::VectorXd& step) const {
+    return length_of(scales_.cwiseProduct(step));
+  }
+
+  [[nodiscard]] double parameter_size() const { return scaled_length(state_.point); }
+
+  /// from + fraction * step, within the bounds.
+  [[nodiscard]] Eigen::VectorXd moved(Eigen::VectorXd from, double fraction,
+                                      const Eigen::VectorXd& step) const {
+    for (Index i = 0; i < step.size(); ++i) {
+      from[i] = std::clamp(from[i] + fraction * step[i], options_.lower[i], options_.upper[i]);
+    }
+    return from;
+  }
+
+  /// Sets each scale to its column's norm, but to no less than `memory` times what it was.
+  /// Returns whether any scale fell by more than half.
+  bool rescale(double memory) {
+    const Eigen::VectorXd norms = state_.model.column_norms();
+    bool fell = false;
+    for (Index i = 0; i < norms.size(); ++i) {
+      const double scale = std::max(norms[i], memory * scales_[i]);
+      fell = fell || 2 * scale < scales_[i];
+      scales_[i] = scale;
+    }
+    return fell;
+  }
 
   [[nodiscard]] double noise() const {
     return std::sqrt(state_.model.cost / std::max(1.0, options_.degrees_of_freedom));
@@ -80,26 +107,31 @@ class TrustRegion {
     if (within(0, 8 * epsilon) || state_.model.cost <= negligible_cost_) {
       return true;
     }
-    if (!within(0.01, 0)) {
+    if (!within(options_.precision, 0)) {
       return false;
     }
-    const Eigen::VectorXd sd = noise() * svd_->inverse_root().rowwise().norm();
-    return (svd_->step(residual_, infinity).cwiseAbs().array() <=
-            options_.tolerance * state_.point.cwiseAbs().cwiseMax(sd).array())
-        .all();
+    const Eigen::VectorXd spread = norms_of_rows(svd_->inverse_root());
+    const Eigen::VectorXd step = svd_->step(residual_, infinity);
+    for (Index i = 0; i < step.size(); ++i) {
+      const double size = std::max(std::abs(state_.point[i]), noise() * spread[i]);
+      if (std::abs(step[i]) > options_.tolerance * size) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /// Rounding, or an adaptive integrator, can make the cost too rough to descend further.
   /// That still counts as converged if what remains is small beside the error bars.
   [[nodiscard]] std::optional<Outcome> verdict() const {
-    if (at_minimum() || (late_rejections_ >= 4 && within(0.01, 1e-10))) {
+    if (at_minimum() || (late_rejections_ >= 4 && within(options_.precision, 1e-10))) {
       return Outcome::converged;
     }
     if (stuck_) {
-      return within(0.1, 1e-8) ? Outcome::converged : Outcome::stalled;
+      return within(10 * options_.precision, 1e-8) ? Outcome::converged : Outcome::stalled;
     }
     if (state_.iterations >= options_.max_iterations) {
-      return within(0.01, 0) ? Outcome::converged : Outcome::out_of_iterations;
+      return within(options_.precision, 0) ? Outcome::converged : Outcome::out_of_iterations;
     }
     return std::nullopt;
   }
@@ -107,8 +139,7 @@ class TrustRegion {
   [[nodiscard]] bool finished() {
     std::optional<Outcome> outcome = verdict();
     // Scales that lag behind can hide a direction, so the last word is with the current ones.
-    if (outcome && (scales_.array() > 2 * state_.model.column_norms().array()).any()) {
-      scales_ = state_.model.column_norms();
+    if (outcome && rescale(0)) {
       survey();
       outcome = verdict();
     }
@@ -130,21 +161,19 @@ class TrustRegion {
     triangle_ = state_.model.triangle();
     residual_ = state_.model.projected_residual();
     moving_ = scales_;
+    const Eigen::VectorXd gradient = transposed_times(triangle_, residual_);
     for (Index i = 0; i < moving_.size(); ++i) {
-      moving_[i] = blocked(i, -triangle_.col(i).dot(residual_)) ? 0 : moving_[i];
+      moving_[i] = blocked(i, -gradient[i]) ? 0 : moving_[i];
     }
     svd_.emplace(triangle_, moving_, options_.rank_tolerance);
-    reach_ = reach(residual_);
+    reach_ = length_of(transposed_times(svd_->range(), residual_));
   }
 
-  /// The part of a residual that a full step would remove.
-  [[nodiscard]] double reach(const Eigen::VectorXd& residual) const {
-    return svd_->rank() == 0 ? 0 : svd_->range().transpose().lazyProduct(residual).norm();
-  }
-
-  [[nodiscard]] double predicted_gain(const Eigen::VectorXd& step) const {
-    const Eigen::VectorXd change = triangle_.lazyProduct(step);
-    return -change.dot(2 * residual_ + change);
+  /// By how much a step lowers the cost of the quadratic model (R, z).
+  [[nodiscard]] static double gain_of(const Eigen::VectorXd& step, const Eigen::MatrixXd& triangle,
+                                      const Eigen::VectorXd& residual) {
+    const Eigen::VectorXd change = times(triangle, step);
+    return -2 * dot(change, residual) - dot(change, change);
   }
 
   /// Follows the step to the first bound in its way, holds that parameter there,
@@ -163,44 +192,42 @@ class TrustRegion {
           first = i;
         }
       }
-      target = (target + fraction * step).cwiseMax(options_.lower).cwiseMin(options_.upper);
+      target = moved(std::move(target), fraction, step);
       if (first < 0) {
         return target;
       }
       target[first] = step[first] < 0 ? options_.lower[first] : options_.upper[first];
       moving[first] = 0;
       const Eigen::VectorXd taken = target - state_.point;
-      const double left = radius_ - scales_.cwiseProduct(taken).norm();
+      const double left = radius_ - scaled_length(taken);
       if (left <= 0) {
         return target;
       }
       step = ScaledSvd(triangle_, moving, options_.rank_tolerance)
-                 .step(residual_ + triangle_.lazyProduct(taken), left);
+                 .step(residual_ + times(triangle_, taken), left);
     }
   }
 
   /// Near the minimum the cost changes by less than its rounding error, while the
   /// gradient still shows progress.
   [[nodiscard]] bool gradient_fell(const Linearisation& trial) const {
-    const Eigen::VectorXd gradient =
-        trial.triangle().transpose().lazyProduct(trial.projected_residual());
-    return svd_->inverse_root().transpose().lazyProduct(gradient).norm() < 0.99 * reach_;
+    const Eigen::VectorXd gradient = transposed_times(trial.triangle(), trial.projected_residual());
+    return length_of(transposed_times(svd_->inverse_root(), gradient)) < 0.99 * reach_;
   }
 
   /// A straight step along a curved valley ends part way up its wall. The trial's own model
   /// shows the short way back down; this takes it if that promises a cost below `goal`.
   void correct(Eigen::VectorXd& target, Linearisation& trial, double radius, double goal,
                const Lineariser& linearise) {
-    if (trial.cost - trial.projected_residual().squaredNorm() > goal) {
+    const Eigen::VectorXd residual = trial.projected_residual();
+    if (trial.cost - dot(residual, residual) > goal) {
       return;
     }
     const Eigen::MatrixXd triangle = trial.triangle();
-    const Eigen::VectorXd residual = trial.projected_residual();
     const Eigen::VectorXd step =
         ScaledSvd(triangle, moving_, options_.rank_tolerance).step(residual, radius);
-    Eigen::VectorXd corrected = (target + step).cwiseMax(options_.lower).cwiseMin(options_.upper);
-    const Eigen::VectorXd change = triangle.lazyProduct(corrected - target);
-    if (trial.cost + change.dot(2 * residual + change) > goal) {
+    Eigen::VectorXd corrected = moved(target, 1, step);
+    if (trial.cost - gain_of(corrected - target, triangle, residual) > goal) {
       return;
     }
     ++state_.iterations;
@@ -214,10 +241,10 @@ class TrustRegion {
   void try_step(const Lineariser& linearise) {
     Eigen::VectorXd target = propose();
     const Eigen::VectorXd step = target - state_.point;
-    const double length = scales_.cwiseProduct(step).norm();
-    const double predicted = predicted_gain(step);
+    const double length = scaled_length(step);
+    const double predicted = gain_of(step, triangle_, residual_);
     const double cost = state_.model.cost;
-    const bool late = within(0.01, 1e-10);
+    const bool late = within(options_.precision, 1e-10);
     if (!(predicted > (late ? 0 : 16 * epsilon * cost))) {
       stuck_ = true;
       return;
@@ -242,7 +269,7 @@ class TrustRegion {
       state_.model = std::move(*trial);
       // A scale follows its column up at once but down slowly, so that a parameter which
       // has lost its effect is not thrown far away.
-      scales_ = state_.model.column_norms().cwiseMax(0.9 * scales_);
+      rescale(0.9);
       survey();
     } else if (late) {
       ++late_rejections_;
@@ -256,7 +283,7 @@ class TrustRegion {
   Eigen::VectorXd scales_;
   Eigen::VectorXd moving_;  ///< The scales, with 0 for a parameter that a bound holds.
   std::optional<ScaledSvd> svd_;
-  double reach_ = 0;
+  double reach_ = 0;  ///< The part of the residual that a full step would remove.
   double radius_ = infinity;
   double negligible_cost_ = 0;
   int late_rejections_ = 0;
@@ -271,8 +298,9 @@ class TrustRegion {
   const Index last = point.size();
   const auto at = [&](const Eigen::VectorXd& moved) {
     Linearisation model{.factor = factor, .cost = 0, .residuals = {}};
-    model.factor.col(last) += factor.leftCols(last).lazyProduct(moved - point);
-    model.cost = model.factor.col(last).squaredNorm();
+    double* residual = column_data(model.factor, last);
+    add_scaled(residual, 1, times(factor, moved - point).data(), last + 1);
+    model.cost = dot(residual, residual, last + 1);
     return model;
   };
   options.linear = true;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/dense.hpp"
 
 namespace greyfit::detail {
 
@@ -13,8 +15,7 @@ namespace greyfit::detail {
 [[nodiscard]] inline Eigen::VectorXd lagged_products(const Eigen::VectorXd& series, Index last) {
   Eigen::VectorXd sums(last + 1);
   for (Index lag = 0; lag <= last; ++lag) {
-    const Index overlap = series.size() - lag;
-    sums[lag] = series.head(overlap).dot(series.tail(overlap));
+    sums[lag] = dot(series.data(), series.data() + lag, series.size() - lag);
   }
   return sums;
 }
@@ -24,16 +25,16 @@ namespace greyfit::detail {
 /// statistic), so noise that only varies in size is not mistaken for correlation.
 class WhitenessTest {
  public:
-  void add(const Eigen::VectorXd& series) {
+  void add(Eigen::VectorXd series) {
     const Index lags = std::min<Index>(10, series.size() / 10);
-    const double size = series.size() > 0 ? series.cwiseAbs().maxCoeff() : 0;
+    const double size = length_of(series);
     if (lags == 0 || size == 0) {
       return;
     }
-    Eigen::VectorXd scaled = series / size;
-    const Eigen::VectorXd products = lagged_products(scaled, lags);
-    scaled.array() *= scaled.array();
-    const Eigen::VectorXd variances = lagged_products(scaled, lags);
+    series *= 1 / size;
+    const Eigen::VectorXd products = lagged_products(series, lags);
+    series = series.cwiseProduct(series);
+    const Eigen::VectorXd variances = lagged_products(series, lags);
     for (Index lag = 1; lag <= lags; ++lag) {
       statistic_ += variances[lag] > 0 ? products[lag] * products[lag] / variances[lag] : 0;
       strongest_ = std::max(strongest_, std::abs(products[lag]) / products[0]);
@@ -61,7 +62,7 @@ class WhitenessTest {
 
 /// x[t] = coefficients[0] x[t - 1] + coefficients[1] x[t - 2] + ... + white noise.
 struct Autoregression {
-  Eigen::VectorXd coefficients;
+  std::vector<double> coefficients;
   double innovation_sd = 0;
 };
 
@@ -73,23 +74,23 @@ struct Autoregression {
   }
   const auto count = static_cast<double>(series.size());
   const Index most = std::min<Index>(64, series.size() / 10);
-  const Eigen::VectorXd covariances = lagged_products(series, most) / count;
-  Eigen::VectorXd coefficients = Eigen::VectorXd::Zero(most);
-  double variance = covariances[0];
+  const Eigen::VectorXd sums = lagged_products(series, most);
+  std::vector<double> coefficients;
+  double variance = sums[0] / count;
   Autoregression best{.coefficients = {}, .innovation_sd = std::sqrt(variance)};
   double best_criterion = count * std::log(variance);
   for (Index order = 1; order <= most && variance > 0; ++order) {
-    const Eigen::VectorXd reversed = coefficients.head(order - 1).reverse();
+    const std::vector<double> reversed(coefficients.rbegin(), coefficients.rend());
     const double reflection =
-        (covariances[order] - reversed.dot(covariances.segment(1, order - 1))) / variance;
-    coefficients.head(order - 1) -= reflection * reversed;
-    coefficients[order - 1] = reflection;
+        (sums[order] - dot(reversed.data(), &sums[1], order - 1)) / (count * variance);
+    add_scaled(coefficients.data(), -reflection, reversed.data(), order - 1);
+    coefficients.push_back(reflection);
     variance *= 1 - reflection * reflection;
     const double criterion =
         count * std::log(variance) + static_cast<double>(order) * std::log(count);
     if (criterion < best_criterion) {
       best_criterion = criterion;
-      best = {.coefficients = coefficients.head(order), .innovation_sd = std::sqrt(variance)};
+      best = {.coefficients = coefficients, .innovation_sd = std::sqrt(variance)};
     }
   }
   return best;

@@ -15,6 +15,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/dense.hpp"
 
 namespace greyfit::detail {
 
@@ -47,10 +48,11 @@ class Differencer {
     const double size = finite_norm(centre_);
     double step = relative_step * (x == 0 ? 1 : std::abs(x));
     std::optional<Difference> best;
+    bool growing = false;
     for (int attempt = 0; attempt < 8; ++attempt) {
       step = std::min(step, (bounds_.upper - bounds_.lower) / 4);
       std::optional<Difference> trial = difference(step);
-      if (best && (!trial || (trial->bend > 0.1 && trial->bend > best->bend))) {
+      if (growing && (!trial || (trial->bend > 0.1 && trial->bend > best->bend))) {
         break;
       }
       if (!trial) {
@@ -59,9 +61,11 @@ class Differencer {
       }
       best = std::move(trial);
       const double change = step * finite_norm(best->slope);
-      if (change <= 1e-7 * size) {
-        step *= change > 0 ? std::min(1e4, relative_step * size / change) : 1e4;
-      } else if (best->bend > 1e-3 && change > 1e-4 * size && step > 1e-11 * std::abs(x)) {
+      growing = change <= 1e-7 * size;
+      if (growing) {
+        step = change > 0 ? step * std::min(1e4, relative_step * size / change)
+                          : std::max(1e4 * step, std::min(1e12 * step, relative_step));
+      } else if (!(best->bend <= 1e-3) && change > 1e-4 * size && step > 1e-11 * std::abs(x)) {
         step *= std::max(1e-3, 1e-4 / best->bend);
       } else {
         break;
@@ -87,11 +91,14 @@ class Differencer {
       return std::nullopt;
     }
     try {
-      const Eigen::VectorXd values = function_(moved);
-      if (values.array().isFinite().count() < centre_.array().isFinite().count()) {
-        return std::nullopt;
+      Eigen::VectorXd slope = function_(moved);
+      for (Index i = 0; i < slope.size(); ++i) {
+        if (std::isfinite(centre_[i]) && !std::isfinite(slope[i])) {
+          return std::nullopt;
+        }
+        slope[i] = (slope[i] - centre_[i]) / (moved[coordinate_] - point_[coordinate_]);
       }
-      return (values - centre_) / (moved[coordinate_] - point_[coordinate_]);
+      return slope;
     } catch (const EvaluationError&) {
       return std::nullopt;
     }
@@ -112,7 +119,8 @@ class Differencer {
       return std::nullopt;
     }
     const Eigen::VectorXd disagreement = *other - *near;
-    Eigen::VectorXd slope = *near + weight * disagreement;
+    Eigen::VectorXd slope = *near;
+    add_scaled(slope.data(), weight, disagreement.data(), slope.size());
     const double size = finite_norm(slope);
     return Difference{std::move(slope), size > 0 ? finite_norm(disagreement) / size : 0};
   }
@@ -133,7 +141,9 @@ class Differencer {
                                                        std::span<const Interval> bounds) {
   Eigen::MatrixXd jacobian(centre.size(), std::ssize(wanted));
   for (Index k = 0; k < jacobian.cols(); ++k) {
-    jacobian.col(k) = Differencer(function, point, centre, wanted[k], bounds[k]).derivative();
+    const Eigen::VectorXd slope =
+        Differencer(function, point, centre, wanted[k], bounds[k]).derivative();
+    std::copy_n(slope.data(), slope.size(), column_data(jacobian, k));
   }
   return jacobian;
 }

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/dense.hpp"
 
 namespace greyfit::detail {
 
@@ -18,11 +19,15 @@ class ScaledSvd {
  public:
   /// A column whose scale is 0 is left out. `tolerance` is relative to the largest singular value.
   ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales, double tolerance)
-      : inverse_scales_((scales.array() > 0).select(scales.cwiseInverse(), 0.0)) {
+      : inverse_scales_(scales.size()) {
     if (square.cols() == 0) {
       return;
     }
-    const Eigen::MatrixXd scaled = square * inverse_scales_.asDiagonal();
+    Eigen::MatrixXd scaled = Eigen::MatrixXd::Zero(square.rows(), square.cols());
+    for (Index k = 0; k < scales.size(); ++k) {
+      inverse_scales_[k] = scales[k] > 0 ? 1 / scales[k] : 0;
+      add_scaled(column_data(scaled, k), inverse_scales_[k], column_data(square, k), square.rows());
+    }
 #if EIGEN_VERSION_AT_LEAST(3, 4, 90)
     constexpr int options = static_cast<int>(Eigen::NoQRPreconditioner) |
                             static_cast<int>(Eigen::ComputeFullU) | Eigen::ComputeFullV;
@@ -31,16 +36,18 @@ class ScaledSvd {
     const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::NoQRPreconditioner> svd(
         scaled, Eigen::ComputeFullU | Eigen::ComputeFullV);
 #endif
-    const Eigen::VectorXd& values = svd.singularValues();
-    const Index rank = (values.array() > tolerance * values[0]).count();
-    values_ = values.head(rank);
-    left_ = svd.matrixU().leftCols(rank);
+    values_ = svd.singularValues();
+    Index rank = 0;
+    while (rank < values_.size() && values_[rank] > tolerance * values_[0]) {
+      ++rank;
+    }
+    left_ = corner(svd.matrixU(), square.rows(), rank);
     right_ = svd.matrixV();
   }
 
-  [[nodiscard]] Index rank() const { return values_.size(); }
+  [[nodiscard]] Index rank() const { return left_.cols(); }
 
-  /// The singular values that count, largest first.
+  /// All the singular values, largest first.
   [[nodiscard]] const Eigen::VectorXd& singular_values() const { return values_; }
 
   /// Of the scaled matrix; infinite if its rank is not full.
@@ -53,31 +60,42 @@ class ScaledSvd {
 
   /// The directions, in scaled parameters, that change nothing.
   [[nodiscard]] Eigen::MatrixXd null_space() const {
-    return right_.rightCols(right_.cols() - rank());
+    return corner(right_, right_.rows(), right_.cols() - rank(), rank());
   }
 
   /// W, where W W' is the pseudo-inverse of R'R.
   [[nodiscard]] Eigen::MatrixXd inverse_root() const {
-    return inverse_scales_.asDiagonal() * right_.leftCols(rank()) *
-           values_.cwiseInverse().asDiagonal();
+    Eigen::MatrixXd root(right_.rows(), rank());
+    for (Index k = 0; k < rank(); ++k) {
+      for (Index i = 0; i < root.rows(); ++i) {
+        root(i, k) = inverse_scales_[i] * right_(i, k) / values_[k];
+      }
+    }
+    return root;
   }
 
   /// The step d that minimises |R d + residual| subject to |D d| <= radius.
   [[nodiscard]] Eigen::VectorXd step(const Eigen::VectorXd& residual, double radius) const {
-    if (rank() == 0) {
-      return Eigen::VectorXd::Zero(inverse_scales_.size());
-    }
-    const Eigen::ArrayXd pull = values_.array() * left_.transpose().lazyProduct(residual).array();
-    Eigen::ArrayXd curvature = values_.array().square();
-    Eigen::VectorXd step = pull / curvature;
+    const Eigen::VectorXd along = transposed_times(left_, residual);
+    Eigen::VectorXd step(rank());
     // Newton's method on 1 / |step| as a function of the damping (Hebden and More).
     // It approaches the radius from outside, in a few iterations.
-    for (int iteration = 0; iteration < 50 && step.norm() > 1.01 * radius; ++iteration) {
-      const double slope = (step.array().square() / curvature).sum();
-      curvature += (step.norm() / radius - 1) * step.squaredNorm() / slope;
-      step = pull / curvature;
+    double damping = 0;
+    for (int iteration = 0; iteration < 50; ++iteration) {
+      double squares = 0;
+      double slope = 0;
+      for (Index k = 0; k < rank(); ++k) {
+        const double curvature = values_[k] * values_[k] + damping;
+        step[k] = -values_[k] * along[k] / curvature;
+        squares += step[k] * step[k];
+        slope += step[k] * step[k] / curvature;
+      }
+      if (std::sqrt(squares) <= 1.01 * radius) {
+        break;
+      }
+      damping += (std::sqrt(squares) / radius - 1) * squares / slope;
     }
-    return -inverse_scales_.cwiseProduct(right_.leftCols(rank()).lazyProduct(step));
+    return inverse_scales_.cwiseProduct(times(right_, step));
   }
 
  private:

@@ -12,6 +12,7 @@
 #include <cmath>
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/dense.hpp"
 
 namespace greyfit::detail {
 
@@ -19,11 +20,11 @@ class StreamingQr {
  public:
   explicit StreamingQr(Index columns) : factor_(Eigen::MatrixXd::Zero(columns, columns)) {}
 
-  /// Takes in the rows, using them as workspace.
-  void absorb(Eigen::Ref<Eigen::MatrixXd> rows) {
+  /// Takes in the first `count` rows, using them as workspace.
+  void absorb(Eigen::MatrixXd& rows, Index count) {
     for (Index j = 0; j < factor_.cols(); ++j) {
-      const auto pivot = rows.col(j);
-      const double below = pivot.squaredNorm();
+      const double* pivot = column_data(rows, j);
+      const double below = dot(pivot, pivot, count);
       if (below == 0) {
         continue;
       }
@@ -33,21 +34,25 @@ class StreamingQr {
       const double inverse_length = 1 / length;
       const double inverse_head = 1 / head;
       for (Index k = j + 1; k < factor_.cols(); ++k) {
-        const double change = (factor_(j, k) * head + pivot.dot(rows.col(k))) * inverse_length;
+        double* other = column_data(rows, k);
+        const double change = (factor_(j, k) * head + dot(pivot, other, count)) * inverse_length;
         factor_(j, k) += change;
-        rows.col(k) += (change * inverse_head) * pivot;
+        add_scaled(other, change * inverse_head, pivot, count);
       }
       factor_(j, j) = length;
     }
   }
 
-  /// Takes in a copy of the rows, in blocks that stay in the cache.
-  void add(const Eigen::Ref<const Eigen::MatrixXd>& rows) {
-    constexpr Index block = 128;
-    Eigen::MatrixXd workspace;
-    for (Index first = 0; first < rows.rows(); first += block) {
-      workspace = rows.middleRows(first, std::min(block, rows.rows() - first));
-      absorb(workspace);
+  /// Takes in a copy of the rows, in blocks that stay in the cache. Columns beyond the
+  /// factor's are ignored.
+  void add(const Eigen::MatrixXd& rows) {
+    Eigen::MatrixXd workspace(std::min<Index>(128, rows.rows()), factor_.cols());
+    for (Index first = 0; first < rows.rows(); first += workspace.rows()) {
+      const Index count = std::min(workspace.rows(), rows.rows() - first);
+      for (Index k = 0; k < workspace.cols(); ++k) {
+        std::copy_n(column_data(rows, k) + first, count, column_data(workspace, k));
+      }
+      absorb(workspace, count);
     }
   }
 
@@ -59,8 +64,7 @@ class StreamingQr {
 };
 
 /// The triangular factor of a matrix that is already in memory.
-[[nodiscard]] inline Eigen::MatrixXd triangular_factor(
-    const Eigen::Ref<const Eigen::MatrixXd>& rows) {
+[[nodiscard]] inline Eigen::MatrixXd triangular_factor(const Eigen::MatrixXd& rows) {
   StreamingQr qr(rows.cols());
   qr.add(rows);
   return qr.factor();

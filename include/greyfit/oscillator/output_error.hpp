@@ -26,8 +26,9 @@ class OutputErrorSearch {
  public:
   OutputErrorSearch(const OscillatorProblem& problem, const LeastSquares& options)
       : start_(problem),
-        settings_{.tolerance = 1e-4,
-                  .max_iterations = std::min<Index>(200, options.max_iterations),
+        settings_{.tolerance = 1,
+                  .precision = 0.1,
+                  .max_iterations = std::min<Index>(60, options.max_iterations),
                   .loss = options.loss,
                   .executor = options.executor},
         monitor_(options.progress, "starting values", settings_.max_iterations),
@@ -40,11 +41,16 @@ class OutputErrorSearch {
   /// The problem as given, started at the best minimum found, with steps that are fine enough.
   [[nodiscard]] OscillatorProblem run() {
     const std::vector<Objective> regressions = start_.regressions();
-    for (const bool cautious : {false, true}) {
-      for (const Objective& weak : regressions) {
-        if (!satisfied_) {
-          attempt(weak, cautious);
-        }
+    for (const Objective& weak : regressions) {
+      attempt(weak);
+    }
+    // A regression can be misled, by noise or by a transient that is over too soon. Then try a
+    // plain linear oscillator at several natural frequencies, and regress only the rest.
+    const bool forced = start_.problem().model().system().forcing != Forcing::none;
+    for (const double ratio : {1.0, 2.0, 0.5}) {
+      if (forced || ratio == 1) {
+        attempt(plain(regressions.front(), ratio * start_.motions().front().typical_frequency),
+                true);
       }
     }
     require<EvaluationError>(best_.has_value(),
@@ -88,8 +94,27 @@ class OutputErrorSearch {
     return static_cast<Index>(std::fmin(1 + angle / 0.4, 16));
   }
 
-  /// Fits from one regression; if `cautious`, from its linear terms alone.
-  void attempt(const Objective& weak, bool cautious) {
+  /// A weak problem held at a natural frequency and a damping ratio of 5%.
+  [[nodiscard]] Objective plain(Objective weak, double frequency) const {
+    const double mass = parameter_of(weak, "mass").value;
+    for (const Term& term : start_.problem().model().system().terms) {
+      const double value = term.kind() == TermKind::linear_stiffness ? mass * frequency * frequency
+                           : term.kind() == TermKind::linear_damping ? 0.1 * mass * frequency
+                                                                     : 0;
+      if (term.kind() != TermKind::custom) {
+        start_at(weak, term.coefficient().name, value);
+        weak.parameter(term.coefficient().name).fixed = true;
+      }
+    }
+    return weak;
+  }
+
+  /// Fits from one weak problem, unless an earlier one has led to a good fit.
+  void attempt(Objective weak, bool hold_frequency = false) {
+    if (satisfied_) {
+      return;
+    }
+    OscillatorStart::descend(weak, {hold_frequency ? "frequency" : ""});
     Oscillator oscillator = start_.problem().model().system();
     const bool quadrature = fits_in_quadrature();
     oscillator.forcing = quadrature ? Forcing::quadrature : oscillator.forcing;
@@ -98,18 +123,12 @@ class OutputErrorSearch {
     coarse.tolerance = std::max(coarse.tolerance, 1e-7);
     OscillatorProblem trial = start_.problem().with_model(OscillatorModel(oscillator, coarse));
     start_.hand_over(quadrature ? weak : start_.in_given_form(weak), trial);
-    for (const Term& term : cautious ? oscillator.terms : std::vector<Term>{}) {
-      const std::string& name = term.coefficient().name;
-      const bool linear =
-          term.kind() == TermKind::linear_damping || term.kind() == TermKind::linear_stiffness;
-      if (term.kind() != TermKind::custom) {
-        start_at(trial, name, linear ? std::abs(parameter_of(trial, name).value) : 0);
-      }
-    }
+
     try {
       const Fit fit = local_search(trial, settings_, trial.values());
       iterations_ += fit.iterations;
       cancelled_ = fit.outcome == Outcome::cancelled;
+      const bool confirmed = same_minimum(fit.merit, merit_) && unexplained(trial, fit) < 0.25;
       if (fit.merit < merit_) {
         merit_ = fit.merit;
         noise_ = estimate_noise(trial, fit.model.residuals, settings_.loss, 0)[0];
@@ -117,7 +136,7 @@ class OutputErrorSearch {
         start_at(trial, fit.values);
         best_ = std::move(trial);
       }
-      satisfied_ |= cancelled_;
+      satisfied_ = satisfied_ || confirmed || cancelled_;
     } catch (const EvaluationError&) {
       return;  // Another start may do better.
     }

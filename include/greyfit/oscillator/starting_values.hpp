@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <numbers>
 #include <string>
@@ -116,33 +117,36 @@ class OscillatorStart {
     return !find_all(problem_.parameters(), "friction_smoothing").empty();
   }
 
-  /// Weak problems, each at its minimum, best first: one for each likely forcing frequency.
+  /// Weak problems, best first: one for each likely forcing frequency, each at its minimum
+  /// for that frequency and the starting offsets, without which the coefficients are linear.
   /// A harmonic forcing is in quadrature, in which it is linear.
   [[nodiscard]] std::vector<Objective> regressions() const {
-    std::vector<std::pair<double, Objective>> fits;
+    std::multimap<double, Objective> fits;
     for (const double frequency : likely_frequencies()) {
       Objective weak = weak_problem(oscillator_.forcing == Forcing::harmonic ? Forcing::quadrature
                                                                              : oscillator_.forcing);
       start_at(weak, "frequency", frequency);
-      const double merit = settle(weak);
-      fits.emplace_back(merit, std::move(weak));
+      const double merit = descend(weak, {"frequency", "output_offset", "input_offset"});
+      fits.emplace(merit, std::move(weak));
     }
-    std::ranges::stable_sort(fits, {}, [](const auto& fit) { return fit.first; });
+
     std::vector<Objective> sorted;
+    sorted.reserve(fits.size());
     for (auto& [merit, weak] : fits) {
       sorted.push_back(std::move(weak));
     }
     return sorted;
   }
 
-  /// One of regressions(), with the forcing in the form that the problem has.
-  [[nodiscard]] Objective in_given_form(const Objective& weak) const {
+  /// One of regressions(), at its minimum, with the forcing in the form that the problem has.
+  [[nodiscard]] Objective in_given_form(Objective weak) const {
+    descend(weak);
     if (oscillator_.forcing != Forcing::harmonic) {
       return weak;
     }
     Objective polar = weak_problem(Forcing::harmonic);
     start_in_polar_form(polar, weak, problem_.experiments());
-    settle(polar);
+    descend(polar);
     return polar;
   }
 
@@ -161,6 +165,18 @@ class OscillatorStart {
                motion.displacement[0] - shift);
       start_at(simulated, indexed_name("initial_velocity", run), motion.velocity[0]);
     }
+  }
+
+  /// Moves a weak problem's values to its minimum with some held, and returns the merit.
+  static double descend(Objective& weak, std::initializer_list<std::string_view> held = {}) {
+    Objective rest = weak;
+    for (Parameter& parameter : ObjectiveAccess::parameters(rest)) {
+      parameter.fixed |= std::ranges::count(held, parameter.name) > 0;
+    }
+    const FitSettings settings{.tolerance = 1, .precision = 0.3, .max_iterations = 20};
+    const Fit fit = Fitter(rest, settings).descend(weak.values());
+    start_at(weak, fit.values);
+    return fit.merit;
   }
 
  private:
@@ -194,27 +210,16 @@ class OscillatorStart {
     equations.oscillator.forcing = forcing;
     Objective weak = Problem{equations, equations.left_sides()};
     ObjectiveAccess::copy_parameters(problem_, weak);
-    if (oscillator_.measured != Measured::displacement) {
-      weak.parameter("output_offset") = {.name = "output_offset"};
-    }
     start_at(weak, "output_offset", motions_->front().displacement.mean());
     start_at(weak, "input_offset", motions_->front().input.mean());
-    return weak;
-  }
-
-  /// Moves a weak problem's values to its minimum, and returns the merit. The offsets and
-  /// the frequency wait for the coefficients, without which they mean nothing.
-  static double settle(Objective& weak) {
-    const FitSettings settings{.tolerance = 1e-4, .max_iterations = 40};
-    Objective linear = weak;
-    for (Parameter& parameter : ObjectiveAccess::parameters(linear)) {
-      const std::string& name = parameter.name;
-      parameter.fixed |= name == "frequency" || name == "output_offset" || name == "input_offset";
+    if (oscillator_.measured != Measured::displacement) {
+      // Integration has lost every constant, so only a simulation can find the offsets.
+      weak.parameter("output_offset") = {.name = "output_offset", .fixed = true};
+      if (oscillator_.forcing == Forcing::input) {
+        weak.parameter("input_offset").fixed = true;
+      }
     }
-    const Fit fit =
-        Fitter(weak, settings).descend(Fitter(linear, settings).descend(weak.values()).values);
-    start_at(weak, fit.values);
-    return fit.merit;
+    return weak;
   }
 
   OscillatorProblem problem_;
@@ -251,7 +256,7 @@ class OscillatorStart {
           try_descent(rest, {.tolerance = 1e-4, .max_iterations = 20}, values)) {
     values = fit->values;
     partial.rmse = root_mean_square(rest, fit->model.residuals);
-    poor = fits_badly(rest, *fit);
+    poor = unexplained(rest, *fit) > 0.05 && fits_badly(rest, *fit);
   }
   if (poor) {
     partial.warnings.push_back(

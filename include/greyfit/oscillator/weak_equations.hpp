@@ -6,13 +6,16 @@
 ///     integral of p'' q  =  integral of p a(q, v, t),
 ///
 /// so the measurement is never differentiated twice. The bump is (1 - x^2)^6, a period
-/// and a half long, and each of its positions gives one equation.
+/// and a half long, and each of its positions gives one equation. Where q comes from
+/// integrating a velocity or an acceleration, the bump is differenced as many times, which
+/// makes it blind to what drift is left.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -20,25 +23,31 @@
 
 namespace greyfit::detail {
 
-/// The bump for one run, scaled to unit sum, and its second derivative.
+/// The bump for one run, and its second derivative.
 struct TestFunction {
-  explicit TestFunction(const Motion& motion) {
+  TestFunction(const Motion& motion, Measured measured) {
     const Index points = motion.measured.size();
     const Index length =
         std::clamp<Index>(std::lround(1.5 * motion.period()), 12, std::max<Index>(12, points / 4));
-    hop = std::max<Index>(1, length / 6);
-    count = (points - length - 1) / hop + 1;
-    shape.resize(length + 1);
-    curvature.resize(length + 1);
     const double half_width = static_cast<double>(length) * motion.interval / 2;
+    shape = curvature = Eigen::VectorXd::Zero(length + 2);
     for (Index i = 0; i <= length; ++i) {
       const double x = 2 * static_cast<double>(i) / static_cast<double>(length) - 1;
-      shape[i] = std::pow(1 - x * x, 6);
-      curvature[i] = 12 * std::pow(1 - x * x, 4) * (11 * x * x - 1) / (half_width * half_width);
+      const double square = (1 - x * x) * (1 - x * x);
+      shape[i] = square * square * square;
+      curvature[i] = 12 * square * square * (11 * x * x - 1) / (half_width * half_width);
     }
-    curvature /= shape.sum();
-    shape /= shape.sum();
-    curvature -= curvature.sum() * shape;  // An offset, however large, must vanish exactly.
+    // An offset, however large, must vanish exactly.
+    add_scaled(curvature.data(), -curvature.sum() / shape.sum(), shape.data(), shape.size());
+    for (int order = 0; order < static_cast<int>(measured); ++order) {
+      std::adjacent_difference(shape.data(), shape.data() + shape.size(), shape.data());
+      std::adjacent_difference(curvature.data(), curvature.data() + shape.size(), curvature.data());
+    }
+    const double scale = 1 / length_of(shape);
+    shape *= scale;
+    curvature *= scale;
+    hop = std::max<Index>(1, length / 6);
+    count = (points - shape.size()) / hop + 1;
   }
 
   Eigen::VectorXd shape;
@@ -57,14 +66,14 @@ struct WeakEquations {
   [[nodiscard]] std::vector<Experiment> left_sides() const {
     std::vector<Experiment> all;
     for (const Motion& motion : *motions) {
-      const TestFunction bump(motion);
+      const TestFunction bump(motion, oscillator.measured);
       Experiment sides{
           .axis = Eigen::VectorXd::LinSpaced(bump.count, 0, 1),
           .inputs = Eigen::VectorXd::Constant(bump.count, static_cast<double>(all.size())),
           .outputs = Eigen::VectorXd(bump.count)};
       for (Index k = 0; k < bump.count; ++k) {
         sides.outputs(k, 0) =
-            bump.curvature.dot(motion.displacement.segment(k * bump.hop, bump.shape.size()));
+            dot(bump.curvature.data(), &motion.displacement[k * bump.hop], bump.shape.size());
       }
       all.push_back(std::move(sides));
     }
@@ -84,7 +93,7 @@ struct WeakEquations {
       std::span<const Scalar> parameters;
     };
     const Motion& motion = (*motions)[static_cast<std::size_t>(sides.inputs(0, 0))];
-    const TestFunction bump(motion);
+    const TestFunction bump(motion, oscillator.measured);
     const Scalar& offset = values[oscillator.output_offset_position()];
     std::vector<Scalar> accelerations;
     accelerations.reserve(motion.measured.size());

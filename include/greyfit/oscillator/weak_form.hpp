@@ -33,7 +33,11 @@ struct WeakForm {
     Objective simulated = start.problem();
     start.hand_over(weak, simulated);
     if (problem.model().system().measured != Measured::displacement) {
-      forget(result, result.index_of("output_offset"));
+      for (const char* name : {"output_offset", "input_offset"}) {
+        for (const Index position : detail::find_all(result.parameters, name)) {
+          forget(result, position);
+        }
+      }
     }
     return detail::complete_by_simulation(simulated, std::move(result));
   }

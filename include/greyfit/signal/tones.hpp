@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/types.hpp"
@@ -55,7 +56,7 @@ class Tones {
         lines.push_back(line);
       }
     }
-    std::ranges::stable_sort(lines, [&](Index a, Index b) { return power_[a] > power_[b]; });
+    std::ranges::sort(lines, {}, [&](Index line) { return std::pair(-power_[line], line); });
     std::vector<double> frequencies;
     for (Index k = 0; k < std::min(count, std::ssize(lines)); ++k) {
       frequencies.push_back(static_cast<double>(lines[k]) * line_);
