@@ -105,19 +105,20 @@ struct Plot {
   Plot& bars(const std::vector<std::string>& names, const Eigen::VectorXd& values,
              PlotStyle style = {}, const Eigen::VectorXd& lower = {},
              const Eigen::VectorXd& upper = {}) {
-    Eigen::VectorXd places(std::ssize(names));
-    matching(places, values);
+    const Eigen::VectorXd places = Eigen::VectorXd::Zero(std::ssize(names));
+    detail::PlotSeries added{Kind::bars, std::move(style), places, matching(places, values)};
     if (lower.size() + upper.size() > 0) {
-      matching(matching(places, lower), upper);
+      added.lower = matching(places, lower);
+      added.upper = matching(places, upper);
     }
     for (Index i = 0; i < places.size(); ++i) {
       const Index place = std::ranges::find(categories, names[i]) - categories.begin();
       if (place == std::ssize(categories)) {
         categories.push_back(names[i]);
       }
-      places[i] = static_cast<double>(place);
+      added.x[i] = static_cast<double>(place);
     }
-    return add({Kind::bars, std::move(style), places, values, lower, upper});
+    return add(std::move(added));
   }
 
   /// The density of the values, so that the area is 1. On a log axis it is per decade.
@@ -161,7 +162,8 @@ struct Plot {
  private:
   using Kind = detail::PlotSeries::Kind;
 
-  const Eigen::VectorXd& matching(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys) const {
+  [[nodiscard]] Eigen::VectorXd matching(const Eigen::VectorXd& xs,
+                                         const Eigen::VectorXd& ys) const {
     detail::require(xs.size() == ys.size(), "the plot '", title, "' was given ", ys.size(),
                     " values for ", xs.size(), " places");
     return ys;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <string>
 
 #include "greyfit/io/labels.hpp"
@@ -84,18 +85,25 @@ inline void add_measured(Plot& plot, const Eigen::VectorXd& axis, const Eigen::V
             .x = {.label = "lag [samples]"},
             .y = {.label = "correlation"},
             .height = 140};
-  const auto present = residuals.array().isFinite().eval();
-  const auto count = static_cast<double>(present.count());
-  const double mean = present.select(residuals.array(), 0.0).sum() / count;
-  const Eigen::VectorXd centred = present.select(residuals.array() - mean, 0.0);
+  double count = 0;
+  double sum = 0;
+  for (const double value : residuals) {
+    count += std::isfinite(value) ? 1 : 0;
+    sum += std::isfinite(value) ? value : 0;
+  }
+  Eigen::VectorXd centred = residuals;
+  for (double& value : centred) {
+    value = std::isfinite(value) ? value - sum / count : 0;
+  }
   const Index lags = std::min<Index>(100, residuals.size() / 4);
   const double power = centred.squaredNorm();
   Eigen::VectorXd lag(lags);
   Eigen::VectorXd correlation(lags);
   for (Index i = 0; i < lags; ++i) {
-    const Index pairs = centred.size() - i - 1;
     lag[i] = static_cast<double>(i + 1);
-    correlation[i] = centred.head(pairs).dot(centred.tail(pairs)) / power;
+    correlation[i] = std::inner_product(centred.data() + i + 1, centred.data() + centred.size(),
+                                        centred.data(), 0.0) /
+                     power;
   }
   const Eigen::VectorXd limit = Eigen::VectorXd::Constant(lags, 1.96 / std::sqrt(count));
   plot.band(lag, -limit, limit, {.label = "95% of white noise", .colour = PlotStyle::grey});
@@ -137,10 +145,14 @@ inline void add_measured(Plot& plot, const Eigen::VectorXd& axis, const Eigen::V
                                                                 {"friction [N]"}}) {
   Plot plot = detail::labelled_plot("Friction", labels);
   plot.points(velocity, measured, {.label = "measured", .colour = PlotStyle::grey});
-  if (const auto known = velocity.array().isFinite().eval(); known.any()) {
-    const Eigen::VectorXd grid =
-        Eigen::VectorXd::LinSpaced(1000, known.select(velocity.array(), infinity).minCoeff(),
-                                   known.select(velocity.array(), -infinity).maxCoeff());
+  Interval range{infinity, -infinity};
+  for (const double value : velocity) {
+    if (std::isfinite(value)) {
+      range = {std::min(range.lower, value), std::max(range.upper, value)};
+    }
+  }
+  if (range.lower < range.upper) {
+    const Eigen::VectorXd grid = Eigen::VectorXd::LinSpaced(1000, range.lower, range.upper);
     Eigen::VectorXd law(grid.size());
     std::transform(grid.begin(), grid.end(), law.begin(), force);
     plot.line(grid, law, {.label = "model", .width = 2});
