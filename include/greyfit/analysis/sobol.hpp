@@ -8,7 +8,7 @@
 ///     Cov(y(B), y(A_i) - y(A))      and      E (y(A_i) - y(A))^2 / 2
 ///
 /// (Saltelli's and Jansen's estimators), which no added constant changes. The points are a Sobol
-/// sequence under 16 random digital shifts; the intervals come from the scatter between those.
+/// sequence under 16 random scramblings; the intervals come from the scatter between those.
 ///
 /// The indices say what matters, not what can be identified: two parameters can both matter and
 /// still be confounded.
@@ -62,7 +62,7 @@ struct Sensitivity {
 ///     const Sensitivity sensitivity = Sobol{}.analyse(problem);
 struct Sobol {
   Index samples = 32768;        ///< Each costs 2 + free parameters calls. Best a power of 2.
-  std::uint64_t seed = 0;       ///< Of the shifts.
+  std::uint64_t seed = 0;       ///< Of the scramblings.
   AnyExecutor executor{};       ///< Where the samples are evaluated.
   ProgressCallback progress{};  ///< Counts samples.
 
@@ -161,19 +161,38 @@ auto fields(MaybeConst<SobolBlock> auto& item) {
   return std::tie(item.sums, item.tally, item.cancelled);
 }
 
+/// Owen's nested scrambling of a binary fraction: a hash of the digits before each one decides
+/// whether to flip it. The first `depth` digits tell the points apart, and the rest become random.
+[[nodiscard]] inline std::uint64_t scramble_digits(std::uint64_t digits, std::uint64_t key,
+                                                   int depth) {
+  const auto hash = [key](std::uint64_t node) {
+    node = (node + key) * 0x9e3779b97f4a7c15U;
+    node = (node ^ (node >> 32U)) * 0xd6e8feb86659fd93U;
+    return (node ^ (node >> 32U)) * 0xd6e8feb86659fd93U;
+  };
+  std::uint64_t node = 1;
+  for (int place = 63; place > 63 - depth; --place) {
+    const std::uint64_t flip = hash(node) >> 63U;
+    node = 2 * node + ((digits >> place) & 1U);
+    digits ^= flip << place;
+  }
+  return digits ^ (hash(node) >> depth);
+}
+
 /// The points of the analysis, in blocks that can be evaluated anywhere.
 class SobolDesign {
  public:
-  static constexpr Index shifts = 16;
-  static constexpr double student_t = 2.1314495;  ///< For 95% and shifts - 1 degrees of freedom.
+  static constexpr Index replicates = 16;
+  static constexpr double student_t =
+      2.1314495;  ///< For 95% and replicates - 1 degrees of freedom.
 
   SobolDesign(const Sobol& options, const std::vector<Parameter>& parameters)
       : seed_(options.seed),
-        length_((options.samples + shifts - 1) / shifts),
+        length_((options.samples + replicates - 1) / replicates),
         values_(values_of(parameters)),
         free_(free_indices(parameters)) {
     check_parameters(parameters);
-    require(options.samples >= 2 * shifts, "Sobol indices need at least ", 2 * shifts,
+    require(options.samples >= 2 * replicates, "Sobol indices need at least ", 2 * replicates,
             " samples, not ", options.samples);
     require(!free_.empty(), "every parameter is fixed, so there is nothing to vary");
     require(2 * free_.size() <= boost::random::default_sobol_table::max_dimension,
@@ -183,25 +202,26 @@ class SobolDesign {
     }
   }
 
-  [[nodiscard]] Index samples() const { return length_ * shifts; }
-  [[nodiscard]] Index blocks() const { return shifts * parts(); }
+  [[nodiscard]] Index samples() const { return length_ * replicates; }
+  [[nodiscard]] Index blocks() const { return replicates * parts(); }
 
-  /// Block b continues shift b % shifts.
+  /// Block b continues replicate b % replicates.
   [[nodiscard]] SobolBlock evaluate(Index position, const ResponseFunction& response,
                                     Monitor& monitor) const {
-    const Index part = position / shifts;
+    const Index part = position / replicates;
     const Index first = length_ * part / parts();
     const Index end = length_ * (part + 1) / parts();
-    Random random(seed_, position % shifts);
-    std::vector<std::uint64_t> shift(2 * free_.size());
-    std::ranges::generate(shift, std::ref(random));
-    boost::random::sobol sequence(shift.size());
+    Random random(seed_, position % replicates);
+    std::vector<std::uint64_t> keys(2 * free_.size());
+    std::ranges::generate(keys, std::ref(random));
+    boost::random::sobol sequence(keys.size());
+    const int depth = 1 + std::ilogb(static_cast<double>(length_));
     sequence.seed(std::max<Index>(first, 1) - 1);  // Boost leaves out the first point, the origin.
     SobolBlock block;
     Eigen::MatrixXd pair = values_.replicate(1, 2);
     for (Index sample = first; sample < end && !monitor.cancelled(); ++sample) {
-      for (std::size_t k = 0; k < shift.size(); ++k) {
-        const std::uint64_t bits = (sample == 0 ? 0 : sequence()) ^ shift[k];
+      for (std::size_t k = 0; k < keys.size(); ++k) {
+        const std::uint64_t bits = scramble_digits(sample == 0 ? 0 : sequence(), keys[k], depth);
         pair(free_[k / 2], static_cast<Index>(k % 2)) =
             quantiles_[k / 2]((static_cast<double>(bits >> 12U) + 0.5) * 0x1p-52);
       }
@@ -235,35 +255,35 @@ class SobolDesign {
   }
 
   std::uint64_t seed_;
-  Index length_;  ///< Samples for each shift.
+  Index length_;  ///< Samples for each replicate.
   Eigen::VectorXd values_;
   std::vector<Index> free_;
   std::vector<PriorQuantile> quantiles_;
 };
 
-/// Half the width of each interval, by the jackknife over shifts; NaN unless each has samples.
-[[nodiscard]] inline Eigen::ArrayXXd sobol_margins(const std::vector<SobolSums>& by_shift,
+/// Half the width of each interval, by the jackknife over replicates; NaN unless each has samples.
+[[nodiscard]] inline Eigen::ArrayXXd sobol_margins(const std::vector<SobolSums>& by_replicate,
                                                    const Eigen::ArrayXXd& indices) {
   Eigen::ArrayXXd scatter = Eigen::ArrayXXd::Zero(indices.rows(), 2);
-  if (std::ranges::any_of(by_shift, [](const SobolSums& sums) { return sums.count == 0; })) {
+  if (std::ranges::any_of(by_replicate, [](const SobolSums& sums) { return sums.count == 0; })) {
     return scatter + missing;
   }
-  for (const SobolSums& left_out : by_shift) {
+  for (const SobolSums& left_out : by_replicate) {
     SobolSums rest;
-    for (const SobolSums& sums : by_shift) {
+    for (const SobolSums& sums : by_replicate) {
       if (&sums != &left_out) {
         rest += sums;
       }
     }
     scatter += (rest.summed_indices() - indices).square();
   }
-  return SobolDesign::student_t * (scatter * (1 - 1.0 / SobolDesign::shifts)).sqrt();
+  return SobolDesign::student_t * (scatter * (1 - 1.0 / SobolDesign::replicates)).sqrt();
 }
 
-inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_shift,
+inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_replicate,
                         const SobolSums& all) {
   const Eigen::ArrayXXd indices = all.summed_indices();
-  const Eigen::ArrayXXd margins = sobol_margins(by_shift, indices);
+  const Eigen::ArrayXXd margins = sobol_margins(by_replicate, indices);
   for (Index i = 0; i < indices.rows(); ++i) {
     const auto interval = [&](Index kind) {
       return Interval{indices(i, kind) - margins(i, kind), indices(i, kind) + margins(i, kind)};
@@ -293,12 +313,12 @@ inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_sh
   Sensitivity result;
   ResponseTally tally;
   SobolSums all;
-  std::vector<SobolSums> by_shift(SobolDesign::shifts);
+  std::vector<SobolSums> by_replicate(SobolDesign::replicates);
   for (Index position = 0; position < design.blocks(); ++position) {
     const SobolBlock& block = blocks[position];
     tally += block.tally;
     all += block.sums;
-    by_shift[position % SobolDesign::shifts] += block.sums;
+    by_replicate[position % SobolDesign::replicates] += block.sums;
     result.status = block.cancelled ? Status::cancelled : result.status;
   }
   require<EvaluationError>(all.count > 0 || result.status == Status::cancelled,
@@ -310,7 +330,7 @@ inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_sh
     result.indices.push_back({.name = parameters[i].name});
   }
   if (all.count > 0) {
-    set_indices(result, by_shift, all);
+    set_indices(result, by_replicate, all);
   }
   return result;
 }
