@@ -149,6 +149,16 @@ TEST_CASE("a curved ridge is sampled well in either order") {
   CHECK(posterior.bulk_ess.minCoeff() > 0.1 * static_cast<double>(posterior.iterations));
 }
 
+TEST_CASE("a thin curved ridge from bound to bound is sampled well") {
+  const Density ridge{
+      {{.name = "x", .value = 0.5, .lower = 0.0, .upper = 1.0},
+       {.name = "y", .value = 0.5, .lower = -0.1, .upper = 1.4}},
+      [](Values p) { return -0.5 * std::pow((p[1] - p[0] - 0.3 * p[0] * p[0]) / 0.002, 2); }};
+  const Posterior posterior = Metropolis{.seed = GENERATE(0U, 1U, 2U)}.estimate(ridge);
+  check_moments(posterior, "x", 0.5, std::sqrt(1.0 / 12));
+  CHECK(posterior.bulk_ess.minCoeff() > 0.05 * static_cast<double>(posterior.iterations));
+}
+
 TEST_CASE("the plain algorithm accepts as often as theory says") {
   const Metropolis plain{.draws = 20000, .proposal = Eigen::MatrixXd::Constant(1, 1, 9.0)};
   const Posterior posterior = plain.estimate(standard_normal());

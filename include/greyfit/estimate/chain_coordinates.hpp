@@ -22,6 +22,10 @@
 
 namespace greyfit::detail {
 
+[[nodiscard]] inline bool transforms(const Interval& range) {
+  return range.lower > -infinity || range.upper < infinity;
+}
+
 /// Maps the inside of an interval onto the whole line: the identity, a logarithm or a logit.
 [[nodiscard]] inline double unbounded(double value, const Interval& range) {
   const bool below = range.lower > -infinity;
@@ -138,6 +142,12 @@ auto fields(MaybeConst<ChainCoordinates> auto& item) {
   return std::tie(item.ranges, item.centre, item.factor, item.bend, item.spread, item.reversed);
 }
 
+[[nodiscard]] inline double mean_log_slope(const Eigen::MatrixXd& draws, Index column,
+                                           const Interval& range) {
+  const auto log_slope = [&](double value) { return std::log(bounded_slope(value, range)); };
+  return transforms(range) ? draws.col(column).unaryExpr(log_slope).mean() : 0;
+}
+
 /// Chooses which parameters to transform: those that make the draws, in rows, likeliest under a
 /// normal. A logarithm suits a skewed parameter, but would bend a straight ridge.
 [[nodiscard]] inline std::vector<Interval> choose_ranges(const Eigen::MatrixXd& draws,
@@ -150,11 +160,10 @@ auto fields(MaybeConst<ChainCoordinates> auto& item) {
     const auto column = draws.col(k).array();
     both.col(k) = column;
     both.col(size + k) = column.unaryExpr([&](double x) { return unbounded(x, bounds[k]); });
-    log_slopes[k] =
-        column.unaryExpr([&](double x) { return std::log(bounded_slope(x, bounds[k])); }).mean();
+    log_slopes[k] = mean_log_slope(draws, k, bounds[k]);
     if (!both.col(size + k).allFinite()) {
       both.col(size + k) = column;
-    } else if (bounds[k].lower > -infinity || bounds[k].upper < infinity) {
+    } else if (transforms(bounds[k])) {
       candidates.push_back(k);
     }
   }
@@ -223,7 +232,7 @@ inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
 
 /// Regresses each v_k on the terms before it, and keeps the regressions that explain clearly more
 /// than chance would. One triangular factor holds them all, because they are nested.
-/// Returns the fall in entropy.
+/// Returns the fall in entropy, less what chance would give.
 inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
                        double effective) {
   const Index size = std::min<Index>(coordinates.size(), 12);
@@ -254,7 +263,7 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
         coefficients.allFinite()) {
       bend.col(k).head(count) = coefficients;
       spread[k] = left;
-      total += gain / 2;
+      total += gain / 2 - static_cast<double>(count) / effective;
     }
   }
   if (total > 0) {
@@ -264,11 +273,23 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
   return total;
 }
 
-/// The coordinates that suit these draws, which are worth `effective` independent ones.
-[[nodiscard]] inline ChainCoordinates refit(const ChainCoordinates& old,
-                                            const Eigen::MatrixXd& draws, double effective,
-                                            const std::vector<Interval>& bounds) {
-  ChainCoordinates next{.ranges = choose_ranges(draws, bounds),
+/// Up to a constant, that of the parameters if the points v were normal with the draws' covariance.
+[[nodiscard]] inline double normal_entropy(const ChainCoordinates& coordinates,
+                                           const Eigen::MatrixXd& draws) {
+  const Eigen::MatrixXd root = triangular_factor(bent_rows(coordinates, draws));
+  double entropy =
+      root.diagonal().cwiseProduct(coordinates.factor.diagonal()).array().abs().log().sum();
+  for (Index k = 0; k < draws.cols(); ++k) {
+    entropy += mean_log_slope(draws, k, coordinates.ranges[k]);
+  }
+  return entropy;
+}
+
+/// The coordinates without a bend that suit the draws under these transformations.
+[[nodiscard]] inline ChainCoordinates fit_straight(const ChainCoordinates& old,
+                                                   std::vector<Interval> ranges,
+                                                   const Eigen::MatrixXd& draws, double effective) {
+  ChainCoordinates next{.ranges = std::move(ranges),
                         .centre = old.centre,
                         .factor = old.factor,
                         .reversed = old.reversed};
@@ -280,16 +301,39 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
         bounded_slope(middle, old.ranges[k]) / bounded_slope(middle, range);
   }
   fit_factor(next, draws, effective);
-  ChainCoordinates mirrored = next;
-  mirrored.reversed = !next.reversed;
-  mirrored.factor = triangular_factor(next.factor.transpose().rowwise().reverse()).transpose();
-  if (const double gain = fit_bend(next, draws, effective);
-      fit_bend(mirrored, draws, effective) > gain) {
-    next = mirrored;
+  return next;
+}
+
+/// The coordinates that suit these draws, which are worth `effective` independent ones. A
+/// transformation that helps a straight fit can spoil a bent one, so "none" is tried too.
+[[nodiscard]] inline ChainCoordinates refit(const ChainCoordinates& old,
+                                            const Eigen::MatrixXd& draws, double effective,
+                                            const std::vector<Interval>& bounds) {
+  ChainCoordinates best = old;
+  double least = infinity;
+  for (const auto& ranges : {choose_ranges(draws, bounds), std::vector<Interval>(old.size())}) {
+    const bool plain = std::ranges::none_of(ranges, transforms);
+    const ChainCoordinates straight = fit_straight(old, ranges, draws, effective);
+    const double entropy = normal_entropy(straight, draws);
+    for (const bool mirrored : {false, true}) {
+      ChainCoordinates next = straight;
+      if (mirrored) {
+        next.reversed = !next.reversed;
+        next.factor = triangular_factor(next.factor.transpose().rowwise().reverse()).transpose();
+      }
+      // A bend in the parameters themselves tends to hold beyond the draws, so it wins a near tie.
+      const double gain = fit_bend(next, draws, effective);
+      const double left = entropy - gain * (plain ? 1.2 : 1);
+      if (std::isfinite(left) && left < least) {
+        least = left;
+        best = std::move(next);
+      }
+    }
+    if (plain) {
+      break;
+    }
   }
-  const bool usable = next.centre.allFinite() && next.factor.allFinite() &&
-                      (next.factor.diagonal().array() != 0).all();
-  return usable ? next : old;
+  return best;
 }
 
 }  // namespace greyfit::detail

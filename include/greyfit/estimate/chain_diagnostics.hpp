@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -140,8 +141,10 @@ class ChainDiagnoser {
     for (Draw& draw : draws) {
       draw.first = std::abs(draw.first - median);
     }
-    std::reverse(draws.begin(), middle);
-    std::inplace_merge(draws.begin(), middle, draws.end(), by_value);
+    std::vector<Draw> merged(draws.size());
+    std::merge(std::reverse_iterator(middle), draws.rend(), middle, draws.end(), merged.begin(),
+               by_value);
+    draws = std::move(merged);
   }
 
   /// The normal quantile of each draw's rank; tied draws share their mean rank.

@@ -62,7 +62,7 @@ class ChainGroup {
   }
 
   /// Learns the proposal in stages that grow. With `steps` of 0 it goes on until a stage holds
-  /// enough effective draws to fit a proposal well.
+  /// enough effective draws to fit a proposal well, and the chains have stopped getting faster.
   void warm_up(Index steps) {
     const int stages =
         steps > 0 ? std::clamp(std::ilogb(static_cast<double>(steps)) - 4, 1, 10) : 10;
@@ -77,8 +77,11 @@ class ChainGroup {
     jump_share_ = 0.3;
     for (int stage = 0; stage < stages && !cancelled_; ++stage) {
       advance(plan_for(steps_before(stage + 1) - steps_before(stage), true), 1, monitor);
+      const double earlier_memory = memory_;
       const double effective = cancelled_ ? 0 : learn();
-      if (steps == 0 && stage >= 2 && effective >= std::max<double>(300, 30 * size())) {
+      const bool improving = memory_ > 7.5 && memory_ < earlier_memory / 1.5;
+      if (steps == 0 && stage >= 2 && !improving &&
+          effective >= std::max<double>(300, 30 * size())) {
         break;
       }
     }

@@ -114,8 +114,8 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
       value = value <= range.lower ? range.lower + margin : range.upper - margin;
     }
     first.centre[k] = unbounded(value, range);
-    const bool transformed = range.lower > -infinity || range.upper < infinity;
-    first.factor(k, k) = transformed ? std::min(1.0, width / bounded_slope(value, range)) : width;
+    first.factor(k, k) =
+        transforms(range) ? std::min(1.0, width / bounded_slope(value, range)) : width;
   }
   return first;
 }

@@ -24,6 +24,7 @@
 
 #include "greyfit/core/batch.hpp"
 #include "greyfit/numeric/bounded_normal.hpp"
+#include "greyfit/numeric/dense.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/numeric/small_cholesky.hpp"
 
@@ -115,13 +116,9 @@ class PopulationGibbs {
     Eigen::VectorXd curvatures;  ///< u'H_i u.
   };
 
-  static Eigen::VectorXd times(const Eigen::MatrixXd& matrix, const Eigen::VectorXd& vector) {
-    return matrix.lazyProduct(vector);
-  }
-
   /// first' second
   static Eigen::MatrixXd inner(const Eigen::MatrixXd& first, const Eigen::MatrixXd& second) {
-    return first.transpose().lazyProduct(second);
+    return matrix_product(first.transpose(), second);
   }
 
   [[nodiscard]] Direction direction(const Eigen::VectorXd& along) const {

@@ -16,10 +16,9 @@ struct PrincipalAxes {
 [[nodiscard]] inline PrincipalAxes principal_axes(const Eigen::MatrixXd& symmetric) {
   const Index size = symmetric.rows();
   const ScaledSvd svd(symmetric, Eigen::VectorXd::Ones(size), 0);
-  PrincipalAxes axes{Eigen::MatrixXd(size, size), Eigen::VectorXd::Zero(size)};
+  PrincipalAxes axes{Eigen::MatrixXd(size, size), svd.singular_values()};
   axes.directions.leftCols(svd.rank()) = svd.range();
   axes.directions.rightCols(size - svd.rank()) = svd.null_space();
-  axes.sizes.head(svd.rank()) = svd.singular_values();
   return axes;
 }
 
