@@ -1,0 +1,48 @@
+// The two examples that take a user's model through every general method.
+#include <sstream>
+
+#include "support/catch.hpp"
+#include "support/program.hpp"
+
+namespace short_examples_test {
+
+// The first number after the last `label`.
+double number_after(const std::string& text, const std::string& label) {
+  const std::size_t at = text.rfind(label);
+  REQUIRE(at != std::string::npos);
+  double number = 0;
+  REQUIRE(std::istringstream(text.substr(at + label.size())) >> number);
+  return number;
+}
+
+std::string run_example(const std::string& name) {
+  const testing::Scratch scratch;
+  const auto result = testing::run_program(name, {scratch.path("report.html")});
+  INFO(result.out << result.err);
+  REQUIRE(result.status == 0);
+  const std::string report = testing::read_text(scratch.path("report.html"));
+  for (const char* part : {"Residuals", "Draws", "Sobol indices", "envelope"}) {
+    CHECK(report.find(part) != std::string::npos);
+  }
+  return result.out;
+}
+
+TEST_CASE("two_masses finds the simulated system", "[slow]") {
+  const std::string printed = run_example("two_masses");
+  CHECK_THAT(number_after(printed, "\nk1 "), WithinRel(100, 0.03));
+  CHECK_THAT(number_after(printed, "\nk2 "), WithinRel(40, 0.05));
+  CHECK_THAT(number_after(printed, "\nc "), WithinRel(0.8, 0.1));
+  CHECK(number_after(printed, "index of k1:") > number_after(printed, "index of c:"));
+  CHECK(number_after(printed, "area reduction:") > 0.9);
+}
+
+TEST_CASE("plain_double forecasts the simulated creep") {
+  const std::string printed = run_example("plain_double");
+  const double truth = 500.0 / 250 + 500.0 / 600;
+  CHECK_THAT(number_after(printed, "\ninstant_stiffness "), WithinRel(250, 0.03));
+  CHECK(number_after(printed, "300 s:") < truth);
+  CHECK(number_after(printed, " to ") > truth);
+  CHECK(number_after(printed, " to ") < 1.1 * truth);
+}
+
+}  // namespace short_examples_test
