@@ -60,8 +60,10 @@ TEST_CASE("The features of a noisy response scatter as their sds say") {
       value += noise * (relative ? 0.02 * std::abs(value) : 1e-7);
     }
     const FrfFeatures features = frf_features(noisy);
-    errors += (features.values - truth).array().square();
-    claimed += features.sd.array().square();
+    for (int k = 0; k < 3; ++k) {
+      errors[k] += std::pow(features.values[k] - truth[k], 2);
+      claimed[k] += std::pow(features.sd[k], 2);
+    }
   }
   const Eigen::Array3d honesty = (claimed / errors).sqrt();
   CAPTURE(honesty);

@@ -85,7 +85,7 @@ inline Eigen::MatrixXd orthonormalise_by_mass(const BeamBand& mass, Eigen::Matri
     for (Index i = 0; i < 2 * j; ++i) {
       add_to_column(vectors, j, -column_dot(momenta, i % j, vectors, j), vectors, i % j);
     }
-    const Eigen::MatrixXd momentum = band_product(mass, vectors.col(j));
+    const Eigen::MatrixXd momentum = band_product(mass, corner(vectors, vectors.rows(), 1, j));
     const double scale = 1 / std::sqrt(column_dot(momentum, 0, vectors, j));
     for (Index p = 0; p < vectors.rows(); ++p) {
       vectors(p, j) *= scale;
@@ -135,8 +135,8 @@ struct BeamEigenpairs {
     }
     const auto [rotation, values] = principal_axes(projected);
     BeamEigenpairs pairs{Eigen::VectorXd(count),
-                         mixed_columns(vectors, resized(rotation, rotation.rows(), count))};
-    vectors = mixed_columns(images, rotation);
+                         matrix_product(vectors, resized(rotation, rotation.rows(), count))};
+    vectors = matrix_product(images, rotation);
     Eigen::MatrixXd misfit = resized(vectors, vectors.rows(), count);
     for (Index j = 0; j < count; ++j) {
       pairs.values[j] = std::max(values[j], epsilon * epsilon * values[0]);

@@ -129,7 +129,7 @@ struct ProjectedBeam {
   void append(const Eigen::MatrixXd& mix, bool with_ports, std::vector<double>& target) const {
     const Index size = mix.cols();
     const auto mixed = [&](const Eigen::MatrixXd& matrix) {
-      return column_dots(mix, mixed_columns(resized(matrix, size, size), mix));
+      return column_dots(mix, matrix_product(resized(matrix, size, size), mix));
     };
     const Eigen::MatrixXd k = mixed(stiffness);
     const Eigen::MatrixXd g = mixed(per_load);

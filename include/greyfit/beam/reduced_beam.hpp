@@ -175,9 +175,9 @@ class ReducedEvaluation {
   }
 
  private:
-  /// A pole is far if the band reaches a fifth of the way to it; 0.2^12 is then left out.
+  /// A pole is far if the band reaches a fifth of the way to it; 0.2^10 is then left out.
   static constexpr double far_ratio = 0.2;
-  static constexpr int series_terms = 12;
+  static constexpr int series_terms = 10;
 
   template <std::copyable Value>
   using Series = std::array<Value, series_terms>;

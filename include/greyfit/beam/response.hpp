@@ -64,8 +64,8 @@ class LoadedBeam {
   LoadedBeam(const AssembledBeam& system, double load, Index least_modes = 1)
       : system_(system), load_(load), modes_(system, load, least_modes) {
     const Eigen::MatrixXd momenta = band_product(system.matrices.mass, modes_.shapes);
-    inputs_ = system.inputs - mixed_columns(momenta, modes_.driven);
-    outputs_ = system.outputs - mixed_columns(momenta, column_dots(modes_.shapes, system.outputs));
+    inputs_ = system.inputs - matrix_product(momenta, modes_.driven);
+    outputs_ = system.outputs - matrix_product(momenta, column_dots(modes_.shapes, system.outputs));
   }
 
   [[nodiscard]] const DampedModes& modes() const { return modes_; }

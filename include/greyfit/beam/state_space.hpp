@@ -69,12 +69,12 @@ namespace detail {
   m *= std::ldexp(1.0, -squarings);
   Eigen::MatrixXd sum = m;
   for (int term = 10; term > 0; --term) {
-    sum = mixed_columns(m, sum);
+    sum = matrix_product(m, sum);
     sum += m;
     sum *= 1.0 / term;
   }
   for (int i = 0; i < squarings; ++i) {
-    const Eigen::MatrixXd square = mixed_columns(sum, sum);
+    const Eigen::MatrixXd square = matrix_product(sum, sum);
     sum *= 2;
     sum += square;
   }
@@ -93,7 +93,7 @@ namespace detail {
   detail::require(inputs.cols() == space.b.cols() && std::isfinite(inputs.sum()), "the beam needs ",
                   space.b.cols(), " columns of finite inputs");
   detail::require(interval > 0 && interval < infinity, "the sample interval cannot be ", interval);
-  Eigen::MatrixXd outputs = detail::mixed_columns(inputs, space.d.transpose());
+  Eigen::MatrixXd outputs = detail::matrix_product(inputs, detail::transposed(space.d));
   for (Index i = 0; i < space.a.rows(); i += 2) {
     Eigen::MatrixXd rates = Eigen::MatrixXd::Zero(3, 3);  // The held force is a third state.
     rates(0, 1) = interval * space.a(i, i + 1);

@@ -1,26 +1,22 @@
 /// @file
-/// Products of matrices with few columns, such as sets of mode shapes. Eigen's blocked products
-/// gain nothing at that width, and each kind of them costs every includer a second to compile.
+/// Matrices as sets of columns, such as mode shapes, in the manner of dense.hpp.
 #pragma once
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/dense.hpp"
 
 namespace greyfit::detail {
 
 /// Column i of `first` times column j of `second`.
 [[nodiscard]] inline double column_dot(const Eigen::MatrixXd& first, Index i,
                                        const Eigen::MatrixXd& second, Index j) {
-  return first.col(i).dot(second.col(j));
+  return dot(column_data(first, i), column_data(second, j), first.rows());
 }
 
 /// Adds `factor` times column j of `source` to column i of `target`.
 inline void add_to_column(Eigen::MatrixXd& target, Index i, double factor,
                           const Eigen::MatrixXd& source, Index j) {
-  double* to = target.data() + i * target.rows();
-  const double* from = source.data() + j * source.rows();
-  for (Index row = 0; row < target.rows(); ++row) {
-    to[row] += factor * from[row];
-  }
+  add_scaled(column_data(target, i), factor, column_data(source, j), target.rows());
 }
 
 /// first' second
@@ -33,18 +29,6 @@ inline void add_to_column(Eigen::MatrixXd& target, Index i, double factor,
     }
   }
   return dots;
-}
-
-/// columns mix
-[[nodiscard]] inline Eigen::MatrixXd mixed_columns(const Eigen::MatrixXd& columns,
-                                                   const Eigen::MatrixXd& mix) {
-  Eigen::MatrixXd result = Eigen::MatrixXd::Zero(columns.rows(), mix.cols());
-  for (Index j = 0; j < mix.cols(); ++j) {
-    for (Index i = 0; i < mix.rows(); ++i) {
-      add_to_column(result, j, mix(i, j), columns, i);
-    }
-  }
-  return result;
 }
 
 /// A copy of the top left corner, padded with zeros if it is the larger.

@@ -9,10 +9,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <functional>
 #include <numbers>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -32,8 +34,8 @@ struct Resonance {
 
 /// The static gain, the peak at the first resonance, and its frequency in rad/s.
 struct FrfFeatures {
-  Eigen::Vector3d values = Eigen::Vector3d::Constant(missing);  ///< In that order.
-  Eigen::Vector3d sd = Eigen::Vector3d::Constant(missing);      ///< Their standard deviations.
+  std::array<double, 3> values{missing, missing, missing};  ///< In that order.
+  std::array<double, 3> sd{missing, missing, missing};      ///< Their standard deviations.
 };
 
 namespace detail {
@@ -41,32 +43,51 @@ namespace detail {
 /// A linear fit whose covariance comes from each residual's own size (the sandwich estimate, with
 /// leverage allowed for), so that it holds whether the noise is constant or a share of the signal.
 struct SandwichFit {
-  Eigen::VectorXd solution;
-  Eigen::MatrixXd influence;  ///< The covariance is influence influence'.
+  std::vector<double> solution;
+  std::vector<std::vector<double>> influences;  ///< How each row's noise moves the solution.
 
   /// @param rows The right-hand side is the last column.
   explicit SandwichFit(const Eigen::MatrixXd& rows) {
     const Index size = rows.cols() - 1;
     const Eigen::MatrixXd factor = triangular_factor(rows);
-    const Eigen::MatrixXd square = factor.topLeftCorner(size, size);
-    const auto upper = square.triangularView<Eigen::Upper>();
-    solution = factor.col(size).head(size);
-    upper.solveInPlace(solution);
-    influence.resize(size, rows.rows());
-    for (Index i = 0; i < rows.rows(); ++i) {
-      Eigen::VectorXd pull = rows.row(i).head(size);
-      const double residual = rows(i, size) - pull.dot(solution);
-      upper.transpose().solveInPlace(pull);
-      const double leverage = std::min(pull.squaredNorm(), 0.99);
-      upper.solveInPlace(pull);
+    const auto back_substitute = [&](std::vector<double>& x) {
+      for (Index i = size - 1; i >= 0; --i) {
+        for (Index k = i + 1; k < size; ++k) {
+          x[i] -= factor(i, k) * x[k];
+        }
+        x[i] /= factor(i, i);
+      }
+    };
+    solution.assign(&factor(0, size), &factor(size, size));
+    back_substitute(solution);
+    for (Index row = 0; row < rows.rows(); ++row) {
+      std::vector<double>& pull = influences.emplace_back(size);
+      double residual = rows(row, size);
+      double leverage = 0;
+      for (Index i = 0; i < size; ++i) {
+        residual -= rows(row, i) * solution[i];
+        pull[i] =
+            (rows(row, i) - std::inner_product(&factor(0, i), &factor(i, i), pull.data(), 0.0)) /
+            factor(i, i);
+        leverage += pull[i] * pull[i];
+      }
+      back_substitute(pull);
       // The power 1/2 is right for even noise, and 1 is safe; a sharp peak needs something between.
-      influence.col(i) = pull * (residual / std::pow(1 - leverage, 0.75));
+      const double noise = residual / std::pow(std::max(1 - leverage, 0.01), 0.75);
+      for (double& value : pull) {
+        value *= noise;
+      }
     }
   }
 
-  /// The sd of gradient' solution.
-  [[nodiscard]] double sd(const Eigen::VectorXd& gradient) const {
-    return influence.transpose().lazyProduct(gradient).norm();
+  /// The sd of gradient' solution; the gradient may stop short.
+  [[nodiscard]] double sd(const std::vector<double>& gradient) const {
+    double variance = 0;
+    for (const std::vector<double>& pull : influences) {
+      variance +=
+          std::pow(std::inner_product(gradient.begin(), gradient.end(), pull.begin(), 0.0), 2);
+    }
+    return std::sqrt(variance);
   }
 };
 
@@ -134,23 +155,26 @@ class PoleFit {
   /// Nothing unless a pole among the lines stands well clear of the noise.
   [[nodiscard]] std::optional<Resonance> run() {
     // H u = H pole + a cubic is linear, and near enough to start Gauss-Newton from.
-    unknowns_[0] = complex_of(solve([](double u, Value h) {
-      return Row(Row{h, 1.0, u, u * u, u * u * u, h * u} * std::abs(h));
-    }))[0];
-    unknowns_.tail<4>() =
-        complex_of(
-            solve([&](double u,
-                      Value h) { return Row{0.0, 1.0 / (u - unknowns_[0]), 1.0, u, u * u, h}; },
-                  1))
-            .tail<4>();
+    const SandwichFit start = solve([](double u, Value h) {
+      return Equation{{h, 1.0, u, u * u, u * u * u}, h * u, std::abs(h)};
+    });
+    pole_ = unknown(start, 0);
+    // Dividing that cubic by u - pole leaves the residue and the background.
+    background_[2] = unknown(start, 4);
+    background_[1] = unknown(start, 3) + pole_ * background_[2];
+    background_[0] = unknown(start, 2) + pole_ * background_[1];
+    residue_ = unknown(start, 1) + pole_ * background_[0];
     for (int iteration = 0; iteration < 30; ++iteration) {
+      // The weight is halfway between those for constant and for proportional noise.
       const SandwichFit step = solve([&](double u, Value h) {
-        Row row;
-        row << slopes(u).transpose(), h - value(u);
-        return Row(row / std::sqrt(std::abs(value(u))));
+        return Equation{slopes(u), h - value(u), 1 / std::sqrt(std::abs(value(u)))};
       });
-      unknowns_ += complex_of(step);
-      if (std::abs(complex_of(step)[0]) < 1e-7 * std::abs(unknowns_[0].imag())) {
+      pole_ += unknown(step, 0);
+      residue_ += unknown(step, 1);
+      for (Index k = 0; k < 3; ++k) {
+        background_[k] += unknown(step, 2 + k);
+      }
+      if (std::abs(unknown(step, 0)) < 1e-7 * std::abs(pole_.imag())) {
         return resonance(step);
       }
     }
@@ -159,67 +183,67 @@ class PoleFit {
 
  private:
   using Value = std::complex<double>;
-  using Unknowns = Eigen::Matrix<Value, 5, 1>;  ///< The pole, the residue and the background.
-  using Row = Eigen::Matrix<Value, 1, 6>;
+  using Slopes = std::array<Value, 5>;  ///< By the pole, the residue and the background.
+
+  struct Equation {
+    Slopes slopes;
+    Value target;
+    double weight;
+  };
 
   [[nodiscard]] Value value(double u) const {
-    return unknowns_[1] / (u - unknowns_[0]) + unknowns_[2] + u * (unknowns_[3] + u * unknowns_[4]);
+    return residue_ / (u - pole_) + background_[0] + u * (background_[1] + u * background_[2]);
   }
 
-  [[nodiscard]] Unknowns slopes(double u) const {
-    const Value inverse = 1.0 / (u - unknowns_[0]);
-    return {unknowns_[1] * inverse * inverse, inverse, 1.0, u, u * u};
+  [[nodiscard]] Slopes slopes(double u) const {
+    const Value inverse = 1.0 / (u - pole_);
+    return {residue_ * inverse * inverse, inverse, 1.0, u, u * u};
   }
 
-  /// Complex least squares as real, for the unknowns from `skipped` on.
-  [[nodiscard]] SandwichFit solve(const std::function<Row(double, Value)>& equation,
-                                  Index skipped = 0) const {
-    Eigen::MatrixXd rows(2 * places_.size(), 12);
+  /// Complex least squares, as real.
+  [[nodiscard]] SandwichFit solve(const std::function<Equation(double, Value)>& equation) const {
+    Eigen::MatrixXd rows(2 * std::ssize(places_), 11);
     for (Index i = 0; i < std::ssize(places_); ++i) {
-      const Row row = equation(places_[i], values_[i]);
-      for (Index k = 0; k < row.size(); ++k) {
-        rows.block<2, 2>(2 * i, 2 * k) << row[k].real(), -row[k].imag(), row[k].imag(),
-            row[k].real();
+      const auto [slopes, target, weight] = equation(places_[i], values_[i]);
+      for (Index k = 0; k < 5; ++k) {
+        rows(2 * i, 2 * k) = rows(2 * i + 1, 2 * k + 1) = weight * slopes[k].real();
+        rows(2 * i + 1, 2 * k) = weight * slopes[k].imag();
+        rows(2 * i, 2 * k + 1) = -weight * slopes[k].imag();
       }
+      rows(2 * i, 10) = weight * target.real();
+      rows(2 * i + 1, 10) = weight * target.imag();
     }
-    return SandwichFit(rows.middleCols(2 * skipped, 11 - 2 * skipped));
+    return SandwichFit(rows);
   }
 
-  [[nodiscard]] static Unknowns complex_of(const SandwichFit& fit) {
-    Unknowns all = Unknowns::Zero();
-    const Index count = fit.solution.size() / 2;
-    for (Index k = 0; k < count; ++k) {
-      all[all.size() - count + k] = {fit.solution[2 * k], fit.solution[2 * k + 1]};
-    }
-    return all;
+  [[nodiscard]] static Value unknown(const SandwichFit& fit, Index k) {
+    return {fit.solution[2 * k], fit.solution[2 * k + 1]};
   }
 
-  /// The sd of the real part of slopes' unknowns.
-  [[nodiscard]] static double sd_of(const SandwichFit& fit, const Unknowns& slopes) {
-    Eigen::VectorXd gradient(2 * slopes.size());
-    for (Index k = 0; k < slopes.size(); ++k) {
-      gradient.segment<2>(2 * k) << slopes[k].real(), -slopes[k].imag();
+  /// The sd of the size of a complex quantity with these slopes.
+  [[nodiscard]] static double size_sd(const SandwichFit& fit, Value quantity,
+                                      const Slopes& slopes) {
+    std::vector<double> gradient;
+    for (const Value& slope : slopes) {
+      const Value along = slope * std::conj(quantity) / std::abs(quantity);
+      gradient.insert(gradient.end(), {along.real(), -along.imag()});
     }
     return fit.sd(gradient);
   }
 
   [[nodiscard]] std::optional<Resonance> resonance(const SandwichFit& fit) const {
-    const Value pole = middle_ + half_span_ * unknowns_[0];
+    const Value pole = middle_ + half_span_ * pole_;
     const double place = (std::abs(pole) - middle_) / half_span_;
-    const Value residue = unknowns_[1];
-    const double doubt = sd_of(fit, Unknowns::Unit(1) * std::conj(residue)) / std::norm(residue);
-    if (!(std::abs(place) < 1 && doubt < 0.2 && std::abs(pole.imag()) < 0.5 * pole.real())) {
+    if (!(std::abs(place) < 1 && std::abs(pole.imag()) < 0.5 * pole.real() &&
+          size_sd(fit, residue_, {0.0, 1.0}) < 0.2 * std::abs(residue_))) {
       return std::nullopt;
     }
-    const Unknowns moves = Unknowns::Unit(0) * (std::conj(pole) / std::abs(pole));
-    const Value top = value(place);
-    const Value turn = std::conj(top) / std::abs(top);
-    const Unknowns rises = turn * slopes(place) - (turn * slopes(place)[0]).real() * moves;
+    // At its top the peak is level, so that `place` moves with the pole adds no error.
     return Resonance{.frequency_hz = std::abs(pole),
-                     .frequency_sd_hz = half_span_ * sd_of(fit, moves),
+                     .frequency_sd_hz = size_sd(fit, pole, {half_span_}),
                      .damping_ratio = pole.imag() / std::abs(pole),
-                     .peak = height_ * std::abs(top),
-                     .peak_sd = height_ * sd_of(fit, rises)};
+                     .peak = height_ * std::abs(value(place)),
+                     .peak_sd = height_ * size_sd(fit, value(place), slopes(place))};
   }
 
   double middle_;
@@ -227,7 +251,9 @@ class PoleFit {
   double height_;
   std::vector<double> places_;
   std::vector<Value> values_;
-  Unknowns unknowns_ = Unknowns::Zero();
+  Value pole_;
+  Value residue_;
+  std::array<Value, 3> background_{};
 };
 
 [[nodiscard]] inline std::vector<Resonance> resonances_of(const ReceptanceLines& lines) {
@@ -262,7 +288,9 @@ class PoleFit {
   for (Index i = 0; i < count; ++i) {
     const double x = lines.hz[i] / mode.frequency_hz;
     const std::complex<double> stiffness(1 - x * x, 2 * mode.damping_ratio * x);
-    rows.row(i) << 1, x * x, (lines.values[i] * stiffness).real() / mode.peak;
+    rows(i, 0) = 1;
+    rows(i, 1) = x * x;
+    rows(i, 2) = (lines.values[i] * stiffness).real() / mode.peak;
   }
   return SandwichFit(rows);
 }
@@ -296,9 +324,8 @@ class PoleFit {
   const Resonance& mode = modes.front();
   const detail::SandwichFit gain = detail::fit_static_gain(lines, mode);
   constexpr double turn = 2 * std::numbers::pi;
-  return {
-      .values = {mode.peak * gain.solution[0], mode.peak, turn * mode.frequency_hz},
-      .sd = {mode.peak * gain.influence.row(0).norm(), mode.peak_sd, turn * mode.frequency_sd_hz}};
+  return {.values = {mode.peak * gain.solution[0], mode.peak, turn * mode.frequency_hz},
+          .sd = {mode.peak * gain.sd({1}), mode.peak_sd, turn * mode.frequency_sd_hz}};
 }
 
 }  // namespace greyfit
