@@ -52,6 +52,9 @@ int main(int argc, char** argv) try {
     fit.validation.push_back(validate(problem.model(), fit, run));
   }
   std::cout << fit;
+  if (held_out.size() > 1) {
+    std::cout << "all held-out runs: rmse " << pooled(fit.validation).rmse << " rad\n";
+  }
   return fit.status == greyfit::Status::converged ? 0 : 1;
 } catch (const greyfit::Error& error) {
   std::cerr << "pendulum: " << error.what() << '\n';

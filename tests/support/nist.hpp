@@ -158,7 +158,8 @@ inline Dataset read(const std::filesystem::path& folder, const Entry& entry) {
 inline greyfit::Objective problem(const Dataset& data, int start) {
   std::vector<greyfit::Parameter> parameters;
   for (const double value : data.starts.at(start)) {
-    parameters.push_back({.name = "b" + std::to_string(parameters.size() + 1), .value = value});
+    parameters.push_back(
+        {.name = greyfit::detail::concat("b", parameters.size() + 1), .value = value});
   }
   return greyfit::residual_problem(parameters, std::ssize(data.rows), [&data](auto b, auto result) {
     data.residuals(b.data(), result.data());

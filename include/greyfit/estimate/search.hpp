@@ -41,9 +41,11 @@ namespace greyfit::detail {
                      signal_squares(objective));
 }
 
-/// Whether a fit misses over 3% of the signal, and not for noise: a better minimum may exist.
-[[nodiscard]] inline bool fits_badly(const Objective& objective, const Fit& fit) {
-  return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > 1e-3 &&
+/// Whether a fit leaves over a `share` of the variance unexplained, and not for noise, so
+/// that a better minimum may exist.
+[[nodiscard]] inline bool fits_badly(const Objective& objective, const Fit& fit,
+                                     double share = 1e-3) {
+  return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > share &&
          !test_whiteness(objective, fit.model.residuals, fit.noise_sd, {}).passed();
 }
 

@@ -15,6 +15,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -130,17 +131,28 @@ struct Oscillator {
   /// q'' at an OdePoint.
   [[nodiscard]] auto acceleration(const auto& at) const {
     using Scalar = std::remove_cvref_t<decltype(at.state[0])>;
-    Scalar force = -resistance(at.state[0], at.state[1], at.time, at.parameters);
-    const Scalar* drive = &at.parameters[terms.size() + 1];
-    if (forcing == Forcing::input) {
-      force += drive[0] * (at.input[0] - drive[1]);
-    } else if (forcing == Forcing::harmonic) {
-      force += drive[1] * cos(drive[0] * at.time + drive[2]);
-    } else if (forcing == Forcing::quadrature) {
-      const Scalar angle = drive[0] * at.elapsed;
-      force += drive[1] * cos(angle) + drive[2] * sin(angle);
+    const auto ignore = [](std::size_t, double) {};
+    if constexpr (std::floating_point<Scalar>) {
+      return evaluate(at, std::identity{}, ignore).value;
+    } else if constexpr (Number<Scalar>) {
+      // Slopes are found in plain numbers and the chain rule is applied once, to the sum,
+      // which is far less work than carrying duals through every term.
+      Scalar change = 0;
+      const detail::LocalForce result = evaluate(
+          at, [](const Scalar& x) { return x.value(); },
+          [&](std::size_t parameter, double slope) {
+            change = change.chain(0, 1, at.parameters[parameter], slope);
+          });
+      return at.state[0].chain(result.value, result.by_displacement, at.state[1],
+                               result.by_velocity) +
+             change;
+    } else {
+      Scalar lanes;
+      for (Index lane = 0; lane < lanes.size(); ++lane) {
+        lanes[lane] = evaluate(at, [&](const Scalar& x) { return x[lane]; }, ignore).value;
+      }
+      return lanes;
     }
-    return Scalar(force * (1.0 / at.parameters[0]));
   }
 
   /// @cond
@@ -158,42 +170,44 @@ struct Oscillator {
                                  {"s", time}});
   }
 
-  /// The sum of the terms. They are differentiated by q and v alone, and the chain rule is
-  /// applied once to the sum, which is far less work than carrying duals through each.
-  /// If there is Coulomb friction, its smoothing is the last parameter.
-  template <Number Scalar>
-  [[nodiscard]] Scalar resistance(const Scalar& q, const Scalar& v, double time,
-                                  std::span<const Scalar> parameters) const {
-    Scalar sum = 0;
-    double by_displacement = 0;
-    double by_velocity = 0;
-    const Scalar* coefficient = &parameters[1];
+  /// q'' with its slopes by q and v. `plain` turns a scalar into a double, and
+  /// `slope(position, value)` hears the slope by each parameter.
+  [[nodiscard, gnu::always_inline]] detail::LocalForce evaluate(
+      const auto& at, const auto& plain,
+      const std::invocable<std::size_t, double> auto& slope) const {
+    const auto parameter = [&](std::size_t position) { return plain(at.parameters[position]); };
+    const double inverse_mass = 1 / parameter(0);
+    const double smoothing = parameter(at.parameters.size() - 1);  // If there is friction.
+    detail::LocalForce sum;
+    std::size_t next = 1;
     for (const Term& term : terms) {
       const detail::LocalForce force =
-          term.at(value_of(q), value_of(v), time, value_of(parameters.back()));
-      sum += *coefficient * force.value;
-      by_displacement += value_of(*coefficient) * force.by_displacement;
-      by_velocity += value_of(*coefficient++) * force.by_velocity;
+          term.at(plain(at.state[0]), plain(at.state[1]), at.time, smoothing);
+      const double weight = -parameter(next) * inverse_mass;
+      sum.value += weight * force.value;
+      sum.by_displacement += weight * force.by_displacement;
+      sum.by_velocity += weight * force.by_velocity;
+      slope(next++, -force.value * inverse_mass);
     }
-    if constexpr (std::floating_point<Scalar>) {
-      return sum;
-    } else {
-      return sum + q.chain(0, by_displacement, v, by_velocity);
+    if (forcing == Forcing::input) {
+      const double drive = (at.input[0] - parameter(next + 1)) * inverse_mass;
+      sum.value += parameter(next) * drive;
+      slope(next, drive);
+      slope(next + 1, -parameter(next) * inverse_mass);
+    } else if (forcing != Forcing::none) {
+      const bool polar = forcing == Forcing::harmonic;
+      const double time = polar ? at.time : at.elapsed;
+      const auto [sine, cosine] =
+          detail::sine_cosine(parameter(next) * time + (polar ? parameter(next + 2) : 0));
+      const double along = parameter(next + 1) * inverse_mass;
+      const double across = polar ? 0 : parameter(next + 2) * inverse_mass;
+      const double by_angle = across * cosine - along * sine;
+      sum.value += along * cosine + across * sine;
+      slope(next, by_angle * time);
+      slope(next + 1, cosine * inverse_mass);
+      slope(next + 2, polar ? by_angle : sine * inverse_mass);
     }
-  }
-
-  /// The same for an ensemble, lane by lane.
-  template <int Width>
-  [[nodiscard]] Eigen::Array<double, Width, 1> resistance(
-      const Eigen::Array<double, Width, 1>& q, const Eigen::Array<double, Width, 1>& v, double time,
-      std::span<const Eigen::Array<double, Width, 1>> parameters) const {
-    Eigen::Array<double, Width, 1> sum = Eigen::Array<double, Width, 1>::Zero();
-    for (std::size_t j = 0; j < terms.size(); ++j) {
-      for (int lane = 0; lane < Width; ++lane) {
-        sum[lane] += parameters[j + 1][lane] *
-                     terms[j].at(q[lane], v[lane], time, parameters.back()[lane]).value;
-      }
-    }
+    slope(0, -sum.value * inverse_mass);
     return sum;
   }
 };

@@ -179,8 +179,8 @@ class OscillatorStart {
     return fit.merit;
   }
 
- private:
-  /// A lightly damped transient can outshine the forcing, so more than the top peak is tried.
+  /// First the one given, if any, and then the strongest at the end of a record. A lightly
+  /// damped transient can outshine the forcing, so more than the top peak is tried.
   [[nodiscard]] std::vector<double> likely_frequencies() const {
     if (oscillator_.forcing == Forcing::none || oscillator_.forcing == Forcing::input) {
       return {0};
@@ -205,6 +205,7 @@ class OscillatorStart {
     return likely.empty() ? std::vector{motions_->front().typical_frequency} : likely;
   }
 
+ private:
   [[nodiscard]] Objective weak_problem(Forcing forcing) const {
     WeakEquations equations{oscillator_, motions_};
     equations.oscillator.forcing = forcing;
@@ -256,7 +257,7 @@ class OscillatorStart {
           try_descent(rest, {.tolerance = 1e-4, .max_iterations = 20}, values)) {
     values = fit->values;
     partial.rmse = root_mean_square(rest, fit->model.residuals);
-    poor = unexplained(rest, *fit) > 0.05 && fits_badly(rest, *fit);
+    poor = fits_badly(rest, *fit, 0.05);
   }
   if (poor) {
     partial.warnings.push_back(

@@ -109,7 +109,8 @@ class Term {
   [[nodiscard]] detail::TermKind kind() const { return kind_; }
 
   /// `smoothing` is the speed over which sign(v) is rounded.
-  [[nodiscard]] detail::LocalForce at(double q, double v, double time, double smoothing) const {
+  [[nodiscard, gnu::always_inline]] detail::LocalForce at(double q, double v, double time,
+                                                          double smoothing) const {
     using enum detail::TermKind;
     switch (kind_) {
       case linear_damping:

@@ -1,0 +1,99 @@
+// The oscillator fits that are timed, written as a user would write them. The peers call the same
+// `acceleration` functions.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/numeric/random.hpp"
+#include "greyfit/ode/ode_model.hpp"
+
+namespace bench {
+
+// Like Ceres's defaults, it stops within a small part of an error bar and makes no second pass
+// to test the residuals. Unlike them it also gives the covariance.
+inline const greyfit::LeastSquares fitter{.tolerance = 1e-2, .check_residuals = false};
+
+inline double sum_of_squares(const greyfit::Estimate& fit) {
+  return fit.rmse * fit.rmse * static_cast<double>(fit.observations);
+}
+
+// The paper's example from rest, with mass and stiffness known.
+struct PaperOscillator {
+  static constexpr int states = 2;
+
+  static auto parameters() {
+    return std::to_array<greyfit::Parameter>(
+        {{.name = "c1", .value = 3.5},
+         {.name = "c2", .value = 2.5},
+         {.name = "frequency", .value = 4.005},
+         {.name = "cosine", .value = 1.5, .per_experiment = true},
+         {.name = "sine", .value = 0.1, .per_experiment = true}});
+  }
+
+  static auto initial_state() {
+    return std::to_array<greyfit::Parameter>(
+        {{.name = "q0", .fixed = true}, {.name = "v0", .fixed = true}});
+  }
+
+  template <std::copyable T>
+  static T acceleration(const std::array<T, 5>& parameters, const T& q, const T& v, double time) {
+    const auto& [c1, c2, frequency, cosine, sine] = parameters;
+    const T angle = frequency * time;
+    return cosine * cos(angle) + sine * sin(angle) - (c1 + c2 * abs(v)) * v -
+           (40.0 + 10.0 * q * q) * q;
+  }
+
+  void derivative(const auto& at, auto& rate) const {
+    rate = {at.state[1], acceleration(at.parameters, at.state[0], at.state[1], at.time)};
+  }
+
+  void output(const auto& at, auto& measured) const { measured[0] = at.state[0]; }
+};
+
+// Two runs of 20 s at 100 Hz with 1% noise, and one Runge-Kutta step to a sample.
+inline greyfit::Problem<greyfit::OdeModel<PaperOscillator>> paper_problem() {
+  std::vector<greyfit::Experiment> runs;
+  greyfit::Random random(1);
+  for (const double amplitude : {1.0, 2.0}) {
+    Eigen::VectorXd truth(7);
+    truth << 4, 2, 4, amplitude, 0, 0, 0;
+    greyfit::Experiment run{.axis = greyfit::time_range(0, 0.01, 20)};
+    run.outputs = predict(greyfit::OdeModel{PaperOscillator{}}, truth, run);
+    run.outputs += 0.01 * run.outputs.norm() / std::sqrt(2001.0) * random.normals(2001);
+    runs.push_back(run);
+  }
+  return {greyfit::OdeModel{PaperOscillator{}, {.steps_per_sample = 1}}, runs};
+}
+
+// A Duffing oscillator with offsets, with time counted in samples.
+struct Silverbox {
+  static constexpr int states = 2;
+
+  static auto parameters() {
+    return std::to_array<greyfit::Parameter>({{.name = "damping", .value = 0.06},
+                                              {.name = "stiffness", .value = 0.5},
+                                              {.name = "cubic_stiffness", .value = 1.5},
+                                              {.name = "gain", .value = 0.45},
+                                              {.name = "bias"},
+                                              {.name = "output_offset"}});
+  }
+
+  template <std::copyable T>
+  static T acceleration(const std::array<T, 6>& parameters, const T& q, const T& v, double input) {
+    const auto& [c, k, k3, gain, bias, output_offset] = parameters;
+    return gain * input + bias - c * v - (k + k3 * q * q) * q;
+  }
+
+  void derivative(const auto& at, auto& rate) const {
+    rate = {at.state[1], acceleration(at.parameters, at.state[0], at.state[1], at.input[0])};
+  }
+
+  void output(const auto& at, auto& measured) const {
+    measured[0] = at.state[0] + at.parameters[5];
+  }
+};
+
+}  // namespace bench
