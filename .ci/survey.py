@@ -116,16 +116,20 @@ def joined(sources: list[Path]) -> str:
 def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
     """Runs clang-tidy, with Clang's warnings, on the tests as one file and the rest as another."""
     flags = configured_flags(build)
+    configured = (build / "compile_commands.json").read_text()
+    absent = [path for path in ROOT.glob("benchmarks/peers/*.cpp") if str(path) not in configured]
+    for path in absent:
+        print(f"{path.relative_to(ROOT)} is left out: its peer is not installed")
 
     def is_clean(areas: list[str]) -> bool:
         sources = [path for area in areas for path in sorted(ROOT.glob(f"{area}/**/*.cpp"))]
-        sources = [path for path in sources if re.search(pattern, str(path))]
+        sources = [path for path in sources if re.search(pattern, str(path)) and path not in absent]
         # Catch2 2 defines its runner only where it is first included.
         runner = "#define CATCH_CONFIG_RUNNER\n" if areas == ["tests"] else ""
         whole = build / f"{areas[0]}.cpp"
         whole.write_text(runner + joined(sources))
         print(f"clang-tidy on {len(sources)} files in {' and '.join(areas)}", flush=True)
-        folders = [f"-I{ROOT / area}" for area in [*areas, "tests"]]
+        folders = [f"-I{ROOT / area}" for area in [*areas, "tests", "tests/support"]]
         tidy = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
         # Within a namespace, `main` loses its right to end without a return.
         return succeeds([*tidy, "--checks=clang-diagnostic-*", str(whole), "--", *flags, *folders,

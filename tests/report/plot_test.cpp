@@ -44,7 +44,7 @@ TEST_CASE("Values land where the axes say") {
   CHECK_THAT(svg, Says("d='M0,100h0L20,25M100,50h0'"));  // A gap at the negative value.
   CHECK((passes(drawing.paths.at(1), 10, 75) && passes(drawing.paths[1], 90, 25)));
   CHECK(passes(drawing.paths[1], 90, 105));  // Zero lies below a log axis.
-  CHECK((drawing.says("5") && drawing.says("100") && drawing.says("1e4")));
+  CHECK((drawing.says("10") && drawing.says("100") && drawing.says("1e4")));
 }
 
 TEST_CASE("Ticks tell close values apart") {

@@ -68,10 +68,12 @@ class PlotPanel {
     if (width_ >= 600) {
       left = std::max(left, 80.0);  // Wide plots stand one below another, so align their axes.
     }
-    if (slanted_ && !x_ticks_.empty()) {
-      left = std::max(left, 0.8 * x_numbers - x_ticks_.front().place * width_);
+    right = 6;
+    for (const PlotTick& tick : x_ticks_) {  // The outermost numbers may overhang the axes.
+      const double length = plot.x.numbers ? widest({tick}) : 0;
+      left = std::max(left, (slanted_ ? 0.8 : 0.5) * length - tick.place * width_);
+      right = std::max(right, (slanted_ ? 0 : 0.5) * length + 4 - (1 - tick.place) * width_);
     }
-    right = slanted_ ? 6 : std::max(6.0, x_numbers / 2);
     bottom = numbers_below_ + (plot.x.label.empty() ? 4 : 26);
     top = 6 + legend_height_ + (plot.title.empty() ? 0 : 22);
   }
@@ -110,12 +112,19 @@ class PlotPanel {
       x_ticks_.push_back({canvas_.x().place(static_cast<double>(x_ticks_.size())), name});
     }
     if (x_ticks_.empty()) {
-      x_ticks_ = canvas_.x().ticks(std::max(width_ / 80, 3.0));
+      x_ticks_ = canvas_.x().ticks(std::max(width_ / 80, 4.5));
+      if (crowded()) {
+        x_ticks_ = canvas_.x().ticks(std::max(width_ / 120, 3.0));
+      }
     }
-    for (std::size_t i = 1; i < x_ticks_.size(); ++i) {
-      slanted_ =
-          slanted_ || (x_ticks_[i].place - x_ticks_[i - 1].place) * width_ < widest(x_ticks_) + 4;
-    }
+    slanted_ = crowded();
+  }
+
+  [[nodiscard]] bool crowded() const {
+    const double room = (widest(x_ticks_) + 4) / width_;
+    return std::ranges::adjacent_find(x_ticks_, [&](const PlotTick& a, const PlotTick& b) {
+             return b.place - a.place < room;
+           }) != x_ticks_.end();
   }
 
   void lay_out_legend() {
@@ -223,8 +232,7 @@ struct GridTrack {
   for (Index i = 0; i < count; ++i) {
     if (const Plot& plot = plots[i]; !plot.series.empty() || !plot.title.empty() || count == 1) {
       const PlotPanel& panel = panels.emplace_back(i, PlotPanel(plot)).second;
-      across[i % columns].widen(panel.left, plot.width,
-                                i % columns + 1 < columns ? 6 : panel.right);
+      across[i % columns].widen(panel.left, plot.width, panel.right);
       down[i / columns].widen(panel.top, plot.height, panel.bottom);
       name = name.empty() ? plot.title : name;
     }
