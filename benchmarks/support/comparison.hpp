@@ -19,6 +19,7 @@ struct Comparison {
   std::function<void()> peer{};  // Empty if the peer is another process, which timed itself:
   double peer_seconds = 0;       // its seconds for the work that `ours` does once.
   bool wall_clock = false;       // For parallel work; otherwise processor time is compared.
+  double ours_seconds = 0;       // In place of `ours`, if another process timed that too.
 };
 
 // Thrown by a set-up whose peer or data is not there. The row is shown as skipped.

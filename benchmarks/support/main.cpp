@@ -56,6 +56,9 @@ class Stopwatch : public benchmark::BenchmarkReporter {
 };
 
 std::pair<double, double> time_both(const Comparison& comparison) {
+  if (!comparison.ours) {
+    return {comparison.ours_seconds, comparison.peer_seconds};
+  }
   constexpr int turns = 5;
   Stopwatch stopwatch;
   double ours = std::numeric_limits<double>::infinity();
