@@ -121,6 +121,8 @@ Population pooled(const std::vector<Specimen>& specimens, const Context& context
     count += static_cast<double>(residuals.size());
   }
   posterior.rmse = std::sqrt(squares / count);
+  posterior.degrees_of_freedom += std::lround(count) - posterior.observations;
+  posterior.observations = std::lround(count);
   return population;
 }
 

@@ -1,5 +1,6 @@
 // The study as one HTML page.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -41,37 +42,52 @@ greyfit::Band measured_envelope(const Results& results, double load, View view) 
   return band;
 }
 
-// The paper's fig. 5 for one method: magnitude above phase, at a low, middle and high load.
-greyfit::Figure envelope_figure(const Outcome& outcome, const Results& results) {
+// One panel of the figure below. A `relative` one shows distances from the method's median.
+Plot envelope_panel(const Outcome& outcome, const Results& results, Index load, bool phase,
+                    bool relative) {
   const auto& [loads, hz] = results.grid;
+  const greyfit::Prediction& prior = phase ? results.prior.phase : results.prior.magnitude;
+  const greyfit::Prediction& own = phase ? outcome.bands.phase : outcome.bands.magnitude;
+  const auto curve = [&](const Eigen::MatrixXd& values, Index column) {
+    Eigen::VectorXd shown(values.rows());
+    for (Index row = 0; row < shown.size(); ++row) {
+      shown[row] = values(row, column) - (relative ? own.median(row, load) : 0);
+    }
+    return shown;
+  };
+  Plot plot{.height = phase ? 110 : 170};
+  const auto shade = [&](const greyfit::Band& band, int colour) {
+    plot.band(hz, curve(band.lower, load), curve(band.upper, load), {.colour = colour});
+  };
+  shade(prior.envelope, PlotStyle::grey);
+  shade(own.envelope, 0);
+  if (!relative) {
+    plot.y.step = phase ? 90 : 0;
+    return plot.line(hz, curve(own.median, load), {.colour = 0});
+  }
+  shade(own.band, 1);
+  const greyfit::Band measured =
+      measured_envelope(results, loads[load], phase ? degrees : decibels);
+  plot.y.range = phase ? greyfit::Interval{-20, 20} : greyfit::Interval{-4, 4};
+  return plot.line(hz, curve(measured.lower, 0), {.colour = PlotStyle::black})
+      .line(hz, curve(measured.upper, 0), {.colour = PlotStyle::black});
+}
+
+// The paper's fig. 5 for one method, at a low, a middle and a high load.
+greyfit::Figure envelope_figure(const Outcome& outcome, const Results& results) {
+  const Eigen::VectorXd& loads = results.grid.loads;
   std::vector<Index> shown{0, loads.size() / 2, loads.size() - 1};
   shown.erase(std::unique(shown.begin(), shown.end()), shown.end());
   greyfit::Figure figure{.columns = static_cast<int>(shown.size())};
-  for (const bool phase : {false, true}) {
-    const greyfit::Prediction& prior = phase ? results.prior.phase : results.prior.magnitude;
-    const greyfit::Prediction& own = phase ? outcome.bands.phase : outcome.bands.magnitude;
+  constexpr std::array labels{"dB re 1 strain/V", "less the median [dB]", "phase [°]",
+                              "less the median [°]"};
+  for (int row = 0; row < 4; ++row) {
     for (const Index load : shown) {
-      const bool first = load == 0;
-      Plot plot{.title = phase ? "" : greyfit::format_number(loads[load]) + " N",
-                .x = {.label = phase ? "frequency [Hz]" : ""},
-                .y = {.label = phase ? "phase [°]" : "magnitude [dB re 1 strain/V]",
-                      .step = phase ? 90.0 : 0.0},
-                .width = 780 / figure.columns - 30,
-                .height = phase ? 130 : 240};
-      plot.y.label = first ? plot.y.label : "";
-      const auto style = [&](const char* label, int colour, Index legend_at) {
-        return PlotStyle{.label = phase && load == legend_at ? label : "", .colour = colour};
-      };
-      const greyfit::Band measured =
-          measured_envelope(results, loads[load], phase ? degrees : decibels);
-      plot.band(hz, prior.envelope.lower.col(load), prior.envelope.upper.col(load),
-                style("prior", PlotStyle::grey, 0))
-          .band(hz, own.envelope.lower.col(load), own.envelope.upper.col(load),
-                style("envelope", 0, 0))
-          .band(hz, own.band.lower.col(load), own.band.upper.col(load),
-                style("95% band", 1, shown[shown.size() / 2]))
-          .line(hz, measured.lower, style("measured extremes", PlotStyle::black, shown.back()))
-          .line(hz, measured.upper, {.colour = PlotStyle::black});
+      Plot plot = envelope_panel(outcome, results, load, row >= 2, row % 2 == 1);
+      plot.title = row == 0 ? greyfit::format_number(loads[load]) + " N" : "";
+      plot.x = {.label = row == 3 ? "frequency [Hz]" : "", .numbers = row == 3};
+      plot.y.label = load == 0 ? labels[row] : "";
+      plot.width = 810 / figure.columns - 30;
       figure.plots.push_back(std::move(plot));
     }
   }
@@ -87,8 +103,8 @@ greyfit::Figure histogram_figure(const greyfit::Population& population) {
       continue;
     }
     Plot plot{.x = {.label = greyfit::with_unit(parameter.name, parameter.unit)},
-              .y = {.numbers = false},
-              .width = 250,
+              .y = {.label = "density", .numbers = false},
+              .width = 240,
               .height = 130};
     plot.histogram(population.specimen_values.col(k), {.colour = 0});
     if (const double sd = parameter.sd; sd > 0 && std::isfinite(sd)) {
@@ -137,7 +153,11 @@ void add_method(greyfit::Report& report, const Outcome& outcome, const Results& 
     report.add(static_cast<const greyfit::Estimate&>(estimate), summary_options(results));
   }
   if (outcome.bands.magnitude.median.size() > 0) {
-    report.add(envelope_figure(outcome, results));
+    report
+        .text(
+            "Grey: the prior's envelope. Blue: this method's envelope and median. Orange: its 95% "
+            "band. Black: the extremes of the measured curves, with their noise.")
+        .add(envelope_figure(outcome, results));
   }
   if (outcome.name == "pooled") {
     report.add(greyfit::corner_plot(estimate));
