@@ -32,11 +32,12 @@ struct Fit {
   Outcome outcome = Outcome::out_of_iterations;
   Index iterations = 0;
   double merit = infinity;  ///< Orders fits of one problem; less is better.
+  double first_cost = 0;    ///< Before the last round of reweighting, or else at the start.
 };
 
 auto fields(MaybeConst<Fit> auto& item) {
-  return std::tie(item.values, item.model, item.noise_sd, item.outcome, item.iterations,
-                  item.merit);
+  return std::tie(item.values, item.model, item.noise_sd, item.outcome, item.iterations, item.merit,
+                  item.first_cost);
 }
 
 /// Whether the minimum depends on a noise level that has yet to be estimated.
@@ -179,6 +180,7 @@ class Fitter {
     if (!descent.model.finite()) {
       explain_failure(objective_, fit_.values);
     }
+    fit_.first_cost = descent.model.cost;
     if (!settings_.linear.empty()) {
       descent = descend_projected(std::move(descent));
     }

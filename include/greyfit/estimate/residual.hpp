@@ -72,6 +72,8 @@ inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) 
 /// The rows of skipped samples become zero.
 inline void to_residuals(JacobianBlock& block, const Observed& observed, Residual kind) {
   const Index last = block.rows.cols() - 1;
+  const bool plain =
+      kind == Residual::difference && observed.parts == 1 && observed.weights.empty();
   for (Index row = 0; row < block.size; row += observed.parts) {
     const Index sample = block.samples[row];
     const Index output = block.outputs[row];
@@ -80,6 +82,10 @@ inline void to_residuals(JacobianBlock& block, const Observed& observed, Residua
            observed.label, " does not have");
     }
     const Index at = observed.position(sample, output);
+    if (const double measured = observed.values[at]; plain && !std::isnan(measured)) {
+      block.rows(row, last) -= measured;
+      continue;
+    }
     const double weight = observed.weight(at);
     if (kind == Residual::log_ratio) {
       divide_by_prediction(block.rows, row, observed.parts);

@@ -86,6 +86,35 @@ namespace greyfit::detail {
   return fit;
 }
 
+/// The first iterations from a rough start need little data, so on a long record they are made
+/// on its beginning. Returns nothing if the start is good already, or that does not settle it.
+[[nodiscard]] inline std::optional<Fit> head_start(const Objective& objective,
+                                                   const FitSettings& settings,
+                                                   const Eigen::VectorXd& start) {
+  const double unknowns = static_cast<double>(free_indices(objective.parameters()).size());
+  const double fraction =
+      std::max(1.0 / 16, 50 * unknowns / ObjectiveAccess::counts(objective).sum());
+  if (fraction > 0.2) {
+    return std::nullopt;
+  }
+  const Objective beginning = ObjectiveAccess::head(objective, fraction);
+  FitSettings rough = settings;
+  rough.tolerance = 1;
+  rough.precision = 1;
+  rough.max_iterations = std::min<Index>(10, settings.max_iterations);
+  std::optional<Fit> fit = try_descent(beginning, rough, start);
+  if (!fit || fit->outcome != Outcome::converged || fit->model.cost > 0.25 * fit->first_cost) {
+    return std::nullopt;
+  }
+  const Index iterations = fit->iterations;
+  fit = try_descent(objective, settings, fit->values);
+  if (!fit || fit->outcome != Outcome::converged || fits_badly(objective, *fit)) {
+    return std::nullopt;
+  }
+  fit->iterations += iterations;
+  return fit;
+}
+
 /// Descends from `start`, and tries growing windows if a causal model then fits badly.
 /// @throws EvaluationError if the model fails at the start and no window helps.
 [[nodiscard]] inline Fit local_search(const Objective& objective, const FitSettings& settings,
@@ -96,6 +125,9 @@ namespace greyfit::detail {
   // A descent that has not arrived by then is more likely lost than slow.
   FitSettings brief = settings;
   brief.max_iterations = std::min<Index>(100, settings.max_iterations);
+  if (std::optional<Fit> quick = head_start(objective, brief, start)) {
+    return std::move(*quick);
+  }
   std::optional<Fit> best = try_descent(objective, brief, start);
   const double unknowns = static_cast<double>(free_indices(objective.parameters()).size());
   const double shortest = 2 * unknowns / ObjectiveAccess::counts(objective).sum();
