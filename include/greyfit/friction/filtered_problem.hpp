@@ -164,44 +164,92 @@ class FilteredModel {
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
 };
 
-/// The cost has local minima in the friction's shapes. So each in turn is tried at values
-/// that span what the logs can show, and is then kept within a range around them.
-inline void scan_shapes(Objective& objective, const std::vector<std::string>& linear,
-                        const DriveMotion& motion) {
-  Objective trial = objective;
-  trial.set_noise(1.0);
-  std::vector<std::pair<std::string, double>> scans;
-  for (const auto& [name, largest] :
-       {std::pair("presliding_distance", 0.03 * spread_of(motion.position)),
-        std::pair("stribeck_velocity", rms_of(motion.velocity))}) {
-    const std::vector<Index> found = find_all(objective.parameters(), name);
-    if (found.empty() || objective.parameter(name).fixed) {
-      continue;
+/// The cost has local minima in the friction's shapes: a wide Stribeck dip of the wrong sign,
+/// for one, mimics drag. So the shapes are first tried at values that span what a motion can
+/// show, and a search starts in each promising valley.
+class ShapeSearch {
+ public:
+  ShapeSearch(Objective objective, std::vector<std::string> linear)
+      : objective_(std::move(objective)), linear_(std::move(linear)) {}
+
+  [[nodiscard]] Estimate run(const DriveMotion& motion, const LeastSquares& search) {
+    const double distance = 0.03 * spread_of(motion.position);
+    const double speed = rms_of(motion.velocity);
+    const bool has_speed = confine("stribeck_velocity", speed);
+    if (confine("presliding_distance", distance)) {
+      objective_.parameter("presliding_distance").value =
+          valleys("presliding_distance", distance, 3, 7).front();
     }
-    Parameter& shape = objective.parameter(name);
+    const VariableProjection fit{linear_, search};
+    if (!has_speed) {
+      return fit.estimate(objective_);
+    }
+    Estimate best;
+    const auto descend_from = [&](double start) {
+      Parameter& shape = objective_.parameter("stribeck_velocity");
+      shape.value = std::clamp(start, shape.lower, shape.upper);
+      if (best.status != Status::cancelled) {
+        Estimate next = fit.estimate(objective_);
+        if (!(best.rmse <= next.rmse) || next.status == Status::cancelled) {
+          best = std::move(next);
+        }
+      }
+    };
+    std::ranges::for_each(valleys("stribeck_velocity", speed, 1.7, 9), descend_from);
+    if (best["stribeck_velocity"].value > 0.3 * speed) {  // A rough distance can hide the true dip.
+      descend_from(0.1 * speed);
+    }
+    return best;
+  }
+
+ private:
+  /// Bounds a shape that the user has not, and starts it. False if it is absent or fixed.
+  bool confine(const std::string& name, double largest) {
+    if (find_all(objective_.parameters(), name).empty() || objective_.parameter(name).fixed) {
+      return false;
+    }
+    Parameter& shape = objective_.parameter(name);
     if (shape.lower < 1e-4 * largest && shape.upper == infinity) {
       shape.lower = 1e-4 * largest;
       shape.upper = 3 * largest;
     }
-    scans.emplace_back(name, largest);
-    trial.fix(name, shape.value = std::clamp(0.1 * largest, shape.lower, shape.upper));
-    trial.parameter(name).lower = shape.lower;
+    shape.value = std::clamp(0.1 * largest, shape.lower, shape.upper);
+    return true;
   }
-  const VariableProjection solve{linear, {.tolerance = 1, .check_residuals = false}};
-  for (const auto& [name, largest] : scans) {
-    Parameter& shape = objective.parameter(name);
-    double least = infinity;
-    for (const double share : {1.0, 0.3, 0.1, 0.03, 0.008, 0.002}) {
-      const double value = std::clamp(share * largest, shape.lower, shape.upper);
+
+  /// Of `count` values that fall from `largest` by `ratio`, the best, and the next best
+  /// local minimum if it comes within a factor of 2. The other shapes are held.
+  [[nodiscard]] std::vector<double> valleys(const std::string& name, double largest, double ratio,
+                                            int count) {
+    Objective trial = objective_;
+    trial.set_noise(1.0);
+    for (Index k = std::ssize(linear_); k < std::ssize(trial.parameters()); ++k) {
+      trial.fix(objective_.parameters()[k].name, objective_.parameters()[k].value);
+    }
+    const Parameter& shape = objective_.parameter(name);
+    const VariableProjection solve{linear_, {.tolerance = 1, .check_residuals = false}};
+    std::vector<std::pair<double, double>> tried;  // The rmse, and the value.
+    for (int k = 0; k < count; ++k) {
+      const double value = std::clamp(largest / std::pow(ratio, k), shape.lower, shape.upper);
       trial.fix(name, value);
-      if (const Estimate fit = solve.estimate(trial); fit.rmse < least) {
-        least = fit.rmse;
-        shape.value = value;
+      tried.emplace_back(solve.estimate(trial).rmse, value);
+    }
+    std::vector<std::pair<double, double>> minima;
+    for (int k = 0; k < count; ++k) {
+      if ((k == 0 || tried[k] < tried[k - 1]) && (k == count - 1 || tried[k] <= tried[k + 1])) {
+        minima.push_back(tried[k]);
       }
     }
-    trial.fix(name, shape.value);
+    std::ranges::sort(minima);
+    if (minima.size() > 1 && minima[1].first < 2 * minima[0].first) {
+      return {minima[0].second, minima[1].second};
+    }
+    return {minima.at(0).second};
   }
-}
+
+  Objective objective_;
+  std::vector<std::string> linear_;
+};
 
 /// Fits the free ones of `parameters` to the logs' rows of one parity.
 [[nodiscard]] inline Estimate fit_filtered(const std::vector<Parameter>& parameters,
@@ -215,13 +263,13 @@ inline void scan_shapes(Objective& objective, const std::vector<std::string>& li
   require(kept > 2 * std::ssize(free_indices(parameters)), "only ", kept,
           " filtered forces are left to fit; log for longer, or lower the gate or the margin "
           "around stops");
-  Objective objective = Problem{model, std::move(rows)};
+
   std::vector<std::string> linear;
   for (Index k = 0; k < equations.first_shape(); ++k) {
     linear.push_back(parameters[k].name);
   }
-  scan_shapes(objective, linear, logs.front().log->motion);
-  return VariableProjection{linear, search}.estimate(objective);
+  return ShapeSearch(Problem{model, std::move(rows)}, std::move(linear))
+      .run(logs.front().log->motion, search);
 }
 
 /// Adds what the rows cannot show: gaps, a lack of acceleration, impossible bodies.
