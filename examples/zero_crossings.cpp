@@ -5,6 +5,7 @@
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/oscillator/output_error.hpp"
 #include "greyfit/oscillator/zero_crossing.hpp"
+#include "greyfit/report/format.hpp"
 #include "greyfit/report/table.hpp"
 
 using namespace greyfit;

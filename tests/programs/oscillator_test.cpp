@@ -161,6 +161,15 @@ TEST_CASE("pendulum: a model of one's own on measured swings") {
   CHECK(number_after("held-out runs: rmse") <= 0.0125);
 }
 
+TEST_CASE("first_fit: the README's fit finds a decay") {
+  const testing::Scratch scratch;
+  const testing::ProgramResult result =
+      testing::run_program("first_fit", {scratch.write("decay.csv", decay_file(600))});
+  REQUIRE(result.status == 0);
+  CHECK_THAT(std::stod(result.out.substr(result.out.find("stiffness") + 9)),
+             WithinRel(36.04, 1e-6));
+}
+
 TEST_CASE("zero_crossings: the short example prints the paper's values") {
   const testing::ProgramResult result = testing::run_program("zero_crossings", {});
   CHECK(result.status == 0);
