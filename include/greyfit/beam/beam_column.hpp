@@ -30,8 +30,8 @@ struct BeamColumn {
   double extension_width = 12e-3;             ///< The side of its square section, m; paper.
   Material extension_material{210e9, 7810};   ///< Paper.
   double lateral_stiffness = 30e6;            ///< Of a membrane spring without load, N/m.
-  double lateral_stiffness_per_load = -1000;  ///< 1/m
-  double piezo_stiffness = 22e6;              ///< N/m
+  double lateral_stiffness_per_load = -1000;  ///< 1/m; see BeamSupport.
+  double piezo_stiffness = 22e6;              ///< Of a piezo stack, N/m.
   double sensor_length = 40e-3;               ///< The length that the gauges stiffen, m.
   double second_damping_ratio = 0.01;         ///< With `zeta_1`, it sets the Rayleigh damping.
   Index elements = 20;                        ///< Between the supports; equal if a multiple of 20.

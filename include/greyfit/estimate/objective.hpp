@@ -32,7 +32,8 @@ class Objective {
   /// The model's shared parameters, then each experiment's own.
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
 
-  /// One parameter, to change its start, bounds or prior.
+  /// One parameter, to change its start, bounds or prior. `name` also finds `name[1]` if that is
+  /// the only copy. @throws InvalidArgument unless it finds exactly one.
   [[nodiscard]] Parameter& parameter(std::string_view name) {
     return parameters_[detail::require_one(parameters_, name)];
   }
@@ -40,7 +41,8 @@ class Objective {
   /// The starting values.
   [[nodiscard]] Eigen::VectorXd values() const { return detail::values_of(parameters_); }
 
-  /// Holds a parameter at a value.
+  /// Holds a parameter at a value, in its own unit. A name without `[k]` stands for the copies of
+  /// all experiments. @throws InvalidArgument for an unknown name.
   void fix(std::string_view name, double value) {
     for (const Index i : detail::require_all(parameters_, name)) {
       parameters_[i].value = value;
@@ -49,6 +51,7 @@ class Objective {
   }
 
   /// Limits a parameter, and moves its start inside the limits if it is free.
+  /// Names and errors are as for fix().
   void bound(std::string_view name, const Interval& limits) {
     for (const Index i : detail::require_all(parameters_, name)) {
       Parameter& parameter = parameters_[i];
@@ -60,7 +63,7 @@ class Objective {
     }
   }
 
-  /// Lets a fixed parameter be estimated.
+  /// Lets a fixed parameter be estimated. Names and errors are as for fix().
   void release(std::string_view name) {
     for (const Index i : detail::require_all(parameters_, name)) {
       parameters_[i].fixed = false;
@@ -91,7 +94,7 @@ class Objective {
     noise_ = sd;
   }
 
-  /// Declares the same known noise for every output.
+  /// Declares the same known noise for every output. @throws InvalidArgument unless positive.
   void set_noise(double sd) { set_noise(Eigen::VectorXd::Constant(outputs(), sd)); }
 
   /// The known noise; empty if it is to be estimated.
@@ -107,6 +110,7 @@ class Objective {
   [[nodiscard]] Index outputs() const { return observed(0).outputs; }
 
   /// The model's own parameters for one experiment, counted from 0.
+  /// @throws InvalidArgument unless it exists and there is a value for each of parameters().
   [[nodiscard]] Eigen::VectorXd model_values(const Eigen::VectorXd& values,
                                              Index experiment) const {
     detail::require(values.size() == std::ssize(parameters_), "the problem has ",

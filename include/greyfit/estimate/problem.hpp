@@ -97,7 +97,9 @@ template <Model M>
   return values;
 }
 
-/// What a fitted model predicts; the estimate may have been loaded from a file.
+/// What a fitted model predicts; the estimate may have been loaded from a file. Parameters
+/// that each experiment has for itself, such as the initial state, are those of the first fitted
+/// one; validate() refits them. @throws Error as model_values() and the other predict() do.
 template <Model M>
 [[nodiscard]] detail::OutputsOf<M> predict(const M& model, const Estimate& estimate,
                                            const DataOf<M>& experiment) {

@@ -14,8 +14,8 @@ namespace greyfit {
 
 /// A file beyond one of these is refused as soon as that shows.
 struct ReadLimits {
-  std::int64_t file_bytes = std::int64_t{16} << 30;  ///< 16 GiB.
-  std::int64_t line_bytes = std::int64_t{4} << 20;   ///< 4 MiB.
+  std::int64_t file_bytes = std::int64_t{16} << 30;  ///< Of the whole file: 16 GiB.
+  std::int64_t line_bytes = std::int64_t{4} << 20;   ///< Of one line of text: 4 MiB.
   std::int64_t columns = 20'000;                     ///< In one table.
   std::int64_t values = 1'000'000'000;               ///< Rows times columns; 8 bytes each.
 };

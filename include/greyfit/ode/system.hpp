@@ -4,8 +4,8 @@
 ///     struct Duffing {
 ///       static constexpr int states = 2;
 ///       static auto parameters() {
-///         return std::to_array<Parameter>({{.name = "damping"}, {.name = "stiffness", .value =
-///         30}});
+///         return std::to_array<Parameter>({{.name = "damping"},
+///                                          {.name = "stiffness", .value = 30}});
 ///       }
 ///       void derivative(const auto& at, auto& rate) const {
 ///         const auto& [c, k] = at.parameters;

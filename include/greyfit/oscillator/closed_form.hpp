@@ -28,17 +28,17 @@ namespace greyfit {
 template <Number Scalar>
 struct CrossingData {
   Scalar force_zero_time{};         ///< tJ, in s
-  Scalar velocity{};                ///< v(tJ)
+  Scalar velocity{};                ///< v(tJ), in m/s
   Scalar acceleration_zero_time{};  ///< ta, in s
-  Scalar force_rate{};              ///< J'(ta) = m q''' + R'(q) v
+  Scalar force_rate{};              ///< J'(ta) = m q''' + R'(q) v, in N/s
 };
 
 /// The solution of the four equations.
 template <Number Scalar>
 struct ClosedForm {
-  std::array<Scalar, 2> amplitudes{};  ///< G1 and G2
-  Scalar linear_damping{};             ///< c1
-  Scalar quadratic_damping{};          ///< c2
+  std::array<Scalar, 2> amplitudes{};  ///< G1 and G2, in N
+  Scalar linear_damping{};             ///< c1, in N s/m
+  Scalar quadratic_damping{};          ///< c2, in N s^2/m^2
   Scalar delta{};                      ///< sin(w ta1) sin(w ta2) v1 v2 (|v2| - |v1|)
   double condition_number = 0;         ///< Of A, in the 2-norm and the units given.
 };

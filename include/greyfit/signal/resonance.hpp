@@ -2,8 +2,8 @@
 /// Resonances and the static gain, read from a noisy frequency response without a model of the
 /// structure. Around each peak, the receptance is fitted by one pole and a smooth background,
 ///
-///     H(w) = residue / (w - pole) + c0 + c1 w + c2 w^2,    pole = w_n (sqrt(1 - ratio^2) + j
-///     ratio)
+///     H(w) = residue / (w - pole) + c0 + c1 w + c2 w^2,
+///     pole = w_n (sqrt(1 - ratio^2) + j ratio),
 ///
 /// which uses many lines, and finds a peak that falls between two of them.
 #pragma once
@@ -32,7 +32,8 @@ struct Resonance {
   double peak_sd = missing;  ///< Its standard deviation.
 };
 
-/// The static gain, the peak at the first resonance, and its frequency in rad/s.
+/// The static gain and the peak at the first resonance, both as Resonance::peak is, and the
+/// frequency of that resonance in rad/s, not Hz.
 struct FrfFeatures {
   std::array<double, 3> values{missing, missing, missing};  ///< In that order.
   std::array<double, 3> sd{missing, missing, missing};      ///< Their standard deviations.

@@ -45,9 +45,9 @@ inline constexpr Index speed_bins = 10;
 
 /// The extremes of a trajectory over all legs, and its worth for identification.
 struct Excitation {
-  Interval length{};              ///< m
-  double speed = 0;               ///< m/s
-  double acceleration = 0;        ///< m/s^2
+  Interval length{};              ///< m; of a leg, from joint to joint.
+  double speed = 0;               ///< m/s; of a leg.
+  double acceleration = 0;        ///< m/s^2; of a leg.
   double translation = 0;         ///< m; of x, y or z from the trajectory's centre.
   double angle = 0;               ///< rad; of roll, pitch or yaw from it.
   double jacobian_condition = 0;  ///< See jacobian_condition(); infinite past a singularity.
