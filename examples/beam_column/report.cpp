@@ -155,7 +155,7 @@ void add_method(greyfit::Report& report, const Outcome& outcome, const Results& 
   if (outcome.bands.magnitude.median.size() > 0) {
     report
         .text(
-            "Grey: the prior's envelope. Blue: this method's envelope and median. Orange: its 95% "
+            "Grey: the prior's envelope. Blue: this method's envelope and median. Brown: its 95% "
             "band. Black: the extremes of the measured curves, with their noise.")
         .add(envelope_figure(outcome, results));
   }
