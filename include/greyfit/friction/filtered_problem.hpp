@@ -264,9 +264,9 @@ class ShapeSearch {
           " filtered forces are left to fit; log for longer, or lower the gate or the margin "
           "around stops");
 
-  std::vector<std::string> linear;
+  std::vector<std::string> linear(equations.first_shape());
   for (Index k = 0; k < equations.first_shape(); ++k) {
-    linear.push_back(parameters[k].name);
+    linear[k] = parameters[k].name;
   }
   return ShapeSearch(Problem{model, std::move(rows)}, std::move(linear))
       .run(logs.front().log->motion, search);
