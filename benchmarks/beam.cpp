@@ -2,6 +2,7 @@
 #include <Eigen/Eigenvalues>
 #include <array>
 #include <numbers>
+#include <utility>
 
 #include "greyfit/beam/beam_column.hpp"
 #include "greyfit/estimate/metropolis.hpp"
@@ -161,7 +162,7 @@ bench::Comparison frequency_responses() {
             }
           }};
   both.ours();
-  const Eigen::MatrixXcd ours = *result;
+  const Eigen::MatrixXcd ours = std::exchange(*result, Eigen::MatrixXcd(2400, 1));
   both.peer();
   for (Index row = 0; row < ours.size(); ++row) {
     bench::require_equal("a response", 1 + std::abs(ours(row) / (*result)(row)-1.0), 1, 1e-4);

@@ -38,7 +38,7 @@ BeamModel free_beam() {
                 .actuators = {{.position = p[3] * length}},
                 .sensors = {{.position = p[4] * length,
                              .kind = BeamSensor::Kind::acceleration,
-                             .gain = -1 / 9.80665}},  // It reads in g, and faces the hammer.
+                             .gain = -1 / 9.80665}},  // In g, and with the sign of this record.
                 .damping = ModalDamping{.ratios = {p[6], p[7], p[8], p[9]}, .modes = 6},
                 .rotary_inertia = true,
                 .shear = true};

@@ -177,8 +177,8 @@ struct BeamEigenpairs {
     fail_as_buckled(system, load);
   }
   BeamEigenpairs modes = iterate_subspace(system, factor, rigid + elastic);
-  for (Index i = 0; i < modes.values.size(); ++i) {
-    modes.values[i] = 1 / modes.values[i] - shift;
+  for (double& value : modes.values) {
+    value = 1 / value - shift;
   }
   if (!(modes.values[rigid] > 0) || modes.values[0] < -1e-7 * shift) {
     fail_as_buckled(system, load);

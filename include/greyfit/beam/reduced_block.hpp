@@ -76,7 +76,7 @@ class BlockFlexibility {
   void rotate(const JacobiPair& pair) const {
     const auto [p, q] = pair;
     const BlockFlexibility a = *this;
-    const Lanes entry = a(q, p);
+    Lanes& entry = a(q, p);
     const Lanes gap = a(p, p) - a(q, q);
     const Lanes span = fmax(2.0 * abs(gap), 2.414 * abs(entry)) + 1e-150;
     const Lanes inverse = 1.0 / (span * span + entry * entry);
@@ -85,7 +85,7 @@ class BlockFlexibility {
     const Lanes transfer = sine * (2.0 * cosine * entry - sine * gap);
     a(p, p) += transfer;
     a(q, q) -= transfer;
-    a(q, p) = entry - sine * (2.0 * sine * entry + cosine * gap);
+    entry -= sine * (2.0 * sine * entry + cosine * gap);
 
     for (Index k = 0; k < p; ++k) {
       turn(cosine, sine, a(p, k), a(q, k));
