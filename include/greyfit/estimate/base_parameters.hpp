@@ -67,8 +67,9 @@ struct BaseParameters {
     for (Index i = 0; i < rank; ++i) {
       if (std::abs(shares[i]) * norms[leaders[i]] > tolerance * norms[k]) {
         const std::string size = detail::rounded(std::abs(shares[i]), 6);
-        base.formulas[i] +=
-            (shares[i] < 0 ? " - " : " + ") + (size == "1" ? "" : size + " ") + name;
+        base.formulas[i] += shares[i] < 0 ? " - " : " + ";
+        base.formulas[i] += size == "1" ? "" : size + " ";
+        base.formulas[i] += name;
         base.combinations(i, free[k]) = shares[i];
       }
     }

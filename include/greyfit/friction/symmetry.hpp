@@ -16,7 +16,7 @@ namespace greyfit {
 
 /// How nearly a motion is its own mirror image in time.
 struct Symmetry {
-  double mirror = missing;  ///< s after the first sample.
+  double mirror = missing;  ///< s after the first sample; add its time for SymmetricFit.
 
   /// rms of v(t) + v(2 mirror - t) over rms of v: 0 if perfect, about 1.4 if unrelated.
   double mismatch = infinity;

@@ -138,7 +138,8 @@ inline void save_estimate(const std::filesystem::path& path, const Estimate& est
   write_file(path, to_json(estimate) + '\n');
 }
 
-/// The same for a posterior, with its draws.
+/// The same for a posterior, with its draws. Of a Population, only this part is written: save its
+/// `specimens` one by one.
 inline void save_estimate(const std::filesystem::path& path, const Posterior& posterior) {
   write_file(path, to_json(posterior) + '\n');
 }
