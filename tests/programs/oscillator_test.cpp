@@ -113,7 +113,11 @@ TEST_CASE("oscillator: each method on the simulated study") {
   CHECK_THAT(value(best, "linear_damping"),
              WithinAbs(4, 4 * best["parameters"]["linear_damping"]["sd"].get<double>()));
   CHECK_THAT(testing::read_text(scratch.path("report.html")), Says("<svg"));
-  CHECK_THAT(value(fit({"--method", "weak-form"}), "linear_damping"), WithinRel(4.0, 0.05));
+  for (const char* seed : {"1", "2", "3", "4"}) {
+    const auto weak = fit({"--method", "weak-form", "--seed", seed});
+    CHECK_THAT(value(weak, "linear_damping"), WithinRel(4.0, 0.05));
+    CHECK_THAT(value(weak, "frequency"), WithinRel(4.0, 1e-3));
+  }
   CHECK_THAT(value(fit({"--method", "zero-crossing"}), "quadratic_damping"), WithinAbs(2, 1e-4));
   CHECK(warns(fit({"--method", "zero-crossing", "--noise", "0.001"}), "no_error_bars"));
 }

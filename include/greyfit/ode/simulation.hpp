@@ -36,19 +36,19 @@ namespace greyfit::detail {
 /// What the simulations of one experiment share.
 struct Course {
   Course(const Experiment& of, const Integration& options)
-      : experiment(checked(of, options)),
-        integration(options),
+      : experiment(of),
+        integration(checked(of, options)),
         inputs(of.axis, of.inputs, options.interpolation),
         interval(typical_interval(of.axis)) {}
 
-  static const Experiment& checked(const Experiment& experiment, const Integration& options) {
+  static Integration checked(const Experiment& experiment, const Integration& options) {
     require(options.steps_per_sample >= 0 && options.max_steps >= 0,
             "steps_per_sample and max_steps cannot be negative");
     require(options.tolerance >= 1e-15 && options.tolerance < 1,
             "the tolerance of an integration lies between 1e-15 and 1, not at ", options.tolerance);
     require_increasing(experiment.axis,
                        experiment.name.empty() ? "the experiment" : experiment.name);
-    return experiment;
+    return options;
   }
 
   const Experiment& experiment;

@@ -15,6 +15,7 @@
 #include <array>
 #include <cmath>
 #include <memory>
+#include <numbers>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -47,7 +48,14 @@ struct TestFunction {
     shape *= scale;
     curvature *= scale;
     hop = std::max<Index>(1, length / 6);
-    count = (points - shape.size()) / hop + 1;
+    count = (points - shape.size() + 1) / hop;
+  }
+
+  /// Where position k begins. At even steps, a forcing far too fast would alias onto the
+  /// true one and fit as well, so the steps are dithered by the golden ratio.
+  [[nodiscard]] Index start(Index k) const {
+    const double dither = std::fmod(std::numbers::phi * static_cast<double>(k), 1.0);
+    return k * hop + static_cast<Index>(dither * static_cast<double>(hop));
   }
 
   Eigen::VectorXd shape;
@@ -73,7 +81,7 @@ struct WeakEquations {
           .outputs = Eigen::VectorXd(bump.count)};
       for (Index k = 0; k < bump.count; ++k) {
         sides.outputs(k, 0) =
-            dot(bump.curvature.data(), &motion.displacement[k * bump.hop], bump.shape.size());
+            dot(bump.curvature.data(), &motion.displacement[bump.start(k)], bump.shape.size());
       }
       all.push_back(std::move(sides));
     }
@@ -107,9 +115,10 @@ struct WeakEquations {
                                         values}));
     }
     for (Index k = 0; k < bump.count; ++k) {
+      const Scalar* first = &accelerations[bump.start(k)];
       Scalar sum = 0;
       for (Index i = 0; i < bump.shape.size(); ++i) {
-        sum += bump.shape[i] * accelerations[k * bump.hop + i];
+        sum += bump.shape[i] * first[i];
       }
       right(k, 0) = sum;
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "greyfit/oscillator/starting_values.hpp"
 
@@ -18,7 +19,12 @@ struct WeakForm {
   /// @throws InvalidArgument if a record is too short or constant.
   [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const {
     const detail::OscillatorStart start(problem);
-    Objective weak = start.in_given_form(start.regressions().front());
+    std::vector<Objective> regressions = start.regressions();
+    std::vector<double> merits(regressions.size());
+    std::ranges::transform(regressions, merits.begin(),
+                           [](Objective& one) { return detail::OscillatorStart::descend(one); });
+    Objective weak =
+        start.in_given_form(regressions[std::ranges::min_element(merits) - merits.begin()]);
     Estimate result = LeastSquares{.tolerance = 1e-6}.estimate(weak);
     result.method = "weak form";
     // Overlapping test functions always correlate the equations; the error bars allow for it.
