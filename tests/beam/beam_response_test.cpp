@@ -1,7 +1,6 @@
-#include "greyfit/beam/response.hpp"
-
 #include "beam/beams.hpp"
 #include "greyfit/beam/beam_column.hpp"
+#include "greyfit/beam/response.hpp"
 #include "greyfit/beam/state_space.hpp"
 #include "greyfit/estimate/problem.hpp"
 #include "support/json.hpp"

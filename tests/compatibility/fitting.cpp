@@ -127,7 +127,7 @@ void fit_a_model() {
   expect(LeastSquares{.max_iterations = 1}.estimate(problem).status == Status::not_converged);
   const LeastSquares impatient{.progress = [](const Progress&) { return false; }};
   expect(impatient.estimate(problem).status == Status::cancelled);
-  const VariableProjection projection{.linear = {"height"}, .outer = {.tolerance = 1e-8}};
+  const VariableProjection projection{.linear = {"height"}, .fit = {.tolerance = 1e-8}};
   expect_close(projection.estimate(problem)["rate"].value, rate.value, 1e-3);
 }
 

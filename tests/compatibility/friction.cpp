@@ -68,9 +68,9 @@ void identify_a_slide() {
   const DriveModel model = axis_model(DriveOptions{
       .friction = FrictionLaw::coulomb_viscous, .filters = filters, .smoothing = 1e-3});
   const Problem problem{model, log};
-  const JointFit joint{.stop_margin = 0.1, .search = {.tolerance = 1e-3}};
+  const JointFit joint{.stop_margin = 0.1, .fit = {.tolerance = 1e-3}};
   const SymmetricFit symmetric{
-      .gate = 0, .mirrors = {2.0}, .stop_margin = 0.1, .search = {.tolerance = 1e-3}};
+      .gate = 0, .mirrors = {2.0}, .stop_margin = 0.1, .fit = {.tolerance = 1e-3}};
   for (const Estimate& fit : {joint.estimate(problem), symmetric.estimate(problem)}) {
     expect_close(fit["mass"].value, 10, 0.03);
     expect_close(fit["offset"].value, 3, 0.05);

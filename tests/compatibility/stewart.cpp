@@ -125,7 +125,7 @@ void identify_the_platform() {
                             .legs = Legs::identical,
                             .span_weight = 2,
                             .starts = 1,
-                            .iterations = 1,
+                            .max_iterations = 1,
                             .seed = 1,
                             .executor = {},
                             .progress = {}};

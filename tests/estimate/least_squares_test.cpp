@@ -255,7 +255,7 @@ TEST_CASE("variable projection needs no start for the linear parameters") {
       {{.name = "a"}, {.name = "slow", .value = 0.1}, {.name = "b"}, {.name = "fast", .value = 9}},
       two, times, y);
   const Estimate fit = testing::check_estimator(VariableProjection{.linear = {"a", "b"}}, problem);
-  const VariableProjection at_once{.linear = {"a", "b"}, .outer = {.max_iterations = 0}};
+  const VariableProjection at_once{.linear = {"a", "b"}, .fit = {.max_iterations = 0}};
   CHECK(at_once.estimate(problem).rmse <
         0.5 * LeastSquares{.max_iterations = 0}.estimate(problem).rmse);
   CHECK_THAT(fit["fast"].value, WithinAbs(4, 4 * fit["fast"].sd));

@@ -83,7 +83,7 @@ TEST_CASE("a design that is cut short still keeps every limit") {
   StewartRig rig = symmetric_rig({.base_radius = 0.1, .platform_radius = 0.06, .height = 0.12});
   rig.gravity.setZero();
   MotionLimits limits{{0.125, 0.15}, 0.02, 0.1, 0.008, 0.1, 3.5};
-  const DesignOptions brief{.harmonics = 3, .starts = 1, .iterations = 2};
+  const DesignOptions brief{.harmonics = 3, .starts = 1, .max_iterations = 2};
   check_limits(rig, design_trajectory(rig, limits, brief), limits);
   limits.jacobian_condition = 1.01;
   CHECK_THROWS_WITH(design_trajectory(rig, limits), Says("cannot be kept below"));
@@ -96,7 +96,7 @@ TEST_CASE("a platform is designed for and then identified from its logs", "[slow
   const StewartRig rig = symmetric_rig({.base_radius = 0.9, .platform_radius = 0.5, .height = 0.9});
   const MotionLimits limits{.length = {0.95, 1.25}, .speed = 0.4, .acceleration = 2};
   const FourierTrajectory run =
-      mirrored(design_trajectory(rig, limits, {.starts = 1, .iterations = 8}));
+      mirrored(design_trajectory(rig, limits, {.starts = 1, .max_iterations = 8}));
 
   StewartPlant plant{.rig = rig, .control_rate_hz = 5000, .log_rate_hz = 500, .rest = 1};
   plant.friction.stiffness = 4e5;

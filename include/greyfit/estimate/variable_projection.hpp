@@ -19,7 +19,7 @@ namespace greyfit {
 /// those of LeastSquares, even if a parameter named here is not quite linear.
 struct VariableProjection {
   std::vector<std::string> linear{};  ///< The parameters that predictions are linear in.
-  LeastSquares outer{};               ///< The options of the search over the others.
+  LeastSquares fit{};                 ///< The options of the search over the others.
 
   /// Fits the free parameters.
   /// @throws InvalidArgument for an unknown name, and whatever LeastSquares throws.
@@ -29,7 +29,7 @@ struct VariableProjection {
       const std::vector<Index> copies = detail::require_all(objective.parameters(), name);
       positions.insert(positions.end(), copies.begin(), copies.end());
     }
-    return detail::run_least_squares(objective, outer, positions, "variable projection");
+    return detail::run_least_squares(objective, fit, positions, "variable projection");
   }
 };
 

@@ -21,7 +21,7 @@ struct JointFit {
   /// acceleration is kept. 0 keeps every sample.
   double stop_margin = 0.5;
 
-  LeastSquares search{.tolerance = 1e-3};  ///< For the friction's shapes.
+  LeastSquares fit{.tolerance = 1e-3};  ///< For the friction's shapes.
 
   /// Fits the free parameters.
   /// @throws InvalidArgument if a log shows no motion, or too little of it is left.
@@ -32,11 +32,11 @@ struct JointFit {
       logs.emplace_back(log, model.process(log), 0.5 * static_cast<double>(log.samples() - 1),
                         stop_margin);
     }
-    Estimate fit = detail::fit_filtered(problem.parameters(), model.equations(), logs,
-                                        detail::Parity::whole, search);
-    fit.method = "joint fit";
-    detail::review_drive_fit(fit, model.mechanism(), logs);
-    return fit;
+    Estimate result = detail::fit_filtered(problem.parameters(), model.equations(), logs,
+                                           detail::Parity::whole, fit);
+    result.method = "joint fit";
+    detail::review_drive_fit(result, model.mechanism(), logs);
+    return result;
   }
 };
 

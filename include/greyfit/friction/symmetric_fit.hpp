@@ -36,8 +36,8 @@ struct SymmetricFit {
   /// s, on each log's time axis, if the mirror instants are known; by default find_symmetry().
   std::vector<double> mirrors{};
 
-  double stop_margin = 0.5;                ///< s; see JointFit.
-  LeastSquares search{.tolerance = 1e-3};  ///< For the friction's shapes.
+  double stop_margin = 0.5;             ///< s; see JointFit.
+  LeastSquares fit{.tolerance = 1e-3};  ///< For the friction's shapes.
 
   /// Fits the free parameters.
   /// @throws InvalidArgument if a log is not symmetric, shows no motion or is too short, or
@@ -154,11 +154,11 @@ inline Estimate SymmetricFit::estimate(const Problem<DriveModel>& problem) const
     const double usual = law == FrictionLaw::none ? 0.4 * detail::rms_of(motion.velocity) : 0;
     logs.back().leave_out_below(std::isnan(gate) ? usual : gate);
   }
-  Estimate fit = detail::fit_by_parity(problem.parameters(), model.equations(), logs, search);
-  fit.method = law == FrictionLaw::none ? "gated symmetric fit" : "symmetric fit";
-  fit.warnings.insert(fit.warnings.begin(), doubts.begin(), doubts.end());
-  detail::review_drive_fit(fit, model.mechanism(), logs);
-  return fit;
+  Estimate result = detail::fit_by_parity(problem.parameters(), model.equations(), logs, fit);
+  result.method = law == FrictionLaw::none ? "gated symmetric fit" : "symmetric fit";
+  result.warnings.insert(result.warnings.begin(), doubts.begin(), doubts.end());
+  detail::review_drive_fit(result, model.mechanism(), logs);
+  return result;
 }
 
 }  // namespace greyfit

@@ -48,7 +48,7 @@ struct DesignOptions {
   Legs legs = Legs::identical;  ///< Whose regressor is to be well conditioned.
   double span_weight = 2;       ///< Of the speed span against the conditioning.
   Index starts = 2;             ///< Random starts; the best result is kept.
-  Index iterations = 25;        ///< Trial steps in each of the three stages.
+  Index max_iterations = 25;    ///< Trial steps in each of the three stages.
   std::uint64_t seed = 0;       ///< For the starts.
   AnyExecutor executor{};       ///< Shares out the starts.
   ProgressCallback progress{};  ///< Hears of each stage. A cancelled design keeps the limits too.
@@ -146,7 +146,7 @@ class TrajectoryDesigner {
                    residuals.last(25 * instants_));
         });
     return LeastSquares{
-        .tolerance = 1e-3, .max_iterations = options_.iterations, .check_residuals = false}
+        .tolerance = 1e-3, .max_iterations = options_.max_iterations, .check_residuals = false}
         .estimate(objective)
         .values();
   }
