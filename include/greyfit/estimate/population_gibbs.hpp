@@ -171,7 +171,8 @@ class PopulationGibbs {
     Eigen::VectorXd deviation(size_);
     for (Index i = 0; i < count_; ++i) {
       const Information& specimen = model_->specimens[i];
-      deviation = specimen.linear - specimen.precision.lazyProduct(state_.mean);
+      // As a block, which cannot be resized: g++ 12 misreads the resizing as a use after free.
+      deviation.head(size_) = specimen.linear - specimen.precision.lazyProduct(state_.mean);
       gradients_.row(i) = deviation;
       draw_in_place(factors_[i], deviation);
       deviations_.row(i) = deviation;
