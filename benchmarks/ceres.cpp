@@ -66,7 +66,7 @@ bench::Comparison paper_fit() {
     }
     return 2 * solve(fit).final_cost;
   };
-  const auto ours = [problem] { return bench::sum_of_squares(bench::fitter.estimate(problem)); };
+  const auto ours = [problem] { return bench::fitted_cost(problem); };
   bench::require_equal("the final cost", ours(), peer(), 1e-6);
   return {ours, peer};
 }
@@ -131,7 +131,7 @@ bench::Comparison silverbox_fit() {
                          nullptr, values.data());
     return 2 * solve(fit).final_cost;
   };
-  const auto ours = [problem] { return bench::sum_of_squares(bench::fitter.estimate(problem)); };
+  const auto ours = [problem] { return bench::fitted_cost(problem); };
   bench::require_equal("the final cost", ours(), peer(), 1e-6);
   return {ours, peer};
 }

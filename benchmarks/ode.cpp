@@ -20,7 +20,7 @@ bench::Comparison beside_scipy() {
   }
   file.close();
   const std::vector<double> peer = bench::run_python_peer("scipy_oscillator.py", {path.string()});
-  const auto ours = [problem] { return bench::sum_of_squares(bench::fitter.estimate(problem)); };
+  const auto ours = [problem] { return bench::fitted_cost(problem); };
   bench::require_equal("the final cost", ours(), peer.at(1), 1e-4);
   return {.ours = ours, .peer_seconds = peer.at(0)};
 }

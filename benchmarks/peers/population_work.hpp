@@ -48,8 +48,8 @@ inline std::vector<greyfit::Objective> population_specimens() {
 // Returns a number that depends on every specimen's fit and every draw.
 inline double fit_population(const std::vector<greyfit::Objective>& specimens,
                              const greyfit::AnyExecutor& executor) {
-  const greyfit::Population population =
-      greyfit::SeparateFits{.draws = 1000, .executor = executor}.estimate(specimens);
+  const greyfit::SeparateFits estimator{.draws = 1000, .executor = executor};
+  const greyfit::Population population = estimator.estimate(specimens);
   return population.status == greyfit::Status::converged ? population.draws.sum()
                                                          : greyfit::missing;
 }

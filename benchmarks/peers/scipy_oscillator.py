@@ -12,7 +12,7 @@ try:
     import numpy as np
     from numpy.typing import NDArray
     from scipy.integrate import solve_ivp
-    from scipy.optimize import least_squares
+    from scipy.optimize import approx_fprime, least_squares
 except ImportError:
     sys.exit(77)
 
@@ -40,8 +40,12 @@ def main() -> None:
             [simulate(times, p[:5]) - first, simulate(times, p[:3] + p[5:]) - second]
         )
 
+    # The default difference step is lost in the integrator's error, and the fit then fails.
+    def jacobian(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(approx_fprime(values, residuals, 1e-5), dtype=np.float64)
+
     start = time.process_time()
-    fit = least_squares(residuals, [3.5, 2.5, 4.005, 1.5, 0.1, 1.5, 0.1], ftol=1e-6)
+    fit = least_squares(residuals, [3.5, 2.5, 4.005, 1.5, 0.1, 1.5, 0.1], jacobian, ftol=1e-6)
     print(time.process_time() - start, 2 * fit.cost)
 
 

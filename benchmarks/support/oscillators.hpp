@@ -12,12 +12,17 @@
 
 namespace bench {
 
-// Like Ceres's defaults, it stops within a small part of an error bar and makes no second pass
-// to test the residuals. Unlike them it also gives the covariance.
-inline const greyfit::LeastSquares fitter{.tolerance = 1e-2, .check_residuals = false};
-
-inline double sum_of_squares(const greyfit::Estimate& fit) {
-  return fit.rmse * fit.rmse * static_cast<double>(fit.observations);
+// Fits, and returns the sum of squares. It stops where Ceres's defaults do: when a step would lower
+// the cost by under 1e-6 of itself, which is a step of sqrt(1e-6 samples) sds. Like Ceres it does
+// not test the residuals; unlike Ceres it also gives the covariance.
+template <greyfit::Model M>
+double fitted_cost(const greyfit::Problem<M>& problem) {
+  const auto samples =
+      static_cast<double>(problem.experiment_count() * problem.experiments()[0].samples());
+  const greyfit::LeastSquares fitter{.tolerance = std::sqrt(1e-6 * samples),
+                                     .check_residuals = false};
+  const double rmse = fitter.estimate(problem).rmse;
+  return rmse * rmse * samples;
 }
 
 // The paper's example from rest, with mass and stiffness known.

@@ -15,6 +15,7 @@
 /// beginning of each record is fitted first, and then ever more of it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -32,9 +33,9 @@ namespace greyfit {
 /// `correlated_residuals`, `missing_samples`, `not_converged`, `poor_fit`,
 /// `prior_ignored`, `too_few_samples` and `unidentifiable`.
 struct LeastSquares {
-  /// Converged when the Gauss-Newton step d is below 0.01 sd and, for every parameter,
-  /// |d| <= tolerance * max(|value|, sd). Where the cost is too rough to get there, a
-  /// step below 0.1 sd is enough.
+  /// Converged when the Gauss-Newton step d is below max(0.01, tolerance) sds and, for every
+  /// parameter, |d| <= tolerance * max(|value|, sd). Where the cost is too rough to get there,
+  /// ten times as many sds are enough.
   double tolerance = 1e-8;
 
   Index max_iterations = 1000;  ///< Trial steps from each start.
@@ -76,6 +77,7 @@ namespace detail {
   const bool several = options.starts > 1;
   Monitor monitor(options.progress, method, several ? options.starts : options.max_iterations);
   const FitSettings settings{.tolerance = options.tolerance,
+                             .precision = std::max(0.01, options.tolerance),
                              .max_iterations = options.max_iterations,
                              .loss = options.loss,
                              .linear = std::move(linear),
