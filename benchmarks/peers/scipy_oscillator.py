@@ -25,9 +25,9 @@ def simulate(times: NDArray[np.float64], parameters: list[float]) -> NDArray[np.
         forcing = cosine * math.cos(frequency * t) + sine * math.sin(frequency * t)
         return v, forcing - (c1 + c2 * abs(v)) * v - (40 + 10 * q * q) * q
 
-    # This is about as accurate as the fixed steps on the other side.
+    # Of LSODA, RK45 and DOP853, this was the fastest to reach the same cost as greyfit.
     span = (times[0], times[-1])
-    solution = solve_ivp(rate, span, [0, 0], "DOP853", times, rtol=1e-7, atol=1e-9)
+    solution = solve_ivp(rate, span, [0, 0], "LSODA", times, rtol=1e-7, atol=1e-9)
     return np.asarray(solution.y[0], dtype=np.float64)
 
 
@@ -42,7 +42,7 @@ def main() -> None:
 
     # The default difference step is lost in the integrator's error, and the fit then fails.
     def jacobian(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.asarray(approx_fprime(values, residuals, 1e-5), dtype=np.float64)
+        return np.asarray(approx_fprime(values, residuals, 1e-4), dtype=np.float64)
 
     start = time.process_time()
     fit = least_squares(residuals, [3.5, 2.5, 4.005, 1.5, 0.1, 1.5, 0.1], jacobian, ftol=1e-6)

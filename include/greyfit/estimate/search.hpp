@@ -93,7 +93,7 @@ namespace greyfit::detail {
                                                    const Eigen::VectorXd& start) {
   const double unknowns = static_cast<double>(free_indices(objective.parameters()).size());
   const double fraction =
-      std::max(1.0 / 16, 50 * unknowns / ObjectiveAccess::counts(objective).sum());
+      std::max(1.0 / 8, 50 * unknowns / ObjectiveAccess::counts(objective).sum());
   if (fraction > 0.2) {
     return std::nullopt;
   }
