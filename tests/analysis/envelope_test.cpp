@@ -60,6 +60,7 @@ TEST_CASE("draws from an estimate have its covariance in any units and order") {
 TEST_CASE("draws from an estimate in a corner of its bounds are half-normal") {
   const Index size = GENERATE(2, 12);
   std::vector<Parameter> parameters;
+  parameters.reserve(size);
   for (Index k = 0; k < size; ++k) {
     parameters.push_back({.name = std::to_string(k), .lower = 0.0});
   }

@@ -117,6 +117,7 @@ TEST_CASE("Gaussians in any units and from afar are sampled correctly") {
   const Eigen::VectorXd scales = (8 * random.normals(size)).array().exp();
   const Eigen::VectorXd means = 300 * random.normals(size).cwiseProduct(scales);
   std::vector<Parameter> parameters;
+  parameters.reserve(size);
   for (Index k = 0; k < size; ++k) {
     parameters.push_back({.name = "p" + std::to_string(k), .lower = k == 0 ? -1e300 : -infinity});
   }

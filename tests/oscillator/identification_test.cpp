@@ -189,7 +189,7 @@ TEST_CASE("hard case 16: mid-swing about an offset of pi with gaps and a term of
   CHECK(validate(model, fit, swing(-0.6, 2)).rmse < 0.006);
 }
 
-TEST_CASE("hard case 18: the same terms are selected in metres and in millimetres") {
+TEST_CASE("hard case 18: the same terms are selected in metres and in millimetres", "[slow]") {
   Random random(3);
   const Experiment clean =
       paper::run({.amplitude = 0, .c1 = 0.05, .c2 = 0, .k = 1e4, .k3 = 1e8, .q0 = 5e-3},
