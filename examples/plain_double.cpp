@@ -49,8 +49,8 @@ int main(int argc, char** argv) {
   // Any function of the parameters has an envelope: here, a forecast beyond the measurement.
   const Experiment later{.axis = Eigen::VectorXd::LinSpaced(101, 0, 300)};
   const Prediction forecast = MonteCarlo{}.propagate(
-      draw_parameters(problem.parameters(), posterior),
-      [&](const Eigen::VectorXd& values) { return predict(Mount{}, values, later); });
+      [&](const Eigen::VectorXd& values) { return predict(Mount{}, values, later); },
+      draw_parameters(problem.parameters(), posterior));
   std::cout << "95% band after 300 s: " << forecast.band.lower(100) << " to "
             << forecast.band.upper(100) << " mm\n";
 

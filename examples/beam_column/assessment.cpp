@@ -25,9 +25,10 @@ Bands bands_of(const Eigen::MatrixXd& draws, double probability, const Context& 
   const greyfit::ComplexExperiment lines = lines_of(grid);
   const greyfit::MonteCarlo sampler{probability, context.executor, context.progress};
   const auto propagate = [&](Eigen::MatrixXd (*view)(const Eigen::MatrixXcd&)) {
-    return sampler.propagate(draws, [&](const Eigen::VectorXd& values) {
+    const auto response = [&](const Eigen::VectorXd& values) {
       return view(respond(context, values, lines, grid.loads.size()));
-    });
+    };
+    return sampler.propagate(response, draws);
   };
   return {propagate(decibels), propagate(degrees)};
 }
@@ -66,10 +67,10 @@ void add_coverage(const Eigen::MatrixXd& draws, const std::vector<Specimen>& hel
     const greyfit::ComplexExperiment previous = std::exchange(lines, some_lines(specimen));
     if (lines.samples() != previous.samples() || lines.axis != previous.axis ||
         lines.inputs != previous.inputs) {
-      prediction = greyfit::MonteCarlo{.executor = context.executor}.propagate(
-          draws, [&](const Eigen::VectorXd& values) {
-            return decibels(respond(context, values, lines, 1));
-          });
+      const auto response = [&](const Eigen::VectorXd& values) {
+        return decibels(respond(context, values, lines, 1));
+      };
+      prediction = greyfit::MonteCarlo{.executor = context.executor}.propagate(response, draws);
     }
     const Eigen::MatrixXd measured = decibels(lines.outputs);
     sum.plain += prediction.band.coverage(measured);

@@ -23,15 +23,13 @@ Eigen::VectorXd fitted_motion(const greyfit::Problem<greyfit::OscillatorModel>& 
 greyfit::Plot crossing_plot(const greyfit::Experiment& whole, const greyfit::Estimate& fit,
                             const greyfit::Labels& labels) {
   const double level = fit["output_offset"].value;
-  const auto crossings = greyfit::zero_crossings(whole.axis, whole.outputs.col(0).array() - level,
-                                                 {.hysteresis = std::fmin(4 * fit.rmse, 1e300)});
-  Eigen::VectorXd times(std::min<Index>(24, std::ssize(crossings)));
-  std::transform(crossings.begin(), crossings.begin() + times.size(), times.begin(),
-                 [](const greyfit::Crossing& crossing) { return crossing.time; });
-  const greyfit::Experiment shown = std::ssize(crossings) > times.size()
-                                        ? whole.segment({.upper = crossings[times.size()].time})
-                                        : whole;
-  return zero_crossing_plot(shown.axis, shown.outputs.col(0), times, labels, level);
+  auto crossings = greyfit::zero_crossings(whole.axis, whole.outputs.col(0).array() - level,
+                                           {.hysteresis = std::fmin(4 * fit.rmse, 1e300)});
+  constexpr std::size_t most = 24;
+  const greyfit::Experiment shown =
+      crossings.size() > most ? whole.segment({.upper = crossings[most].time}) : whole;
+  crossings.resize(std::min(most, crossings.size()));
+  return zero_crossing_plot(shown.axis, shown.outputs.col(0), crossings, labels, level);
 }
 
 }  // namespace

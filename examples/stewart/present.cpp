@@ -32,7 +32,7 @@ Table log_table(const Study& study, const Data& data) {
                           i < data.logs.size() ? "fit" : "validate", std::to_string(log.samples()),
                           format_number(filters.force_cutoff_hz, 3), format_number(top_speed, 3),
                           format_number(span, 2),
-                          symmetry.usable() ? format_number(log.axis[0] + symmetry.mirror, 6) : "-",
+                          symmetry.usable() ? format_number(symmetry.mirror, 6) : "-",
                           format_number(100 * symmetry.mismatch, 2)});
   }
   return table;
@@ -114,14 +114,13 @@ Json study_json(const Study& study, const Data& data) {
   for (std::size_t i = 0; i < study.logs.size(); ++i) {
     const auto& [filters, symmetry, top_speed, span] = study.logs[i];
     const greyfit::Experiment& log = log_at(data, i);
-    json["logs"].push_back(
-        {{"name", log.name},
-         {"fitted", i < data.logs.size()},
-         {"force_cutoff_hz", filters.force_cutoff_hz},
-         {"top_speed", top_speed},
-         {"speed_span", span},
-         {"mirror", symmetry.usable() ? Json(log.axis[0] + symmetry.mirror) : Json()},
-         {"asymmetry", symmetry.mismatch}});
+    json["logs"].push_back({{"name", log.name},
+                            {"fitted", i < data.logs.size()},
+                            {"force_cutoff_hz", filters.force_cutoff_hz},
+                            {"top_speed", top_speed},
+                            {"speed_span", span},
+                            {"mirror", symmetry.usable() ? Json(symmetry.mirror) : Json()},
+                            {"asymmetry", symmetry.mismatch}});
   }
   if (!data.truth.empty()) {
     json["truth"] = data.truth;

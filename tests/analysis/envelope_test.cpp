@@ -83,7 +83,7 @@ TEST_CASE("draws from a posterior are its own and none is repeated early") {
 }
 
 TEST_CASE("the band and the envelope of a sum of uniforms have their closed forms") {
-  const Prediction found = MonteCarlo{}.propagate(draw_prior(unit_square(), 40000), first_and_sum);
+  const Prediction found = MonteCarlo{}.propagate(first_and_sum, draw_prior(unit_square(), 40000));
   CHECK_THAT(found.band.lower(0), WithinAbs(0.025, 0.003));
   CHECK_THAT(found.band.upper(1), WithinAbs(2 - std::sqrt(0.05), 0.01));
   CHECK_THAT(found.median(1), WithinAbs(1, 0.01));
@@ -120,21 +120,21 @@ TEST_CASE("a complex problem's band is that of its magnitude") {
 TEST_CASE("Monte Carlo counts failed draws") {
   const Eigen::MatrixXd draws = draw_prior(unit_square());
   const auto root = [](const Eigen::VectorXd& p) { return std::sqrt(p[0] - 0.3); };
-  const Prediction found = MonteCarlo{}.propagate(draws, root);
+  const Prediction found = MonteCarlo{}.propagate(root, draws);
   CHECK(found.failed == (draws.col(0).array() < 0.3).count());
   CHECK(found.evaluated == 1000);
   REQUIRE(found.warnings.size() == 1);
   CHECK(found.warnings[0].code == "failed_evaluations");
-  CHECK_THROWS_AS(MonteCarlo{}.propagate(-draws, root), EvaluationError);
+  CHECK_THROWS_AS(MonteCarlo{}.propagate(root, -draws), EvaluationError);
   const auto ragged = [](const Eigen::VectorXd& p) {
     return Eigen::VectorXd::Ones(p[0] < 0.5 ? 1 : 2);
   };
-  CHECK_THROWS_WITH(MonteCarlo{}.propagate(draws, ragged), Says("the response changed"));
+  CHECK_THROWS_WITH(MonteCarlo{}.propagate(ragged, draws), Says("the response changed"));
 }
 
 TEST_CASE("a cancelled envelope rests on the draws so far") {
   const MonteCarlo brief{.progress = [](const Progress& now) { return now.done < 50; }};
-  const Prediction found = brief.propagate(draw_prior(unit_square()), first_and_sum);
+  const Prediction found = brief.propagate(first_and_sum, draw_prior(unit_square()));
   CHECK(found.status == Status::cancelled);
   CHECK(found.evaluated == 50);
   CHECK(found.warnings.at(0).code == "few_draws");
@@ -142,8 +142,8 @@ TEST_CASE("a cancelled envelope rests on the draws so far") {
 
 TEST_CASE("an envelope is the same on two threads", "[threads]") {
   const Eigen::MatrixXd draws = draw_prior(unit_square());
-  const Band band = MonteCarlo{.executor = ThreadExecutor{2}}.propagate(draws, first_and_sum).band;
-  CHECK((band.upper - MonteCarlo{}.propagate(draws, first_and_sum).band.upper).norm() == 0);
+  const Band band = MonteCarlo{.executor = ThreadExecutor{2}}.propagate(first_and_sum, draws).band;
+  CHECK((band.upper - MonteCarlo{}.propagate(first_and_sum, draws).band.upper).norm() == 0);
 }
 
 }  // namespace envelope_test

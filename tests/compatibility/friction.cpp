@@ -29,7 +29,7 @@ void evaluate_laws() {
   expect_close(lag.force(1, -1), -2 * std::exp(-1.0));
   const DahlFriction<> dahl{.sliding = sliding, .distance = 0.5};
   expect(dahl.rate(0, 1) == 2 && dahl.force(1, 4) == 15);
-  expect_close(dahl.advance(0, 0.5), 1 - std::exp(-1.0));
+  expect_close(dahl.advance(0, 0.5, 1), 1 - std::exp(-1.0));
   const LuGreFriction<> lugre{.sliding = sliding, .stiffness = 1e3, .damping = 1};
   expect_close(lugre.rate(0, 4), 4);
   expect_close(lugre.force(lugre.advance(0, 4, 1), 4), 15);

@@ -67,7 +67,7 @@ void draw() {
     expect_text(to_svg(figure), part);
   }
   for (const Plot& each : {prediction_plot(x, low, high, labels), residual_plot(x, low, labels),
-                           zero_crossing_plot(x, low, VectorXd::Constant(1, 8), labels, 4),
+                           zero_crossing_plot(x, low, {Crossing{.time = 8}}, labels, 4),
                            friction_plot(x, high, [](double v) { return 2 * v; }, labels)}) {
     expect_text(to_svg(each), "stroke");
   }

@@ -141,7 +141,7 @@ void vary_the_priors() {
     return values[1];
   };
   const Prediction prediction = MonteCarlo{.probability = 0.5}.propagate(
-      draw_prior(Line::parameters(), 1000, 1), positive_offset);
+      positive_offset, draw_prior(Line::parameters(), 1000, 1));
   expect_near(static_cast<double>(prediction.failed), 500, 100);
   expect(!prediction.warnings.empty());
   const Band& band = prediction.band;

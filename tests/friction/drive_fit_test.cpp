@@ -96,7 +96,7 @@ TEST_CASE("the joint fit finds each friction law without starting values") {
   SECTION("Dahl") {
     const DahlFriction<> law{sliding, 2e-4};
     const auto friction = [&](double v, double a) {
-      return law.force(state = law.advance(state, 1e-3 * (v - 5e-4 * a)), v);
+      return law.force(state = law.advance(state, v - 5e-4 * a, 1e-3), v);
     };
     const Estimate fit = fit_jointly(slide(friction), FrictionLaw::dahl);
     CHECK_THAT(fit["presliding_distance"].value, WithinRel(2e-4, 0.02));
@@ -139,8 +139,11 @@ TEST_CASE("the mirror instant is found to a fraction of a sample") {
   Random random(4);
   for (int trial = 0; trial < 5; ++trial) {
     const double mirror = random.uniform(2.4, 3.6);
-    const Symmetry found = find_symmetry(drive_motion(slide(plain, 0, mirror)));
-    CHECK_THAT(found.mirror, WithinAbs(mirror, 2e-5));
+    const double start = random.uniform(-50, 50);
+    Experiment log = slide(plain, 0, mirror);
+    log.axis.array() += start;
+    const Symmetry found = find_symmetry(drive_motion(log));
+    CHECK_THAT(found.mirror, WithinAbs(start + mirror, 2e-5));
     CHECK(found.good());
   }
 }

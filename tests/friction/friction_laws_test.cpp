@@ -32,7 +32,7 @@ TEST_CASE("the pre-sliding term is Dahl's lag after a reversal at constant accel
   const DahlFriction<> dahl{.sliding = {.coulomb = 20}, .distance = 3e-5};
   const PreslidingFriction<> term{.odd = 20, .even = 20, .distance = 3e-5};
   for (const double time : {1e-3, 1e-2, 3e-2}) {
-    const double state = dahl.advance(-1, 0.4 * time * time / 2);
+    const double state = dahl.advance(-1, 0.4 * time / 2, time);
     CHECK_THAT(20 + term.force(0.4 * time, 0.4), WithinAbs(dahl.force(state, 0.4 * time), 1e-12));
     CHECK(term.force(-0.4 * time, 0.4) == 0);
   }
@@ -51,9 +51,9 @@ TEST_CASE("a dynamic law's step solves its rate equation and ends on the sliding
       share += 1e-7 * dahl.rate(share, speed);
       bristle += 1e-7 * lugre.rate(bristle, speed);
     }
-    CHECK_THAT(dahl.advance(0.3, 2e-3 * speed), WithinAbs(share, 1e-4));
+    CHECK_THAT(dahl.advance(0.3, speed, 2e-3), WithinAbs(share, 1e-4));
     CHECK_THAT(lugre.advance(1e-6, speed, 2e-3), WithinAbs(bristle, 3e-9));
-    CHECK_THAT(dahl.force(dahl.advance(0, 1e3 * speed), speed),
+    CHECK_THAT(dahl.force(dahl.advance(0, speed, 1e3), speed),
                WithinRel(sliding.force(speed), 1e-9));
     CHECK_THAT(lugre.force(lugre.advance(0, speed, 1e3), speed),
                WithinRel(sliding.force(speed), 1e-9));

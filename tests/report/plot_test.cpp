@@ -197,8 +197,7 @@ TEST_CASE("Friction curves and phase portraits and zero crossings hold their dat
       friction_plot(Vector3d(2, missing, -1), Vector3d(5, 0, -4), [](double v) { return 3 * v; });
   CHECK((friction.series.at(1).y[0] == -3 && friction.series[1].y.maxCoeff() == 6));
   CHECK(phase_portrait(Vector2d(1, 2), Vector2d(3, 4)).series.at(0).y == Vector2d(3, 4));
-  const Plot crossings =
-      zero_crossing_plot(Vector2d(0, 1), Vector2d(1, 3), VectorXd::Constant(1, 0.5), {}, 2);
+  const Plot crossings = zero_crossing_plot(Vector2d(0, 1), Vector2d(1, 3), {{.time = 0.5}}, {}, 2);
   CHECK((crossings.series.back().x[0] == 0.5 && crossings.series.back().y[0] == 2));
 }
 

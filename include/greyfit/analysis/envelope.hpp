@@ -70,7 +70,7 @@ struct MonteCarlo {
   /// @param draws A row of parameter values for each draw: see draws.hpp.
   /// @throws InvalidArgument for bad options or draws; EvaluationError if every draw fails.
   template <Response F>
-  [[nodiscard]] Prediction propagate(const Eigen::MatrixXd& draws, const F& response) const;
+  [[nodiscard]] Prediction propagate(const F& response, const Eigen::MatrixXd& draws) const;
 
   /// The same for the predictions of one experiment, counted from 0; of a complex output, its
   /// magnitude.
@@ -198,7 +198,7 @@ inline void set_limits(Prediction& prediction, const std::vector<ResponseBlock>&
 }  // namespace detail
 
 template <Response F>
-Prediction MonteCarlo::propagate(const Eigen::MatrixXd& draws, const F& response) const {
+Prediction MonteCarlo::propagate(const F& response, const Eigen::MatrixXd& draws) const {
   return detail::propagate_draws(*this, draws, detail::erase_response(response));
 }
 

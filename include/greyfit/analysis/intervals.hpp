@@ -15,12 +15,14 @@ namespace greyfit {
 namespace detail {
 
 /// The half-width of an interval in sds: Student's t if the noise was estimated.
-[[nodiscard]] inline double coverage_factor(const Estimate& estimate, double level) {
-  require(level > 0 && level < 1, "a confidence level lies between 0 and 1, not at ", level);
+[[nodiscard]] inline double coverage_factor(const Estimate& estimate, double probability) {
+  require(probability > 0 && probability < 1, "a confidence level lies between 0 and 1, not at ",
+          probability);
   using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   const bool normal = estimate.noise_known || estimate.degrees_of_freedom == 0;
   const double freedom = normal ? 1e15 : static_cast<double>(estimate.degrees_of_freedom);
-  return quantile(boost::math::students_t_distribution<double, Policy>(freedom), (1 + level) / 2);
+  return quantile(boost::math::students_t_distribution<double, Policy>(freedom),
+                  (1 + probability) / 2);
 }
 
 /// The square root of the rise in chi-squared as one parameter is moved and the rest refitted.
@@ -47,11 +49,11 @@ class Profile {
     least_ = deviance(best_[position_]);
   }
 
-  /// Where the profile reaches `level` sds on one side; the bound if it never does.
-  [[nodiscard]] double limit(double direction, double level) {
+  /// Where the profile reaches so many sds on one side; the bound if it never does.
+  [[nodiscard]] double limit(double direction, double sds) {
     const Parameter& parameter = held_.parameters()[position_];
     const double bound = direction < 0 ? parameter.lower : parameter.upper;
-    const double goal = level * widening_;
+    const double goal = sds * widening_;
     const auto excess = [&](double value) {
       return std::min(std::sqrt(std::max(0.0, deviance(value) - least_)), 10 * goal) - goal;
     };
@@ -96,11 +98,11 @@ class Profile {
 }  // namespace detail
 
 /// value +- t sd, which is right where the model is nearly linear over that range.
-/// @throws InvalidArgument for an unknown name, or a level outside (0, 1).
+/// @throws InvalidArgument for an unknown name, or a probability outside (0, 1).
 [[nodiscard]] inline Interval confidence_interval(const Estimate& estimate, std::string_view name,
-                                                  double level = 0.95) {
+                                                  double probability = 0.95) {
   const ParameterEstimate& parameter = estimate[name];
-  const double half_width = detail::coverage_factor(estimate, level) * parameter.sd;
+  const double half_width = detail::coverage_factor(estimate, probability) * parameter.sd;
   return {parameter.value - half_width, parameter.value + half_width};
 }
 
@@ -108,10 +110,10 @@ class Profile {
 /// worse. It follows curvature and bounds, so it may be lopsided, and it is open on a side
 /// that the data do not limit within a million sds. It takes a few dozen fits.
 /// @param estimate The problem's least-squares fit, with the squared loss.
-/// @throws InvalidArgument for an unknown name, a level outside (0, 1), or another estimate.
+/// @throws InvalidArgument for an unknown name, a probability outside (0, 1), or another estimate.
 [[nodiscard]] inline Interval profile_interval(const Objective& problem, const Estimate& estimate,
-                                               std::string_view name, double level = 0.95) {
-  const double factor = detail::coverage_factor(estimate, level);
+                                               std::string_view name, double probability = 0.95) {
+  const double factor = detail::coverage_factor(estimate, probability);
   if (estimate[name].fixed) {
     return {estimate[name].value, estimate[name].value};
   }

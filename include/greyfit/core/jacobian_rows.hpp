@@ -37,19 +37,6 @@ struct JacobianBlock {
 ///     }
 class JacobianRows {
  public:
-  /// @cond
-  JacobianRows(std::span<const Index> wanted, std::function<void(detail::JacobianBlock&)> consume)
-      : wanted_(wanted), consume_(std::move(consume)) {
-    block_.rows.resize(detail::JacobianBlock::capacity, std::ssize(wanted) + 1);
-  }
-
-  /// Hands over what is left, and returns the number of real rows in all.
-  Index finish() {
-    flush();
-    return total_;
-  }
-  /// @endcond
-
   /// The positions, among the model's parameters, of those to differentiate by.
   [[nodiscard]] std::span<const Index> wanted() const { return wanted_; }
 
@@ -70,6 +57,19 @@ class JacobianRows {
   }
 
  private:
+  friend class Objective;
+
+  JacobianRows(std::span<const Index> wanted, std::function<void(detail::JacobianBlock&)> consume)
+      : wanted_(wanted), consume_(std::move(consume)) {
+    block_.rows.resize(detail::JacobianBlock::capacity, std::ssize(wanted) + 1);
+  }
+
+  /// Hands over what is left, and returns the number of real rows in all.
+  Index finish() {
+    flush();
+    return total_;
+  }
+
   void require_width(Index given) const {
     if (given < std::ssize(wanted_)) [[unlikely]] {
       detail::fail("the model's jacobian() gave ", Index{given}, " derivatives where ",

@@ -78,25 +78,6 @@ class DriveModel {
                    detail::FrictionTerms(options.friction)} {
     detail::require(!(options.smoothing < 0), "the smoothing cannot be ", options.smoothing);
   }
-
-  [[nodiscard]] const detail::Mechanism& mechanism() const { return *mechanism_; }
-  [[nodiscard]] const detail::DriveEquations& equations() const { return equations_; }
-
-  [[nodiscard]] std::shared_ptr<const detail::DriveLog> process(const Experiment& log) const {
-    if (log_) {
-      return log_;
-    }
-    auto processed = std::make_shared<detail::DriveLog>();
-    processed->label = log.name.empty() ? "the log" : log.name;
-    detail::require(log.inputs.cols() == outputs(), processed->label, " has ", log.inputs.cols(),
-                    " positions as its inputs, but the mechanism has ", outputs(), " drives");
-    processed->motion = drive_motion(log, options_.filters);
-    processed->rigid = mechanism_->follow(processed->motion, processed->label);
-    processed->smoothing = std::isnan(options_.smoothing)
-                               ? 0.0025 * detail::rms_of(processed->motion.velocity)
-                               : options_.smoothing;
-    return processed;
-  }
   /// @endcond
 
   /// The rigid bodies' parameters, then the friction's: see FrictionLaw. With several
@@ -134,6 +115,25 @@ class DriveModel {
   }
 
  private:
+  friend struct JointFit;
+  friend struct SymmetricFit;
+
+  [[nodiscard]] std::shared_ptr<const detail::DriveLog> process(const Experiment& log) const {
+    if (log_) {
+      return log_;
+    }
+    auto processed = std::make_shared<detail::DriveLog>();
+    processed->label = log.name.empty() ? "the log" : log.name;
+    detail::require(log.inputs.cols() == outputs(), processed->label, " has ", log.inputs.cols(),
+                    " positions as its inputs, but the mechanism has ", outputs(), " drives");
+    processed->motion = drive_motion(log, options_.filters);
+    processed->rigid = mechanism_->follow(processed->motion, processed->label);
+    processed->smoothing = std::isnan(options_.smoothing)
+                               ? 0.0025 * detail::rms_of(processed->motion.velocity)
+                               : options_.smoothing;
+    return processed;
+  }
+
   [[nodiscard]] detail::FrictionColumns friction(const detail::DriveLog& log,
                                                  std::span<const double> values) const {
     detail::FrictionColumns columns;

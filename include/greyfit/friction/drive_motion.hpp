@@ -32,6 +32,7 @@ struct LogFilters {
 
 /// The smoothed motion of a log: a row for each sample and a column for each axis.
 struct DriveMotion {
+  double start = 0;                ///< s; the time of the first sample.
   double interval = 0;             ///< s; between samples.
   LogFilters filters{};            ///< As chosen.
   Eigen::MatrixXd position{};      ///< m
@@ -178,7 +179,7 @@ using SampleRuns = std::vector<std::pair<Index, Index>>;
   if (filters.position_cutoff_hz == 0) {
     filters.position_cutoff_hz = std::min(3 * filters.force_cutoff_hz, 0.4 / interval);
   }
-  DriveMotion motion{.interval = interval, .filters = filters};
+  DriveMotion motion{.start = log.axis[0], .interval = interval, .filters = filters};
   motion.position = zero_phase({.cutoff_hz = filters.position_cutoff_hz}, log.inputs, interval);
   motion.velocity = first_derivative(motion.position, interval);
   motion.acceleration = second_derivative(motion.position, interval);

@@ -40,9 +40,9 @@ struct DahlFriction {
     return (velocity - abs(velocity) * state) / distance;
   }
 
-  /// The state after a signed travel in m, made in one direction.
-  [[nodiscard]] Scalar advance(const Scalar& state, const Scalar& travel) const {
-    return detail::relax_over(state, travel, Scalar(1.0), distance);
+  /// The state after `step` seconds at a constant velocity.
+  [[nodiscard]] Scalar advance(const Scalar& state, const Scalar& velocity, double step) const {
+    return detail::relax_over(state, Scalar(velocity * Scalar(step)), Scalar(1.0), distance);
   }
 
   /// In N.

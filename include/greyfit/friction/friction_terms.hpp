@@ -101,7 +101,7 @@ class FrictionTerms {
     for (Index i = 0; i < result.rows(); ++i) {
       const double travel = motion.position(i, axis) - motion.position(i > 0 ? i - 1 : 0, axis);
       if (law_ == FrictionLaw::dahl) {
-        state = laws.dahl.advance(state, travel);
+        state = laws.dahl.advance(state, travel / motion.interval, motion.interval);
       } else if (law_ == FrictionLaw::lugre) {
         state = laws.lugre.advance(state, travel / motion.interval, motion.interval);
       }

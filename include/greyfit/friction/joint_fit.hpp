@@ -32,10 +32,10 @@ struct JointFit {
       logs.emplace_back(log, model.process(log), 0.5 * static_cast<double>(log.samples() - 1),
                         stop_margin);
     }
-    Estimate result = detail::fit_filtered(problem.parameters(), model.equations(), logs,
+    Estimate result = detail::fit_filtered(problem.parameters(), model.equations_, logs,
                                            detail::Parity::whole, fit);
     result.method = "joint fit";
-    detail::review_drive_fit(result, model.mechanism(), logs);
+    detail::review_drive_fit(result, *model.mechanism_, logs);
     return result;
   }
 };

@@ -55,7 +55,7 @@ namespace detail {
   const Symmetry symmetry =
       std::isnan(mirror) ? find_symmetry(log.motion) : symmetry_about(log.motion, twice);
   require(symmetry.usable(), log.label, " is not symmetric in time: about ",
-          rounded(raw.axis[0] + symmetry.mirror, 5), " s, ", rounded(100 * symmetry.coverage, 3),
+          rounded(symmetry.mirror, 5), " s, ", rounded(100 * symmetry.coverage, 3),
           "% of its motion has a mirror image, and the velocities differ from it by ",
           rounded(100 * symmetry.mismatch, 3),
           "%; run the trajectory forwards and then backwards, or use the joint fit");
@@ -127,7 +127,7 @@ inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquat
 
 inline Estimate SymmetricFit::estimate(const Problem<DriveModel>& problem) const {
   const DriveModel& model = problem.model();
-  const FrictionLaw law = model.equations().friction.law();
+  const FrictionLaw law = model.equations_.friction.law();
   detail::require(law != FrictionLaw::asymmetric && law < FrictionLaw::dahl,
                   "asymmetric, Dahl and LuGre friction are neither even nor odd in the velocity; "
                   "fit them with JointFit");
@@ -150,14 +150,14 @@ inline Estimate SymmetricFit::estimate(const Problem<DriveModel>& problem) const
                           "use the joint fit")});
     }
     const DriveMotion& motion = log->motion;
-    logs.emplace_back(raw, log, symmetry.mirror / motion.interval, stop_margin);
+    logs.emplace_back(raw, log, (symmetry.mirror - motion.start) / motion.interval, stop_margin);
     const double usual = law == FrictionLaw::none ? 0.4 * detail::rms_of(motion.velocity) : 0;
     logs.back().leave_out_below(std::isnan(gate) ? usual : gate);
   }
-  Estimate result = detail::fit_by_parity(problem.parameters(), model.equations(), logs, fit);
+  Estimate result = detail::fit_by_parity(problem.parameters(), model.equations_, logs, fit);
   result.method = law == FrictionLaw::none ? "gated symmetric fit" : "symmetric fit";
   result.warnings.insert(result.warnings.begin(), doubts.begin(), doubts.end());
-  detail::review_drive_fit(result, model.mechanism(), logs);
+  detail::review_drive_fit(result, *model.mechanism_, logs);
   return result;
 }
 

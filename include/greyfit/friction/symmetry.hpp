@@ -16,7 +16,7 @@ namespace greyfit {
 
 /// How nearly a motion is its own mirror image in time.
 struct Symmetry {
-  double mirror = missing;  ///< s after the first sample; add its time for SymmetricFit.
+  double mirror = missing;  ///< s, on the log's time axis.
 
   /// rms of v(t) + v(2 mirror - t) over rms of v: 0 if perfect, about 1.4 if unrelated.
   double mismatch = infinity;
@@ -69,7 +69,7 @@ void for_mirrored_pairs(const DriveMotion& motion, Index sum,
     gaps += gap * gap;
     squares += speed * speed;
   });
-  Symmetry symmetry{.mirror = 0.5 * twice * motion.interval};
+  Symmetry symmetry{.mirror = motion.start + 0.5 * twice * motion.interval};
   if (squares > 0) {
     symmetry.mismatch = std::sqrt(gaps / squares);
     symmetry.coverage = squares / motion.velocity.squaredNorm();

@@ -2,8 +2,8 @@
 /// The few dense operations that the estimators need, each as one plain function.
 ///
 /// Every distinct Eigen expression is a family of templates that each user's file must
-/// instantiate, and a general product brings in kernels meant for large matrices. Written
-/// with these instead, a file that fits a model compiles in two thirds of the time.
+/// instantiate, and a general product brings in kernels meant for large matrices. These keep
+/// the compile time of a file that fits a model down.
 #pragma once
 
 #include <algorithm>

@@ -106,20 +106,20 @@ class Differencer {
 
   /// Central where both sides can be reached, else extrapolated from one side.
   [[nodiscard]] std::optional<Difference> difference(double step) const {
-    std::optional<Eigen::VectorXd> near = secant(step);
+    std::optional<Eigen::VectorXd> first = secant(step);
     std::optional<Eigen::VectorXd> other = secant(-step);
     double weight = 0.5;
-    if (!near || !other) {
-      const double direction = near ? 1 : -1;
-      near = near ? near : other;
+    if (!first || !other) {
+      const double direction = first ? 1 : -1;
+      first = first ? first : other;
       other = secant(2 * direction * step);
       weight = -1;
     }
-    if (!near || !other) {
+    if (!first || !other) {
       return std::nullopt;
     }
-    const Eigen::VectorXd disagreement = *other - *near;
-    Eigen::VectorXd slope = *near;
+    const Eigen::VectorXd disagreement = *other - *first;
+    Eigen::VectorXd slope = *first;
     add_scaled(slope.data(), weight, disagreement.data(), slope.size());
     const double size = finite_norm(slope);
     return Difference{std::move(slope), size > 0 ? finite_norm(disagreement) / size : 0};

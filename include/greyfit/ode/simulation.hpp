@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "greyfit/core/experiment.hpp"
+#include "greyfit/numeric/median.hpp"
 #include "greyfit/ode/integration.hpp"
 #include "greyfit/ode/step_control.hpp"
 #include "greyfit/ode/system.hpp"
@@ -25,12 +26,7 @@ namespace greyfit::detail {
   for (Index i = 1; i < time.size(); i += 1 + time.size() / 1000) {
     intervals.push_back(time[i] - time[i - 1]);
   }
-  if (intervals.empty()) {
-    return 0;
-  }
-  const auto middle = intervals.begin() + std::ssize(intervals) / 2;
-  std::nth_element(intervals.begin(), middle, intervals.end());
-  return *middle;
+  return intervals.empty() ? 0 : middle_value(as_vector(intervals));
 }
 
 /// What the simulations of one experiment share.

@@ -17,11 +17,6 @@ namespace greyfit {
 /// A dense solution, as accurate between its steps as the tolerance makes it.
 class OdeSolution {
  public:
-  /// @cond
-  OdeSolution(Eigen::VectorXd times, std::function<Eigen::VectorXd(Index, double)> within)
-      : times_(std::move(times)), within_(std::move(within)) {}
-  /// @endcond
-
   /// The start, and the end of each step, in s.
   [[nodiscard]] const Eigen::VectorXd& times() const { return times_; }
 
@@ -34,6 +29,12 @@ class OdeSolution {
   }
 
  private:
+  template <OdeSystem System>
+  friend OdeSolution solve(const OdeModel<System>&, const Eigen::VectorXd&, const Experiment&);
+
+  OdeSolution(Eigen::VectorXd times, std::function<Eigen::VectorXd(Index, double)> within)
+      : times_(std::move(times)), within_(std::move(within)) {}
+
   Eigen::VectorXd times_;
   std::function<Eigen::VectorXd(Index, double)> within_;
 };

@@ -57,6 +57,11 @@ namespace detail {
   return concat(above.empty() ? "1" : above, "/", several ? "(" + below + ")" : below);
 }
 
+/// Where `output_offset` stands among an oscillator's parameters.
+[[nodiscard]] inline std::size_t offset_position(const std::vector<Term>& terms, Forcing forcing) {
+  return terms.size() + (forcing == Forcing::none ? 1 : forcing == Forcing::input ? 3 : 4);
+}
+
 }  // namespace detail
 
 /// An OdeSystem. Its parameters are `mass`, each term's coefficient, those of the forcing,
@@ -83,8 +88,8 @@ struct Oscillator {
         {.name = "mass", .unit = mass_unit, .value = 1, .lower = 0, .fixed = true}};
     for (const Term& term : terms) {
       all.push_back(term.coefficient());
-      if (term.kind() != detail::TermKind::custom) {
-        const detail::TermEntry& entry = detail::term_table[static_cast<int>(term.kind())];
+      if (const auto kind = detail::TermAccess::kind(term); kind != detail::TermKind::custom) {
+        const detail::TermEntry& entry = detail::term_table[static_cast<int>(kind)];
         all.back().unit = unit(1, entry.length_power, entry.time_power);
       }
     }
@@ -102,7 +107,8 @@ struct Oscillator {
                      .per_experiment = true});
     }
     all.push_back({.name = "output_offset", .unit = unit(0, 1, -static_cast<int>(measured))});
-    if (std::ranges::count(terms, detail::TermKind::coulomb_friction, &Term::kind) > 0) {
+    if (std::ranges::count(terms, detail::TermKind::coulomb_friction, detail::TermAccess::kind) >
+        0) {
       all.push_back(
           {.name = "friction_smoothing", .unit = unit(0, 1, -1), .lower = 0, .fixed = true});
     }
@@ -120,7 +126,7 @@ struct Oscillator {
 
   /// See OdeSystem.
   void output(const auto& at, auto& outputs) const {
-    const auto& offset = at.parameters[output_offset_position()];
+    const auto& offset = at.parameters[detail::offset_position(terms, forcing)];
     if (measured == Measured::acceleration) {
       outputs[0] = acceleration(at) + offset;
     } else {
@@ -155,12 +161,6 @@ struct Oscillator {
     }
   }
 
-  /// @cond
-  [[nodiscard]] std::size_t output_offset_position() const {
-    return terms.size() + (forcing == Forcing::none ? 1 : forcing == Forcing::input ? 3 : 4);
-  }
-  /// @endcond
-
  private:
   [[nodiscard]] std::string unit(int mass, int length, int time, int input = 0) const {
     const bool cancels = input_unit == displacement_unit;
@@ -181,8 +181,8 @@ struct Oscillator {
     detail::LocalForce sum;
     std::size_t next = 1;
     for (const Term& term : terms) {
-      const detail::LocalForce force =
-          term.at(plain(at.state[0]), plain(at.state[1]), at.time, smoothing);
+      const detail::LocalForce force = detail::TermAccess::force(
+          term, plain(at.state[0]), plain(at.state[1]), at.time, smoothing);
       const double weight = -parameter(next) * inverse_mass;
       sum.value += weight * force.value;
       sum.by_displacement += weight * force.by_displacement;

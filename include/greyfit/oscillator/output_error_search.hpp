@@ -130,11 +130,12 @@ class OutputErrorSearch {
   [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio) const {
     const double mass = parameter_of(weak, "mass").value;
     for (const Term& term : start_.problem().model().system().terms) {
-      const double value = term.kind() == TermKind::linear_stiffness ? mass * frequency * frequency
-                           : term.kind() == TermKind::linear_damping
+      const double value = TermAccess::kind(term) == TermKind::linear_stiffness
+                               ? mass * frequency * frequency
+                           : TermAccess::kind(term) == TermKind::linear_damping
                                ? 2 * damping_ratio * mass * frequency
                                : 0;
-      if (term.kind() != TermKind::custom) {
+      if (TermAccess::kind(term) != TermKind::custom) {
         start_at(weak, term.coefficient().name, value);
         weak.parameter(term.coefficient().name).fixed = true;
       }

@@ -59,11 +59,12 @@ inline void start_in_polar_form(Objective& polar, const Objective& quadrature,
   for (const Term& term : oscillator.terms) {
     const Parameter& coefficient = parameter_of(problem, term.coefficient().name);
     const int power =
-        static_cast<int>(term.kind()) - static_cast<int>(TermKind::linear_stiffness) + 1;
+        static_cast<int>(TermAccess::kind(term)) - static_cast<int>(TermKind::linear_stiffness) + 1;
     if (coefficient.fixed && coefficient.value == 0) {
       continue;
     }
-    if (term.kind() == TermKind::custom || term.kind() == TermKind::van_der_pol_damping) {
+    if (TermAccess::kind(term) == TermKind::custom ||
+        TermAccess::kind(term) == TermKind::van_der_pol_damping) {
       return false;
     }
     if (power > 0) {
@@ -195,8 +196,8 @@ class OscillatorStart {
       const double resolution = 1 / (static_cast<double>(points) * motion.interval);
       for (const Index length : {points / 2, points}) {
         for (const double peak : Tones(motion.measured.tail(length), motion.interval).peaks(2)) {
-          const auto near = [&](double known) { return std::abs(known - peak) < 2 * resolution; };
-          if (!given.fixed && likely.size() < 5 && std::ranges::none_of(likely, near)) {
+          const auto close = [&](double known) { return std::abs(known - peak) < 2 * resolution; };
+          if (!given.fixed && likely.size() < 5 && std::ranges::none_of(likely, close)) {
             likely.push_back(peak);
           }
         }

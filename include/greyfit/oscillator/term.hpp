@@ -54,6 +54,8 @@ struct LocalForce {
   double by_velocity = 0;
 };
 
+struct TermAccess;
+
 }  // namespace detail
 
 /// A coefficient times a function of displacement q and velocity v, on the side of the
@@ -105,14 +107,24 @@ class Term {
   /// The coefficient.
   [[nodiscard]] const Parameter& coefficient() const { return coefficient_; }
 
-  /// @cond
-  [[nodiscard]] detail::TermKind kind() const { return kind_; }
+ private:
+  friend struct detail::TermAccess;
+
+  Parameter coefficient_;
+  detail::TermKind kind_ = detail::TermKind::custom;
+  std::function<detail::LocalForce(double, double, double)> custom_;
+};
+
+/// @cond
+/// What the oscillator and its estimators know of a term.
+struct detail::TermAccess {
+  [[nodiscard]] static TermKind kind(const Term& term) { return term.kind_; }
 
   /// `smoothing` is the speed over which sign(v) is rounded.
-  [[nodiscard, gnu::always_inline]] detail::LocalForce at(double q, double v, double time,
-                                                          double smoothing) const {
-    using enum detail::TermKind;
-    switch (kind_) {
+  [[nodiscard, gnu::always_inline]] static LocalForce force(const Term& term, double q, double v,
+                                                            double time, double smoothing) {
+    using enum TermKind;
+    switch (term.kind_) {
       case linear_damping:
         return {v, 0, 1};
       case quadratic_damping:
@@ -134,14 +146,9 @@ class Term {
       case custom:
         break;
     }
-    return custom_(q, v, time);
+    return term.custom_(q, v, time);
   }
-  /// @endcond
-
- private:
-  Parameter coefficient_;
-  detail::TermKind kind_ = detail::TermKind::custom;
-  std::function<detail::LocalForce(double, double, double)> custom_;
 };
+/// @endcond
 
 }  // namespace greyfit

@@ -102,7 +102,7 @@ struct WeakEquations {
     };
     const Motion& motion = (*motions)[static_cast<std::size_t>(sides.inputs(0, 0))];
     const TestFunction bump(motion, oscillator.measured);
-    const Scalar& offset = values[oscillator.output_offset_position()];
+    const Scalar& offset = values[offset_position(oscillator.terms, oscillator.forcing)];
     std::vector<Scalar> accelerations;
     accelerations.reserve(motion.measured.size());
     for (Index i = 0; i < motion.measured.size(); ++i) {

@@ -41,14 +41,14 @@ class SampledResponse {
 
   [[nodiscard]] CrossingData<double> crossings(CrossingChoice choice) const {
     const auto force = [&](double t) {
-      const LocalPolynomial q = near(t);
+      const LocalPolynomial q = around(t);
       return mass() * q(t, 2) + restoring(q(t)).value;
     };
     const double force_zero = zero_of(force, choice == CrossingChoice::steady, "J");
-    const double turn = zero_of([&](double t) { return near(t)(t, 2); },
+    const double turn = zero_of([&](double t) { return around(t)(t, 2); },
                                 choice != CrossingChoice::transient, "the acceleration");
-    const LocalPolynomial q = near(turn);
-    return {force_zero, near(force_zero)(force_zero, 1), turn,
+    const LocalPolynomial q = around(turn);
+    return {force_zero, around(force_zero)(force_zero, 1), turn,
             mass() * q(turn, 3) + restoring(q(turn)).by_displacement * q(turn, 1)};
   }
 
@@ -58,7 +58,7 @@ class SampledResponse {
   [[nodiscard]] LocalForce restoring(double q) const {
     LocalForce sum;
     for (const Term& term : problem_.model().system().terms) {
-      const LocalForce force = term.at(q, 0, 0, 0);
+      const LocalForce force = TermAccess::force(term, q, 0, 0, 0);
       const double coefficient = parameter_of(problem_, term.coefficient().name).value;
       sum.value += coefficient * force.value;
       sum.by_displacement += coefficient * force.by_displacement;
@@ -66,7 +66,7 @@ class SampledResponse {
     return sum;
   }
 
-  [[nodiscard]] LocalPolynomial near(double time) const {
+  [[nodiscard]] LocalPolynomial around(double time) const {
     const Index after = std::ranges::upper_bound(time_, time) - time_.begin();
     const Index first = std::clamp<Index>(after - window_ / 2, 0, time_.size() - window_);
     return {time_.segment(first, window_), displacement_.segment(first, window_), 9};
@@ -103,12 +103,13 @@ inline void check_paper_setting(const OscillatorProblem& problem) {
   Index dampings = 0;
   for (const Term& term : oscillator.terms) {
     const Parameter& coefficient = parameter_of(problem, term.coefficient().name);
-    if (term.kind() <= TermKind::quadratic_damping) {
+    if (TermAccess::kind(term) <= TermKind::quadratic_damping) {
       dampings += coefficient.fixed ? 0 : 1;
     } else if (!coefficient.fixed) {
       append_name(unknown, coefficient.name);
     }
-    require(term.kind() <= TermKind::quadratic_damping || term.at(1, 1, 0, 1).by_velocity == 0,
+    require(TermAccess::kind(term) <= TermKind::quadratic_damping ||
+                TermAccess::force(term, 1, 1, 0, 1).by_velocity == 0,
             "the zero-crossing method has no place for '", coefficient.name, "'");
   }
   require(dampings == 2,

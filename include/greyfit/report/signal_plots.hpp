@@ -8,9 +8,11 @@
 #include <functional>
 #include <numeric>
 #include <string>
+#include <vector>
 
 #include "greyfit/io/labels.hpp"
 #include "greyfit/report/plot.hpp"
+#include "greyfit/signal/zero_crossings.hpp"
 
 namespace greyfit {
 
@@ -125,15 +127,16 @@ inline void add_measured(Plot& plot, const Eigen::VectorXd& axis, const Eigen::V
   return plot;
 }
 
-/// A record with the times at which it crosses `level`.
+/// A record with its crossings of `level`, as zero_crossings() finds them.
 [[nodiscard]] inline Plot zero_crossing_plot(const Eigen::VectorXd& time,
                                              const Eigen::VectorXd& values,
-                                             const Eigen::VectorXd& crossings,
+                                             const std::vector<Crossing>& crossings,
                                              const Labels& labels = {}, double level = 0) {
   Plot plot = detail::labelled_plot("Zero crossings", labels);
   plot.horizontal_line(level, {.colour = PlotStyle::grey}).line(time, values);
-  plot.points(crossings, Eigen::VectorXd::Constant(crossings.size(), level),
-              {.label = "crossings"});
+  Eigen::VectorXd times(std::ssize(crossings));
+  std::ranges::transform(crossings, times.begin(), &Crossing::time);
+  plot.points(times, Eigen::VectorXd::Constant(times.size(), level), {.label = "crossings"});
   return plot;
 }
 

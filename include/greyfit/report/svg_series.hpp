@@ -131,12 +131,12 @@ class PlotCanvas {
  private:
   using Kind = PlotSeries::Kind;
 
-  [[nodiscard]] static double near(double place) {
+  [[nodiscard]] static double limited(double place) {
     return std::isfinite(place) ? std::clamp(place, -1e3, 1e3) : missing;
   }
 
-  [[nodiscard]] double across(double value) const { return size_.x * near(x_.place(value)); }
-  [[nodiscard]] double down(double value) const { return size_.y * (1 - near(y_.place(value))); }
+  [[nodiscard]] double across(double value) const { return size_.x * limited(x_.place(value)); }
+  [[nodiscard]] double down(double value) const { return size_.y * (1 - limited(y_.place(value))); }
 
   /// For the end of an area or a whisker, which runs off the plot if it has no place on it.
   [[nodiscard]] double edge(double value) const {

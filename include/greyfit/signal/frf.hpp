@@ -16,6 +16,7 @@
 
 #include "greyfit/core/frequency_response.hpp"
 #include "greyfit/core/warning.hpp"
+#include "greyfit/numeric/median.hpp"
 #include "greyfit/signal/sampling.hpp"
 #include "greyfit/signal/spectrum.hpp"
 
@@ -90,12 +91,6 @@ namespace detail {
           " outputs; a frequency response needs one of each");
   require_gapless(record.outputs, "take the spectrum of");
   return sample_interval(record.axis);
-}
-
-[[nodiscard]] inline double middle_value(Eigen::VectorXd values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
 }
 
 /// Whether the force, once it has died down, again reaches a tenth of its peak.

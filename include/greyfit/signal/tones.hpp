@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/numeric/median.hpp"
 #include "greyfit/signal/fft.hpp"
 
 namespace greyfit::detail {
@@ -29,9 +30,7 @@ class Tones {
     power_ = real_fft(padded).cwiseAbs2();
     line_ = 2 * std::numbers::pi / (static_cast<double>(padded.size()) * interval);
     // Noise power is exponential about its median, and rarely reaches this many times it.
-    Eigen::VectorXd sorted = power_;
-    std::nth_element(sorted.begin(), sorted.begin() + sorted.size() / 2, sorted.end());
-    const double floor = std::min(20 * sorted[sorted.size() / 2], 0.5 * power_.maxCoeff());
+    const double floor = std::min(20 * middle_value(power_), 0.5 * power_.maxCoeff());
     power_ = (power_.array() - floor).max(0.0);
   }
 

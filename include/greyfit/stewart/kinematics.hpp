@@ -86,19 +86,19 @@ void displace(PlatformPose<Scalar>& pose, const Vector6<Scalar>& step) {
 }
 
 /// The pose with these leg lengths, by Newton's method. A platform has up to 40
-/// such poses; this is the one that continues from `near`.
-/// @throws EvaluationError if the lengths are unreachable from there, or `near` is singular.
+/// such poses; this is the one that continues from `guess`.
+/// @throws EvaluationError if the lengths are unreachable from there, or `guess` is singular.
 template <Number Scalar>
 [[nodiscard]] PlatformPose<Scalar> forward_kinematics(const StewartRig& rig,
                                                       const Vector6<Scalar>& lengths,
-                                                      PlatformPose<Scalar> near) {
+                                                      PlatformPose<Scalar> guess) {
   using std::sqrt;
   using Real = std::conditional_t<std::floating_point<Scalar>, Scalar, double>;
   const Scalar radius(detail::platform_radius(rig));
   // Convergence is quadratic, so a step this small leaves an error below rounding.
-  const Scalar small = Scalar(std::sqrt(std::numeric_limits<Real>::epsilon()) / 8) * radius;
+  const Scalar negligible = Scalar(std::sqrt(std::numeric_limits<Real>::epsilon()) / 8) * radius;
   for (int iteration = 0; iteration < 60 && lengths.sum() < Scalar(infinity); ++iteration) {
-    const detail::LegGeometry<Scalar> legs(rig, near);
+    const detail::LegGeometry<Scalar> legs(rig, guess);
     Vector6<Scalar> step =
         detail::force_map(rig, legs).transposed_times(detail::PerLeg(lengths.data()) - legs.length);
     const Scalar size = sqrt(step.template head<3>().squaredNorm() +
@@ -107,9 +107,9 @@ template <Number Scalar>
     if (stride < size) {
       step *= stride / size;
     }
-    detail::displace(near, step);
-    if (size <= small) {
-      return near;
+    detail::displace(guess, step);
+    if (size <= negligible) {
+      return guess;
     }
   }
   std::string list;
@@ -121,13 +121,13 @@ template <Number Scalar>
                                 "the order of the rig's joints");
 }
 
-/// The state in which the legs move so, continuing from the pose `near`.
+/// The state in which the legs move so, continuing from the pose `guess`.
 /// @throws EvaluationError if the lengths are unreachable, or the pose is singular.
 template <Number Scalar>
 [[nodiscard]] PlatformState<Scalar> forward_kinematics(const StewartRig& rig,
                                                        const LegMotion<Scalar>& motion,
-                                                       const PlatformPose<Scalar>& near) {
-  PlatformState<Scalar> state{.pose = forward_kinematics(rig, motion.length, near)};
+                                                       const PlatformPose<Scalar>& guess) {
+  PlatformState<Scalar> state{.pose = forward_kinematics(rig, motion.length, guess)};
   const detail::LegGeometry<Scalar> legs(rig, state.pose);
   const detail::LegMatrix<Scalar> map = detail::force_map(rig, legs);
   state.twist = map.transposed_times(detail::PerLeg(motion.speed.data()));

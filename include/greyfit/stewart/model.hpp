@@ -46,7 +46,7 @@ class StewartMechanism final : public Mechanism {
                                       const std::string& label) const override {
     std::vector<PlatformState<>> states;
     states.reserve(motion.position.rows());
-    PlatformPose<> near = platform_pose(rig_.home);
+    PlatformPose<> guess = platform_pose(rig_.home);
     for (Index i = 0; i < motion.position.rows(); ++i) {
       LegMotion<> legs;
       for (Index leg = 0; leg < 6; ++leg) {
@@ -55,9 +55,9 @@ class StewartMechanism final : public Mechanism {
         legs.acceleration[leg] = motion.acceleration(i, leg);
       }
       try {
-        states.push_back(forward_kinematics(rig_, legs, near));
-        near = states.back().pose;
-        require_regular(near);
+        states.push_back(forward_kinematics(rig_, legs, guess));
+        guess = states.back().pose;
+        require_regular(guess);
       } catch (const EvaluationError& error) {
         fail(label, ", row ", i + 1, ": ", error.what());
       }

@@ -100,7 +100,7 @@ class PlantSimulation {
 /// @throws InvalidArgument if a setting is out of range; EvaluationError if control is lost.
 [[nodiscard]] inline Experiment simulate_log(const StewartPlant& plant,
                                              const FourierTrajectory& trajectory,
-                                             std::uint64_t seed = 1) {
+                                             std::uint64_t seed = 0) {
   check_rig(plant.rig);
   detail::require(plant.log_rate_hz > 0 && plant.control_rate_hz > 0 && plant.bandwidth > 0 &&
                       plant.drag_exponent > 0 && plant.friction.sliding.coulomb > 0 &&
