@@ -3,6 +3,8 @@
 # FOLDER_tests holds one folder's tests alone, for work on that folder.
 set(GREYFIT_TESTS_CONTAINING "" CACHE STRING "Build only test files with a line that matches this")
 
+add_custom_target(greyfit_tests) # All that ctest runs.
+
 greyfit_require(Catch2)
 greyfit_require(nlohmann_json)
 if(NOT Catch2_FOUND)
@@ -62,6 +64,7 @@ function(greyfit_add_tests name folder)
       greyfit_extend_tests(${runner} ${sources})
     endif()
   endforeach()
+  add_dependencies(greyfit_tests ${runner})
   list(JOIN tags "," spec)
   catch_discover_tests(${runner} TEST_SPEC "${spec}" TEST_PREFIX "${name}: "
                        PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED-FOR-LACK-OF")

@@ -15,6 +15,7 @@ target_compile_options(mpi_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 function(greyfit_add_mpi_test name ranks target)
   greyfit_mpi_launcher(launcher ${ranks})
   add_test(NAME "mpi: ${name}" COMMAND ${launcher} $<TARGET_FILE:${target}>)
+  add_dependencies(greyfit_tests ${target})
   set_tests_properties("mpi: ${name}" PROPERTIES TIMEOUT 300 PROCESSORS ${ranks}
                                                  ENVIRONMENT LSAN_OPTIONS=detect_leaks=0 ${ARGN})
 endfunction()

@@ -2,6 +2,10 @@
 if(GREYFIT_BUILD_EXAMPLES)
   greyfit_add_tests(programs ${CMAKE_CURRENT_SOURCE_DIR})
   if(TARGET programs_tests)
-    add_dependencies(programs_tests examples)
+    get_target_property(programs examples MANUALLY_ADDED_DEPENDENCIES)
+    if(NOT IS_DIRECTORY ${GREYFIT_DATA_DIR})
+      list(REMOVE_ITEM programs emps hammer_test pendulum) # Every test of these is skipped.
+    endif()
+    add_dependencies(programs_tests ${programs})
   endif()
 endif()

@@ -1,4 +1,4 @@
-// The two examples that take a user's model through every general method.
+// Short examples that the manual quotes, and that belong to no one field.
 #include <sstream>
 
 #include "support/catch.hpp"
@@ -43,6 +43,13 @@ TEST_CASE("plain_double forecasts the simulated creep") {
   CHECK(number_after(printed, "300 s:") < truth);
   CHECK(number_after(printed, " to ") > truth);
   CHECK(number_after(printed, " to ") < 1.1 * truth);
+}
+
+TEST_CASE("read_file picks a column and gives the time in seconds") {
+  const testing::Scratch scratch;
+  const std::string file = scratch.write("run.csv", "t [ms];x [mm]\n0;1,5\n250;2,5\n500;0,5\n");
+  CHECK(testing::run_program("read_file", {file, "x"}).out == "3 samples up to 0.5 s\n");
+  CHECK(testing::run_program("read_file", {file, "y"}).status == 2);
 }
 
 }  // namespace short_examples_test
