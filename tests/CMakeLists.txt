@@ -79,3 +79,10 @@ foreach(folder IN LISTS entries)
     greyfit_add_tests(${name} ${folder})
   endif()
 endforeach()
+
+# More optimisation would take longer than it saves. The programs keep the build's own level.
+foreach(bundle IN LISTS bundles)
+  if(TARGET ${bundle}_tests AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+    target_compile_options(${bundle}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+endforeach()
