@@ -35,7 +35,7 @@ int main() {
   };
   Side serial;
   Side shared;
-  for (int turn = 0; turn < 5; ++turn) {
+  for (int turn = 0; turn < 20; ++turn) {
     if (mpi.rank() == 0) {
       time(serial, {});
     }

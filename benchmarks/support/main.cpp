@@ -59,7 +59,8 @@ std::pair<double, double> time_both(const Comparison& comparison) {
   if (!comparison.ours) {
     return {comparison.ours_seconds, comparison.peer_seconds};
   }
-  constexpr int turns = 5;
+  // Parallel work needs every core undisturbed at once, which is rarer.
+  const int turns = comparison.wall_clock ? 20 : 5;
   Stopwatch stopwatch;
   double ours = std::numeric_limits<double>::infinity();
   double peer = comparison.peer ? ours : comparison.peer_seconds;

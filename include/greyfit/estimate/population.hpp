@@ -36,12 +36,13 @@ struct Population : Posterior {
 /// fits, so it is too wide where that is not small; Hierarchical takes it out. There are no Markov
 /// chains: the draws are independent, and R-hat and the effective sample sizes are NaN.
 struct SeparateFits {
-  bool independent = false;     ///< Ignores the correlations between parameters.
-  Index draws = 4000;           ///< New specimens to draw.
-  LeastSquares fit{};           ///< Fits each specimen.
-  std::uint64_t seed = 0;       ///< For the draws.
-  AnyExecutor executor{};       ///< Shares out the specimens.
-  ProgressCallback progress{};  ///< Counts specimens. Cancelling keeps those fitted so far.
+  bool independent = false;  ///< Ignores the correlations between parameters.
+  Index draws = 4000;        ///< New specimens to draw.
+  // With braces, g++ 12 at -O3 gives users a false warning of an uninitialised member.
+  LeastSquares fit = LeastSquares();  ///< Fits each specimen.
+  std::uint64_t seed = 0;             ///< For the draws.
+  AnyExecutor executor{};             ///< Shares out the specimens.
+  ProgressCallback progress{};        ///< Counts specimens. Cancelling keeps those fitted so far.
 
   /// It has converged if every fit has; the fits' warnings are counted by code.
   /// @throws InvalidArgument for under two specimens or ones whose parameters differ, and whatever
