@@ -89,7 +89,9 @@ class Fitter {
 
   /// @throws EvaluationError if the model fails at the start.
   [[nodiscard]] Fit descend(const Eigen::VectorXd& start) {
-    fit_ = {.values = start, .model = {}, .noise_sd = objective_.noise()};
+    fit_ = Fit();
+    fit_.values = start;
+    fit_.noise_sd = objective_.noise();
     if (needs_reweighting(objective_, settings_.loss)) {
       reweight();
     } else {

@@ -212,10 +212,14 @@ class Dual {
   static constexpr int pack_count = (Width + detail::pack_size - 1) / detail::pack_size;
 
   [[gnu::always_inline]] static Dual build(double value, const std::invocable<int> auto& pack_at) {
+    return build(value, pack_at, std::make_integer_sequence<int, pack_count>{});
+  }
+
+  template <int... K>
+  [[gnu::always_inline]] static Dual build(double value, const std::invocable<int> auto& pack_at,
+                                           std::integer_sequence<int, K...> /*packs*/) {
     Dual result(value);
-    [&]<int... K>(std::integer_sequence<int, K...>) {
-      ((result.packs_[K] = pack_at(K)), ...);
-    }(std::make_integer_sequence<int, pack_count>{});
+    ((result.packs_[K] = pack_at(K)), ...);
     return result;
   }
 
