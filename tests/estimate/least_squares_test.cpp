@@ -258,6 +258,9 @@ TEST_CASE("variable projection needs no start for the linear parameters") {
   const VariableProjection at_once{.linear = {"a", "b"}, .fit = {.max_iterations = 0}};
   CHECK(at_once.estimate(problem).rmse <
         0.5 * LeastSquares{.max_iterations = 0}.estimate(problem).rmse);
+  CHECK_THAT(fit.rmse, WithinRel(1e3, 0.1));
+  CHECK_THAT(fit["slow"].value, WithinRel(0.5, 0.002));
+  CHECK_THAT(fit["fast"].value, WithinRel(4, 0.005));
   CHECK_THAT(fit["fast"].value, WithinAbs(4, 4 * fit["fast"].sd));
   problem.start_from(fit);
   CHECK_THAT(LeastSquares{}.estimate(problem)["a"].sd, WithinRel(fit["a"].sd, 1e-5));

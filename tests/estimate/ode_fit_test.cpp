@@ -69,6 +69,7 @@ TEST_CASE("hard case 15: runs of different length and rate share parameters", "[
                          decay(time_range(7, 0.03, 11.08), 0.4, 32, -0.5, 2, 4)}};
   const Estimate fit = LeastSquares{}.estimate(problem);
   CHECK(fit.observations == 237);
+  CHECK_THAT(fit["stiffness"].value, WithinRel(32, 0.01));
   for (const auto& [name, truth] : {std::pair("damping", 0.4),
                                     {"stiffness", 32},
                                     {"q0[1]", 1},

@@ -14,16 +14,18 @@ target_compile_options(mpi_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 # Open MPI does not free its memory at the end, which is no leak of greyfit's.
 function(greyfit_add_mpi_test name ranks target)
   greyfit_mpi_launcher(launcher ${ranks})
-  add_test(NAME "mpi: ${name}" COMMAND ${launcher} $<TARGET_FILE:${target}>)
+  cmake_parse_arguments(PARSE_ARGV 3 test "" "" "ARGUMENTS;PROPERTIES")
+  add_test(NAME "mpi: ${name}" COMMAND ${launcher} $<TARGET_FILE:${target}> ${test_ARGUMENTS})
   add_dependencies(greyfit_tests ${target})
   set_tests_properties("mpi: ${name}" PROPERTIES TIMEOUT 300 PROCESSORS ${ranks}
-                                                 ENVIRONMENT LSAN_OPTIONS=detect_leaks=0 ${ARGN})
+                       ENVIRONMENT LSAN_OPTIONS=detect_leaks=0 ${test_PROPERTIES})
 endfunction()
 
+# Catch2 3 would otherwise shuffle the cases, and differently on each rank.
 foreach(ranks 1 2 3)
-  greyfit_add_mpi_test("${ranks} ranks" ${ranks} mpi_tests)
+  greyfit_add_mpi_test("${ranks} ranks" ${ranks} mpi_tests ARGUMENTS --order decl)
 endforeach()
 if(TARGET cluster)
   greyfit_add_mpi_test("the example" 2 cluster
-                       PASS_REGULAR_EXPRESSION "40 springs on 2 ranks: converged")
+                       PROPERTIES PASS_REGULAR_EXPRESSION "40 springs on 2 ranks: converged")
 endif()

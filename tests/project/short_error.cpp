@@ -15,4 +15,11 @@ struct Constant {
 #endif
 };
 
-int main() { const greyfit::Problem problem{Constant{}, greyfit::Experiment{}}; }
+int main() {
+#ifdef __clang__
+  // Where it deduces the type, Clang 19 says that it is no Model, but not why.
+  const greyfit::Problem<Constant> problem{Constant{}, greyfit::Experiment{}};
+#else
+  const greyfit::Problem problem{Constant{}, greyfit::Experiment{}};
+#endif
+}

@@ -251,7 +251,11 @@ class Fitter {
       }
       return projected;
     };
+    // Far from the minimum a linear parameter may be near zero by chance. The columns that it
+    // multiplies are then small, and a step scaled by them would throw their parameters far away.
+    options_.relative_start = true;
     best.outcome = run({best.point, project(best)}, projected_at).outcome;
+    options_.relative_start = false;
     return best;
   }
 

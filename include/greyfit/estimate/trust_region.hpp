@@ -32,7 +32,8 @@ struct TrustRegionOptions {
   double rank_tolerance = 1e-12;
   double degrees_of_freedom = 1;  ///< Turns the cost into a noise level, and a step into sds.
   Index max_iterations = 100;
-  bool linear = false;  ///< The quadratic model is exact, so the first step is not limited.
+  bool linear = false;          ///< The quadratic model is exact, so the first step is not limited.
+  bool relative_start = false;  ///< The first steps may change each parameter by a like share.
   std::function<bool()> go_on{};
 };
 
@@ -56,6 +57,9 @@ class TrustRegion {
     negligible_cost_ = 1e-60 * state_.model.cost;
     radius_ = options_.linear ? infinity : parameter_size();
     radius_ = radius_ > 0 ? radius_ : infinity;
+    if (options_.relative_start) {
+      even_out_scales();
+    }
     survey();
     while (!finished()) {
       ++state_.iterations;
@@ -70,6 +74,16 @@ class TrustRegion {
   }
 
   [[nodiscard]] double parameter_size() const { return scaled_length(state_.point); }
+
+  /// Raises the scales until the radius lets no parameter change by more than its own size,
+  /// unless that is next to nothing.
+  void even_out_scales() {
+    for (Index i = 0; i < scales_.size(); ++i) {
+      if (scales_[i] > 0 && state_.point[i] != 0) {
+        scales_[i] = std::min(radius_ / std::abs(state_.point[i]), 1e3 * scales_[i]);
+      }
+    }
+  }
 
   /// from + fraction * step, within the bounds.
   [[nodiscard]] Eigen::VectorXd moved(Eigen::VectorXd from, double fraction,

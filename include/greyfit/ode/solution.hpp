@@ -57,7 +57,9 @@ template <OdeSystem System>
                          [&](const Step& step) { return experiment.axis[0] + step.end; });
   times[times.size() - 1] = experiment.axis[experiment.samples() - 1];
   return {std::move(times), [held = std::move(steps)](Index step, double elapsed) {
-            return Eigen::VectorXd(detail::as_vector(held[step].at(elapsed)));
+            Eigen::VectorXd state(Index{System::states});
+            std::ranges::copy(held[step].at(elapsed), state.data());
+            return state;
           }};
 }
 
