@@ -1,11 +1,6 @@
-#ifdef INCLUDE_EVERYTHING
-#include <greyfit/greyfit.hpp>
-#else
+#include <cmath>
 #include <greyfit/estimate/function_models.hpp>
 #include <greyfit/estimate/least_squares.hpp>
-#endif
-
-#include <cmath>
 #include <iostream>
 
 int main() {
