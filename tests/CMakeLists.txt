@@ -83,6 +83,8 @@ endforeach()
 # More optimisation would take longer than it saves. The programs keep the build's own level.
 foreach(bundle IN LISTS bundles)
   if(TARGET ${bundle}_tests AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-    target_compile_options(${bundle}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+    # At this level g++ 12 takes a variable in Eigen 5's dot product for uninitialised.
+    set(flags -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    target_compile_options(${bundle}_tests PRIVATE "$<$<CONFIG:Release>:${flags}>")
   endif()
 endforeach()
