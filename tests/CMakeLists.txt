@@ -83,8 +83,11 @@ endforeach()
 # More optimisation would take longer than it saves. The programs keep the build's own level.
 foreach(bundle IN LISTS bundles)
   if(TARGET ${bundle}_tests AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-    # At this level g++ 12 takes a variable in Eigen 5's dot product for uninitialised.
-    set(flags -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    set(flags -O1)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND Eigen3_VERSION VERSION_GREATER_EQUAL 5)
+      # At this level g++ 12 takes a variable in Eigen's dot product for uninitialised.
+      list(APPEND flags -Wno-maybe-uninitialized)
+    endif()
     target_compile_options(${bundle}_tests PRIVATE "$<$<CONFIG:Release>:${flags}>")
   endif()
 endforeach()
