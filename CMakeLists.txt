@@ -15,6 +15,9 @@ target_compile_features(greyfit INTERFACE cxx_std_20)
 target_include_directories(greyfit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(greyfit INTERFACE Eigen3::Eigen Boost::headers Threads::Threads)
 
+include(cmake/compiled.cmake)
+greyfit_add_compiled(${PROJECT_SOURCE_DIR}/include)
+
 if(GREYFIT_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -11,8 +11,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 add_library(greyfit_development INTERFACE)
-target_link_libraries(greyfit_development INTERFACE greyfit::greyfit)
+target_link_libraries(greyfit_development INTERFACE greyfit::compiled)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(greyfit_development INTERFACE -Wall -Wextra -Wpedantic
                          $<$<BOOL:${GREYFIT_WARNINGS_AS_ERRORS}>:-Werror>)
+  target_compile_options(greyfit_compiled PRIVATE
+                         $<TARGET_PROPERTY:greyfit_development,INTERFACE_COMPILE_OPTIONS>)
 endif()

@@ -64,7 +64,6 @@
 #include "greyfit/io/load_estimate.hpp"
 #include "greyfit/io/read.hpp"
 #include "greyfit/io/read_options.hpp"
-#include "greyfit/io/reading/variables.hpp"
 #include "greyfit/io/save_csv.hpp"
 #include "greyfit/io/save_estimate.hpp"
 #include "greyfit/io/to_experiment.hpp"

@@ -1,7 +1,7 @@
-#include "greyfit/core/batch.hpp"
 #include "greyfit/core/concepts.hpp"
 #include "greyfit/core/posterior.hpp"
 #include "greyfit/core/progress.hpp"
+#include "greyfit/detail/core/batch.hpp"
 #include "support/catch.hpp"
 
 namespace core_test {

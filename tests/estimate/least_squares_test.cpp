@@ -1,5 +1,6 @@
 #include "greyfit/estimate/function_models.hpp"
 #include "greyfit/estimate/variable_projection.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/conformance.hpp"
 #include "support/data.hpp"
 #include "support/nist.hpp"

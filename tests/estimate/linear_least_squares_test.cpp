@@ -1,6 +1,7 @@
 #include "greyfit/estimate/linear_least_squares.hpp"
 
 #include "greyfit/estimate/base_parameters.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/conformance.hpp"
 
 namespace linear_least_squares_test {

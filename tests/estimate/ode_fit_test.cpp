@@ -1,6 +1,7 @@
 #include <numbers>
 
 #include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/conformance.hpp"
 #include "support/systems.hpp"
 

@@ -1,8 +1,8 @@
-#include "greyfit/numeric/autoregression.hpp"
-#include "greyfit/numeric/finite_difference.hpp"
+#include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/numeric/finite_difference.hpp"
+#include "greyfit/detail/numeric/scaled_svd.hpp"
+#include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/numeric/random.hpp"
-#include "greyfit/numeric/scaled_svd.hpp"
-#include "greyfit/numeric/streaming_qr.hpp"
 #include "support/catch.hpp"
 
 namespace factorisation_test {

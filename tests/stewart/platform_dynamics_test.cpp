@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
+#include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/numeric/dual.hpp"
 #include "greyfit/numeric/random.hpp"
-#include "greyfit/numeric/streaming_qr.hpp"
 #include "greyfit/stewart/kinematics.hpp"
 #include "greyfit/stewart/regressor.hpp"
 #include "greyfit/stewart/trajectory.hpp"

@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/analysis/prior_quantile.hpp"
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/numeric/bounded_normal.hpp"
+#include "greyfit/detail/analysis/prior_quantile.hpp"
+#include "greyfit/detail/numeric/bounded_normal.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit {

@@ -15,8 +15,8 @@
 
 #include "greyfit/analysis/draws.hpp"
 #include "greyfit/analysis/response.hpp"
-#include "greyfit/core/batch.hpp"
 #include "greyfit/core/progress.hpp"
+#include "greyfit/detail/core/batch.hpp"
 
 namespace greyfit {
 

@@ -7,8 +7,9 @@
 #include <cmath>
 #include <string_view>
 
+#include "greyfit/detail/numeric/root.hpp"
+#include "greyfit/detail/solver/search.hpp"
 #include "greyfit/estimate/least_squares.hpp"
-#include "greyfit/numeric/root.hpp"
 
 namespace greyfit {
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "greyfit/analysis/validation.hpp"
+#include "greyfit/detail/core/batch.hpp"
 
 namespace greyfit {
 

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/core/batch.hpp"
 #include "greyfit/core/error.hpp"
+#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {

@@ -23,10 +23,10 @@
 #include <tuple>
 #include <vector>
 
-#include "greyfit/analysis/prior_quantile.hpp"
 #include "greyfit/analysis/response.hpp"
-#include "greyfit/core/batch.hpp"
 #include "greyfit/core/progress.hpp"
+#include "greyfit/detail/analysis/prior_quantile.hpp"
+#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/beam/assembly.hpp"
 #include "greyfit/core/parameter.hpp"
+#include "greyfit/detail/beam/assembly.hpp"
 
 namespace greyfit {
 

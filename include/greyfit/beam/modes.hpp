@@ -11,9 +11,9 @@
 #include <string_view>
 #include <utility>
 
-#include "greyfit/beam/assembly.hpp"
-#include "greyfit/numeric/columns.hpp"
-#include "greyfit/numeric/principal_axes.hpp"
+#include "greyfit/detail/beam/assembly.hpp"
+#include "greyfit/detail/numeric/columns.hpp"
+#include "greyfit/detail/numeric/principal_axes.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit {

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "greyfit/beam/affine_beam.hpp"
-#include "greyfit/beam/reduced_basis.hpp"
-#include "greyfit/beam/reduction_check.hpp"
+#include "greyfit/detail/beam/reduced_basis.hpp"
+#include "greyfit/detail/beam/reduction_check.hpp"
 
 namespace greyfit {
 

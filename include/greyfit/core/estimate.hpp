@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/parameter.hpp"
@@ -37,6 +38,29 @@ enum class Status : std::uint8_t {
   return "not_converged";
 }
 
+/// How far a result can be trusted, from best to worst.
+enum class Verdict : std::uint8_t {
+  unknown,      ///< None was given, as in a file that release 0.1 saved.
+  good,         ///< The model explains the data down to noise, and the error bars hold.
+  approximate,  ///< The values hold to about 10%, and the error bars may be too tight.
+  unreliable,   ///< Do not use the values.
+};
+
+/// The verdict as it is spelled in JSON.
+[[nodiscard]] constexpr std::string_view to_string(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::good:
+      return "good";
+    case Verdict::approximate:
+      return "approximate";
+    case Verdict::unreliable:
+      return "unreliable";
+    case Verdict::unknown:
+      break;
+  }
+  return "unknown";
+}
+
 /// The result for one parameter.
 struct ParameterEstimate {
   std::string name{};     ///< The parameter's name.
@@ -56,7 +80,7 @@ struct Score {
 
 /// Parameter values with their uncertainty, and the reasons to doubt them.
 ///
-///     if (fit.status == Status::converged) use(fit["damping"].value, fit["damping"].sd);
+///     if (fit.verdict == Verdict::good) use(fit["damping"].value, fit["damping"].sd);
 struct Estimate {
   std::string method{};                         ///< The estimator's name.
   Status status = Status::not_converged;        ///< How it ended.
@@ -71,6 +95,9 @@ struct Estimate {
   Index degrees_of_freedom = 0;     ///< Observations less the combinations that they determine.
   Index iterations = 0;             ///< Trial steps taken.
   std::vector<Score> validation{};  ///< Scores on held-out data, where the caller adds them.
+  Verdict verdict = Verdict::unknown;  ///< Read this first.
+  std::string reason{};                ///< Why the verdict is what it is.
+  std::string advice{};                ///< What to try next; empty if there is nothing to mend.
 
   /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
   /// @throws InvalidArgument if there is no such parameter.
@@ -102,6 +129,15 @@ struct Estimate {
   /// Whether there is a warning with this code.
   [[nodiscard]] bool has_warning(std::string_view code) const {
     return std::ranges::find(warnings, code, &Warning::code) != warnings.end();
+  }
+
+  /// Takes on a verdict, with its reason and advice, if it is worse than the present one.
+  void doubt(Verdict worse, std::string why, std::string remedy = {}) {
+    if (worse > verdict) {
+      verdict = worse;
+      reason = std::move(why);
+      advice = std::move(remedy);
+    }
   }
 };
 

@@ -25,9 +25,9 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/core/batch.hpp"
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/executor.hpp"
+#include "greyfit/detail/core/batch.hpp"
 
 namespace greyfit {
 

@@ -10,6 +10,14 @@
 #include <limits>
 #include <span>
 
+/// Marks a body that does not depend on the user's types. It is inline in the header-only form,
+/// and compiled once where `greyfit::compiled` defines GREYFIT_COMPILED.
+#ifdef GREYFIT_COMPILED
+#define GREYFIT_INLINE
+#else
+#define GREYFIT_INLINE inline
+#endif
+
 namespace greyfit {
 
 /// The signed type of every size and position.

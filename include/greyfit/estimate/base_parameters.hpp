@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/estimate/linearisation.hpp"
+#include "greyfit/detail/solver/linearisation.hpp"
 
 namespace greyfit {
 

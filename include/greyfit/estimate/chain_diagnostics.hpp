@@ -13,7 +13,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/numeric/normal_distribution.hpp"
+#include "greyfit/detail/numeric/normal_distribution.hpp"
 
 namespace greyfit {
 

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/numeric/seeding.hpp"
 #include "greyfit/estimate/problem.hpp"
-#include "greyfit/numeric/seeding.hpp"
 
 namespace greyfit {
 

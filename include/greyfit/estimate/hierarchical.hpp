@@ -23,8 +23,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/sampling/specimen_likelihood.hpp"
 #include "greyfit/estimate/population.hpp"
-#include "greyfit/estimate/specimen_likelihood.hpp"
 
 namespace greyfit {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "greyfit/detail/numeric/finite_difference.hpp"
 #include "greyfit/estimate/objective.hpp"
-#include "greyfit/numeric/finite_difference.hpp"
 
 namespace greyfit {
 

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/assessment.hpp"
+#include "greyfit/detail/solver/fitter.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 
 namespace greyfit {

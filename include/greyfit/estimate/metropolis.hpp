@@ -22,9 +22,10 @@
 #include <vector>
 
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/estimate/chain_group.hpp"
+#include "greyfit/detail/assess/identifiability.hpp"
+#include "greyfit/detail/sampling/chain_group.hpp"
+#include "greyfit/detail/sampling/fit_doubts.hpp"
 #include "greyfit/estimate/density.hpp"
-#include "greyfit/estimate/fit_doubts.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 
 namespace greyfit {

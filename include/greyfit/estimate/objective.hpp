@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
-#include "greyfit/estimate/evaluator.hpp"
+#include "greyfit/detail/problem/evaluator.hpp"
 #include "greyfit/estimate/residual.hpp"
 
 namespace greyfit {

@@ -17,9 +17,10 @@
 #include <vector>
 
 #include "greyfit/core/posterior.hpp"
+#include "greyfit/detail/core/batch.hpp"
+#include "greyfit/detail/numeric/bounded_normal.hpp"
 #include "greyfit/estimate/chain_diagnostics.hpp"
 #include "greyfit/estimate/least_squares.hpp"
-#include "greyfit/numeric/bounded_normal.hpp"
 
 namespace greyfit {
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "greyfit/core/concepts.hpp"
-#include "greyfit/estimate/evaluator.hpp"
+#include "greyfit/detail/problem/evaluator.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {

@@ -7,8 +7,8 @@
 #include <cstdint>
 
 #include "greyfit/core/jacobian_rows.hpp"
-#include "greyfit/estimate/evaluator.hpp"
-#include "greyfit/numeric/dense.hpp"
+#include "greyfit/detail/numeric/dense.hpp"
+#include "greyfit/detail/problem/evaluator.hpp"
 
 namespace greyfit {
 

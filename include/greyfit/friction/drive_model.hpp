@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
-#include "greyfit/friction/drive_equations.hpp"
+#include "greyfit/detail/friction/drive_equations.hpp"
 
 namespace greyfit {
 

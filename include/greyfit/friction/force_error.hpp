@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "greyfit/core/estimate.hpp"
+#include "greyfit/detail/friction/row_filter.hpp"
 #include "greyfit/friction/drive_motion.hpp"
-#include "greyfit/friction/row_filter.hpp"
 
 namespace greyfit {
 

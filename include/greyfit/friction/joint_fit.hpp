@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "greyfit/friction/filtered_problem.hpp"
+#include "greyfit/detail/friction/filtered_problem.hpp"
 
 namespace greyfit {
 

@@ -21,7 +21,7 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/friction/filtered_problem.hpp"
+#include "greyfit/detail/friction/filtered_problem.hpp"
 #include "greyfit/friction/symmetry.hpp"
 
 namespace greyfit {

@@ -13,8 +13,8 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/record.hpp"
-#include "greyfit/io/reading/text.hpp"
-#include "greyfit/io/reading/units.hpp"
+#include "greyfit/detail/io/text.hpp"
+#include "greyfit/detail/io/units.hpp"
 
 namespace greyfit {
 

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/io/json.hpp"
+#include "greyfit/detail/io/json.hpp"
 #include "greyfit/io/save_estimate.hpp"
 
 namespace greyfit {

@@ -27,8 +27,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/io/variables.hpp"
 #include "greyfit/io/read.hpp"
-#include "greyfit/io/reading/variables.hpp"
 
 namespace greyfit {
 namespace detail::reading {

@@ -23,11 +23,11 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/record.hpp"
+#include "greyfit/detail/io/delimited.hpp"
+#include "greyfit/detail/io/lvm.hpp"
+#include "greyfit/detail/io/uff.hpp"
 #include "greyfit/io/columns.hpp"
 #include "greyfit/io/read_options.hpp"
-#include "greyfit/io/reading/delimited.hpp"
-#include "greyfit/io/reading/lvm.hpp"
-#include "greyfit/io/reading/uff.hpp"
 #include "greyfit/io/to_experiment.hpp"
 #include "greyfit/io/to_frequency_response.hpp"
 

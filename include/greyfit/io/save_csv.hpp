@@ -15,7 +15,7 @@
 
 #include "greyfit/core/experiment.hpp"
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/io/escape.hpp"
+#include "greyfit/detail/io/escape.hpp"
 #include "greyfit/io/labels.hpp"
 #include "greyfit/io/write_file.hpp"
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/io/escape.hpp"
+#include "greyfit/detail/io/escape.hpp"
 #include "greyfit/io/write_file.hpp"
 
 namespace greyfit {

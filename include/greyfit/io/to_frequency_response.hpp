@@ -14,9 +14,9 @@
 
 #include "greyfit/core/frequency_response.hpp"
 #include "greyfit/core/record.hpp"
+#include "greyfit/detail/io/axis.hpp"
+#include "greyfit/detail/io/numbers.hpp"
 #include "greyfit/io/columns.hpp"
-#include "greyfit/io/reading/axis.hpp"
-#include "greyfit/io/reading/numbers.hpp"
 #include "greyfit/io/to_experiment.hpp"
 
 namespace greyfit {

@@ -23,8 +23,8 @@
 #include <utility>
 
 #include "greyfit/core/types.hpp"
-#include "greyfit/numeric/pack.hpp"
-#include "greyfit/numeric/sine_cosine.hpp"
+#include "greyfit/detail/numeric/pack.hpp"
+#include "greyfit/detail/numeric/sine_cosine.hpp"
 
 namespace greyfit {
 

@@ -1,17 +1,4 @@
-/// @file
-/// The widest SIMD register of doubles that the build targets.
+// Kept as an include path of release 0.1. New code has no use for it.
 #pragma once
 
-namespace greyfit::detail {
-
-#if defined(__GNUC__) && defined(__AVX__)
-using Pack = double __attribute__((vector_size(32)));
-#elif defined(__GNUC__)
-using Pack = double __attribute__((vector_size(16)));
-#else
-using Pack = double;
-#endif
-
-inline constexpr int pack_size = sizeof(Pack) / sizeof(double);
-
-}  // namespace greyfit::detail
+#include "greyfit/detail/numeric/pack.hpp"

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "greyfit/core/batch.hpp"
+#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/ode/ode_model.hpp"
 
 namespace greyfit {

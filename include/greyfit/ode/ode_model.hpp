@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "greyfit/core/concepts.hpp"
-#include "greyfit/numeric/seeding.hpp"
-#include "greyfit/ode/simulation.hpp"
+#include "greyfit/detail/numeric/seeding.hpp"
+#include "greyfit/detail/ode/simulation.hpp"
 
 namespace greyfit {
 

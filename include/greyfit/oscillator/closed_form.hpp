@@ -19,8 +19,8 @@
 #include <type_traits>
 
 #include "greyfit/core/error.hpp"
+#include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/numeric/dual.hpp"
-#include "greyfit/numeric/scaled_svd.hpp"
 
 namespace greyfit {
 

@@ -13,8 +13,8 @@
 /// With white noise in the measurement this is the maximum-likelihood estimate.
 #pragma once
 
-#include "greyfit/oscillator/output_error_search.hpp"
-#include "greyfit/oscillator/steady_state.hpp"
+#include "greyfit/detail/oscillator/output_error_search.hpp"
+#include "greyfit/detail/oscillator/steady_state.hpp"
 
 namespace greyfit {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/oscillator/starting_values.hpp"
+#include "greyfit/detail/oscillator/starting_values.hpp"
 
 namespace greyfit {
 

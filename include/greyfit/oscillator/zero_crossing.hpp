@@ -10,9 +10,10 @@
 #include <functional>
 #include <vector>
 
+#include "greyfit/detail/assess/identifiability.hpp"
+#include "greyfit/detail/oscillator/starting_values.hpp"
+#include "greyfit/detail/signal/local_polynomial.hpp"
 #include "greyfit/oscillator/closed_form.hpp"
-#include "greyfit/oscillator/starting_values.hpp"
-#include "greyfit/signal/local_polynomial.hpp"
 #include "greyfit/signal/zero_crossings.hpp"
 
 namespace greyfit {

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "greyfit/io/escape.hpp"
+#include "greyfit/detail/io/escape.hpp"
 #include "greyfit/io/write_file.hpp"
 #include "greyfit/report/svg.hpp"
 #include "greyfit/report/table.hpp"

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
-#include "greyfit/io/escape.hpp"
+#include "greyfit/detail/io/escape.hpp"
+#include "greyfit/detail/report/svg_series.hpp"
 #include "greyfit/report/plot.hpp"
-#include "greyfit/report/svg_series.hpp"
 #include "greyfit/report/table.hpp"
 
 namespace greyfit {

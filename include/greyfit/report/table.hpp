@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "greyfit/io/escape.hpp"
+#include "greyfit/detail/io/escape.hpp"
 
 namespace greyfit {
 

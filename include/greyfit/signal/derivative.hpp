@@ -6,7 +6,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
-#include "greyfit/signal/signal_checks.hpp"
+#include "greyfit/detail/signal/signal_checks.hpp"
 
 namespace greyfit {
 

@@ -16,7 +16,7 @@
 
 #include "greyfit/core/frequency_response.hpp"
 #include "greyfit/core/warning.hpp"
-#include "greyfit/numeric/median.hpp"
+#include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/signal/sampling.hpp"
 #include "greyfit/signal/spectrum.hpp"
 

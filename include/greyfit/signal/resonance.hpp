@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "greyfit/core/frequency_response.hpp"
-#include "greyfit/numeric/streaming_qr.hpp"
+#include "greyfit/detail/numeric/streaming_qr.hpp"
 
 namespace greyfit {
 

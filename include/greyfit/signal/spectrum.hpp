@@ -11,8 +11,8 @@
 #include <cmath>
 #include <cstddef>
 
+#include "greyfit/detail/signal/signal_checks.hpp"
 #include "greyfit/signal/fft.hpp"
-#include "greyfit/signal/signal_checks.hpp"
 #include "greyfit/signal/window.hpp"
 
 namespace greyfit {

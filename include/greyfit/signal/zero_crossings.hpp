@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "greyfit/core/experiment.hpp"
-#include "greyfit/numeric/root.hpp"
+#include "greyfit/detail/numeric/root.hpp"
 
 namespace greyfit {
 

@@ -21,6 +21,7 @@
 #include <span>
 #include <vector>
 
+#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/estimate/function_models.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 #include "greyfit/numeric/random.hpp"

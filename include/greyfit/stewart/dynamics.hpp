@@ -13,8 +13,8 @@
 /// Nothing here allocates.
 #pragma once
 
+#include "greyfit/detail/stewart/legs.hpp"
 #include "greyfit/stewart/inertia.hpp"
-#include "greyfit/stewart/legs.hpp"
 
 namespace greyfit {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <vector>
 
-#include "greyfit/numeric/streaming_qr.hpp"
+#include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/stewart/kinematics.hpp"
 #include "greyfit/stewart/regressor.hpp"
 #include "greyfit/stewart/trajectory.hpp"

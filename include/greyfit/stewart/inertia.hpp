@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "greyfit/core/parameter.hpp"
-#include "greyfit/numeric/scaled_svd.hpp"
+#include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/stewart/rig.hpp"
 
 namespace greyfit {

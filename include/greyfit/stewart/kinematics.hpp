@@ -7,8 +7,8 @@
 #include <limits>
 #include <string>
 
-#include "greyfit/numeric/scaled_svd.hpp"
-#include "greyfit/stewart/legs.hpp"
+#include "greyfit/detail/numeric/scaled_svd.hpp"
+#include "greyfit/detail/stewart/legs.hpp"
 #include "greyfit/stewart/rig.hpp"
 
 namespace greyfit {

@@ -1,0 +1,86 @@
+/// @file
+/// Gathers the columns of a table into records, one for each distinct axis.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/record.hpp"
+#include "greyfit/detail/io/table.hpp"
+
+namespace greyfit::detail::reading {
+
+[[nodiscard]] inline bool is_all_missing(const Channel& channel) {
+  return channel.values.array().isNaN().all();
+}
+
+[[nodiscard]] inline bool have_same_axis(const Record& one, const Record& other) {
+  if (!one.axis || !other.axis || one.rows() != other.rows()) {
+    return false;
+  }
+  return one.origin == other.origin && one.axis->unit == other.axis->unit &&
+         one.axis->values == other.axis->values;
+}
+
+/// Drops the last rows where they are wholly empty, as those of a shorter trace are.
+inline void drop_empty_tail(Record& record, bool axis_is_computed) {
+  Index rows = record.rows();
+  const auto is_empty = [&](const Channel& channel) {
+    return std::isnan(channel.values[rows - 1]);
+  };
+  while (rows > 0 && (axis_is_computed || is_empty(*record.axis)) &&
+         std::ranges::all_of(record.channels, is_empty)) {
+    --rows;
+  }
+  record.axis->values.conservativeResize(rows);
+  for (Channel& channel : record.channels) {
+    channel.values.conservativeResize(rows);
+  }
+}
+
+/// Adds a record to the list, or only its channels if one there has the same axis.
+inline void merge_into(std::vector<Record>& records, Record record) {
+  const auto same = std::ranges::find_if(
+      records, [&](const Record& other) { return have_same_axis(record, other); });
+  if (same == records.end()) {
+    records.push_back(std::move(record));
+    return;
+  }
+  for (Channel& channel : record.channels) {
+    same->channels.push_back(std::move(channel));
+  }
+}
+
+/// Each time column is the axis of the columns after it, and the first also of those before it.
+[[nodiscard]] inline std::vector<Record> assemble(Table table,
+                                                  const std::vector<ColumnPlan>& columns) {
+  std::vector<Channel> channels = std::exchange(table.record.channels, {});
+  std::vector<Record> parts{table.record};
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    Channel& channel = channels[at];
+    if (columns[at].role == Role::time) {
+      if (parts.back().axis) {
+        parts.push_back(table.record);
+      }
+      channel.unit = "s";
+      parts.back().axis = std::move(channel);
+      parts.back().origin = table.origins[at];
+    } else if (columns[at].role != Role::ignored &&
+               !(channel.name.empty() && is_all_missing(channel))) {
+      parts.back().channels.push_back(std::move(channel));
+    }
+  }
+  std::vector<Record> records;
+  for (Record& part : parts) {
+    if (parts.size() > 1) {
+      drop_empty_tail(part, /*axis_is_computed=*/false);
+    }
+    merge_into(records, std::move(part));
+  }
+  return records;
+}
+
+}  // namespace greyfit::detail::reading

@@ -1,0 +1,242 @@
+/// @file
+/// The eleven header lines of a Universal File's dataset 58.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "greyfit/core/record.hpp"
+#include "greyfit/detail/io/cells.hpp"
+#include "greyfit/detail/io/units.hpp"
+
+namespace greyfit::detail::reading {
+
+/// Appends the numbers of a line of Fortran fields, which may touch. False if it holds other text.
+[[nodiscard]] inline bool append_fortran_numbers(std::string_view line,
+                                                 std::vector<double>& numbers) {
+  const char mark = contains(line, ".") ? '.' : ',';
+  for (line = trim(line); !line.empty(); line = trim(line)) {
+    const std::string_view before = line;
+    Decimal number;
+    if (!take_decimal(line, mark, number)) {
+      const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+      if (!is_gap(word) || word.ends_with('-')) {
+        return false;
+      }
+      numbers.push_back(missing);
+      line.remove_prefix(word.size());
+      continue;
+    }
+    const bool has_exponent = number.text.find_first_of("eEdD") != std::string_view::npos;
+    if (line.starts_with(mark)) {
+      // In `1.0E-0032.0E-003` the exponent has run into the next number's first digit.
+      std::string_view own = before.substr(0, before.size() - line.size() - 1);
+      line = before.substr(own.size());
+      if (!has_exponent || !take_decimal(own, mark, number) || !own.empty()) {
+        return false;
+      }
+    } else if (!has_exponent && !number.fraction.empty() && line.size() >= 4 &&
+               (line[0] == '-' || line[0] == '+') &&
+               std::ranges::all_of(line.substr(1, 3), is_digit) &&
+               (line.size() == 4 || (line[4] != mark && !is_digit(line[4])))) {
+      // Fortran drops the E before an exponent of three digits: `1.0-100`.
+      number.exponent = static_cast<int>(parse_number(line.substr(0, 4), mark).value_or(0));
+      number.text = {};
+      line.remove_prefix(4);
+    }
+    numbers.push_back(to_double(number));
+  }
+  return true;
+}
+
+/// One of the lines that describe the abscissa, the ordinate and its denominator.
+struct UffQuantity {
+  enum Type {
+    reaction = 9,
+    displacement = 8,
+    velocity = 11,
+    acceleration = 12,
+    force = 13,
+    time = 17,
+    frequency = 18,
+    rpm = 19
+  };
+
+  double type = 0;
+  std::string label{};
+  std::string unit{};
+
+  /// Four integers, then two texts of 20 columns with a blank before each.
+  explicit UffQuantity(std::string_view line) {
+    for (int field = 0; field < 4; ++field) {
+      line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+      Decimal number;
+      if (take_decimal(line, '.', number) && field == 0) {
+        type = to_double(number);
+      }
+    }
+    std::size_t split = std::min<std::size_t>(21, line.size());
+    while (split > 0 && split < line.size() && line[split] != ' ') {
+      --split;
+    }
+    label = text_of(line.substr(0, split));
+    unit = text_of(without_brackets(line.substr(split)));
+  }
+
+  static std::string text_of(std::string_view field) {
+    return fold(field) == "none" ? "" : clean(field);
+  }
+
+  [[nodiscard]] bool is(Type wanted) const { return type == static_cast<int>(wanted); }
+  [[nodiscard]] bool is_force() const { return is(force) || is(reaction); }
+
+  /// The unit that the line gives, or else the one in dataset 164's system.
+  [[nodiscard]] std::string unit_in(int system) const {
+    constexpr std::array lengths{"", "m", "ft", "m", "ft", "mm", "cm", "in", "mm", "", "mm"};
+    constexpr std::array forces{"", "N", "lbf", "kgf", "pdl", "mN", "cN", "lbf", "kgf", "", "N"};
+    const std::string length = lengths.at(static_cast<std::size_t>(system));
+    if (!unit.empty() || length.empty()) {
+      return unit;
+    }
+    if (is(displacement) || is(velocity) || is(acceleration)) {
+      return length + (is(displacement) ? "" : (is(velocity) ? "/s" : "/s^2"));
+    }
+    return is_force() ? forces.at(static_cast<std::size_t>(system)) : "";
+  }
+};
+
+class UffHeader {
+ public:
+  Index count = 0;
+  bool complex = false;
+  bool double_precision = false;
+  bool even = false;
+  double start = 0;
+  double step = 0;
+
+  /// `line` is that of the dataset's number.
+  UffHeader(const std::array<std::string, 11>& lines, Index line, const Source& source)
+      : lines_(lines), line_(line), source_(source) {
+    std::vector<double> fields;
+    if (!append_fortran_numbers(lines[6], fields) || fields.size() < 3 ||
+        !(fields[0] == 2 || fields[0] == 4 || fields[0] == 5 || fields[0] == 6) ||
+        !(fields[1] >= 1 && fields[1] < 1e10 && fields[1] == std::floor(fields[1])) ||
+        !(fields[2] == 0 || (fields[2] == 1 && fields.size() >= 5))) {
+      source.fail_at(line + 7,
+                     "expected the data type (2, 4, 5 or 6), the number of points, the "
+                     "spacing (0 or 1), the start and the increment, not ",
+                     excerpt(trim(lines[6])));
+    }
+    complex = fields[0] >= 5;
+    double_precision = fields[0] == 4 || fields[0] == 6;
+    count = static_cast<Index>(fields[1]);
+    even = fields[2] == 1;
+    start = even ? fields[3] : 0;
+    step = even ? fields[4] : 0;
+  }
+
+  /// The numbers for each point.
+  [[nodiscard]] Index stride() const { return (even ? 0 : 1) + (complex ? 2 : 1); }
+
+  /// A record with names, units and kind, and no values yet.
+  [[nodiscard]] Record describe(int system) const {
+    const UffQuantity ordinate(lines_[8]);
+    const UffQuantity denominator(lines_[9]);
+    Channel channel{.name = name(ordinate), .unit = ordinate.unit_in(system), .position = 2};
+    if (const std::string below = denominator.unit_in(system);
+        !below.empty() && !channel.unit.empty() &&
+        kind_of_unit(channel.unit) == ResponseKind::other) {
+      const auto grouped = [](const std::string& unit) {
+        return contains(unit, "/") ? concat("(", unit, ")") : unit;
+      };
+      channel.unit = concat(grouped(channel.unit), "/", grouped(below));
+    }
+    Record record{.name = source_.name(), .axis = abscissa()};
+    // The unit is the best witness, then the codes, and last the label.
+    for (const ResponseKind kind : {kind_of_unit(channel.unit), coded_kind(ordinate, denominator),
+                                    kind_of_name(ordinate.label)}) {
+      if (channel.kind == ResponseKind::other) {
+        channel.kind = kind;
+      } else if (kind != ResponseKind::other && kind != channel.kind && record.warnings.empty()) {
+        record.warnings.push_back(source_.warning_at(
+            "conflicting_kind", line_ + 9, "the function is marked as ", to_string(kind),
+            " but its unit or data types make it ", to_string(channel.kind), ", which is used"));
+      }
+    }
+    record.channels.push_back(channel);
+    return record;
+  }
+
+ private:
+  static ResponseKind coded_kind(const UffQuantity& above, const UffQuantity& below) {
+    if (below.is_force() && above.is(UffQuantity::displacement)) {
+      return ResponseKind::receptance;
+    }
+    if (below.is_force() && above.is(UffQuantity::velocity)) {
+      return ResponseKind::mobility;
+    }
+    return below.is_force() && above.is(UffQuantity::acceleration) ? ResponseKind::accelerance
+                                                                   : ResponseKind::other;
+  }
+
+  [[nodiscard]] std::string_view node_field(std::size_t first, std::size_t width) const {
+    return trim(std::string_view(lines_[5]).substr(std::min(first, lines_[5].size()), width));
+  }
+
+  /// A node and direction such as `22+Z`; `first` is the column of the node's number.
+  [[nodiscard]] std::string node(std::size_t first) const {
+    constexpr std::array axes{"X", "Y", "Z", "RX", "RY", "RZ"};
+    const double direction = parse_number(node_field(first + 10, 4), '.').value_or(0);
+    if (!(parse_number(node_field(first, 10), '.').value_or(0) > 0)) {
+      return "";
+    }
+    const bool known = std::abs(direction) >= 1 && std::abs(direction) <= 6;
+    return concat(node_field(first, 10), known ? (direction < 0 ? "-" : "+") : "",
+                  known ? axes.at(static_cast<std::size_t>(std::abs(direction)) - 1) : "");
+  }
+
+  [[nodiscard]] std::string name(const UffQuantity& ordinate) const {
+    const std::string response = node(41);
+    const std::string reference = node(66);
+    for (const std::string& text :
+         {UffQuantity::text_of(lines_[0]),
+          response.empty() || reference.empty() ? "" : concat(response, "/", reference),
+          split_heading(ordinate.label).name}) {
+      if (!text.empty()) {
+        return text;
+      }
+    }
+    return response.empty() ? "" : concat("node ", response);
+  }
+
+  [[nodiscard]] Channel abscissa() const {
+    const UffQuantity quantity(lines_[7]);
+    const std::string_view function = node_field(0, 5);
+    std::string unit = quantity.unit;
+    // Function types 1, 7 and 8 run along time; spectra, responses and coherences along frequency.
+    const bool uncoded = quantity.type <= 1;
+    if (unit.empty() &&
+        (quantity.is(UffQuantity::time) || (uncoded && is_one_of(function, "1|7|8")))) {
+      unit = "s";
+    } else if (unit.empty() && (quantity.is(UffQuantity::frequency) ||
+                                (uncoded && is_one_of(function, "2|3|4|5|6|9|10|12")))) {
+      unit = "Hz";
+    } else if (unit.empty() && quantity.is(UffQuantity::rpm)) {
+      unit = "rpm";
+    }
+    const std::string usual = time_unit_of(unit) ? "time" : (hertz_per(unit) ? "frequency" : "x");
+    const std::string label = split_heading(quantity.label).name;
+    return {.name = label.empty() || is_unit(label) ? usual : label, .unit = unit, .position = 1};
+  }
+
+  const std::array<std::string, 11>& lines_;
+  Index line_;
+  const Source& source_;
+};
+
+}  // namespace greyfit::detail::reading

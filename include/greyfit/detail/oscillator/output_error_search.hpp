@@ -1,0 +1,223 @@
+/// @file
+/// The search for an oscillator's best fit that comes before the final polish.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/oscillator/starting_values.hpp"
+
+namespace greyfit::detail {
+
+class OutputErrorSearch {
+ public:
+  OutputErrorSearch(const OscillatorProblem& problem, const LeastSquares& options)
+      : start_(problem),
+        settings_{.tolerance = 1,
+                  .precision = 0.1,
+                  .max_iterations = std::min<Index>(60, options.max_iterations),
+                  .loss = options.loss,
+                  .executor = options.executor},
+        monitor_(options.progress, "starting values", settings_.max_iterations),
+        integration_(problem.model().integration()),
+        // Friction turns within a tiny share of a period, which only adaptive steps resolve.
+        chooses_steps_(integration_.steps_per_sample == 0 && !start_.has_friction()) {
+    settings_.go_on = shared_decision(monitor_, options.executor);
+  }
+
+  /// The problem as given, started at the best minimum found, with steps that are fine enough.
+  [[nodiscard]] OscillatorProblem run() {
+    const std::vector<Objective> regressions = start_.regressions();
+
+    for (std::size_t k = 0; k < regressions.size() && !satisfied_; ++k) {
+      Objective weak = regressions[k];
+      OscillatorStart::descend(weak);
+      attempt(weak);
+    }
+    try_plain_oscillators(regressions);
+    require<EvaluationError>(best_.has_value(),
+                             "every simulation from the starting values blew up; the terms do "
+                             "not suit this record, or a fixed value is wrong");
+    integration_ = chooses_steps_ ? fine_steps() : integration_;
+    return in_given_form(*std::exchange(best_, std::nullopt));
+  }
+
+  /// After run(): the best fits of well-damped oscillators tuned far above and far below the
+  /// forcing, with their linear terms held there.
+  [[nodiscard]] std::vector<Eigen::VectorXd> rivals(const Estimate& fit) const {
+    Objective weak = *weak_;
+    weak.start_from(fit);
+    std::vector<Eigen::VectorXd> found;
+    for (const double ratio : {2.0, 0.5}) {
+      OscillatorProblem held = simulated(plain(weak, ratio * fit["frequency"].value, 0.2));
+
+      for (Parameter& parameter : ObjectiveAccess::parameters(held)) {
+        parameter.fixed |= parameter.name.starts_with("linear_");
+      }
+      if (const std::optional<Fit> rival = try_descent(held, settings_, held.values())) {
+        start_at(held, rival->values);
+        found.push_back(in_given_form(held).values());
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] Index iterations() const { return iterations_; }
+  [[nodiscard]] bool cancelled() const { return cancelled_; }
+
+ private:
+  [[nodiscard]] OscillatorProblem in_given_form(const OscillatorProblem& fitted) const {
+    const Oscillator& given = start_.problem().model().system();
+    OscillatorProblem result = start_.problem().with_model(OscillatorModel(given, integration_));
+    if (fitted.model().system().forcing != given.forcing) {
+      start_in_polar_form(result, fitted, result.experiments());
+    } else {
+      start_at(result, fitted.values());
+    }
+    return result;
+  }
+
+  /// A forcing about which something is known has to stay in the form in which it is known.
+  [[nodiscard]] bool fits_in_quadrature() const {
+    return start_.problem().model().system().forcing == Forcing::harmonic &&
+           std::ranges::none_of(start_.problem().parameters(), [](const Parameter& parameter) {
+             return (parameter.name.starts_with("amplitude[") ||
+                     parameter.name.starts_with("phase[")) &&
+                    (parameter.fixed || has_prior_row(parameter));
+           });
+  }
+
+  /// About 15 steps to the shortest period that the records or the regression show.
+  [[nodiscard]] Index coarse_steps(const Objective& weak) const {
+    double fastest = 0;
+    for (const Index i : find_all(weak.parameters(), "linear_stiffness")) {
+      fastest = std::sqrt(std::abs(weak.parameters()[i].value / parameter_of(weak, "mass").value));
+    }
+    double angle = 0;
+    for (Index run = 0; run < start_.problem().experiment_count(); ++run) {
+      angle = std::max(angle, std::max(fastest, start_.motions()[run].highest_frequency) *
+                                  typical_interval(start_.problem().experiments()[run].axis));
+    }
+    return static_cast<Index>(std::fmin(1 + angle / 0.4, 16));
+  }
+
+  /// A regression can be misled by noise, or take the forcing for a free vibration and the
+  /// transient for the forcing. So try plain linear oscillators, forced at the tone that lasts
+  /// and tuned to each other tone, and then above and below it.
+  void try_plain_oscillators(const std::vector<Objective>& regressions) {
+    Objective weak = regressions.front();
+    std::vector<double> tunings{start_.motions().front().typical_frequency};
+    if (is_harmonic()) {
+      tunings = start_.likely_frequencies();
+      start_at(weak, "frequency", tunings.front());
+      tunings.push_back(tunings.front() / 2);
+      tunings.front() *= 2;
+    }
+    for (std::size_t k = 0; k < tunings.size() && !satisfied_; ++k) {
+      attempt(plain(weak, tunings[k], 0.05));
+    }
+  }
+
+  [[nodiscard]] bool is_harmonic() const {
+    const Forcing forcing = start_.problem().model().system().forcing;
+    return forcing == Forcing::harmonic || forcing == Forcing::quadrature;
+  }
+
+  /// A weak problem held at a natural frequency and a damping ratio, with the rest regressed.
+  [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio) const {
+    const double mass = parameter_of(weak, "mass").value;
+    for (const Term& term : start_.problem().model().system().terms) {
+      const double value = TermAccess::kind(term) == TermKind::linear_stiffness
+                               ? mass * frequency * frequency
+                           : TermAccess::kind(term) == TermKind::linear_damping
+                               ? 2 * damping_ratio * mass * frequency
+                               : 0;
+      if (TermAccess::kind(term) != TermKind::custom) {
+        start_at(weak, term.coefficient().name, value);
+        weak.parameter(term.coefficient().name).fixed = true;
+      }
+    }
+    OscillatorStart::descend(weak, {"frequency"});
+    return weak;
+  }
+
+  /// The problem with coarse steps, started from a weak one.
+  [[nodiscard]] OscillatorProblem simulated(const Objective& weak) const {
+    Oscillator oscillator = start_.problem().model().system();
+    const bool quadrature = fits_in_quadrature();
+    oscillator.forcing = quadrature ? Forcing::quadrature : oscillator.forcing;
+    Integration coarse = integration_;
+    coarse.steps_per_sample = chooses_steps_ ? coarse_steps(weak) : coarse.steps_per_sample;
+    coarse.tolerance = std::max(coarse.tolerance, 1e-7);
+    OscillatorProblem trial = start_.problem().with_model(OscillatorModel(oscillator, coarse));
+    start_.hand_over(quadrature ? weak : start_.in_given_form(weak), trial);
+    return trial;
+  }
+
+  void attempt(const Objective& weak) {
+    OscillatorProblem trial = simulated(weak);
+    try {
+      const Fit fit = local_search(trial, settings_, trial.values());
+      iterations_ += fit.iterations;
+      cancelled_ = fit.outcome == Outcome::cancelled;
+
+      if (fit.merit < merit_) {
+        merit_ = fit.merit;
+        noise_ = estimate_noise(trial, fit.model.residuals, settings_.loss, 0)[0];
+        // With an unknown forcing, a wrong minimum can be close to the right one in cost.
+        satisfied_ = !fits_badly(trial, fit, is_harmonic() ? 1e-6 : 1e-3);
+        weak_ = weak;
+
+        start_at(trial, fit.values);
+        best_ = std::move(trial);
+      }
+      satisfied_ = satisfied_ || cancelled_;
+    } catch (const EvaluationError&) {
+      return;  // Another start may do better.
+    }
+  }
+
+  /// A change in the predictions with a norm of 0.1 noise sd moves no estimate by over 0.1 sd.
+  [[nodiscard]] Integration fine_steps() const {
+    const auto residuals_with = [&](Index steps, Index run) {
+      Integration integration = integration_;
+      integration.steps_per_sample = steps;
+      return best_->with_model(OscillatorModel(best_->model().system(), integration))
+          .residuals(best_->values(), run);
+    };
+    Integration fine = integration_;
+    const Index steps = best_->model().integration().steps_per_sample;
+    double squares = 0;
+    try {
+      for (Index run = 0; run < best_->experiment_count(); ++run) {
+        squares += (residuals_with(2 * steps, run) - residuals_with(steps, run)).squaredNorm();
+      }
+    } catch (const EvaluationError&) {
+      return fine;
+    }
+    // The error falls with the fourth power of the step; without noise, eight digits will do.
+    const double allowed = std::max(0.1 * noise_, 1e-8 * std::sqrt(signal_squares(*best_).sum()));
+    const double needed = static_cast<double>(steps) * std::pow(std::sqrt(squares) / allowed, 0.25);
+    fine.steps_per_sample =
+        needed <= 64 ? std::max(steps, static_cast<Index>(std::ceil(needed))) : 0;
+    return fine;
+  }
+
+  OscillatorStart start_;
+  FitSettings settings_;
+  Monitor monitor_;
+  Integration integration_;
+  bool chooses_steps_;
+  std::optional<Objective> weak_;  ///< What the best fit started from.
+  std::optional<OscillatorProblem> best_;
+  double merit_ = infinity;
+  double noise_ = 0;
+  Index iterations_ = 0;
+  bool satisfied_ = false;
+  bool cancelled_ = false;
+};
+
+}  // namespace greyfit::detail

@@ -1,0 +1,159 @@
+/// @file
+/// A model and its experiments behind a virtual interface, so that the general
+/// estimators are compiled once and not once for each model.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/concepts.hpp"
+#include "greyfit/detail/problem/differentiation.hpp"
+
+namespace greyfit::detail {
+
+/// One experiment's measurements as real numbers: a complex value is two.
+struct Observed {
+  std::span<const double> values;
+  std::span<const double> weights;  ///< One for each measured value, or none.
+  Index samples = 0;
+  Index outputs = 0;
+  Index parts = 1;
+  bool ordered = false;  ///< The samples run along an axis, so neighbours may be correlated.
+  std::string label;
+
+  [[nodiscard]] Index position(Index sample, Index output) const {
+    return output * samples + sample;
+  }
+
+  /// The weight of the value at a position; 0 if it is missing.
+  [[nodiscard]] double weight(Index at) const {
+    if (std::isnan(values[at * parts]) || std::isnan(values[at * parts + parts - 1])) {
+      return 0;
+    }
+    return weights.empty() ? 1 : weights[at];
+  }
+};
+
+class Evaluator {
+ public:
+  Evaluator() = default;
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  virtual ~Evaluator() = default;
+
+  [[nodiscard]] virtual const std::vector<Observed>& observed() const = 0;
+
+  /// In the order of Observed::values.
+  [[nodiscard]] virtual Eigen::VectorXd predict(Index experiment,
+                                                std::span<const double> parameters) const = 0;
+
+  virtual void differentiate(Index experiment, std::span<const double> parameters,
+                             std::span<const Interval> bounds, JacobianRows& rows) const = 0;
+
+  /// False if the derivatives are finite differences.
+  [[nodiscard]] virtual bool exact() const = 0;
+
+  [[nodiscard]] virtual bool causal() const = 0;
+
+  /// The same model on the first part of each experiment; null unless it is causal.
+  [[nodiscard]] virtual std::shared_ptr<const Evaluator> head(double fraction) const = 0;
+};
+
+template <typename M>
+concept Causal = M::causal;
+
+template <Model M>
+[[nodiscard]] M prepared(const M& model, const DataOf<M>& experiment) {
+  if constexpr (requires { model.prepare(experiment); }) {
+    return model.prepare(experiment);
+  } else {
+    return model;
+  }
+}
+
+template <Model M>
+class ModelEvaluator final : public Evaluator {
+ public:
+  using Experiments = std::vector<DataOf<M>>;
+
+  ModelEvaluator(M model, Experiments experiments)
+      : ModelEvaluator(std::move(model),
+                       std::make_shared<const Experiments>(std::move(experiments))) {}
+
+  ModelEvaluator(M model, std::shared_ptr<const Experiments> experiments)
+      : model_(std::move(model)), shared_(std::move(experiments)), experiments_(*shared_) {
+    require(!experiments_.empty(), "a problem needs at least one experiment");
+    const Index outputs = output_count(model_, experiments_.front());
+    for (const DataOf<M>& experiment : experiments_) {
+      std::string label = label_of(experiment, std::ssize(observed_));
+      check_experiment(experiment, label);
+      require(experiment.outputs.cols() == outputs, label, " has ", experiment.outputs.cols(),
+              " measured outputs, but the model predicts ", outputs);
+      const auto values = flatten(experiment.outputs);
+      observed_.push_back(
+          {.values = std::span(values.data(), values.size()),
+           .weights = std::span(experiment.weights.data(), experiment.weights.size()),
+           .samples = experiment.samples(),
+           .outputs = outputs,
+           .parts = is_complex<M> ? 2 : 1,
+           .ordered = std::ranges::count(as_span(experiment.axis), experiment.axis[0]) <
+                      experiment.samples(),
+           .label = std::move(label)});
+      prepared_.push_back(prepared(model_, experiment));
+    }
+  }
+
+  [[nodiscard]] const M& model() const { return model_; }
+  [[nodiscard]] const std::shared_ptr<const Experiments>& shared() const { return shared_; }
+  [[nodiscard]] const std::vector<DataOf<M>>& experiments() const { return experiments_; }
+  [[nodiscard]] const std::vector<Observed>& observed() const override { return observed_; }
+
+  [[nodiscard]] OutputsOf<M> outputs(Index experiment, std::span<const double> parameters) const {
+    return prediction(prepared_[experiment], parameters, experiments_[experiment]);
+  }
+
+  [[nodiscard]] Eigen::VectorXd predict(Index experiment,
+                                        std::span<const double> parameters) const override {
+    return flatten(outputs(experiment, parameters));
+  }
+
+  void differentiate(Index experiment, std::span<const double> parameters,
+                     std::span<const Interval> bounds, JacobianRows& rows) const override {
+    detail::differentiate(prepared_[experiment], parameters, bounds, experiments_[experiment],
+                          rows);
+  }
+
+  [[nodiscard]] bool exact() const override {
+    return HasJacobian<M> || LinearModel<M> || AcceptsDuals<M>;
+  }
+
+  [[nodiscard]] bool causal() const override { return Causal<M>; }
+
+  [[nodiscard]] std::shared_ptr<const Evaluator> head(double fraction) const override {
+    if constexpr (Causal<M>) {
+      std::vector<DataOf<M>> heads;
+      heads.reserve(experiments_.size());
+      for (const DataOf<M>& experiment : experiments_) {
+        const auto count = static_cast<Index>(fraction * static_cast<double>(experiment.samples()));
+        heads.push_back(experiment.segment(0, std::min(experiment.samples(), count + 2)));
+      }
+      return std::make_shared<ModelEvaluator>(model_, std::move(heads));
+    } else {
+      return nullptr;
+    }
+  }
+
+ private:
+  M model_;
+  std::shared_ptr<const Experiments> shared_;
+  const Experiments& experiments_;
+  std::vector<M> prepared_;
+  std::vector<Observed> observed_;
+};
+
+}  // namespace greyfit::detail

@@ -1,0 +1,76 @@
+/// @file
+/// What a least-squares fit knows that a likelihood for independent noise does not.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "greyfit/estimate/least_squares.hpp"
+
+namespace greyfit::detail {
+
+/// How many times correlated residuals multiply the variance of the worst-hit parameter; at least
+/// 1. Dividing the log likelihood by it leaves no error bar too narrow.
+[[nodiscard]] inline double variance_inflation(Objective objective, const Estimate& fit,
+                                               const Loss& loss) {
+  if (!fit.has_warning("correlated_residuals") || !(fit.noise_sd.array() > 0).all()) {
+    return 1;
+  }
+  objective.start_from(fit);
+  objective.set_noise(fit.noise_sd);
+  for (Parameter& parameter : ObjectiveAccess::parameters(objective)) {
+    parameter.prior = {};
+  }
+  const Estimate coloured = LeastSquares{.max_iterations = 0, .loss = loss}.estimate(objective);
+  const Estimate white =
+      LeastSquares{.max_iterations = 0, .loss = loss, .check_residuals = false}.estimate(objective);
+  double ratio = 1;
+  for (std::size_t i = 0; i < white.parameters.size(); ++i) {
+    ratio = std::fmax(ratio, coloured.parameters[i].sd / white.parameters[i].sd);
+  }
+  return ratio * ratio;
+}
+
+/// Walls, far away, for parameters that neither data, priors nor bounds may hold. Draws that reach
+/// one show that there is no posterior, while the other parameters can still be sampled.
+class Walls {
+ public:
+  /// Moves the open bounds of each parameter that `fit` leaves undetermined.
+  Walls(std::vector<Parameter>& parameters, const Estimate& fit) {
+    for (Index i = 0; i < std::ssize(parameters); ++i) {
+      Parameter& parameter = parameters[i];
+      if (!std::isinf(fit.parameters[i].sd) || parameter.prior.kind() != Prior::Kind::uniform) {
+        continue;
+      }
+      const double reach = 1e3 * (parameter.value != 0 ? std::abs(parameter.value) : 1);
+      Interval clear;
+      if (parameter.lower == -infinity) {
+        parameter.lower = parameter.value - reach;
+        clear.lower = parameter.value - 0.1 * reach;
+      }
+      if (parameter.upper == infinity) {
+        parameter.upper = parameter.value + reach;
+        clear.upper = parameter.value + 0.1 * reach;
+      }
+      walls_.emplace_back(i, clear);
+    }
+  }
+
+  /// The parameters whose draws, in rows, came near a wall.
+  [[nodiscard]] std::vector<Index> reached_by(const Eigen::MatrixXd& draws) const {
+    std::vector<Index> reached;
+    for (const auto& [i, clear] : walls_) {
+      if (draws.col(i).minCoeff() < clear.lower || draws.col(i).maxCoeff() > clear.upper) {
+        reached.push_back(i);
+      }
+    }
+    return reached;
+  }
+
+ private:
+  std::vector<std::pair<Index, Interval>> walls_;
+};
+
+}  // namespace greyfit::detail
