@@ -34,6 +34,7 @@ class Profile {
     require(std::isfinite(estimate.noise_sd.sum()) && (estimate.noise_sd.array() > 0).all(),
             "a profile needs a least-squares fit with a noise level");
     held_.set_noise(estimate.noise_sd);
+    held_.set_noise_factors(estimate.noise_factors);
     for (Parameter& parameter : ObjectiveAccess::parameters(held_)) {
       parameter.value = estimate[parameter.name].value;
       parameter.fixed = estimate[parameter.name].fixed;

@@ -99,6 +99,10 @@ struct Estimate {
   std::string reason{};                ///< Why the verdict is what it is.
   std::string advice{};                ///< What to try next; empty if there is nothing to mend.
 
+  /// Where experiments differ in noise, each one's over `noise_sd`: a row for each experiment and a
+  /// column for each output. Otherwise empty.
+  Eigen::MatrixXd noise_factors{};
+
   /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
   /// @throws InvalidArgument if there is no such parameter.
   [[nodiscard]] Index index_of(std::string_view name) const {

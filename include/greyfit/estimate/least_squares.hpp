@@ -50,6 +50,10 @@ struct LeastSquares {
   AnyExecutor executor{};       ///< Shares out the starts, or with one start the experiments.
   ProgressCallback progress{};  ///< Hears of each iteration, or with several starts of each start.
 
+  /// Where the residuals show that experiments differ in noise, weighs each by its own, and gives
+  /// the ratios in Estimate::noise_factors. Noise that the problem declares is left as it is.
+  bool noise_per_experiment = true;
+
   /// Fits the free parameters.
   /// @throws InvalidArgument if an option or parameter is malformed, or nothing was measured.
   /// @throws EvaluationError if the model fails, or is not finite, at the start.

@@ -100,6 +100,27 @@ class Objective {
   /// The known noise; empty if it is to be estimated.
   [[nodiscard]] const Eigen::VectorXd& noise() const { return noise_; }
 
+  /// Declares that the experiments differ in noise: that of an output in an experiment is the
+  /// output's own, known or estimated, times the factor in that column and row. An empty matrix
+  /// takes this back. @throws InvalidArgument unless there is a positive factor for each.
+  void set_noise_factors(const Eigen::MatrixXd& factors) {
+    detail::require(factors.size() == 0 ||
+                        (factors.rows() == experiment_count() && factors.cols() == outputs() &&
+                         factors.allFinite() && factors.minCoeff() > 0),
+                    "noise factors need a positive number for each of the ", experiment_count(),
+                    " experiments and ", outputs(), " outputs");
+    noise_factors_ = factors;
+    observed_ = evaluator_->observed();
+    for (Index experiment = 0; experiment < factors.rows(); ++experiment) {
+      for (Index output = 0; output < factors.cols(); ++output) {
+        observed_[experiment].noise_factors.push_back(factors(experiment, output));
+      }
+    }
+  }
+
+  /// The declared factors; empty if there are none.
+  [[nodiscard]] const Eigen::MatrixXd& noise_factors() const { return noise_factors_; }
+
   /// Chooses how predictions are compared with measurements.
   void set_residual(Residual kind) { residual_ = kind; }
 
@@ -185,6 +206,7 @@ class Objective {
   Objective(const std::vector<Parameter>& of_model,
             std::shared_ptr<const detail::Evaluator> evaluator)
       : evaluator_(std::move(evaluator)),
+        observed_(evaluator_->observed()),
         layout_(evaluator_->observed().size(), std::vector<Index>(of_model.size())) {
     detail::check_parameters(of_model);
     for (Index i = 0; i < std::ssize(of_model); ++i) {
@@ -214,7 +236,7 @@ class Objective {
   friend class detail::ObjectiveAccess;
 
   [[nodiscard]] const detail::Observed& observed(Index experiment) const {
-    return evaluator_->observed()[experiment];
+    return observed_[experiment];
   }
 
   void count_observations() {
@@ -265,10 +287,12 @@ class Objective {
   }
 
   std::shared_ptr<const detail::Evaluator> evaluator_;
+  std::vector<detail::Observed> observed_;  ///< The evaluator's, with the noise factors.
   std::vector<std::vector<Index>> layout_;  ///< [experiment][model parameter] -> position
   std::vector<Parameter> parameters_;
   Eigen::VectorXd counts_;  ///< Real observations of each output.
   Eigen::VectorXd noise_;
+  Eigen::MatrixXd noise_factors_;
   Residual residual_ = Residual::difference;
 };
 
@@ -315,6 +339,7 @@ class ObjectiveAccess {
   static void copy_settings(const Objective& from, Objective& to) {
     copy_parameters(from, to);
     to.noise_ = from.noise_;
+    to.set_noise_factors(from.noise_factors_);
     to.residual_ = from.residual_;
   }
 
@@ -323,6 +348,7 @@ class ObjectiveAccess {
   /// A causal model's problem, with each experiment cut to its first part.
   static Objective head(Objective objective, double fraction) {
     objective.evaluator_ = objective.evaluator_->head(fraction);
+    objective.set_noise_factors(objective.noise_factors_);
     objective.count_observations();
     return objective;
   }

@@ -72,8 +72,8 @@ inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) 
 /// The rows of skipped samples become zero.
 inline void to_residuals(JacobianBlock& block, const Observed& observed, Residual kind) {
   const Index last = block.rows.cols() - 1;
-  const bool plain =
-      kind == Residual::difference && observed.parts == 1 && observed.weights.empty();
+  const bool plain = kind == Residual::difference && observed.parts == 1 &&
+                     observed.weights.empty() && observed.noise_factors.empty();
   for (Index row = 0; row < block.size; row += observed.parts) {
     const Index sample = block.samples[row];
     const Index output = block.outputs[row];

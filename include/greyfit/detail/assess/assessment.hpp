@@ -9,6 +9,7 @@
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
 #include "greyfit/detail/assess/identifiability.hpp"
+#include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/solver/fitter.hpp"
 
 namespace greyfit::detail {
@@ -64,6 +65,7 @@ class Assessment {
     describe_noise();
     Eigen::MatrixXd root = identifiability_.root();
     root *= std::sqrt(variance_factor_);
+    findings_ = {.exact = !has_noise(), .tested = check_residuals};
     if (check_residuals && has_noise()) {
       const WhitenessTest test =
           test_whiteness(objective_, fit_.model.residuals, fit_.noise_sd, loss_);
@@ -74,6 +76,7 @@ class Assessment {
     identifiability_.describe(estimate_, objective_.parameters(), fit_.values, root,
                               std::sqrt(in_noise_units(signal_)));
     warn_of_omissions();
+    judge(estimate_, objective_, fit_.model.residuals, findings_);
     return std::move(estimate_);
   }
 
@@ -100,6 +103,7 @@ class Assessment {
     estimate_.noise_sd = estimate_.noise_known ? objective_.noise()
                                                : estimate_noise(objective_, fit_.model.residuals,
                                                                 loss_, identifiability_.rank());
+    estimate_.noise_factors = objective_.noise_factors();
     estimate_.log_likelihood = 0;
     for (Index output = 0; output < counts_.size(); ++output) {
       estimate_.log_likelihood +=
@@ -159,6 +163,8 @@ class Assessment {
     spread.add(prior_rows(objective_.parameters(), fit_.values));
     Eigen::MatrixXd root = matrix_product(unit, transposed(matrix_product(spread.factor(), unit)));
     const double growth = worst_share(norms_of_rows(root), norms_of_rows(white));
+    findings_.white = false;
+    findings_.inflation = growth * growth;
     estimate_.warnings.push_back(
         {"correlated_residuals",
          concat("the residuals are not white noise (autocorrelation up to ",
@@ -203,6 +209,7 @@ class Assessment {
   Eigen::VectorXd signal_;
   Identifiability identifiability_;
   Estimate estimate_;
+  ResidualFindings findings_;
   double variance_factor_ = 1;  ///< The covariance over (R'R)^-1, for white noise.
   double robust_factor_ = 1;    ///< The part of that which the residuals' size does not explain.
 };

@@ -49,10 +49,11 @@ inline void for_each_series(const Objective& objective,
 }
 
 /// What a constant would leave unexplained: the sum of squares of each output's weighted
-/// measurements about their mean in each experiment.
-[[nodiscard]] inline Eigen::VectorXd signal_squares(const Objective& objective) {
+/// measurements about their mean in each experiment, which has a row.
+[[nodiscard]] inline Eigen::MatrixXd signal_squares_by_experiment(const Objective& objective) {
   const bool logarithmic = ObjectiveAccess::residual(objective) == Residual::log_ratio;
-  Eigen::VectorXd squares = Eigen::VectorXd::Zero(objective.outputs());
+  Eigen::MatrixXd squares =
+      Eigen::MatrixXd::Zero(objective.experiment_count(), objective.outputs());
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     const Observed& data = ObjectiveAccess::observed(objective, experiment);
     for (Index series = 0; series < data.outputs * data.parts; ++series) {
@@ -73,11 +74,17 @@ inline void for_each_series(const Objective& objective,
       }
       // On a log scale the whole signal is a residual of about 1.
       if (total > 0) {
-        squares[output] += logarithmic ? total : std::max(0.0, sum_of_squares - sum * sum / total);
+        squares(experiment, output) +=
+            logarithmic ? total : std::max(0.0, sum_of_squares - sum * sum / total);
       }
     }
   }
   return squares;
+}
+
+/// The same for all experiments together.
+[[nodiscard]] inline Eigen::VectorXd signal_squares(const Objective& objective) {
+  return signal_squares_by_experiment(objective).colwise().sum();
 }
 
 /// The largest part[k] / whole[k], among those whose whole is not zero.

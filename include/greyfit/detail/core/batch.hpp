@@ -31,10 +31,10 @@ auto fields(MaybeConst<ParameterEstimate> auto& item) {
 auto fields(MaybeConst<Estimate> auto& item) {
   auto& [method, status, parameters, covariance, warnings, rmse, noise_sd, noise_known,
          log_likelihood, observations, degrees_of_freedom, iterations, validation, verdict, reason,
-         advice] = item;
+         advice, noise_factors] = item;
   return std::tie(method, status, parameters, covariance, warnings, rmse, noise_sd, noise_known,
                   log_likelihood, observations, degrees_of_freedom, iterations, validation, verdict,
-                  reason, advice);
+                  reason, advice, noise_factors);
 }
 
 template <typename T>

@@ -20,6 +20,12 @@ namespace greyfit::detail {
   return sums;
 }
 
+/// What a chi-squared variable exceeds once in a thousand times (Wilson and Hilferty).
+[[nodiscard]] inline double chi_squared_limit(double degrees) {
+  const double variance = 2 / (9 * degrees);
+  return degrees * std::pow(1 - variance + 3.09 * std::sqrt(variance), 3);
+}
+
 /// A portmanteau test of whiteness, pooled over any number of series. Each lag's
 /// sum of products is divided by its own variance (Diebold's form of the Box-Pierce
 /// statistic), so noise that only varies in size is not mistaken for correlation.
@@ -42,13 +48,9 @@ class WhitenessTest {
     degrees_ += static_cast<double>(lags);
   }
 
-  /// White noise fails one time in a thousand. The chi-squared quantile is Wilson and Hilferty's.
+  /// White noise fails one time in a thousand.
   [[nodiscard]] bool passed() const {
-    if (degrees_ == 0) {
-      return true;
-    }
-    const double variance = 2 / (9 * degrees_);
-    return std::cbrt(statistic_ / degrees_) <= 1 - variance + 3.09 * std::sqrt(variance);
+    return degrees_ == 0 || statistic_ <= chi_squared_limit(degrees_);
   }
 
   /// The largest autocorrelation met, in magnitude.

@@ -25,6 +25,11 @@ struct Observed {
   Index parts = 1;
   bool ordered = false;  ///< The samples run along an axis, so neighbours may be correlated.
   std::string label;
+  std::vector<double> noise_factors{};  ///< Each output's noise over that of the problem, or none.
+
+  [[nodiscard]] double noise_factor(Index output) const {
+    return noise_factors.empty() ? 1 : noise_factors[output];
+  }
 
   [[nodiscard]] Index position(Index sample, Index output) const {
     return output * samples + sample;
@@ -35,7 +40,8 @@ struct Observed {
     if (std::isnan(values[at * parts]) || std::isnan(values[at * parts + parts - 1])) {
       return 0;
     }
-    return weights.empty() ? 1 : weights[at];
+    const double given = weights.empty() ? 1 : weights[at];
+    return noise_factors.empty() ? given : given / noise_factors[at / samples];
   }
 };
 

@@ -6,11 +6,42 @@
 #include <utility>
 
 #include "greyfit/detail/assess/assessment.hpp"
+#include "greyfit/detail/assess/unequal_noise.hpp"
 #include "greyfit/detail/solver/search.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 
 namespace greyfit {
 namespace detail {
+
+/// Goes on from a fit with each experiment weighed by its own noise, if they differ in that.
+/// Returns the problem to which the fit then belongs.
+[[nodiscard]] inline Objective weigh_experiments(Objective objective, FitSettings settings,
+                                                 Fit& fit) {
+  constexpr int rounds = 3;            // The weights need to be right to a few percent only.
+  constexpr double exact_fit = 1e-14;  // Residuals below this share of the variance are not noise.
+  if (objective.experiment_count() == 1 || objective.noise().size() > 0 ||
+      objective.noise_factors().size() > 0 || unexplained(objective, fit) < exact_fit) {
+    return objective;
+  }
+  const Index budget = settings.max_iterations;
+  for (int round = 0; round < rounds && fit.outcome == Outcome::converged; ++round) {
+    const Eigen::MatrixXd factors = unequal_noise(objective, fit.model.residuals);
+    if (factors.size() == 0 || (round > 0 && factors.isApprox(objective.noise_factors(), 0.01))) {
+      break;
+    }
+    Objective weighed = objective;
+    weighed.set_noise_factors(factors);
+    settings.max_iterations = budget - fit.iterations;
+    std::optional<Fit> better = try_descent(weighed, settings, fit.values);
+    if (!better || better->outcome != Outcome::converged) {
+      break;
+    }
+    better->iterations += fit.iterations;
+    fit = std::move(*better);
+    objective = std::move(weighed);
+  }
+  return objective;
+}
 
 GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
                                           std::vector<Index> linear, std::string method) {
@@ -32,9 +63,11 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
                              .linear = std::move(linear),
                              .executor = options.executor,
                              .go_on = shared_decision(monitor, options.executor)};
-  const Fit fit = several ? multi_start(objective, settings, options.starts, options.seed, monitor)
-                          : local_search(objective, settings, objective.values());
-  return Assessment(objective, fit, options.loss)
+  Fit fit = several ? multi_start(objective, settings, options.starts, options.seed, monitor)
+                    : local_search(objective, settings, objective.values());
+  const Objective weighed =
+      options.noise_per_experiment ? weigh_experiments(objective, settings, fit) : objective;
+  return Assessment(weighed, fit, options.loss)
       .estimate(std::move(method), options.check_residuals);
 }
 
