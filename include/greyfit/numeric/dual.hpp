@@ -3,7 +3,8 @@
 ///
 /// A Dual is a value with `Width` partial derivatives, which every operation
 /// carries along by the chain rule, in SIMD registers. Call the functions of
-/// `<cmath>` without `std::`, so that the ones for duals are found:
+/// `<cmath>`, and max(), min(), clamp() and sign(), without `std::`, so that the ones for duals
+/// are found:
 ///
 ///     const auto x = Dual<2>::variable(3.0, 0);
 ///     const auto y = x * sin(x);  // y.value(), y.derivative(0)
@@ -13,6 +14,7 @@
 #include <math.h>    // NOLINT(modernize-deprecated-headers)
 #include <stdlib.h>  // NOLINT(modernize-deprecated-headers)
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <compare>
@@ -20,6 +22,7 @@
 #include <cstring>
 #include <numbers>
 #include <ostream>
+#include <type_traits>
 #include <utility>
 
 #include "greyfit/core/types.hpp"
@@ -131,8 +134,8 @@ class Dual {
   friend Dual copysign(const Dual& x, const Dual& y) {
     return std::copysign(1.0, y.value_) * abs(x);
   }
-  friend Dual fmin(const Dual& x, const Dual& y) { return y < x ? y : x; }
-  friend Dual fmax(const Dual& x, const Dual& y) { return x < y ? y : x; }
+  friend Dual fmin(const Dual& x, const Dual& y) { return y < x || isnan(x) ? y : x; }
+  friend Dual fmax(const Dual& x, const Dual& y) { return x < y || isnan(x) ? y : x; }
   friend Dual floor(const Dual& x) { return std::floor(x.value_); }
   friend Dual ceil(const Dual& x) { return std::ceil(x.value_); }
   friend Dual sqrt(const Dual& x) {
@@ -152,7 +155,7 @@ class Dual {
     return x.chain(value, value);
   }
   friend Dual expm1(const Dual& x) { return x.chain(std::expm1(x.value_), std::exp(x.value_)); }
-  friend Dual log(const Dual& x) { return x.chain(std::log(x.value_), 1 / x.value_); }
+  friend Dual log(const Dual& x) { return x.steep_chain(std::log(x.value_), 1 / x.value_); }
   friend Dual log1p(const Dual& x) { return x.chain(std::log1p(x.value_), 1 / (1 + x.value_)); }
   friend Dual log10(const Dual& x) { return log(x) * std::numbers::log10e; }
   friend Dual pow(const Dual& x, double power) {
@@ -160,12 +163,14 @@ class Dual {
     if (x.value_ != 0) {
       return x.chain(value, power * value / x.value_);
     }
-    return x.steep_chain(value, power == 0 ? 0 : power * std::pow(x.value_, power - 1));
+    const double slope = power == 0 ? 0 : power * std::pow(x.value_, power - 1);
+    return x.chain(value, std::clamp(slope, -vertical, vertical));
   }
   friend Dual pow(const Dual& x, const Dual& power) {
     const Dual by_base = pow(x, power.value_);
-    // x^n log x tends to 0 with x, though log x does not.
-    const double slope = by_base.value_ == 0 ? 0 : by_base.value_ * std::log(x.value_);
+    // 0^n is flat in n wherever it is continuous, though log 0 is infinite.
+    const double slope =
+        x.value_ == 0 || by_base.value_ == 0 ? 0 : by_base.value_ * std::log(x.value_);
     return by_base + power.steep_chain(0, slope);
   }
   friend Dual sin(const Dual& x) {
@@ -191,7 +196,8 @@ class Dual {
   }
   friend Dual atan2(const Dual& y, const Dual& x) {
     const double squared = x.value_ * x.value_ + y.value_ * y.value_;
-    return y.chain(std::atan2(y.value_, x.value_), x.value_ / squared, x, -y.value_ / squared);
+    const double angle = std::atan2(y.value_, x.value_);
+    return squared == 0 ? Dual(angle) : y.chain(angle, x.value_ / squared, x, -y.value_ / squared);
   }
   friend Dual sinh(const Dual& x) { return x.chain(std::sinh(x.value_), std::cosh(x.value_)); }
   friend Dual cosh(const Dual& x) { return x.chain(std::cosh(x.value_), std::sinh(x.value_)); }
@@ -210,6 +216,10 @@ class Dual {
 
  private:
   static constexpr int pack_count = (Width + detail::pack_size - 1) / detail::pack_size;
+
+  /// Stands for the infinite slope of x^n at 0, for n below 1. Times 0 it is 0 and not NaN, which
+  /// |x|^n x needs; its square still overflows, so no fit takes it for a slope.
+  static constexpr double vertical = 1e200;
 
   [[gnu::always_inline]] static Dual build(double value, const std::invocable<int> auto& pack_at) {
     return build(value, pack_at, std::make_integer_sequence<int, pack_count>{});
@@ -252,6 +262,47 @@ template <Number Scalar>
   } else {
     return x.value();
   }
+}
+
+namespace detail {
+
+/// Scalars, with or without plain integers beside them.
+template <typename... Values>
+concept Operands = ((Number<Values> || std::integral<Values>) && ...) && (Number<Values> || ...);
+
+}  // namespace detail
+
+// These four take packs, so that a function of the same name in a user's code is preferred.
+
+/// The greatest of two or more values, in any mix of duals, doubles and integers: `max(q - gap,
+/// 0)`.
+template <typename... Values>
+  requires(sizeof...(Values) >= 2 && detail::Operands<Values...>)
+[[nodiscard]] auto max(const Values&... values) {
+  return std::max({std::common_type_t<Values...>(values)...});
+}
+
+/// The least of two or more values, in any mix of duals, doubles and integers.
+template <typename... Values>
+  requires(sizeof...(Values) >= 2 && detail::Operands<Values...>)
+[[nodiscard]] auto min(const Values&... values) {
+  return std::min({std::common_type_t<Values...>(values)...});
+}
+
+/// `clamp(x, lower, upper)` is x, or the limit that it has passed.
+template <typename... Values>
+  requires(sizeof...(Values) == 3 && detail::Operands<Values...>)
+[[nodiscard]] auto clamp(const Values&... values) {
+  const auto [x, lower, upper] = std::array{std::common_type_t<Values...>(values)...};
+  return x < lower ? lower : (upper < x ? upper : x);
+}
+
+/// `sign(x)` is -1, 0 or 1, and NaN for NaN. Its derivative is 0: the jump is not seen.
+template <Number... Scalar>
+  requires(sizeof...(Scalar) == 1)
+[[nodiscard]] auto sign(const Scalar&... x) {
+  const double value = value_of(x...);
+  return std::common_type_t<Scalar...>(value > 0 ? 1.0 : (value < 0 ? -1.0 : value));
 }
 
 }  // namespace greyfit
