@@ -58,7 +58,7 @@ TEST_CASE("the intervals of Sobol indices cover about 95%") {
   CHECK_THAT(covered / 1200, WithinAbs(0.95, 0.025));
 }
 
-TEST_CASE("hard case 23: an added constant changes nothing and a constant is reported") {
+TEST_CASE("an added constant changes nothing and a constant is reported") {
   const Sensitivity plain = Sobol{}.analyse(angles(), ishigami);
   const Sensitivity raised =
       Sobol{}.analyse(angles(), [](const Eigen::VectorXd& p) { return ishigami(p) + 1e6; });

@@ -16,7 +16,7 @@ Experiment decay(double q0, double v0, int seed) {
   return {.axis = time, .outputs = with_noise(linear_decay(time, 0.5, 30, q0, v0), 0.001, seed)};
 }
 
-TEST_CASE("hard case 17: validation is a free simulation that refits only the initial state") {
+TEST_CASE("validation is a free simulation that refits only the initial state") {
   const OdeModel model{Duffing{}, {.steps_per_sample = 1}};
   Estimate fit = LeastSquares{}.estimate(Problem{model, decay(1, 0, 1)});
   const Experiment other = decay(-0.3, 4, 2);
@@ -47,6 +47,35 @@ TEST_CASE("ranking keeps the terms that are there by each criterion") {
   CHECK(rank_terms(LeastSquares{}, problem, held, {decay(0.5, 1, 4)}).front().terms.front() ==
         "damping");
   CHECK_THROWS_WITH(rank_terms(LeastSquares{}, problem, held), Says("no validation scores"));
+}
+
+TEST_CASE("validation refits what the estimate left free and no more") {
+  const OdeModel model{Duffing{}, {.steps_per_sample = 1}};
+  Problem problem{model, decay(1, 0, 1)};
+  problem.fix("q0", 1);
+  const Experiment other = decay(3, 0, 2);
+  const Estimate fit = LeastSquares{}.estimate(problem);
+  // Only the velocity is refitted, and that cannot make up for a start that is 2 too low.
+  CHECK_THAT(validate(model, fit, other).rmse,
+             WithinRel(2 * std::sqrt(decay(1, 0, 1).outputs.array().square().mean()), 0.02));
+  CHECK(validate(model, fit, other, {.refit = {"q0"}}).fit_percent > 99);
+}
+
+struct WithoutLikelihood {
+  [[nodiscard]] static Estimate estimate(const Objective& problem) {
+    Estimate fit = LeastSquares{}.estimate(problem);
+    fit.log_likelihood = missing;
+    return fit;
+  }
+};
+
+TEST_CASE("ranking judges an estimator without a likelihood by that of its values") {
+  const Problem problem{OdeModel{Duffing{}, {.steps_per_sample = 1}}, decay(1, 0, 3)};
+  const TermRanking options{.terms = {"damping", "hardening"}};
+  const auto ranking = rank_terms(WithoutLikelihood{}, problem, options);
+  CHECK(ranking.front().terms == std::vector<std::string>{"damping"});
+  CHECK_THAT(ranking.front().criterion,
+             WithinRel(rank_terms(LeastSquares{}, problem, options).front().criterion, 1e-9));
 }
 
 TEST_CASE("a profile is the t interval of a linear model under any change of variable") {

@@ -1,7 +1,7 @@
+#include "greyfit/core/batch.hpp"
 #include "greyfit/core/concepts.hpp"
 #include "greyfit/core/posterior.hpp"
 #include "greyfit/core/progress.hpp"
-#include "greyfit/detail/core/batch.hpp"
 #include "support/catch.hpp"
 
 namespace core_test {
@@ -59,13 +59,13 @@ TEST_CASE("threads return every result in order or the first error", "[threads]"
                     .warnings = {{"code", "message"}},
                     .iterations = i};
   };
-  const std::vector<Estimate> results = detail::run_batch(ThreadExecutor{3}, 20, work);
+  const std::vector<Estimate> results = parallel_map(ThreadExecutor{3}, 20, work);
   for (Index i = 0; i < 20; ++i) {
     CHECK((results[i].method == work(i).method && results[i].covariance == work(i).covariance &&
            results[i].warnings == work(i).warnings && results[i].iterations == i));
   }
   const auto failing = [](Index i) { return i < 7 ? i : throw EvaluationError(std::to_string(i)); };
-  CHECK_THROWS_WITH(detail::run_batch(ThreadExecutor{3}, 20, failing), "7");
+  CHECK_THROWS_WITH(parallel_map(ThreadExecutor{3}, 20, failing), "7");
 }
 
 TEST_CASE("a cancellation is remembered and the callback is not asked again") {

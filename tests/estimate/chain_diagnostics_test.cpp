@@ -1,5 +1,6 @@
 #include "greyfit/estimate/chain_diagnostics.hpp"
 
+#include "greyfit/detail/sampling/draw_statistics.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "support/catch.hpp"
 

@@ -54,7 +54,7 @@ TEST_CASE("NIST: six digits from both starts and the certified standard deviatio
   }
 }
 
-TEST_CASE("hard case 1: a stiff complex resonance in any units") {
+TEST_CASE("a stiff complex resonance is fitted alike in any units") {
   const double mass_unit = GENERATE(1.0, 1e-9, 1e6);
   const auto receptance = [](double omega, const auto& p) {
     return 1.0 / make_complex(p[0] - p[1] * omega * omega, p[2] * omega);
@@ -78,7 +78,7 @@ TEST_CASE("hard case 1: a stiff complex resonance in any units") {
   CHECK((fit.values().cwiseQuotient(truth).array() - 1).abs().maxCoeff() < 1e-8);
 }
 
-TEST_CASE("hard case 2: tiny values and starts on a bound") {
+TEST_CASE("a fit reaches tiny values and leaves a bound that it starts on") {
   const Objective tiny = residual_problem({{.name = "p", .value = 1.1e-12, .lower = 0}}, 1,
                                           Residuals([](auto p, auto r) { r[0] = p[0] - 1e-12; }));
   CHECK_THAT(LeastSquares{}.estimate(tiny)["p"].value, WithinRel(1e-12, 1e-12));
@@ -99,7 +99,7 @@ TEST_CASE("hard case 2: tiny values and starts on a bound") {
   CHECK_THAT(held.warnings.back().message, Says("'coulomb' ended on its bound"));
 }
 
-TEST_CASE("hard case 3: a step into NaN is rejected and a start there is an error") {
+TEST_CASE("a step into NaN is rejected and a start there is an error") {
   Objective problem = residual_problem({{.name = "p", .value = 1}}, 5, [](auto p, auto r) {
     for (int t = 1; t <= 5; ++t) {
       r[t - 1] = sqrt(p[0]) * t - 0.1 * t;
@@ -112,7 +112,7 @@ TEST_CASE("hard case 3: a step into NaN is rejected and a start there is an erro
   CHECK_THROWS_WITH(LeastSquares{}.estimate(problem), Says("the derivative by 'p'"));
 }
 
-TEST_CASE("hard case 4: missing outputs are skipped and other gaps are errors") {
+TEST_CASE("missing outputs are skipped and other gaps are errors") {
   Eigen::VectorXd y = with_noise(sampled(decay, times, {3, 0.7}), 0.01, 1);
   y.segment(200, 100).setConstant(missing);
   const Estimate fit = LeastSquares{}.estimate(curve(decay_start, decay, times, y));
@@ -130,7 +130,7 @@ TEST_CASE("hard case 4: missing outputs are skipped and other gaps are errors") 
                     Says("nothing to fit"));
 }
 
-TEST_CASE("hard case 5: what the data cannot determine is named and has no finite error") {
+TEST_CASE("what the data cannot determine is named and has no finite error") {
   const Eigen::VectorXd y = with_noise(3 * times, 0.1, 2);
   const std::vector<Parameter> start{
       {.name = "a", .value = 1}, {.name = "b", .value = 0.3}, {.name = "c"}, {.name = "idle"}};
@@ -150,7 +150,7 @@ TEST_CASE("hard case 5: what the data cannot determine is named and has no finit
   }
 }
 
-TEST_CASE("hard case 6: errors follow declared noise but not the size of weights") {
+TEST_CASE("errors follow declared noise but not the size of weights") {
   const auto fit_with = [](double sd, bool known) {
     Problem problem{CurveModel{decay_start, Curve(decay)},
                     Experiment{.axis = times,

@@ -78,7 +78,7 @@ TEST_CASE("without data the chains give back every kind of prior") {
   CHECK(std::isnan(posterior.r_hat[2]));
 }
 
-TEST_CASE("hard case 19: sds of 1e9 and 1e-5 with correlation 0.999") {
+TEST_CASE("chains recover sds of 1e9 and 1e-5 with a correlation of 0.999") {
   const Density gaussian{{{.name = "large"}, {.name = "small"}}, [](Values p) {
                            const double a = (p[0] - 3e9) / 1e9;
                            const double b = (p[1] - 1) / 1e-5;
@@ -90,7 +90,7 @@ TEST_CASE("hard case 19: sds of 1e9 and 1e-5 with correlation 0.999") {
   CHECK_THAT(posterior.correlation("large", "small"), WithinAbs(0.999, 1e-4));
 }
 
-TEST_CASE("hard case 19: a frozen chain and a short run have not converged") {
+TEST_CASE("a frozen chain and a short run have not converged") {
   Metropolis sampler;
   Density density = standard_normal();
   SECTION("every proposal is rejected") {
@@ -168,7 +168,7 @@ TEST_CASE("the plain algorithm accepts as often as theory says") {
   CHECK(posterior.iterations == 4 * 25000);
 }
 
-TEST_CASE("hard case 10: a chain rejects the points where the model fails") {
+TEST_CASE("a chain rejects the points where the model fails") {
   const bool throws = GENERATE(false, true);
   const Density cliff{{{.name = "x", .value = -1.0}}, [&](Values p) {
                         detail::require<EvaluationError>(p[0] < 0 || !throws, "it diverged");
@@ -178,7 +178,7 @@ TEST_CASE("hard case 10: a chain rejects the points where the model fails") {
   check_moments(Metropolis{}.estimate(cliff), "x", -std::sqrt(half), std::sqrt(1 - half));
 }
 
-TEST_CASE("hard case 20: the draws depend on the seed and not on the threads", "[threads]") {
+TEST_CASE("the draws depend on the seed and not on the threads", "[threads]") {
   const Problem problem = noisy_line();
   Index calls = 0;
   const Metropolis threaded{

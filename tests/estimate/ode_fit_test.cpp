@@ -18,7 +18,7 @@ Experiment decay(const Eigen::VectorXd& time, double c, double k, double q0, dou
   return {.axis = time, .outputs = with_noise(linear_decay(time, c, k, q0, v0), 0.01, seed)};
 }
 
-TEST_CASE("hard case 7: thirty cycles at 5 Hz from a start far off") {
+TEST_CASE("a fit finds thirty cycles at 5 Hz from a start far off") {
   const double start_hz = GENERATE(0.5, 3.0, 9.0);
   const double stiffness = std::pow(two_pi * 5, 2);
   Problem problem{OdeModel{Duffing{}, {.steps_per_sample = 2}},
@@ -30,7 +30,7 @@ TEST_CASE("hard case 7: thirty cycles at 5 Hz from a start far off") {
   CHECK(fit.warnings.empty());
 }
 
-TEST_CASE("hard case 10: a fit rejects steps that blow up and goes on") {
+TEST_CASE("a fit rejects steps that blow up and goes on") {
   const OdeModel model{Duffing{}};
   Experiment run{.axis = time_range(0, 0.05, 3)};
   run.outputs = predict(model, testing::values({0.1, 30, -29.5, 1, 0}), run);
@@ -50,7 +50,7 @@ TEST_CASE("hard case 10: a fit rejects steps that blow up and goes on") {
   CHECK_THAT(fit["hardening"].value, WithinRel(-29.5, 1e-5));
 }
 
-TEST_CASE("hard cases 11 and 12: true time stamps at any origin") {
+TEST_CASE("a fit uses the true time stamps at any origin") {
   Eigen::VectorXd time = time_range(0, 1.0 / 64, 8);
   Random random(2);
   for (double& stamp : time) {
@@ -64,7 +64,7 @@ TEST_CASE("hard cases 11 and 12: true time stamps at any origin") {
   CHECK(LeastSquares{}.estimate(Problem{model, run}).values() == fit.values());
 }
 
-TEST_CASE("hard case 15: runs of different length and rate share parameters", "[threads]") {
+TEST_CASE("runs of different length and rate share parameters", "[threads]") {
   const Problem problem{OdeModel{Duffing{}},
                         {decay(time_range(0, 0.05, 4.95), 0.4, 32, 1, 0, 3),
                          decay(time_range(7, 0.03, 11.08), 0.4, 32, -0.5, 2, 4)}};

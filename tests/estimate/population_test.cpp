@@ -2,6 +2,9 @@
 
 #include <iostream>
 
+#include "greyfit/detail/numeric/normal_distribution.hpp"
+#include "greyfit/detail/sampling/draw_statistics.hpp"
+#include "greyfit/detail/sampling/population_gibbs.hpp"
 #include "greyfit/estimate/function_models.hpp"
 #include "greyfit/estimate/hierarchical.hpp"
 #include "greyfit/estimate/metropolis.hpp"

@@ -1,6 +1,7 @@
 // Metropolis with default options against the reference posteriors of posteriordb.
 #include <iostream>
 
+#include "greyfit/detail/sampling/draw_statistics.hpp"
 #include "greyfit/estimate/metropolis.hpp"
 #include "greyfit/ode/ode_model.hpp"
 #include "support/catch.hpp"

@@ -100,13 +100,13 @@ TEST_CASE("the Jacobian of a system at rest is under error control") {
   CHECK((jacobian.col(4) - linear_decay(time, 0.5, 30, 0, 1)).norm() < 1e-7);
 }
 
-TEST_CASE("hard case 8: power-law damping released from rest has finite derivatives") {
+TEST_CASE("power-law damping released from rest has finite derivatives") {
   const Index steps = GENERATE(0, 4);
   testing::check_model(OdeModel{PowerDamped{}, {.steps_per_sample = steps, .tolerance = 1e-12}},
                        blank(time_range(0, 0.1, 2.5)));
 }
 
-TEST_CASE("hard case 9: outputs come at exactly the times asked and nothing is called beyond") {
+TEST_CASE("outputs come at exactly the times asked and nothing is called beyond") {
   const Index steps = GENERATE(0, 3);
   for (const auto& [step, last, count] : {std::tuple(0.2, 1.0, 6), std::tuple(0.1, 0.3, 4)}) {
     const Eigen::VectorXd time = time_range(0, step, last);
@@ -121,7 +121,7 @@ TEST_CASE("hard case 9: outputs come at exactly the times asked and nothing is c
   }
 }
 
-TEST_CASE("hard case 10: blow-up and stiffness and sticking fail clearly") {
+TEST_CASE("blow-up and stiffness and sticking fail clearly") {
   const auto run = [](const Scalar& system, Index steps = 0) {
     return predict(OdeModel{system, {.steps_per_sample = steps}}, values({1, 1}),
                    {.axis = time_range(0, 0.1, 2)});

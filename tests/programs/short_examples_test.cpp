@@ -27,6 +27,16 @@ std::string run_example(const std::string& name) {
   return result.out;
 }
 
+TEST_CASE("new_estimator fits a population with an estimator of its own") {
+  const auto result = testing::run_program("new_estimator", {});
+  INFO(result.out << result.err);
+  REQUIRE(result.status == 0);
+  CHECK(result.out.starts_with("verdict: good"));
+  CHECK_THAT(result.out, Says("hierarchical: converged") && !Says("unreliable"));
+  // Twelve forks with an sd of 2 Hz put the mean within three standard errors.
+  CHECK_THAT(number_after(result.out, "\nfrequency"), WithinAbs(440, 1.8));
+}
+
 TEST_CASE("two_masses finds the simulated system", "[slow]") {
   const std::string printed = run_example("two_masses");
   CHECK_THAT(number_after(printed, "\nk1 "), WithinRel(100, 0.03));

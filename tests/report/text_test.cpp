@@ -3,6 +3,7 @@
 #include <random>
 #include <sstream>
 
+#include "greyfit/report/html.hpp"
 #include "greyfit/report/progress_bar.hpp"
 #include "support/catch.hpp"
 
@@ -17,6 +18,9 @@ TEST_CASE("Numbers have the digits that their sd supports") {
   CHECK(format_with_sd(2.00012e9, 3.4e5) == "2.00012e9 ± 3.4e5");
   CHECK(format_with_sd(-3.21e-7, 4.5e-8) == "-3.21e-7 ± 0.45e-7");
   CHECK(format_with_sd(-1e-9, 0.5) == "0.00 ± 0.50");
+  CHECK(format_with_sd(1234.5, 3.6e6) == "1234 ± 3.6e6");
+  CHECK(format_with_sd(0, 3.6e6) == "0 ± 3.6e6");
+  CHECK(format_with_sd(-2.5e-9, 3.6e-6) == "-2.5e-9 ± 3.6e-6");
   CHECK(format_with_sd(0.1 + 0.2, 3e-17) == "0.3 ± 3e-17");
   CHECK(format_with_sd(1.5, infinity) == "1.5 ± inf");
   CHECK(format_with_sd(1.5, missing) == "1.5");
@@ -50,6 +54,21 @@ TEST_CASE("A table aligns text and numbers and keeps control characters off the 
         "a [2J     10  m\n"
         "short         kg\n"
         "x\n");
+}
+
+TEST_CASE("Summaries and reports begin with the verdict and keep its words as text") {
+  Posterior fit;
+  fit.doubt(Verdict::unreliable, "run <b>\nis noise", "measure again");
+  std::ostringstream printed;
+  printed << fit;
+  CHECK(
+      printed.str().starts_with("verdict: unreliable - run <b> is noise\nnext: measure again\n\n"));
+  CHECK_THAT(
+      Report("Title").add(fit).html(),
+      Says(
+          "</h1>\n<p class='verdict unreliable'>verdict: unreliable - run &lt;b&gt; is noise</p>"));
+  CHECK(verdict_text(Verdict::good, "all is well") == "verdict: good - all is well\n");
+  CHECK(summary(Estimate{}).starts_with("estimate: "));
 }
 
 TEST_CASE("A summary says what to doubt") {

@@ -7,15 +7,13 @@
 /// No threshold on a coefficient's size is involved, so units do not matter.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
+#include <functional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "greyfit/analysis/validation.hpp"
-#include "greyfit/detail/core/batch.hpp"
+#include "greyfit/core/progress.hpp"
 
 namespace greyfit {
 
@@ -29,15 +27,7 @@ enum class Criterion : std::uint8_t {
 
 /// A criterion's value for one fit. Only differences between fits of the same data mean anything.
 /// @throws InvalidArgument for Criterion::validation if the estimate has no scores.
-[[nodiscard]] inline double criterion_of(const Estimate& estimate, Criterion criterion) {
-  if (criterion == Criterion::validation) {
-    return pooled(estimate.validation).rmse;
-  }
-  const auto fitted = static_cast<double>(estimate.observations - estimate.degrees_of_freedom);
-  const double price =
-      criterion == Criterion::aic ? 2 : std::log(static_cast<double>(estimate.observations));
-  return price * fitted - 2 * estimate.log_likelihood;
-}
+[[nodiscard]] double criterion_of(const Estimate& estimate, Criterion criterion);
 
 /// The options of rank_terms().
 struct TermRanking {
@@ -55,57 +45,44 @@ struct RankedTerms {
   Estimate estimate{};               ///< Its fit, with a score for each held-out experiment.
 };
 
+namespace detail {
+
+using SubsetFit = std::function<Estimate(const std::vector<std::string>& left_out)>;
+
+/// An estimator that is not one of maximum likelihood is judged by the likelihood of its values.
+void supply_likelihood(Estimate& fit, Objective problem);
+
+[[nodiscard]] std::vector<RankedTerms> rank_subsets(const TermRanking& options,
+                                                    const SubsetFit& fit_without);
+
+}  // namespace detail
+
 /// Fits each subset of `options.terms`, with the rest fixed at 0. Returns them best first.
+/// Where the estimator gives no likelihood, AIC and BIC use that of the problem at its values.
 /// @throws InvalidArgument for an unknown name, more than 12 terms, a bound that excludes 0,
 /// or Criterion::validation with nothing held out, here or by the estimator.
 template <Model M, Estimator<Problem<M>> E>
 [[nodiscard]] std::vector<RankedTerms> rank_terms(const E& estimator, const Problem<M>& problem,
                                                   const TermRanking& options,
                                                   const std::vector<DataOf<M>>& held_out = {}) {
-  detail::require(options.terms.size() <= 12, options.terms.size(),
-                  " terms have too many subsets; rank at most 12");
-  const Index count = Index{1} << options.terms.size();
-  const auto has = [](Index subset, std::size_t term) { return (subset >> term) % 2 == 1; };
-  detail::Monitor monitor(options.progress, "ranking", count);
-  std::vector<Estimate> fits = detail::run_batch(options.executor, count, [&](Index subset) {
-    Estimate fit{.status = Status::cancelled};
-    if (monitor.cancelled()) {
-      return fit;
-    }
+  return detail::rank_subsets(options, [&](const std::vector<std::string>& left_out) {
     Problem<M> reduced = problem;
-    for (std::size_t term = 0; term < options.terms.size(); ++term) {
-      if (!has(subset, term)) {
-        reduced.fix(options.terms[term], 0);
-      }
+    for (const std::string& term : left_out) {
+      reduced.fix(term, 0);
     }
-    try {
-      fit = estimator.estimate(reduced);
-      for (const DataOf<M>& experiment : held_out) {
-        fit.validation.push_back(validate(problem.model(), fit, experiment, options.validation));
-      }
-    } catch (const EvaluationError& error) {
-      fit = {.warnings = {{"not_converged", error.what()}}};
+    Estimate fit = estimator.estimate(reduced);
+    if (options.criterion != Criterion::validation) {
+      detail::supply_likelihood(fit, reduced);
     }
-    monitor.advance();
+    for (const DataOf<M>& experiment : held_out) {
+      fit.validation.push_back(validate(problem.model(), fit, experiment, options.validation));
+    }
     return fit;
   });
-  std::vector<RankedTerms> ranking(count);
-  for (Index subset = 0; subset < count; ++subset) {
-    RankedTerms& entry = ranking[subset];
-    entry.estimate = std::move(fits[subset]);
-    if (!entry.estimate.parameters.empty()) {
-      entry.criterion = std::fmin(criterion_of(entry.estimate, options.criterion), infinity);
-    }
-    for (std::size_t term = 0; term < options.terms.size(); ++term) {
-      if (has(subset, term)) {
-        entry.terms.push_back(options.terms[term]);
-      }
-    }
-  }
-  std::ranges::sort(ranking, {}, [](const RankedTerms& entry) {
-    return std::pair(entry.criterion, entry.terms.size());
-  });
-  return ranking;
 }
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/analysis/ranking-inl.hpp"
+#endif

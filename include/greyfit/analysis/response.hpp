@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/core/batch.hpp"
 #include "greyfit/core/error.hpp"
-#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {
@@ -46,8 +46,8 @@ template <Response F>
 [[nodiscard]] inline Eigen::MatrixXd predicted_response(const Objective& objective,
                                                         const Eigen::VectorXd& values,
                                                         Index experiment) {
-  Eigen::VectorXd flat = ObjectiveAccess::predict(objective, values, experiment);
-  const Observed& data = ObjectiveAccess::observed(objective, experiment);
+  Eigen::VectorXd flat = objective.prediction(values, experiment);
+  const Measurements& data = objective.measurements(experiment);
   if (data.parts == 2) {
     flat = flat.reshaped(2, flat.size() / 2).colwise().norm().transpose().eval();
   }

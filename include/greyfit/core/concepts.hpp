@@ -27,7 +27,8 @@
 /// | `prepare(experiment) const` | Checks an experiment once; returns a copy set up for it |
 /// | `static constexpr bool causal = true` | Errors build up along the axis: see LeastSquares |
 ///
-/// Estimators call a model's `const` members from several threads at once.
+/// Estimators call a model's `const` members from several threads at once. One model can
+/// build on another through inner_prediction().
 #pragma once
 
 #include <concepts>
@@ -98,9 +99,9 @@ concept Model = detail::HasParameters<M> && (detail::HasPredict<M> || detail::Ha
 template <typename M>
 concept LinearModel = Model<M> && detail::HasRegressor<M>;
 
-/// An aggregate of options whose `estimate()` accepts the problem P.
+/// Anything whose `estimate()` accepts the problem P. assess() and linearise() help to write one.
 template <typename E, typename P>
-concept Estimator = std::is_aggregate_v<E> && requires(const E& estimator, const P& problem) {
+concept Estimator = requires(const E& estimator, const P& problem) {
   { estimator.estimate(problem) } -> std::derived_from<Estimate>;
 };
 

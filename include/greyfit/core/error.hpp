@@ -4,12 +4,12 @@
 #pragma once
 
 #include <concepts>
-#include <iomanip>
-#include <locale>
+#include <initializer_list>
 #include <ostream>
-#include <sstream>
 #include <stdexcept>
 #include <string>
+
+#include "greyfit/core/types.hpp"
 
 namespace greyfit {
 
@@ -44,25 +44,42 @@ namespace detail {
 template <typename T>
 concept Printable = requires(std::ostream& stream, const T& value) { stream << value; };
 
+/// Refers to anything printable, so that each message does not compile a stream of its own.
+class MessagePart {
+ public:
+  explicit MessagePart(const char* text)
+      : value_(text), print_([](std::ostream& stream, const void* value) {
+          stream << static_cast<const char*>(value);
+        }) {}
+
+  template <Printable T>
+  explicit MessagePart(const T& part)
+      : value_(&part), print_([](std::ostream& stream, const void* value) {
+          stream << *static_cast<const T*>(value);
+        }) {}
+
+  void print(std::ostream& stream) const { print_(stream, value_); }
+
+ private:
+  const void* value_;
+  void (*print_)(std::ostream&, const void*);
+};
+
+[[nodiscard]] std::string join_parts(std::initializer_list<MessagePart> parts);
+
 /// Joins the parts as a stream prints them, whatever the global locale.
 template <Printable... Parts>
 [[nodiscard]] std::string concat(const Parts&... parts) {
-  std::ostringstream stream;
-  stream.imbue(std::locale::classic());
-  stream.precision(10);
-  (stream << ... << parts);
-  return stream.str();
+  return join_parts({MessagePart(parts)...});
 }
 
 /// A number for a message, to a few significant digits.
-[[nodiscard]] inline std::string rounded(double value, int digits) {
-  return concat(std::setprecision(digits), value);
-}
+[[nodiscard]] std::string rounded(double value, int digits);
 
 /// Throws. Kept out of line so that a check costs a hot loop one branch.
 template <std::derived_from<Error> Exception = InvalidArgument, Printable... Parts>
 [[noreturn, gnu::noinline, gnu::cold]] void fail(const Parts&... parts) {
-  throw Exception(concat(parts...));
+  throw Exception(join_parts({MessagePart(parts)...}));
 }
 
 template <std::derived_from<Error> Exception = InvalidArgument, Printable... Parts>
@@ -74,3 +91,7 @@ void require(bool condition, const Parts&... parts) {
 
 }  // namespace detail
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/core/error-inl.hpp"
+#endif

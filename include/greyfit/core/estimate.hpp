@@ -2,13 +2,10 @@
 /// What every estimator returns.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "greyfit/core/parameter.hpp"
@@ -105,64 +102,34 @@ struct Estimate {
 
   /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
   /// @throws InvalidArgument if there is no such parameter.
-  [[nodiscard]] Index index_of(std::string_view name) const {
-    return detail::require_one(parameters, name);
-  }
+  [[nodiscard]] Index index_of(std::string_view name) const;
 
   /// The result for a parameter. @throws InvalidArgument if there is none.
-  [[nodiscard]] const ParameterEstimate& operator[](std::string_view name) const {
-    return parameters[index_of(name)];
-  }
+  [[nodiscard]] const ParameterEstimate& operator[](std::string_view name) const;
 
   /// All values, in the order of `parameters`.
-  [[nodiscard]] Eigen::VectorXd values() const {
-    Eigen::VectorXd all(std::ssize(parameters));
-    std::ranges::transform(parameters, all.begin(), &ParameterEstimate::value);
-    return all;
-  }
+  [[nodiscard]] Eigen::VectorXd values() const;
 
   /// The correlation of two estimates; NaN if either is fixed or undetermined.
   /// @throws InvalidArgument if there is no such parameter.
-  [[nodiscard]] double correlation(std::string_view first, std::string_view second) const {
-    const Index i = index_of(first);
-    const Index j = index_of(second);
-    const double scale = parameters[i].sd * parameters[j].sd;
-    return std::isfinite(scale) && scale > 0 ? covariance(i, j) / scale : missing;
-  }
+  [[nodiscard]] double correlation(std::string_view first, std::string_view second) const;
 
   /// Whether there is a warning with this code.
-  [[nodiscard]] bool has_warning(std::string_view code) const {
-    return std::ranges::find(warnings, code, &Warning::code) != warnings.end();
-  }
+  [[nodiscard]] bool has_warning(std::string_view code) const;
 
   /// Takes on a verdict, with its reason and advice, if it is worse than the present one.
-  void doubt(Verdict worse, std::string why, std::string remedy = {}) {
-    if (worse > verdict) {
-      verdict = worse;
-      reason = std::move(why);
-      advice = std::move(remedy);
-    }
-  }
+  void doubt(Verdict worse, std::string why, std::string remedy = {});
 };
 
 namespace detail {
 
 /// Fills in `parameters` and `covariance`, both over all parameters, fixed ones included.
-inline void set_parameters(Estimate& estimate, std::span<const Parameter> parameters,
-                           const Eigen::VectorXd& values, const Eigen::MatrixXd& covariance) {
-  estimate.parameters.clear();
-  estimate.covariance = covariance;
-  for (Index i = 0; i < values.size(); ++i) {
-    const Parameter& parameter = parameters[i];
-    const bool on_bound = values[i] <= parameter.lower || values[i] >= parameter.upper;
-    estimate.parameters.push_back({.name = parameter.name,
-                                   .unit = parameter.unit,
-                                   .value = values[i],
-                                   .sd = parameter.fixed ? 0.0 : std::sqrt(covariance(i, i)),
-                                   .fixed = parameter.fixed,
-                                   .at_bound = on_bound && !parameter.fixed});
-  }
-}
+void set_parameters(Estimate& estimate, std::span<const Parameter> parameters,
+                    const Eigen::VectorXd& values, const Eigen::MatrixXd& covariance);
 
 }  // namespace detail
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/core/estimate-inl.hpp"
+#endif

@@ -5,13 +5,9 @@
 ///     Metropolis{.seed = 1, .executor = ThreadExecutor{}}.estimate(problem);
 #pragma once
 
-#include <algorithm>
-#include <atomic>
 #include <concepts>
-#include <exception>
 #include <functional>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -35,14 +31,7 @@ concept Executor =
 /// Runs the items in order on the calling thread.
 struct SerialExecutor {
   /// See Executor.
-  [[nodiscard]] static std::vector<std::string> map(Index count, const WorkItem& work) {
-    std::vector<std::string> results;
-    results.reserve(count);
-    for (Index i = 0; i < count; ++i) {
-      results.push_back(work(i));
-    }
-    return results;
-  }
+  [[nodiscard]] static std::vector<std::string> map(Index count, const WorkItem& work);
 };
 
 /// Deals the items out to threads as they become free.
@@ -50,42 +39,13 @@ struct ThreadExecutor {
   int threads = 0;  ///< 0 means one for each core.
 
   /// See Executor. @throws InvalidArgument if `threads` is negative.
-  [[nodiscard]] std::vector<std::string> map(Index count, const WorkItem& work) const {
-    detail::require(threads >= 0, "the number of threads cannot be ", threads);
-    std::vector<std::string> results(count);
-    std::vector<std::exception_ptr> errors(count);
-    std::atomic<Index> next = 0;
-    // Items start in order, so all before a failed one run, and the first error is reproducible.
-    const auto serve = [&] {
-      for (Index i = next++; i < count; i = next++) {
-        try {
-          results[i] = work(i);
-        } catch (...) {
-          errors[i] = std::current_exception();
-          next = count;
-        }
-      }
-    };
-    {
-      const Index cores = std::thread::hardware_concurrency();
-      std::vector<std::jthread> helpers;
-      for (Index i = 1; i < std::min(threads > 0 ? threads : cores, count); ++i) {
-        helpers.emplace_back(serve);
-      }
-      serve();
-    }
-    for (const std::exception_ptr& error : errors) {
-      if (error) {
-        std::rethrow_exception(error);
-      }
-    }
-    return results;
-  }
+  [[nodiscard]] std::vector<std::string> map(Index count, const WorkItem& work) const;
 };
 
 /// Holds any Executor; the type of every `executor` option. Serial by default.
 class AnyExecutor {
  public:
+  /// A SerialExecutor.
   AnyExecutor() = default;
 
   /// Keeps a copy of `executor`.
@@ -101,9 +61,7 @@ class AnyExecutor {
   [[nodiscard]] bool serial() const { return serial_; }
 
   /// See Executor.
-  [[nodiscard]] std::vector<std::string> map(Index count, const WorkItem& work) const {
-    return map_(count, work);
-  }
+  [[nodiscard]] std::vector<std::string> map(Index count, const WorkItem& work) const;
 
  private:
   std::function<std::vector<std::string>(Index, const WorkItem&)> map_ = &SerialExecutor::map;
@@ -111,3 +69,7 @@ class AnyExecutor {
 };
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/core/executor-inl.hpp"
+#endif

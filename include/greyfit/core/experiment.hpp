@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <complex>
 #include <concepts>
 #include <string>
@@ -75,47 +74,21 @@ template <Measurable Value>
   return experiment.name.empty() ? concat("experiment ", position + 1) : experiment.name;
 }
 
-template <int Columns>
-void require_finite(const Eigen::Matrix<double, Eigen::Dynamic, Columns>& columns,
-                    std::string_view label, std::string_view what) {
-  for (Index at = 0; at < columns.size(); ++at) {
-    if (!std::isfinite(columns.data()[at])) {
-      fail(label, ": ", what, " is missing or infinite in row ", at % columns.rows() + 1,
-           "; only outputs may have gaps");
-    }
-  }
-}
+void require_increasing(const Eigen::VectorXd& time, std::string_view label);
 
-inline void require_increasing(const Eigen::VectorXd& time, std::string_view label) {
-  require_finite(time, label, "the time");
-  for (Index row = 1; row < time.size(); ++row) {
-    if (time[row] <= time[row - 1]) {
-      fail(label, ": time ", time[row] < time[row - 1] ? "runs backwards" : "stands still",
-           " in row ", row + 1, ", from ", time[row - 1], " to ", time[row],
-           "; sort the rows, or split the record into runs");
-    }
-  }
-}
+void check_columns(const Eigen::VectorXd& axis, const Eigen::MatrixXd& inputs, Index output_rows,
+                   Index outputs, const Eigen::MatrixXd& weights, std::string_view label);
 
 /// Refuses shapes that disagree, and gaps anywhere but in the outputs.
 template <Measurable Value>
 void check_experiment(const BasicExperiment<Value>& experiment, std::string_view label) {
-  const Index rows = experiment.samples();
-  const auto& [axis, inputs, outputs, weights, name] = experiment;
-  require(rows > 0, label, " has no samples on its axis");
-  require(outputs.size() == 0 || outputs.rows() == rows, label, " has ", rows,
-          " points on its axis but ", outputs.rows(), " rows of outputs");
-  require(inputs.size() == 0 || inputs.rows() == rows, label, " has ", rows,
-          " points on its axis but ", inputs.rows(), " rows of inputs");
-  require(weights.size() == 0 || (weights.rows() == rows && weights.cols() == outputs.cols()),
-          label, ": the weights must have the shape of the outputs");
-  require_finite(axis, label, "the axis (time or frequency)");
-  require_finite(inputs, label, "an input");
-  require_finite(weights, label, "a weight");
-  require(std::none_of(weights.data(), weights.data() + weights.size(),
-                       [](double weight) { return weight < 0; }),
-          label, ": a weight is negative");
+  check_columns(experiment.axis, experiment.inputs, experiment.outputs.rows(),
+                experiment.outputs.cols(), experiment.weights, label);
 }
 
 }  // namespace detail
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/core/experiment-inl.hpp"
+#endif

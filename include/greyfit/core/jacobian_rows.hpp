@@ -14,19 +14,15 @@
 
 namespace greyfit {
 
-namespace detail {
-
-/// Consecutive real rows. A complex value takes two: real part, then imaginary.
+/// Consecutive real rows of a Jacobian. A complex value takes two: real part, then imaginary.
 struct JacobianBlock {
-  static constexpr Index capacity = 128;
+  static constexpr Index capacity = 128;  ///< So many rows of a few columns stay in the cache.
 
-  Eigen::MatrixXd rows;  ///< The derivatives, and the value in a last column.
-  std::array<Index, capacity> samples{};
-  std::array<Index, capacity> outputs{};
-  Index size = 0;
+  Eigen::MatrixXd rows;                   ///< The derivatives, and the value in a last column.
+  std::array<Index, capacity> samples{};  ///< The sample of each row.
+  std::array<Index, capacity> outputs{};  ///< The output of each row.
+  Index size = 0;                         ///< How many rows are filled.
 };
-
-}  // namespace detail
 
 /// Receives the predictions of a model that supplies its own Jacobian. Add every
 /// sample of every output once, each output's samples in order:
@@ -56,12 +52,12 @@ class JacobianRows {
     append(sample, output, prediction.imag(), [&](Index k) { return derivatives[k].imag(); });
   }
 
- private:
-  friend class Objective;
+  /// For calling a model's `jacobian()` yourself: `consume` gets each block, and may overwrite it.
+  /// `wanted` must outlive this.
 
-  JacobianRows(std::span<const Index> wanted, std::function<void(detail::JacobianBlock&)> consume)
+  JacobianRows(std::span<const Index> wanted, std::function<void(JacobianBlock&)> consume)
       : wanted_(wanted), consume_(std::move(consume)) {
-    block_.rows.resize(detail::JacobianBlock::capacity, std::ssize(wanted) + 1);
+    block_.rows.resize(JacobianBlock::capacity, std::ssize(wanted) + 1);
   }
 
   /// Hands over what is left, and returns the number of real rows in all.
@@ -70,6 +66,7 @@ class JacobianRows {
     return total_;
   }
 
+ private:
   void require_width(Index given) const {
     if (given < std::ssize(wanted_)) [[unlikely]] {
       detail::fail("the model's jacobian() gave ", Index{given}, " derivatives where ",
@@ -82,12 +79,12 @@ class JacobianRows {
     const Index width = std::ssize(wanted_);
     double* row = block_.rows.data() + block_.size;
     for (Index k = 0; k < width; ++k) {
-      row[k * detail::JacobianBlock::capacity] = derivative(k);
+      row[k * JacobianBlock::capacity] = derivative(k);
     }
-    row[width * detail::JacobianBlock::capacity] = value;
+    row[width * JacobianBlock::capacity] = value;
     block_.samples[block_.size] = sample;
     block_.outputs[block_.size] = output;
-    if (++block_.size == detail::JacobianBlock::capacity) [[unlikely]] {
+    if (++block_.size == JacobianBlock::capacity) [[unlikely]] {
       flush();
     }
   }
@@ -101,8 +98,8 @@ class JacobianRows {
   }
 
   std::span<const Index> wanted_;
-  std::function<void(detail::JacobianBlock&)> consume_;
-  detail::JacobianBlock block_;
+  std::function<void(JacobianBlock&)> consume_;
+  JacobianBlock block_;
   Index total_ = 0;
 };
 

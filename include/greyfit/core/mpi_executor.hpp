@@ -27,7 +27,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/executor.hpp"
-#include "greyfit/detail/core/batch.hpp"
+#include "greyfit/detail/core/packing.hpp"
 
 namespace greyfit {
 
@@ -262,7 +262,13 @@ class MpiSession {
   [[nodiscard]] int ranks() const { return channel_->ranks(); }
 
   /// An executor over all ranks, each of which runs its share on `local`: a ThreadExecutor, say.
+  /// @throws InvalidArgument if `local` is not serial, but MPI does not allow threads.
   [[nodiscard]] MpiExecutor executor(AnyExecutor local = {}) const {
+    int level = 0;
+    MPI_Query_thread(&level);
+    detail::require(local.serial() || level >= MPI_THREAD_FUNNELED,
+                    "this MPI allows no threads within a rank; start it with MPI_Init_thread and "
+                    "MPI_THREAD_FUNNELED, or use more ranks");
     return {channel_, std::move(local)};
   }
 

@@ -2,13 +2,11 @@
 /// A named unknown of a model, with its unit, start, bounds and prior.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "greyfit/core/error.hpp"
@@ -29,6 +27,9 @@ struct Parameter {
   bool fixed = false;           ///< Held at `value`.
   bool per_experiment = false;  ///< One copy for each experiment: `name[1]`, `name[2]`, ...
   Prior prior{};                ///< Uniform between the bounds unless given.
+  /// With `fixed`: an estimator that can tell may free it if the data need it. Objective::fix() and
+  /// release() clear this.
+  bool provisional = false;
 };
 
 /// What `parameters()` returns: an array or a vector of Parameter.
@@ -49,9 +50,7 @@ template <ParameterList List>
 }
 
 /// The name of an experiment's own copy of a parameter; `experiment` counts from 0.
-[[nodiscard]] inline std::string indexed_name(std::string_view name, Index experiment) {
-  return std::string(name) + "[" + std::to_string(experiment + 1) + "]";
-}
+[[nodiscard]] std::string indexed_name(std::string_view name, Index experiment);
 
 /// The positions of `name`, or of all its copies `name[1]`, `name[2]`, ...
 template <Named Item>
@@ -93,57 +92,19 @@ template <Named Item>
 }
 
 /// Refuses empty or repeated names, crossed bounds and values outside them.
-inline void check_parameters(std::span<const Parameter> parameters) {
-  std::unordered_set<std::string_view> seen;
-  for (const Parameter& parameter : parameters) {
-    const std::string& name = parameter.name;
-    require(!name.empty(), "parameter ", seen.size() + 1, " has no name");
-    require(seen.insert(name).second, "two parameters are named '", name, "'");
-    require(std::isfinite(parameter.value), "parameter '", name, "' has the value ",
-            parameter.value, "; give it a finite one");
-    require(parameter.fixed || parameter.lower < parameter.upper, "parameter '", name,
-            "' has no room between its bounds ", parameter.lower, " and ", parameter.upper,
-            "; widen them, or fix it");
-    require(Interval{parameter.lower, parameter.upper}.contains(parameter.value), "parameter '",
-            name, "' has the value ", parameter.value, ", outside its bounds [", parameter.lower,
-            ", ", parameter.upper, "]");
-  }
-}
+void check_parameters(std::span<const Parameter> parameters);
 
-[[nodiscard]] inline Eigen::VectorXd values_of(std::span<const Parameter> parameters) {
-  Eigen::VectorXd values(std::ssize(parameters));
-  for (Index i = 0; i < values.size(); ++i) {
-    values[i] = parameters[i].value;
-  }
-  return values;
-}
+[[nodiscard]] Eigen::VectorXd values_of(std::span<const Parameter> parameters);
 
-[[nodiscard]] inline std::vector<Index> free_indices(std::span<const Parameter> parameters) {
-  std::vector<Index> indices;
-  for (Index i = 0; i < std::ssize(parameters); ++i) {
-    if (!parameters[i].fixed) {
-      indices.push_back(i);
-    }
-  }
-  return indices;
-}
+[[nodiscard]] std::vector<Index> free_indices(std::span<const Parameter> parameters);
 
 /// The joint log prior of the free parameters: minus infinity outside the bounds.
-[[nodiscard]] inline double log_prior(std::span<const Parameter> parameters,
-                                      const Eigen::VectorXd& values) {
-  double sum = 0;
-  for (Index i = 0; i < values.size(); ++i) {
-    const Parameter& parameter = parameters[i];
-    if (parameter.fixed) {
-      continue;
-    }
-    if (!Interval{parameter.lower, parameter.upper}.contains(values[i])) {
-      return -infinity;
-    }
-    sum += parameter.prior.log_density(values[i]);
-  }
-  return sum;
-}
+[[nodiscard]] double log_prior(std::span<const Parameter> parameters,
+                               const Eigen::VectorXd& values);
 
 }  // namespace detail
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/core/parameter-inl.hpp"
+#endif

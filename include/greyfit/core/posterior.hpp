@@ -2,8 +2,6 @@
 /// What a sampler returns: an Estimate, with the draws behind it.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <string_view>
 
 #include "greyfit/core/error.hpp"
@@ -15,16 +13,8 @@ namespace greyfit {
 namespace detail {
 
 /// The quantile of sorted values, interpolated linearly (Hyndman and Fan's type 7).
-[[nodiscard]] inline double sorted_quantile(const Eigen::Ref<const Eigen::VectorXd>& sorted,
-                                            double probability) {
-  require(probability >= 0 && probability <= 1, "a probability lies in [0, 1], not at ",
-          probability);
-  require(sorted.size() > 0, "there are no draws to take a quantile of");
-  const double position = probability * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<Index>(position);
-  const Index above = std::min(below + 1, sorted.size() - 1);
-  return std::lerp(sorted[below], sorted[above], position - static_cast<double>(below));
-}
+[[nodiscard]] double sorted_quantile(const Eigen::Ref<const Eigen::VectorXd>& sorted,
+                                     double probability);
 
 }  // namespace detail
 
@@ -39,11 +29,11 @@ struct Posterior : Estimate {
 
   /// The value below which a share `probability` of a parameter's draws lie.
   /// @throws InvalidArgument for an unknown name or a probability outside [0, 1].
-  [[nodiscard]] double quantile(std::string_view name, double probability) const {
-    Eigen::VectorXd sorted = draws.col(index_of(name));
-    std::sort(sorted.begin(), sorted.end());
-    return detail::sorted_quantile(sorted, probability);
-  }
+  [[nodiscard]] double quantile(std::string_view name, double probability) const;
 };
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/core/posterior-inl.hpp"
+#endif

@@ -60,6 +60,19 @@ namespace detail {
 
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
+#ifdef GREYFIT_COMPILED
+/// Flags such as -march and -fsanitize change how Eigen allocates, and a matrix must be freed as it
+/// was allocated. greyfit::compiled defines this for its own flags, so a mismatch fails to link.
+template <int Alignment, bool PlainMalloc>
+bool compile_greyfit_with_the_same_flags();
+
+template <>
+bool compile_greyfit_with_the_same_flags<EIGEN_DEFAULT_ALIGN_BYTES, EIGEN_MALLOC_ALREADY_ALIGNED>();
+
+inline const bool flags_agree =
+    compile_greyfit_with_the_same_flags<EIGEN_DEFAULT_ALIGN_BYTES, EIGEN_MALLOC_ALREADY_ALIGNED>();
+#endif
+
 [[nodiscard]] inline std::span<const double> as_span(const Eigen::VectorXd& vector) {
   return {vector.data(), static_cast<std::size_t>(vector.size())};
 }

@@ -2,11 +2,10 @@
 /// The combinations of parameters that an experiment can determine.
 #pragma once
 
-#include <cmath>
 #include <string>
 #include <vector>
 
-#include "greyfit/detail/solver/linearisation.hpp"
+#include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {
 
@@ -24,58 +23,10 @@ struct BaseParameters {
 /// column is a combination of theirs, to within `tolerance` of its norm, joins them.
 /// A column below 1e-13 of the largest is taken for rounding error.
 /// @throws EvaluationError if the model fails or is not finite there.
-[[nodiscard]] inline BaseParameters base_parameters(const Objective& objective,
-                                                    double tolerance = 1e-8) {
-  const std::vector<Parameter>& parameters = objective.parameters();
-  const std::vector<Index> free = detail::free_indices(parameters);
-  const detail::Linearisation model =
-      detail::linearise(objective, objective.values(), Eigen::VectorXd::Ones(objective.outputs()));
-  if (!model.finite()) {
-    detail::explain_failure(objective, objective.values());
-  }
-  const Eigen::MatrixXd columns = model.triangle();
-  const Eigen::VectorXd norms = model.column_norms();
-
-  // Gram-Schmidt: the leading columns times `recipes` are the orthonormal `basis`.
-  Eigen::MatrixXd basis = Eigen::MatrixXd::Zero(norms.size(), norms.size());
-  Eigen::MatrixXd recipes = basis;
-  std::vector<Index> leaders;
-  BaseParameters base{.combinations = Eigen::MatrixXd::Zero(norms.size(), std::ssize(parameters))};
-  for (Index k = 0; k < norms.size(); ++k) {
-    if (norms[k] <= 1e-13 * norms.maxCoeff()) {
-      continue;
-    }
-    const Index rank = std::ssize(leaders);
-    Eigen::VectorXd rest = columns.col(k);
-    Eigen::VectorXd shares = Eigen::VectorXd::Zero(norms.size());
-    for (Index pass = 0; pass < 2 * rank; ++pass) {  // Twice is enough against rounding.
-      const double overlap = basis.col(pass % rank).dot(rest);
-      rest -= overlap * basis.col(pass % rank);
-      shares += overlap * recipes.col(pass % rank);
-    }
-    const std::string& name = parameters[free[k]].name;
-    if (rest.norm() > tolerance * norms[k]) {
-      shares[rank] = -1;
-      basis.col(rank) = rest / rest.norm();
-      recipes.col(rank) = -shares / rest.norm();
-      leaders.push_back(k);
-      base.names.push_back(name);
-      base.formulas.push_back(name);
-      base.combinations(rank, free[k]) = 1;
-      continue;
-    }
-    for (Index i = 0; i < rank; ++i) {
-      if (std::abs(shares[i]) * norms[leaders[i]] > tolerance * norms[k]) {
-        const std::string size = detail::rounded(std::abs(shares[i]), 6);
-        base.formulas[i] += shares[i] < 0 ? " - " : " + ";
-        base.formulas[i] += size == "1" ? "" : size + " ";
-        base.formulas[i] += name;
-        base.combinations(i, free[k]) = shares[i];
-      }
-    }
-  }
-  base.combinations.conservativeResize(std::ssize(leaders), Eigen::NoChange);
-  return base;
-}
+[[nodiscard]] BaseParameters base_parameters(const Objective& objective, double tolerance = 1e-8);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/solver/base_parameters-inl.hpp"
+#endif

@@ -15,15 +15,12 @@
 /// - Only the mean and new specimens are held within the bounds, not the measured specimens.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
+#include <concepts>
 #include <cstdint>
-#include <optional>
-#include <tuple>
-#include <utility>
+#include <functional>
 #include <vector>
 
-#include "greyfit/detail/sampling/specimen_likelihood.hpp"
+#include "greyfit/core/concepts.hpp"
 #include "greyfit/estimate/population.hpp"
 
 namespace greyfit {
@@ -45,223 +42,32 @@ struct Hierarchical {
   /// @throws InvalidArgument for bad options or a specimen whose noise cannot be estimated, and
   /// whatever SeparateFits throws.
   [[nodiscard]] Population estimate(const std::vector<Objective>& specimens) const;
-};
 
-namespace detail {
-
-struct GibbsStretch {
-  GibbsState end{};
-  Eigen::MatrixXd draws{};          ///< A row a draw: a new specimen, the mean, the sds; scaled.
-  Eigen::MatrixXd specimen_sums{};  ///< Over the draws; a row for each specimen.
-  bool cancelled = false;
-};
-
-auto fields(MaybeConst<GibbsStretch> auto& item) {
-  return std::tie(item.end, item.draws, item.specimen_sums, item.cancelled);
-}
-
-class HierarchicalRun {
- public:
-  HierarchicalRun(const Hierarchical& options, const std::vector<Objective>& specimens,
-                  const std::vector<Parameter>& parameters, Population& population)
-      : options_(options),
-        specimens_(specimens),
-        population_(population),
-        scaling_(parameters, population),
-        size_(scaling_.scale.size()),
-        model_(scaling_.prior_model()),
-        monitor_(std::in_place, options.progress, "hierarchical: warming up",
-                 options.warmup * options.chains) {}
-
-  void run() {
-    linearise_at_fits();
-    scatter();
-    const Index third = options_.warmup / 3;
-    for (int round = 0; round < 2 && third > 0 && !cancelled_; ++round) {
-      advance(third, 1);
-      relinearise();
-    }
-    advance(options_.warmup - 2 * third, 1);
-    const Population fits = population_;
-    for (const Index thinning : {1, 3, 9}) {
-      monitor_.emplace(options_.progress, "hierarchical: sampling",
-                       options_.draws * options_.chains);
-      advance(options_.draws, std::min<Index>(options_.draws, 4), thinning);
-      if (draws_.rows() == 0) {
-        break;
-      }
-      population_ = fits;
-      if (summarise() || cancelled_ || draws_.rows() < 1000) {
-        break;
+  /// The same with another estimator in place of `fit`, such as OutputError or JointFit. A
+  /// specimen's likelihood is then the normal with its fit's values and covariance, and the fit is
+  /// made without the priors, which apply to the mean.
+  /// @throws InvalidArgument also if `fit` is set, or a result lacks a parameter of the model.
+  template <std::derived_from<Objective> P, Estimator<P> E>
+  [[nodiscard]] Population estimate(std::vector<P> specimens, const E& estimator) const {
+    const std::vector<Objective> given(specimens.begin(), specimens.end());
+    for (Objective& specimen : specimens) {
+      for (Parameter& parameter : specimen.mutable_parameters()) {
+        if (!parameter.per_experiment) {
+          parameter.prior = {};
+        }
       }
     }
-    population_.status = std::max(population_.status, fits.status);
-    population_.status = cancelled_ ? Status::cancelled : population_.status;
+    return estimate_by(
+        given, [&](Index specimen) -> Estimate { return estimator.estimate(specimens[specimen]); });
   }
 
  private:
-  [[nodiscard]] Index count() const { return std::ssize(specimens_); }
-
-  [[nodiscard]] Information information(Index i, const Eigen::VectorXd& values) const {
-    return specimen_information(specimens_[i], values, population_.specimens[i].noise_sd,
-                                inflations_[i], options_.fit.loss, scaling_);
-  }
-
-  void linearise_at_fits() {
-    inflations_ = run_batch(options_.executor, count(), [&](Index i) {
-      return variance_inflation(specimens_[i], population_.specimens[i], options_.fit.loss);
-    });
-    model_.specimens = run_batch(options_.executor, count(), [&](Index i) {
-      return for_specimen(i, [&] { return information(i, population_.specimens[i].values()); });
-    });
-  }
-
-  void relinearise() {
-    if (cancelled_) {
-      return;
-    }
-    model_.specimens = run_batch(options_.executor, count(), [&](Index i) {
-      try {
-        const Eigen::VectorXd shared = scaling_.values(specimen_means_.row(i));
-        return information(
-            i, values_given(specimens_[i], population_.specimens[i], shared, options_.fit.loss));
-      } catch (const EvaluationError&) {
-        return model_.specimens[i];  // The last point at which the model worked must do.
-      }
-    });
-  }
-
-  /// Starts with sds from far below to above that of the fits, which is about 0.2.
-  void scatter() {
-    Random random(options_.seed);
-    for (Index chain = 0; chain < options_.chains; ++chain) {
-      GibbsState& state = states_.emplace_back(
-          GibbsState{Eigen::VectorXd(size_), Eigen::MatrixXd::Zero(size_, size_)});
-      for (Index k = 0; k < size_; ++k) {
-        const Interval& bounds = scaling_.bounds[k];
-        state.mean[k] = random.uniform(std::max(bounds.lower, -0.2), std::min(bounds.upper, 0.2));
-        state.precision(k, k) = std::pow(10, random.uniform(0, 3));
-      }
-    }
-  }
-
-  [[nodiscard]] GibbsStretch run_chain(Index chain, Index length, Index thinning) {
-    PopulationGibbs gibbs(model_, states_[chain], Random(options_.seed, streams_ + chain));
-    Eigen::MatrixXd draws(length, 3 * size_);
-    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(count(), size_);
-    Index row = 0;
-    for (bool going = !monitor_->cancelled(); row < length && going; going = monitor_->advance()) {
-      for (Index sweep = 0; sweep < thinning; ++sweep) {
-        gibbs.sweep();
-      }
-      const Eigen::VectorXd& mean = gibbs.state().mean;
-      const Eigen::MatrixXd root = gibbs.spread_root();
-      draws.row(row).segment(0, size_) =
-          bounded_normal(mean, root, scaling_.bounds, gibbs.random());
-      draws.row(row).segment(size_, size_) = mean;
-      draws.row(row++).segment(2 * size_, size_) = root.rowwise().norm();
-      sums += gibbs.specimens();
-    }
-    return {gibbs.state(), draws.topRows(row), sums, monitor_->cancelled()};
-  }
-
-  /// Runs the chains in turns, so that cancelling leaves them equally long.
-  void advance(Index draws, Index turns, Index thinning = 1) {
-    std::vector<Eigen::MatrixXd> drawn(options_.chains, Eigen::MatrixXd(draws, 3 * size_));
-    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(count(), size_);
-    Index length = 0;
-    Index summed = 0;
-    for (Index turn = 1; turn <= turns && !cancelled_; ++turn) {
-      Index part = draws * turn / turns - length;
-      const std::vector<GibbsStretch> stretches =
-          run_batch(options_.executor, options_.chains,
-                    [&](Index chain) { return run_chain(chain, part, thinning); });
-      streams_ += options_.chains;
-      for (Index chain = 0; chain < options_.chains; ++chain) {
-        const GibbsStretch& stretch = stretches[chain];
-        states_[chain] = stretch.end;
-        drawn[chain].middleRows(length, stretch.draws.rows()) = stretch.draws;
-        part = std::min(part, stretch.draws.rows());
-        sums += stretch.specimen_sums;
-        summed += stretch.draws.rows();
-        cancelled_ = cancelled_ || stretch.cancelled;
-      }
-      length += part;
-    }
-    specimen_means_ = sums / static_cast<double>(summed);
-    draws_ = stack_chains(drawn, length);
-  }
-
-  /// Returns whether the chains have converged.
-  bool summarise() {
-    population_.chains = options_.chains;
-    population_.draws.resize(draws_.rows(), std::ssize(scaling_.parameters));
-    for (Index row = 0; row < draws_.rows(); ++row) {
-      population_.draws.row(row) = scaling_.values(draws_.row(row).head(size_));
-    }
-    set_moments(population_, scaling_.parameters, population_.draws);
-    const Eigen::MatrixXd of_mean = covariance_of_rows(draws_.middleCols(size_, size_));
-    std::vector<ChainDiagnostics> diagnostics(scaling_.parameters.size());
-    ChainDiagnoser diagnose;
-    for (Index k = 0; k < size_; ++k) {
-      const Index i = scaling_.free[k];
-      const ChainDiagnostics mean = diagnose(chains_of(draws_, size_ + k, options_.chains));
-      const ChainDiagnostics sd = diagnose(chains_of(draws_, 2 * size_ + k, options_.chains));
-      diagnostics[i] = {std::max(mean.r_hat, sd.r_hat), std::min(mean.bulk_ess, sd.bulk_ess),
-                        std::min(mean.tail_ess, sd.tail_ess)};
-      population_.standard_error[i] = scaling_.scale[k] * std::sqrt(of_mean(k, k));
-      const Parameter& parameter = scaling_.parameters[i];
-      population_.specimen_values.col(i) =
-          (scaling_.centre[k] + scaling_.scale[k] * specimen_means_.col(k).array())
-              .max(parameter.lower)
-              .min(parameter.upper);
-      // No data reach it, so only our default priors hold it in.
-      if (count_undetermined(population_, i) == count() && of_mean(k, k) > 0.25 &&
-          std::isinf(parameter.upper - parameter.lower)) {
-        mark_undetermined(population_, i);
-        population_.standard_error[i] = infinity;
-      }
-    }
-    judge_chains(population_, diagnostics, "raise draws, or fix parameters that no specimen shows");
-    return population_.status == Status::converged;
-  }
-
-  const Hierarchical& options_;
-  const std::vector<Objective>& specimens_;
-  Population& population_;
-  PopulationScaling scaling_;
-  Index size_;
-  GibbsModel model_;
-  std::optional<Monitor> monitor_;
-  std::vector<double> inflations_;
-  std::vector<GibbsState> states_;
-  Eigen::MatrixXd draws_;           ///< The latest, chain after chain; see GibbsStretch.
-  Eigen::MatrixXd specimen_means_;  ///< Over the latest sweeps; scaled.
-  std::uint64_t streams_ = 1;       ///< The next unused random stream.
-  bool cancelled_ = false;
+  [[nodiscard]] Population estimate_by(const std::vector<Objective>& specimens,
+                                       const std::function<Estimate(Index)>& other) const;
 };
 
-}  // namespace detail
-
-inline Population Hierarchical::estimate(const std::vector<Objective>& specimens) const {
-  detail::require(draws > 0, "a chain needs at least one draw, not ", draws);
-  detail::require(chains > 0, "a sampler needs at least one chain, not ", chains);
-  detail::require(warmup >= 0, "the warm-up cannot be ", warmup, " sweeps");
-  const std::vector<Parameter> parameters = detail::population_parameters(specimens);
-  Population population =
-      detail::summarise_fits(parameters, detail::fit_specimens(specimens, fit, executor, progress));
-  population.method = "hierarchical";
-  if (population.status == Status::cancelled) {
-    return population;
-  }
-  for (std::size_t i = 0; i < specimens.size(); ++i) {
-    const Estimate& own = population.specimens[i];
-    detail::require(own.noise_known || (own.degrees_of_freedom > 0 && own.noise_sd.minCoeff() > 0),
-                    "specimen ", i + 1,
-                    " is fitted exactly, so its noise is unknown; declare it with set_noise()");
-  }
-  detail::HierarchicalRun(*this, specimens, parameters, population).run();
-  return population;
-}
-
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/sampling/hierarchical-inl.hpp"
+#endif

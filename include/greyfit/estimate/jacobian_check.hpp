@@ -3,9 +3,7 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "greyfit/detail/numeric/finite_difference.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {
@@ -20,30 +18,10 @@ struct JacobianCheck {
 /// with right derivatives gives an error below about 1e-5. Use it on a hand-written
 /// `jacobian()`, and on a model with a jump, which dual numbers do not see.
 /// @throws EvaluationError if the model fails there.
-[[nodiscard]] inline JacobianCheck check_jacobian(const Objective& objective) {
-  const Eigen::VectorXd values = objective.values();
-  JacobianCheck worst;
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
-    const Eigen::MatrixXd given = objective.jacobian(values, experiment);
-    const detail::VectorFunction residuals = [&](const Eigen::VectorXd& point) {
-      return objective.residuals(point, experiment);
-    };
-    const Eigen::VectorXd centre = residuals(values);
-    for (const Index i : detail::ObjectiveAccess::free_in(objective, experiment)) {
-      const Parameter& parameter = objective.parameters()[i];
-      const Eigen::VectorXd expected =
-          detail::Differencer(residuals, values, centre, i, {parameter.lower, parameter.upper})
-              .derivative();
-      const double size = std::max(expected.norm(), given.col(i).norm());
-      const double error = given.col(i).allFinite() && expected.allFinite()
-                               ? (size > 0 ? (given.col(i) - expected).norm() / size : 0)
-                               : infinity;
-      if (error > worst.error || worst.parameter.empty()) {
-        worst = {error, parameter.name};
-      }
-    }
-  }
-  return worst;
-}
+[[nodiscard]] JacobianCheck check_jacobian(const Objective& objective);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/problem/jacobian_check-inl.hpp"
+#endif

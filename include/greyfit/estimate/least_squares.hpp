@@ -30,16 +30,17 @@ namespace greyfit {
 /// `correlated_residuals`, `missing_samples`, `not_converged`, `poor_fit`,
 /// `prior_ignored`, `too_few_samples` and `unidentifiable`.
 struct LeastSquares {
-  /// Converged when the Gauss-Newton step d is below max(0.01, tolerance) sds and, for every
-  /// parameter, |d| <= tolerance * max(|value|, sd). Where the cost is too rough to get there,
-  /// ten times as many sds are enough.
+  /// The fit stops when a further full step would change no parameter by more than this share of
+  /// its value, or of its error bar if that is larger. The step must also be negligible beside the
+  /// error bars: below a hundredth of an sd, or `tolerance` sds if that is more. Where the cost is
+  /// too rough for any step to lower it, ten times as many sds are accepted.
   double tolerance = 1e-8;
 
-  Index max_iterations = 1000;  ///< Trial steps from each start.
+  Index max_iterations = 1000;  ///< Trial steps from each start, those on windows included.
   Loss loss{};                  ///< Squared unless a robust one is chosen.
 
-  /// The start given, and so many more less one: drawn from the priors, else from between
-  /// the bounds, else within a factor of about 3 of the values given. The best fit is kept.
+  /// How many starts to try, keeping the best fit. The first is the one given. The others are drawn
+  /// from the priors, else from between the bounds, else within a factor of about 3 of the first.
   Index starts = 1;
   std::uint64_t seed = 0;  ///< For the random starts.
 

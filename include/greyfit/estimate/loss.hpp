@@ -2,7 +2,6 @@
 /// Robust losses, which keep a few wild samples from deciding a fit.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 namespace greyfit {
@@ -25,35 +24,4 @@ struct Loss {
   double scale = 2;           ///< Where it departs from a square, in noise sds.
 };
 
-namespace detail {
-
-struct LossTerms {
-  double cost;       ///< rho(r), which is r^2 near zero.
-  double weight;     ///< rho'(r) / (2 r)
-  double curvature;  ///< rho''(r) / 2
-};
-
-/// For a residual in units of the noise sd.
-[[nodiscard]] inline LossTerms loss_terms(const Loss& loss, double residual) {
-  const double unit = loss.scale * loss.scale;
-  const double u2 = residual * residual / unit;
-  switch (loss.kind) {
-    case Loss::Kind::huber:
-      if (u2 > 1) {
-        return {unit * (2 * std::sqrt(u2) - 1), 1 / std::sqrt(u2), 0};
-      }
-      break;
-    case Loss::Kind::soft_l1: {
-      const double root = std::sqrt(1 + u2);
-      return {2 * unit * u2 / (root + 1), 1 / root, 1 / (root * root * root)};
-    }
-    case Loss::Kind::cauchy:
-      return {unit * std::log1p(u2), 1 / (1 + u2), (1 - u2) / ((1 + u2) * (1 + u2))};
-    case Loss::Kind::squared:
-      break;
-  }
-  return {residual * residual, 1, 1};
-}
-
-}  // namespace detail
 }  // namespace greyfit

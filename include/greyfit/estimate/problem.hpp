@@ -49,7 +49,7 @@ class Problem : public Objective {
   /// @throws InvalidArgument if the experiments do not suit it.
   [[nodiscard]] Problem with_model(const M& other) const {
     Problem result(std::make_shared<detail::ModelEvaluator<M>>(other, typed().shared()));
-    detail::ObjectiveAccess::copy_settings(*this, result);
+    result.copy_settings(*this);
     return result;
   }
 

@@ -23,14 +23,11 @@ struct VariableProjection {
 
   /// Fits the free parameters.
   /// @throws InvalidArgument for an unknown name, and whatever LeastSquares throws.
-  [[nodiscard]] Estimate estimate(const Objective& objective) const {
-    std::vector<Index> positions;
-    for (const std::string& name : linear) {
-      const std::vector<Index> copies = detail::require_all(objective.parameters(), name);
-      positions.insert(positions.end(), copies.begin(), copies.end());
-    }
-    return detail::run_least_squares(objective, fit, positions, "variable projection");
-  }
+  [[nodiscard]] Estimate estimate(const Objective& objective) const;
 };
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/solver/variable_projection-inl.hpp"
+#endif

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "greyfit/detail/core/batch.hpp"
+#include "greyfit/core/batch.hpp"
 #include "greyfit/ode/ode_model.hpp"
 
 namespace greyfit {
@@ -78,7 +78,7 @@ template <OdeSystem System>
   const detail::Course course(experiment, model.integration());
   const Index groups = (draws.rows() + detail::ensemble_lanes - 1) / detail::ensemble_lanes;
   std::vector<Eigen::MatrixXd> all;
-  for (auto& runs : detail::run_batch(executor, groups, [&](Index group) {
+  for (auto& runs : parallel_map(executor, groups, [&](Index group) {
          return detail::simulate_lanes(model, course, draws, group * detail::ensemble_lanes);
        })) {
     std::ranges::move(runs, std::back_inserter(all));

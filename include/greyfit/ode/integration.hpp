@@ -2,8 +2,6 @@
 /// The options of a simulation.
 #pragma once
 
-#include <cmath>
-
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
 #include "greyfit/signal/interpolation.hpp"
@@ -21,29 +19,24 @@ struct Integration {
   /// that the state has had, and likewise in the derivatives by the parameters.
   double tolerance = 1e-9;
 
-  /// The adaptive steps allowed in one simulation; 0 means 100,000 and 100 for each sample.
+  /// The steps allowed in one simulation. 0 means 100,000 and 100 for each sample, and with fixed
+  /// steps `steps_per_sample` times as many.
   Index max_steps = 0;
 
   Interpolation interpolation = Interpolation::cubic;  ///< Of the inputs.
+
+  /// s, on the experiments' axis: when the initial state applies, if not at the first sample. It
+  /// may not be later than that, and if it is earlier any inputs must be constant.
+  double initial_time = missing;
 };
 
 /// first, first + step, ... up to `last`, which is included, exactly, if a step reaches it
 /// but for rounding.
 /// @throws InvalidArgument unless step > 0 and first <= last, with under 1e10 steps between.
-[[nodiscard]] inline Eigen::VectorXd time_range(double first, double step, double last) {
-  const double steps = (last - first) / step;
-  detail::require(step > 0 && steps >= 0 && steps < 1e10, "there is no range from ", first, " to ",
-                  last, " in steps of ", step);
-  const double slack = 8 * detail::epsilon * (1 + (std::abs(first) + std::abs(last)) / step);
-  const auto count = static_cast<Index>(steps + slack);
-  Eigen::VectorXd time(count + 1);
-  for (Index i = 0; i <= count; ++i) {
-    time[i] = first + static_cast<double>(i) * step;
-  }
-  if (steps - static_cast<double>(count) <= slack) {
-    time[count] = last;
-  }
-  return time;
-}
+[[nodiscard]] Eigen::VectorXd time_range(double first, double step, double last);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/ode/integration-inl.hpp"
+#endif

@@ -27,9 +27,9 @@ concept ForDoubleAlone = !System::differentiable;
 
 }  // namespace detail
 
-/// Simulates an OdeSystem from each experiment's first sample, with outputs at exactly
-/// its sample times. Its parameters are the system's and then the initial state, of which
-/// each experiment has its own: `initial_state_1`, `initial_state_2`, ... unless the
+/// Simulates an OdeSystem from each experiment's first sample, or Integration::initial_time, with
+/// outputs at exactly its sample times. Its parameters are the system's and then the initial state,
+/// of which each experiment has its own: `initial_state_1`, `initial_state_2`, ... unless the
 /// system names them.
 template <OdeSystem System>
 class OdeModel {
@@ -70,7 +70,8 @@ class OdeModel {
   [[nodiscard]] static Index outputs() { return detail::OdeTypes<System, double>::outputs; }
 
   /// See Model. The copy refers to `experiment`, and must not outlive it.
-  /// @throws InvalidArgument if its time does not increase, or the options are malformed.
+  /// @throws InvalidArgument if its time does not increase, or needs more fixed steps than are
+  /// allowed, or the options are malformed.
   [[nodiscard]] OdeModel prepare(const Experiment& experiment) const {
     OdeModel copy = *this;
     copy.course_ = course_for(experiment);

@@ -39,7 +39,8 @@ class OdeSolution {
   std::function<Eigen::VectorXd(Index, double)> within_;
 };
 
-/// Integrates from the experiment's first time to its last, always with adaptive steps.
+/// Integrates from the initial state to the experiment's last time, always with adaptive steps. A
+/// force that depends on the time is sure to be seen only if it lasts for an interval of the axis.
 /// @param values The system's parameters, then the initial state.
 /// @throws InvalidArgument if they or the experiment are malformed; EvaluationError if the
 /// solution blows up or the steps run out.
@@ -48,13 +49,15 @@ template <OdeSystem System>
                                 const Experiment& experiment) {
   detail::check_simulation(model, values.size(), experiment);
   using Step = detail::DenseStep<std::array<double, System::states>>;
-  const detail::Course course(experiment, model.integration());
+  Integration adaptive = model.integration();
+  adaptive.steps_per_sample = 0;
+  const detail::Course course(experiment, adaptive);
   std::vector<Step> steps;
   detail::Simulation<System, double>(model.system(), course, detail::as_span(values))
       .run_adaptive([&](const Step& step) { steps.push_back(step); }, {});
   Eigen::VectorXd times(std::ssize(steps));
   std::ranges::transform(steps, times.begin(),
-                         [&](const Step& step) { return experiment.axis[0] + step.end; });
+                         [&](const Step& step) { return course.time()[0] + step.end; });
   times[times.size() - 1] = experiment.axis[experiment.samples() - 1];
   return {std::move(times), [held = std::move(steps)](Index step, double elapsed) {
             Eigen::VectorXd state(Index{System::states});

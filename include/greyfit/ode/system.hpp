@@ -35,6 +35,7 @@
 #include <type_traits>
 
 #include "greyfit/core/concepts.hpp"
+#include "greyfit/detail/signal/interpolant.hpp"
 #include "greyfit/signal/interpolation.hpp"
 
 namespace greyfit {
@@ -75,8 +76,8 @@ class InputValues {
 /// Where a system is evaluated. Members may be added, so use them by name.
 template <std::ranges::range State, std::ranges::range Parameters>
 struct OdePoint {
-  double time;                   ///< s, on the experiment's axis and never beyond its ends.
-  double elapsed;                ///< s since the experiment's first sample.
+  double time;                   ///< s, on the experiment's axis and never beyond its end.
+  double elapsed;                ///< s since the initial state.
   const State& state;            ///< A `std::array` of the states.
   InputValues input;             ///< The inputs, as `double`.
   const Parameters& parameters;  ///< In the order of `parameters()`.

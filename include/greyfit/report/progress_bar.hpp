@@ -5,29 +5,17 @@
 ///     Metropolis{.progress = bar.callback()}.estimate(problem);
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <mutex>
 #include <ostream>
 #include <string>
 
-#if __has_include(<unistd.h>)
-#include <unistd.h>
-#endif
-
 #include "greyfit/core/progress.hpp"
-#include "greyfit/report/table.hpp"
 
 namespace greyfit {
 
 /// Whether someone is likely to be watching `std::cerr`. False where that cannot be told.
-[[nodiscard]] inline bool standard_error_is_terminal() {
-#if __has_include(<unistd.h>)
-  return ::isatty(STDERR_FILENO) != 0;
-#else
-  return false;
-#endif
-}
+[[nodiscard]] bool standard_error_is_terminal();
 
 /// Redraws one line of a stream, and wipes it when the work ends or the bar is destroyed.
 class ProgressBar {
@@ -42,48 +30,17 @@ class ProgressBar {
   ~ProgressBar() { clear(); }
 
   /// For a `progress` option. The bar must outlive the work.
-  [[nodiscard]] ProgressCallback callback() {
-    if (!enabled_) {
-      return {};
-    }
-    return [this](const Progress& progress) {
-      show(progress);
-      return true;
-    };
-  }
+  [[nodiscard]] ProgressCallback callback();
 
   /// Wipes the line, so that something else can be printed after work that ended early.
-  void clear() {
-    const std::scoped_lock lock(mutex_);
-    draw("");
-  }
+  void clear();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void show(const Progress& progress) {
-    const std::scoped_lock lock(mutex_);
-    if (progress.done >= progress.total) {
-      draw("");
-    } else if (const Clock::time_point now = Clock::now(); now - drawn_ >= pause_) {
-      drawn_ = now;
-      constexpr Index cells = 30;
-      const Index percent =
-          100 * std::max<Index>(progress.done, 0) / std::max<Index>(progress.total, 1);
-      const Index filled = percent * cells / 100;
-      draw(detail::printable_text(progress.task.substr(0, 40)) + " [" + std::string(filled, '#') +
-           std::string(cells - filled, '.') + "] " + std::to_string(percent) + "%");
-    }
-  }
+  void show(const Progress& progress);
 
-  void draw(const std::string& line) {
-    const std::size_t width = detail::text_width(line);
-    if (width > 0 || width_ > 0) {
-      const std::string cover(width_ > width ? width_ - width : 0, ' ');
-      stream_ << '\r' + line + cover + '\r' << std::flush;
-    }
-    width_ = width;
-  }
+  void draw(const std::string& line);
 
   std::ostream& stream_;
   bool enabled_;
@@ -94,3 +51,7 @@ class ProgressBar {
 };
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/report/progress_bar-inl.hpp"
+#endif

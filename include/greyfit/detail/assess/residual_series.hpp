@@ -2,153 +2,45 @@
 /// The residuals of a fit, taken apart by output, and the noise that they show.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <complex>
+#include <functional>
 #include <vector>
 
-#include "greyfit/estimate/loss.hpp"
+#include "greyfit/detail/problem/loss_terms.hpp"
+#include "greyfit/detail/problem/residual_rows.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit::detail {
 
-/// One output's real or imaginary parts in one experiment, without the skipped samples.
-[[nodiscard]] inline Eigen::VectorXd series_of(const Observed& data, std::span<const double> all,
-                                               Index output, Index part) {
-  Eigen::VectorXd series(data.samples);
-  Index size = 0;
-  for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at) {
-    series[size] = all[at * data.parts + part];
-    size += data.weight(at) > 0 ? 1 : 0;
-  }
-  return size == series.size() ? series : Eigen::VectorXd(as_vector(as_span(series).first(size)));
-}
-
 /// Calls `visit(experiment, output, series)` for every series of residuals.
-inline void for_each_series(const Objective& objective,
-                            const std::vector<Eigen::VectorXd>& residuals,
-                            const std::function<void(Index, Index, Eigen::VectorXd)>& visit) {
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
-    const Observed& data = ObjectiveAccess::observed(objective, experiment);
-    for (Index output = 0; output < data.outputs; ++output) {
-      for (Index part = 0; part < data.parts; ++part) {
-        visit(experiment, output, series_of(data, as_span(residuals[experiment]), output, part));
-      }
-    }
-  }
-}
+void for_each_series(const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
+                     const std::function<void(Index, Index, Eigen::VectorXd)>& visit);
 
 /// The sum of squared residuals of each output.
-[[nodiscard]] inline Eigen::VectorXd squares_by_output(
-    const std::vector<Eigen::VectorXd>& residuals, Index outputs) {
-  Eigen::VectorXd squares = Eigen::VectorXd::Zero(outputs);
-  for (const Eigen::VectorXd& all : residuals) {
-    add_squares_by_output(all, squares);
-  }
-  return squares;
-}
+[[nodiscard]] Eigen::VectorXd squares_by_output(const std::vector<Eigen::VectorXd>& residuals,
+                                                Index outputs);
 
 /// What a constant would leave unexplained: the sum of squares of each output's weighted
 /// measurements about their mean in each experiment, which has a row.
-[[nodiscard]] inline Eigen::MatrixXd signal_squares_by_experiment(const Objective& objective) {
-  const bool logarithmic = ObjectiveAccess::residual(objective) == Residual::log_ratio;
-  Eigen::MatrixXd squares =
-      Eigen::MatrixXd::Zero(objective.experiment_count(), objective.outputs());
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
-    const Observed& data = ObjectiveAccess::observed(objective, experiment);
-    for (Index series = 0; series < data.outputs * data.parts; ++series) {
-      const Index output = series / data.parts;
-      const Index part = series % data.parts;
-      double origin = missing;
-      double total = 0;
-      double sum = 0;
-      double sum_of_squares = 0;
-      for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at) {
-        if (const double weight = data.weight(at); weight > 0) {
-          const double value = data.values[at * data.parts + part];
-          origin = std::isnan(origin) ? value : origin;
-          total += weight * weight;
-          sum += weight * weight * (value - origin);
-          sum_of_squares += weight * weight * (value - origin) * (value - origin);
-        }
-      }
-      // On a log scale the whole signal is a residual of about 1.
-      if (total > 0) {
-        squares(experiment, output) +=
-            logarithmic ? total : std::max(0.0, sum_of_squares - sum * sum / total);
-      }
-    }
-  }
-  return squares;
-}
+[[nodiscard]] Eigen::MatrixXd signal_squares_by_experiment(const Objective& objective);
 
 /// The same for all experiments together.
-[[nodiscard]] inline Eigen::VectorXd signal_squares(const Objective& objective) {
-  return signal_squares_by_experiment(objective).colwise().sum();
-}
+[[nodiscard]] Eigen::VectorXd signal_squares(const Objective& objective);
 
 /// The largest part[k] / whole[k], among those whose whole is not zero.
-[[nodiscard]] inline double worst_share(const Eigen::VectorXd& part, const Eigen::VectorXd& whole) {
-  double worst = 0;
-  for (Index k = 0; k < whole.size(); ++k) {
-    worst = std::max(worst, whole[k] > 0 ? part[k] / whole[k] : 0);
-  }
-  return worst;
-}
+[[nodiscard]] double worst_share(const Eigen::VectorXd& part, const Eigen::VectorXd& whole);
 
 /// The sd of each output's noise: from the mean square, or under a robust loss from the
 /// median absolute residual, and enlarged for the `fitted` degrees of freedom.
-[[nodiscard]] inline Eigen::VectorXd estimate_noise(const Objective& objective,
-                                                    const std::vector<Eigen::VectorXd>& residuals,
-                                                    const Loss& loss, Index fitted) {
-  const Eigen::VectorXd& counts = ObjectiveAccess::counts(objective);
-  Eigen::VectorXd sd = squares_by_output(residuals, counts.size());
-  for (Index output = 0; output < sd.size(); ++output) {
-    sd[output] = std::sqrt(sd[output] / std::max(1.0, counts[output]));
-  }
-  if (loss.kind != Loss::Kind::squared) {
-    std::vector<std::vector<double>> sizes(counts.size());
-    for_each_series(objective, residuals, [&](Index, Index output, const Eigen::VectorXd& series) {
-      for (const double residual : series) {
-        sizes[output].push_back(std::abs(residual));
-      }
-    });
-    for (Index output = 0; output < counts.size(); ++output) {
-      std::vector<double>& all = sizes[output];
-      // A robust fit can make `fitted` residuals vanish, so the median passes over that many.
-      if (const Index middle = (std::ssize(all) + fitted) / 2; middle < std::ssize(all)) {
-        std::nth_element(all.begin(), all.begin() + middle, all.end());
-        sd[output] = all[middle] > 0 ? 1.482602218505602 * all[middle] : sd[output];
-      }
-    }
-    return sd;
-  }
-  sd *= std::sqrt(counts.sum() / std::max(1.0, counts.sum() - static_cast<double>(fitted)));
-  return sd;
-}
+[[nodiscard]] Eigen::VectorXd estimate_noise(const Objective& objective,
+                                             const std::vector<Eigen::VectorXd>& residuals,
+                                             const Loss& loss, Index fitted);
 
 /// The root mean square of |predicted - measured|, with no weights, over the samples fitted.
-[[nodiscard]] inline double root_mean_square(const Objective& objective,
-                                             const std::vector<Eigen::VectorXd>& residuals) {
-  const bool logarithmic = ObjectiveAccess::residual(objective) == Residual::log_ratio;
-  double squares = 0;
-  double count = 0;
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
-    const Observed& data = ObjectiveAccess::observed(objective, experiment);
-    const auto entry = [&](const double* all, Index at) {
-      return std::complex(all[at * data.parts], data.parts == 2 ? all[2 * at + 1] : 0.0);
-    };
-    for (Index at = 0; at < data.samples * data.outputs; ++at) {
-      if (const double weight = data.weight(at); weight > 0) {
-        const std::complex<double> plain = entry(residuals[experiment].data(), at) / weight;
-        const std::complex<double> error =
-            logarithmic ? (std::exp(plain) - 1.0) * entry(data.values.data(), at) : plain;
-        squares += error.real() * error.real() + error.imag() * error.imag();
-        ++count;
-      }
-    }
-  }
-  return std::sqrt(squares / count);
-}
+[[nodiscard]] double root_mean_square(const Objective& objective,
+                                      const std::vector<Eigen::VectorXd>& residuals);
 
 }  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/assess/residual_series-inl.hpp"
+#endif

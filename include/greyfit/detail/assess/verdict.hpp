@@ -2,8 +2,6 @@
 /// The verdict on a least-squares fit, from its status, its error bars and its residuals.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <string>
 #include <vector>
 
@@ -17,61 +15,12 @@ namespace greyfit::detail {
 /// errors in the values well beyond the 10% that `approximate` promises.
 inline constexpr double tolerable_misfit = 0.2;
 
-/// A run with less than this share of an output's RMS is judged against that share, since a run
-/// at rest is nearly all residual whatever the model.
-inline constexpr double quietest_run = 0.1;
-
 /// How much `unknowns` parameters may lower the chi-squared of pure noise. The last term is the
 /// price of a search, which can pick the best of about as many shapes as there are observations.
-[[nodiscard]] inline double gain_by_chance(double unknowns, double observations) {
-  return chi_squared_limit(unknowns) + 2 * std::log(observations);
-}
+[[nodiscard]] double gain_by_chance(double unknowns, double observations);
 
 /// The part of the verdict that needs no residuals. Any estimator can begin with it.
-inline void judge_status_and_parameters(Estimate& estimate) {
-  estimate.doubt(Verdict::good, "the model explains the data down to the noise");
-  if (estimate.status == Status::cancelled) {
-    estimate.doubt(Verdict::unreliable, "the fit was cancelled", "let it run to its end");
-  } else if (estimate.status != Status::converged) {
-    estimate.doubt(Verdict::unreliable, "the fit did not converge",
-                   "start closer, raise max_iterations, or try a simpler model");
-  }
-  if (estimate.has_warning("too_few_samples")) {
-    estimate.doubt(Verdict::unreliable, "there are no more observations than unknowns",
-                   "add data, or declare the noise");
-  }
-  std::string undetermined;
-  std::string bounded;
-  Index shared = 0;
-  Index vague = 0;
-  Index on_bounds = 0;
-  for (const ParameterEstimate& parameter : estimate.parameters) {
-    // An experiment's own parameters, whose names end in its number, are not what was asked for.
-    if (parameter.fixed || parameter.name.ends_with(']')) {
-      continue;
-    }
-    ++shared;
-    vague += parameter.sd > std::abs(parameter.value) / 2 ? 1 : 0;
-    if (std::isinf(parameter.sd)) {
-      append_name(undetermined, parameter.name);
-    } else if (parameter.at_bound) {
-      ++on_bounds;
-      append_name(bounded, parameter.name);
-    }
-  }
-  const std::string excite = "fix what you know, or add a run that excites the system differently";
-  if (!undetermined.empty()) {
-    estimate.doubt(Verdict::unreliable, "the data cannot determine " + undetermined, excite);
-  } else if (2 * vague >= shared && vague > 0 && estimate.has_warning("unidentifiable")) {
-    estimate.doubt(Verdict::unreliable, "very different values fit the data as well", excite);
-  }
-  if (on_bounds > 0) {
-    estimate.doubt(
-        on_bounds > 1 && 2 * on_bounds > shared ? Verdict::unreliable : Verdict::approximate,
-        "the bounds, not the data, decide " + bounded,
-        "check the bounds, and the signs and units of the data");
-  }
-}
+void judge_status_and_parameters(Estimate& estimate);
 
 /// The series whose residuals have the largest pattern.
 struct Misfit {
@@ -80,45 +29,8 @@ struct Misfit {
 };
 
 /// The pattern in a series is what its own past predicts of it.
-[[nodiscard]] inline Misfit worst_misfit(const Objective& objective,
-                                         const std::vector<Eigen::VectorXd>& residuals) {
-  const Eigen::MatrixXd signals = signal_squares_by_experiment(objective);
-  const Eigen::VectorXd& counts = ObjectiveAccess::counts(objective);
-  Misfit worst;
-  for_each_series(
-      objective, residuals, [&](Index experiment, Index output, const Eigen::VectorXd& series) {
-        const Observed& data = ObjectiveAccess::observed(objective, experiment);
-        const auto count = static_cast<double>(series.size());
-        const double signal =
-            std::max(signals(experiment, output) / (count * static_cast<double>(data.parts)),
-                     quietest_run * quietest_run * signals.col(output).sum() / counts[output]);
-        if (!data.ordered || !(signal > 0) || series.size() == 0) {
-          return;
-        }
-        const double innovation = fit_autoregression(series).innovation_sd;
-        const double pattern = series.squaredNorm() / count - innovation * innovation;
-        if (const double share = std::sqrt(pattern / signal); share > worst.share) {
-          worst = {share, concat(data.outputs > 1 ? concat(" in output ", output + 1) : "",
-                                 objective.experiment_count() > 1 ? " in " + data.label : "")};
-        }
-      });
-  return worst;
-}
-
-/// Whether the predictions change along the axis. If not, the model is of the levels alone.
-[[nodiscard]] inline bool predictions_vary(const Objective& objective,
-                                           const Eigen::VectorXd& values) {
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
-    const Observed& data = ObjectiveAccess::observed(objective, experiment);
-    const Eigen::VectorXd predicted = ObjectiveAccess::predict(objective, values, experiment);
-    for (Index at = data.parts; at < predicted.size(); ++at) {
-      if (at / data.parts % data.samples > 0 && predicted[at] != predicted[at - data.parts]) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
+[[nodiscard]] Misfit worst_misfit(const Objective& objective,
+                                  const std::vector<Eigen::VectorXd>& residuals);
 
 /// What the assessment of a fit found out about its residuals.
 struct ResidualFindings {
@@ -128,55 +40,12 @@ struct ResidualFindings {
   double inflation = 1;  ///< By how much their correlation multiplies the variance of the values.
 };
 
-inline void judge_against_chance(Estimate& estimate, const Objective& objective,
-                                 const std::vector<Eigen::VectorXd>& residuals, double inflation) {
-  const Eigen::VectorXd signal = signal_squares(objective);
-  const Eigen::VectorXd squares = squares_by_output(residuals, objective.outputs());
-  double gain = 0;
-  for (Index output = 0; output < signal.size(); ++output) {
-    const double sd = estimate.noise_sd[output];
-    gain += sd > 0 ? std::max(0.0, signal[output] - squares[output]) / (sd * sd) : 0;
-  }
-  const auto observations = static_cast<double>(estimate.observations);
-  const double unknowns = observations - static_cast<double>(estimate.degrees_of_freedom);
-  if (unknowns > 0 && signal.sum() > 0 &&
-      gain < std::max(1.0, inflation) * gain_by_chance(unknowns, observations) &&
-      predictions_vary(objective, estimate.values())) {
-    estimate.doubt(Verdict::unreliable, "the fit explains no more than it would of noise alone",
-                   "check that the data hold the signal, or try other starts or another model");
-  }
-}
-
 /// Gives a least-squares estimate its verdict.
-inline void judge(Estimate& estimate, const Objective& objective,
-                  const std::vector<Eigen::VectorXd>& residuals, const ResidualFindings& findings) {
-  if (!findings.exact && estimate.status == Status::converged) {
-    judge_against_chance(estimate, objective, residuals, findings.inflation);
-  }
-  judge_status_and_parameters(estimate);
-  if (!findings.white) {
-    const Misfit misfit = worst_misfit(objective, residuals);
-    const bool small = misfit.share <= tolerable_misfit;
-    estimate.doubt(small ? Verdict::approximate : Verdict::unreliable,
-                   concat("the model leaves a pattern of ", rounded(100 * misfit.share, 2),
-                          "% of the signal unexplained", misfit.where),
-                   small ? "look for a missing term, and validate on other data"
-                         : "try other starts or another model, and look for a disturbance");
-  }
-  if (estimate.noise_known && estimate.has_warning("poor_fit")) {
-    const double unexplained =
-        worst_share(squares_by_output(residuals, objective.outputs()), signal_squares(objective));
-    estimate.doubt(
-        std::sqrt(unexplained) <= tolerable_misfit ? Verdict::approximate : Verdict::unreliable,
-        "the residuals far exceed the declared noise", "check the model and the noise");
-  }
-  if (!findings.tested && !findings.exact) {
-    estimate.doubt(Verdict::approximate, "the residuals were not tested for a pattern",
-                   "set check_residuals");
-  }
-  if (estimate.has_warning("prior_ignored")) {
-    estimate.doubt(Verdict::approximate, "a custom prior was left out", "use Metropolis");
-  }
-}
+void judge(Estimate& estimate, const Objective& objective,
+           const std::vector<Eigen::VectorXd>& residuals, const ResidualFindings& findings);
 
 }  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/assess/verdict-inl.hpp"
+#endif

@@ -13,45 +13,12 @@
 #include <vector>
 
 #include "greyfit/core/experiment.hpp"
-#include "greyfit/detail/numeric/median.hpp"
+#include "greyfit/detail/ode/course.hpp"
 #include "greyfit/detail/ode/step_control.hpp"
 #include "greyfit/ode/integration.hpp"
 #include "greyfit/ode/system.hpp"
 
 namespace greyfit::detail {
-
-/// The median interval, judged from up to a thousand of them; 0 if there is none.
-[[nodiscard]] inline double typical_interval(const Eigen::VectorXd& time) {
-  std::vector<double> intervals;
-  for (Index i = 1; i < time.size(); i += 1 + time.size() / 1000) {
-    intervals.push_back(time[i] - time[i - 1]);
-  }
-  return intervals.empty() ? 0 : middle_value(as_vector(intervals));
-}
-
-/// What the simulations of one experiment share.
-struct Course {
-  Course(const Experiment& of, const Integration& options)
-      : experiment(of),
-        integration(checked(of, options)),
-        inputs(of.axis, of.inputs, options.interpolation),
-        interval(typical_interval(of.axis)) {}
-
-  static Integration checked(const Experiment& experiment, const Integration& options) {
-    require(options.steps_per_sample >= 0 && options.max_steps >= 0,
-            "steps_per_sample and max_steps cannot be negative");
-    require(options.tolerance >= 1e-15 && options.tolerance < 1,
-            "the tolerance of an integration lies between 1e-15 and 1, not at ", options.tolerance);
-    require_increasing(experiment.axis,
-                       experiment.name.empty() ? "the experiment" : experiment.name);
-    return options;
-  }
-
-  const Experiment& experiment;
-  Integration integration;
-  Interpolant inputs;
-  double interval;
-};
 
 /// An accepted Dormand-Prince step, which can give the state anywhere within it.
 template <std::ranges::range State>
@@ -63,7 +30,7 @@ struct DenseStep {
   State rate_before{};
   State after{};
   State rate_after{};
-  double start = 0;  ///< s since the first sample
+  double start = 0;  ///< s since the initial state
   double end = 0;
 
   [[nodiscard]] State at(double elapsed) const {
@@ -87,9 +54,9 @@ class Simulation {
       : parameters_(Types::hold(values.first(values.size() - System::states))),
         system_(system),
         course_(course),
-        time_(course.experiment.axis),
-        input_count_(course.experiment.inputs.size() == 0 ? 0 : course.experiment.inputs.cols()),
-        pieces_(course.inputs.pieces()),
+        time_(course.time()),
+        input_count_(course.input_samples().size() == 0 ? 0 : course.input_samples().cols()),
+        pieces_(course.inputs().pieces()),
         cubics_(input_count_ * pieces_) {
     std::ranges::copy(values.last(System::states), initial_.begin());
   }
@@ -102,7 +69,8 @@ class Simulation {
       run_fixed(emit);
       return;
     }
-    Index sample = 0;
+    const Index lead = course_.lead();
+    Index sample = lead;
     const auto emit_up_to = [&](const DenseStep<State>& step) {
       for (; sample < time_.size() && time_[sample] - time_[0] <= step.end; ++sample) {
         // A held input takes its new value at the sample, and an output may depend on it.
@@ -110,7 +78,7 @@ class Simulation {
           enter(sample, std::min(sample + 1, time_.size() - 1));
         }
         const double elapsed = time_[sample] - time_[0];
-        emit(sample, outputs_at(step.at(elapsed), elapsed));
+        emit(sample - lead, outputs_at(step.at(elapsed), elapsed));
       }
     };
     run_adaptive(emit_up_to, variables);
@@ -120,10 +88,10 @@ class Simulation {
   void run_adaptive(const std::function<void(const DenseStep<State>&)>& accept,
                     std::span<const double> variables) {
     const Index last = time_.size() - 1;
-    const Index given = course_.integration.max_steps;
+
     Stride stride{.control = {initial_, course_.integration.tolerance, variables},
                   .length = 0.1 * course_.interval,
-                  .budget = given > 0 ? given : 100'000 + 100 * last};
+                  .budget = course_.budget()};
     stride.step.after = initial_;
     enter(0, input_count_ > 0 ? std::min<Index>(1, last) : last);
     accept(stride.step);
@@ -139,6 +107,8 @@ class Simulation {
     double length;
     Index budget;
     Index taken = 0;
+    Index next = 0;      ///< The first sample after the start of the step.
+    bool timed = false;  ///< The equations have been seen to depend on the time itself.
     DenseStep<State> step{};
   };
 
@@ -150,10 +120,10 @@ class Simulation {
       // The last sample has no interval of its own, and its inputs are its values.
       inverse_width_ = first < last ? 1 / (time_[last] - time_[first]) : 0;
       if (first < last) {
-        course_.inputs.load(time_, course_.experiment.inputs, first, cubics_);
+        course_.inputs().load(time_, course_.input_samples(), first, cubics_);
       }
       for (Index input = 0; first == last && input < input_count_; ++input) {
-        cubics_[input * pieces_] = {course_.experiment.inputs(first, input)};
+        cubics_[input * pieces_] = {course_.input_samples()(first, input)};
       }
     }
   }
@@ -185,15 +155,18 @@ class Simulation {
     const Index last = time_.size() - 1;
     const double density =
         static_cast<double>(course_.integration.steps_per_sample) / course_.interval;
+    const Index lead = course_.lead();
     State state = initial_;
     for (Index sample = 0;; ++sample) {
       enter(sample, std::min(sample + 1, last));
-      emit(sample, outputs_at(state, start_));
+      if (sample >= lead) {
+        emit(sample - lead, outputs_at(state, start_));
+      }
       if (sample == last) {
         return;
       }
       const double width = time_[sample + 1] - time_[sample];
-      const auto steps = static_cast<Index>(std::clamp(width * density + 0.5, 1.0, 1e9));
+      const auto steps = static_cast<Index>(Course::fixed_steps(width, density));
       const double length = width / static_cast<double>(steps);
       for (Index step = 0; step < steps; ++step) {
         boost::numeric::odeint::runge_kutta4_classic<State, double, State, double,
@@ -218,24 +191,67 @@ class Simulation {
     const double end = time_[last] - time_[0];
     const double duration = time_[time_.size() - 1] - time_[0];
     right_hand_side()(step.after, step.rate_after, start_);
-    State error;
     while (step.end < end) {
       step.before = step.after;
       step.rate_before = step.rate_after;
       step.start = step.end;
-      for (double ratio = infinity; !(ratio <= 1);) {
-        const bool arrives = step.start + 1.05 * stride.length >= end;
-        step.end = arrives ? end : step.start + stride.length;
-        const double length = step.end - step.start;
-        require_progress(stride, length);
-        step.stepper.do_step(right_hand_side(), step.before, step.rate_before, step.start,
-                             step.after, step.rate_after, length, error);
-        ratio = stride.control.error_ratio(step.after, error, length <= 1e-7 * duration);
-        const double proposed = length * step_factor(ratio);
-        stride.length = arrives && ratio <= 1 ? std::max(stride.length, proposed) : proposed;
+      while (time_[stride.next] - time_[0] <= step.start) {
+        ++stride.next;
+      }
+      // Error control cannot see a force that comes and goes between the stages of a step. So
+      // once the time matters, it gets a step for each sample as an input does.
+      const double next = time_[stride.next] - time_[0];
+      take_step(stride, stride.timed ? next : end, duration);
+      if (step.end > next && depends_on_time(stride)) {
+        stride.timed = true;
+        take_step(stride, next, duration);
       }
       stride.control.accept();
       accept(step);
+    }
+  }
+
+  /// Tries steps towards `end` until one is accurate enough.
+  void take_step(Stride& stride, double end, double duration) const {
+    constexpr double stretch = 1.05;  // A slightly longer step is better than a sliver after it.
+    constexpr double tiny = 1e-7;     // Of the record; see StepControl::error_ratio().
+    DenseStep<State>& step = stride.step;
+    State error;
+    for (double ratio = infinity; !(ratio <= 1);) {
+      const bool arrives = step.start + stretch * stride.length >= end;
+      step.end = arrives ? end : step.start + stride.length;
+      const double length = step.end - step.start;
+      require_progress(stride, length);
+      step.stepper.do_step(right_hand_side(), step.before, step.rate_before, step.start, step.after,
+                           step.rate_after, length, error);
+      ratio = stride.control.error_ratio(step.after, error, length <= tiny * duration);
+      const double proposed = length * step_factor(ratio);
+      stride.length = arrives && ratio <= 1 ? std::max(stride.length, proposed) : proposed;
+    }
+  }
+
+  /// Whether the rate at one state changes over the step, looked at twice in each sample interval.
+  [[nodiscard]] bool depends_on_time(const Stride& stride) const {
+    const DenseStep<State>& step = stride.step;
+    State first;
+    State rate;
+    double at = step.start;
+    // The same call gives every rate, so that they round alike.
+    for (Index half = 2 * stride.next - 1;; ++half) {
+      right_hand_side()(step.after, rate, at);
+      if (half == 2 * stride.next - 1) {
+        first = rate;
+      }
+      for (int i = 0; i < System::states; ++i) {
+        if (lanes_of(rate[i]) != lanes_of(first[i])) {
+          return true;
+        }
+      }
+      if (at == step.end) {
+        return false;
+      }
+      const double ahead = ((time_[half / 2] - time_[0]) + (time_[(half + 1) / 2] - time_[0])) / 2;
+      at = std::clamp(ahead, step.start, step.end);
     }
   }
 
@@ -244,9 +260,9 @@ class Simulation {
     require<EvaluationError>(length > 4 * epsilon * start && length > 1e-30 * course_.interval,
                              "the simulation cannot get past t = ", time_[0] + start,
                              " s: the solution blows up there, or is not finite");
-    require<EvaluationError>(++stride.taken <= stride.budget, "the simulation used its ",
-                             stride.budget, " steps by t = ", time_[0] + start,
-                             " s: the system is stiff or sticks; smooth it, or raise max_steps");
+    if (++stride.taken > stride.budget) {
+      course_.run_out_of_steps(start);
+    }
   }
 
   typename Types::Parameters parameters_;

@@ -66,8 +66,8 @@ class StepControl {
       for (std::size_t k = 0; k < lanes; ++k) {
         // A state that is zero but for rounding is measured against the others, and a
         // derivative against the change that its parameter would need to matter.
-        const double size =
-            std::max({trial_[i][k], 1e-5 * largest[k], trial_[i][0] * inverse_sizes_[k], 1e-290});
+        const double size = std::max(
+            {trial_[i][k], least_share * largest[k], trial_[i][0] * inverse_sizes_[k], least_size});
         const double allowed = tiny && peaks_[i][k] == 0 ? 1.0 : tolerance_;
         ratio = std::max(ratio, std::abs(errors[k]) / (allowed * size));
         sum += errors[k] + size;
@@ -80,6 +80,10 @@ class StepControl {
   void accept() { peaks_ = trial_; }
 
  private:
+  static constexpr double least_share = 1e-5;  ///< Times the default tolerance, this is rounding.
+  static constexpr double least_size =
+      1e-290;  ///< Times any tolerance, this is still a normal number.
+
   using Lanes = decltype(lanes_of(std::declval<Scalar>()));
   static constexpr std::size_t lanes = std::tuple_size_v<Lanes>;
 

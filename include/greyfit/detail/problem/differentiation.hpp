@@ -48,6 +48,15 @@ template <Model M>
   }
 }
 
+template <Model M>
+[[nodiscard]] M prepared(const M& model, const DataOf<M>& experiment) {
+  if constexpr (requires { model.prepare(experiment); }) {
+    return model.prepare(experiment);
+  } else {
+    return model;
+  }
+}
+
 /// Calls `visit(sample, regressor rows)` for each sample.
 template <LinearModel M>
 void for_each_regressor(const M& model, Index parameters, const Experiment& experiment,

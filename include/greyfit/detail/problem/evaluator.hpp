@@ -13,37 +13,9 @@
 
 #include "greyfit/core/concepts.hpp"
 #include "greyfit/detail/problem/differentiation.hpp"
+#include "greyfit/estimate/measurements.hpp"
 
 namespace greyfit::detail {
-
-/// One experiment's measurements as real numbers: a complex value is two.
-struct Observed {
-  std::span<const double> values;
-  std::span<const double> weights;  ///< One for each measured value, or none.
-  Index samples = 0;
-  Index outputs = 0;
-  Index parts = 1;
-  bool ordered = false;  ///< The samples run along an axis, so neighbours may be correlated.
-  std::string label;
-  std::vector<double> noise_factors{};  ///< Each output's noise over that of the problem, or none.
-
-  [[nodiscard]] double noise_factor(Index output) const {
-    return noise_factors.empty() ? 1 : noise_factors[output];
-  }
-
-  [[nodiscard]] Index position(Index sample, Index output) const {
-    return output * samples + sample;
-  }
-
-  /// The weight of the value at a position; 0 if it is missing.
-  [[nodiscard]] double weight(Index at) const {
-    if (std::isnan(values[at * parts]) || std::isnan(values[at * parts + parts - 1])) {
-      return 0;
-    }
-    const double given = weights.empty() ? 1 : weights[at];
-    return noise_factors.empty() ? given : given / noise_factors[at / samples];
-  }
-};
 
 class Evaluator {
  public:
@@ -52,9 +24,9 @@ class Evaluator {
   Evaluator& operator=(const Evaluator&) = delete;
   virtual ~Evaluator() = default;
 
-  [[nodiscard]] virtual const std::vector<Observed>& observed() const = 0;
+  [[nodiscard]] virtual const std::vector<Measurements>& observed() const = 0;
 
-  /// In the order of Observed::values.
+  /// In the order of Measurements::values.
   [[nodiscard]] virtual Eigen::VectorXd predict(Index experiment,
                                                 std::span<const double> parameters) const = 0;
 
@@ -73,13 +45,9 @@ class Evaluator {
 template <typename M>
 concept Causal = M::causal;
 
-template <Model M>
-[[nodiscard]] M prepared(const M& model, const DataOf<M>& experiment) {
-  if constexpr (requires { model.prepare(experiment); }) {
-    return model.prepare(experiment);
-  } else {
-    return model;
-  }
+/// Whether the samples lie at different places along the axis.
+[[nodiscard]] inline bool runs_along(const Eigen::VectorXd& axis) {
+  return (axis.array() != axis[0]).any();
 }
 
 template <Model M>
@@ -107,8 +75,7 @@ class ModelEvaluator final : public Evaluator {
            .samples = experiment.samples(),
            .outputs = outputs,
            .parts = is_complex<M> ? 2 : 1,
-           .ordered = std::ranges::count(as_span(experiment.axis), experiment.axis[0]) <
-                      experiment.samples(),
+           .ordered = runs_along(experiment.axis),
            .label = std::move(label)});
       prepared_.push_back(prepared(model_, experiment));
     }
@@ -117,7 +84,7 @@ class ModelEvaluator final : public Evaluator {
   [[nodiscard]] const M& model() const { return model_; }
   [[nodiscard]] const std::shared_ptr<const Experiments>& shared() const { return shared_; }
   [[nodiscard]] const std::vector<DataOf<M>>& experiments() const { return experiments_; }
-  [[nodiscard]] const std::vector<Observed>& observed() const override { return observed_; }
+  [[nodiscard]] const std::vector<Measurements>& observed() const override { return observed_; }
 
   [[nodiscard]] OutputsOf<M> outputs(Index experiment, std::span<const double> parameters) const {
     return prediction(prepared_[experiment], parameters, experiments_[experiment]);
@@ -159,7 +126,7 @@ class ModelEvaluator final : public Evaluator {
   std::shared_ptr<const Experiments> shared_;
   const Experiments& experiments_;
   std::vector<M> prepared_;
-  std::vector<Observed> observed_;
+  std::vector<Measurements> observed_;
 };
 
 }  // namespace greyfit::detail

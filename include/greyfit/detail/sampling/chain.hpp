@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/core/batch.hpp"
 #include "greyfit/core/progress.hpp"
-#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/detail/sampling/chain_coordinates.hpp"
 #include "greyfit/estimate/density.hpp"
 #include "greyfit/numeric/random.hpp"
@@ -146,7 +146,8 @@ class Chain {
     }
     const bool moved = consider(0);
     if (tune) {  // Robbins-Monro, towards the best acceptance rate for a normal target.
-      const double wanted = 0.234 + 0.2 / static_cast<double>(trial_.size());
+      constexpr double best_rate = 0.234;  // In many dimensions; it is 0.44 in one.
+      const double wanted = best_rate + 0.2 / static_cast<double>(trial_.size());
       const auto walks = static_cast<double>(tally_.steps - tally_.jumps);
       state_.step *= std::exp(((moved ? 1 : 0) - wanted) / std::sqrt(1 + 0.25 * walks));
     }

@@ -16,11 +16,14 @@
 #include <tuple>
 #include <vector>
 
+#include "greyfit/core/batch.hpp"
 #include "greyfit/core/types.hpp"
-#include "greyfit/detail/core/batch.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 
 namespace greyfit::detail {
+
+/// Coordinates that gain less than this are no better, and the plainer ones are kept.
+inline constexpr double negligible_entropy = 1e-3;
 
 [[nodiscard]] inline bool transforms(const Interval& range) {
   return range.lower > -infinity || range.upper < infinity;
@@ -189,10 +192,10 @@ auto fields(MaybeConst<ChainCoordinates> auto& item) {
     for (const Index k : candidates) {
       transformed[k] = !all;
       const double trial = entropy(transformed);
-      transformed[k] = trial < least - 1e-3 ? !all : all;
+      transformed[k] = trial < least - negligible_entropy ? !all : all;
       least = transformed[k] == all ? least : trial;
     }
-    if (least < best - 1e-3) {
+    if (least < best - negligible_entropy) {
       best = least;
       for (Index k = 0; k < size; ++k) {
         ranges[k] = transformed[k] ? bounds[k] : Interval{};
@@ -235,7 +238,9 @@ inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
 /// Returns the fall in entropy, less what chance would give.
 inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
                        double effective) {
-  const Index size = std::min<Index>(coordinates.size(), 12);
+  constexpr Index most_bent = 12;     // The terms grow with the square of this.
+  constexpr double least_gain = 0.1;  // A straight fit that is within 5% in sd will do.
+  const Index size = std::min(coordinates.size(), most_bent);
   const Eigen::MatrixXd bent = bent_rows(coordinates, draws);
   Eigen::VectorXd terms = Eigen::VectorXd::Ones(term_of(size));
   Eigen::MatrixXd design(draws.rows(), term_of(size - 1) + 1);
@@ -259,7 +264,7 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
       coefficients[j] /= root(j, j);
       coefficients.head(j) -= double{coefficients[j]} * root.col(j).head(j);
     }
-    if (gain > 0.1 + 2 * static_cast<double>(count) / effective && std::isfinite(gain) &&
+    if (gain > least_gain + 2 * static_cast<double>(count) / effective && std::isfinite(gain) &&
         coefficients.allFinite()) {
       bend.col(k).head(count) = coefficients;
       spread[k] = left;

@@ -10,8 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/core/batch.hpp"
+#include "greyfit/core/batch.hpp"
 #include "greyfit/detail/sampling/chain_start.hpp"
+#include "greyfit/detail/sampling/draw_statistics.hpp"
 #include "greyfit/estimate/chain_diagnostics.hpp"
 
 namespace greyfit::detail {
@@ -79,9 +80,9 @@ class ChainGroup {
       advance(plan_for(steps_before(stage + 1) - steps_before(stage), true), 1, monitor);
       const double earlier_memory = memory_;
       const double effective = cancelled_ ? 0 : learn();
-      const bool improving = memory_ > 7.5 && memory_ < earlier_memory / 1.5;
+      const bool improving = memory_ > short_memory && memory_ < earlier_memory / clear_speed_up;
       if (steps == 0 && stage >= 2 && !improving &&
-          effective >= std::max<double>(300, 30 * size())) {
+          effective >= draws_for_each_parameter * std::max<double>(10, size())) {
         break;
       }
     }
@@ -122,13 +123,18 @@ class ChainGroup {
     coordinates_ = refit(coordinates_, some, effective, supports_of(density_->parameters()));
     // A step that was tuned to the old coordinates is only a hint in the new ones.
     for (ChainState& state : states_) {
-      const double usual = 2.38 / std::sqrt(size());
+      const double usual = usual_step(size());
       state.step = std::clamp(state.step, 0.25 * usual, usual);
     }
     return effective;
   }
 
  private:
+  static constexpr double short_memory =
+      7.5;  ///< Steps: further learning would not repay its cost.
+  static constexpr double clear_speed_up = 1.5;  ///< Less is within the error of measuring it.
+  static constexpr double draws_for_each_parameter = 30;  ///< Effective ones, to fit a covariance.
+
   [[nodiscard]] ChainPlan plan_for(Index steps, bool tune) const {
     const Index thinning = 1 + steps / 10000;  // Bounds the memory of a long warm-up.
     return {steps / thinning, thinning, jump_share_, tune};
@@ -142,10 +148,11 @@ class ChainGroup {
     for (Index turn = 1; turn <= turns && !cancelled_; ++turn) {
       ChainPlan part = plan;
       part.draws = plan.draws * turn / turns - length;
-      const std::vector<ChainStretch> stretches = run_batch(executor_, chains(), [&](Index chain) {
-        return Chain(*density_, coordinates_, states_[chain], Random(seed_, streams_ + chain))
-            .run(part, monitor);
-      });
+      const std::vector<ChainStretch> stretches =
+          parallel_map(executor_, chains(), [&](Index chain) {
+            return Chain(*density_, coordinates_, states_[chain], Random(seed_, streams_ + chain))
+                .run(part, monitor);
+          });
       streams_ += chains();
       for (Index chain = 0; chain < chains(); ++chain) {
         const ChainStretch& stretch = stretches[chain];

@@ -3,12 +3,12 @@
 /// can tell whether they have forgotten it.
 #pragma once
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 #include <vector>
 
-#include "greyfit/detail/numeric/small_cholesky.hpp"
 #include "greyfit/detail/sampling/chain.hpp"
 #include "greyfit/detail/sampling/mode_search.hpp"
 #include "greyfit/detail/solver/fitter.hpp"
@@ -24,6 +24,10 @@ struct ChainStart {
 auto fields(MaybeConst<ChainStart> auto& item) {
   return std::tie(item.coordinates, item.states, item.cancelled);
 }
+
+/// The best sd of a random walk on a standard normal in so many dimensions (Gelman, Roberts and
+/// Gilks).
+[[nodiscard]] inline double usual_step(Index size) { return 2.38 / std::sqrt(size); }
 
 /// The intervals that the free parameters' bounds and priors allow.
 [[nodiscard]] inline std::vector<Interval> supports_of(std::span<const Parameter> parameters) {
@@ -77,13 +81,13 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
   const Index size = first.values.size();
   require(proposal.rows() == size && proposal.cols() == size, "the proposal covariance is ",
           proposal.rows(), " by ", proposal.cols(), ", but there are ", size, " free parameters");
-  const SmallCholesky cholesky(proposal);
+  const Eigen::LLT<Eigen::MatrixXd> cholesky(proposal);
   require(proposal.allFinite() && proposal.isApprox(proposal.transpose(), 1e-8) &&
-              cholesky.positive_definite(),
+              cholesky.info() == Eigen::Success,
           "the proposal covariance must be finite, symmetric and positive definite");
   ChainStart start{.coordinates = {.ranges = std::vector<Interval>(size),
                                    .centre = first.values,
-                                   .factor = cholesky.lower()},
+                                   .factor = cholesky.matrixL()},
                    .states = {first}};
   scatter_chains(start, density, first, chains, random);
   return start;
@@ -129,7 +133,7 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
   const ChainCoordinates first = first_coordinates(density, widths);
   const Index size = first.size();
   FreeDensity evaluate(density);
-  ChainState peak{.step = 2.38 / std::sqrt(size)};
+  ChainState peak{.step = usual_step(size)};
   const auto height = [&](const Eigen::VectorXd& white) {
     const auto [log_jacobian, log_density] = evaluate.at_white(first, white, peak.values);
     peak.log_density = log_density;

@@ -7,9 +7,18 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/estimate/assessment.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 
 namespace greyfit::detail {
+
+/// Whether any option that changes a fit's result, or where it runs, was set.
+[[nodiscard]] inline bool has_options(const LeastSquares& fit) {
+  const LeastSquares plain;
+  return fit.tolerance != plain.tolerance || fit.max_iterations != plain.max_iterations ||
+         fit.loss.kind != plain.loss.kind || fit.starts != plain.starts || !fit.check_residuals ||
+         !fit.executor.serial() || fit.progress || !fit.noise_per_experiment;
+}
 
 /// How many times correlated residuals multiply the variance of the worst-hit parameter; at least
 /// 1. Dividing the log likelihood by it leaves no error bar too narrow.
@@ -20,12 +29,13 @@ namespace greyfit::detail {
   }
   objective.start_from(fit);
   objective.set_noise(fit.noise_sd);
-  for (Parameter& parameter : ObjectiveAccess::parameters(objective)) {
+  objective.set_noise_factors(fit.noise_factors);
+  for (Parameter& parameter : objective.mutable_parameters()) {
     parameter.prior = {};
   }
-  const Estimate coloured = LeastSquares{.max_iterations = 0, .loss = loss}.estimate(objective);
+  const Estimate coloured = assess(objective, objective.values(), {.loss = loss});
   const Estimate white =
-      LeastSquares{.max_iterations = 0, .loss = loss, .check_residuals = false}.estimate(objective);
+      assess(objective, objective.values(), {.loss = loss, .check_residuals = false});
   double ratio = 1;
   for (std::size_t i = 0; i < white.parameters.size(); ++i) {
     ratio = std::fmax(ratio, coloured.parameters[i].sd / white.parameters[i].sd);
@@ -44,7 +54,8 @@ class Walls {
       if (!std::isinf(fit.parameters[i].sd) || parameter.prior.kind() != Prior::Kind::uniform) {
         continue;
       }
-      const double reach = 1e3 * (parameter.value != 0 ? std::abs(parameter.value) : 1);
+      constexpr double remote = 1e3;  // Times the value: nothing that the data hold strays so far.
+      const double reach = remote * (parameter.value != 0 ? std::abs(parameter.value) : 1);
       Interval clear;
       if (parameter.lower == -infinity) {
         parameter.lower = parameter.value - reach;

@@ -6,13 +6,13 @@
 /// and describe what a chain will meet better than derivatives would.
 #pragma once
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <utility>
 
 #include "greyfit/core/types.hpp"
-#include "greyfit/detail/numeric/principal_axes.hpp"
 
 namespace greyfit::detail {
 
@@ -46,22 +46,29 @@ class ModeSearch {
       falls[k] = found.two_sided ? found.fall : missing;
       // Along a flat axis, pretend to a curvature that leaves its length as it is.
       curvature(k, k) =
-          std::abs(found.fall) > 1e-3 && std::isfinite(found.fall) ? 2 * found.fall : 1;
+          std::abs(found.fall) > negligible && std::isfinite(found.fall) ? 2 * found.fall : 1;
       for (Index j = 0; j < k; ++j) {
         const Probe both = probe(axes_.col(j) + axes_.col(k));
         const double mixed = both.fall - falls[j] - falls[k];
         curvature(j, k) = curvature(k, j) = both.two_sided && std::isfinite(mixed) ? mixed : 0;
       }
     }
-    const auto [directions, sizes] = principal_axes(curvature);
-    const Eigen::VectorXd widths = sizes.array().max(1e-6 * sizes[0]).rsqrt();
-    const Eigen::MatrixXd turn = directions * widths.asDiagonal();
-    axes_ = axes_.lazyProduct(turn).eval();
-    climb(axes_.lazyProduct(turn.transpose().lazyProduct(slope).eval()));
-    return highest_ - level_ > 0.05 || widths.maxCoeff() > 10 * widths.minCoeff();
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> eigen(curvature);
+    const Eigen::ArrayXd sizes = eigen.eigenvalues().array().abs();
+    const Eigen::VectorXd widths = sizes.max(flattest * sizes.maxCoeff()).rsqrt();
+    const Eigen::MatrixXd turn = eigen.eigenvectors() * widths.asDiagonal();
+    axes_ *= turn;
+    climb(axes_ * (turn.transpose() * slope));
+    return highest_ - level_ > worthwhile_gain || widths.maxCoeff() > 10 * widths.minCoeff();
   }
 
  private:
+  static constexpr double negligible = 1e-3;  ///< A change in log density that no chain would feel.
+  static constexpr double worthwhile_gain =
+      0.05;  ///< Less means the peak is within a third of an sd.
+  static constexpr double flattest =
+      1e-6;  ///< Of the curvatures: an axis grows 1000 times at most.
+
   struct Probe {
     double fall = 0;  ///< The mean loss of height on the two sides.
     double slope = 0;
@@ -72,7 +79,7 @@ class ModeSearch {
     const Eigen::VectorXd point = centre_ + offset;
     const double value = function_(point);
     // Rounding must not lead the search along a flat direction.
-    if (value > highest_ + 1e-3) {
+    if (value > highest_ + negligible) {
       highest_ = value;
       best_ = point;
     }
@@ -129,7 +136,7 @@ class ModeSearch {
       }
     }
     for (int power = 1; power < 20 && highest_ == level_; ++power) {
-      if (height(std::ldexp(1.0, -power) * step) > level_ - 1e-3) {
+      if (height(std::ldexp(1.0, -power) * step) > level_ - negligible) {
         break;
       }
     }

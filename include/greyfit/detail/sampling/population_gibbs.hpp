@@ -15,6 +15,7 @@
 /// Gibbs).
 #pragma once
 
+#include <Eigen/Eigenvalues>
 #include <boost/random/gamma_distribution.hpp>
 #include <cmath>
 #include <functional>
@@ -22,10 +23,9 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/core/batch.hpp"
-#include "greyfit/detail/numeric/bounded_normal.hpp"
-#include "greyfit/detail/numeric/dense.hpp"
+#include "greyfit/core/batch.hpp"
 #include "greyfit/detail/numeric/small_cholesky.hpp"
+#include "greyfit/detail/sampling/bounded_normal.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail {
@@ -65,7 +65,7 @@ class PopulationGibbs {
     for (const Information& specimen : model.specimens) {
       total += specimen.precision;
     }
-    principal_ = principal_axes(total).directions;
+    principal_ = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(total).eigenvectors();
     for (Index k = 0; k < size_; ++k) {
       axes_.push_back(direction(Eigen::VectorXd::Unit(size_, k)));
       principal_axes_.push_back(direction(principal_.col(k)));
@@ -85,7 +85,7 @@ class PopulationGibbs {
       const Direction& principal = principal_axes_[k];
       stretch(principal, principal.along, static_cast<double>(size_ + 1));
       // The part of a deviation along this axis that the other axes do not predict.
-      const Eigen::VectorXd pull = times(state_.precision, principal.along);
+      const Eigen::VectorXd pull = state_.precision * principal.along;
       stretch(principal, pull / pull.dot(principal.along), 2);
     }
   }
@@ -116,17 +116,12 @@ class PopulationGibbs {
     Eigen::VectorXd curvatures;  ///< u'H_i u.
   };
 
-  /// first' second
-  static Eigen::MatrixXd inner(const Eigen::MatrixXd& first, const Eigen::MatrixXd& second) {
-    return matrix_product(first.transpose(), second);
-  }
-
   [[nodiscard]] Direction direction(const Eigen::VectorXd& along) const {
     Eigen::MatrixXd pulls(count_, size_);
     for (Index i = 0; i < count_; ++i) {
-      pulls.row(i) = times(model_->specimens[i].precision, along);
+      pulls.row(i) = model_->specimens[i].precision * along;
     }
-    return {along, pulls, times(pulls, along).cwiseMax(0)};
+    return {along, pulls, (pulls * along).cwiseMax(0)};
   }
 
   double gamma(double shape) { return boost::random::gamma_distribution<double>(shape)(random_); }
@@ -155,7 +150,7 @@ class PopulationGibbs {
       factors_[i].solve_upper(term);
       sum += term;
     }
-    term = inner(sum.transpose(), state_.precision);
+    term = sum * state_.precision;
     const SmallCholesky precision(term.topRows(size_) + model_->mean_prior.precision);
     Eigen::VectorXd centre = term.row(size_).transpose() + model_->mean_prior.linear;
     precision.solve_lower(as_row(centre));
@@ -190,7 +185,7 @@ class PopulationGibbs {
 
   /// Bartlett's decomposition of the Wishart distribution.
   void draw_precision() {
-    Eigen::MatrixXd scatter = inner(deviations_, deviations_);
+    Eigen::MatrixXd scatter = deviations_.transpose() * deviations_;
     scatter.diagonal() += weights_;
     Eigen::MatrixXd root = Eigen::MatrixXd::Zero(size_, size_);
     for (Index k = 0; k < size_; ++k) {
@@ -198,14 +193,14 @@ class PopulationGibbs {
       root.col(k).head(k) = random_.normals(k);
     }
     SmallCholesky(scatter).solve_upper(root);
-    state_.precision = inner(root, root);
+    state_.precision = root.transpose() * root;
   }
 
   /// Maps each deviation by T = I + u v', and S to T S T'.
   void transform(const Direction& u, const Eigen::VectorXd& v) {
-    const Eigen::VectorXd moves = times(deviations_, v);
+    const Eigen::VectorXd moves = deviations_ * v;
     const Eigen::VectorXd back = v / (1 + v.dot(u.along));  // The inverse of T is I - u back'.
-    const Eigen::VectorXd pull = times(state_.precision, u.along);
+    const Eigen::VectorXd pull = state_.precision * u.along;
     const Eigen::VectorXd half = pull - 0.5 * pull.dot(u.along) * back;
     for (Index k = 0; k < size_; ++k) {
       deviations_.col(k) += u.along[k] * moves;
@@ -220,26 +215,27 @@ class PopulationGibbs {
     Eigen::MatrixXd across(size_, size_ - 1);
     across.leftCols(k) = principal_.leftCols(k);
     across.rightCols(size_ - 1 - k) = principal_.rightCols(size_ - 1 - k);
-    const Eigen::VectorXd pull = times(state_.precision, u.along);
-    Eigen::MatrixXd precision = inner(deviations_, u.curvatures.asDiagonal() * deviations_);
+    const Eigen::VectorXd pull = state_.precision * u.along;
+    Eigen::MatrixXd precision =
+        deviations_.transpose() * Eigen::MatrixXd(u.curvatures.asDiagonal() * deviations_);
     precision.diagonal() += pull.dot(u.along) * weights_;
-    const Eigen::MatrixXd linear =
-        inner(deviations_, times(gradients_, u.along)) + weights_.cwiseProduct(pull);
-    const SmallCholesky factor(inner(across, inner(precision, across)));
+    const Eigen::VectorXd linear =
+        deviations_.transpose() * (gradients_ * u.along) + weights_.cwiseProduct(pull);
+    const SmallCholesky factor(across.transpose() * precision * across);
     if (factor.positive_definite()) {
-      Eigen::VectorXd amounts = inner(across, linear);
+      Eigen::VectorXd amounts = across.transpose() * linear;
       draw_in_place(factor, amounts);
-      transform(u, times(across, amounts));
+      transform(u, across * amounts);
     }
   }
 
   /// Multiplies the coordinate v'x along u by c, where v'u = 1, by a few Metropolis steps in log c
   /// with the weights integrated out. The map's Jacobian in S is c to the power `power`.
   void stretch(const Direction& u, const Eigen::VectorXd& v, double power) {
-    const Eigen::VectorXd coordinates = times(deviations_, v);
-    const double slope = coordinates.dot(times(gradients_, u.along));
+    const Eigen::VectorXd coordinates = deviations_ * v;
+    const double slope = coordinates.dot(gradients_ * u.along);
     const double curvature = coordinates.cwiseAbs2().dot(u.curvatures);
-    const Eigen::VectorXd pull = times(state_.precision, u.along);
+    const Eigen::VectorXd pull = state_.precision * u.along;
     const double stiffness = pull.dot(u.along);
     const auto dimensions = static_cast<double>(size_);
     const auto log_density = [&](double log_factor) {

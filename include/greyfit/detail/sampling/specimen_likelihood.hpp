@@ -2,6 +2,7 @@
 /// From specimens and their fits to the scaled, Gaussian model that PopulationGibbs samples.
 #pragma once
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -10,8 +11,8 @@
 
 #include "greyfit/detail/sampling/fit_doubts.hpp"
 #include "greyfit/detail/sampling/population_gibbs.hpp"
+#include "greyfit/detail/sampling/specimen_fits.hpp"
 #include "greyfit/detail/solver/fitter.hpp"
-#include "greyfit/estimate/population.hpp"
 
 namespace greyfit::detail {
 
@@ -34,7 +35,7 @@ struct PopulationScaling {
       const Parameter& parameter = parameters[free[k]];
       Eigen::VectorXd errors(std::ssize(fits.specimens));
       std::ranges::transform(fits.specimens, errors.begin(),
-                             [&](const Estimate& fit) { return fit.parameters[free[k]].sd; });
+                             [&](const Estimate& fit) { return fit[parameter.name].sd; });
       std::sort(errors.begin(), errors.end());
       const double spread = fits.parameters[free[k]].sd;
       scale[k] = std::min(5 * std::max(spread, errors[errors.size() / 2]),
@@ -89,7 +90,7 @@ struct PopulationScaling {
 [[nodiscard]] inline Eigen::VectorXd values_given(Objective specimen, const Estimate& fit,
                                                   const Eigen::VectorXd& shared, const Loss& loss) {
   specimen.start_from(fit);
-  std::vector<Parameter>& parameters = ObjectiveAccess::parameters(specimen);
+  const std::span<Parameter> parameters = specimen.mutable_parameters();
   for (Index i = 0; i < shared.size(); ++i) {
     Parameter& parameter = parameters[i];
     if (!std::exchange(parameter.fixed, true)) {
@@ -110,7 +111,7 @@ struct PopulationScaling {
                                                       const Eigen::VectorXd& noise_sd,
                                                       double inflation, const Loss& loss,
                                                       const PopulationScaling& scaling) {
-  Linearisation model = linearise(specimen, values, noise_sd, loss);
+  QuadraticModel model = quadratic_model(specimen, values, noise_sd, loss);
   require<EvaluationError>(model.finite(), "the model or its derivatives are not finite");
   model.factor /= std::sqrt(inflation);
   std::vector<Parameter> parameters = specimen.parameters();
@@ -133,6 +134,41 @@ struct PopulationScaling {
   information.precision.diagonal() *= 1 + 64 * epsilon;  // Rounding must not make it indefinite.
   information.linear =
       information.precision.lazyProduct(at) - slopes.transpose().lazyProduct(rows.col(size));
+  return information;
+}
+
+/// The same from the values and covariance that any estimator gives. It says nothing of a
+/// parameter that the fit held fixed or left undetermined.
+[[nodiscard]] inline Information fit_information(const Estimate& fit,
+                                                 const PopulationScaling& scaling) {
+  const Index size = scaling.scale.size();
+  require(fit.covariance.rows() == std::ssize(fit.parameters) &&
+              fit.covariance.cols() == fit.covariance.rows(),
+          "the estimator gives no covariance");
+  std::vector<Index> seen;    // Among the population's free parameters,
+  std::vector<Index> theirs;  // and among those of the fit.
+  Eigen::VectorXd at = Eigen::VectorXd::Zero(size);
+  for (Index k = 0; k < size; ++k) {
+    const Index position = fit.index_of(scaling.parameters[scaling.free[k]].name);
+    if (const ParameterEstimate& own = fit.parameters[position];
+        !own.fixed && !std::isinf(own.sd)) {
+      seen.push_back(k);
+      theirs.push_back(position);
+      at[k] = (own.value - scaling.centre[k]) / scaling.scale[k];
+    }
+  }
+  const Eigen::LLT<Eigen::MatrixXd> cholesky(Eigen::MatrixXd(fit.covariance(theirs, theirs)));
+  require(cholesky.info() == Eigen::Success,
+          "the covariance of its fit is singular; declare the noise, or fix what the data cannot "
+          "separate");
+  Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(std::ssize(seen), size);
+  for (Index row = 0; row < slopes.rows(); ++row) {
+    slopes(row, seen[row]) = scaling.scale[seen[row]];
+  }
+  cholesky.matrixL().solveInPlace(slopes);
+  Information information{slopes.transpose() * slopes, {}};
+  information.precision.diagonal() *= 1 + 64 * epsilon;
+  information.linear = information.precision * at;
   return information;
 }
 

@@ -17,8 +17,8 @@ namespace detail {
 /// Returns the problem to which the fit then belongs.
 [[nodiscard]] inline Objective weigh_experiments(Objective objective, FitSettings settings,
                                                  Fit& fit) {
-  constexpr int rounds = 3;            // The weights need to be right to a few percent only.
-  constexpr double exact_fit = 1e-14;  // Residuals below this share of the variance are not noise.
+  constexpr int rounds = 3;  // The weights need to be right to a few percent only.
+
   if (objective.experiment_count() == 1 || objective.noise().size() > 0 ||
       objective.noise_factors().size() > 0 || unexplained(objective, fit) < exact_fit) {
     return objective;
@@ -48,16 +48,15 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
   require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
   require(options.max_iterations >= 0, "max_iterations cannot be ", options.max_iterations);
   require(options.starts > 0, "a fit needs at least one start, not ", options.starts);
-  require(options.loss.scale > 0 && options.loss.scale < infinity,
-          "the scale of a loss must be positive, not ", options.loss.scale);
+  check_loss(options.loss);
   check_parameters(objective.parameters());
-  require(ObjectiveAccess::counts(objective).sum() > 0,
+  require(objective.observations().sum() > 0,
           "there is nothing to fit: every output is missing or has no weight");
 
   const bool several = options.starts > 1;
   Monitor monitor(options.progress, method, several ? options.starts : options.max_iterations);
   const FitSettings settings{.tolerance = options.tolerance,
-                             .precision = std::max(0.01, options.tolerance),
+                             .precision = std::max(FitSettings{}.precision, options.tolerance),
                              .max_iterations = options.max_iterations,
                              .loss = options.loss,
                              .linear = std::move(linear),

@@ -1,22 +1,19 @@
 /// @file
-/// Draws from a multivariate normal that is cut off by bounds, or reshaped by another factor.
+/// The bodies of detail/sampling/bounded_normal.hpp.
 #pragma once
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numbers>
 #include <vector>
 
-#include "greyfit/core/error.hpp"
-#include "greyfit/core/types.hpp"
-#include "greyfit/detail/numeric/principal_axes.hpp"
-#include "greyfit/numeric/random.hpp"
+#include "greyfit/detail/sampling/bounded_normal.hpp"
 
 namespace greyfit::detail {
 
-/// A matrix S with S S' = covariance, which may be singular and mix any units.
-[[nodiscard]] inline Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance) {
+GREYFIT_INLINE Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance) {
   require(covariance.allFinite() && (covariance.diagonal().array() >= 0).all(),
           "a covariance must be finite, with no negative variance");
   if (covariance.size() == 0) {
@@ -25,13 +22,12 @@ namespace greyfit::detail {
   const Eigen::VectorXd sd = covariance.diagonal().cwiseSqrt();
   const Eigen::VectorXd inverse = (sd.array() > 0).select(sd.cwiseInverse(), 0.0);
   const Eigen::MatrixXd correlation = inverse.asDiagonal() * covariance * inverse.asDiagonal();
-  const auto [directions, sizes] = principal_axes(correlation);
-  return sd.asDiagonal() * directions * sizes.cwiseSqrt().asDiagonal();
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> eigen(correlation);
+  return sd.asDiagonal() * eigen.eigenvectors() *
+         eigen.eigenvalues().cwiseMax(0).cwiseSqrt().asDiagonal();
 }
 
-/// One step of elliptical slice sampling (Murray, Adams and MacKay, 2010), which leaves a normal
-/// times exp(log_factor) unchanged. `deviate` is a fresh draw from that normal, less its mean.
-[[nodiscard]] inline Eigen::VectorXd elliptical_step(
+GREYFIT_INLINE Eigen::VectorXd elliptical_step(
     const Eigen::VectorXd& present, const Eigen::VectorXd& mean, const Eigen::VectorXd& deviate,
     const std::function<double(const Eigen::VectorXd&)>& log_factor, Random& random) {
   const double level = log_factor(present) + std::log(random.uniform());
@@ -48,12 +44,9 @@ namespace greyfit::detail {
   return present;
 }
 
-/// A draw from N(mean, root root') within bounds that hold the mean. It is exact, by rejection,
-/// unless the bounds leave under about 1% of the normal; then it ends a short Markov chain.
-[[nodiscard]] inline Eigen::VectorXd bounded_normal(const Eigen::VectorXd& mean,
-                                                    const Eigen::MatrixXd& root,
-                                                    const std::vector<Interval>& bounds,
-                                                    Random& random) {
+GREYFIT_INLINE Eigen::VectorXd bounded_normal(const Eigen::VectorXd& mean,
+                                              const Eigen::MatrixXd& root,
+                                              const std::vector<Interval>& bounds, Random& random) {
   const auto log_inside = [&](const Eigen::VectorXd& point) {
     for (Index k = 0; k < point.size(); ++k) {
       if (!bounds[k].contains(point[k])) {

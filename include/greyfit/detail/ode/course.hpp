@@ -1,0 +1,62 @@
+/// @file
+/// What the simulations of one experiment share: the instants to pass, the inputs and the budget.
+#pragma once
+
+#include <string>
+
+#include "greyfit/core/experiment.hpp"
+#include "greyfit/detail/signal/interpolant.hpp"
+#include "greyfit/ode/integration.hpp"
+
+namespace greyfit::detail {
+
+/// The median interval, judged from up to a thousand of them; 0 if there is none.
+[[nodiscard]] double typical_interval(const Eigen::VectorXd& time);
+
+class Course {
+ public:
+  /// @throws InvalidArgument if the options or the time are malformed, or fixed steps would exceed
+  /// the budget.
+  Course(const Experiment& of, const Integration& options);
+
+  const Experiment& experiment;
+  Integration integration;
+  double interval;  ///< s; the typical one.
+
+  /// The instants from the initial state on: lead() of them, and then the samples.
+  [[nodiscard]] const Eigen::VectorXd& time() const { return rows().axis; }
+  [[nodiscard]] Index lead() const { return time().size() - experiment.samples(); }
+  [[nodiscard]] const Eigen::MatrixXd& input_samples() const { return rows().inputs; }
+  [[nodiscard]] const Interpolant& inputs() const { return inputs_; }
+
+  /// The steps that one simulation may take.
+  [[nodiscard]] Index budget() const;
+
+  /// The fixed steps across an interval, where `density` is the steps in a second.
+  [[nodiscard]] static double fixed_steps(double width, double density);
+
+  /// @throws EvaluationError always: the adaptive steps ran out so long after the start.
+  [[noreturn]] void run_out_of_steps(double elapsed) const;
+
+ private:
+  static Integration checked(const Experiment& experiment, const Integration& options);
+
+  [[nodiscard]] const Experiment& rows() const;
+
+  /// The experiment's time and inputs, with instants added at its own pace from the initial time
+  /// on. Empty if that is its first sample.
+  [[nodiscard]] Experiment lead_in() const;
+
+  [[nodiscard]] std::string describe_gap(Index row) const;
+
+  void require_fixed_steps_in_budget() const;
+
+  Experiment lead_in_;
+  Interpolant inputs_;
+};
+
+}  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/ode/course-inl.hpp"
+#endif

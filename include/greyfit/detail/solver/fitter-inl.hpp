@@ -1,0 +1,226 @@
+/// @file
+/// The bodies of detail/solver/fitter.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/solver/fitter.hpp"
+
+namespace greyfit::detail {
+
+GREYFIT_INLINE bool needs_reweighting(const Objective& objective, const Loss& loss) {
+  return objective.noise().size() == 0 &&
+         (objective.outputs() > 1 || loss.kind != Loss::Kind::squared ||
+          std::ranges::any_of(objective.parameters(), has_prior_row));
+}
+
+GREYFIT_INLINE Eigen::VectorXd gather(const Eigen::VectorXd& all, std::span<const Index> at) {
+  Eigen::VectorXd some(std::ssize(at));
+  std::ranges::transform(at, some.begin(), [&](Index i) { return all[i]; });
+  return some;
+}
+
+GREYFIT_INLINE Eigen::VectorXd scatter(Eigen::VectorXd all, std::span<const Index> at,
+                                       const Eigen::VectorXd& some) {
+  for (Index k = 0; k < some.size(); ++k) {
+    all[at[k]] = some[k];
+  }
+  return all;
+}
+
+GREYFIT_INLINE TrustRegionOptions bounds_of(std::span<const Parameter> parameters,
+                                            std::span<const Index> free) {
+  TrustRegionOptions options{Eigen::VectorXd(std::ssize(free)), Eigen::VectorXd(std::ssize(free))};
+  for (Index k = 0; k < std::ssize(free); ++k) {
+    options.lower[k] = parameters[free[k]].lower;
+    options.upper[k] = parameters[free[k]].upper;
+  }
+  return options;
+}
+
+GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& settings)
+    : objective_(objective),
+      settings_(settings),
+      free_(objective.free_parameters()),
+      options_(bounds_of(objective.parameters(), free_)) {
+  options_.tolerance = settings.tolerance;
+  options_.precision = settings.precision;
+  options_.rank_tolerance = rank_tolerance(objective);
+  options_.degrees_of_freedom = objective.observations().sum() - static_cast<double>(free_.size());
+  options_.go_on = settings.go_on;
+}
+
+GREYFIT_INLINE Fit Fitter::descend(const Eigen::VectorXd& start) {
+  fit_ = Fit();
+  fit_.values = start;
+  fit_.noise_sd = objective_.noise();
+  if (needs_reweighting(objective_, settings_.loss)) {
+    reweight();
+  } else {
+    if (fit_.noise_sd.size() == 0) {
+      fit_.noise_sd = Eigen::VectorXd::Ones(1);
+    }
+    minimise();
+    fit_.merit = fit_.model.cost;
+  }
+  return std::move(fit_);
+}
+
+GREYFIT_INLINE void Fitter::reweight() {
+  const Eigen::VectorXd& counts = objective_.observations();
+  const Eigen::VectorXd signal = signal_squares(objective_);
+  const auto noise_in = [&](const std::vector<Eigen::VectorXd>& residuals) {
+    Eigen::VectorXd sd = estimate_noise(objective_, residuals, settings_.loss, std::ssize(free_));
+
+    for (Index k = 0; k < sd.size(); ++k) {
+      sd[k] = std::max(
+          {sd[k], least_noise_share * std::sqrt(signal[k] / (1 + counts[k])), least_noise});
+    }
+    return sd;
+  };
+  std::vector<Eigen::VectorXd> residuals;
+  for (Index experiment = 0; experiment < objective_.experiment_count(); ++experiment) {
+    const Eigen::VectorXd& own =
+        residuals.emplace_back(objective_.residuals(fit_.values, experiment));
+    if (!all_finite(own.data(), own.size())) {
+      explain_failure(objective_, fit_.values);
+    }
+  }
+  Eigen::VectorXd noise_sd = noise_in(std::exchange(residuals, {}));
+  bool settled = false;
+  for (int round = 0; round < most_rounds && !settled; ++round) {
+    fit_.noise_sd = noise_sd;
+    minimise();
+    if (fit_.outcome == Outcome::cancelled) {
+      break;
+    }
+    noise_sd = noise_in(fit_.model.residuals);
+    settled = true;
+    for (Index k = 0; k < noise_sd.size(); ++k) {
+      settled = settled && std::abs(noise_sd[k] / fit_.noise_sd[k] - 1) < settled_noise;
+      // A median can jump to and fro between two samples; halving the change stops that.
+      noise_sd[k] = round < undamped_rounds ? noise_sd[k] : (noise_sd[k] + fit_.noise_sd[k]) / 2;
+    }
+    if (fit_.iterations >= settings_.max_iterations) {
+      break;
+    }
+  }
+  if (!settled && fit_.outcome == Outcome::converged) {
+    fit_.outcome = Outcome::out_of_iterations;
+  }
+  fit_.merit = fit_.model.cost;
+  for (Index k = 0; k < counts.size(); ++k) {
+    fit_.merit += 2 * counts[k] * std::log(fit_.noise_sd[k]);
+  }
+}
+
+GREYFIT_INLINE QuadraticModel Fitter::model_at(const Eigen::VectorXd& point) const {
+  const Eigen::VectorXd values = scatter(fit_.values, free_, point);
+  QuadraticModel model =
+      quadratic_model(objective_, values, fit_.noise_sd, settings_.loss, settings_.executor);
+  add_priors(model, objective_.parameters(), values);
+  return model;
+}
+
+GREYFIT_INLINE std::optional<QuadraticModel> Fitter::trial_at(const Eigen::VectorXd& point) const {
+  try {
+    QuadraticModel model = model_at(point);
+    return model.finite() ? std::optional(std::move(model)) : std::nullopt;
+  } catch (const EvaluationError&) {
+    return std::nullopt;
+  }
+}
+
+GREYFIT_INLINE Descent Fitter::run(Descent from, const Lineariser& lineariser) {
+  options_.max_iterations = settings_.max_iterations - fit_.iterations;
+  Descent to =
+      TrustRegion(options_, std::move(from.point), std::move(from.model)).minimise(lineariser);
+  fit_.iterations += to.iterations;
+  return to;
+}
+
+GREYFIT_INLINE void Fitter::minimise() {
+  Descent descent{.point = gather(fit_.values, free_), .model = {}};
+  fit_.model = {};
+  descent.model = model_at(descent.point);
+  if (!descent.model.finite()) {
+    explain_failure(objective_, fit_.values);
+  }
+  fit_.first_cost = descent.model.cost;
+  if (!settings_.linear.empty()) {
+    descent = descend_projected(std::move(descent));
+  }
+  if (descent.outcome != Outcome::cancelled) {
+    descent = run(std::move(descent), [&](const Eigen::VectorXd& at) { return trial_at(at); });
+  }
+  fit_.values = scatter(fit_.values, free_, descent.point);
+  fit_.model = std::move(descent.model);
+  fit_.outcome = descent.outcome;
+}
+
+GREYFIT_INLINE bool Fitter::is_linear(Index k) const {
+  return std::ranges::find(settings_.linear, free_[k]) != settings_.linear.end();
+}
+
+GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {
+  Eigen::MatrixXd factor = at.model.factor;
+  for (Index k = 0; k < at.point.size(); ++k) {
+    if (!is_linear(k)) {
+      factor.col(k).setZero();
+    }
+  }
+  Eigen::VectorXd point = solve_quadratic(factor, at.point, options_).point;
+  if (std::optional<QuadraticModel> model = trial_at(point);
+      model && model->cost <= at.model.cost) {
+    return {std::move(point), std::move(*model)};
+  }
+  return at;
+}
+
+GREYFIT_INLINE QuadraticModel Fitter::project(const Descent& at) const {
+  Eigen::VectorXd scales = at.model.column_norms();
+  Eigen::MatrixXd rest = at.model.factor;
+  for (Index k = 0; k < scales.size(); ++k) {
+    const bool inside = options_.lower[k] < at.point[k] && at.point[k] < options_.upper[k];
+    scales[k] *= is_linear(k) && inside ? 1 : 0;
+    if (is_linear(k)) {
+      rest.col(k).setZero();
+    }
+  }
+  const ScaledSvd svd(at.model.triangle(), scales, options_.rank_tolerance);
+  const Eigen::MatrixXd reached = svd.range().transpose().lazyProduct(rest.topRows(scales.size()));
+  rest.topRows(scales.size()) -= svd.range().lazyProduct(reached);
+  return {.factor = triangular_factor(rest), .cost = at.model.cost, .residuals = {}};
+}
+
+GREYFIT_INLINE Descent Fitter::descend_projected(Descent start) {
+  Descent best = solve_linear(std::move(start));
+  const auto projected_at = [&](Eigen::VectorXd point) -> std::optional<QuadraticModel> {
+    for (Index k = 0; k < point.size(); ++k) {
+      point[k] = is_linear(k) ? best.point[k] : point[k];
+    }
+    std::optional<QuadraticModel> model = trial_at(point);
+    if (!model) {
+      return std::nullopt;
+    }
+    Descent solved = solve_linear({std::move(point), std::move(*model)});
+    QuadraticModel projected = project(solved);
+    if (solved.model.cost < best.model.cost) {
+      best = std::move(solved);
+    }
+    return projected;
+  };
+  // Far from the minimum a linear parameter may be near zero by chance. The columns that it
+  // multiplies are then small, and a step scaled by them would throw their parameters far away.
+  options_.relative_start = true;
+  best.outcome = run({best.point, project(best)}, projected_at).outcome;
+  options_.relative_start = false;
+  return best;
+}
+
+}  // namespace greyfit::detail

@@ -1,0 +1,109 @@
+/// @file
+/// The bodies of estimate/linearisation.hpp.
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/assess/identifiability.hpp"
+#include "greyfit/detail/solver/fitter.hpp"
+#include "greyfit/estimate/linearisation.hpp"
+
+namespace greyfit {
+
+struct Linearisation::Contents {
+  std::vector<Parameter> parameters;
+  Eigen::VectorXd values;
+  std::vector<Index> free;
+  double rank_tolerance;
+  detail::QuadraticModel model;
+
+  [[nodiscard]] detail::Identifiability identifiability() const {
+    return {model.triangle(), free, rank_tolerance};
+  }
+};
+
+GREYFIT_INLINE Linearisation linearise(const Objective& objective, const Eigen::VectorXd& values,
+                                       const LinearisationOptions& options) {
+  detail::check_loss(options.loss);
+  Objective at = objective;
+  at.set_values(values);
+  detail::check_parameters(at.parameters());
+  if (options.noise_sd.size() > 0) {
+    at.set_noise(options.noise_sd);
+  } else if (at.noise().size() == 0) {
+    at.set_noise(1);
+  }
+  detail::QuadraticModel model =
+      detail::quadratic_model(at, values, at.noise(), options.loss, options.executor);
+  if (options.priors) {
+    detail::add_priors(model, at.parameters(), values);
+  }
+  if (!model.finite()) {
+    detail::explain_failure(at, values);
+  }
+  Linearisation result;
+  result.contents_ = std::make_shared<Linearisation::Contents>(Linearisation::Contents{
+      at.parameters(), values, at.free_parameters(), detail::rank_tolerance(at), std::move(model)});
+  return result;
+}
+
+GREYFIT_INLINE double Linearisation::cost() const { return contents_->model.cost; }
+
+GREYFIT_INLINE const std::vector<Eigen::VectorXd>& Linearisation::residuals() const {
+  return contents_->model.residuals;
+}
+
+GREYFIT_INLINE Eigen::VectorXd Linearisation::gradient() const {
+  const detail::QuadraticModel& model = contents_->model;
+  return detail::scatter(Eigen::VectorXd::Zero(contents_->values.size()), contents_->free,
+                         model.triangle().transpose() * model.projected_residual());
+}
+
+GREYFIT_INLINE Eigen::MatrixXd Linearisation::information() const {
+  const Eigen::MatrixXd triangle = contents_->model.triangle();
+  Eigen::MatrixXd root = Eigen::MatrixXd::Zero(triangle.rows(), contents_->values.size());
+  for (Index k = 0; k < triangle.cols(); ++k) {
+    root.col(contents_->free[k]) = triangle.col(k);
+  }
+  return root.transpose().lazyProduct(root);
+}
+
+GREYFIT_INLINE Eigen::MatrixXd Linearisation::covariance() const {
+  const detail::Identifiability identifiability = contents_->identifiability();
+  Estimate described;
+  identifiability.describe(described, contents_->parameters, contents_->values,
+                           identifiability.root(), 0);
+  return described.covariance;
+}
+
+GREYFIT_INLINE Index Linearisation::rank() const { return contents_->identifiability().rank(); }
+
+GREYFIT_INLINE double Linearisation::cost_at(const Eigen::VectorXd& values) const {
+  const detail::QuadraticModel& model = contents_->model;
+  detail::require(values.size() == contents_->values.size(), "the problem has ",
+                  contents_->values.size(), " parameters, but ", values.size(),
+                  " values were given");
+  const Eigen::VectorXd change =
+      model.triangle() * detail::gather(values - contents_->values, contents_->free);
+  return model.cost + 2 * change.dot(model.projected_residual()) + change.squaredNorm();
+}
+
+GREYFIT_INLINE Eigen::VectorXd Linearisation::minimum(double damping) const {
+  detail::require(damping >= 0 && damping < infinity, "the damping of a step cannot be ", damping);
+  const auto& [parameters, values, free, rank_tolerance, model] = *contents_;
+  Eigen::MatrixXd penalty = Eigen::MatrixXd::Zero(model.unknowns(), model.unknowns() + 1);
+  penalty.diagonal() = std::sqrt(damping) * model.column_norms();
+  detail::StreamingQr damped(penalty.cols());
+  damped.add(model.factor);
+  damped.add(penalty);
+  detail::TrustRegionOptions options = detail::bounds_of(parameters, free);
+  options.rank_tolerance = rank_tolerance;
+  return detail::scatter(
+      values, free,
+      detail::solve_quadratic(damped.factor(), detail::gather(values, free), options).point);
+}
+
+}  // namespace greyfit

@@ -1,0 +1,75 @@
+/// @file
+/// The local quadratic model of a problem, from one pass over its data.
+///
+/// For residuals r, in units of the noise, and their Jacobian J by the free
+/// parameters, the pass yields the triangular factor of [J r]:
+///
+///     [ R  z ]       |J d + r|^2 = |R d + z|^2 + e^2  for any step d.
+///     [ 0  e ]
+#pragma once
+
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "greyfit/core/batch.hpp"
+#include "greyfit/detail/numeric/streaming_qr.hpp"
+#include "greyfit/detail/problem/loss_terms.hpp"
+#include "greyfit/estimate/objective.hpp"
+
+namespace greyfit::detail {
+
+struct QuadraticModel {
+  Eigen::MatrixXd factor;  ///< Its columns are the free parameters in order, then the residual.
+  double cost = 0;         ///< |r|^2, or the sum of the robust loss.
+  std::vector<Eigen::VectorXd> residuals;  ///< Of each experiment, as Objective gives them.
+
+  [[nodiscard]] Index unknowns() const { return factor.cols() - 1; }
+  [[nodiscard]] Eigen::MatrixXd triangle() const;
+  [[nodiscard]] Eigen::VectorXd projected_residual() const;
+  [[nodiscard]] Eigen::VectorXd column_norms() const { return triangle().colwise().norm(); }
+  [[nodiscard]] bool finite() const;
+};
+
+auto fields(MaybeConst<QuadraticModel> auto& item) {
+  return std::tie(item.factor, item.cost, item.residuals);
+}
+
+/// Singular values of the scaled Jacobian below this share of the largest are rounding error, or
+/// the error of finite differences.
+[[nodiscard]] double rank_tolerance(const Objective& objective);
+
+/// Divides a block by the noise and by the robust weights, and returns its cost.
+double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd, const Loss& loss);
+
+/// Moves columns that belong to the parameters `own` to their places among `all`.
+/// Columns beyond those stay at the end.
+[[nodiscard]] Eigen::MatrixXd spread_columns(const Eigen::MatrixXd& rows,
+                                             std::span<const Index> own,
+                                             std::span<const Index> all);
+
+/// The data's part of the quadratic model; priors are not in it.
+/// @throws EvaluationError if the model does. A model that gives NaN makes it not finite().
+[[nodiscard]] QuadraticModel quadratic_model(const Objective& objective,
+                                             const Eigen::VectorXd& values,
+                                             const Eigen::VectorXd& noise_sd, const Loss& loss = {},
+                                             const AnyExecutor& executor = {});
+
+[[nodiscard]] bool has_prior_row(const Parameter& parameter);
+
+/// A row of [J r] for each normal or log-normal prior: half the square of its
+/// residual is minus the log density, up to a constant.
+[[nodiscard]] Eigen::MatrixXd prior_rows(std::span<const Parameter> parameters,
+                                         const Eigen::VectorXd& values);
+
+void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
+                const Eigen::VectorXd& values);
+
+/// Says which residual or derivative is not finite at `values`.
+[[noreturn]] void explain_failure(const Objective& objective, const Eigen::VectorXd& values);
+
+}  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/solver/quadratic_model-inl.hpp"
+#endif

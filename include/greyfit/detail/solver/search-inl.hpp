@@ -1,0 +1,238 @@
+/// @file
+/// The bodies of detail/solver/search.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/solver/search.hpp"
+
+namespace greyfit::detail {
+
+GREYFIT_INLINE std::function<bool()> shared_decision(Monitor& monitor,
+                                                     const AnyExecutor& executor) {
+  return [&] {
+    return parallel_map(executor, 1, [&](Index) { return monitor.advance() ? 1 : 0; }).front() != 0;
+  };
+}
+
+GREYFIT_INLINE std::optional<Fit> try_descent(const Objective& objective,
+                                              const FitSettings& settings,
+                                              const Eigen::VectorXd& start) {
+  try {
+    return Fitter(objective, settings).descend(start);
+  } catch (const EvaluationError&) {
+    return std::nullopt;
+  }
+}
+
+GREYFIT_INLINE double unexplained(const Objective& objective, const Fit& fit) {
+  return worst_share(squares_by_output(fit.model.residuals, objective.outputs()),
+                     signal_squares(objective));
+}
+
+GREYFIT_INLINE bool fits_badly(const Objective& objective, const Fit& fit, double share) {
+  return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > share &&
+         !test_whiteness(objective, fit.model.residuals, fit.noise_sd, {}).passed();
+}
+
+GREYFIT_INLINE bool same_minimum(double merit, double other) {
+  constexpr double alike = 1e-4;  // Descents that are cut short agree no better.
+  return std::abs(merit - other) <= alike * std::abs(merit);
+}
+
+/// Over many cycles, a simulation at a wrong frequency drifts in and out of phase, and the cost has
+/// a minimum at every beat. Over less than a cycle it has one. So if a descent ends badly, this
+/// fits the beginning of each record, and then ever more of it. All its descents together take no
+/// more than the settings' iterations.
+class WindowSearch {
+ public:
+  static constexpr Index window_iterations = 20;  ///< A window need only lead on to the next.
+
+  WindowSearch(const Objective& objective, const FitSettings& settings, Eigen::VectorXd start)
+      : objective_(objective),
+        settings_(settings),
+        start_(std::move(start)),
+        share_for_each_unknown_(static_cast<double>(objective.free_parameters().size()) /
+                                objective.observations().sum()) {}
+
+  [[nodiscard]] Fit run() && {
+    std::optional<Fit> best = head_start();
+    if (!best) {
+      best = descend(start_, std::min(patience, left() / 2));
+      try_windows(best);
+    }
+    if (!best || (best->outcome == Outcome::out_of_iterations && left() > 0 && !cancelled_)) {
+      FitSettings rest = settings_;
+      rest.max_iterations = left();
+      best = Fitter(objective_, rest).descend(best ? best->values : start_);
+      spent_ += best->iterations;
+    }
+    best->iterations = spent_;
+    best->outcome = cancelled_ ? Outcome::cancelled : best->outcome;
+    return std::move(*best);
+  }
+
+ private:
+  static constexpr Index patience = 100;  ///< A descent that takes longer is lost rather than slow.
+
+  [[nodiscard]] Index left() const { return settings_.max_iterations - spent_; }
+
+  [[nodiscard]] std::optional<Fit> counted(std::optional<Fit> fit) {
+    if (fit) {
+      spent_ += fit->iterations;
+      cancelled_ = cancelled_ || fit->outcome == Outcome::cancelled;
+    }
+    return fit;
+  }
+
+  [[nodiscard]] std::optional<Fit> descend(const Eigen::VectorXd& from, Index most) {
+    FitSettings brief = settings_;
+    brief.max_iterations = std::min(most, left());
+    return counted(try_descent(objective_, brief, from));
+  }
+
+  /// Stops within an sd of the window's minimum.
+  [[nodiscard]] std::optional<Fit> descend_roughly(const Objective& window,
+                                                   const Eigen::VectorXd& from, Index most) {
+    FitSettings rough = settings_;
+    rough.tolerance = rough.precision = 1;
+    rough.max_iterations = std::min(most, left() / 4);
+    return counted(try_descent(window, rough, from));
+  }
+
+  /// The first iterations from a rough start need little data, so on a long record they are made
+  /// on its beginning. Returns nothing if the start is good already, or that does not settle it.
+  [[nodiscard]] std::optional<Fit> head_start() {
+    constexpr double samples_for_each_unknown = 50;  // Enough to come near the final values.
+    constexpr Interval worthwhile{1.0 / 8, 0.2};     // Of the record: less saves little more.
+    constexpr double clear_gain = 0.25;  // Of the first cost; otherwise the start was good.
+    const double fraction =
+        std::max(worthwhile.lower, samples_for_each_unknown * share_for_each_unknown_);
+    if (fraction > worthwhile.upper) {
+      return std::nullopt;
+    }
+    std::optional<Fit> fit =
+        descend_roughly(objective_.head(fraction), start_, window_iterations / 2);
+    if (!fit || fit->outcome != Outcome::converged ||
+        fit->model.cost > clear_gain * fit->first_cost) {
+      return std::nullopt;
+    }
+    fit = descend(fit->values, std::min(patience, left() / 2));
+    if (!fit || fit->outcome != Outcome::converged || fits_badly(objective_, *fit)) {
+      return std::nullopt;
+    }
+    return fit;
+  }
+
+  [[nodiscard]] std::optional<Fit> grow_window(double first_fraction) {
+    Eigen::VectorXd values = start_;
+    for (int doublings = 0; std::ldexp(first_fraction, doublings) < 1 && !cancelled_; ++doublings) {
+      const Objective window = objective_.head(std::ldexp(first_fraction, doublings));
+      // A short window may leave weak parameters so wild that the start itself is better.
+      if (window.log_density(start_) > window.log_density(values)) {
+        values = start_;
+      }
+      if (const std::optional<Fit> fit = descend_roughly(window, values, window_iterations)) {
+        values = fit->values;
+      }
+    }
+    return descend(values, patience);
+  }
+
+  /// Starts from ever shorter windows, until the fit is good or two searches agree on a fair one.
+  void try_windows(std::optional<Fit>& best) {
+    constexpr double fair_misfit = 0.25;  // Of the variance; a wrong beat leaves far more.
+    const double shortest = 2 * share_for_each_unknown_;
+    for (const double fraction : {1.0 / 16, 1.0 / 128, 1.0 / 1024}) {
+      if (cancelled_ || left() < window_iterations || 8 * fraction <= shortest ||
+          (best && !fits_badly(objective_, *best))) {
+        return;
+      }
+      std::optional<Fit> grown = grow_window(std::max(fraction, shortest));
+      const bool confirmed = grown && best && same_minimum(best->merit, grown->merit) &&
+                             unexplained(objective_, *best) < fair_misfit;
+      if (grown && (!best || grown->merit < best->merit)) {
+        best = std::move(grown);
+      }
+      if (confirmed) {
+        return;
+      }
+    }
+  }
+
+  const Objective& objective_;
+  const FitSettings& settings_;
+  Eigen::VectorXd start_;
+  double share_for_each_unknown_;  ///< The share of the record that has an observation for each.
+  Index spent_ = 0;
+  bool cancelled_ = false;
+};
+
+GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& settings,
+                                const Eigen::VectorXd& start) {
+  if (!objective.causal() || settings.max_iterations < WindowSearch::window_iterations) {
+    return Fitter(objective, settings).descend(start);
+  }
+  return WindowSearch(objective, settings, start).run();
+}
+
+/// From the prior if it is normal or log-normal; else between the bounds if there are two,
+/// evenly in the logarithm where they span decades; else around the value.
+[[nodiscard]] inline double random_start(const Parameter& parameter, Random& random) {
+  const auto& [location, scale] = std::pair(parameter.prior.location(), parameter.prior.scale());
+  double value = 0;
+  if (has_prior_row(parameter)) {
+    value = location + scale * random.normal();
+    value = parameter.prior.kind() == Prior::Kind::normal ? value : std::exp(value);
+  } else if (!std::isfinite(parameter.upper - parameter.lower)) {
+    value = parameter.value == 0 ? random.normal() : parameter.value * std::exp(random.normal());
+  } else if (parameter.lower > 0 && parameter.upper > 100 * parameter.lower) {
+    value = std::exp(random.uniform(std::log(parameter.lower), std::log(parameter.upper)));
+  } else {
+    value = random.uniform(parameter.lower, parameter.upper);
+  }
+  return std::clamp(value, parameter.lower, parameter.upper);
+}
+
+GREYFIT_INLINE Fit multi_start(const Objective& objective, const FitSettings& settings,
+                               Index starts, std::uint64_t seed, Monitor& monitor) {
+  FitSettings alone = settings;
+  alone.executor = {};
+  alone.go_on = [&] { return !monitor.cancelled(); };
+  std::vector<Fit> fits = parallel_map(settings.executor, starts, [&](Index start) {
+    Random random(seed, start);
+    Eigen::VectorXd values = objective.values();
+    for (const Index i : objective.free_parameters()) {
+      values[i] = start == 0 ? values[i] : random_start(objective.parameters()[i], random);
+    }
+    Fit fit;
+    fit.outcome = Outcome::cancelled;
+    if (start == 0 || !monitor.cancelled()) {
+      try {
+        fit = local_search(objective, alone, values);
+        fit.model = {};  // Too large to keep for every start.
+      } catch (const EvaluationError&) {
+        fit.outcome = Outcome::stalled;
+      }
+      monitor.advance();
+    }
+    return fit;
+  });
+  const Fit& best = *std::ranges::min_element(fits, {}, &Fit::merit);
+  const bool cancelled = std::ranges::count(fits, Outcome::cancelled, &Fit::outcome) > 0;
+  alone.go_on = [&] { return !cancelled; };
+  alone.max_iterations -= best.iterations;
+  Fit result =
+      Fitter(objective, alone).descend(best.merit < infinity ? best.values : objective.values());
+  result.iterations += best.iterations;
+  result.outcome = cancelled ? Outcome::cancelled : result.outcome;
+  return result;
+}
+
+}  // namespace greyfit::detail

@@ -1,0 +1,249 @@
+/// @file
+/// The bodies of detail/solver/trust_region.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "greyfit/detail/solver/trust_region.hpp"
+
+namespace greyfit::detail {
+
+GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
+  scales_ = state_.model.column_norms();
+  negligible_cost_ = vanished_cost * state_.model.cost;
+  radius_ = options_.linear ? infinity : parameter_size();
+  radius_ = radius_ > 0 ? radius_ : infinity;
+  if (options_.relative_start) {
+    even_out_scales();
+  }
+  survey();
+  while (!finished()) {
+    ++state_.iterations;
+    try_step(linearise);
+  }
+  return std::move(state_);
+}
+
+GREYFIT_INLINE double TrustRegion::scaled_length(const Eigen::VectorXd& step) const {
+  return scales_.cwiseProduct(step).norm();
+}
+
+GREYFIT_INLINE void TrustRegion::even_out_scales() {
+  for (Index i = 0; i < scales_.size(); ++i) {
+    if (scales_[i] > 0 && state_.point[i] != 0) {
+      scales_[i] = std::min(radius_ / std::abs(state_.point[i]), most_evening * scales_[i]);
+    }
+  }
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::moved(Eigen::VectorXd from, double fraction,
+                                                  const Eigen::VectorXd& step) const {
+  for (Index i = 0; i < step.size(); ++i) {
+    from[i] = std::clamp(from[i] + fraction * step[i], options_.lower[i], options_.upper[i]);
+  }
+  return from;
+}
+
+GREYFIT_INLINE bool TrustRegion::rescale(double memory) {
+  const Eigen::VectorXd norms = state_.model.column_norms();
+  bool fell = false;
+  for (Index i = 0; i < norms.size(); ++i) {
+    const double scale = std::max(norms[i], memory * scales_[i]);
+    fell = fell || 2 * scale < scales_[i];
+    scales_[i] = scale;
+  }
+  return fell;
+}
+
+GREYFIT_INLINE double TrustRegion::noise() const {
+  return std::sqrt(state_.model.cost / std::max(1.0, options_.degrees_of_freedom));
+}
+
+GREYFIT_INLINE bool TrustRegion::within(double sds, double share) const {
+  return reach_ <= sds * noise() || reach_ <= share * parameter_size();
+}
+
+GREYFIT_INLINE bool TrustRegion::at_minimum() const {
+  if (within(0, 8 * epsilon) || state_.model.cost <= negligible_cost_) {
+    return true;
+  }
+  if (!within(options_.precision, 0)) {
+    return false;
+  }
+  const Eigen::VectorXd spread = svd_->inverse_root().rowwise().norm();
+  const Eigen::VectorXd step = svd_->step(residual_, infinity);
+  for (Index i = 0; i < step.size(); ++i) {
+    const double size = std::max(std::abs(state_.point[i]), noise() * spread[i]);
+    if (std::abs(step[i]) > options_.tolerance * size) {
+      return false;
+    }
+  }
+  return true;
+}
+
+GREYFIT_INLINE std::optional<Outcome> TrustRegion::ending() const {
+  if (at_minimum() || (late_rejections_ >= most_late_rejections && late())) {
+    return Outcome::converged;
+  }
+  if (stuck_) {
+    return within(rough_allowance * options_.precision, rough_share) ? Outcome::converged
+                                                                     : Outcome::stalled;
+  }
+  if (state_.iterations >= options_.max_iterations) {
+    return within(options_.precision, 0) ? Outcome::converged : Outcome::out_of_iterations;
+  }
+  return std::nullopt;
+}
+
+GREYFIT_INLINE bool TrustRegion::finished() {
+  std::optional<Outcome> outcome = ending();
+  // Scales that lag behind can hide a direction, so the last word is with the current ones.
+  if (outcome && rescale(0)) {
+    survey();
+    outcome = ending();
+  }
+  if (!outcome && options_.go_on && !options_.go_on()) {
+    outcome = Outcome::cancelled;
+  }
+  state_.outcome = outcome.value_or(state_.outcome);
+  return outcome.has_value();
+}
+
+GREYFIT_INLINE bool TrustRegion::blocked(Index i, double direction) const {
+  return (direction < 0 && state_.point[i] <= options_.lower[i]) ||
+         (direction > 0 && state_.point[i] >= options_.upper[i]);
+}
+
+GREYFIT_INLINE void TrustRegion::survey() {
+  triangle_ = state_.model.triangle();
+  residual_ = state_.model.projected_residual();
+  moving_ = scales_;
+  const Eigen::VectorXd gradient = triangle_.transpose() * residual_;
+  for (Index i = 0; i < moving_.size(); ++i) {
+    moving_[i] = blocked(i, -gradient[i]) ? 0 : moving_[i];
+  }
+  svd_.emplace(triangle_, moving_, options_.rank_tolerance);
+  reach_ = (svd_->range().transpose() * residual_).norm();
+}
+
+GREYFIT_INLINE double TrustRegion::gain_of(const Eigen::VectorXd& step,
+                                           const Eigen::MatrixXd& triangle,
+                                           const Eigen::VectorXd& residual) {
+  const Eigen::VectorXd change = triangle * step;
+  return -2 * change.dot(residual) - change.squaredNorm();
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
+  Eigen::VectorXd target = state_.point;
+  Eigen::VectorXd moving = moving_;
+  Eigen::VectorXd step = svd_->step(residual_, radius_);
+  for (;;) {
+    double fraction = 1;
+    Index first = -1;
+    for (Index i = 0; i < step.size(); ++i) {
+      const double room = (step[i] < 0 ? options_.lower[i] : options_.upper[i]) - target[i];
+      if (step[i] != 0 && room / step[i] < fraction) {
+        fraction = room / step[i];
+        first = i;
+      }
+    }
+    target = moved(std::move(target), fraction, step);
+    if (first < 0) {
+      return target;
+    }
+    target[first] = step[first] < 0 ? options_.lower[first] : options_.upper[first];
+    moving[first] = 0;
+    const Eigen::VectorXd taken = target - state_.point;
+    const double left = radius_ - scaled_length(taken);
+    if (left <= 0) {
+      return target;
+    }
+    step = ScaledSvd(triangle_, moving, options_.rank_tolerance)
+               .step(residual_ + triangle_ * taken, left);
+  }
+}
+
+GREYFIT_INLINE bool TrustRegion::gradient_fell(const QuadraticModel& trial) const {
+  const Eigen::VectorXd gradient = trial.triangle().transpose() * trial.projected_residual();
+  return (svd_->inverse_root().transpose() * gradient).norm() < clear_fall * reach_;
+}
+
+GREYFIT_INLINE void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel& trial,
+                                         double radius, double goal, const Lineariser& linearise) {
+  const Eigen::VectorXd residual = trial.projected_residual();
+  if (trial.cost - residual.squaredNorm() > goal) {
+    return;
+  }
+  const Eigen::MatrixXd triangle = trial.triangle();
+  const Eigen::VectorXd step =
+      ScaledSvd(triangle, moving_, options_.rank_tolerance).step(residual, radius);
+  Eigen::VectorXd corrected = moved(target, 1, step);
+  if (trial.cost - gain_of(corrected - target, triangle, residual) > goal) {
+    return;
+  }
+  ++state_.iterations;
+  if (std::optional<QuadraticModel> better = linearise(corrected);
+      better && better->cost < trial.cost) {
+    target = std::move(corrected);
+    trial = std::move(*better);
+  }
+}
+
+GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
+  Eigen::VectorXd target = propose();
+  const Eigen::VectorXd step = target - state_.point;
+  const double length = scaled_length(step);
+  const double predicted = gain_of(step, triangle_, residual_);
+  const double cost = state_.model.cost;
+
+  if (!(predicted > (late() ? 0 : 16 * epsilon * cost))) {
+    stuck_ = true;
+    return;
+  }
+  std::optional<QuadraticModel> trial = linearise(target);
+  const bool limited = length > 0.9 * radius_;
+  if (trial && !late() && cost - trial->cost < (limited ? good_quality : 0.0) * predicted &&
+      state_.iterations < options_.max_iterations) {
+    correct(target, *trial, correction_share * length, cost - good_quality * predicted, linearise);
+  }
+  double quality = trial ? (cost - trial->cost) / predicted : -infinity;
+  if (trial && late() && std::abs(cost - trial->cost) < cost_resolution * cost) {
+    quality = gradient_fell(*trial) ? 1 : -1;
+  }
+  if (quality < poor_quality) {
+    radius_ = (quality > -1 ? 0.5 : 0.25) * length;
+  } else if (quality > good_quality) {
+    radius_ = std::max(radius_, (std::abs(quality - 1) < linear_departure ? 10 : 2) * length);
+  }
+  if (quality > least_quality) {
+    state_.point = std::move(target);
+    state_.model = std::move(*trial);
+    // A scale follows its column up at once but down slowly, so that a parameter which
+    // has lost its effect is not thrown far away.
+    rescale(scale_memory);
+    survey();
+  } else if (late()) {
+    ++late_rejections_;
+  }
+}
+
+GREYFIT_INLINE Descent solve_quadratic(const Eigen::MatrixXd& factor, const Eigen::VectorXd& point,
+                                       TrustRegionOptions options) {
+  const Index last = point.size();
+  const auto at = [&](const Eigen::VectorXd& moved) {
+    QuadraticModel model{.factor = factor, .cost = 0, .residuals = {}};
+    model.factor.col(last) += factor.leftCols(last) * (moved - point);
+    model.cost = model.factor.col(last).squaredNorm();
+    return model;
+  };
+  options.linear = true;
+  options.tolerance = 1e-12;
+  options.max_iterations = 20 + 10 * last;
+  options.go_on = nullptr;
+  return TrustRegion(std::move(options), point, at(point)).minimise(at);
+}
+
+}  // namespace greyfit::detail

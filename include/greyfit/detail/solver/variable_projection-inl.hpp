@@ -1,0 +1,21 @@
+/// @file
+/// The bodies of estimate/variable_projection.hpp.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "greyfit/estimate/variable_projection.hpp"
+
+namespace greyfit {
+
+GREYFIT_INLINE Estimate VariableProjection::estimate(const Objective& objective) const {
+  std::vector<Index> positions;
+  for (const std::string& name : linear) {
+    const std::vector<Index> copies = detail::require_all(objective.parameters(), name);
+    positions.insert(positions.end(), copies.begin(), copies.end());
+  }
+  return detail::run_least_squares(objective, fit, positions, "variable projection");
+}
+
+}  // namespace greyfit
