@@ -7,7 +7,8 @@ greyfit_require(benchmark)
 add_library(bench_support OBJECT support/main.cpp support/peers.cpp)
 target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_support PUBLIC greyfit_development benchmark::benchmark)
-target_compile_options(bench_support PUBLIC $<$<BOOL:${GREYFIT_BENCHMARK_NATIVE}>:-march=native>)
+# The flag changes how Eigen allocates, so the library and all that links it must share it.
+target_compile_options(greyfit_compiled PUBLIC $<$<BOOL:${GREYFIT_BENCHMARK_NATIVE}>:-march=native>)
 target_compile_definitions(bench_support PRIVATE GREYFIT_DATA_DIR="${GREYFIT_DATA_DIR}"
                            GREYFIT_PEER_DIR="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 

@@ -2,8 +2,6 @@ include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)
 if(MPI_CXX_FOUND AND MPIEXEC_EXECUTABLE)
   add_executable(population_ranks peers/population_ranks.cpp)
   target_link_libraries(population_ranks PRIVATE greyfit_development MPI::MPI_CXX)
-  target_compile_options(population_ranks PRIVATE
-                         $<$<BOOL:${GREYFIT_BENCHMARK_NATIVE}>:-march=native>)
   add_dependencies(population_rows population_ranks)
 
   greyfit_mpi_launcher(launcher 2)

@@ -1,10 +1,13 @@
-# As find_package(NAME ... REQUIRED), but it goes on, so that one run names all that is missing.
-# ./run reads the list.
+# Goes on, so that one run names all that is missing. ./run reads the list.
+function(greyfit_report_missing name)
+  file(APPEND ${PROJECT_BINARY_DIR}/missing-packages "${name}\n")
+  message(SEND_ERROR "greyfit needs ${name}: install it, or add its folder to CMAKE_PREFIX_PATH")
+endfunction()
+
 macro(greyfit_require name)
   find_package(${name} ${ARGN} QUIET)
   if(NOT ${name}_FOUND)
-    file(APPEND ${PROJECT_BINARY_DIR}/missing-packages "${name}\n")
-    message(SEND_ERROR "greyfit needs ${name}: install it, or add its folder to CMAKE_PREFIX_PATH")
+    greyfit_report_missing(${name})
   endif()
 endmacro()
 
@@ -16,12 +19,9 @@ if(NOT TARGET Eigen3::Eigen)
   endif()
 endif()
 
-# CMake's own search for Boost is deprecated, but only it finds the headers installed alone.
-if(NOT TARGET Boost::headers AND NOT Boost_NO_BOOST_CMAKE)
-  find_package(Boost 1.74 CONFIG QUIET)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/find-boost.cmake)
 if(NOT TARGET Boost::headers)
-  greyfit_require(Boost 1.74)
+  greyfit_report_missing(Boost)
 endif()
 
 find_package(Threads REQUIRED)

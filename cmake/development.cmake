@@ -1,5 +1,6 @@
 # Settings for greyfit's own tests, examples and benchmarks. None of them reach its users.
 option(GREYFIT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+option(GREYFIT_HEADER_ONLY "Build the tests and examples without greyfit::compiled" OFF)
 set(GREYFIT_DATA_DIR "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
     "The measured data; tests and benchmarks that need it are skipped without it")
 
@@ -7,11 +8,17 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+# Each target is one file or a few, so a precompiled header of its own would not repay its time.
+set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 add_library(greyfit_development INTERFACE)
-target_link_libraries(greyfit_development INTERFACE greyfit::compiled)
+if(GREYFIT_HEADER_ONLY)
+  target_link_libraries(greyfit_development INTERFACE greyfit::greyfit)
+else()
+  target_link_libraries(greyfit_development INTERFACE greyfit::compiled)
+endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(greyfit_development INTERFACE -Wall -Wextra -Wpedantic
                          $<$<BOOL:${GREYFIT_WARNINGS_AS_ERRORS}>:-Werror>)

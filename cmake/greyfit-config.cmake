@@ -1,4 +1,4 @@
-# Read by find_package(greyfit). Defines the target greyfit::greyfit.
+# Read by find_package(greyfit). Defines the targets greyfit::greyfit and greyfit::compiled.
 include(CMakeFindDependencyMacro)
 
 if(NOT TARGET Eigen3::Eigen)
@@ -9,12 +9,18 @@ if(NOT TARGET Eigen3::Eigen)
     return()
   endif()
 endif()
-if(NOT TARGET Boost::headers AND NOT Boost_NO_BOOST_CMAKE)
-  find_package(Boost 1.74 CONFIG QUIET)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/find-boost.cmake)
 if(NOT TARGET Boost::headers)
-  find_dependency(Boost 1.74)
+  set(greyfit_FOUND FALSE)
+  set(greyfit_NOT_FOUND_MESSAGE "greyfit needs the headers of Boost 1.74 or later")
+  return()
 endif()
 find_dependency(Threads)
 
 include(${CMAKE_CURRENT_LIST_DIR}/greyfit-targets.cmake)
+
+if(NOT TARGET greyfit::compiled AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)
+  include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)
+  get_target_property(greyfit_headers greyfit::greyfit INTERFACE_INCLUDE_DIRECTORIES)
+  greyfit_add_compiled(${greyfit_headers})
+endif()

@@ -8,7 +8,8 @@ install(TARGETS greyfit EXPORT greyfit-targets INCLUDES DESTINATION ${CMAKE_INST
 install(EXPORT greyfit-targets NAMESPACE greyfit:: DESTINATION ${package_folder})
 write_basic_package_version_file(greyfit-config-version.cmake
                                  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
-install(FILES cmake/greyfit-config.cmake ${PROJECT_BINARY_DIR}/greyfit-config-version.cmake
+install(FILES cmake/greyfit-config.cmake cmake/compiled.cmake cmake/find-boost.cmake
+              ${PROJECT_BINARY_DIR}/greyfit-config-version.cmake
         DESTINATION ${package_folder})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/greyfit)
 

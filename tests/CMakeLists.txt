@@ -13,11 +13,13 @@ endif()
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)
 include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/sndfile.cmake OPTIONAL)
 
 add_library(test_support STATIC support/main.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC greyfit_development Catch2::Catch2
-                      nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:greyfit_matio>)
+                      nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:greyfit_matio>
+                      $<TARGET_NAME_IF_EXISTS:greyfit_sndfile>)
 target_compile_definitions(test_support PUBLIC
   GREYFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   GREYFIT_DATA_DIR="${GREYFIT_DATA_DIR}"
@@ -26,7 +28,7 @@ target_compile_options(test_support PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
 set(bundles shared fields)
 set(shared_folders core numeric signal ode estimate analysis io report)
-set(fields_folders friction oscillator beam stewart)
+set(fields_folders friction modal oscillator beam stewart)
 
 # Makes the executable if there is none yet, and adds the sources that follow.
 function(greyfit_extend_tests target)

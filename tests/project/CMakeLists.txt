@@ -14,11 +14,17 @@ endfunction()
 set(faulty ${CMAKE_CURRENT_BINARY_DIR}/faulty)
 file(WRITE ${faulty}/include/greyfit/greyfit.hpp "#include \"greyfit/core/a.hpp\"\n")
 file(WRITE ${faulty}/include/greyfit/core/a.hpp "")
-file(WRITE ${faulty}/include/greyfit/beam/b.hpp "#include \"greyfit/stewart/c.hpp\"\n")
+file(WRITE ${faulty}/include/greyfit/beam/b.hpp
+     "\nnamespace greyfit::detail {\nauto b = \"µ\";\n}  // namespace greyfit::detail\n")
+file(WRITE ${faulty}/include/greyfit/detail/modal/c.hpp "#include \"greyfit/detail/beam/d.hpp\"\n")
+file(WRITE ${faulty}/examples/b.cpp "auto b = greyfit::detail::b;\n")
 file(WRITE ${faulty}/examples/a.cpp "int a = 1;\nint b = 2;\nint c = 3;\n")
 file(WRITE ${faulty}/README.md "```cpp\nint a = 1;\nint c = 3;\n```\n")
 
-greyfit_check_tree(layers "Includes point one way" "beam/b.hpp")
+greyfit_check_tree(layers "Includes point one way" "detail/modal/c.hpp")
+greyfit_check_tree(internals "No wholly internal header lies outside detail" "beam/b.hpp")
+greyfit_check_tree(examples "No example uses the internals" "examples/b.cpp")
+greyfit_check_tree(literals "The code of the library is ASCII" "beam/b.hpp")
 greyfit_check_tree(umbrella "greyfit.hpp includes everything that is not opt-in" "beam/b.hpp")
 greyfit_check_tree(excerpts "The code in the docs is taken from examples and tests" "README.md")
 
@@ -28,4 +34,8 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
            COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
                    "-DFLAGS=-I$<JOIN:${folders},;-I>"
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/short_error.cmake)
+  add_test(NAME "project: Every include path of release 0.1 compiles"
+           COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER} -DROOT=${PROJECT_SOURCE_DIR}
+                   "-DFLAGS=-I$<JOIN:${folders},;-I>"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/released_paths.cmake)
 endif()

@@ -1,0 +1,43 @@
+# What the checks share. Sets `headers` to those under ROOT, but for the `forwarding_headers`, which
+# only keep a released path alive. Paths are relative to include/greyfit.
+set(opt_in_libraries "mpi|matio|sndfile")
+
+file(GLOB_RECURSE headers RELATIVE ${ROOT}/include/greyfit ${ROOT}/include/greyfit/*.hpp)
+if(NOT headers)
+  message(FATAL_ERROR "There are no headers under ${ROOT}")
+endif()
+set(forwarding_headers "")
+foreach(header IN LISTS headers)
+  file(READ ${ROOT}/include/greyfit/${header} text)
+  if(text MATCHES "^// Kept as an include path" AND NOT text MATCHES "[{;]")
+    list(APPEND forwarding_headers ${header})
+  endif()
+endforeach()
+list(REMOVE_ITEM headers ${forwarding_headers})
+
+# Sets RESULT to a header and all of the library's that it includes, directly or not.
+function(reached_from start result)
+  set(reached ${start})
+  set(waiting ${start})
+  while(waiting)
+    list(POP_FRONT waiting header)
+    file(STRINGS ${ROOT}/include/greyfit/${header} lines REGEX "^#include \"greyfit/")
+    list(TRANSFORM lines REPLACE "^#include \"greyfit/([^\"]*)\".*" "\\1")
+    list(REMOVE_ITEM lines ${reached})
+    list(APPEND reached ${lines})
+    list(APPEND waiting ${lines})
+  endwhile()
+  set(${result} ${reached} PARENT_SCOPE)
+endfunction()
+
+# Sets RESULT to whether a header brings in an optional library.
+function(is_opt_in start result)
+  reached_from(${start} reached)
+  set(${result} FALSE PARENT_SCOPE)
+  foreach(header IN LISTS reached)
+    file(STRINGS ${ROOT}/include/greyfit/${header} lines REGEX "^#include <(${opt_in_libraries})\\.h>")
+    if(lines)
+      set(${result} TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
