@@ -9,234 +9,41 @@
 /// and names the line and the member of ReadOptions that settles it.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
 #include <filesystem>
-#include <fstream>
 #include <istream>
 #include <string>
-#include <string_view>
-#include <system_error>
-#include <utility>
 #include <vector>
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/record.hpp"
-#include "greyfit/detail/io/delimited.hpp"
-#include "greyfit/detail/io/lvm.hpp"
-#include "greyfit/detail/io/uff.hpp"
 #include "greyfit/io/columns.hpp"
 #include "greyfit/io/read_options.hpp"
 #include "greyfit/io/to_experiment.hpp"
 #include "greyfit/io/to_frequency_response.hpp"
 
 namespace greyfit {
-namespace detail::reading {
-
-inline void check_options(const ReadOptions& options) {
-  require(std::isfinite(options.rate_hz) && options.rate_hz >= 0,
-          "the sample rate (--rate) must be positive, not ", options.rate_hz);
-  require(options.rate_hz == 0 || options.time.empty(),
-          "give either the time column (--time) or the sample rate (--rate), not both");
-  require(options.time_unit.empty() || time_unit_of(options.time_unit),
-          "the unit of time (--time-unit) must be s, ms, us, ns, min or h, not ",
-          options.time_unit);
-  require(options.decimal_mark == 0 || options.decimal_mark == '.' || options.decimal_mark == ',',
-          "the decimal mark (--decimal) must be . or ,");
-  require(!is_digit(options.delimiter) && !contains(".+-eE\"\r\n", {&options.delimiter, 1}),
-          "the delimiter (--delimiter) cannot be a quote, a line end or part of a number");
-  require(options.header_line >= 0 && options.data_line >= 0 && options.record >= 0,
-          "lines and records are counted from 1");
-  require(options.data_line == 0 || options.header_line < options.data_line,
-          "the names (--header-line) must come before the data (--data-line)");
-}
-
-inline constexpr std::string_view needs_matio =
-    " is a MATLAB file, which needs matio: install it (libmatio-dev on Debian and Ubuntu, libmatio "
-    "and zlib in brew and conda) and build again. In your own program, include greyfit/io/mat.hpp, "
-    "set "
-    "ReadOptions::mat_reader to read_mat, and read from a path";
-
-[[nodiscard]] inline bool starts_like_mat(std::string_view start) {
-  return start.starts_with("MATLAB ") && contains(start.substr(0, 32), "MAT-file");
-}
-
-/// Says what a file is that no reader takes, and what to do about it.
-inline void require_text(std::string_view start, const std::string& name) {
-  for (const auto& [signature, advice] : {
-           std::pair{"PK\x03\x04", "a spreadsheet or a zip archive; save the table as CSV"},
-           std::pair{"\xD0\xCF\x11\xE0", "an Excel workbook; save the table as CSV"},
-           std::pair{"\x1F\x8B", "compressed with gzip; unpack it first"},
-           std::pair{"TDSm", "a TDMS file; export it as LVM or CSV"},
-           std::pair{"\x89HDF", "an HDF5 file; export the channels as CSV"},
-           std::pair{"#ROSBAG", "a ROS bag; export the topic as CSV"},
-           std::pair{"version https://git-lfs", "a Git LFS pointer; fetch it with git lfs pull"},
-           std::pair{"<", "HTML or XML; export the data as CSV"},
-           std::pair{"{", "JSON; export the data as CSV"},
-       }) {
-    require<FileError>(!start.starts_with(signature), name, " is ", advice);
-  }
-  const auto is_control = [](char letter) { return letter >= 0 && letter < '\t'; };
-  const std::string_view text = trim(start);
-  require<FileError>(std::ranges::count_if(text, is_control) <= std::ssize(text) / 100, name,
-                     " is binary, and not UFF 58b or MATLAB; export it as CSV, LVM or UFF");
-}
-
-[[nodiscard]] inline std::vector<Record> read_any(Source& source, const ReadOptions& options) {
-  const std::string_view start = source.peek(4096);
-  require<FileError>(!start.empty(), source.name(), " is empty; did the export fail?");
-  if (contains(fold(start.substr(0, 64)), "labview measurement") &&
-      contains(fold(start), "writer_version")) {
-    return LvmReader(source, options).read();
-  }
-  if (starts_like_uff(start)) {
-    return UffReader(source).read();
-  }
-  require<FileError>(!starts_like_mat(start), source.name(), needs_matio);
-  require_text(start, source.name());
-  return read_delimited(source, options);
-}
-
-/// Applies the options that override a format's own axis.
-inline void override_axis(Record& record, const ReadOptions& options) {
-  if (!options.time.empty() && !(record.axis && &column(record, options.time) == &*record.axis)) {
-    record.axis.reset();
-    find_time_axis(record, options);
-  }
-  if (options.rate_hz == 0) {
-    return;
-  }
-  if (!record.axis) {
-    count_time(record, 0, 1 / options.rate_hz);
-    return;
-  }
-  require(record.axis->unit == "s", record.name, " runs along ", heading_of(*record.axis),
-          ", so a sample rate (--rate) does not apply");
-  Eigen::VectorXd& time = record.axis->values;
-  const Index rows = time.size();
-  const double span = static_cast<double>(rows - 1) / options.rate_hz;
-  const double stated = rows > 1 ? time[rows - 1] - time[0] : 0;
-  if (stated > 0 && std::abs(stated - span) > 0.01 * span) {
-    record.warnings.push_back(
-        {"rate_differs",
-         concat(record.name, ": its own times span ", stated, " s, but at ", options.rate_hz,
-                " Hz, which is used, its rows span ", span, " s")});
-  }
-  time = even_axis(rows, rows > 0 && std::isfinite(time[0]) ? time[0] : 0, 1 / options.rate_hz);
-}
-
-[[nodiscard]] inline std::string list_records(const std::vector<Record>& records) {
-  constexpr std::size_t most = 10;
-  std::string list;
-  for (std::size_t at = 0; at < std::min(records.size(), most); ++at) {
-    list += concat("\n  record ", at + 1, " has ", records[at].rows(), " rows of ",
-                   list_columns(all_columns(records[at])));
-  }
-  return records.size() > most ? concat(list, "\n  and so on") : list;
-}
-
-/// Keeps the chosen records, and gives each its axis and a name for every column.
-[[nodiscard]] inline std::vector<Record> finish(std::vector<Record> records,
-                                                const std::string& name,
-                                                const ReadOptions& options) {
-  std::erase_if(records, [](const Record& record) { return record.rows() == 0; });
-  require<FileError>(!records.empty(), name, " has no rows of data");
-  for (std::size_t at = 0; at < records.size() && records.size() > 1; ++at) {
-    records[at].name = concat(name, ", record ", at + 1);
-  }
-  if (options.record > std::ssize(records)) {
-    fail(name, " has no record ", options.record, ":", list_records(records));
-  }
-  if (options.record > 0) {
-    records.erase(records.begin() + options.record, records.end());
-    records.erase(records.begin(), records.end() - 1);
-  }
-  for (Record& record : records) {
-    override_axis(record, options);
-    if (record.axis && record.axis->name.empty()) {
-      record.axis->name = record.axis->unit == "Hz" ? "frequency" : "time";
-    }
-    for (Channel& channel : record.channels) {
-      channel.name = channel.name.empty() ? concat("column ", channel.position) : channel.name;
-    }
-  }
-  return records;
-}
-
-/// Joins records that share one axis, as the force and the response in a Universal File do.
-[[nodiscard]] inline Record only_record(std::vector<Record> records, const std::string& name) {
-  if (records.size() == 1) {
-    return std::move(records.front());
-  }
-  if (!std::ranges::all_of(records, [&](const Record& record) {
-        return have_same_axis(record, records.front()) && record.lines.empty();
-      })) {
-    fail<FileError>(name, " holds ", records.size(),
-                    " records; choose one with --record:", list_records(records));
-  }
-  Record joined{.name = name, .axis = records.front().axis, .origin = records.front().origin};
-  joined.axis->position = 1;
-  for (Record& record : records) {
-    for (Channel& channel : record.channels) {
-      channel.position = static_cast<int>(joined.channels.size()) + 2;
-      joined.channels.push_back(std::move(channel));
-    }
-    joined.warnings.insert(joined.warnings.end(), record.warnings.begin(), record.warnings.end());
-    joined.constants.merge(record.constants);
-  }
-  return joined;
-}
-
-}  // namespace detail::reading
 
 /// Every record in a stream, which should be in binary mode. `name` stands for it in messages.
 /// @throws FileError if the content is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
-[[nodiscard]] inline std::vector<Record> read_records(std::istream& stream, const std::string& name,
-                                                      const ReadOptions& options = {}) {
-  detail::reading::check_options(options);
-  detail::reading::Source source(stream, name, options.limits);
-  return detail::reading::finish(detail::reading::read_any(source, options), name, options);
-}
+[[nodiscard]] std::vector<Record> read_records(std::istream& stream, const std::string& name,
+                                               const ReadOptions& options = {});
 
 /// Every record in a file: one for a plain table, and one for each function of a Universal File,
 /// each separate segment of an LVM file, or each trace with a time column of its own.
 /// @throws FileError if the file cannot be read, or is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
-[[nodiscard]] inline std::vector<Record> read_records(const std::filesystem::path& path,
-                                                      const ReadOptions& options = {}) {
-  namespace reading = detail::reading;
-  reading::check_options(options);
-  const std::string name = reading::clean(path.string());
-  std::error_code error;
-  detail::require<FileError>(!std::filesystem::is_directory(path, error), name,
-                             " is a folder; name a file in it");
-  std::ifstream file(path, std::ios::binary);
-  detail::require<FileError>(file.is_open(), "cannot open ", name, ": ",
-                             error ? error.message() : "permission denied");
-  const auto bytes = std::filesystem::file_size(path, error);
-  detail::require<FileError>(error || std::cmp_less_equal(bytes, options.limits.file_bytes), name,
-                             " is larger than the limit of ", options.limits.file_bytes, " bytes");
-  reading::Source source(file, name, options.limits);
-  // Version 4 MAT-files have no signature.
-  const bool is_mat =
-      reading::starts_like_mat(source.peek(32)) ||
-      (reading::fold(path.extension().string()) == ".mat" &&
-       (source.peek(20).find('\0') != std::string_view::npos || source.peek(6) == "MATLAB"));
-  detail::require<FileError>(!is_mat || options.mat_reader != nullptr, name, reading::needs_matio);
-  return reading::finish(
-      is_mat ? options.mat_reader(path, options) : reading::read_any(source, options), name,
-      options);
-}
+[[nodiscard]] std::vector<Record> read_records(const std::filesystem::path& path,
+                                               const ReadOptions& options = {});
 
 /// The one record in a file, or the one that `options.record` chooses. Functions of a Universal
 /// File that share an axis become the channels of one record.
 /// @throws FileError as read_records() does, and with a list of the records if there are several.
-[[nodiscard]] inline Record read_record(const std::filesystem::path& path,
-                                        const ReadOptions& options = {}) {
-  return detail::reading::only_record(read_records(path, options),
-                                      detail::reading::clean(path.string()));
-}
+[[nodiscard]] Record read_record(const std::filesystem::path& path,
+                                 const ReadOptions& options = {});
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/io/read-inl.hpp"
+#endif

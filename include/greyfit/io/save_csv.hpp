@@ -6,7 +6,6 @@
 /// FileError if it cannot write, and then leaves an earlier file whole.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <filesystem>
 #include <string>
@@ -15,7 +14,6 @@
 
 #include "greyfit/core/experiment.hpp"
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/detail/io/escape.hpp"
 #include "greyfit/io/labels.hpp"
 #include "greyfit/io/write_file.hpp"
 
@@ -23,49 +21,12 @@ namespace greyfit {
 
 /// Writes a table of numbers under one row of headings.
 /// @throws InvalidArgument unless there is a heading for each column.
-inline void save_csv(const std::filesystem::path& path, const std::vector<std::string>& headings,
-                     const Eigen::MatrixXd& columns) {
-  detail::require(std::ssize(headings) == columns.cols(), "there are ", headings.size(),
-                  " headings for ", columns.cols(), " columns");
-  detail::AtomicFile file(path);
-  std::string line;
-  for (Index row = -1; row < columns.rows(); ++row) {
-    line.clear();
-    for (Index column = 0; column < columns.cols(); ++column) {
-      line += column > 0 ? "," : "";
-      if (row < 0) {
-        line += detail::quote_csv(headings[column]);
-      } else if (!std::isnan(columns(row, column))) {
-        line += detail::exact_digits(columns(row, column));
-      } else if (columns.cols() == 1) {
-        line += "nan";  // Readers pass over an empty line.
-      }
-    }
-    file.write(line += '\n');
-  }
-  file.commit();
-}
+void save_csv(const std::filesystem::path& path, const std::vector<std::string>& headings,
+              const Eigen::MatrixXd& columns);
 
 /// Writes a row for each draw: `chain` and `draw`, both from 1, and each parameter.
 /// @throws InvalidArgument if the draws do not match the parameters and the chains.
-inline void save_draws(const std::filesystem::path& path, const Posterior& posterior) {
-  const Eigen::MatrixXd& draws = posterior.draws;
-  detail::require(posterior.chains > 0 && draws.rows() % posterior.chains == 0, "cannot divide ",
-                  draws.rows(), " draws into ", posterior.chains, " chains");
-  const Index length = draws.rows() / posterior.chains;
-  std::vector<std::string> headings{"chain", "draw"};
-  for (const ParameterEstimate& parameter : posterior.parameters) {
-    headings.push_back(with_unit(parameter.name, parameter.unit));
-  }
-  Eigen::MatrixXd columns(draws.rows(), draws.cols() + 2);
-  columns.rightCols(draws.cols()) = draws;
-  for (Index row = 0; row < draws.rows(); ++row) {
-    const Index chain = row / length;
-    columns(row, 0) = static_cast<double>(chain + 1);
-    columns(row, 1) = static_cast<double>(row % length + 1);
-  }
-  save_csv(path, headings, columns);
-}
+void save_draws(const std::filesystem::path& path, const Posterior& posterior);
 
 /// Writes the axis and, for each output, what was measured, if anything, and what is predicted.
 /// A complex value takes two columns, `real` and `imag`.
@@ -104,3 +65,7 @@ void save_predictions(const std::filesystem::path& path, const BasicExperiment<V
 }
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/io/save_csv-inl.hpp"
+#endif

@@ -6,142 +6,29 @@
 /// infinite one is `null` with `"undetermined": true` beside it.
 #pragma once
 
-#include <cmath>
 #include <filesystem>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/detail/io/escape.hpp"
 #include "greyfit/io/write_file.hpp"
 
 namespace greyfit {
 
-namespace detail {
-
-inline constexpr int estimate_format = 1;
-
-using JsonTexts = std::vector<std::string>;
-
-[[nodiscard]] inline std::string json_number(double value) {
-  if (!std::isfinite(value)) {
-    return std::isnan(value) ? "null" : value > 0 ? "\"Infinity\"" : "\"-Infinity\"";
-  }
-  // Many readers take "2" and "-0" for integers, and the second then loses its sign.
-  const std::string digits = exact_digits(value);
-  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
-}
-
-[[nodiscard]] inline std::string json_member(std::string_view key, std::string_view value) {
-  return quote_json(key).append(": ").append(value);
-}
-
-/// An array or an object: on one line, or with an item on each line at a `depth` from 1.
-[[nodiscard]] inline std::string json_list(std::string_view brackets, const JsonTexts& items,
-                                           std::size_t depth = 0) {
-  std::string text(1, brackets[0]);
-  const std::string indent = depth > 0 ? "\n" + std::string(2 * depth, ' ') : "";
-  for (const std::string& item : items) {
-    text.append(text.size() == 1 ? "" : depth > 0 ? "," : ", ").append(indent).append(item);
-  }
-  return text + (depth > 0 && !items.empty() ? indent.substr(0, 2 * depth - 1) : "") + brackets[1];
-}
-
-[[nodiscard]] inline std::string json_vector(const Eigen::VectorXd& values) {
-  JsonTexts items;
-  for (const double value : values) {
-    items.push_back(json_number(value));
-  }
-  return json_list("[]", items);
-}
-
-[[nodiscard]] inline std::string json_matrix(const Eigen::MatrixXd& matrix) {
-  JsonTexts rows;
-  for (Index row = 0; row < matrix.rows(); ++row) {
-    rows.push_back(json_vector(matrix.row(row).transpose()));
-  }
-  return json_list("[]", rows, 2);
-}
-
-[[nodiscard]] inline std::string json_parameters(const Estimate& estimate) {
-  JsonTexts all;
-  for (const ParameterEstimate& parameter : estimate.parameters) {
-    const bool undetermined = parameter.sd == infinity;
-    const JsonTexts members{json_member("value", json_number(parameter.value)),
-                            json_member("sd", json_number(undetermined ? missing : parameter.sd)),
-                            json_member("unit", quote_json(parameter.unit)),
-                            json_member("fixed", parameter.fixed ? "true" : "false"),
-                            json_member("at_bound", parameter.at_bound ? "true" : "false"),
-                            json_member("undetermined", undetermined ? "true" : "false")};
-    all.push_back(json_member(parameter.name, json_list("{}", members)));
-  }
-  return json_list("{}", all, 2);
-}
-
-[[nodiscard]] inline JsonTexts json_members(const Estimate& estimate) {
-  JsonTexts scores;
-  for (const Score& score : estimate.validation) {
-    scores.push_back(json_list("{}", {json_member("rmse", json_number(score.rmse)),
-                                      json_member("fit_percent", json_number(score.fit_percent)),
-                                      json_member("samples", concat(score.samples))}));
-  }
-  JsonTexts warnings;
-  for (const Warning& warning : estimate.warnings) {
-    warnings.push_back(json_list("{}", {json_member("code", quote_json(warning.code)),
-                                        json_member("message", quote_json(warning.message))}));
-  }
-  return {json_member("format", concat(estimate_format)),
-          json_member("method", quote_json(estimate.method)),
-          json_member("status", quote_json(to_string(estimate.status))),
-          json_member("parameters", json_parameters(estimate)),
-          json_member("rmse", json_number(estimate.rmse)),
-          json_member("validation", json_list("[]", scores, 2)),
-          json_member("warnings", json_list("[]", warnings, 2)),
-          json_member("noise_sd", json_vector(estimate.noise_sd)),
-          json_member("noise_known", estimate.noise_known ? "true" : "false"),
-          json_member("log_likelihood", json_number(estimate.log_likelihood)),
-          json_member("observations", concat(estimate.observations)),
-          json_member("degrees_of_freedom", concat(estimate.degrees_of_freedom)),
-          json_member("iterations", concat(estimate.iterations)),
-          json_member("covariance", json_matrix(estimate.covariance))};
-}
-
-/// All but the draws.
-[[nodiscard]] inline JsonTexts json_members(const Posterior& posterior) {
-  JsonTexts members = json_members(static_cast<const Estimate&>(posterior));
-  members.insert(members.end(),
-                 {json_member("chains", concat(posterior.chains)),
-                  json_member("acceptance_rate", json_number(posterior.acceptance_rate)),
-                  json_member("r_hat", json_vector(posterior.r_hat)),
-                  json_member("bulk_ess", json_vector(posterior.bulk_ess)),
-                  json_member("tail_ess", json_vector(posterior.tail_ess))});
-  return members;
-}
-
-}  // namespace detail
-
 /// Every member of an estimate, as a JSON object.
-[[nodiscard]] inline std::string to_json(const Estimate& estimate) {
-  return detail::json_list("{}", detail::json_members(estimate), 1);
-}
+[[nodiscard]] std::string to_json(const Estimate& estimate);
 
 /// The same for a posterior, with its diagnostics and draws.
-[[nodiscard]] inline std::string to_json(const Posterior& posterior) {
-  detail::JsonTexts members = detail::json_members(posterior);
-  members.push_back(detail::json_member("draws", detail::json_matrix(posterior.draws)));
-  return detail::json_list("{}", members, 1);
-}
+[[nodiscard]] std::string to_json(const Posterior& posterior);
 
 /// Writes to_json() to a file. @throws FileError, and then leaves an earlier file whole.
-inline void save_estimate(const std::filesystem::path& path, const Estimate& estimate) {
-  write_file(path, to_json(estimate) + '\n');
-}
+void save_estimate(const std::filesystem::path& path, const Estimate& estimate);
 
 /// The same for a posterior, with its draws. Of a Population, only this part is written: save its
 /// `specimens` one by one.
-inline void save_estimate(const std::filesystem::path& path, const Posterior& posterior) {
-  write_file(path, to_json(posterior) + '\n');
-}
+void save_estimate(const std::filesystem::path& path, const Posterior& posterior);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/io/save_estimate-inl.hpp"
+#endif

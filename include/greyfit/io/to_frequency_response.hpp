@@ -2,20 +2,11 @@
 /// From a Record to a FrequencyResponse, whichever way the file spells complex numbers.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <complex>
-#include <concepts>
-#include <numbers>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "greyfit/core/frequency_response.hpp"
 #include "greyfit/core/record.hpp"
-#include "greyfit/detail/io/axis.hpp"
-#include "greyfit/detail/io/numbers.hpp"
 #include "greyfit/io/columns.hpp"
 #include "greyfit/io/to_experiment.hpp"
 
@@ -32,161 +23,15 @@ struct ResponseColumns {
   std::optional<ResponseKind> kind{};  ///< Overrides what the file's unit or names say.
 };
 
-namespace detail::reading {
-
-/// The column that is given, or else the only one for which `fits` holds, or null.
-template <std::predicate<const Channel&> Test>
-[[nodiscard]] const Channel* pick(const Record& record, const Column& given, std::string_view what,
-                                  const Test& fits) {
-  std::vector<const Channel*> found;
-  if (!given.empty()) {
-    found.push_back(&column(record, given));
-  } else {
-    found = all_columns(record);
-    std::erase_if(found, [&](const Channel* channel) { return !fits(*channel); });
-  }
-  require(found.size() <= 1, record.name, ": ", what, " could be any of ", list_columns(found),
-          "; say which");
-  if (found.empty()) {
-    return nullptr;
-  }
-  require_numbers(record, *found.front());
-  return found.front();
-}
-
-[[nodiscard]] inline const Channel* pick_named(const Record& record, const Column& given,
-                                               std::string_view what, std::string_view words) {
-  return pick(record, given, what,
-              [&](const Channel& channel) { return has_word(channel.name, words); });
-}
-
-/// A phase without a unit is known to be in degrees only if it jumps by more than 2 pi.
-[[nodiscard]] inline double radians_per_unit(const Record& record, const Channel& phase,
-                                             const std::string& given) {
-  const std::string unit = given.empty() ? concat(phase.name, " ", phase.unit) : given;
-  if (has_word(unit, "rad|radian|radians")) {
-    return 1;
-  }
-  const Index steps = phase.values.size() - 1;
-  const bool jumps =
-      ((phase.values.tail(steps) - phase.values.head(steps)).array().abs() > 7).any();
-  require(has_word(unit, "deg|degree|degrees|°|grad") || (given.empty() && jumps), record.name,
-          ": the phase '", phase.name,
-          "' may be in degrees or radians; add [deg] or [rad] to its "
-          "heading, or set the phase unit (--phase-unit)");
-  return std::numbers::pi / 180;
-}
-
-inline void set_from_polar(FrequencyResponse& response, const Record& record,
-                           const Channel& magnitude, const Channel& phase,
-                           const std::string& phase_unit) {
-  const bool decibels = contains(fold(magnitude.unit), "db") || has_word(magnitude.name, "db") ||
-                        magnitude.name.ends_with("dB");
-  const double radians = radians_per_unit(record, phase, phase_unit);
-  // `dB re 1e-6 m/N` gives the reference and its unit.
-  double reference = 1;
-  response.unit = magnitude.unit;
-  if (decibels) {
-    std::string_view rest = magnitude.unit;
-    const auto drop = [&](std::string_view word) {
-      if (fold(rest).starts_with(word)) {
-        rest = without_brackets(trim(rest).substr(word.size()));
-      }
-    };
-    for (const std::string_view word : {"db", ",", "ref", "re", "."}) {
-      drop(word);
-    }
-    if (Decimal number; !rest.starts_with("1/") && take_decimal(rest, '.', number)) {
-      reference = to_double(number);
-    }
-    response.unit = trim(rest);
-  }
-  response.values.resize(record.rows());
-  for (Index row = 0; row < record.rows(); ++row) {
-    const double level = magnitude.values[row];
-    if (!decibels && level < 0) {
-      fail(place_of(record, row),
-           ": the magnitude is negative; if it is in decibels, add [dB] to "
-           "its heading");
-    }
-    const double size = decibels ? reference * std::pow(10.0, level / 20) : level;
-    const double angle = radians * phase.values[row];
-    response.values[row] = {size * std::cos(angle), size * std::sin(angle)};
-  }
-}
-
-/// Sets the values and unit, and returns the channel that describes them.
-inline const Channel& set_values(FrequencyResponse& response, const Record& record,
-                                 const ResponseColumns& columns) {
-  if (columns.magnitude.empty() && columns.phase.empty()) {
-    const Channel* real = pick(record, columns.real, "the real part", [](const Channel& channel) {
-      return channel.imaginary.size() > 0 || has_word(channel.name, "real|re|realteil");
-    });
-    const bool complex = real != nullptr && real->imaginary.size() > 0;
-    const Channel* imaginary = complex ? real
-                                       : pick_named(record, columns.imaginary, "the imaginary part",
-                                                    "imag|imaginary|im|imaginärteil");
-    if (real != nullptr && imaginary != nullptr) {
-      require(real->unit == imaginary->unit || real->unit.empty() || imaginary->unit.empty(),
-              record.name, ": the real part is in ", real->unit, " but the imaginary part in ",
-              imaginary->unit);
-      response.values.resize(record.rows());
-      response.values.real() = real->values;
-      response.values.imag() = complex ? real->imaginary : imaginary->values;
-      response.unit = real->unit.empty() ? imaginary->unit : real->unit;
-      return *real;
-    }
-  }
-  const Channel* magnitude =
-      pick(record, columns.magnitude, "the magnitude", [](const Channel& channel) {
-        return has_word(channel.name, "magnitude|mag|amplitude|amp|ampl|abs|modulus|gain|betrag") ||
-               channel.name.starts_with('|') || fold(channel.unit).starts_with("db");
-      });
-  const Channel* phase = pick_named(record, columns.phase, "the phase", "phase|angle|arg|pha|phi");
-  require(magnitude != nullptr && phase != nullptr, record.name,
-          ": a frequency response needs columns 'real' and 'imag', or 'magnitude' and 'phase'; "
-          "the columns are ",
-          list_columns(all_columns(record)));
-  set_from_polar(response, record, *magnitude, *phase, columns.phase_unit);
-  return *magnitude;
-}
-
-}  // namespace detail::reading
-
 /// The frequency response in a record: a complex channel, real and imaginary columns, or magnitude
 /// and phase. The values keep the file's unit; the kind comes from the file's codes, unit or names.
 /// @throws InvalidArgument if the columns are not clear, a frequency is missing, or the phase
 /// could be in degrees or radians.
-[[nodiscard]] inline FrequencyResponse to_frequency_response(const Record& record,
-                                                             const ResponseColumns& columns = {}) {
-  namespace reading = detail::reading;
-  const bool has_axis = record.axis && record.axis->unit == "Hz" && columns.frequency.empty();
-  const Channel* frequency =
-      has_axis ? &*record.axis
-               : reading::pick(record, columns.frequency, "the frequency", [](const Channel& one) {
-                   return reading::frequency_scale(one).has_value();
-                 });
-  if (frequency == nullptr) {
-    detail::fail(record.name, " has no frequency column; its columns are ",
-                 reading::list_columns(reading::all_columns(record)));
-  }
-  reading::require_no_gaps(record, *frequency, "the frequency");
-  const auto scale = frequency->unit.empty() ? reading::frequency_scale(*frequency).value_or(1)
-                                             : reading::hertz_per(frequency->unit);
-  // A first column without a heading is taken for time, until it is named as the frequency.
-  const bool assumed = record.axis && frequency == &*record.axis && frequency->position > 0 &&
-                       std::ranges::count(record.warnings, "assumed_time", &Warning::code) > 0;
-  detail::require(scale || assumed, record.name, ": '", frequency->unit,
-                  "' is not a unit of frequency");
-  FrequencyResponse response{.frequency_hz = frequency->values * scale.value_or(1),
-                             .name = record.name};
-  const Channel& source = reading::set_values(response, record, columns);
-  for (const ResponseKind kind :
-       {reading::kind_of_name(source.name), reading::kind_of_unit(response.unit), source.kind}) {
-    response.kind = kind == ResponseKind::other ? response.kind : kind;
-  }
-  response.kind = columns.kind.value_or(response.kind);
-  return response;
-}
+[[nodiscard]] FrequencyResponse to_frequency_response(const Record& record,
+                                                      const ResponseColumns& columns = {});
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/io/to_frequency_response-inl.hpp"
+#endif

@@ -14,6 +14,9 @@
 
 namespace greyfit::detail {
 
+/// The `format` of a saved estimate. New keys do not change it.
+inline constexpr int estimate_format = 1;
+
 struct JsonValue {
   enum class Kind : std::uint8_t { null, boolean, number, string, array, object };
 
