@@ -77,7 +77,7 @@ TEST_CASE("what is passed over is reported") {
   CHECK(warning_codes(read_one("time,x,y\n0,1\n0.5,2\n")) == "surplus_names");
   CHECK(warning_codes(read_one("3,2\ntime,x\n0,1\n0.5,2\n1,3\n")) == "preamble");
   CHECK(warning_codes(read_one("time,x\nstart,1.5\n0.5,2.5\n1,3.5\n")) == "preamble");
-  CHECK(warning_codes(read_one("time,x\n0,1 mm\n0.5,2 mm\n")) == "text_column");
+  CHECK(warning_codes(read_one("time,x\n0,1 mm\n0.5,2 cm\n")) == "text_column");
   CHECK(warning_codes(read_one("x\n1.5\n\n2.5\n", {.rate_hz = 1})) == "skipped_line");
 }
 
@@ -91,7 +91,8 @@ TEST_CASE("a damaged table is refused with its line") {
   CHECK_THAT(refusal("time,x\n0,1\n0.1,2,5\n0.2,3\n"), Says("line 3: the row has 3 cells"));
   CHECK_THAT(refusal("time a b\n0 1 2\n0.1 2\n0.2 3 4\n"), Says("line 3: the row has 2 of 3"));
   CHECK_THAT(refusal("time,x\n0,\"1\n0.1,2\n"), Says("line 2: a quote"));
-  CHECK_THAT(refusal("time;x\n0;1,5\n0,1;2.5\n0,2;3,5\n"), Says("line 3") && Says("--decimal"));
+  CHECK_THAT(refusal("time;x\n0;1,5\n0,1;2.5\n0,2;3,5\n"),
+             Says("line 3") && Says("ReadOptions::decimal_mark"));
   CHECK_THAT(refusal("PK\x03\x04 sheet"), Says("save the table as CSV"));
   CHECK_THAT(refusal("\x01\x02\x03\0\0\x04"s), Says("is binary"));
   CHECK_THAT(refusal("MATLAB 5.0 MAT-file"), Says("libmatio-dev"));
@@ -99,7 +100,8 @@ TEST_CASE("a damaged table is refused with its line") {
 
 TEST_CASE("an ambiguous table names the option that settles it") {
   const std::string pairs = "12,5\n13,7\n";
-  CHECK_THAT(refusal(pairs), Says("line 1") && Says("--decimal , or --delimiter ,"));
+  CHECK_THAT(refusal(pairs),
+             Says("line 1") && Says("ReadOptions::decimal_mark or ReadOptions::delimiter"));
   CHECK(numbers(read_one(pairs, {.decimal_mark = ','}), 1) == Numbers{12.5, 13.7});
   CHECK(numbers(read_one(pairs, {.delimiter = ','}), 2) == Numbers{5, 7});
   CHECK(numbers(read_one("a,b\n" + pairs), "b") == Numbers{5, 7});
@@ -218,7 +220,7 @@ TEST_CASE("files that cannot be opened or chosen from say why") {
   CHECK_THROWS_WITH(read_record(scratch.path("absent.csv")), Says("absent.csv: No such file"));
   CHECK_THROWS_WITH(read_record(scratch.path("")), Says("is a folder"));
   const auto two = scratch.write("two.csv", "time,a,time,b\n0,1,0,5\n0.5,2,0.25,6\n");
-  CHECK_THROWS_WITH(read_record(two), Says("--record") && Says("record 2 has 2 rows"));
+  CHECK_THROWS_WITH(read_record(two), Says("ReadOptions::record") && Says("record 2 has 2 rows"));
   CHECK(numbers(read_record(two, {.record = 2}), "b") == Numbers{5, 6});
   CHECK_THROWS_WITH(read_record(two, {.record = 3}), Says("has no record 3"));
   CHECK_THROWS_WITH(read_record(two, {.limits = {.file_bytes = 10}}), Says("limit of 10 bytes"));

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 
+#include "greyfit/detail/io/column_names.hpp"
 #include "support/json.hpp"
 #include "support/records.hpp"
 

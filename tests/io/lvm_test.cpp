@@ -75,7 +75,7 @@ TEST_CASE("commas as separators with special blocks and a frequency axis are rea
 TEST_CASE("a damaged LVM file is refused with its line") {
   CHECK_THAT(refusal(lvm(segment("0", "1\t1", ""))), Says("without a row of data"));
   CHECK_THAT(refusal(lvm(segment("0", "1\t1", "\t1\t2\n\t1\tx\n"))), Says("line 17: 'x'"));
-  CHECK_THAT(refusal(lvm(segment("0", "0\t0", "\t1\t2\n"))), Says("--rate"));
+  CHECK_THAT(refusal(lvm(segment("0", "0\t0", "\t1\t2\n"))), Says("ReadOptions::rate_hz"));
 }
 
 }  // namespace lvm_test

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "support/data.hpp"
 #include "support/records.hpp"
@@ -115,6 +116,87 @@ TEST_CASE("damage inside a compressed MAT variable is noticed") {
   CHECK(numbers(read_record(path, with_matio), "y") == values);
   std::fstream(path, std::ios::in | std::ios::out | std::ios::binary).seekp(2000) << "abcd";
   CHECK_THROWS_WITH(read_record(path, with_matio), Says("damaged"));
+}
+
+std::vector<Record> read_case(const std::string& name, ReadOptions options = {}) {
+  options.mat_reader = read_mat;
+  return read_records(source_path("tests/io/cases/" + name), options);
+}
+
+matvar_t* singles(const char* name, std::vector<float> values) {
+  std::array<std::size_t, 2> size{values.size(), 1};
+  return Mat_VarCreate(name, MAT_C_SINGLE, MAT_T_SINGLE, 2, size.data(), values.data(), 0);
+}
+
+TEST_CASE("the signals of Simulink's structure with time are on its time") {
+  const auto records = read_case("scope_struct.mat");
+  REQUIRE(records.size() == 1);
+  CHECK(records[0].axis->name == "ScopeData.time");
+  CHECK(column(records[0], "pos").name == "ScopeData.signals(1).values");
+  CHECK(column(records[0], "vel").values[0] == 2);
+}
+
+TEST_CASE("each run of a MAT file has its own rate") {
+  const auto records = read_case("rate_per_run.mat");
+  REQUIRE(records.size() == 2);
+  CHECK((axis_of(records[0])[1] == 0.01 && axis_of(records[1])[1] == 0.005));
+  const Scratch scratch;
+  const auto path =
+      save(scratch, {cell("y", {matrix(nullptr, 2, {3, 1}), matrix(nullptr, 2, {4, 1})}),
+                     cell("fs", {matrix(nullptr, 1, {2}), matrix(nullptr, 1, {4})})});
+  CHECK(axis_of(read_record(path, {.mat_reader = read_mat, .columns = {"y{2}"}})) ==
+        Numbers{0, 0.25});
+}
+
+TEST_CASE("64-bit stamps keep their nanoseconds") {
+  const Record record =
+      read_case("nanoseconds.mat", {.time = GENERATE(Column(), Column("t"))}).at(0);
+  CHECK(record.origin == 1.7e9);
+  for (Index row = 0; row < record.rows(); ++row) {
+    CHECK(record.axis->values[row] == static_cast<double>(row) / 1e6);
+  }
+}
+
+TEST_CASE("a variable named s is not time beside a stated rate") {
+  const Record record = read_case("path_named_s.mat").at(0);
+  CHECK(axis_of(record)[100] == 1);
+  CHECK(numbers(record, "s")[1] == 0.01005);
+}
+
+TEST_CASE("a complex scalar keeps both its parts") {
+  std::array<std::size_t, 2> one{1, 1};
+  double real = 3;
+  double imaginary = -4;
+  mat_complex_split_t parts{&real, &imaginary};
+  const Scratch scratch;
+  const auto path =
+      save(scratch, {matrix("y", 2, {3, 1}), Mat_VarCreate("z", MAT_C_DOUBLE, MAT_T_DOUBLE, 2,
+                                                           one.data(), &parts, MAT_F_COMPLEX)});
+  CHECK(read_record(path, with_matio).constants ==
+        std::map<std::string, double>{{"real(z)", 3}, {"imag(z)", -4}});
+}
+
+TEST_CASE("32-bit time stamps are made even unless a sample is missing") {
+  const bool summed = GENERATE(true, false);
+  const double stated = GENERATE(5120.0, 0.0, 5000.0);
+  std::vector<float> time(16384);
+  for (std::size_t row = 1; row < time.size(); ++row) {
+    time[row] =
+        summed ? time[row - 1] + 1.0F / 5120 : static_cast<float>(static_cast<double>(row) / 5120);
+  }
+  const auto read = [&] {
+    const Scratch scratch;
+    return read_record(
+        save(scratch, {singles("Time_domain", time), singles("y", std::vector<float>(time.size())),
+                       matrix("Time_Sample_Rate", 1, {stated})}),
+        with_matio);
+  };
+  const Record record = read();
+  const Eigen::VectorXd exact = Eigen::VectorXd::LinSpaced(16384, 0, 16383.0 / 5120);
+  CHECK((record.axis->values - exact).cwiseAbs().maxCoeff() < (stated == 5120 ? 1e-14 : 2e-7));
+  CHECK(warning_codes(record) == "rounded_time");
+  time.erase(time.begin() + 9000);
+  CHECK(axis_of(read()) == Numbers(time.begin(), time.end()));
 }
 
 }  // namespace mat_test

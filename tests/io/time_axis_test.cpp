@@ -15,7 +15,7 @@ std::string table(const std::string& heading, const std::vector<std::string>& st
   return text;
 }
 
-TEST_CASE("hard case 12: the origin is taken off before a stamp becomes a double") {
+TEST_CASE("the origin is taken off before a stamp becomes a double") {
   const std::string text = GENERATE(
       table("time", {"1700000000", "1700000000.000000001", "1700000000.010003089"}),
       table("time", {"1.7e9", "1.700000000000000001e9", "1.700000000010003089E+09"}),
@@ -60,8 +60,8 @@ TEST_CASE("a sample index is never taken for seconds") {
   CAPTURE(heading);
   const std::string text = table(heading, {"1", "2", "3", "4"});
   CHECK(!read_one(text).axis);
-  CHECK_THAT(refusal(text), Says("--rate"));
-  CHECK_THAT(refusal(text, {.time = 1}), Says("--time-unit"));
+  CHECK_THAT(refusal(text), Says("ReadOptions::rate_hz"));
+  CHECK_THAT(refusal(text, {.time = 1}), Says("ReadOptions::time_unit"));
   CHECK(numbers(to_experiment(read_one(text, {.rate_hz = 4})).axis) == Numbers{0, 0.25, 0.5, 0.75});
   CHECK(axis_of(read_one(text, {.time = 1, .time_unit = "s"})) == Numbers{1, 2, 3, 4});
 }
@@ -78,8 +78,9 @@ TEST_CASE("other quantities are not taken for time") {
   }
   CHECK(!read_one("0.5,1\n0.25,2\n0.75,3\n").axis);
   CHECK_THAT(refusal(table("time", {"45352.50001", "45352.50002"})), Says("days"));
-  CHECK_THAT(refusal(table("time", {"1200000000000", "1200010000000"})), Says("--time-unit"));
-  CHECK_THAT(refusal(table("time", {"0.5 s", "1 s"})), Says("line 2") && Says("'0.5 s'"));
+  CHECK_THAT(refusal(table("time", {"1200000000000", "1200010000000"})),
+             Says("ReadOptions::time_unit"));
+  CHECK_THAT(refusal(table("time", {"0.5 s", "1 min"})), Says("line 2") && Says("'0.5 s'"));
 }
 
 TEST_CASE("a rate comes from the options or the preamble") {

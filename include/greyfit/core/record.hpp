@@ -24,6 +24,12 @@ struct Channel {
   std::vector<std::string> labels{};  ///< A text column's distinct texts; `values` index them.
   int position = 0;  ///< Its column in the file, from 1; 0 for an axis that was computed.
   ResponseKind kind = ResponseKind::other;  ///< Where the file states what a ratio is.
+  /// What the file says that the values are, where they are derived from signals and are no
+  /// response: `auto spectrum`, `cross spectrum`, `power spectral density`, `coherence`, ...
+  std::string function{};
+  /// A second name that finds the column: a Universal File's nodes and directions, such as
+  /// `1+Z/22-X`, or a Simulink signal's label.
+  std::string alias{};
 };
 
 /// Rows from `row` on (counted from 0) stand on consecutive lines from `line` (counted from 1).
@@ -49,6 +55,9 @@ struct Record {
     }
     return channels.empty() ? 0 : channels.front().values.size();
   }
+
+  /// Whether there is an axis, and it is time.
+  [[nodiscard]] bool runs_along_time() const { return axis && axis->unit == "s"; }
 
   /// The line of the file that holds a row, or 0 if that is not known.
   [[nodiscard]] Index line_of(Index row) const {

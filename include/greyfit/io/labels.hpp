@@ -8,6 +8,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
+#include "greyfit/detail/io/escape.hpp"
 
 namespace greyfit {
 
@@ -22,6 +23,12 @@ struct Labels {
 /// `name [unit]`, or the name alone if there is no unit.
 [[nodiscard]] inline std::string with_unit(std::string_view name, std::string_view unit) {
   return unit.empty() ? std::string(name) : detail::concat(name, " [", unit, "]");
+}
+
+/// Text from a file as one line of valid UTF-8 that is safe to print: control characters become
+/// spaces.
+[[nodiscard]] inline std::string printable(std::string_view text) {
+  return detail::printable_text(text);
 }
 
 namespace detail {

@@ -5,8 +5,9 @@
 ///
 /// Numeric vectors, and the columns of matrices, become channels, also from inside cells and
 /// structs. They are named as MATLAB would index them: `y`, `data(:,2)`, `run{1}`, `test.force`.
-/// Those of one length form a record. Scalars become constants, and one such as `dt` or `fs` gives
-/// a record without times its axis.
+/// Those of one length form a record. Scalars become constants, and the nearest such as `dt` or
+/// `fs` gives a record without times its axis. A complex scalar `z` becomes `real(z)` and
+/// `imag(z)`.
 #pragma once
 
 #include <matio.h>

@@ -1,6 +1,6 @@
 /// @file
 /// Opens a measurement file as the instrument saved it. The content shows the format, whatever
-/// the file is called: delimited text, LabVIEW LVM, Universal File 58 and 58b, or MATLAB.
+/// the file is called: delimited text, LabVIEW LVM, Universal File 58 and 58b, MATLAB or WAV.
 ///
 ///     const Record record = read_record("decay.csv");
 ///     const Experiment run = to_experiment(record, {.outputs = {"angle"}});
@@ -30,14 +30,15 @@ namespace greyfit {
                                                const ReadOptions& options = {});
 
 /// Every record in a file: one for a plain table, and one for each function of a Universal File,
-/// each separate segment of an LVM file, or each trace with a time column of its own.
+/// each separate segment of an LVM file, or each trace with times of its own.
 /// @throws FileError if the file cannot be read, or is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
 [[nodiscard]] std::vector<Record> read_records(const std::filesystem::path& path,
                                                const ReadOptions& options = {});
 
-/// The one record in a file, or the one that `options.record` chooses. Functions of a Universal
-/// File that share an axis become the channels of one record.
+/// The one record in a file, or the one that `options.record` or `options.columns` chooses.
+/// Functions of a Universal File that share an axis become the channels of one record. Where some
+/// channels of an LVM file are not on its time column, the others are taken, with a warning.
 /// @throws FileError as read_records() does, and with a list of the records if there are several.
 [[nodiscard]] Record read_record(const std::filesystem::path& path,
                                  const ReadOptions& options = {});

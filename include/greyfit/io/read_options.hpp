@@ -20,7 +20,7 @@ struct ReadLimits {
   std::int64_t values = 1'000'000'000;               ///< Rows times columns; 8 bytes each.
 };
 
-/// How to read a file. Messages name each option by the flag that the programs give it.
+/// How to read a file. Each comment starts with the flag that the programs give the option.
 struct ReadOptions {
   /// `--time`: the column that holds time. By default it is found by its name, unit or values.
   Column time{};
@@ -42,6 +42,10 @@ struct ReadOptions {
   ReadLimits limits{};
   /// Set this to read_mat, from greyfit/io/mat.hpp, to open MATLAB files too.
   std::vector<Record> (*mat_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
+  /// Set this to read_wav, from greyfit/io/wav.hpp, to open sound files too.
+  std::vector<Record> (*wav_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
+  /// The columns that will be used. Of several records, only those that hold them are kept.
+  std::vector<Column> columns{};
 };
 
 }  // namespace greyfit

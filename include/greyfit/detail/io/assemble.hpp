@@ -26,13 +26,12 @@ namespace greyfit::detail::reading {
 }
 
 /// Drops the last rows where they are wholly empty, as those of a shorter trace are.
-inline void drop_empty_tail(Record& record, bool axis_is_computed) {
+inline void drop_empty_tail(Record& record) {
   Index rows = record.rows();
   const auto is_empty = [&](const Channel& channel) {
     return std::isnan(channel.values[rows - 1]);
   };
-  while (rows > 0 && (axis_is_computed || is_empty(*record.axis)) &&
-         std::ranges::all_of(record.channels, is_empty)) {
+  while (rows > 0 && is_empty(*record.axis) && std::ranges::all_of(record.channels, is_empty)) {
     --rows;
   }
   record.axis->values.conservativeResize(rows);
@@ -76,7 +75,7 @@ inline void merge_into(std::vector<Record>& records, Record record) {
   std::vector<Record> records;
   for (Record& part : parts) {
     if (parts.size() > 1) {
-      drop_empty_tail(part, /*axis_is_computed=*/false);
+      drop_empty_tail(part);
     }
     merge_into(records, std::move(part));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "greyfit/core/record.hpp"
+#include "greyfit/detail/io/column_names.hpp"
 #include "greyfit/detail/io/units.hpp"
 #include "greyfit/io/columns.hpp"
 #include "greyfit/io/read_options.hpp"
@@ -20,7 +22,12 @@ namespace greyfit::detail::reading {
 
 inline constexpr std::string_view time_words =
     "time|times|timestamp|timestamps|datetime|zeit|zeitstempel|temps|tiempo|tempo|tijd|tid|aika|"
-    "czas|čas|время|时间|時間|시간";
+    "czas|\xC4\x8D"
+    "as|\xD0\xB2\xD1\x80\xD0\xB5\xD0\xBC\xD1\x8F|\xE6\x97\xB6\xE9\x97\xB4|\xE6\x99\x82\xE9\x96\x93|"
+    "\xEC\x8B\x9C\xEA\xB0\x84";  // čas время 时间 時間 시간
+
+inline constexpr std::string_view frequency_words =
+    "frequency|frequencies|freq|frequenz|fr\xC3\xA9quence|frecuencia";  // fréquence
 
 /// What the values of a column do, gaps aside.
 struct Trend {
@@ -83,7 +90,13 @@ struct Trend {
   return time_unit_of(words.back());
 }
 
-/// How surely a column is time, from 0 for not at all.
+/// A column that is headed `s` and no more holds seconds, or a distance along a path.
+[[nodiscard]] inline bool is_bare_s(const Channel& channel) {
+  return channel.unit.empty() && fold(channel.name) == "s";
+}
+
+/// How surely a column is time: 0 for not at all, 1 by its values alone, 2 or 3 by a doubtful name
+/// or a sound name over doubtful values, 4 by its unit, and 5 or 6 by its name.
 [[nodiscard]] inline int time_evidence(const Channel& channel) {
   const bool timed = stated_time_unit(channel).has_value();
   if (!channel.labels.empty() || channel.imaginary.size() > 0 ||
@@ -103,6 +116,9 @@ struct Trend {
       channel.name.ends_with(".t") ||
       (is_one_of(first_word, "t|ts|tout") && (words.size() == 1 || timed))) {
     return 5;
+  }
+  if (is_bare_s(channel)) {
+    return 2;
   }
   // A unit in a name, as in `v_ms` or `x_min`, counts only where it is all of the name.
   if (timed && (!channel.unit.empty() || words.size() == 1)) {
@@ -158,7 +174,7 @@ struct TimeChoice {
   return concat(place_of(record, 0), ": column ", channel.position, " (", heading_of(channel),
                 ") holds text such as ", excerpt(channel.labels.front()),
                 ", which is neither a number nor a time like 2024-12-31T23:59:59.5; correct it, "
-                "or give the sample rate with --rate");
+                "or give the sample rate with ReadOptions::rate_hz");
 }
 
 [[nodiscard]] inline std::vector<Warning> text_where_time_is(const Record& record,
@@ -171,8 +187,18 @@ struct TimeChoice {
   return {};
 }
 
+/// Whether a column advances by `step`, as far as rounded stamps can show.
+[[nodiscard]] inline bool advances_by(const Channel& channel, double step) {
+  constexpr double rounding = 0.05;
+  const Trend trend(channel);
+  return trend.even && std::abs(trend.step - step) <= rounding * step;
+}
+
+/// `stated_step` is the interval in s that the file gives elsewhere, or 0.
 /// @throws FileError if the options name a column that cannot be time.
-[[nodiscard]] inline TimeChoice choose_time(const Record& record, const ReadOptions& options) {
+[[nodiscard]] inline TimeChoice choose_time(const Record& record, const ReadOptions& options,
+                                            double stated_step) {
+  const double step = options.rate_hz > 0 ? 1 / options.rate_hz : stated_step;
   const Channel* best = options.time.empty() ? nullptr : &column(record, options.time);
   int evidence = 0;
   for (std::size_t at = 0; options.time.empty() && at < record.channels.size(); ++at) {
@@ -180,6 +206,7 @@ struct TimeChoice {
     int found = time_evidence(channel);
     // Only the first column is taken for time on the look of its values.
     found = found == 1 && (at > 0 || record.channels.size() == 1) ? 0 : found;
+    found = is_bare_s(channel) && step > 0 && !advances_by(channel, step) ? 0 : found;
     found += found >= 4 && unit_of_time(channel, options) ? 3 : 0;
     if (found > evidence) {
       evidence = found;
@@ -205,20 +232,25 @@ struct TimeChoice {
     const std::string doubt =
         subject +
         " gives no unit of time, and may count samples, milliseconds or days; give its unit "
-        "with --time-unit, or the sample rate with --rate";
+        "with ReadOptions::time_unit, or the sample rate with ReadOptions::rate_hz";
     require<FileError>(options.time.empty(), doubt);
     return {.warnings = {{"unclear_time", doubt}}};
   }
   TimeChoice choice{.column = at, .unit = *unit};
-  if (options.time_unit.empty() && options.rate_hz == 0 && !stated_time_unit(*best)) {
+  if (options.time.empty() && options.time_unit.empty() && is_bare_s(*best)) {
+    choice.warnings.push_back(
+        {"assumed_time", subject + " is taken as time in seconds; if it is a distance, set "
+                                   "ReadOptions::time or ReadOptions::rate_hz"});
+  } else if (options.time_unit.empty() && options.rate_hz == 0 && !stated_time_unit(*best)) {
     if (unit->power != 0) {
       choice.warnings.push_back(
           {"assumed_time", concat(subject, " is taken as time since 1970 in units of 1e",
-                                  unit->power, " s; if it is not, set --time-unit")});
+                                  unit->power, " s; if it is not, set ReadOptions::time_unit")});
     } else if (evidence == 1) {
       choice.warnings.push_back(
-          {"assumed_time", subject + " rises evenly and is taken as time in s; if it is not, set "
-                                     "--time, --time-unit or --rate"});
+          {"assumed_time",
+           subject + " rises evenly and is taken as time in s; if it is not, set "
+                     "ReadOptions::time, ReadOptions::time_unit or ReadOptions::rate_hz"});
     }
   }
   return choice;
@@ -264,12 +296,13 @@ inline void count_time(Record& record, double start, double step) {
   if (!channel.labels.empty()) {
     return std::nullopt;
   }
-  if (has_word(channel.name, "frequency|frequencies|freq|frequenz|fréquence|frecuencia")) {
+  if (has_word(channel.name, frequency_words)) {
     return channel.unit.empty() ? stated.value_or(1) : stated;
   }
   // An angular rate is a frequency only by name, since a gyroscope measures one too.
   const bool in_hertz = has_word(channel.unit.empty() ? channel.name : channel.unit, "hz|khz");
-  return in_hertz || is_one_of(fold(channel.name), "f|w|ω|omega") ? stated : std::nullopt;
+  return in_hertz || is_one_of(fold(channel.name), "f|w|\xCF\x89|omega") ? stated
+                                                                         : std::nullopt;  // ω
 }
 
 /// Makes a frequency column the axis, if it rises from each row to the next.
@@ -286,9 +319,13 @@ inline void find_frequency_axis(Record& record) {
   }
 }
 
+/// What 64-bit integers lost when they became doubles, by the channel's name.
+using Remainders = std::map<std::string, Eigen::VectorXd>;
+
 /// Finds the axis among channels that are already numbers.
-inline void find_time_axis(Record& record, const ReadOptions& options) {
-  const TimeChoice choice = choose_time(record, options);
+inline void find_time_axis(Record& record, const ReadOptions& options, double stated_step = 0,
+                           const Remainders& remainders = {}) {
+  const TimeChoice choice = choose_time(record, options, stated_step);
   record.warnings.insert(record.warnings.end(), choice.warnings.begin(), choice.warnings.end());
   if (!choice.column) {
     return;
@@ -297,9 +334,13 @@ inline void find_time_axis(Record& record, const ReadOptions& options) {
   Eigen::VectorXd& time = record.axis->values;
   const double first = time.size() > 0 ? choice.unit.to_seconds(time[0]) : 0;
   record.origin = first >= 1e6 && std::isfinite(first) ? std::floor(first) : 0;
-  const double shift = record.origin > 0 ? record.origin / choice.unit.to_seconds(1) : 0;
+  time.array() -= record.origin > 0 ? choice.unit.from_seconds(record.origin) : 0;
+  if (const auto lost = remainders.find(record.axis->name);
+      lost != remainders.end() && lost->second.size() == time.size()) {
+    time += lost->second;
+  }
   for (double& value : time) {
-    value = choice.unit.to_seconds(value - shift);
+    value = choice.unit.to_seconds(value);
   }
 }
 

@@ -13,6 +13,7 @@
 #include "greyfit/detail/io/numbers.hpp"
 #include "greyfit/detail/io/source.hpp"
 #include "greyfit/detail/io/text.hpp"
+#include "greyfit/detail/io/units.hpp"
 
 namespace greyfit::detail::reading {
 
@@ -20,6 +21,7 @@ struct Dialect {
   char delimiter = ',';  ///< A space stands for any run of blanks.
   char mark = '.';
   bool mark_is_certain = false;
+  bool units_in_cells = false;  ///< A cell such as `4 Hz` counts as a number.
 };
 
 struct Line {
@@ -125,6 +127,21 @@ enum class Content : char { empty, gap, number, clock, text };
   return content == Content::number || content == Content::clock;
 }
 
+/// The unit that follows the number in a cell such as `4 Hz` or `0,5mm`; empty for any other cell.
+[[nodiscard]] inline std::string unit_in_cell(std::string_view cell, char mark) {
+  Decimal number;
+  if (!take_decimal(cell, mark, number) || cell.empty()) {
+    return "";
+  }
+  std::string unit = clean(cell);
+  const bool is_number_part = unit.find_first_of("0123456789.:+-/'") == 0;
+  const bool has_more_cells = cell.find_first_of(",;|\t") != std::string_view::npos ||
+                              std::ranges::adjacent_find(unit, [](char one, char next) {
+                                return one == ' ' && (is_digit(next) || next == '-');
+                              }) != unit.end();
+  return !is_number_part && !has_more_cells && is_unit(unit) ? unit : "";
+}
+
 [[nodiscard]] inline Content content_of(std::string_view cell, const Dialect& dialect) {
   const auto is_number = [&](std::string_view text) {
     Decimal number;
@@ -141,7 +158,8 @@ enum class Content : char { empty, gap, number, clock, text };
   if (ClockParser::parse(cell)) {
     return Content::clock;
   }
-  if (is_number(without_typography(cell, dialect.mark, dialect.mark_is_certain))) {
+  if (is_number(without_typography(cell, dialect.mark, dialect.mark_is_certain)) ||
+      (dialect.units_in_cells && !unit_in_cell(cell, dialect.mark).empty())) {
     return Content::number;
   }
   return is_gap(cell) ? Content::gap : Content::text;

@@ -46,6 +46,10 @@ namespace greyfit::detail::reading {
   return columns.size() > most ? concat(list, " and ", columns.size() - most, " more") : list;
 }
 
+[[nodiscard]] inline bool is_position(std::string_view text) {
+  return std::ranges::all_of(trim(text), is_digit);
+}
+
 /// `file, line 12`, or `file, row 10` where the file has no lines.
 [[nodiscard]] inline std::string place_of(const Record& record, Index row) {
   const Index line = record.line_of(row);
@@ -66,13 +70,17 @@ namespace greyfit::detail::reading {
       folded == fold(concat(channel.name, " (", channel.unit, ")"))) {
     return channel.name == wanted.name ? 3 : 2;
   }
+  if (!folded.empty() && folded == fold(channel.alias)) {
+    return 1;
+  }
   if (folded.empty() || !name.starts_with(folded)) {
     return 0;
   }
-  // `force` finds `force_N`, `Force (Trigger)` and catman's `Force CH=2`.
+  // `force` finds `force_N`, `Force (Trigger)`, catman's `Force CH=2` and Capstone's `Force Run
+  // #1`.
   const std::string_view rest = std::string_view(name).substr(folded.size());
   return static_cast<int>((rest.starts_with('_') && is_unit(rest)) || is_bracketed(trim(rest)) ||
-                          rest.starts_with(" ch="));
+                          rest.starts_with(" ch=") || rest.starts_with(" run #"));
 }
 
 [[nodiscard]] inline Record take_rows(const Record& record, const std::vector<Index>& rows) {
@@ -82,7 +90,9 @@ namespace greyfit::detail::reading {
                .values = from.values(rows),
                .labels = from.labels,
                .position = from.position,
-               .kind = from.kind};
+               .kind = from.kind,
+               .function = from.function,
+               .alias = from.alias};
     if (from.imaginary.size() > 0) {
       to.imaginary = from.imaginary(rows);
     }

@@ -20,7 +20,7 @@ GREYFIT_INLINE const Channel* find_column(const Record& record, const Column& wa
   if (text.empty()) {
     return nullptr;
   }
-  const bool by_position = std::ranges::all_of(text, reading::is_digit);
+  const bool by_position = reading::is_position(text);
   text.remove_prefix(text.starts_with("name:") ? 5 : 0);
   std::vector<const Channel*> best;
   int closest = 1;

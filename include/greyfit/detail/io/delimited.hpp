@@ -57,9 +57,10 @@ inline void require_separate_marks(std::span<const Row> rows, std::size_t first,
   const std::size_t names = first > 0 ? used_width(rows[first - 1].cells) : 0;
   if (names < pattern.width && (padded != nullptr || (names > 1 && 2 * names == pattern.width))) {
     const Line& line = (padded != nullptr ? *padded : rows[first]).line;
-    source.fail_at(line.number, "in ", excerpt(line.text),
-                   " the comma seems to be both separator and decimal mark; save the file with "
-                   "semicolons, or if these are whole numbers set --decimal .");
+    source.fail_at(
+        line.number, "in ", excerpt(line.text),
+        " the comma seems to be both separator and decimal mark; save the file with "
+        "semicolons, or if these are whole numbers set ReadOptions::decimal_mark to a point");
   }
 }
 
@@ -87,7 +88,8 @@ inline void mark_further_times(std::vector<ColumnPlan>& columns, const Record& s
 
 /// Reads the first rows as they are, to learn which column is time and in what unit.
 inline void plan_time(TablePlan& plan, std::span<const Row> data, Source& source,
-                      const ReadOptions& options, std::vector<Warning>& warnings) {
+                      const ReadOptions& options, double stated_step,
+                      std::vector<Warning>& warnings) {
   TableBuilder builder(plan, source);
   for (const Row& row : data) {
     builder.add(row.line);
@@ -107,7 +109,7 @@ inline void plan_time(TablePlan& plan, std::span<const Row> data, Source& source
   std::erase_if(candidates.channels, [](const Channel& channel) {
     return channel.name.empty() && is_all_missing(channel);
   });
-  const TimeChoice choice = choose_time(candidates, options);
+  const TimeChoice choice = choose_time(candidates, options, stated_step);
   warnings.insert(warnings.end(), choice.warnings.begin(), choice.warnings.end());
   if (choice.column) {
     const auto at = static_cast<std::size_t>(candidates.channels[*choice.column].position - 1);
@@ -153,7 +155,8 @@ struct Layout {
     require<FileError>(!rows.empty(), source.name(), " has no data in the lines that were read");
     source.fail_at(rows.back().line.number, "no data: there is no row of numbers up to this line, ",
                    excerpt(rows.back().line.text),
-                   "; if there should be, set --delimiter, --decimal or --data-line");
+                   "; if there should be, set ReadOptions::delimiter, ReadOptions::decimal_mark or "
+                   "ReadOptions::data_line");
   }
   const std::size_t first =
       options.data_line > 0
@@ -172,12 +175,16 @@ struct Layout {
     }
   }
   assign_roles(layout.plan.columns, all.subspan(first), pattern);
+  if (dialect.units_in_cells) {
+    take_units_from_cells(layout.plan.columns, all.subspan(first), dialect.mark);
+  }
   read_side_settings(layout.plan.columns, all.subspan(first), pattern);
-  plan_time(layout.plan, all.subspan(first), source, options, layout.warnings);
+  plan_time(layout.plan, all.subspan(first), source, options, layout.sampling.step,
+            layout.warnings);
   return layout;
 }
 
-/// Cells such as `1.5 mm` make a column text, which is seldom what was meant.
+/// Cells such as `1.5 mm` and `2 cm` together make a column text, which is seldom what was meant.
 inline void warn_of_numbers_in_text(Record& record) {
   for (const Channel& channel : record.channels) {
     if (!channel.labels.empty() && starts_with_number(channel.labels.front()) &&
@@ -230,7 +237,7 @@ inline void warn_of_numbers_in_text(Record& record) {
     if (options.rate_hz == 0) {
       record.warnings.push_back(source.warning_at(
           "assumed_time", layout.sampling.line, "the samples are taken to be ",
-          layout.sampling.step, " s apart, as this line says; --rate overrides it"));
+          layout.sampling.step, " s apart, as this line says; ReadOptions::rate_hz overrides it"));
     }
   }
   return records;

@@ -37,6 +37,19 @@ struct DialectScore {
   return result;
 }
 
+/// Whether most of the last lines, which are data and not settings, have a cell such as `4 Hz`.
+[[nodiscard]] inline bool has_units_in_cells(std::span<const Line> lines, char delimiter,
+                                             const ReadLimits& limits) {
+  const auto last = lines.last(std::min<std::size_t>(lines.size(), 20));
+  const auto has_unit = [](const std::string& cell) {
+    return !unit_in_cell(cell, contains(cell, ",") ? ',' : '.').empty();
+  };
+  return delimiter != ' ' &&
+         2 * std::ranges::count_if(last, [&](const Line& line) {
+           return std::ranges::any_of(split_cells(line.text, delimiter, limits.columns), has_unit);
+         }) > std::ssize(last);
+}
+
 /// Each delimiter with its better mark. Rarer characters come first, and win a near tie: a comma
 /// or a space is often inside a cell, a tab seldom.
 [[nodiscard]] inline std::vector<DialectScore> score_dialects(std::span<const Line> lines,
@@ -53,10 +66,11 @@ struct DialectScore {
     if (!scores.empty() && !occurs(delimiter) && !(delimiter == ' ' && occurs('\t'))) {
       continue;
     }
-    scores.push_back(
-        score(lines, {delimiter, given ? options.decimal_mark : '.', given}, options.limits));
+    const bool units = has_units_in_cells(lines, delimiter, options.limits);
+    scores.push_back(score(lines, {delimiter, given ? options.decimal_mark : '.', given, units},
+                           options.limits));
     if (!given && occurs(',')) {
-      const DialectScore with_comma = score(lines, {delimiter, ','}, options.limits);
+      const DialectScore with_comma = score(lines, {delimiter, ',', false, units}, options.limits);
       scores.back() = with_comma.values > scores.back().values ? with_comma : scores.back();
     }
   }
@@ -93,8 +107,8 @@ struct DialectScore {
       (names == nullptr || contains(trim(names->text), " ")) &&
       (names == nullptr || split_heading(names->text).unit.empty())) {
     source.fail_at(first->number, excerpt(first->text),
-                   " is either one number with a decimal comma or two whole numbers; say which "
-                   "with --decimal , or --delimiter ,");
+                   " is either one number with a decimal comma or two whole numbers; set "
+                   "ReadOptions::decimal_mark or ReadOptions::delimiter to a comma");
   }
   return one;
 }
@@ -106,13 +120,14 @@ struct DialectScore {
   Index commas = 0;
   Line doubtful;
   for (const Line& line : lines) {
-    const Row row(line, {dialect.delimiter, '.', true}, source.limits());
+    const Row row(line, {dialect.delimiter, '.', true, dialect.units_in_cells}, source.limits());
     for (std::size_t at = 0; at < row.cells.size() && !row.comment; ++at) {
       const std::string& cell = row.cells[at];
       const bool point = row.at(at) == Content::number;
       const bool comma = cell.find_first_of(".,") == std::string::npos
                              ? point
-                             : content_of(cell, {dialect.delimiter, ',', true}) == Content::number;
+                             : content_of(cell, {dialect.delimiter, ',', true,
+                                                 dialect.units_in_cells}) == Content::number;
       points += static_cast<int>(point && !comma);
       commas += static_cast<int>(comma && !point);
       if (point && comma && contains(cell, ",") && doubtful.number == 0) {
@@ -121,13 +136,14 @@ struct DialectScore {
     }
   }
   if (points + commas > 0) {
-    return {dialect.delimiter, commas > points ? ',' : '.', points == 0 || commas == 0};
+    return {dialect.delimiter, commas > points ? ',' : '.', points == 0 || commas == 0,
+            dialect.units_in_cells};
   }
   // Semicolons are used because the comma is the decimal mark.
   if (doubtful.number != 0 && dialect.delimiter != ';') {
     source.fail_at(doubtful.number, "the comma in ", excerpt(doubtful.text),
-                   " is either a decimal mark or separates thousands; give the decimal mark "
-                   "with --decimal , or --decimal .");
+                   " is either a decimal mark or separates thousands; set "
+                   "ReadOptions::decimal_mark to a comma or a point");
   }
   return dialect;
 }
@@ -148,7 +164,8 @@ struct DialectScore {
   if (options.decimal_mark != 0) {
     return best.dialect;
   }
-  if (best.dialect.mark == ',' && best.split_lines == 0 && options.delimiter == 0) {
+  if (best.dialect.mark == ',' && best.split_lines == 0 && options.delimiter == 0 &&
+      !best.dialect.units_in_cells) {
     return one_column_or_two(lines, source);
   }
   return settle_mark(lines, best.dialect, source);

@@ -3,41 +3,28 @@
 #pragma once
 
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <charconv>
-#include <cstddef>
+#include <iterator>
 #include <string>
 #include <string_view>
 
 namespace greyfit::detail {
 
+using Utf8 = boost::locale::utf::utf_traits<char>;
+
 inline void append_code_point(std::string& text, char32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr std::array<char32_t, 4> lead{0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(lead[trailing] | (code >> (6 * trailing)));
-  for (int byte = trailing - 1; byte >= 0; --byte) {
-    text += static_cast<char>(0x80 | ((code >> (6 * byte)) & 0x3F));
-  }
+  Utf8::encode(code, std::back_inserter(text));
 }
 
 /// Takes one character off the front of text that is not empty. A byte that starts no valid
 /// UTF-8 is read as Latin-1, its likeliest meaning, so that whatever is written is valid.
 [[nodiscard]] inline char32_t take_code_point(std::string_view& text) {
   const auto first = static_cast<unsigned char>(text.front());
-  const std::size_t length = first >= 0xF8   ? 1
-                             : first >= 0xF0 ? 4
-                             : first >= 0xE0 ? 3
-                             : first >= 0xC0 ? 2
-                                             : 1;
-  char32_t code = first & (0x7FU >> length);
-  bool valid = length > 1 && length <= text.size();
-  for (std::size_t i = 1; valid && i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    valid = (next & 0xC0) == 0x80;
-    code = (code << 6) | (next & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  valid = valid && code >= least[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-  text.remove_prefix(valid ? length : 1);
+  const char* next = text.data();
+  const auto code = Utf8::decode(next, text.data() + text.size());
+  const bool valid = boost::locale::utf::is_valid_codepoint(code);
+  text.remove_prefix(valid ? next - text.data() : 1);
   return valid ? code : first;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/detail/io/escape.hpp"
+#include "greyfit/detail/io/numbers.hpp"
 
 namespace greyfit::detail {
 
@@ -135,9 +137,8 @@ class JsonParser {
       static_cast<void>(take("+") || take("-"));
       digits("an exponent");
     }
-    double result = 0;
-    const char* last = rest_.data();
-    expect(std::from_chars(first, last, result).ec == std::errc{}, "a number that a double holds");
+    const double result = reading::parse_number({first, rest_.data()}, '.').value_or(missing);
+    expect(std::isfinite(result), "a number that a double holds");
     return result;
   }
 

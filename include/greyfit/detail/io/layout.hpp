@@ -168,7 +168,7 @@ struct Pattern {
   if (typical != skipped.end()) {
     warnings.push_back(source.warning_at("preamble", typical->line.number,
                                          "these numbers are taken for settings, since text follows "
-                                         "them; if they are data, set --data-line"));
+                                         "them; if they are data, set ReadOptions::data_line"));
   }
   while (first > 0 && continues_upwards(rows, first - 1, pattern)) {
     --first;
@@ -212,6 +212,29 @@ inline void assign_roles(std::vector<ColumnPlan>& columns, std::span<const Row> 
       column.role = Role::either;
     }
     column.expected = column.expected || column.role == Role::number;
+  }
+}
+
+/// Gives a column the unit that its cells carry. It is text if they differ in that or contradict
+/// the heading, and if it holds names such as `1A`.
+inline void take_units_from_cells(std::vector<ColumnPlan>& columns, std::span<const Row> data,
+                                  char mark) {
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    std::set<std::string> units;
+    for (const Row& row : data) {
+      units.insert(row.comment ? "" : unit_in_cell(cell_at(row.cells, at), mark));
+    }
+    units.erase("");
+    ColumnPlan& column = columns[at];
+    if (units.empty() || column.role == Role::text) {
+      continue;
+    }
+    if (units.size() > 1 || names_labels(column.name) ||
+        (!column.unit.empty() && column.unit != *units.begin())) {
+      column.role = Role::text;
+    } else {
+      column.unit = column.cell_unit = *units.begin();
+    }
   }
 }
 

@@ -87,11 +87,11 @@ class JsonField {
     return values;
   }
 
-  /// Rows with a number for each parameter.
-  [[nodiscard]] Eigen::MatrixXd matrix(Index columns) const {
+  /// Rows with a number for each parameter, or for each of what else the columns are.
+  [[nodiscard]] Eigen::MatrixXd matrix(Index columns, std::string_view each = "parameter") const {
     const std::vector<JsonField> rows = items();
     for (const JsonField& row : rows) {
-      row.check(std::ssize(row.value_->items) == columns, "have a number for each parameter");
+      row.check(std::ssize(row.value_->items) == columns, concat("have a number for each ", each));
     }
     Eigen::MatrixXd values(std::ssize(rows), rows.empty() ? 0 : columns);
     for (Index row = 0; row < values.rows(); ++row) {
@@ -123,6 +123,17 @@ class JsonField {
   return Status::not_converged;
 }
 
+[[nodiscard]] inline Verdict verdict_from(const JsonField& field) {
+  for (const Verdict verdict : {Verdict::good, Verdict::approximate, Verdict::unreliable}) {
+    if (field.text() == to_string(verdict)) {
+      return verdict;
+    }
+  }
+  field.check(!field.present() || field.text() == to_string(Verdict::unknown),
+              "be good, approximate, unreliable or unknown");
+  return Verdict::unknown;
+}
+
 [[nodiscard]] inline Estimate estimate_from(const JsonField& root) {
   const Index format = root["format"].required().integer();
   root["format"].check(
@@ -138,7 +149,13 @@ class JsonField {
                     .log_likelihood = root["log_likelihood"].number(),
                     .observations = root["observations"].integer(),
                     .degrees_of_freedom = root["degrees_of_freedom"].integer(),
-                    .iterations = root["iterations"].integer()};
+                    .iterations = root["iterations"].integer(),
+                    .verdict = verdict_from(root["verdict"]),
+                    .reason = root["reason"].text(),
+                    .advice = root["advice"].text()};
+  if (const std::vector<JsonField> rows = root["noise_factors"].items(); !rows.empty()) {
+    estimate.noise_factors = root["noise_factors"].matrix(rows.front().vector().size(), "output");
+  }
   for (const JsonField& field : root["parameters"].required().items(JsonField::Kind::object)) {
     estimate.parameters.push_back(
         {.name = field.key(),

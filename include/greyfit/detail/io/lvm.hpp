@@ -18,6 +18,7 @@
 
 #include "greyfit/detail/io/assemble.hpp"
 #include "greyfit/detail/io/axis.hpp"
+#include "greyfit/detail/io/lvm_time.hpp"
 #include "greyfit/detail/io/table.hpp"
 
 namespace greyfit::detail::reading {
@@ -31,43 +32,6 @@ namespace greyfit::detail::reading {
     replace_all(text, code, letter);
   }
   return clean(text);
-}
-
-/// Appends a segment that carries on where the record stops, with the same channels.
-[[nodiscard]] inline bool continue_record(Record& record, const Record& segment) {
-  const Index rows = record.rows();
-  const auto same = [](const Channel& one, const Channel& other) {
-    return one.name == other.name && one.unit == other.unit && one.position == other.position;
-  };
-  if (!record.axis || !segment.axis || record.axis->unit != "s" || segment.axis->unit != "s" ||
-      !std::ranges::equal(record.channels, segment.channels, same)) {
-    return false;
-  }
-  const Eigen::VectorXd& time = record.axis->values;
-  const Eigen::VectorXd next = segment.axis->values.array() + (segment.origin - record.origin);
-  const double gap = next[0] - time[rows - 1];
-  const double step = rows > 1 ? time[rows - 1] - time[rows - 2] : gap;
-  // A logger that writes one sample at a time keeps no even step.
-  if (!(gap > 0 && (next.size() == 1 || std::abs(gap - step) <= 0.5 * step))) {
-    return false;
-  }
-  const auto append = [rows](Eigen::VectorXd& values, const Eigen::VectorXd& more) {
-    values.conservativeResize(rows + more.size());
-    values.tail(more.size()) = more;
-  };
-  append(record.axis->values, next);
-  for (std::size_t at = 0; at < record.channels.size(); ++at) {
-    append(record.channels[at].values, segment.channels[at].values);
-  }
-  for (const LineRun& run : segment.lines) {
-    record.lines.push_back({rows + run.row, run.line});
-  }
-  for (const Warning& warning : segment.warnings) {
-    if (std::ranges::find(record.warnings, warning.code, &Warning::code) == record.warnings.end()) {
-      record.warnings.push_back(warning);
-    }
-  }
-  return true;
 }
 
 class LvmReader {
@@ -87,11 +51,16 @@ class LvmReader {
       }
     }
     end_segment();
-    if (records_.empty()) {
+    if (series_.empty()) {
       source_.fail_at(source_.line_number(),
                       "the LabVIEW file ends without a row of data; was it cut short?");
     }
-    return std::move(records_);
+    std::vector<Record> records;
+    records.reserve(series_.size());
+    for (LvmSeries& series : series_) {
+      records.push_back(std::move(series).finish());
+    }
+    return records;
   }
 
  private:
@@ -122,6 +91,7 @@ class LvmReader {
       in_header_ = false;
     } else if (tag == "***end_of_header***") {
       end_segment();
+      file_stamp_ = tags_.contains("writer_version") ? stamp_over(1) : file_stamp_;
       in_header_ = false;
     } else if (is_tag && (in_header_ || names_.empty() || starts_header(tag))) {
       end_segment();
@@ -209,57 +179,131 @@ class LvmReader {
     return is_one_of(dimension, "|time") ? "s" : dimension;
   }
 
-  /// X0 + row * Delta_X for a channel whose X column is empty, in the file's unit.
-  void compute_axis(Record& record, const Channel& channel) const {
+  [[nodiscard]] std::optional<Stamp> stamp_over(std::size_t column) const {
+    const auto clock =
+        ClockParser::parse(channel_tag("date", column) + " " + channel_tag("time", column));
+    if (!clock || !clock->day) {
+      return std::nullopt;
+    }
+    return Stamp{clock->time.seconds + seconds_per_day * *clock->day, clock->time.fraction};
+  }
+
+  /// A simulated signal counts `X0` from the file's start, and a measured one from its own. Where
+  /// the two meet, only their stamps can be compared.
+  [[nodiscard]] bool count_from_other_starts(const LvmTiming& own, const LvmTiming& main) const {
+    const auto from_file_start = [&](const LvmTiming& timing) {
+      return std::abs(seconds_between(*file_stamp_, *timing.stamp) - timing.start) <=
+             0.5 * timing.step;
+    };
+    return file_stamp_ && own.stamp && main.stamp && own.start != 0 && main.start == 0 &&
+           from_file_start(own) && !from_file_start(main);
+  }
+
+  [[nodiscard]] LvmTiming timing_of(const Channel& channel) const {
     const auto at = static_cast<std::size_t>(channel.position - 1);
     const auto number = [&](const char* name) {
       const std::string text = channel_tag(name, at);
-      return parse_number(text, contains(text, ",") ? ',' : '.');
+      const double value = parse_number(text, contains(text, ",") ? ',' : '.').value_or(0);
+      return std::isfinite(value) ? value : 0;
     };
-    const double step = number("delta_x").value_or(0);
-    if (!(step > 0) || !std::isfinite(step)) {
-      record.axis.reset();
-      return;
-    }
     const TimeUnit unit = time_unit_of(axis_unit(at)).value_or(TimeUnit{});
-    const double start = unit.to_seconds(number("x0").value_or(0));
-    record.origin = start >= 1e6 && std::isfinite(start) ? std::floor(start) : 0;
-    record.axis->values =
-        even_axis(channel.values.size(), start - record.origin, unit.to_seconds(step));
-    // Six decimals leave 1/1024 s as 0.000977, which is 0.04% off.
-    const auto is_whole = [](double value) { return std::abs(value - std::round(value)) < 1e-6; };
-    if (step < 0.01 && is_whole(step * 1e6) && !is_whole(step * 1e5) && !is_whole(1 / step) &&
-        options_.rate_hz == 0) {
-      record.warnings.push_back(source_.warning_at(
-          "rounded_interval", tags_.at("delta_x").line, "Delta_X is rounded to ", step,
-          ", so the rate is between ", std::floor(1 / (step + 5e-7)), " and ",
-          std::ceil(1 / (step - 5e-7)), " Hz; give the exact one with --rate"));
+    const double step = std::max(number("delta_x"), 0.0);
+    return {.start = unit.to_seconds(number("x0")),
+            .step = unit.to_seconds(step),
+            .unit = axis_unit(at),
+            .samples = static_cast<Index>(std::clamp(number("samples"), 0.0, 0x1p53)),
+            .stamp = stamp_over(at),
+            .rounded = is_rounded_step(channel_tag("delta_x", at), step),
+            .line = step > 0 ? tags_.at("delta_x").line : 0};
+  }
+
+  void warn_if_rounded(Record& record, const LvmTiming& timing) const {
+    if (timing.rounded && options_.rate_hz == 0) {
+      const double step = timing.step;
+      record.warnings.push_back(
+          source_.warning_at("rounded_interval", timing.line, "Delta_X is rounded to ", step,
+                             ", so the rate is between ", std::floor(1 / (step + lvm_rounding)),
+                             " and ", std::ceil(1 / (step - lvm_rounding)),
+                             " Hz; give the exact one with ReadOptions::rate_hz"));
     }
   }
 
-  /// One record for each distinct X0 and Delta_X. An empty channel stays with the one before.
-  [[nodiscard]] std::vector<Record> split_by_interval(Record record) const {
-    std::vector<Record> parts;
-    std::vector<Channel> channels = std::exchange(record.channels, {});
-    std::string last;
+  /// Devices that were started one after another leave `X0` at 0, and differ in `Time`.
+  void warn_of_start(Record& record, const Channel& channel, const LvmTiming& own,
+                     const LvmTiming& main) const {
+    const bool warned = std::ranges::count(record.warnings, "channel_start", &Warning::code) > 0;
+    if (warned || !own.stamp || !main.stamp || own.samples <= 1) {
+      return;
+    }
+    if (const double late = seconds_between(*main.stamp, *own.stamp);
+        std::abs(late) > 0.5 * main.step) {
+      record.warnings.push_back(source_.warning_at(
+          "channel_start", tags_.at("time").line, "'", channel.name, "' is stamped ",
+          rounded(std::abs(late), 3), " s ", late > 0 ? "later" : "earlier",
+          " than the channel that gives the times; the samples in a row are still taken as "
+          "simultaneous"));
+    }
+  }
+
+  /// Whether a channel's samples stand in the rows of their times.
+  [[nodiscard]] bool shares_axis(const LvmTiming& own, const LvmTiming& main, bool has_x,
+                                 bool as_long) const {
+    if (has_x && (own.step == 0 || main.step == 0 || (own.samples == 1 && main.samples == 1))) {
+      return true;
+    }
+    // Delta_X means nothing for one sample in each write, and a given rate replaces it.
+    const bool same_step = own.step == main.step || (own.samples == 1 && main.samples > 1) ||
+                           (options_.rate_hz > 0 && has_x && as_long);
+    return same_step && (own.start == main.start || count_from_other_starts(own, main)) &&
+           own.unit == main.unit;
+  }
+
+  /// One record for each distinct X0 and Delta_X, of a table with one X column or an empty one.
+  [[nodiscard]] std::vector<Record> split_by_timing(Record table) const {
+    std::vector<Channel> channels = std::exchange(table.channels, {});
+    const Channel& longest = *std::ranges::max_element(channels, {}, count_present);
+    const LvmTiming main = timing_of(longest);
+    const Index most = count_present(longest);
+    const bool has_x = !is_all_missing(*table.axis);
+    const Channel x_column{.name = table.axis->name, .unit = "s", .position = table.axis->position};
+    if (!has_x) {
+      set_even_axis(table, main, table.rows());
+    }
+    std::vector<Record> parts{table};
+    if (!has_x) {
+      warn_if_rounded(parts.front(), main);
+    }
     for (Channel& channel : channels) {
-      const auto at = static_cast<std::size_t>(channel.position - 1);
-      const std::string base = concat(channel_tag("x0", at), " ", channel_tag("delta_x", at));
-      if (parts.empty() || (base != last && !is_all_missing(channel))) {
-        parts.push_back(record);
-        compute_axis(parts.back(), channel);
-        last = base;
+      const LvmTiming own = timing_of(channel);
+      const Index present = count_present(channel);
+      if (present == 0 || shares_axis(own, main, has_x, present == most)) {
+        if (present > 0) {
+          warn_of_start(parts.front(), channel, own, main);
+        }
+        parts.front().channels.push_back(std::move(channel));
+        continue;
       }
-      parts.back().channels.push_back(std::move(channel));
-    }
-    std::vector<Record> merged;
-    for (Record& part : parts) {
-      if (parts.size() > 1 && part.axis) {
-        drop_empty_tail(part, /*axis_is_computed=*/true);
+      table.channels = {std::move(channel)};
+      Record part = on_own_axis(table, x_column, own, main);
+      warn_if_rounded(part, own);
+      if (has_x) {
+        part.warnings.push_back(source_.warning_at(
+            "own_axis", own.line, "'", part.channels.front().name,
+            "' is not on the X column; its times follow from its own X0 and Delta_X"));
       }
-      merge_into(merged, std::move(part));
+      merge_into(parts, std::move(part));
     }
-    return merged;
+    std::ranges::sort(parts, {}, [](const Record& part) { return part.channels.front().position; });
+    return parts;
+  }
+
+  static void set_axis_unit(Record& part, const std::string& unit) {
+    if (const auto hertz = hertz_per(unit)) {
+      part.axis->values = (part.axis->values.array() + std::exchange(part.origin, 0)) * *hertz;
+      part.axis->unit = "Hz";
+    } else if (!time_unit_of(unit)) {
+      part.axis->unit = unit;
+    }
   }
 
   void end_segment() {
@@ -268,26 +312,27 @@ class LvmReader {
     }
     std::vector<Record> parts = assemble(std::move(*builder_).finish(), plan_.columns);
     builder_.reset();
-    if (parts.size() == 1 && is_all_missing(*parts.front().axis)) {
-      parts = split_by_interval(std::move(parts.front()));
+    std::erase_if(parts, [](const Record& part) { return part.channels.empty(); });
+    if (std::ranges::count(plan_.columns, Role::time, &ColumnPlan::role) > 1) {
+      for (Record& part : parts) {
+        part = without_empty_rows(std::move(part));
+      }
+    } else if (!parts.empty()) {
+      parts = split_by_timing(std::move(parts.front()));
     }
     for (Record& part : parts) {
       if (part.rows() == 0) {
         continue;
       }
+      const LvmTiming timing =
+          timing_of(*std::ranges::max_element(part.channels, {}, count_present));
       if (part.axis) {
-        const std::string unit = axis_unit(static_cast<std::size_t>(part.axis->position));
-        if (const auto hertz = hertz_per(unit)) {
-          part.axis->values = (part.axis->values.array() + std::exchange(part.origin, 0)) * *hertz;
-          part.axis->unit = "Hz";
-        } else if (!time_unit_of(unit)) {
-          part.axis->unit = unit;
-        }
+        set_axis_unit(part, timing.unit);
       }
-      const auto recent = records_.end() - std::min(std::ssize(records_), std::ssize(parts));
-      if (std::none_of(recent, records_.end(),
-                       [&](Record& record) { return continue_record(record, part); })) {
-        records_.push_back(std::move(part));
+      const auto recent = series_.end() - std::min(std::ssize(series_), std::ssize(parts));
+      if (std::none_of(recent, series_.end(),
+                       [&](LvmSeries& series) { return series.carry_on(part, timing); })) {
+        series_.emplace_back(std::move(part), timing);
       }
     }
   }
@@ -297,10 +342,11 @@ class LvmReader {
   char delimiter_ = 0;
   bool in_header_ = true;
   std::map<std::string, Tag> tags_;
+  std::optional<Stamp> file_stamp_;
   Cells names_;
   TablePlan plan_;
   std::optional<TableBuilder> builder_;
-  std::vector<Record> records_;
+  std::vector<LvmSeries> series_;
 };
 
 }  // namespace greyfit::detail::reading

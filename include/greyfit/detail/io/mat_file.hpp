@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/nowide/utf/convert.hpp>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -46,7 +48,7 @@ class MatWalker {
       const Variable variable{Mat_VarReadNext(file_.get()), Mat_VarFree};
       require<FileError>(variable != nullptr, variables_.file, " is damaged or was cut short");
       if (variable->name != nullptr && variable->name[0] != '\0') {
-        visit(*variable, clean(variable->name), "");
+        visit(*variable, clean(variable->name), "", "");
       }
     }
     return std::move(variables_);
@@ -85,13 +87,30 @@ class MatWalker {
     }
   }
 
+  /// The text of the field `label`, which Simulink saves beside a signal's `values`.
+  static std::string label_among(std::span<matvar_t* const> fields) {
+    for (const matvar_t* field : fields) {
+      if (field == nullptr || field->class_type != MAT_C_CHAR || field->data == nullptr ||
+          field->name == nullptr || std::string_view(field->name) != "label") {
+        continue;
+      }
+      if (field->data_size == 2) {
+        const auto* units = static_cast<const mat_uint16_t*>(field->data);
+        return clean(boost::nowide::utf::convert_string<char>(units, units + field->nbytes / 2));
+      }
+      return clean({static_cast<const char*>(field->data), field->nbytes});
+    }
+    return "";
+  }
+
   /// `element` holds the indices of the cells and struct arrays on the way here.
-  void visit(const matvar_t& variable, const std::string& name, const std::string& element) {
+  void visit(const matvar_t& variable, const std::string& name, const std::string& element,
+             const std::string& alias) {
     if (elements(variable) == 0 || variable.class_type == MAT_C_CHAR) {
       return;
     }
     if (variable.class_type != MAT_C_CELL && variable.class_type != MAT_C_STRUCT) {
-      take_array(variable, name, element);
+      take_array(variable, name, element, alias);
       return;
     }
     const auto all = members(variable);
@@ -102,11 +121,14 @@ class MatWalker {
         continue;
       }
       const std::size_t index = at / fields + 1;
+      const auto siblings = all.subspan(at - at % fields);
       const std::string field = all[at]->name == nullptr ? "" : clean(all[at]->name);
       const std::string step = variable.class_type == MAT_C_CELL
                                    ? concat("{", index, "}")
                                    : concat(count > 1 ? concat("(", index, ")") : "", ".", field);
-      visit(*all[at], name + step, count > 1 ? concat(element, " ", index) : element);
+      visit(
+          *all[at], name + step, count > 1 ? concat(element, " ", index) : element,
+          field == "values" ? label_among(siblings.first(std::min(fields, siblings.size()))) : "");
     }
   }
 
@@ -131,7 +153,32 @@ class MatWalker {
                                                         : found->second(data, count);
   }
 
-  void take_array(const matvar_t& variable, const std::string& name, const std::string& element) {
+  /// What 64-bit integers lose as doubles; a time stamp in ns needs it. Empty if nothing is lost.
+  template <std::integral Stored>
+  static Eigen::VectorXd lost_digits(const void* data, Index count) {
+    constexpr Stored low_bits = 1 << 11;  // The 53 bits above these fit a double.
+    Eigen::VectorXd lost(count);
+    for (Index at = 0; at < count; ++at) {
+      const Stored value = static_cast<const Stored*>(data)[at];
+      const Stored low = value % low_bits;
+      lost[at] = (static_cast<double>(value - low) - static_cast<double>(value)) +
+                 static_cast<double>(low);
+    }
+    return (lost.array() == 0).all() ? Eigen::VectorXd() : lost;
+  }
+
+  static Eigen::VectorXd remainder_of(const matvar_t& variable, Index count) {
+    if (variable.isComplex == 0 && variable.class_type == MAT_C_INT64) {
+      return lost_digits<std::int64_t>(variable.data, count);
+    }
+    if (variable.isComplex == 0 && variable.class_type == MAT_C_UINT64) {
+      return lost_digits<std::uint64_t>(variable.data, count);
+    }
+    return {};
+  }
+
+  void take_array(const matvar_t& variable, const std::string& name, const std::string& element,
+                  const std::string& alias) {
     const auto count = static_cast<Index>(elements(variable));
     const auto* parts = variable.isComplex != 0 && variable.class_type != MAT_C_SPARSE
                             ? static_cast<const mat_complex_split_t*>(variable.data)
@@ -139,7 +186,8 @@ class MatWalker {
     Channel array{
         .name = name,
         .values = as_doubles(variable, parts != nullptr ? parts->Re : variable.data, count),
-        .imaginary = as_doubles(variable, parts != nullptr ? parts->Im : nullptr, count)};
+        .imaginary = as_doubles(variable, parts != nullptr ? parts->Im : nullptr, count),
+        .alias = alias};
     // Simulink saves a signal as 1 x 1 x N, so dimensions of 1 are dropped.
     std::vector<Index> shape(variable.dims, variable.dims + variable.rank);
     std::erase(shape, 1);
@@ -151,7 +199,8 @@ class MatWalker {
                                       "matrix, and was passed over; save its numbers as one")});
       return;
     }
-    variables_.add(std::move(array), shape.size() == 2 ? shape[0] : count, element);
+    variables_.add(std::move(array), remainder_of(variable, count),
+                   shape.size() == 2 ? shape[0] : count, element);
   }
 
   std::unique_ptr<mat_t, decltype(&Mat_Close)> file_;

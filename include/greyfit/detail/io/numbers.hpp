@@ -7,9 +7,8 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <locale>
+#include <cstdlib>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -76,28 +75,19 @@ struct Decimal {
 
 /// The magnitude of any number, through the standard library.
 [[nodiscard]] inline double convert_slowly(const Decimal& number) {
-  double value = 0;
 #ifdef __cpp_lib_to_chars
-  const auto convert = [&](std::string_view text) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && end == text.data() + text.size();
-  };
-  if (convert(number.text)) {
+  double value = 0;
+  const char* const last = number.text.data() + number.text.size();
+  const auto [end, error] = std::from_chars(number.text.data(), last, value);
+  if (error == std::errc{} && end == last) {
     return value;
   }
-#else
-  const auto convert = [&](const std::string& text) {
-    std::istringstream stream(text);
-    stream.imbue(std::locale::classic());
-    return static_cast<bool>(stream >> value);
-  };
 #endif
+  // Without a decimal mark, the locale has no say in what strtod reads.
   std::string plain(number.whole);
-  plain.append(".").append(number.fraction).append("e").append(std::to_string(number.exponent));
-  if (convert(plain)) {
-    return value;
-  }
-  return number.exponent < 0 ? 0 : infinity;
+  plain.append(number.fraction).append("e");
+  plain.append(std::to_string(number.exponent - std::ssize(number.fraction)));
+  return std::strtod(plain.c_str(), nullptr);
 }
 
 /// Digits below 2^53 and powers of ten up to 22 are exact, so one operation rounds correctly.
@@ -152,9 +142,9 @@ struct Decimal {
 [[nodiscard]] inline std::string without_typography(std::string_view cell, char mark,
                                                     bool mark_is_certain) {
   std::string text = clean(cell);
-  replace_all(text, "−", "-");
-  replace_all(text, "–", "-");
-  replace_all(text, "’", "'");
+  replace_all(text, "\xE2\x88\x92", "-");  // −
+  replace_all(text, "\xE2\x80\x93", "-");  // –
+  replace_all(text, "\xE2\x80\x99", "'");  // ’
   if (text.size() > 2 && text.back() == '-') {
     text.pop_back();
     text.insert(0, 1, '-');
@@ -183,8 +173,10 @@ struct Decimal {
   return cell.size() <= longest &&
          is_one_of(fold(cell),
                    "nan|-nan|+nan|nan(ind)|-nan(ind)|1.#qnan|-1.#ind|na|n/a|n.a.|<na>|null|none|"
-                   "missing|-|--|---|–|—|?|#n/a|#nv|#div/0!|#value!|#num!|#ref!|#name?|#null!|inf|"
-                   "-inf|+inf|infinity|-infinity|+infinity|1.#inf|-1.#inf|∞|-∞|over|+over|-over|"
+                   "missing|-|--|---|\xE2\x80\x93|\xE2\x80\x94|?|#n/a|#nv|#div/"
+                   "0!|#value!|#num!|#ref!|#name?|#null!|inf|"  // – —
+                   "-inf|+inf|infinity|-infinity|+infinity|1.#inf|-1.#inf|\xE2\x88\x9E|-"
+                   "\xE2\x88\x9E|over|+over|-over|"  // ∞ -∞
                    "overload|overflow|ovf");
 }
 

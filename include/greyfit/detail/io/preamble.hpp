@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/io/axis.hpp"
@@ -47,6 +48,23 @@ namespace greyfit::detail::reading {
   return is_one_of(fold(name), "start|increment") || contains(name, "=");
 }
 
+/// Above one column of data, `gain, rate` over `10, 1000` is a small table of settings. Its keys
+/// and values if it starts at `row`, and otherwise none.
+[[nodiscard]] inline std::pair<Cells, Cells> settings_table(std::span<const Row> rows,
+                                                            std::size_t row) {
+  constexpr std::int64_t most = 100;
+  if (row + 1 >= rows.size() || rows[row].cells.size() > 1) {
+    return {};
+  }
+  Cells keys = split_cells(rows[row].line.text, ',', most);
+  Cells values = split_cells(rows[row + 1].line.text, ',', most);
+  if (keys.size() < 2 || keys.size() != values.size() ||
+      !std::ranges::all_of(values, starts_with_number)) {
+    return {};
+  }
+  return {std::move(keys), std::move(values)};
+}
+
 /// The lines above a table, seen as possible rows of names or units.
 class Preamble {
  public:
@@ -80,7 +98,7 @@ class Preamble {
                                               excerpt(rows_.back().line.text),
                                               " does not name the ", pattern_.width,
                                               " columns; give them by position, or set "
-                                              "--header-line"));
+                                              "ReadOptions::header_line"));
       }
       columns.resize(pattern_.cells);
       return columns;
@@ -136,7 +154,7 @@ class Preamble {
         return at;
       }
     }
-    source_.fail_at(line, "--header-line must give a line of ", pattern_.width,
+    source_.fail_at(line, "ReadOptions::header_line must give a line of ", pattern_.width,
                     " names above the data");
   }
 
@@ -148,6 +166,12 @@ class Preamble {
       return !rule && !(at > 0 && cell.starts_with('#')) &&
              !(rows_[row].comment && contains(cell, "="));
     };
+    const auto is_word = [&](const std::string& cell) {
+      return content_of(cell, dialect_) == Content::text;
+    };
+    if (rows_[row].comment && std::ranges::none_of(cells_[row], is_word)) {
+      return false;  // Numbers in a comment are settings.
+    }
     const auto named = std::ranges::count_if(pattern_.columns, is_name);
     const auto unnamed = std::ssize(pattern_.columns) - named;
     return named > 0 && cells_[row].size() >= pattern_.width &&
@@ -216,6 +240,10 @@ class Preamble {
 
   /// Whether the row reads as `Time:,10:30` or `Date,2024-03-01`.
   [[nodiscard]] bool is_setting(std::size_t row) const {
+    if (!settings_table(rows_, row).first.empty() ||
+        (row > 0 && !settings_table(rows_, row - 1).first.empty())) {
+      return true;
+    }
     const std::string_view value = cell_at(cells_[row], 1);
     return (cell_at(cells_[row], 0).ends_with(':') && !value.ends_with(':')) ||
            (value.size() > 2 && is_digit(value.front()) &&
@@ -257,7 +285,7 @@ struct StatedSampling {
     if (hertz && amount > 0 &&
         is_one_of(name,
                   "samplerate|samplingrate|samplingfrequency|samplefrequency|scanrate|fs|"
-                  "abtastrate")) {
+                  "timesamplerate|abtastrate")) {
       found = 1 / (amount * *hertz);
     } else if (seconds && (!unit.empty() || amount < 1) &&
                is_one_of(name,
@@ -280,6 +308,10 @@ struct StatedSampling {
   StatedSampling sampling;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const Index line = rows[row].line.number;
+    const auto [keys, values] = settings_table(rows, row);
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+      sampling.note(keys[at], values[at], rows[row + 1].line.number);
+    }
     const Cells cells = delimiter == ' ' ? Cells{rows[row].line.text} : rows[row].cells;
     for (std::size_t at = 0; at < cells.size(); ++at) {
       const std::string_view cell = cells[at];

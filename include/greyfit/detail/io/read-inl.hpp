@@ -16,6 +16,8 @@
 
 #include "greyfit/detail/io/delimited.hpp"
 #include "greyfit/detail/io/lvm.hpp"
+#include "greyfit/detail/io/record_choice.hpp"
+#include "greyfit/detail/io/stated_step.hpp"
 #include "greyfit/detail/io/uff.hpp"
 #include "greyfit/io/read.hpp"
 
@@ -24,27 +26,42 @@ namespace detail::reading {
 
 inline void check_options(const ReadOptions& options) {
   require(std::isfinite(options.rate_hz) && options.rate_hz >= 0,
-          "the sample rate (--rate) must be positive, not ", options.rate_hz);
+          "the sample rate (ReadOptions::rate_hz) must be positive, not ", options.rate_hz);
   require(options.rate_hz == 0 || options.time.empty(),
-          "give either the time column (--time) or the sample rate (--rate), not both");
+          "give either the time column (ReadOptions::time) or the sample rate "
+          "(ReadOptions::rate_hz), not both");
   require(options.time_unit.empty() || time_unit_of(options.time_unit),
-          "the unit of time (--time-unit) must be s, ms, us, ns, min or h, not ",
+          "the unit of time (ReadOptions::time_unit) must be s, ms, us, ns, min or h, not ",
           options.time_unit);
   require(options.decimal_mark == 0 || options.decimal_mark == '.' || options.decimal_mark == ',',
-          "the decimal mark (--decimal) must be . or ,");
-  require(!is_digit(options.delimiter) && !contains(".+-eE\"\r\n", {&options.delimiter, 1}),
-          "the delimiter (--delimiter) cannot be a quote, a line end or part of a number");
+          "the decimal mark (ReadOptions::decimal_mark) must be . or ,");
+  require(
+      !is_digit(options.delimiter) && !contains(".+-eE\"\r\n", {&options.delimiter, 1}),
+      "the delimiter (ReadOptions::delimiter) cannot be a quote, a line end or part of a number");
   require(options.header_line >= 0 && options.data_line >= 0 && options.record >= 0,
           "lines and records are counted from 1");
-  require(options.data_line == 0 || options.header_line < options.data_line,
-          "the names (--header-line) must come before the data (--data-line)");
+  require(
+      options.data_line == 0 || options.header_line < options.data_line,
+      "the names (ReadOptions::header_line) must come before the data (ReadOptions::data_line)");
 }
 
 inline constexpr std::string_view needs_matio =
     " is a MATLAB file, which needs matio: install it (libmatio-dev on Debian and Ubuntu, libmatio "
     "and zlib in brew and conda) and build again. In your own program, include greyfit/io/mat.hpp, "
-    "set "
-    "ReadOptions::mat_reader to read_mat, and read from a path";
+    "set ReadOptions::mat_reader to read_mat, and read from a path";
+
+inline constexpr std::string_view needs_sndfile =
+    " is a sound file, which needs libsndfile: install it (libsndfile1-dev on Debian and Ubuntu, "
+    "libsndfile in brew and conda) and build again. In your own program, include "
+    "greyfit/io/wav.hpp, set ReadOptions::wav_reader to read_wav, and read from a path";
+
+/// WAV in its three containers, AIFF or FLAC.
+[[nodiscard]] inline bool starts_like_sound(std::string_view start) {
+  const std::string_view container = start.substr(0, 4);
+  const std::string_view form = start.size() >= 12 ? start.substr(8, 4) : "";
+  return (is_one_of(container, "RIFF|RIFX|RF64") && form == "WAVE") ||
+         (container == "FORM" && form.starts_with("AIF")) || container == "fLaC";
+}
 
 [[nodiscard]] inline bool starts_like_mat(std::string_view start) {
   return start.starts_with("MATLAB ") && contains(start.substr(0, 32), "MAT-file");
@@ -65,10 +82,10 @@ inline void require_text(std::string_view start, const std::string& name) {
        }) {
     require<FileError>(!start.starts_with(signature), name, " is ", advice);
   }
-  const auto is_control = [](char letter) { return letter >= 0 && letter < '\t'; };
+  const auto is_control = [](char letter) { return static_cast<unsigned char>(letter) < '\t'; };
   const std::string_view text = trim(start);
   require<FileError>(std::ranges::count_if(text, is_control) <= std::ssize(text) / 100, name,
-                     " is binary, and not UFF 58b or MATLAB; export it as CSV, LVM or UFF");
+                     " is binary, and not UFF 58b, MATLAB or WAV; export it as CSV, LVM or UFF");
 }
 
 [[nodiscard]] inline std::vector<Record> read_any(Source& source, const ReadOptions& options) {
@@ -82,6 +99,7 @@ inline void require_text(std::string_view start, const std::string& name) {
     return UffReader(source).read();
   }
   require<FileError>(!starts_like_mat(start), source.name(), needs_matio);
+  require<FileError>(!starts_like_sound(start), source.name(), needs_sndfile);
   require_text(start, source.name());
   return read_delimited(source, options);
 }
@@ -93,6 +111,7 @@ inline void override_axis(Record& record, const ReadOptions& options) {
     find_time_axis(record, options);
   }
   if (options.rate_hz == 0) {
+    even_out_single_precision(record);
     return;
   }
   if (!record.axis) {
@@ -100,7 +119,7 @@ inline void override_axis(Record& record, const ReadOptions& options) {
     return;
   }
   require(record.axis->unit == "s", record.name, " runs along ", heading_of(*record.axis),
-          ", so a sample rate (--rate) does not apply");
+          ", so a sample rate (ReadOptions::rate_hz) does not apply");
   Eigen::VectorXd& time = record.axis->values;
   const Index rows = time.size();
   const double span = static_cast<double>(rows - 1) / options.rate_hz;
@@ -114,16 +133,6 @@ inline void override_axis(Record& record, const ReadOptions& options) {
   time = even_axis(rows, rows > 0 && std::isfinite(time[0]) ? time[0] : 0, 1 / options.rate_hz);
 }
 
-[[nodiscard]] inline std::string list_records(const std::vector<Record>& records) {
-  constexpr std::size_t most = 10;
-  std::string list;
-  for (std::size_t at = 0; at < std::min(records.size(), most); ++at) {
-    list += concat("\n  record ", at + 1, " has ", records[at].rows(), " rows of ",
-                   list_columns(all_columns(records[at])));
-  }
-  return records.size() > most ? concat(list, "\n  and so on") : list;
-}
-
 /// Keeps the chosen records, and gives each its axis and a name for every column.
 [[nodiscard]] inline std::vector<Record> finish(std::vector<Record> records,
                                                 const std::string& name,
@@ -133,13 +142,7 @@ inline void override_axis(Record& record, const ReadOptions& options) {
   for (std::size_t at = 0; at < records.size() && records.size() > 1; ++at) {
     records[at].name = concat(name, ", record ", at + 1);
   }
-  if (options.record > std::ssize(records)) {
-    fail(name, " has no record ", options.record, ":", list_records(records));
-  }
-  if (options.record > 0) {
-    records.erase(records.begin() + options.record, records.end());
-    records.erase(records.begin(), records.end() - 1);
-  }
+  keep_chosen(records, name, options);
   for (Record& record : records) {
     override_axis(record, options);
     if (record.axis && record.axis->name.empty()) {
@@ -150,30 +153,6 @@ inline void override_axis(Record& record, const ReadOptions& options) {
     }
   }
   return records;
-}
-
-/// Joins records that share one axis, as the force and the response in a Universal File do.
-[[nodiscard]] inline Record only_record(std::vector<Record> records, const std::string& name) {
-  if (records.size() == 1) {
-    return std::move(records.front());
-  }
-  if (!std::ranges::all_of(records, [&](const Record& record) {
-        return have_same_axis(record, records.front()) && record.lines.empty();
-      })) {
-    fail<FileError>(name, " holds ", records.size(),
-                    " records; choose one with --record:", list_records(records));
-  }
-  Record joined{.name = name, .axis = records.front().axis, .origin = records.front().origin};
-  joined.axis->position = 1;
-  for (Record& record : records) {
-    for (Channel& channel : record.channels) {
-      channel.position = static_cast<int>(joined.channels.size()) + 2;
-      joined.channels.push_back(std::move(channel));
-    }
-    joined.warnings.insert(joined.warnings.end(), record.warnings.begin(), record.warnings.end());
-    joined.constants.merge(record.constants);
-  }
-  return joined;
 }
 
 }  // namespace detail::reading
@@ -200,6 +179,9 @@ GREYFIT_INLINE std::vector<Record> read_records(const std::filesystem::path& pat
   detail::require<FileError>(error || std::cmp_less_equal(bytes, options.limits.file_bytes), name,
                              " is larger than the limit of ", options.limits.file_bytes, " bytes");
   reading::Source source(file, name, options.limits);
+  if (options.wav_reader != nullptr && reading::starts_like_sound(source.peek(12))) {
+    return reading::finish(options.wav_reader(path, options), name, options);
+  }
   // Version 4 MAT-files have no signature.
   const bool is_mat =
       reading::starts_like_mat(source.peek(32)) ||

@@ -85,20 +85,27 @@ using JsonTexts = std::vector<std::string>;
     warnings.push_back(json_list("{}", {json_member("code", quote_json(warning.code)),
                                         json_member("message", quote_json(warning.message))}));
   }
-  return {json_member("format", concat(estimate_format)),
-          json_member("method", quote_json(estimate.method)),
-          json_member("status", quote_json(to_string(estimate.status))),
-          json_member("parameters", json_parameters(estimate)),
-          json_member("rmse", json_number(estimate.rmse)),
-          json_member("validation", json_list("[]", scores, 2)),
-          json_member("warnings", json_list("[]", warnings, 2)),
-          json_member("noise_sd", json_vector(estimate.noise_sd)),
-          json_member("noise_known", estimate.noise_known ? "true" : "false"),
-          json_member("log_likelihood", json_number(estimate.log_likelihood)),
-          json_member("observations", concat(estimate.observations)),
-          json_member("degrees_of_freedom", concat(estimate.degrees_of_freedom)),
-          json_member("iterations", concat(estimate.iterations)),
-          json_member("covariance", json_matrix(estimate.covariance))};
+  JsonTexts members{json_member("format", concat(estimate_format)),
+                    json_member("method", quote_json(estimate.method)),
+                    json_member("status", quote_json(to_string(estimate.status))),
+                    json_member("verdict", quote_json(to_string(estimate.verdict))),
+                    json_member("reason", quote_json(estimate.reason)),
+                    json_member("advice", quote_json(estimate.advice)),
+                    json_member("parameters", json_parameters(estimate)),
+                    json_member("rmse", json_number(estimate.rmse)),
+                    json_member("validation", json_list("[]", scores, 2)),
+                    json_member("warnings", json_list("[]", warnings, 2)),
+                    json_member("noise_sd", json_vector(estimate.noise_sd)),
+                    json_member("noise_known", estimate.noise_known ? "true" : "false"),
+                    json_member("log_likelihood", json_number(estimate.log_likelihood)),
+                    json_member("observations", concat(estimate.observations)),
+                    json_member("degrees_of_freedom", concat(estimate.degrees_of_freedom)),
+                    json_member("iterations", concat(estimate.iterations)),
+                    json_member("covariance", json_matrix(estimate.covariance))};
+  if (estimate.noise_factors.size() > 0) {
+    members.push_back(json_member("noise_factors", json_matrix(estimate.noise_factors)));
+  }
+  return members;
 }
 
 /// All but the draws.

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/nowide/utf/convert.hpp>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <istream>
@@ -157,25 +159,20 @@ class Source {
   }
 
   void decode(std::string_view block) {
-    constexpr char32_t replacement = 0xFFFD;
-    for (; block.size() >= unit_bytes_; block.remove_prefix(unit_bytes_)) {
-      const auto code =
-          static_cast<char32_t>(decode_unsigned(block.substr(0, unit_bytes_), big_endian_));
-      const char32_t high = std::exchange(high_surrogate_, 0);
-      if (high != 0 && code >= 0xDC00 && code < 0xE000) {
-        append_code_point(buffer_, 0x10000 + ((high - 0xD800) << 10U) + (code - 0xDC00));
-        continue;
-      }
-      if (high != 0) {
-        append_code_point(buffer_, replacement);
-      }
-      if (code >= 0xD800 && code < 0xDC00) {
-        high_surrogate_ = code;
-      } else {
-        const bool valid = code < 0xD800 || (code >= 0xE000 && code <= 0x10FFFF);
-        append_code_point(buffer_, valid ? code : replacement);
-      }
+    buffer_ += unit_bytes_ == 2 ? to_utf8<char16_t>(block) : to_utf8<char32_t>(block);
+  }
+
+  /// What is not valid becomes U+FFFD. Half a surrogate pair at the end waits for the next block.
+  template <std::integral Unit>
+  [[nodiscard]] std::string to_utf8(std::string_view block) {
+    std::basic_string<Unit> units(high_surrogate_ != 0 ? 1 : 0, high_surrogate_);
+    for (; block.size() >= sizeof(Unit); block.remove_prefix(sizeof(Unit))) {
+      units += static_cast<Unit>(decode_unsigned(block.substr(0, sizeof(Unit)), big_endian_));
     }
+    const bool waits = !units.empty() && units.back() >= 0xD800 && units.back() < 0xDC00;
+    high_surrogate_ = waits ? static_cast<char16_t>(units.back()) : u'\0';
+    return boost::nowide::utf::convert_string<char>(units.data(),
+                                                    units.data() + units.size() - (waits ? 1 : 0));
   }
 
   std::istream& stream_;
@@ -185,7 +182,7 @@ class Source {
   std::size_t next_ = 0;
   std::size_t unit_bytes_ = 1;
   bool big_endian_ = false;
-  char32_t high_surrogate_ = 0;
+  char16_t high_surrogate_ = 0;
   Index line_number_ = 0;
   std::int64_t bytes_ = 0;
   std::int64_t values_ = 0;

@@ -13,37 +13,9 @@
 #include <vector>
 
 #include "greyfit/core/record.hpp"
-#include "greyfit/detail/io/cells.hpp"
+#include "greyfit/detail/io/table_plan.hpp"
 
 namespace greyfit::detail::reading {
-
-enum class Role : char {
-  number,   ///< Text in it is an error.
-  either,   ///< Numbers, until a text shows that they are labels.
-  text,     ///< Labels.
-  time,     ///< Numbers or clock times, to be brought to seconds.
-  ignored,  ///< Not part of the table.
-};
-
-struct ColumnPlan {
-  std::string name{};
-  std::string unit{};
-  Role role = Role::number;
-  TimeUnit time_unit{};
-  bool expected = false;  ///< A full row has a value here.
-};
-
-struct TablePlan {
-  Dialect dialect{};
-  std::vector<ColumnPlan> columns{};
-  std::vector<std::string> header_lines{};  ///< Passed over if they come again.
-};
-
-/// A channel for each column of the plan, ignored ones included, and each one's origin in s.
-struct Table {
-  Record record{};
-  std::vector<double> origins{};
-};
 
 class TableBuilder {
  public:
@@ -82,6 +54,11 @@ class TableBuilder {
       const double value = take_value(line, columns_[at], quoted ? '"' : delimiter);
       columns_[at].values[rows_] = value;
       any = any || !std::isnan(value);
+      if (const std::string& unit = plan_.columns[at].cell_unit;
+          !unit.empty() && !std::isnan(value)) {
+        skip_padding();
+        line.remove_prefix(line.starts_with(unit) ? unit.size() : 0);
+      }
       if (quoted && !take('"')) {
         return false;
       }
@@ -214,7 +191,7 @@ class TableBuilder {
         source_.fail_at(line, "the row has ", used_width(cells), " cells but the table has ",
                         columns_.size(),
                         " columns; if the separator or the header was misjudged, "
-                        "set --delimiter or --header-line");
+                        "set ReadOptions::delimiter or ReadOptions::header_line");
       }
       if (!cells[at].empty()) {
         warn_once("remark", line, excerpt(cells[at]) + " follows the last column and was not kept");
@@ -241,7 +218,14 @@ class TableBuilder {
     if (column.role == Role::text) {
       return label_index(column, clean(cell), line);
     }
-    const Dialect& dialect = plan_.dialect;
+    Dialect dialect = plan_.dialect;
+    dialect.units_in_cells = false;
+    if (const std::string& unit = plan_.columns[at].cell_unit;
+        !unit.empty() && unit_in_cell(cell, dialect.mark) == unit) {
+      Decimal number;
+      std::string_view rest = cell;
+      cell.remove_suffix(take_decimal(rest, dialect.mark, number) ? rest.size() : 0);
+    }
     const Content content = content_of(cell, dialect);
     if (content == Content::number) {
       const std::string plain = parse_number(cell, dialect.mark)
@@ -265,9 +249,10 @@ class TableBuilder {
       if (const auto seconds = column.timeline.seconds(*ClockParser::parse(cell))) {
         return *seconds;
       }
-      source_.fail_at(line, "the date in ", excerpt(cell),
-                      " may have the day or the month first; "
-                      "save dates as 2024-12-31, or give the sample rate with --rate");
+      source_.fail_at(
+          line, "the date in ", excerpt(cell),
+          " may have the day or the month first; "
+          "save dates as 2024-12-31, or give the sample rate with ReadOptions::rate_hz");
     } else if (column.role == Role::either) {
       turn_to_text(column, line);
       return label_index(column, clean(cell), line);
@@ -278,12 +263,13 @@ class TableBuilder {
   [[noreturn]] void refuse(std::string_view cell, std::size_t at, Index line) const {
     const char other = plan_.dialect.mark == '.' ? ',' : '.';
     const std::string& name = plan_.columns[at].name;
-    source_.fail_at(line, excerpt(cell), " in column ", at + 1,
-                    name.empty() ? "" : concat(" (", name, ")"), " is not a number; ",
-                    parse_number(cell, other)
-                        ? concat("the decimal mark was taken to be '", plan_.dialect.mark,
-                                 "', which --decimal sets")
-                        : "correct or empty the cell, or give the table's start with --data-line");
+    source_.fail_at(
+        line, excerpt(cell), " in column ", at + 1, name.empty() ? "" : concat(" (", name, ")"),
+        " is not a number; ",
+        parse_number(cell, other)
+            ? concat("the decimal mark was taken to be '", plan_.dialect.mark,
+                     "', which ReadOptions::decimal_mark sets")
+            : "correct or empty the cell, or give the table's start with ReadOptions::data_line");
   }
 
   [[nodiscard]] double label_index(Storage& column, const std::string& label, Index line) {

@@ -59,7 +59,9 @@ inline void replace_all(std::string& text, std::string_view from, std::string_vi
 /// Takes one character off the front of UTF-8 text. A byte that is not valid there is taken as
 /// Windows-1252, which has letters where Latin-1 has control codes.
 [[nodiscard]] inline char32_t take_character(std::string_view& text) {
-  constexpr std::u32string_view windows = U"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
+  constexpr std::u32string_view windows =
+      U"\u20AC?\u201A\u0192\u201E\u2026\u2020\u2021\u02C6\u2030\u0160\u2039\u0152?\u017D?"
+      U"?\u2018\u2019\u201C\u201D\u2022\u2013\u2014\u02DC\u2122\u0161\u203A\u0153?\u017E\u0178";
   const char32_t code = take_code_point(text);
   return code >= 0x80 && code < 0xA0 ? windows[code - 0x80] : code;
 }
@@ -85,7 +87,7 @@ inline void replace_all(std::string& text, std::string_view from, std::string_vi
     const bool capital = (code >= 'A' && code <= 'Z') ||
                          (code >= 0xC0 && code <= 0xDE && code != 0xD7) ||
                          (code >= 0x391 && code <= 0x3A9) || (code >= 0x410 && code <= 0x42F);
-    append_code_point(result, code == U'µ' ? U'μ' : (capital ? code + 0x20 : code));
+    append_code_point(result, code == 0xB5 ? U'\u03BC' : (capital ? code + 0x20 : code));
   }
   return result;
 }

@@ -8,6 +8,7 @@
 #include <numbers>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/io/axis.hpp"
@@ -54,10 +55,11 @@ template <std::predicate<const Channel&> Test>
   const Index steps = phase.values.size() - 1;
   const bool jumps =
       ((phase.values.tail(steps) - phase.values.head(steps)).array().abs() > 7).any();
-  require(has_word(unit, "deg|degree|degrees|°|grad") || (given.empty() && jumps), record.name,
+  require(has_word(unit, "deg|degree|degrees|\xC2\xB0|grad") || (given.empty() && jumps),
+          record.name,  // °
           ": the phase '", phase.name,
           "' may be in degrees or radians; add [deg] or [rad] to its "
-          "heading, or set the phase unit (--phase-unit)");
+          "heading, or set ResponseColumns::phase_unit");
   return std::numbers::pi / 180;
 }
 
@@ -94,6 +96,9 @@ inline void set_from_polar(FrequencyResponse& response, const Record& record,
            "its heading");
     }
     const double size = decibels ? reference * std::pow(10.0, level / 20) : level;
+    if (size > largest_measurement) {
+      fail(place_of(record, row), ": ", level, " dB is too large for a measurement");
+    }
     const double angle = radians * phase.values[row];
     response.values[row] = {size * std::cos(angle), size * std::sin(angle)};
   }
@@ -103,13 +108,16 @@ inline void set_from_polar(FrequencyResponse& response, const Record& record,
 inline const Channel& set_values(FrequencyResponse& response, const Record& record,
                                  const ResponseColumns& columns) {
   if (columns.magnitude.empty() && columns.phase.empty()) {
-    const Channel* real = pick(record, columns.real, "the real part", [](const Channel& channel) {
-      return channel.imaginary.size() > 0 || has_word(channel.name, "real|re|realteil");
+    const Channel* real = pick(record, columns.real, "the real part", [&](const Channel& channel) {
+      return (channel.imaginary.size() > 0 &&
+              (channel.function.empty() || record.channels.size() == 1)) ||
+             has_word(channel.name, "real|re|realteil");
     });
     const bool complex = real != nullptr && real->imaginary.size() > 0;
-    const Channel* imaginary = complex ? real
-                                       : pick_named(record, columns.imaginary, "the imaginary part",
-                                                    "imag|imaginary|im|imaginärteil");
+    const Channel* imaginary =
+        complex ? real
+                : pick_named(record, columns.imaginary, "the imaginary part",
+                             "imag|imaginary|im|imagin\xC3\xA4rteil");  // imaginärteil
     if (real != nullptr && imaginary != nullptr) {
       require(real->unit == imaginary->unit || real->unit.empty() || imaginary->unit.empty(),
               record.name, ": the real part is in ", real->unit, " but the imaginary part in ",
@@ -135,32 +143,50 @@ inline const Channel& set_values(FrequencyResponse& response, const Record& reco
   return *magnitude;
 }
 
+[[nodiscard]] inline std::optional<Eigen::VectorXd> frequencies_in(const Record& record,
+                                                                   const Column& given) {
+  const bool has_axis = record.axis && record.axis->unit == "Hz" && given.empty();
+  const Channel* frequency =
+      has_axis ? &*record.axis : pick(record, given, "the frequency", [](const Channel& one) {
+        return frequency_scale(one).has_value();
+      });
+  if (frequency == nullptr) {
+    for (const Channel& channel : record.channels) {
+      if (has_word(channel.name, frequency_words)) {
+        require_numbers(record, channel);
+      }
+    }
+    return std::nullopt;
+  }
+  require_no_gaps(record, *frequency, "the frequency");
+  require_plausible(record, *frequency);
+  const auto scale = frequency->unit.empty() ? frequency_scale(*frequency).value_or(1)
+                                             : hertz_per(frequency->unit);
+  // A first column without a heading is taken for time, until it is named as the frequency.
+  const bool assumed = record.axis && frequency == &*record.axis && frequency->position > 0 &&
+                       std::ranges::count(record.warnings, "assumed_time", &Warning::code) > 0;
+  require(scale || assumed, record.name, ": '", frequency->unit, "' is not a unit of frequency");
+  return Eigen::VectorXd(frequency->values * scale.value_or(1));
+}
+
 }  // namespace detail::reading
+
+GREYFIT_INLINE std::optional<Eigen::VectorXd> frequencies_hz(const Record& record) {
+  return record.runs_along_time() ? std::nullopt : detail::reading::frequencies_in(record, {});
+}
 
 GREYFIT_INLINE FrequencyResponse to_frequency_response(const Record& record,
                                                        const ResponseColumns& columns) {
   namespace reading = detail::reading;
-  const bool has_axis = record.axis && record.axis->unit == "Hz" && columns.frequency.empty();
-  const Channel* frequency =
-      has_axis ? &*record.axis
-               : reading::pick(record, columns.frequency, "the frequency", [](const Channel& one) {
-                   return reading::frequency_scale(one).has_value();
-                 });
-  if (frequency == nullptr) {
+  std::optional<Eigen::VectorXd> hertz = reading::frequencies_in(record, columns.frequency);
+  if (!hertz) {
     detail::fail(record.name, " has no frequency column; its columns are ",
                  reading::list_columns(reading::all_columns(record)));
   }
-  reading::require_no_gaps(record, *frequency, "the frequency");
-  const auto scale = frequency->unit.empty() ? reading::frequency_scale(*frequency).value_or(1)
-                                             : reading::hertz_per(frequency->unit);
-  // A first column without a heading is taken for time, until it is named as the frequency.
-  const bool assumed = record.axis && frequency == &*record.axis && frequency->position > 0 &&
-                       std::ranges::count(record.warnings, "assumed_time", &Warning::code) > 0;
-  detail::require(scale || assumed, record.name, ": '", frequency->unit,
-                  "' is not a unit of frequency");
-  FrequencyResponse response{.frequency_hz = frequency->values * scale.value_or(1),
-                             .name = record.name};
+  FrequencyResponse response{.frequency_hz = std::move(*hertz), .name = record.name};
   const Channel& source = reading::set_values(response, record, columns);
+  detail::require(source.function.empty() || columns.kind, record.name, ": the file marks '",
+                  source.name, "' as ", source.function, ", not as a frequency response");
   for (const ResponseKind kind :
        {reading::kind_of_name(source.name), reading::kind_of_unit(response.unit), source.kind}) {
     response.kind = kind == ResponseKind::other ? response.kind : kind;

@@ -14,6 +14,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -53,6 +54,29 @@ namespace greyfit::detail::reading {
           (is_one_of(number, "15|2411|2412") && contains(next_line(), " ")));
 }
 
+/// Functions of one name get their nodes and their type added to it, as far as those differ.
+inline void tell_apart(std::vector<Record>& records) {
+  std::map<std::string, std::vector<Channel*>> namesakes;
+  for (Record& record : records) {
+    namesakes[record.channels.front().name].push_back(&record.channels.front());
+  }
+  for (const auto& entry : namesakes) {
+    const std::vector<Channel*>& channels = entry.second;
+    const auto differ = [&](std::string Channel::* member) {
+      return std::ranges::any_of(
+          channels, [&](const Channel* one) { return one->*member != channels.front()->*member; });
+    };
+    const bool by_nodes = differ(&Channel::alias);
+    const bool by_type = differ(&Channel::function);
+    for (Channel* channel : channels) {
+      const std::string added =
+          clean(concat(by_nodes ? channel->alias : "", " ", by_type ? channel->function : ""));
+      channel->name =
+          added.empty() ? channel->name : clean(concat(channel->name, " (", added, ")"));
+    }
+  }
+}
+
 class UffReader {
  public:
   explicit UffReader(Source& source) : source_(source) {}
@@ -74,13 +98,14 @@ class UffReader {
                         excerpt(type));
       }
       if (number == "164") {
-        const auto code = parse_number(trim(needed_line().substr(0, 10)), '.');
-        system_ = code && *code >= 1 && *code <= 10 ? static_cast<int>(*code) : 0;
+        read_system();
+      } else {
+        skip_dataset();
       }
-      skip_dataset();
     }
     require<FileError>(!records.empty(), source_.name(),
                        " is a Universal File without a function (dataset 58 or 58b)");
+    tell_apart(records);
     return records;
   }
 
@@ -102,6 +127,19 @@ class UffReader {
     for (auto line = source_.next_line(); line && !is_delimiter(*line);) {
       line = source_.next_line();
     }
+  }
+
+  /// Dataset 164 has the system's code on its first line, and its factors on the next.
+  void read_system() {
+    const double code = parse_number(trim(needed_line().substr(0, 10)), '.').value_or(0);
+    std::vector<double> factors;
+    if (const auto line = source_.next_line(); line && !is_delimiter(*line)) {
+      if (!append_fortran_numbers(*line, factors)) {
+        factors.clear();
+      }
+      skip_dataset();
+    }
+    system_ = UffSystem(code, factors);
   }
 
   Record read_function(const std::string& binary_fields, bool binary) {
@@ -136,8 +174,9 @@ class UffReader {
     }
     if (header.even && !(header.step > 0) && header.count > 1) {
       record.axis.reset();
-      record.warnings.push_back(source_.warning_at(
-          "no_interval", first_line + 7, "the abscissa has no increment; give it with --rate"));
+      record.warnings.push_back(
+          source_.warning_at("no_interval", first_line + 7,
+                             "the abscissa has no increment; give it with ReadOptions::rate_hz"));
     }
     return record;
   }
@@ -231,7 +270,7 @@ class UffReader {
   }
 
   Source& source_;
-  int system_ = 0;  ///< The code of dataset 164's system of units; 0 if there is none.
+  UffSystem system_;
 };
 
 }  // namespace greyfit::detail::reading

@@ -12,7 +12,7 @@
 
 #include "greyfit/core/record.hpp"
 #include "greyfit/detail/io/cells.hpp"
-#include "greyfit/detail/io/units.hpp"
+#include "greyfit/detail/io/uff_units.hpp"
 
 namespace greyfit::detail::reading {
 
@@ -54,62 +54,6 @@ namespace greyfit::detail::reading {
   return true;
 }
 
-/// One of the lines that describe the abscissa, the ordinate and its denominator.
-struct UffQuantity {
-  enum Type {
-    reaction = 9,
-    displacement = 8,
-    velocity = 11,
-    acceleration = 12,
-    force = 13,
-    time = 17,
-    frequency = 18,
-    rpm = 19
-  };
-
-  double type = 0;
-  std::string label{};
-  std::string unit{};
-
-  /// Four integers, then two texts of 20 columns with a blank before each.
-  explicit UffQuantity(std::string_view line) {
-    for (int field = 0; field < 4; ++field) {
-      line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-      Decimal number;
-      if (take_decimal(line, '.', number) && field == 0) {
-        type = to_double(number);
-      }
-    }
-    std::size_t split = std::min<std::size_t>(21, line.size());
-    while (split > 0 && split < line.size() && line[split] != ' ') {
-      --split;
-    }
-    label = text_of(line.substr(0, split));
-    unit = text_of(without_brackets(line.substr(split)));
-  }
-
-  static std::string text_of(std::string_view field) {
-    return fold(field) == "none" ? "" : clean(field);
-  }
-
-  [[nodiscard]] bool is(Type wanted) const { return type == static_cast<int>(wanted); }
-  [[nodiscard]] bool is_force() const { return is(force) || is(reaction); }
-
-  /// The unit that the line gives, or else the one in dataset 164's system.
-  [[nodiscard]] std::string unit_in(int system) const {
-    constexpr std::array lengths{"", "m", "ft", "m", "ft", "mm", "cm", "in", "mm", "", "mm"};
-    constexpr std::array forces{"", "N", "lbf", "kgf", "pdl", "mN", "cN", "lbf", "kgf", "", "N"};
-    const std::string length = lengths.at(static_cast<std::size_t>(system));
-    if (!unit.empty() || length.empty()) {
-      return unit;
-    }
-    if (is(displacement) || is(velocity) || is(acceleration)) {
-      return length + (is(displacement) ? "" : (is(velocity) ? "/s" : "/s^2"));
-    }
-    return is_force() ? forces.at(static_cast<std::size_t>(system)) : "";
-  }
-};
-
 class UffHeader {
  public:
   Index count = 0;
@@ -144,19 +88,23 @@ class UffHeader {
   [[nodiscard]] Index stride() const { return (even ? 0 : 1) + (complex ? 2 : 1); }
 
   /// A record with names, units and kind, and no values yet.
-  [[nodiscard]] Record describe(int system) const {
+  [[nodiscard]] Record describe(const UffSystem& system) const {
     const UffQuantity ordinate(lines_[8]);
     const UffQuantity denominator(lines_[9]);
-    Channel channel{.name = name(ordinate), .unit = ordinate.unit_in(system), .position = 2};
-    if (const std::string below = denominator.unit_in(system);
-        !below.empty() && !channel.unit.empty() &&
-        kind_of_unit(channel.unit) == ResponseKind::other) {
-      const auto grouped = [](const std::string& unit) {
-        return contains(unit, "/") ? concat("(", unit, ")") : unit;
-      };
-      channel.unit = concat(grouped(channel.unit), "/", grouped(below));
-    }
+    const std::string_view type = node_field(0, 5);
+    Channel channel{
+        .name = name(ordinate),
+        .unit = function_unit(type, ordinate.unit_in(system, is_rotation(response_column)),
+                              denominator.unit_in(system, is_rotation(reference_column)),
+                              !ordinate.unit.empty()),
+        .position = 2,
+        .function = derived_function(type),
+        .alias = nodes()};
     Record record{.name = source_.name(), .axis = abscissa()};
+    if (!channel.function.empty()) {
+      record.channels.push_back(channel);
+      return record;
+    }
     // The unit is the best witness, then the codes, and last the label.
     for (const ResponseKind kind : {kind_of_unit(channel.unit), coded_kind(ordinate, denominator),
                                     kind_of_name(ordinate.label)}) {
@@ -173,6 +121,11 @@ class UffHeader {
   }
 
  private:
+  /// Where the sixth line has each node's number. Its entity's name stands before, its direction
+  /// after.
+  static constexpr std::size_t response_column = 41;
+  static constexpr std::size_t reference_column = 66;
+
   static ResponseKind coded_kind(const UffQuantity& above, const UffQuantity& below) {
     if (below.is_force() && above.is(UffQuantity::displacement)) {
       return ResponseKind::receptance;
@@ -188,10 +141,18 @@ class UffHeader {
     return trim(std::string_view(lines_[5]).substr(std::min(first, lines_[5].size()), width));
   }
 
+  [[nodiscard]] double direction_at(std::size_t first) const {
+    return parse_number(node_field(first + 10, 4), '.').value_or(0);
+  }
+
+  [[nodiscard]] bool is_rotation(std::size_t first) const {
+    return std::abs(direction_at(first)) >= 4;
+  }
+
   /// A node and direction such as `22+Z`; `first` is the column of the node's number.
   [[nodiscard]] std::string node(std::size_t first) const {
     constexpr std::array axes{"X", "Y", "Z", "RX", "RY", "RZ"};
-    const double direction = parse_number(node_field(first + 10, 4), '.').value_or(0);
+    const double direction = direction_at(first);
     if (!(parse_number(node_field(first, 10), '.').value_or(0) > 0)) {
       return "";
     }
@@ -200,9 +161,19 @@ class UffHeader {
                   known ? axes.at(static_cast<std::size_t>(std::abs(direction)) - 1) : "");
   }
 
+  /// `response/reference`, as far as they are given, by number or else by their entities' names.
+  [[nodiscard]] std::string nodes() const {
+    const auto place = [&](std::size_t first) {
+      return node(first).empty() ? UffQuantity::text_of(node_field(first - 10, 10)) : node(first);
+    };
+    const std::string response = place(response_column);
+    const std::string reference = place(reference_column);
+    return response.empty() || reference.empty() ? response : concat(response, "/", reference);
+  }
+
   [[nodiscard]] std::string name(const UffQuantity& ordinate) const {
-    const std::string response = node(41);
-    const std::string reference = node(66);
+    const std::string response = node(response_column);
+    const std::string reference = node(reference_column);
     for (const std::string& text :
          {UffQuantity::text_of(lines_[0]),
           response.empty() || reference.empty() ? "" : concat(response, "/", reference),
@@ -223,8 +194,9 @@ class UffHeader {
     if (unit.empty() &&
         (quantity.is(UffQuantity::time) || (uncoded && is_one_of(function, "1|7|8")))) {
       unit = "s";
-    } else if (unit.empty() && (quantity.is(UffQuantity::frequency) ||
-                                (uncoded && is_one_of(function, "2|3|4|5|6|9|10|12")))) {
+    } else if (unit.empty() &&
+               (quantity.is(UffQuantity::frequency) ||
+                (uncoded && is_one_of(function, "2|3|4|5|6|9|10|12|18|21|24|26")))) {
       unit = "Hz";
     } else if (unit.empty() && quantity.is(UffQuantity::rpm)) {
       unit = "rpm";

@@ -29,25 +29,32 @@ struct TimeUnit {
   int power = 0;
   double factor = 1;
 
-  [[nodiscard]] double to_seconds(double value) const {
-    double divisor = 1;
+  [[nodiscard]] double to_seconds(double value) const { return value * factor / divisor(); }
+  [[nodiscard]] double from_seconds(double seconds) const { return seconds * divisor() / factor; }
+
+  /// 10^-power, which a double holds exactly as it does not 10^power.
+  [[nodiscard]] double divisor() const {
+    double result = 1;
     for (int step = power; step < 0; ++step) {
-      divisor *= 10;
+      result *= 10;
     }
-    return value * factor / divisor;
+    return result;
   }
 };
 
 [[nodiscard]] inline std::optional<TimeUnit> time_unit_of(std::string_view text) {
   std::string unit = fold(without_brackets(text));
-  replace_all(unit, "μ", "u");
+  replace_all(unit, "\xCE\xBC", "u");  // μ
   struct Entry {
     std::string_view names;
     TimeUnit unit;
   };
   for (const Entry& entry : {
-           Entry{"s|sec|sec.|secs|second|seconds|sek|sekunden|secondes|segundos|с|秒", {0, 1}},
-           Entry{"ms|msec|msecs|millis|millisec|millisecond|milliseconds|мс", {-3, 1}},
+           Entry{"s|sec|sec.|secs|second|seconds|sek|sekunden|secondes|segundos|\xD1\x81|"
+                 "\xE7\xA7\x92",
+                 {0, 1}},  // с 秒
+           Entry{"ms|msec|msecs|millis|millisec|millisecond|milliseconds|\xD0\xBC\xD1\x81",
+                 {-3, 1}},  // мс
            Entry{"us|usec|usecs|micros|microsec|microsecond|microseconds", {-6, 1}},
            Entry{"ns|nsec|nsecs|nanos|nanosec|nanosecond|nanoseconds", {-9, 1}},
            Entry{"ps|picosecond|picoseconds", {-12, 1}},
@@ -90,21 +97,28 @@ struct TimeUnit {
 /// Whether the text is made of the symbols of common units, such as `m/s^2` or `kN m`.
 [[nodiscard]] inline bool is_unit(std::string_view text) {
   std::string plain = clean(text);
-  for (const std::string_view sign : {"²", "³", "·", "⁻", "¹"}) {
+  for (const std::string_view sign :
+       {"\xC2\xB2", "\xC2\xB3", "\xC2\xB7", "\xE2\x81\xBB", "\xC2\xB9"}) {  // ² ³ · ⁻ ¹
     replace_all(plain, sign, " ");
   }
-  if (is_one_of(plain, "-|%|1|‰")) {
+  if (is_one_of(plain, "-|%|1|\xE2\x80\xB0")) {  // ‰
     return true;
   }
   const auto words = words_of(plain);
   return !words.empty() && std::ranges::all_of(words, [](const std::string& word) {
-    return time_unit_of(word) ||
-           is_one_of(word,
-                     "m|cm|mm|um|μm|nm|km|in|inch|ft|mil|meter|meters|metre|metres|g|mg|kg|gn|"
-                     "lb|lbf|kgf|n|kn|mn|nmm|knm|newton|newtons|pa|kpa|mpa|gpa|hpa|bar|mbar|psi|v|"
-                     "mv|uv|μv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|ohm|hz|khz|mhz|rpm|rad|"
-                     "mrad|radian|radians|deg|degree|degrees|grad|°|°c|°f|degc|c|k|db|dbv|dbm|μt|"
-                     "ut|strain|microstrain|με|ue|count|counts|lsb|samples|eu");
+    return time_unit_of(word) || is_one_of(
+                                     word,
+                                     "m|cm|mm|um|\xCE\xBCm|nm|km|in|inch|ft|mil|meter|meters|metre|"
+                                     "metres|g|mg|kg|gn|"  // μm
+                                     "lb|lbf|kgf|n|kn|mn|nmm|knm|newton|newtons|pa|kpa|mpa|gpa|hpa|"
+                                     "bar|mbar|psi|v|"
+                                     "mv|uv|\xCE\xBCv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|"
+                                     "ohm|hz|khz|mhz|rpm|rad|"  // μv
+                                     "mrad|radian|radians|deg|degree|degrees|grad|\xC2\xB0|\xC2\xB0"
+                                     "c|\xC2\xB0"
+                                     "f|degc|c|k|db|dbv|dbm|\xCE\xBCt|"  // ° °c °f μt
+                                     "ut|strain|microstrain|\xCE\xBC\xCE\xB5|ue|count|counts|lsb|"
+                                     "samples|eu");  // με
   });
 }
 
@@ -112,6 +126,21 @@ struct Heading {
   std::string name{};
   std::string unit{};
 };
+
+/// Splits `angle (rad) run 1`, where a logger has added to the heading.
+[[nodiscard]] inline Heading split_inner_unit(const std::string& text) {
+  const std::size_t open = text.find_last_of("([");
+  const std::size_t close = text.find_first_of(")]", open);
+  if (open == 0 || close == std::string::npos || close + 1 == text.size() ||
+      text[close + 1] != ' ') {
+    return {text, ""};
+  }
+  const std::string unit = text.substr(open + 1, close - open - 1);
+  if (!is_unit(unit) || words_of(unit).empty()) {
+    return {text, ""};
+  }
+  return {std::string(trim(text.substr(0, open))).append(text, close + 1), std::string(trim(unit))};
+}
 
 /// Splits `force [N]`, `force (N)`, `force / N` or `force in N`. Only square brackets may hold a
 /// unit that is not recognised, since `force (left)` is a name.
@@ -140,19 +169,20 @@ struct Heading {
   for (const std::string_view joint : {" in ", ",", "/"}) {
     const std::size_t at = view.find(joint);
     if (at != std::string_view::npos && at > 0 && !is_unit(view.substr(0, at)) &&
+        std::ranges::count(view.substr(at), ')') <= std::ranges::count(view.substr(at), '(') &&
         is_unit(view.substr(at + joint.size()))) {
       return cut(at, view.substr(at + joint.size()));
     }
   }
-  return {text, ""};
+  return split_inner_unit(text);
 }
 
 /// The kind that a unit such as `(m/s)/N`, `g/lbf` or `(1/N)*(m/s²)` implies.
 [[nodiscard]] inline ResponseKind kind_of_unit(std::string_view text) {
   std::string unit = fold(text);
   std::erase_if(unit, [](char letter) { return contains(" ()[]^*.", {&letter, 1}); });
-  replace_all(unit, "²", "2");
-  replace_all(unit, "·", "");
+  replace_all(unit, "\xC2\xB2", "2");  // ²
+  replace_all(unit, "\xC2\xB7", "");   // ·
   replace_all(unit, "sec", "s");
   for (const std::string force : {"kn", "mn", "cn", "n", "lbf", "lb", "kgf", "pdl"}) {
     std::string motion;
@@ -168,7 +198,8 @@ struct Heading {
     if (is_one_of(motion, "g|gn|ms-2")) {
       return ResponseKind::accelerance;
     }
-    if (is_one_of(length, "m|cm|mm|um|μm|nm|in|ft|mil") && is_one_of(rest, "|/s|/s2|/s/s")) {
+    if (is_one_of(length, "m|cm|mm|um|\xCE\xBCm|nm|in|ft|mil") &&
+        is_one_of(rest, "|/s|/s2|/s/s")) {  // μm
       return rest.empty() ? ResponseKind::receptance
                           : (rest == "/s" ? ResponseKind::mobility : ResponseKind::accelerance);
     }

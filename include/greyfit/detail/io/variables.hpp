@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@
 
 #include "greyfit/core/record.hpp"
 #include "greyfit/detail/io/axis.hpp"
-#include "greyfit/detail/io/preamble.hpp"
+#include "greyfit/detail/io/stated_step.hpp"
 
 namespace greyfit::detail::reading {
 
@@ -23,10 +24,17 @@ struct Variables {
   /// Channels of one length at one index of their cell arrays, in the file's order.
   std::vector<std::vector<Channel>> groups{};
   std::map<std::pair<std::string, Index>, std::size_t> group_of{};
+  Remainders remainders{};
 
   /// Adds an array that is stored column by column. Samples run along its longer side.
-  void add(Channel array, Index rows, const std::string& element) {
+  /// `remainder` is what its values lost when they became doubles, or is empty.
+  void add(Channel array, Eigen::VectorXd remainder, Index rows, const std::string& element) {
     const Index count = array.values.size();
+    if (count == 1 && array.imaginary.size() == 1 && array.imaginary[0] != 0) {
+      constants[concat("real(", array.name, ")")] = array.values[0];
+      constants[concat("imag(", array.name, ")")] = array.imaginary[0];
+      return;
+    }
     if (count == 1) {
       constants[array.name] = array.values[0];
       return;
@@ -36,6 +44,9 @@ struct Variables {
     const auto [entry, is_new] = group_of.try_emplace({element, length}, groups.size());
     std::vector<Channel>& group = is_new ? groups.emplace_back() : groups[entry->second];
     if (length == count) {
+      if (remainder.size() > 0) {
+        remainders[array.name] = std::move(remainder);
+      }
       group.push_back(std::move(array));
       return;
     }
@@ -49,16 +60,14 @@ struct Variables {
       };
       group.push_back({.name = concat(array.name, down ? "(:," : "(", at + 1, down ? ")" : ",:)"),
                        .values = slice(array.values),
-                       .imaginary = slice(array.imaginary)});
+                       .imaginary = slice(array.imaginary),
+                       .alias = array.alias.empty() ? "" : concat(array.alias, " ", at + 1)});
+      if (remainder.size() > 0) {
+        remainders[group.back().name] = slice(remainder);
+      }
     }
   }
 };
-
-/// A variable's own name, without the structs above it and its indices.
-[[nodiscard]] inline std::string_view leaf_of(std::string_view name) {
-  name.remove_prefix(name.rfind('.') + 1);
-  return name.substr(0, name.find_first_of("({"));
-}
 
 /// The letters that two names share at their starts and ends: `Y_fit` belongs with `Time_fit`.
 [[nodiscard]] inline std::ptrdiff_t kinship(std::string_view one, std::string_view other) {
@@ -70,13 +79,17 @@ struct Variables {
           tail.rbegin());
 }
 
+[[nodiscard]] inline bool is_time_vector(const Channel& channel) {
+  const auto words = words_of(leaf_of(channel.name));
+  return !words.empty() && (is_one_of(words[0], "t|tout") || is_one_of(words[0], time_words)) &&
+         Trend(channel).rising && !channel.name.ends_with(')');
+}
+
 /// Shares a group's channels among its time vectors, if it has several.
 [[nodiscard]] inline std::vector<std::vector<Channel>> split_by_time(std::vector<Channel> group) {
   std::vector<std::string> times;
   for (const Channel& channel : group) {
-    const auto words = words_of(leaf_of(channel.name));
-    if (!words.empty() && (words[0] == "t" || is_one_of(words[0], time_words)) &&
-        Trend(channel).rising && !channel.name.ends_with(')')) {
+    if (is_time_vector(channel)) {
       times.push_back(channel.name);
     }
   }
@@ -96,23 +109,76 @@ struct Variables {
   return parts;
 }
 
-/// Takes the interval from a scalar such as `dt` or `fs`, if all such scalars agree.
-inline void count_time_by_constants(Record& record) {
-  std::map<double, std::string> steps;
-  for (const auto& [name, value] : record.constants) {
-    const std::string leaf = fold(leaf_of(name));
-    StatedSampling sampling;
-    sampling.note(leaf == "ts" ? "dt" : leaf, value, is_one_of(leaf, "dt|ts") ? "s" : "", 0);
-    if (sampling.step > 0) {
-      steps.emplace(sampling.step, name);
+/// Moves channels that have no time base of their own to a time vector of the same length in the
+/// struct or workspace around them, as in Simulink's structure with time.
+inline void join_enclosing_times(Variables& variables, const StatedSteps& steps) {
+  std::map<std::size_t, std::size_t> moves;
+  for (const auto& [key, at] : variables.group_of) {
+    std::vector<Channel>& group = variables.groups[at];
+    const auto has_own_time = [&](const Channel& channel) {
+      return (time_evidence(channel) > 0 && !is_bare_s(channel)) ||
+             !indices_of(steps.of(channel.name).name).empty();
+    };
+    if (std::ranges::any_of(group, has_own_time)) {
+      continue;
+    }
+    for (std::string element = key.first; !element.empty();) {
+      element.erase(element.rfind(' '));
+      const auto outer = variables.group_of.find({element, key.second});
+      if (outer != variables.group_of.end() &&
+          std::ranges::any_of(variables.groups[outer->second], is_time_vector)) {
+        moves.emplace(at, outer->second);
+        break;
+      }
     }
   }
-  if (!steps.empty() && steps.rbegin()->first <= (1 + 1e-9) * steps.begin()->first) {
-    const auto& [step, name] = *steps.begin();
-    count_time(record, 0, step);
+  for (const auto& [from, to] : moves) {
+    std::ranges::move(variables.groups[from], std::back_inserter(variables.groups[to]));
+    variables.groups[from].clear();
+  }
+}
+
+/// Channels without a time vector are sampled together only if the same interval is stated.
+[[nodiscard]] inline std::vector<std::vector<Channel>> split_by_step(std::vector<Channel> group,
+                                                                     const StatedSteps& steps) {
+  std::vector<std::vector<Channel>> parts;
+  std::vector<double> intervals;
+  for (Channel& channel : group) {
+    const double own = steps.of(channel.name).seconds;
+    const auto at = std::ranges::find_if(
+                        intervals, [&](double other) { return StatedSteps::same(own, other); }) -
+                    intervals.begin();
+    if (at == std::ssize(intervals)) {
+      intervals.push_back(own);
+      parts.emplace_back();
+    }
+    parts[at].push_back(std::move(channel));
+  }
+  return parts;
+}
+
+/// A time column that the options name is applied later, to the records that are kept, unless its
+/// stamps need the digits that only the variables have.
+inline void find_axis(Record& record, const Variables& variables, const StatedStep& step,
+                      const ReadOptions& options) {
+  if (!options.time.empty()) {
+    const Channel* time =
+        variables.remainders.empty() ? nullptr : find_column(record, options.time);
+    if (time != nullptr && variables.remainders.contains(time->name)) {
+      find_time_axis(record, options, 0, variables.remainders);
+    }
+    return;
+  }
+  find_time_axis(record, options, step.seconds, variables.remainders);
+  if (!record.axis && options.rate_hz == 0) {
+    find_frequency_axis(record);
+  }
+  if (!record.axis && options.rate_hz == 0 && step.seconds > 0) {
+    count_time(record, 0, step.seconds);
     record.warnings.push_back(
-        {"assumed_time", concat(record.name, ": the samples are taken to be ", step,
-                                " s apart, as '", name, "' says; --rate overrides it")});
+        {"assumed_time",
+         concat(record.name, ": the samples are taken to be ", step.seconds, " s apart, as '",
+                step.name, "' says; ReadOptions::rate_hz overrides it")});
   }
 }
 
@@ -121,9 +187,16 @@ inline void count_time_by_constants(Record& record) {
   require<FileError>(!variables.groups.empty(), variables.file,
                      " holds no numeric vector or matrix; save tables, timeseries and other "
                      "objects as plain arrays");
+  const StatedSteps steps(variables.constants);
+  join_enclosing_times(variables, steps);
   std::vector<Record> records;
   for (std::vector<Channel>& group : variables.groups) {
-    for (std::vector<Channel>& channels : split_by_time(std::move(group))) {
+    const bool timed = std::ranges::any_of(group, is_time_vector) || !options.time.empty();
+    for (std::vector<Channel>& channels :
+         timed ? split_by_time(std::move(group)) : split_by_step(std::move(group), steps)) {
+      if (channels.empty()) {
+        continue;
+      }
       Record record{.name = variables.file,
                     .channels = std::move(channels),
                     .warnings = variables.warnings,
@@ -131,16 +204,7 @@ inline void count_time_by_constants(Record& record) {
       for (int position = 0; Channel & channel : record.channels) {
         channel.position = ++position;
       }
-      // A named time column is applied later, to the records that are kept.
-      if (options.time.empty()) {
-        find_time_axis(record, options);
-        if (!record.axis && options.rate_hz == 0) {
-          find_frequency_axis(record);
-        }
-        if (!record.axis && options.rate_hz == 0) {
-          count_time_by_constants(record);
-        }
-      }
+      find_axis(record, variables, steps.of(record.channels.front().name), options);
       records.push_back(std::move(record));
     }
   }
