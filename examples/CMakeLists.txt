@@ -21,12 +21,13 @@ target_compile_definitions(example_support PRIVATE GREYFIT_VERSION="${PROJECT_VE
 target_link_libraries(example_support PUBLIC greyfit_development nlohmann_json::nlohmann_json
                                       PRIVATE CLI11::CLI11)
 include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake)
-if(TARGET greyfit_matio)
-  target_link_libraries(example_support PRIVATE greyfit_matio)
-endif()
+include(${PROJECT_SOURCE_DIR}/cmake/sndfile.cmake)
+target_link_libraries(example_support PRIVATE $<TARGET_NAME_IF_EXISTS:greyfit_matio>
+                                              $<TARGET_NAME_IF_EXISTS:greyfit_sndfile>)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # Optimising these would take longer than they ever run.
-  set_source_files_properties(support/command_line.cpp support/program.cpp
+  set_source_files_properties(support/command_line.cpp support/file_guard.cpp
+                              support/json_input.cpp support/program.cpp
                               PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 

@@ -69,6 +69,12 @@ Json describe(const Record& record) {
     if (channel.kind != greyfit::ResponseKind::other) {
       entry["kind"] = to_string(channel.kind);
     }
+    if (!channel.function.empty()) {
+      entry["function"] = channel.function;
+    }
+    if (!channel.alias.empty()) {
+      entry["alias"] = channel.alias;
+    }
     result["channels"].push_back(entry);
   }
   if (!record.constants.empty()) {
@@ -87,7 +93,7 @@ std::string as_text(const Json& value) {
     return as_text(value[0]) + (negative ? "" : "+") + as_text(value[1]) + "j";
   }
   if (value.is_number_float()) {
-    return greyfit::detail::concat(value.get<double>());
+    return support::concat(value.get<double>());
   }
   if (value.is_string()) {
     return value.get<std::string>();
@@ -109,12 +115,18 @@ void print(std::ostream& out, const Record& record, const Json& description) {
         record.origin == 0 ? "axis" : "axis, from " + as_text(record.origin) + " s");
   }
   for (const Json& channel : description["channels"]) {
-    add(channel, channel["sum"].is_null() ? "text" : channel.value("kind", ""));
+    std::string remark =
+        channel["sum"].is_null() ? "text" : channel.value("kind", channel.value("function", ""));
+    if (const std::string alias = channel.value("alias", "");
+        as_text(channel["name"]).find(alias) == std::string::npos) {
+      remark += (remark.empty() ? "" : ", ") + alias;
+    }
+    add(channel, remark);
   }
   out << record.name << ": " << record.rows() << (record.rows() == 1 ? " row" : " rows");
   if (!record.axis) {
     out << ", no axis (--time or --rate gives it one)";
-  } else if (const Index steps = record.rows() - 1; steps > 0 && record.axis->unit == "s") {
+  } else if (const Index steps = record.rows() - 1; steps > 0 && record.runs_along_time()) {
     const double span = record.axis->values[steps] - record.axis->values[0];
     if (span > 0) {
       out << " at " << static_cast<double>(steps) / span << " Hz on average";
@@ -127,13 +139,13 @@ void print(std::ostream& out, const Record& record, const Json& description) {
 }
 
 // What would stop a fit is better seen now.
-void check_axis(Record& record) {
+void check_axis(Record& record, const support::Program& program) {
   try {
     if (record.axis) {
-      static_cast<void>(greyfit::detail::reading::checked_axis(record));
+      static_cast<void>(greyfit::checked_axis(record));
     }
   } catch (const greyfit::InvalidArgument& error) {
-    record.warnings.push_back({"bad_axis", error.what()});
+    record.warnings.push_back({"bad_axis", program.in_flags(error.what())});
   }
 }
 
@@ -142,7 +154,7 @@ void check_axis(Record& record) {
 int main(int argc, char** argv) {
   support::Program program("inspect", "Shows what the readers make of a file.");
   std::string file;
-  program.option("FILE", file, "Delimited text, LabVIEW LVM, Universal File or MATLAB");
+  program.option("FILE", file, "Delimited text, LabVIEW LVM, Universal File, MATLAB or WAV");
   program.add_read_flags();
   return program.run(argc, argv, [&] {
     if (file.empty()) {
@@ -151,7 +163,7 @@ int main(int argc, char** argv) {
     Json records = Json::array();
     std::vector<greyfit::Warning> warnings;
     for (Record& record : program.read_records(file)) {
-      check_axis(record);
+      check_axis(record, program);
       program.out() << (records.empty() ? "" : "\n");
       records.push_back(describe(record));
       print(program.out(), record, records.back());

@@ -2,9 +2,11 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <concepts>
+#include <cstdlib>
 #include <iostream>
 
 namespace support {
@@ -12,7 +14,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-template <std::totally_ordered T>
+template <std::integral T>
 void parse_number(const std::string& word, T& target) {
   const char* end = word.data() + word.size();
   const auto [stop, error] =
@@ -20,10 +22,34 @@ void parse_number(const std::string& word, T& target) {
   if (error == std::errc::result_out_of_range) {
     throw UsageError("'" + word + "' is out of range");
   }
-  if (error != std::errc{} || stop != end || !std::isfinite(static_cast<double>(target))) {
-    throw UsageError("'" + word + "' is not a " + (std::integral<T> ? "whole" : "finite") +
-                     " number" + (std::unsigned_integral<T> ? " from 0 up" : ""));
+  if (error != std::errc{} || stop != end) {
+    throw UsageError("'" + word + "' is not a whole number" +
+                     (std::unsigned_integral<T> ? " from 0 up" : ""));
   }
+}
+
+// The programs never leave the "C" locale, so strtod takes a point for the decimal mark.
+std::optional<double> decimal_number(const std::string& word) {
+  char* stop = nullptr;
+  const double value = std::strtod(word.c_str(), &stop);
+  const bool plain =
+      !word.empty() && word.find_first_not_of("0123456789+-.eE") == std::string::npos;
+  return plain && *stop == '\0' ? std::optional(value) : std::nullopt;
+}
+
+Words between_commas(const Words& lists) {
+  Words words;
+  for (const std::string& list : lists) {
+    for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+      end = std::min(list.find(',', start), list.size());
+      std::string& word = words.emplace_back(list.substr(start, end - start));
+      word.erase(word.find_last_not_of(' ') + 1).erase(0, word.find_first_not_of(' '));
+      if (word.empty()) {
+        throw UsageError("an entry is empty");
+      }
+    }
+  }
+  return words;
 }
 
 std::string joined(const Words& words) {
@@ -57,7 +83,17 @@ std::string wrapped(std::string text) {
 }  // namespace
 
 void parse_word(const std::string& word, std::string& target) { target = word; }
-void parse_word(const std::string& word, double& target) { parse_number(word, target); }
+void parse_word(const std::string& word, double& target) {
+  errno = 0;
+  const std::optional<double> value = decimal_number(word);
+  if (!value) {
+    throw UsageError("'" + word + "' is not a finite number");
+  }
+  if (errno == ERANGE && (*value == 0 || std::isinf(*value))) {
+    throw UsageError("'" + word + "' is out of range");
+  }
+  target = *value;
+}
 void parse_word(const std::string& word, int& target) { parse_number(word, target); }
 void parse_word(const std::string& word, long& target) { parse_number(word, target); }
 void parse_word(const std::string& word, long long& target) { parse_number(word, target); }
@@ -67,6 +103,7 @@ void parse_word(const std::string& word, unsigned long long& target) { parse_num
 struct CommandLine::Parser {
   CLI::App app;
   std::string group = "Options";
+  std::vector<std::pair<std::string, std::string>> values;
 
   Parser(const std::string& name, const std::string& description) : app(description, name) {}
 
@@ -75,7 +112,10 @@ struct CommandLine::Parser {
     const bool positional = !usage.starts_with('-');
     const std::size_t end = usage.find(positional ? "..." : " ");
     const std::string name = usage.substr(0, end);
-    const auto call = [=](const Words& words) {
+    const auto call = [this, name, take](const Words& words) {
+      for (const std::string& word : words) {
+        values.emplace_back(name, word);
+      }
       try {
         take(words);
       } catch (const UsageError& error) {
@@ -116,20 +156,26 @@ void CommandLine::list(const std::string& usage, Words& target, const std::strin
                        const Words& allowed) {
   const auto take = [&target, allowed](const Words& lists) {
     target.clear();
-    for (const std::string& list : lists) {
-      for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
-        end = std::min(list.find(',', start), list.size());
-        std::string word = list.substr(start, end - start);
-        word.erase(word.find_last_not_of(' ') + 1).erase(0, word.find_first_not_of(' '));
-        require_among(word, allowed);
-        if (word.empty() || std::ranges::find(target, word) != target.end()) {
-          throw UsageError(word.empty() ? "an entry is empty" : "'" + word + "' is given twice");
-        }
-        target.push_back(word);
+    for (const std::string& word : between_commas(lists)) {
+      require_among(word, allowed);
+      if (!decimal_number(word) && std::ranges::find(target, word) != target.end()) {
+        throw UsageError("'" + word + "' is given twice");
       }
+      target.push_back(word);
     }
   };
   parser_->add(usage, take, help + (allowed.empty() ? "" : " (" + joined(allowed) + ")"), true);
+}
+
+void CommandLine::list(const std::string& usage, std::vector<double>& target,
+                       const std::string& help) {
+  const auto take = [&target](const Words& lists) {
+    target.clear();
+    for (const std::string& word : between_commas(lists)) {
+      parse_word(word, target.emplace_back());
+    }
+  };
+  parser_->add(usage, take, help, true);
 }
 
 void CommandLine::choice(const std::string& usage, std::string& target, const std::string& help,
@@ -152,6 +198,10 @@ void CommandLine::group(const std::string& heading) { parser_->group = heading; 
 void CommandLine::footer(const std::string& text) { parser_->app.footer(text); }
 
 bool CommandLine::given(const std::string& name) const { return parser_->app.count(name) > 0; }
+
+const std::vector<std::pair<std::string, std::string>>& CommandLine::values() const {
+  return parser_->values;
+}
 
 bool CommandLine::parse(int argc, const char* const* argv) {
   try {

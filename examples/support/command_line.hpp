@@ -6,6 +6,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace support {
@@ -52,9 +53,13 @@ class CommandLine {
   // May be repeated; as a positional, it takes all the words that are left.
   void option(const std::string& usage, std::vector<std::string>& target, const std::string& help);
 
-  // Words between commas. If `allowed` is not empty, each must be among them.
+  // Words between commas. If `allowed` is not empty, each must be among them. Only numbers may
+  // come twice.
   void list(const std::string& usage, std::vector<std::string>& target, const std::string& help,
             const std::vector<std::string>& allowed = {});
+
+  // Numbers between commas.
+  void list(const std::string& usage, std::vector<double>& target, const std::string& help);
 
   // One of `allowed`.
   void choice(const std::string& usage, std::string& target, const std::string& help,
@@ -75,6 +80,10 @@ class CommandLine {
 
   // False if it printed the help or the version instead. Throws UsageError.
   bool parse(int argc, const char* const* argv);
+
+ protected:
+  // Every value on the command line, with the name of the option or positional that took it.
+  [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& values() const;
 
  private:
   struct Parser;

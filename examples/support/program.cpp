@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <iostream>
 #include <new>
-#include <span>
 
+#include "greyfit/io/labels.hpp"
 #include "greyfit/io/save_estimate.hpp"
 #include "greyfit/report/html.hpp"
 #include "greyfit/report/progress_bar.hpp"
@@ -16,41 +16,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Refuses, before any long work, a file that cannot be written or is likely to be the user's
-// data: `--report run.csv` is a forgotten name, not a wish to lose run.csv.
-void check_output(const std::string& flag, const fs::path& path, const std::string& extension,
-                  std::span<const char* const> words) {
+// `--report run.csv` is a forgotten name, not a wish to lose run.csv.
+void refuse_other_kind(const std::string& flag, const fs::path& path,
+                       const std::string& extension) {
   std::error_code ignored;
-  const auto refuse = [&](bool condition, const std::string& reason) {
-    if (condition) {
-      throw UsageError(flag + ": cannot write " + path.string() + ": " + reason);
-    }
-  };
-  refuse(path.has_parent_path() && !fs::is_directory(path.parent_path(), ignored),
-         "its folder does not exist");
-  refuse(fs::is_directory(path, ignored), "it is a folder");
-  if (!fs::is_regular_file(path, ignored) || fs::file_size(path, ignored) == 0) {
-    return;
-  }
-  refuse(!path.extension().string().starts_with(extension.substr(0, 4)),
-         "it exists and is not a " + extension + " file; remove it or choose another name");
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    refuse(words[i - 1] != flag && fs::equivalent(words[i], path, ignored), "it is also an input");
-  }
-}
-
-Json parsed(const greyfit::detail::JsonTexts& members) {
-  return Json::parse(greyfit::detail::json_list("{}", members));
+  refuse_output(fs::is_regular_file(path, ignored) && fs::file_size(path, ignored) > 0 &&
+                    !path.extension().string().starts_with(extension.substr(0, 4)),
+                flag, path,
+                "it exists and is not a " + extension + " file; remove it or choose another name");
 }
 
 }  // namespace
 
-Json to_json(const greyfit::Estimate& estimate) {
-  return parsed(greyfit::detail::json_members(estimate));
-}
+Json to_json(const greyfit::Estimate& estimate) { return Json::parse(greyfit::to_json(estimate)); }
 
 Json to_json(const greyfit::Posterior& posterior) {
-  return parsed(greyfit::detail::json_members(posterior));
+  greyfit::Posterior without_draws = posterior;
+  without_draws.draws.resize(0, 0);
+  Json json = Json::parse(greyfit::to_json(without_draws));
+  json.erase("draws");
+  return json;
 }
 
 Program::Program(const std::string& name, const std::string& description)
@@ -66,26 +51,37 @@ Program::~Program() = default;
 
 void Program::add_study_flags(std::uint64_t seed) {
   seed_ = seed;
-  const auto file = [](std::string& target) {
-    return [&target](const std::string& word) {
-      if (word.empty() || word.starts_with("--")) {
-        throw UsageError("the name of a file must follow");
-      }
-      target = word;
-    };
-  };
   const auto threads = [this](const std::string& word) {
     parse_word(word, threads_);
     if (threads_ < 0 || threads_ > 4096) {
       throw UsageError("choose from 1 to 4096, or 0 for one on each core");
     }
   };
-  action("--report FILE.html", file(report_), "Write a report with plots");
-  action("--save FILE.json", file(save_),
+  output("--report FILE.html", report_, "Write a report with plots");
+  output("--save FILE.json", save_,
          "Save the estimate for load_estimate(); several go to FILE-METHOD.json");
   option("--seed N", seed_,
          "Seeds simulated data and sampling (default " + std::to_string(seed) + ")");
   action("--threads N", threads, "Default 0, one for each core. Results do not depend on it");
+}
+
+void Program::output(const std::string& usage, std::string& target, const std::string& help) {
+  output_flags_.push_back(usage.substr(0, usage.find(' ')));
+  const auto take = [&target](const std::string& word) {
+    require<UsageError>(!word.empty() && !word.starts_with("--"), "the name of a file must follow");
+    target = word;
+  };
+  action(usage, take, help);
+}
+
+std::string Program::in_flags(std::string message) const {
+  for (const auto& [member, flag] : flags_) {
+    for (auto at = message.find(member); at != std::string::npos;
+         at = message.find(member, at + flag.size())) {
+      message.replace(at, member.size(), flag);
+    }
+  }
+  return message;
 }
 
 int Program::run(int argc, const char* const* argv, const std::function<void()>& body) {
@@ -93,12 +89,11 @@ int Program::run(int argc, const char* const* argv, const std::function<void()>&
     if (!parse(argc, argv)) {
       return 0;
     }
-    check_output("--report", report_, ".html", std::span(argv, argc));
-    check_output("--save", save_, ".json", std::span(argv, argc));
+    guard_files();
     body();
     save_noted();
-    greyfit::detail::require<greyfit::FileError>(
-        out().flush().good() || (json_ && std::cout.good()), "cannot write to standard output");
+    require<greyfit::FileError>(out().flush().good() || (json_ && std::cout.good()),
+                                "cannot write to standard output");
     return converged_ ? 0 : 1;
   } catch (const UsageError& error) {
     tell(name_ + ": " + error.what() + " (see " + name_ + " --help)");
@@ -130,8 +125,7 @@ void Program::print(const Json& results) {
 
 void Program::warn(const std::vector<greyfit::Warning>& warnings, const std::string& label) {
   for (const auto& [code, message] : warnings) {
-    tell(greyfit::detail::concat("warning (", code, "): ", label, label.empty() ? "" : ": ",
-                                 message));
+    tell(concat("warning (", code, "): ", label, label.empty() ? "" : ": ", message));
   }
 }
 
@@ -142,7 +136,7 @@ void Program::note(const greyfit::Estimate& estimate, const std::string& label) 
     tell(name_ + ": " + (label.empty() ? "the estimate" : label) + " did not converge");
   }
   if (!save_.empty()) {
-    noted_.push_back({label, greyfit::to_json(estimate)});
+    keep(label, greyfit::to_json(estimate));
   }
 }
 
@@ -155,8 +149,9 @@ void Program::note(const greyfit::Posterior& posterior, const std::string& label
 
 void Program::write(const greyfit::Report& report) {
   if (wants_report()) {
+    guard_.writes("--report", report_);
     report.save(report_);
-    const std::string line = "report: " + greyfit::detail::printable_text(report_);
+    const std::string line = "report: " + greyfit::printable(report_);
     if (json_) {
       tell(line);
     } else {
@@ -167,23 +162,49 @@ void Program::write(const greyfit::Report& report) {
 
 void Program::tell(const std::string& message) {
   bar_->clear();
-  std::cerr << greyfit::detail::printable_text(message) << '\n';
+  std::cerr << greyfit::printable(in_flags(message)) << '\n';
+}
+
+void Program::guard_files() {
+  const auto is_output = [&](const std::string& flag) {
+    return std::ranges::find(output_flags_, flag) != output_flags_.end();
+  };
+  for (const auto& [flag, word] : values()) {
+    if (!is_output(flag)) {
+      guard_.reads(word);
+    }
+  }
+  for (const auto& [flag, word] : values()) {
+    if (is_output(flag)) {
+      guard_.writes(flag, word);
+    }
+  }
+  refuse_other_kind("--report", report_, ".html");
+  refuse_other_kind("--save", save_, ".json");
+}
+
+// A second estimate shows that each needs a name of its own, and those are checked at once.
+void Program::keep(const std::string& label, std::string json) {
+  std::string tag = label;
+  std::ranges::replace_if(tag, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  const auto path_for = [&](const std::string& ending) {
+    fs::path path = save_;
+    return path.replace_filename(path.stem().string() + "-" + ending + path.extension().string());
+  };
+  while (tag.empty() || std::ranges::find(noted_, path_for(tag), &Noted::path) != noted_.end()) {
+    tag += std::to_string(noted_.size() + 1);
+  }
+  noted_.push_back({std::move(json), path_for(tag)});
+  if (noted_.size() > 1) {
+    guard_.writes("--save", noted_.front().path);
+    guard_.writes("--save", noted_.back().path);
+  }
 }
 
 void Program::save_noted() {
-  std::vector<std::string> used;
   for (const Noted& one : noted_) {
-    fs::path path = save_;
-    if (noted_.size() > 1) {
-      std::string label = one.label;
-      std::ranges::replace_if(
-          label, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-      if (label.empty() || std::ranges::find(used, label) != used.end()) {
-        label += std::to_string(used.size() + 1);
-      }
-      used.push_back(label);
-      path.replace_filename(path.stem().string() + "-" + label + path.extension().string());
-    }
+    const fs::path path = noted_.size() > 1 ? one.path : fs::path(save_);
+    guard_.writes("--save", path);
     greyfit::write_file(path, one.json + '\n');
     tell("saved: " + path.string());
   }

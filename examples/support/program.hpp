@@ -12,10 +12,15 @@
 //     });
 //
 // Results go to standard output; progress, warnings and errors go to standard error.
+//
+// No output may be an input or another output. Declare each with output(); whatever any other
+// option names, and whatever is read through the Program, is an input.
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <ostream>
@@ -27,6 +32,8 @@
 #include "greyfit/core/progress.hpp"
 #include "greyfit/core/record.hpp"
 #include "support/command_line.hpp"
+#include "support/file_guard.hpp"
+#include "support/text.hpp"
 
 namespace greyfit {
 class ProgressBar;
@@ -56,6 +63,27 @@ class Program : public CommandLine {
   // --time, --rate, --time-unit, --delimiter, --decimal, --header-line, --data-line and --record.
   void add_read_flags();
 
+  // An option that names a file to be written. It is checked before the body runs.
+  void output(const std::string& usage, std::string& target, const std::string& help);
+
+  // Declares an input that no option names, or an output whose name is derived. Throws UsageError.
+  void reads(const std::filesystem::path& path) const { guard_.reads(path); }
+  void writes(const std::string& flag, const std::filesystem::path& path) {
+    guard_.writes(flag, path);
+  }
+
+  // Writes several files to a folder; see FileGuard.
+  void fill_folder(const std::string& flag, const std::filesystem::path& folder,
+                   const std::function<void(const std::filesystem::path&)>& write) {
+    guard_.fill_folder(flag, folder, write);
+  }
+
+  // Where the library's messages name a member such as "ReadOptions::time", they name `flag`.
+  void call(const std::string& member, const std::string& flag) { flags_[member] = flag; }
+
+  // A message of the library's in those terms.
+  [[nodiscard]] std::string in_flags(std::string message) const;
+
   // Parses the command line, calls `body`, and saves the noted estimates if asked to. Returns
   // the exit status: 2 after an exception, 1 if a noted estimate did not converge, or else 0.
   int run(int argc, const char* const* argv, const std::function<void()>& body);
@@ -67,9 +95,17 @@ class Program : public CommandLine {
   [[nodiscard]] greyfit::ProgressCallback progress() const;  // Draws a bar on a terminal.
   [[nodiscard]] greyfit::ReadOptions read_options() const;
 
-  // As greyfit's, with read_options(). Calling these spares a program compiling the parsers.
-  [[nodiscard]] greyfit::Record read_record(const std::string& path) const;
-  [[nodiscard]] std::vector<greyfit::Record> read_records(const std::string& path) const;
+  // As greyfit's, with read_options(). Of several records, `columns` pick those that hold them.
+  [[nodiscard]] greyfit::Record read_record(const std::string& path,
+                                            const std::vector<std::string>& columns = {}) const;
+  [[nodiscard]] std::vector<greyfit::Record> read_records(
+      const std::string& path, const std::vector<std::string>& columns = {}) const;
+
+  // A whole file of at most 1 MiB. Throws greyfit::FileError.
+  [[nodiscard]] std::string read_text(const std::string& path) const;
+
+  // The same as JSON, with at most 64 levels and 1000 keys in an object, none of them twice.
+  [[nodiscard]] Json read_json(const std::string& path) const;
 
   // For results as text. Under --json it discards them.
   std::ostream& out();
@@ -89,11 +125,13 @@ class Program : public CommandLine {
 
  private:
   struct Noted {
-    std::string label;
     std::string json;
+    std::filesystem::path path;  // Where it goes if there are several.
   };
 
   void tell(const std::string& message);
+  void guard_files();
+  void keep(const std::string& label, std::string json);
   void save_noted();
 
   std::string name_;
@@ -104,6 +142,9 @@ class Program : public CommandLine {
   std::uint64_t seed_ = 1;
   int threads_ = 0;
   std::vector<Noted> noted_;
+  std::vector<std::string> output_flags_;
+  std::map<std::string, std::string, std::greater<>> flags_;  // `time_unit` comes before `time`.
+  mutable FileGuard guard_;
   std::ostream nowhere_{nullptr};
   std::unique_ptr<greyfit::ProgressBar> bar_;
   std::shared_ptr<greyfit::ReadOptions> read_options_;

@@ -1,12 +1,30 @@
-// The readers' options as flags. Only this file knows whether matio is there.
+// The readers' options as flags. Only this file knows whether matio and libsndfile are there.
 #include "greyfit/io/read.hpp"
 #include "support/program.hpp"
 
 #ifdef GREYFIT_HAS_MATIO
 #include "greyfit/io/mat.hpp"
 #endif
+#ifdef GREYFIT_HAS_SNDFILE
+#include "greyfit/io/wav.hpp"
+#endif
 
 namespace support {
+namespace {
+
+greyfit::ReadOptions wanting(greyfit::ReadOptions options,
+                             const std::vector<std::string>& columns) {
+  options.columns.assign(columns.begin(), columns.end());
+  return options;
+}
+
+void name_flags(greyfit::Record& record, const Program& program) {
+  for (greyfit::Warning& warning : record.warnings) {
+    warning.message = program.in_flags(warning.message);
+  }
+}
+
+}  // namespace
 
 void Program::add_read_flags() {
   read_options_ = std::make_shared<greyfit::ReadOptions>();
@@ -45,6 +63,16 @@ void Program::add_read_flags() {
   action("--data-line N", positive(options.data_line), "The first line of numbers, from 1");
   action("--record N", positive(options.record), "Which record of a file with several, from 1");
   group("Options");
+  flags_.insert({{"ReadOptions::time", "--time"},
+                 {"ReadOptions::rate_hz", "--rate"},
+                 {"ReadOptions::time_unit", "--time-unit"},
+                 {"ReadOptions::delimiter", "--delimiter"},
+                 {"ReadOptions::decimal_mark", "--decimal"},
+                 {"ReadOptions::header_line", "--header-line"},
+                 {"ReadOptions::data_line", "--data-line"},
+                 {"ReadOptions::record", "--record"},
+                 {"ExperimentColumns::outputs", "--output"},
+                 {"ResponseColumns::phase_unit", "--phase-unit"}});
 }
 
 greyfit::ReadOptions Program::read_options() const {
@@ -52,15 +80,29 @@ greyfit::ReadOptions Program::read_options() const {
 #ifdef GREYFIT_HAS_MATIO
   options.mat_reader = greyfit::read_mat;
 #endif
+#ifdef GREYFIT_HAS_SNDFILE
+  options.wav_reader = greyfit::read_wav;
+#endif
   return options;
 }
 
-greyfit::Record Program::read_record(const std::string& path) const {
-  return greyfit::read_record(path, read_options());
+greyfit::Record Program::read_record(const std::string& path,
+                                     const std::vector<std::string>& columns) const {
+  guard_.reads(path);
+  greyfit::Record record = greyfit::read_record(path, wanting(read_options(), columns));
+  name_flags(record, *this);
+  return record;
 }
 
-std::vector<greyfit::Record> Program::read_records(const std::string& path) const {
-  return greyfit::read_records(path, read_options());
+std::vector<greyfit::Record> Program::read_records(const std::string& path,
+                                                   const std::vector<std::string>& columns) const {
+  guard_.reads(path);
+  std::vector<greyfit::Record> records =
+      greyfit::read_records(path, wanting(read_options(), columns));
+  for (greyfit::Record& record : records) {
+    name_flags(record, *this);
+  }
+  return records;
 }
 
 }  // namespace support

@@ -1,0 +1,129 @@
+#include "support/file_guard.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <iterator>
+#include <system_error>
+
+#include "support/command_line.hpp"
+#include "support/text.hpp"
+
+namespace support {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where a write would end up, also through links to a file that does not exist yet.
+fs::path destination(fs::path path) {
+  constexpr int most_links = 40;  // More are a loop, which the write reports.
+  std::error_code ignored;
+  for (int depth = 0; depth < most_links && fs::is_symlink(path, ignored); ++depth) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  return resolved.empty() ? path : resolved;
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code ignored;
+  return fs::is_regular_file(one, ignored) && fs::equivalent(one, other, ignored);
+}
+
+bool have_same_destination(const fs::path& one, const fs::path& other) {
+  std::error_code ignored;
+  return fs::exists(one, ignored) ? is_same_file(one, other)
+                                  : destination(one) == destination(other);
+}
+
+bool have_same_contents(const fs::path& one, const fs::path& other) {
+  using Bytes = std::istreambuf_iterator<char>;
+  if (!fs::is_regular_file(other)) {
+    return false;
+  }
+  std::ifstream first(one, std::ios::binary);
+  std::ifstream second(other, std::ios::binary);
+  return std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
+// A new folder inside another, which is removed with all that is left in it.
+class DraftFolder {
+ public:
+  explicit DraftFolder(const fs::path& parent) {
+    int attempt = 0;
+    do {
+      path_ = parent / concat(".greyfit-drafts-", attempt++);
+    } while (!fs::create_directory(path_));
+  }
+  DraftFolder(const DraftFolder&) = delete;
+  DraftFolder& operator=(const DraftFolder&) = delete;
+  ~DraftFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace
+
+void refuse_output(bool refused, const std::string& flag, const fs::path& path,
+                   const std::string& reason) {
+  require<UsageError>(!refused, flag, ": cannot write ", path.string(), ": ", reason);
+}
+
+void FileGuard::reads(const fs::path& path) {
+  for (const Output& output : outputs_) {
+    refuse_output(is_same_file(output.path, path), output.flag, output.path, "it is also an input");
+  }
+  inputs_.push_back(path);
+}
+
+void FileGuard::writes(const std::string& flag, const fs::path& path) {
+  std::error_code ignored;
+  refuse_output(path.has_parent_path() && !fs::is_directory(path.parent_path(), ignored), flag,
+                path, "its folder does not exist");
+  refuse_output(fs::is_directory(path, ignored), flag, path, "it is a folder");
+  for (const fs::path& input : inputs_) {
+    refuse_output(is_same_file(path, input), flag, path, "it is also an input");
+  }
+  refuse_output(is_same_file(path, "/dev/stdout") || is_same_file(path, "/dev/stderr"), flag, path,
+                "what the program prints goes there too");
+  bool known = false;
+  for (const Output& output : outputs_) {
+    const bool itself = output.flag == flag && output.path == path;
+    refuse_output(!itself && have_same_destination(path, output.path), flag, path,
+                  output.flag + " writes it too");
+    known = known || itself;
+  }
+  if (!known) {
+    outputs_.push_back({flag, path});
+  }
+}
+
+void FileGuard::fill_folder(const std::string& flag, const fs::path& folder,
+                            const std::function<void(const fs::path&)>& write) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  refuse_output(static_cast<bool>(error), flag, folder, error.message());
+  const DraftFolder draft(folder);
+  write(draft.path());
+  std::vector<fs::path> fresh;
+  for (const fs::directory_entry& file : fs::directory_iterator(draft.path())) {
+    const fs::path target = folder / file.path().filename();
+    writes(flag, target);
+    if (fs::exists(fs::symlink_status(target))) {
+      refuse_output(!have_same_contents(file.path(), target), flag, target,
+                    "it exists and holds something else; remove it or choose another folder");
+    } else {
+      fresh.push_back(file.path());
+    }
+  }
+  for (const fs::path& file : fresh) {
+    fs::rename(file, folder / file.filename());
+  }
+}
+
+}  // namespace support
