@@ -5,20 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
-#include <vector>
 
-#include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/detail/ode/course.hpp"
+#include "greyfit/detail/signal/typical_interval.hpp"
 
 namespace greyfit::detail {
-
-GREYFIT_INLINE double typical_interval(const Eigen::VectorXd& time) {
-  std::vector<double> intervals;
-  for (Index i = 1; i < time.size(); i += 1 + time.size() / 1000) {
-    intervals.push_back(time[i] - time[i - 1]);
-  }
-  return intervals.empty() ? 0 : middle_value(as_vector(intervals));
-}
 
 GREYFIT_INLINE Course::Course(const Experiment& of, const Integration& options)
     : experiment(of),

@@ -10,9 +10,6 @@
 
 namespace greyfit::detail {
 
-/// The median interval, judged from up to a thousand of them; 0 if there is none.
-[[nodiscard]] double typical_interval(const Eigen::VectorXd& time);
-
 class Course {
  public:
   /// @throws InvalidArgument if the options or the time are malformed, or fixed steps would exceed
