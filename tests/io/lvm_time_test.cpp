@@ -74,6 +74,12 @@ TEST_CASE("channels that count X0 from different starts stay together") {
   CHECK_THAT(record.warnings.at(0).message, Says("'slow' is stamped 0.5 s earlier"));
 }
 
+TEST_CASE("channels within half a sample of each other stay together") {
+  const Record record =
+      read_one(file_header + segment("X0\t0\t0.01\nDelta_X\t0.25\t0.25", "0\t1\t5\n0.25\t2\t6\n"));
+  CHECK_THAT(record.warnings.at(0).message, Says("'slow' is stamped 0.01 s later"));
+}
+
 TEST_CASE("one value in each write stays in its row") {
   const Record record =
       read_one(file_header + segment("Samples\t2\t1\nDelta_X\t0.25\t1",

@@ -114,6 +114,10 @@ TEST_CASE("a value that no fit can square is refused with its line") {
   }
 }
 
+TEST_CASE("digits of full width are digits") {
+  CHECK(axis_of(read_one("time,x\n\xEF\xBC\x90.\xEF\xBC\x99,1\n1.5,2\n")) == Numbers{0.9, 1.5});
+}
+
 TEST_CASE("a UTF-16 pair is whole wherever a block ends") {
   const std::size_t blanks = GENERATE(range(32762, 32768));
   std::string bytes = "\xFF\xFE";

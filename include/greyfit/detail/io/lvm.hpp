@@ -18,7 +18,7 @@
 
 #include "greyfit/detail/io/assemble.hpp"
 #include "greyfit/detail/io/axis.hpp"
-#include "greyfit/detail/io/lvm_time.hpp"
+#include "greyfit/detail/io/lvm_axes.hpp"
 #include "greyfit/detail/io/table.hpp"
 
 namespace greyfit::detail::reading {
@@ -124,6 +124,11 @@ class LvmReader {
     return found == tags_.end() ? std::string_view() : cell_at(found->second.cells, column);
   }
 
+  [[nodiscard]] Index line_of(const std::string& name) const {
+    const auto found = tags_.find(name);
+    return found == tags_.end() ? 0 : found->second.line;
+  }
+
   /// With a time column for each channel, a channel's tags stand over that column.
   [[nodiscard]] std::string channel_tag(const std::string& name, std::size_t column) const {
     const bool paired = column > 1 && fold(cell_at(names_, column - 1)) == "x_value";
@@ -188,17 +193,6 @@ class LvmReader {
     return Stamp{clock->time.seconds + seconds_per_day * *clock->day, clock->time.fraction};
   }
 
-  /// A simulated signal counts `X0` from the file's start, and a measured one from its own. Where
-  /// the two meet, only their stamps can be compared.
-  [[nodiscard]] bool count_from_other_starts(const LvmTiming& own, const LvmTiming& main) const {
-    const auto from_file_start = [&](const LvmTiming& timing) {
-      return std::abs(seconds_between(*file_stamp_, *timing.stamp) - timing.start) <=
-             0.5 * timing.step;
-    };
-    return file_stamp_ && own.stamp && main.stamp && own.start != 0 && main.start == 0 &&
-           from_file_start(own) && !from_file_start(main);
-  }
-
   [[nodiscard]] LvmTiming timing_of(const Channel& channel) const {
     const auto at = static_cast<std::size_t>(channel.position - 1);
     const auto number = [&](const char* name) {
@@ -214,87 +208,9 @@ class LvmReader {
             .samples = static_cast<Index>(std::clamp(number("samples"), 0.0, 0x1p53)),
             .stamp = stamp_over(at),
             .rounded = is_rounded_step(channel_tag("delta_x", at), step),
-            .line = step > 0 ? tags_.at("delta_x").line : 0};
-  }
-
-  void warn_if_rounded(Record& record, const LvmTiming& timing) const {
-    if (timing.rounded && options_.rate_hz == 0) {
-      const double step = timing.step;
-      record.warnings.push_back(
-          source_.warning_at("rounded_interval", timing.line, "Delta_X is rounded to ", step,
-                             ", so the rate is between ", std::floor(1 / (step + lvm_rounding)),
-                             " and ", std::ceil(1 / (step - lvm_rounding)),
-                             " Hz; give the exact one with ReadOptions::rate_hz"));
-    }
-  }
-
-  /// Devices that were started one after another leave `X0` at 0, and differ in `Time`.
-  void warn_of_start(Record& record, const Channel& channel, const LvmTiming& own,
-                     const LvmTiming& main) const {
-    const bool warned = std::ranges::count(record.warnings, "channel_start", &Warning::code) > 0;
-    if (warned || !own.stamp || !main.stamp || own.samples <= 1) {
-      return;
-    }
-    if (const double late = seconds_between(*main.stamp, *own.stamp);
-        std::abs(late) > 0.5 * main.step) {
-      record.warnings.push_back(source_.warning_at(
-          "channel_start", tags_.at("time").line, "'", channel.name, "' is stamped ",
-          rounded(std::abs(late), 3), " s ", late > 0 ? "later" : "earlier",
-          " than the channel that gives the times; the samples in a row are still taken as "
-          "simultaneous"));
-    }
-  }
-
-  /// Whether a channel's samples stand in the rows of their times.
-  [[nodiscard]] bool shares_axis(const LvmTiming& own, const LvmTiming& main, bool has_x,
-                                 bool as_long) const {
-    if (has_x && (own.step == 0 || main.step == 0 || (own.samples == 1 && main.samples == 1))) {
-      return true;
-    }
-    // Delta_X means nothing for one sample in each write, and a given rate replaces it.
-    const bool same_step = own.step == main.step || (own.samples == 1 && main.samples > 1) ||
-                           (options_.rate_hz > 0 && has_x && as_long);
-    return same_step && (own.start == main.start || count_from_other_starts(own, main)) &&
-           own.unit == main.unit;
-  }
-
-  /// One record for each distinct X0 and Delta_X, of a table with one X column or an empty one.
-  [[nodiscard]] std::vector<Record> split_by_timing(Record table) const {
-    std::vector<Channel> channels = std::exchange(table.channels, {});
-    const Channel& longest = *std::ranges::max_element(channels, {}, count_present);
-    const LvmTiming main = timing_of(longest);
-    const Index most = count_present(longest);
-    const bool has_x = !is_all_missing(*table.axis);
-    const Channel x_column{.name = table.axis->name, .unit = "s", .position = table.axis->position};
-    if (!has_x) {
-      set_even_axis(table, main, table.rows());
-    }
-    std::vector<Record> parts{table};
-    if (!has_x) {
-      warn_if_rounded(parts.front(), main);
-    }
-    for (Channel& channel : channels) {
-      const LvmTiming own = timing_of(channel);
-      const Index present = count_present(channel);
-      if (present == 0 || shares_axis(own, main, has_x, present == most)) {
-        if (present > 0) {
-          warn_of_start(parts.front(), channel, own, main);
-        }
-        parts.front().channels.push_back(std::move(channel));
-        continue;
-      }
-      table.channels = {std::move(channel)};
-      Record part = on_own_axis(table, x_column, own, main);
-      warn_if_rounded(part, own);
-      if (has_x) {
-        part.warnings.push_back(source_.warning_at(
-            "own_axis", own.line, "'", part.channels.front().name,
-            "' is not on the X column; its times follow from its own X0 and Delta_X"));
-      }
-      merge_into(parts, std::move(part));
-    }
-    std::ranges::sort(parts, {}, [](const Record& part) { return part.channels.front().position; });
-    return parts;
+            .line = line_of("delta_x"),
+            .start_line = line_of("x0"),
+            .stamp_line = line_of("time")};
   }
 
   static void set_axis_unit(Record& part, const std::string& unit) {
@@ -318,7 +234,9 @@ class LvmReader {
         part = without_empty_rows(std::move(part));
       }
     } else if (!parts.empty()) {
-      parts = split_by_timing(std::move(parts.front()));
+      const LvmAxes axes{source_, [this](const Channel& channel) { return timing_of(channel); },
+                         file_stamp_, options_.rate_hz > 0};
+      parts = axes.split(std::move(parts.front()));
     }
     for (Record& part : parts) {
       if (part.rows() == 0) {

@@ -34,6 +34,8 @@ struct LvmTiming {
   std::optional<Stamp> stamp{};  ///< From `Date` and `Time`.
   bool rounded = false;          ///< `step` has probably lost digits.
   Index line = 0;                ///< Of `Delta_X`.
+  Index start_line = 0;          ///< Of `X0`.
+  Index stamp_line = 0;          ///< Of `Time`.
 };
 
 /// Whether `text`, a `Delta_X` of `step`, has six decimals that are not those of a round interval

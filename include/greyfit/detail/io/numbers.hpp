@@ -137,14 +137,19 @@ struct Decimal {
   return whole.size() / 4;
 }
 
-/// Removes what spreadsheets add to a number: thousands separators and other ways to write minus.
-/// A lone separator, as in `1,234`, might be a decimal mark, and goes only if `mark_is_certain`.
+/// Removes what spreadsheets add to a number: thousands separators, and other ways to write minus
+/// and the digits. A lone separator, as in `1,234`, might be a decimal mark, and goes only if
+/// `mark_is_certain`.
 [[nodiscard]] inline std::string without_typography(std::string_view cell, char mark,
                                                     bool mark_is_certain) {
   std::string text = clean(cell);
   replace_all(text, "\xE2\x88\x92", "-");  // −
   replace_all(text, "\xE2\x80\x93", "-");  // –
   replace_all(text, "\xE2\x80\x99", "'");  // ’
+  for (int digit = 0; digit < 10 && contains(text, "\xEF\xBC"); ++digit) {
+    const std::array full_width{'\xEF', '\xBC', static_cast<char>(0x90 + digit)};
+    replace_all(text, {full_width.data(), full_width.size()}, std::to_string(digit));
+  }
   if (text.size() > 2 && text.back() == '-') {
     text.pop_back();
     text.insert(0, 1, '-');

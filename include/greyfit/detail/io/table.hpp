@@ -54,9 +54,10 @@ class TableBuilder {
       const double value = take_value(line, columns_[at], quoted ? '"' : delimiter);
       columns_[at].values[rows_] = value;
       any = any || !std::isnan(value);
-      if (const std::string& unit = plan_.columns[at].cell_unit;
-          !unit.empty() && !std::isnan(value)) {
+      if (plan_.dialect.units_in_cells && !plan_.columns[at].cell_unit.empty() &&
+          !std::isnan(value)) [[unlikely]] {
         skip_padding();
+        const std::string& unit = plan_.columns[at].cell_unit;
         line.remove_prefix(line.starts_with(unit) ? unit.size() : 0);
       }
       if (quoted && !take('"')) {
