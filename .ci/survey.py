@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FLAGS = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+FORWARDING = "// Kept as an include path"  # Such a header only includes another.
 
 
 def succeeds(command: list[str]) -> bool:
@@ -29,7 +30,7 @@ def configured_flags(build: Path) -> list[str]:
         for before, word in zip(words, words[1:]):
             if before == "-isystem" or (word.startswith("-I") and str(ROOT) not in word):
                 flags["-isystem" + word.removeprefix("-I")] = None
-            elif word.startswith("-D") and word != "-DNDEBUG":
+            elif word.startswith("-D") and word not in ("-DNDEBUG", "-DGREYFIT_COMPILED"):
                 flags[word] = None
     return FLAGS + list(flags)
 
@@ -40,10 +41,40 @@ def includes(path: Path) -> list[str]:
 
 
 @cache
+def direct(header: Path) -> tuple[list[Path], list[Path]]:
+    """The library's headers that this one includes before its code, and its bodies after that."""
+    paths = [ROOT / "include" / name[1:-1] for name in includes(header) if name[0] == '"']
+    ends_with_bodies = header.read_text().endswith('-inl.hpp"\n#endif\n')
+    bodies = [path for path in paths if ends_with_bodies and path.stem.endswith("-inl")]
+    return [path for path in paths if path not in bodies], bodies
+
+
+@cache
 def reached(header: Path) -> frozenset[Path]:
-    """The library's headers that this one includes, directly or not."""
-    direct = [ROOT / "include" / name[1:-1] for name in includes(header) if name[0] == '"']
-    return frozenset(direct).union(*map(reached, direct))
+    """The library's headers that this one includes in the compiled form, directly or not."""
+    return frozenset(direct(header)[0]).union(*map(reached, direct(header)[0]))
+
+
+def has_no_cycle(first: Path) -> bool:
+    """Whether, header-only and starting here, no code comes before a header that it includes."""
+    opened: set[Path] = set()
+    declared: set[Path] = set()
+
+    def read(header: Path) -> bool:
+        if header in opened:
+            return True
+        opened.add(header)
+        before, bodies = direct(header)
+        for path in before:
+            if not read(path):
+                return False
+            if path not in declared:
+                print(f"Starting from {first}, {header} comes before {path}, which it needs")
+                return False
+        declared.add(header)
+        return all(map(read, bodies))
+
+    return read(first)
 
 
 def weight(header: Path) -> tuple[int, Path]:
@@ -52,13 +83,19 @@ def weight(header: Path) -> tuple[int, Path]:
 
 
 def check_headers(build: Path, jobs: int, pattern: str) -> bool:
-    """Compiles each header by itself.
+    """Compiles each header by itself, and each file of bodies.
+
+    That is done in the compiled form, where a header sees the least. Header-only, the same files
+    are read, so all that is left to check is their order.
 
     A header that many others include is precompiled, and each of those starts from it. They
     include it anyway, so none sees anything that it does not ask for.
     """
-    command = ["clang++-19", *configured_flags(build), "-fpch-instantiate-templates"]
+    command = ["clang++-19", *configured_flags(build), "-DGREYFIT_COMPILED"]
+    command.append("-fpch-instantiate-templates")
     headers = sorted(p for p in ROOT.glob("include/**/*.hpp") if re.search(pattern, str(p)))
+    ordered = all([has_no_cycle(path) for path in headers if not path.stem.endswith("-inl")])
+    headers = [path for path in headers if not path.read_text().startswith(FORWARDING)]
     base_of: dict[Path, Path] = {}
     for base in sorted(frozenset().union(*map(reached, headers)), key=weight, reverse=True):
         taken = {*base_of, *base_of.values()}
@@ -84,7 +121,7 @@ def check_headers(build: Path, jobs: int, pattern: str) -> bool:
     for precompiled in build.glob("*.pch"):
         precompiled.unlink()
     print(f"{sum(results)} of {len(results)} headers compile by themselves")
-    return bool(results) and all(results)
+    return ordered and bool(results) and all(results)
 
 
 def joined(sources: list[Path]) -> str:
@@ -126,14 +163,17 @@ def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
         sources = [path for path in sources if re.search(pattern, str(path)) and path not in absent]
         # Catch2 2 defines its runner only where it is first included.
         runner = "#define CATCH_CONFIG_RUNNER\n" if areas == ["tests"] else ""
+        # The library's bodies need to be seen only once, and the other file has them all.
+        form = ["-DGREYFIT_COMPILED"] if areas == ["tests"] and not pattern else []
+        library = "" if areas == ["tests"] or pattern else '#include "greyfit/greyfit.hpp"\n'
         whole = build / f"{areas[0]}.cpp"
-        whole.write_text(runner + joined(sources))
+        whole.write_text(runner + library + joined(sources))
         print(f"clang-tidy on {len(sources)} files in {' and '.join(areas)}", flush=True)
         folders = [f"-I{ROOT / area}" for area in [*areas, "tests", "tests/support"]]
         tidy = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
         # Within a namespace, `main` loses its right to end without a return.
         return succeeds([*tidy, "--checks=clang-diagnostic-*", str(whole), "--", *flags, *folders,
-                         "-Wno-error", "-Wno-return-type"])
+                         *form, "-Wno-error", "-Wno-return-type"])
 
     with ThreadPoolExecutor(jobs) as pool:
         return all(list(pool.map(is_clean, [["tests"], ["examples", "benchmarks"]])))

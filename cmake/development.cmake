@@ -1,6 +1,7 @@
 # Settings for greyfit's own tests, examples and benchmarks. None of them reach its users.
 option(GREYFIT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 option(GREYFIT_HEADER_ONLY "Build the tests and examples without greyfit::compiled" OFF)
+option(GREYFIT_UNITY_BUILD "Compile greyfit::compiled as a few large files" OFF)
 set(GREYFIT_DATA_DIR "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
     "The measured data; tests and benchmarks that need it are skipped without it")
 
@@ -12,6 +13,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Large files share Eigen's templates, so a first build is faster and a rebuild slower.
+set_target_properties(greyfit_compiled PROPERTIES UNITY_BUILD ${GREYFIT_UNITY_BUILD}
+                                                  UNITY_BUILD_BATCH_SIZE 6)
 
 add_library(greyfit_development INTERFACE)
 if(GREYFIT_HEADER_ONLY)

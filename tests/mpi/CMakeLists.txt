@@ -25,6 +25,12 @@ endfunction()
 foreach(ranks 1 2 3)
   greyfit_add_mpi_test("${ranks} ranks" ${ranks} mpi_tests ARGUMENTS --order decl)
 endforeach()
+add_executable(mpi_single_thread single_thread.cpp)
+target_link_libraries(mpi_single_thread PRIVATE greyfit_development MPI::MPI_CXX)
+target_compile_options(mpi_single_thread PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+greyfit_add_mpi_test("threads are refused where MPI allows none" 1 mpi_single_thread
+                     PROPERTIES PASS_REGULAR_EXPRESSION "serial, this MPI allows no threads"
+                                SKIP_REGULAR_EXPRESSION "SKIPPED-FOR-LACK-OF")
 if(TARGET cluster)
   greyfit_add_mpi_test("the example" 2 cluster
                        PROPERTIES PASS_REGULAR_EXPRESSION "40 springs on 2 ranks: converged")

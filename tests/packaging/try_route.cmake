@@ -1,4 +1,5 @@
-# Builds and runs downstream/ in a temporary folder, with greyfit from one ROUTE.
+# Builds and runs downstream/ in a temporary folder, with greyfit from one ROUTE: with
+# greyfit::compiled, and header-only by one route of each pair that share their CMake code.
 cmake_minimum_required(VERSION 3.21)
 
 if(ROUTE STREQUAL fetch AND NOT GIT)
@@ -55,17 +56,55 @@ elseif(ROUTE STREQUAL fetch)
 endif()
 
 step(${configure} -S downstream -B build -DROUTE=${ROUTE} -DCMAKE_PREFIX_PATH=${prefix}
-     -DCHECKOUT=${work}/greyfit -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+     -DCHECKOUT=${work}/greyfit -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+     -DCMAKE_CXX_FLAGS=-DFLAG_OF_THE_USER)
 
 file(STRINGS ${work}/build/CMakeCache.txt leaks
      REGEX "^(Catch2|CLI11|nlohmann_json|benchmark|MATIO|MPI|DOXYGEN|CPACK)_|^CMAKE_BUILD_TYPE:.*=.")
 file(GLOB_RECURSE tests ${work}/build/CTestTestfile.cmake)
 file(READ ${work}/build/compile_commands.json commands)
 string(REGEX MATCHALL " -([WOfg]|march|DGREYFIT|DNDEBUG)[^ ]*" flags "${commands}")
+list(REMOVE_ITEM flags " -DGREYFIT_COMPILED" " -Winvalid-pch" " -fpch-instantiate-templates")
 if(leaks OR tests OR flags)
   fail("The downstream project inherited: ${leaks} ${tests} ${flags}")
 endif()
 
-step(${CMAKE_COMMAND} --build build)
-step(${work}/build/fit)
+if(NOT commands MATCHES "FLAG_OF_THE_USER[^\n]*greyfit_compiled/solver\\.cpp")
+  fail("greyfit::compiled is not built with the user's flags")
+endif()
+if(commands MATCHES "GREYFIT_COMPILED[^\n]*CMakeFiles/fit\\.dir")
+  fail("The header-only form was given the compiled one's definition")
+endif()
+
+if(ROUTE MATCHES "install|subdirectory")
+  step(${CMAKE_COMMAND} --build build)
+  step(${work}/build/fit)
+  file(GLOB_RECURSE built ${work}/build/*greyfit_compiled.a)
+  if(built)
+    fail("greyfit::compiled was built, though nothing asked for it")
+  endif()
+endif()
+
+# The other tests compile all of the bodies. Here those that a fit needs will do, as one file.
+file(GLOB_RECURSE spare ${work}/*-inl.hpp)
+list(FILTER spare EXCLUDE REGEX "/detail/(core|numeric|problem|solver|assess)/")
+foreach(body IN LISTS spare)
+  file(WRITE ${body} "")
+endforeach()
+step(${CMAKE_COMMAND} -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+     -DFETCHCONTENT_FULLY_DISCONNECTED=ON --no-warn-unused-cli build)
+step(${CMAKE_COMMAND} --build build --target fit_compiled)
+step(${work}/build/fit_compiled)
+file(GLOB precompiled ${work}/build/CMakeFiles/fit_compiled.dir/*ch)
+if(NOT precompiled)
+  fail("greyfit::compiled gave no precompiled header")
+endif()
+
+if(ROUTE STREQUAL archive)
+  execute_process(COMMAND ${CMAKE_COMMAND} --build ${work}/build --target fit_mismatched
+                  RESULT_VARIABLE failed OUTPUT_VARIABLE text ERROR_VARIABLE text)
+  if(NOT failed OR NOT text MATCHES "compile_greyfit_with_the_same_flags")
+    fail("A program with other flags than the library's must not link:\n${text}")
+  endif()
+endif()
 file(REMOVE_RECURSE ${work})

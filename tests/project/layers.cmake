@@ -19,7 +19,7 @@ set(report_may_use ${below} friction modal oscillator beam stewart io report)
 
 function(layer_of path result)
   string(REGEX REPLACE "^(detail/)?([^/]+).*" "\\2" folder ${path})
-  string(REGEX REPLACE "^(problem|solver|assess|sampling)$" estimate folder ${folder})
+  string(REGEX REPLACE "^(problem|solver|assess|sampling|filter)$" estimate folder ${folder})
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
 
