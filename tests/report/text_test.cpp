@@ -63,10 +63,8 @@ TEST_CASE("Summaries and reports begin with the verdict and keep its words as te
   printed << fit;
   CHECK(
       printed.str().starts_with("verdict: unreliable - run <b> is noise\nnext: measure again\n\n"));
-  CHECK_THAT(
-      Report("Title").add(fit).html(),
-      Says(
-          "</h1>\n<p class='verdict unreliable'>verdict: unreliable - run &lt;b&gt; is noise</p>"));
+  CHECK_THAT(Report("Title").add(fit).html(), Says("</h1>\n<p class='verdict unreliable'>verdict: "
+                                                   "unreliable - run &#60;b&#62; is noise</p>"));
   CHECK(verdict_text(Verdict::good, "all is well") == "verdict: good - all is well\n");
   CHECK(summary(Estimate{}).starts_with("estimate: "));
 }

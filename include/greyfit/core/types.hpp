@@ -87,3 +87,8 @@ inline const bool flags_agree =
 
 }  // namespace detail
 }  // namespace greyfit
+
+// An older Boost uses std::unary_function unless it is told that libc++ has dropped that.
+#if defined(_LIBCPP_VERSION) && !defined(BOOST_NO_CXX98_FUNCTION_BASE)
+#define BOOST_NO_CXX98_FUNCTION_BASE
+#endif
