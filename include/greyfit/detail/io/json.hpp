@@ -125,7 +125,7 @@ class JsonParser {
   }
 
   double number() {
-    const char* first = rest_.data();
+    const std::string_view start = rest_;
     take("-");
     if (!take("0")) {
       digits("a value");
@@ -137,7 +137,8 @@ class JsonParser {
       static_cast<void>(take("+") || take("-"));
       digits("an exponent");
     }
-    const double result = reading::parse_number({first, rest_.data()}, '.').value_or(missing);
+    const double result =
+        reading::parse_number(start.substr(0, start.size() - rest_.size()), '.').value_or(missing);
     expect(std::isfinite(result), "a number that a double holds");
     return result;
   }

@@ -77,8 +77,9 @@ struct Decimal {
 [[nodiscard]] inline double convert_slowly(const Decimal& number) {
 #ifdef __cpp_lib_to_chars
   double value = 0;
-  const char* const last = number.text.data() + number.text.size();
-  const auto [end, error] = std::from_chars(number.text.data(), last, value);
+  const char* const first = number.text.data();
+  const char* const last = first + number.text.size();
+  const auto [end, error] = std::from_chars(first, last, value);
   if (error == std::errc{} && end == last) {
     return value;
   }
