@@ -79,6 +79,7 @@
 #include "greyfit/numeric/dual.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/ode/ensemble.hpp"
+#include "greyfit/ode/events.hpp"
 #include "greyfit/ode/integration.hpp"
 #include "greyfit/ode/ode_model.hpp"
 #include "greyfit/ode/solution.hpp"

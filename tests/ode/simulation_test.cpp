@@ -121,7 +121,7 @@ TEST_CASE("outputs come at exactly the times asked and nothing is called beyond"
   }
 }
 
-TEST_CASE("blow-up and stiffness and sticking fail clearly") {
+TEST_CASE("blow-up and sticking with no event fail clearly") {
   const auto run = [](const Scalar& system, Index steps = 0) {
     return predict(OdeModel{system, {.steps_per_sample = steps}}, values({1, 1}),
                    {.axis = time_range(0, 0.1, 2)});
@@ -130,8 +130,6 @@ TEST_CASE("blow-up and stiffness and sticking fail clearly") {
   CHECK_THROWS_AS(run(explosive), EvaluationError);
   CHECK_THROWS_WITH(run(explosive), Says("blows up"));
   CHECK_THROWS_WITH(run(explosive, 4), Says("blew up"));
-  CHECK_THROWS_WITH(run({[](double x, double t, double) { return -1e9 * (x - std::cos(t)); }}),
-                    Says("stiff"));
   CHECK_THROWS_WITH(run({[](double x, double, double) { return x > 0 ? -1.0 : 1.0; }}),
                     Says("sticks"));
 }

@@ -4,7 +4,7 @@ if(GREYFIT_BUILD_EXAMPLES)
   if(TARGET programs_tests)
     get_target_property(programs examples MANUALLY_ADDED_DEPENDENCIES)
     if(NOT IS_DIRECTORY ${GREYFIT_DATA_DIR})
-      list(REMOVE_ITEM programs emps hammer_test pendulum) # Every test of these is skipped.
+      list(REMOVE_ITEM programs emps hammer_test pendulum tanks) # Every test of these is skipped.
     endif()
     add_dependencies(programs_tests ${programs})
   endif()

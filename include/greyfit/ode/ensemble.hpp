@@ -3,7 +3,8 @@
 ///
 /// One simulation is a chain in which each operation waits for the last, and leaves
 /// most of a core idle. Here the scalar is an Eigen array with a lane for each run,
-/// so the system's equations must not branch on a state or a parameter.
+/// so the system's equations must not branch on a state or a parameter. A system with
+/// events, limits or delays is taken one run at a time.
 #pragma once
 
 #include <algorithm>
@@ -18,22 +19,27 @@ namespace detail {
 
 inline constexpr int ensemble_lanes = 4 * pack_size;
 
-/// Simulates rows `first` onwards of `draws`, as many as there are lanes.
+/// Fills the `runs` side by side, from rows `first` onwards of `draws`. Returns false if they must
+/// be taken one by one: lanes share their steps, so they can have no events, and one that fails or
+/// is stiff stops all.
 template <OdeSystem System>
-[[nodiscard]] std::vector<Eigen::MatrixXd> simulate_lanes(const OdeModel<System>& model,
-                                                          const Course& course,
-                                                          const Eigen::MatrixXd& draws,
-                                                          Index first) {
+[[nodiscard]] bool fill_side_by_side(const OdeModel<System>& model, const Course& course,
+                                     const Eigen::MatrixXd& draws, Index first,
+                                     std::vector<Eigen::MatrixXd>& runs) {
   using Lanes = Eigen::Array<double, ensemble_lanes, 1>;
-  const Index count = std::min<Index>(ensemble_lanes, draws.rows() - first);
+  const Index count = std::ssize(runs);
+  for (Index lane = 0; Hybrid<System> && lane < count; ++lane) {
+    if (!model.smooth(as_span(Eigen::VectorXd(draws.row(first + lane))))) {
+      return false;
+    }
+  }
+  if (course.integration.integrator == Integrator::radau) {
+    return false;
+  }
   std::vector<Lanes> values;
   for (Index k = 0; k < draws.cols(); ++k) {
     values.emplace_back(Lanes::Constant(draws(first, k))).head(count) =
         draws.col(k).segment(first, count);
-  }
-  std::vector<Eigen::MatrixXd> runs(count);
-  for (Eigen::MatrixXd& run : runs) {
-    run.resize(course.experiment.samples(), model.outputs());
   }
   try {
     Simulation<System, Lanes>(model.system(), course, values)
@@ -45,14 +51,31 @@ template <OdeSystem System>
           }
         });
   } catch (const EvaluationError&) {
-    // Adaptive lanes share their steps, so one that fails stops all: take them one by one.
-    for (Index lane = 0; lane < count; ++lane) {
-      try {
-        const Eigen::VectorXd own = draws.row(first + lane);
-        model.predict(as_span(own), course.experiment, runs[lane]);
-      } catch (const EvaluationError&) {
-        runs[lane].setConstant(missing);
-      }
+    return false;
+  }
+  return true;
+}
+
+/// Simulates rows `first` onwards of `draws`, as many as there are lanes.
+template <OdeSystem System>
+[[nodiscard]] std::vector<Eigen::MatrixXd> simulate_lanes(const OdeModel<System>& model,
+                                                          const Course& course,
+                                                          const Eigen::MatrixXd& draws,
+                                                          Index first) {
+  std::vector<Eigen::MatrixXd> runs(std::min<Index>(ensemble_lanes, draws.rows() - first));
+  for (Eigen::MatrixXd& run : runs) {
+    run.resize(course.experiment.samples(), model.outputs());
+  }
+  bool filled = false;
+  if constexpr (SometimesSmooth<System>) {
+    filled = fill_side_by_side(model, course, draws, first, runs);
+  }
+  for (Index lane = 0; !filled && lane < std::ssize(runs); ++lane) {
+    try {
+      const Eigen::VectorXd own = draws.row(first + lane);
+      model.predict(as_span(own), course.experiment, runs[lane]);
+    } catch (const EvaluationError&) {
+      runs[lane].setConstant(missing);
     }
   }
   for (Eigen::MatrixXd& run : runs) {

@@ -2,17 +2,27 @@
 /// The options of a simulation.
 #pragma once
 
+#include <cstdint>
+
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
 #include "greyfit/signal/interpolation.hpp"
 
 namespace greyfit {
 
-/// Both methods are explicit, so a stiff system runs out of steps, and says so.
+/// The method of adaptive steps.
+enum class Integrator : std::uint8_t {
+  automatic,       ///< Dormand-Prince, and Radau from where the system proves stiff.
+  dormand_prince,  ///< Explicit, of order 5. A stiff system runs out of steps, and says so.
+  radau,           ///< Implicit, of order 9.
+};
+
+/// How an OdeModel is simulated.
 struct Integration {
   /// Classical Runge-Kutta steps in a typical sample interval; a gap gets more. That is
   /// faster, and smooth in the parameters, but unchecked: see that doubling it changes
-  /// nothing. 0 chooses Dormand-Prince 5(4) with error control instead.
+  /// nothing. With events, limits or delays they are Dormand-Prince steps, which those cut short.
+  /// 0 chooses adaptive steps with error control instead.
   Index steps_per_sample = 0;
 
   /// Each adaptive step keeps its error in every state below this share of the largest value
@@ -20,7 +30,8 @@ struct Integration {
   double tolerance = 1e-9;
 
   /// The steps allowed in one simulation. 0 means 100,000 and 100 for each sample, and with fixed
-  /// steps `steps_per_sample` times as many.
+  /// steps `steps_per_sample` times as many. An implicit step counts once for each of its
+  /// iterations.
   Index max_steps = 0;
 
   Interpolation interpolation = Interpolation::cubic;  ///< Of the inputs.
@@ -28,6 +39,10 @@ struct Integration {
   /// s, on the experiments' axis: when the initial state applies, if not at the first sample. It
   /// may not be later than that, and if it is earlier any inputs must be constant.
   double initial_time = missing;
+
+  /// Radau takes adaptive steps only, and no tolerance finer than 1e-13 has any further effect on
+  /// it.
+  Integrator integrator = Integrator::automatic;
 };
 
 /// first, first + step, ... up to `last`, which is included, exactly, if a step reaches it

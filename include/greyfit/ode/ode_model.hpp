@@ -46,6 +46,12 @@ class OdeModel {
   /// How it is integrated.
   [[nodiscard]] const Integration& integration() const { return integration_; }
 
+  /// Whether `derivative()` alone moves the system at these values of parameters(): no event, limit
+  /// or delay is in force.
+  [[nodiscard]] bool smooth(std::span<const double> values) const {
+    return detail::is_smooth(system_, values);
+  }
+
   /// See Model. @throws InvalidArgument if `initial_state()` has the wrong size.
   [[nodiscard]] std::vector<Parameter> parameters() const {
     std::vector<Parameter> all = detail::to_vector(system_.parameters());

@@ -17,10 +17,11 @@ namespace greyfit {
 /// A dense solution, as accurate between its steps as the tolerance makes it.
 class OdeSolution {
  public:
-  /// The start, and the end of each step, in s.
+  /// The start, and the end of each step, in s. A step ends at each event.
   [[nodiscard]] const Eigen::VectorXd& times() const { return times_; }
 
-  /// The state at a time. @throws InvalidArgument outside the span that was solved.
+  /// The state at a time; at a reset, the one before it.
+  /// @throws InvalidArgument outside the span that was solved.
   [[nodiscard]] Eigen::VectorXd operator()(double time) const {
     const Interval span{times_[0], times_[times_.size() - 1]};
     detail::require(span.contains(time), "the solution runs from ", span.lower, " to ", span.upper,
@@ -48,22 +49,34 @@ template <OdeSystem System>
 [[nodiscard]] OdeSolution solve(const OdeModel<System>& model, const Eigen::VectorXd& values,
                                 const Experiment& experiment) {
   detail::check_simulation(model, values.size(), experiment);
-  using Step = detail::DenseStep<std::array<double, System::states>>;
   Integration adaptive = model.integration();
   adaptive.steps_per_sample = 0;
   const detail::Course course(experiment, adaptive);
-  std::vector<Step> steps;
-  detail::Simulation<System, double>(model.system(), course, detail::as_span(values))
-      .run_adaptive([&](const Step& step) { steps.push_back(step); }, {});
-  Eigen::VectorXd times(std::ssize(steps));
-  std::ranges::transform(steps, times.begin(),
-                         [&](const Step& step) { return course.time()[0] + step.end; });
-  times[times.size() - 1] = experiment.axis[experiment.samples() - 1];
-  return {std::move(times), [held = std::move(steps)](Index step, double elapsed) {
-            Eigen::VectorXd state(Index{System::states});
-            std::ranges::copy(held[step].at(elapsed), state.data());
-            return state;
-          }};
+  const auto on_axis = [&](const std::vector<double>& ends) {
+    Eigen::VectorXd times = detail::as_vector(ends).array() + course.time()[0];
+    times[times.size() - 1] = experiment.axis[experiment.samples() - 1];
+    return times;
+  };
+  detail::Simulation<System, double> simulation(model.system(), course, detail::as_span(values));
+  if constexpr (detail::SometimesSmooth<System>) {
+    using Step = detail::DenseStep<std::array<double, System::states>>;
+    std::vector<Step> steps;
+    detail::hybrid::Departure unused;
+    if (simulation.starts_here() &&
+        simulation.run_adaptive([&](const Step& step) { steps.push_back(step); }, unused)) {
+      std::vector<double> ends(steps.size());
+      std::ranges::transform(steps, ends.begin(), &Step::end);
+      return {on_axis(ends), [held = std::move(steps)](Index step, double elapsed) {
+                Eigen::VectorXd state(Index{System::states});
+                std::ranges::copy(held[step].at(elapsed), state.data());
+                return state;
+              }};
+    }
+  }
+  detail::hybrid::Trace trace = simulation.trace();
+  Eigen::VectorXd times = on_axis(trace.ends);
+  return {std::move(times),
+          [held = std::move(trace)](Index step, double elapsed) { return held.at(step, elapsed); }};
 }
 
 }  // namespace greyfit

@@ -24,7 +24,8 @@
 /// | `initial_state()` | A Parameter for each state, to name, start, bound or fix it |
 /// | `static constexpr bool differentiable = false` | For `double` alone: finite differences |
 ///
-/// `parameters()` may return a vector; `at.parameters` is then a span.
+/// `parameters()` may return a vector; `at.parameters` is then a span. For switches, resets, limits
+/// and delays, see ode/events.hpp.
 #pragma once
 
 #include <algorithm>
@@ -36,6 +37,7 @@
 
 #include "greyfit/core/concepts.hpp"
 #include "greyfit/detail/signal/interpolant.hpp"
+#include "greyfit/ode/events.hpp"
 #include "greyfit/signal/interpolation.hpp"
 
 namespace greyfit {
@@ -74,13 +76,16 @@ class InputValues {
 };
 
 /// Where a system is evaluated. Members may be added, so use them by name.
-template <std::ranges::range State, std::ranges::range Parameters>
+template <std::ranges::range State, std::ranges::range Parameters,
+          std::copyable Inputs = InputValues>
 struct OdePoint {
   double time;                   ///< s, on the experiment's axis and never beyond its end.
   double elapsed;                ///< s since the initial state.
   const State& state;            ///< A `std::array` of the states.
-  InputValues input;             ///< The inputs, as `double`.
+  Inputs input;                  ///< The inputs, as `double` unless the system has delays.
   const Parameters& parameters;  ///< In the order of `parameters()`.
+  Signs side{{}, "side"};  ///< For each event: 1 while its condition is positive, and else -1.
+  Signs held{{}, "held"};  ///< For each state: -1 or 1 at its lower or upper limit, and else 0.
 };
 
 namespace detail {
@@ -90,6 +95,66 @@ using ParameterListOf = std::remove_cvref_t<decltype(std::declval<const System&>
 
 template <typename System>
 concept FixedParameterCount = requires { std::tuple_size<ParameterListOf<System>>::value; };
+
+/// An array, if the count is known, so that structured bindings work.
+template <HasParameters System, std::copyable Scalar>
+auto hold_parameters(std::span<const Scalar> values) {
+  if constexpr (FixedParameterCount<System>) {
+    std::array<Scalar, std::tuple_size_v<ParameterListOf<System>>> held;
+    std::copy_n(values.begin(), held.size(), held.begin());
+    return held;
+  } else {
+    return values;
+  }
+}
+
+template <HasParameters System>
+using PlainParameters = decltype(hold_parameters<System, double>({}));
+
+// These look at a system that is not const, so that a member which lacks `const` fails to compile
+// and is not passed over.
+
+template <typename System>
+concept HasDelays = requires(System& system, const PlainParameters<System>& parameters,
+                             PerInput<double>& delay) { system.delays(parameters, delay); };
+
+template <typename System>
+concept HasLimits = requires(System& system, const PlainParameters<System>& parameters,
+                             std::array<double, System::states>& limit) {
+  system.limits(parameters, limit, limit);
+};
+
+template <typename System>
+concept MayBeSmooth = requires(System& system, const PlainParameters<System>& parameters) {
+  { system.smooth(parameters) } -> std::same_as<bool>;
+};
+
+template <HasParameters System>
+inline constexpr int event_count = [] {
+  if constexpr (requires { typename std::integral_constant<int, System::events>; }) {
+    return System::events;
+  } else {
+    return 0;
+  }
+}();
+
+template <typename System>
+concept Hybrid = (event_count<System> > 0) || HasLimits<System> || HasDelays<System>;
+
+/// Whether Simulation's own steps can serve the system at any parameters.
+template <typename System>
+concept SometimesSmooth = !Hybrid<System> || (MayBeSmooth<System> && !HasDelays<System>);
+
+template <HasParameters System, std::copyable Scalar>
+struct InputsOf {
+  using Type = InputValues;
+};
+
+template <HasParameters System, std::copyable Scalar>
+  requires HasDelays<System>
+struct InputsOf<System, Scalar> {
+  using Type = PerInput<const Scalar>;
+};
 
 /// The types with which a system is called for one scalar.
 template <HasParameters System, std::copyable Scalar>
@@ -102,22 +167,28 @@ struct OdeTypes {
     }
   }();
 
-  /// An array, if the count is known, so that structured bindings work.
-  static auto hold(std::span<const Scalar> values) {
-    if constexpr (FixedParameterCount<System>) {
-      std::array<Scalar, std::tuple_size_v<ParameterListOf<System>>> held;
-      std::copy_n(values.begin(), held.size(), held.begin());
-      return held;
-    } else {
-      return values;
-    }
-  }
+  static auto hold(std::span<const Scalar> values) { return hold_parameters<System>(values); }
 
   using State = std::array<Scalar, System::states>;
   using Outputs = std::array<Scalar, outputs>;
   using Parameters = decltype(hold({}));
-  using Point = OdePoint<State, Parameters>;
+  using Point = OdePoint<State, Parameters, typename InputsOf<System, Scalar>::Type>;
 };
+
+template <typename System>
+concept HasReset =
+    requires(System& system, const typename OdeTypes<System, double>::Point& at,
+             typename OdeTypes<System, double>::State& state) { system.reset(Index{}, at, state); };
+
+/// Whether no event, limit or delay is in force. `values` ends with the initial state.
+template <HasParameters System>
+[[nodiscard]] bool is_smooth(const System& system, std::span<const double> values) {
+  if constexpr (Hybrid<System> && SometimesSmooth<System>) {
+    return system.smooth(hold_parameters<System>(values.first(values.size() - System::states)));
+  } else {
+    return !Hybrid<System>;
+  }
+}
 
 }  // namespace detail
 

@@ -40,9 +40,13 @@ GREYFIT_INLINE void Course::run_out_of_steps(double elapsed) const {
   const double now = time()[0] + elapsed;
   const Index row = std::upper_bound(axis.data(), axis.data() + axis.size(), now) - axis.data();
   const bool in_gap = row > 0 && row < axis.size() && axis[row] - axis[row - 1] > stray * interval;
-  fail<EvaluationError>(
-      "the simulation used its ", budget(), " steps by t = ", now, " s: ",
-      in_gap ? describe_gap(row) : "the system is stiff or sticks; smooth it, or raise max_steps");
+  const char* cause =
+      integration.integrator == Integrator::dormand_prince
+          ? "the system is stiff or sticks; allow Radau, declare its events, or raise max_steps"
+          : "the system sticks, or moves far faster than it is sampled; declare its events, or "
+            "raise max_steps";
+  fail<EvaluationError>("the simulation used its ", budget(), " steps by t = ", now,
+                        " s: ", in_gap ? describe_gap(row) : cause);
 }
 
 GREYFIT_INLINE Integration Course::checked(const Experiment& experiment,
@@ -51,6 +55,8 @@ GREYFIT_INLINE Integration Course::checked(const Experiment& experiment,
           "steps_per_sample and max_steps cannot be negative");
   require(options.tolerance >= 1e-15 && options.tolerance < 1,
           "the tolerance of an integration lies between 1e-15 and 1, not at ", options.tolerance);
+  require(options.steps_per_sample == 0 || options.integrator != Integrator::radau,
+          "Radau takes adaptive steps only; leave steps_per_sample at 0");
   require_increasing(experiment.axis, experiment.name.empty() ? "the experiment" : experiment.name);
   return options;
 }

@@ -25,12 +25,23 @@ class Course {
   [[nodiscard]] Index lead() const { return time().size() - experiment.samples(); }
   [[nodiscard]] const Eigen::MatrixXd& input_samples() const { return rows().inputs; }
   [[nodiscard]] const Interpolant& inputs() const { return inputs_; }
+  [[nodiscard]] Index input_count() const {
+    return input_samples().size() == 0 ? 0 : input_samples().cols();
+  }
 
   /// The steps that one simulation may take.
   [[nodiscard]] Index budget() const;
 
   /// The fixed steps across an interval, where `density` is the steps in a second.
   [[nodiscard]] static double fixed_steps(double width, double density);
+
+  /// @throws EvaluationError if a step from so long after the start has shrunk to nothing.
+  void require_progress(double elapsed, double length) const {
+    if (!(length > 4 * epsilon * elapsed && length > 1e-30 * interval)) [[unlikely]] {
+      fail<EvaluationError>("the simulation cannot get past t = ", time()[0] + elapsed,
+                            " s: the solution blows up there, or is not finite");
+    }
+  }
 
   /// @throws EvaluationError always: the adaptive steps ran out so long after the start.
   [[noreturn]] void run_out_of_steps(double elapsed) const;

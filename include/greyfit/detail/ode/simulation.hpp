@@ -1,6 +1,7 @@
 /// @file
 /// One simulation of a system along an experiment, on Boost.Odeint's steppers,
 /// for any scalar. Time is counted from a sample, so a large origin costs no digits.
+/// What is stiff or not smooth is handed over to detail/ode/march.hpp.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,9 @@
 
 #include "greyfit/core/experiment.hpp"
 #include "greyfit/detail/ode/course.hpp"
+#include "greyfit/detail/ode/march.hpp"
 #include "greyfit/detail/ode/step_control.hpp"
+#include "greyfit/detail/ode/system_equations.hpp"
 #include "greyfit/ode/integration.hpp"
 #include "greyfit/ode/system.hpp"
 
@@ -55,19 +58,101 @@ class Simulation {
         system_(system),
         course_(course),
         time_(course.time()),
-        input_count_(course.input_samples().size() == 0 ? 0 : course.input_samples().cols()),
+        input_count_(course.input_count()),
         pieces_(course.inputs().pieces()),
         cubics_(input_count_ * pieces_) {
     std::ranges::copy(values.last(System::states), initial_.begin());
+    if constexpr (Hybrid<System> && Number<Scalar>) {
+      std::vector<double> plain(values.size());
+      std::ranges::transform(values, plain.begin(), value_of<Scalar>);
+      smooth_ = is_smooth(system, plain);
+    }
   }
 
   /// Calls `emit(sample, outputs)` for each sample in turn. `variables` is for StepControl.
   /// @throws EvaluationError if the solution blows up or the steps run out.
   void run(const std::invocable<Index, const Outputs&> auto& emit,
            std::span<const double> variables = {}) {
+    hybrid::Departure departure{.variables = variables};
+    if constexpr (SometimesSmooth<System>) {
+      if (starts_here() && run_smooth(emit, departure)) {
+        return;
+      }
+    }
+    if constexpr (Number<Scalar>) {
+      const auto unpack = [&](Index sample, const hybrid::Bundle& bundle) {
+        Outputs measured;
+        hybrid::from_bundle<Scalar>(bundle, measured);
+        emit(sample, measured);
+      };
+      if (departure.state.empty()) {
+        hybrid::to_bundle<Scalar>(initial_, departure.state);
+      }
+      if (smooth_) {
+        hybrid::march_implicitly(equations(), course_, departure, unpack);
+      } else if constexpr (Hybrid<System>) {
+        hybrid::march(equations(), course_, departure, unpack);
+      }
+    }
+  }
+
+  /// Whether the simulation begins with explicit steps of this class.
+  [[nodiscard]] bool starts_here() const {
+    return smooth_ && course_.integration.integrator != Integrator::radau;
+  }
+
+  /// The whole solution, by march().
+  [[nodiscard]] hybrid::Trace trace() const {
+    hybrid::Trace trace;
+    hybrid::march(equations(), course_, {.state = {initial_.begin(), initial_.end()}}, {}, &trace);
+    return trace;
+  }
+
+  /// Calls `accept` with the initial state, as a step of no length, and then with each step. If the
+  /// system proves stiff, returns false and moves the `departure` to where it has got.
+  [[nodiscard]] bool run_adaptive(const std::function<void(const DenseStep<State>&)>& accept,
+                                  hybrid::Departure& departure) {
+    const Index last = time_.size() - 1;
+
+    Stride stride{.control = {initial_, course_.integration.tolerance, departure.variables},
+                  .length = first_step * course_.interval,
+                  .budget = course_.budget(),
+                  .departure = departure};
+    stride.step.after = initial_;
+    enter(0, input_count_ > 0 ? std::min<Index>(1, last) : last);
+    accept(stride.step);
+    // Inputs are not smooth across their samples, so with inputs no step straddles one.
+    for (Index first = 0; first < last; first = input_count_ > 0 ? first + 1 : last) {
+      if (!cross(first, input_count_ > 0 ? first + 1 : last, stride, accept)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  struct Stride {
+    StepControl<Scalar, System::states> control;
+    double length;
+    Index budget;
+    hybrid::Departure& departure;
+    Index taken = 0;
+    Index next = 0;      ///< The first sample after the start of the step.
+    bool timed = false;  ///< The equations have been seen to depend on the time itself.
+    StallWatch watch{};
+    DenseStep<State> step{};
+  };
+
+  [[nodiscard]] auto equations() const {
+    return hybrid::SystemEquations<System, Scalar>(system_, parameters_, input_count_);
+  }
+
+  /// As run(), but returns what run_adaptive() does.
+  [[nodiscard]] bool run_smooth(const std::invocable<Index, const Outputs&> auto& emit,
+                                hybrid::Departure& departure) {
     if (course_.integration.steps_per_sample > 0) {
       run_fixed(emit);
-      return;
+      return true;
     }
     const Index lead = course_.lead();
     Index sample = lead;
@@ -81,36 +166,8 @@ class Simulation {
         emit(sample - lead, outputs_at(step.at(elapsed), elapsed));
       }
     };
-    run_adaptive(emit_up_to, variables);
+    return run_adaptive(emit_up_to, departure);
   }
-
-  /// Calls `accept` with the initial state, as a step of no length, and then with each step.
-  void run_adaptive(const std::function<void(const DenseStep<State>&)>& accept,
-                    std::span<const double> variables) {
-    const Index last = time_.size() - 1;
-
-    Stride stride{.control = {initial_, course_.integration.tolerance, variables},
-                  .length = 0.1 * course_.interval,
-                  .budget = course_.budget()};
-    stride.step.after = initial_;
-    enter(0, input_count_ > 0 ? std::min<Index>(1, last) : last);
-    accept(stride.step);
-    // Inputs are not smooth across their samples, so with inputs no step straddles one.
-    for (Index first = 0; first < last; first = input_count_ > 0 ? first + 1 : last) {
-      cross(first, input_count_ > 0 ? first + 1 : last, stride, accept);
-    }
-  }
-
- private:
-  struct Stride {
-    StepControl<Scalar, System::states> control;
-    double length;
-    Index budget;
-    Index taken = 0;
-    Index next = 0;      ///< The first sample after the start of the step.
-    bool timed = false;  ///< The equations have been seen to depend on the time itself.
-    DenseStep<State> step{};
-  };
 
   /// Makes the stretch between two samples the current one.
   void enter(Index first, Index last) {
@@ -184,8 +241,9 @@ class Simulation {
     }
   }
 
-  void cross(Index first, Index last, Stride& stride,
-             const std::function<void(const DenseStep<State>&)>& accept) {
+  /// Returns false if the system proves stiff on the way.
+  [[nodiscard]] bool cross(Index first, Index last, Stride& stride,
+                           const std::function<void(const DenseStep<State>&)>& accept) {
     enter(first, last);
     DenseStep<State>& step = stride.step;
     const double end = time_[last] - time_[0];
@@ -197,6 +255,10 @@ class Simulation {
       step.start = step.end;
       while (time_[stride.next] - time_[0] <= step.start) {
         ++stride.next;
+        stride.watch.pass(stride.taken);
+      }
+      if (stride.watch.due(stride.taken) && stalls(stride)) {
+        return false;
       }
       // Error control cannot see a force that comes and goes between the stages of a step. So
       // once the time matters, it gets a step for each sample as an input does.
@@ -209,22 +271,24 @@ class Simulation {
       stride.control.accept();
       accept(step);
     }
+    return true;
   }
 
   /// Tries steps towards `end` until one is accurate enough.
   void take_step(Stride& stride, double end, double duration) const {
-    constexpr double stretch = 1.05;  // A slightly longer step is better than a sliver after it.
-    constexpr double tiny = 1e-7;     // Of the record; see StepControl::error_ratio().
     DenseStep<State>& step = stride.step;
     State error;
     for (double ratio = infinity; !(ratio <= 1);) {
-      const bool arrives = step.start + stretch * stride.length >= end;
+      const bool arrives = step.start + step_stretch * stride.length >= end;
       step.end = arrives ? end : step.start + stride.length;
       const double length = step.end - step.start;
-      require_progress(stride, length);
+      course_.require_progress(step.start, length);
+      if (++stride.taken > stride.budget) {
+        course_.run_out_of_steps(step.start);
+      }
       step.stepper.do_step(right_hand_side(), step.before, step.rate_before, step.start, step.after,
                            step.rate_after, length, error);
-      ratio = stride.control.error_ratio(step.after, error, length <= tiny * duration);
+      ratio = stride.control.error_ratio(step.after, error, length <= tiny_step * duration);
       const double proposed = length * step_factor(ratio);
       stride.length = arrives && ratio <= 1 ? std::max(stride.length, proposed) : proposed;
     }
@@ -255,13 +319,20 @@ class Simulation {
     }
   }
 
-  void require_progress(Stride& stride, double length) const {
-    const double start = stride.step.start;
-    require<EvaluationError>(length > 4 * epsilon * start && length > 1e-30 * course_.interval,
-                             "the simulation cannot get past t = ", time_[0] + start,
-                             " s: the solution blows up there, or is not finite");
-    if (++stride.taken > stride.budget) {
-      course_.run_out_of_steps(start);
+  /// Moves the stride's departure to the start of its step, and asks if the system is stiff there.
+  [[nodiscard, gnu::cold]] bool stalls(const Stride& stride) const {
+    if constexpr (Number<Scalar>) {
+      hybrid::Departure& departure = stride.departure;
+      hybrid::to_bundle<Scalar>(stride.step.before, departure.state);
+      departure.peaks = stride.control.peaks();
+      departure.elapsed = stride.step.start;
+      departure.length = stride.length;
+      departure.next = stride.next;
+      departure.taken = stride.taken;
+      return course_.integration.integrator == Integrator::automatic &&
+             hybrid::is_stiff(equations(), course_, departure);
+    } else {
+      return false;
     }
   }
 
@@ -276,6 +347,7 @@ class Simulation {
   double start_ = 0;  ///< Of the current stretch, in s since the first sample.
   double end_time_ = 0;
   double inverse_width_ = 0;
+  bool smooth_ = true;  ///< No event, limit or delay is in force.
 };
 
 }  // namespace greyfit::detail

@@ -10,7 +10,9 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstring>
 #include <span>
+#include <vector>
 
 #include "greyfit/numeric/dual.hpp"
 
@@ -31,6 +33,19 @@ template <int Width>
   std::array<double, Width> lanes{};
   std::copy_n(x.data(), Width, lanes.begin());
   return lanes;
+}
+
+inline constexpr double first_step = 0.1;     ///< Of the typical sample interval.
+inline constexpr double step_stretch = 1.05;  ///< A longer step is better than a sliver after it.
+inline constexpr double tiny_step = 1e-7;     ///< Of the record; see StepControl::error_ratio().
+
+/// What an error is measured against: as a rule, the `peak` of its own quantity. But a state that
+/// is zero but for rounding is measured against the `largest` of the others, and a derivative
+/// against `to_matter`, the size at which its parameter would matter.
+[[nodiscard]] inline double error_size(double peak, double largest, double to_matter) {
+  constexpr double least_share = 1e-5;   // Times the default tolerance, this is rounding.
+  constexpr double least_size = 1e-290;  // Times any tolerance, this is still a normal number.
+  return std::max({peak, least_share * largest, to_matter, least_size});
 }
 
 template <std::copyable Scalar, std::size_t States>
@@ -64,10 +79,7 @@ class StepControl {
     for (std::size_t i = 0; i < States; ++i) {
       const Lanes errors = lanes_of(error[i]);
       for (std::size_t k = 0; k < lanes; ++k) {
-        // A state that is zero but for rounding is measured against the others, and a
-        // derivative against the change that its parameter would need to matter.
-        const double size = std::max(
-            {trial_[i][k], least_share * largest[k], trial_[i][0] * inverse_sizes_[k], least_size});
+        const double size = error_size(trial_[i][k], largest[k], trial_[i][0] * inverse_sizes_[k]);
         const double allowed = tiny && peaks_[i][k] == 0 ? 1.0 : tolerance_;
         ratio = std::max(ratio, std::abs(errors[k]) / (allowed * size));
         sum += errors[k] + size;
@@ -79,11 +91,14 @@ class StepControl {
   /// Makes the last step that was judged count.
   void accept() { peaks_ = trial_; }
 
- private:
-  static constexpr double least_share = 1e-5;  ///< Times the default tolerance, this is rounding.
-  static constexpr double least_size =
-      1e-290;  ///< Times any tolerance, this is still a normal number.
+  /// The largest size that each lane of each state has had.
+  [[nodiscard]] std::vector<double> peaks() const {
+    std::vector<double> all(States * lanes);
+    std::memcpy(all.data(), peaks_.data(), sizeof(peaks_));
+    return all;
+  }
 
+ private:
   using Lanes = decltype(lanes_of(std::declval<Scalar>()));
   static constexpr std::size_t lanes = std::tuple_size_v<Lanes>;
 
@@ -100,6 +115,28 @@ class StepControl {
   Lanes inverse_sizes_{};
   std::array<Lanes, States> peaks_{};
   std::array<Lanes, States> trial_{};
+};
+
+/// Says when to ask whether a system is stiff: only while explicit steps are many, and ever more
+/// seldom, so that asking costs nothing in the long run.
+class StallWatch {
+ public:
+  /// Notes the steps `taken` when a sample or an event is passed.
+  void pass(Index taken) { passed_ = taken; }
+
+  [[nodiscard]] bool due(Index taken) {
+    if (taken < std::max(passed_ + many, next_)) {
+      return false;
+    }
+    next_ = taken + taken / 4 + many;
+    return true;
+  }
+
+ private:
+  static constexpr Index many = 12;  ///< Explicit steps that cost about as much as an implicit one.
+
+  Index passed_ = 0;
+  Index next_ = 0;
 };
 
 /// By how much to change a fifth-order step that had this error ratio.
