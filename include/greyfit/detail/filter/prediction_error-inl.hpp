@@ -1,0 +1,136 @@
+/// @file
+/// The bodies of estimate/prediction_error.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/filter/filter_assessment.hpp"
+#include "greyfit/detail/filter/scoring.hpp"
+#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/estimate/prediction_error.hpp"
+
+namespace greyfit {
+namespace detail {
+
+/// Descends in rounds, since the initial prior and the steps depend on the values.
+class PredictionErrorSearch {
+ public:
+  PredictionErrorSearch(FilterProblem& problem, const PredictionError& options)
+      : problem_(problem), options_(options), objective_(problem, Differences::forward) {}
+
+  /// The least-squares estimate of the ScoringObjective.
+  [[nodiscard]] Estimate run() && {
+    // The solver counts in units of the rows' RMS, which is about 4.
+    constexpr double within_an_sd = 0.25;
+    constexpr double closely = 0.01;
+    constexpr Index round_iterations = 40;
+    constexpr int rough_rounds = 4;
+    constexpr double rough_distance = 0.1;  // For each measurement, in its sds.
+    const double count =
+        problem_.given().observations().sum() / static_cast<double>(objective_.experiment_count());
+    for (int round = 0; round < rough_rounds && fit_.status == Status::not_converged; ++round) {
+      prepare(rough_distance * std::sqrt(count));
+      descend(Differences::forward, within_an_sd, round_iterations,
+              round == 0 ? options_.starts : 1);
+    }
+    prepare(negligible_distance);
+    descend(Differences::forward, closely, 2 * round_iterations);
+    descend(Differences::central, 2 * closely, options_.max_iterations);
+    return std::move(fit_);
+  }
+
+ private:
+  void prepare(double allowed_distance) {
+    for (Index run = 0; run < objective_.experiment_count(); ++run) {
+      problem_.prepare(run, as_span(objective_.model_values(objective_.values(), run)),
+                       allowed_distance);
+    }
+  }
+
+  void descend(Differences differences, double tolerance, Index most, Index starts = 1) {
+    if (fit_.status == Status::cancelled) {
+      return;
+    }
+    const Eigen::VectorXd start = objective_.values();
+    objective_ = ScoringObjective(problem_, differences);
+    objective_.set_values(start);
+    const Index spent = fit_.iterations;
+    const LeastSquares solver{.tolerance = tolerance,
+                              .max_iterations = std::min(most, options_.max_iterations - spent),
+                              .starts = starts,
+                              .seed = options_.seed,
+                              .check_residuals = false,
+                              .executor = options_.executor,
+                              .progress = options_.progress};
+    fit_ = run_least_squares(objective_, solver, {}, "prediction error");
+    fit_.iterations += spent;
+    objective_.set_values(fit_.values());
+  }
+
+  FilterProblem& problem_;
+  const PredictionError& options_;
+  ScoringObjective objective_;
+  Estimate fit_;
+};
+
+}  // namespace detail
+
+GREYFIT_INLINE FilterEstimate
+PredictionError::estimate(const detail::ErasedOdeModel& model, const Objective& objective,
+                          const std::vector<Experiment>& experiments) const {
+  detail::FilterProblem problem(model, objective, experiments, disturbances);
+  const std::size_t unknowns =
+      objective.free_parameters().size() + detail::free_indices(problem.noise()).size();
+  detail::require(objective.observations().sum() > static_cast<double>(unknowns), "the fit has ",
+                  unknowns, " unknowns with the noise, but only ", objective.observations().sum(),
+                  " values were measured");
+  const Estimate scored = detail::PredictionErrorSearch(problem, *this).run();
+  return detail::FilterAssessment(problem, scored).estimate();
+}
+
+GREYFIT_INLINE Density PredictionError::density(const detail::ErasedOdeModel& model,
+                                                const Objective& objective,
+                                                const std::vector<Experiment>& experiments,
+                                                const Estimate& fit) const {
+  Objective started = objective;
+  started.start_from(fit);
+  detail::FilterProblem problem(model, started, experiments, disturbances);
+  const detail::ScoringObjective layout(problem, detail::Differences::forward);
+  std::vector<Parameter> parameters = layout.parameters();
+  std::vector<Index> sizes;  // The density has sds where the problem has variances.
+  for (const Parameter& noise : problem.noise()) {
+    const double unit = problem.noise_units()[std::ssize(sizes)];
+    Parameter& size = parameters[sizes.emplace_back(detail::require_one(parameters, noise.name))];
+    const ParameterEstimate& found = fit[noise.name];
+    size.lower = unit * std::sqrt(noise.lower);
+    size.value = noise.fixed ? unit : std::max(size.lower, found.value);
+    // A chain needs room on both sides of its start.
+    size.value += !noise.fixed && found.at_bound && std::isfinite(found.sd) ? found.sd / 2 : 0;
+  }
+  const auto unknowns_at = [sizes, units = problem.noise_units()](Eigen::VectorXd values) {
+    for (Index k = 0; k < units.size(); ++k) {
+      values[sizes[k]] = units[k] > 0 ? std::pow(values[sizes[k]] / units[k], 2) : 0;
+    }
+    return values;
+  };
+  const Eigen::VectorXd start = unknowns_at(detail::values_of(parameters));
+  for (Index run = 0; run < layout.experiment_count(); ++run) {
+    problem.prepare(run, detail::as_span(layout.model_values(start, run)),
+                    detail::negligible_distance);
+  }
+  return {std::move(parameters), [problem, layout, unknowns_at](std::span<const double> values) {
+            const Eigen::VectorXd unknowns = unknowns_at(detail::as_vector(values));
+            double sum = 0;
+            for (Index run = 0; run < layout.experiment_count(); ++run) {
+              sum += problem.innovations(run, detail::as_span(layout.model_values(unknowns, run)))
+                         .log_likelihood();
+            }
+            return sum;
+          }};
+}
+
+}  // namespace greyfit

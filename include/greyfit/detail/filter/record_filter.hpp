@@ -1,0 +1,110 @@
+/// @file
+/// The filter and the smoother along one experiment.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "greyfit/detail/filter/extended_filter.hpp"
+#include "greyfit/detail/signal/interpolant.hpp"
+
+namespace greyfit::detail {
+
+/// What all passes of a filter over one experiment share. It refers to the experiment.
+class FilterRecord {
+ public:
+  /// @param noise_factors As Measurements::noise_factors.
+  /// @throws InvalidArgument if the experiment does not suit the model, or is too short.
+  FilterRecord(const ErasedOdeModel& model, const Experiment& of, std::string name,
+               std::vector<double> noise_factors = {});
+
+  const Experiment& experiment;
+  std::string label;
+  double interval;  ///< s; the typical one.
+  double origin;    ///< s; when the initial state applies.
+
+  /// The factor on a measurement's precision; 0 if it is missing or left out.
+  [[nodiscard]] double weight(Index sample, Index output) const;
+
+  /// The samples at which an output was measured, up to so many.
+  [[nodiscard]] std::vector<Index> measured_samples(Index output, Index most) const;
+
+  /// The stretch that ends at a sample. Its inputs are put in `cubics`.
+  [[nodiscard]] Stretch before(Index sample, std::vector<Cubic>& cubics) const;
+
+  /// The instant of a sample, likewise.
+  [[nodiscard]] Stretch at(Index sample, std::vector<Cubic>& cubics) const;
+
+ private:
+  std::vector<double> noise_factors_;
+  Interpolant inputs_;
+};
+
+/// One pass of the filter.
+class RecordFilter : public ExtendedFilter {
+ public:
+  RecordFilter(const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
+               Index steps, bool smoothing = false)
+      : ExtendedFilter(model, values, record.interval, {}, smoothing),
+        record_(record),
+        steps_(steps) {}
+
+  /// Moves from the sample before, or from the initial state, to a sample.
+  void move_to(Index sample) {
+    if (const Stretch stretch = record_.before(sample, cubics_); stretch.to > stretch.from) {
+      advance(stretch, steps_);
+    }
+  }
+
+  void observe_at(Index sample) { observe(record_.at(sample, cubics_)); }
+
+  /// Takes in what was measured at a sample, and calls `hear(output, innovation)` for each.
+  void measure(Index sample, const std::invocable<Index, Innovation> auto& hear) {
+    observe_at(sample);
+    for (Index output = 0; output < record_.experiment.outputs.cols(); ++output) {
+      if (const double weight = record_.weight(sample, output); weight > 0) {
+        hear(output, correct(output, record_.experiment.outputs(sample, output), weight));
+      }
+    }
+  }
+
+  void measure(Index sample) {
+    measure(sample, [](Index, Innovation) {});
+  }
+
+ private:
+  const FilterRecord& record_;
+  Index steps_;
+  std::vector<Cubic> cubics_;
+};
+
+/// A record's innovations, each given the samples before it and the outputs before it. A row for
+/// each sample and a column for each output; 0 where nothing was measured.
+struct Innovations {
+  Eigen::MatrixXd standardised;  ///< Over their sds.
+  Eigen::MatrixXd log_variance;
+  Index count = 0;
+
+  [[nodiscard]] double log_likelihood() const;
+
+  /// Bounds the sds by which any estimate would move if these took the place of `other`.
+  [[nodiscard]] double distance(const Innovations& other) const;
+};
+
+/// @throws EvaluationError if the filter blows up.
+[[nodiscard]] Innovations innovations_of(const ErasedOdeModel& model, const FilterRecord& record,
+                                         const FilterValues& values, Index steps);
+
+/// The variables given all of the first `samples`, by Rauch, Tung and Striebel's recursion.
+/// Calls `visit(sample, mean, covariance)` from the last sample back to -1, the initial state.
+void smooth_backwards(
+    const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
+    Index steps, Index samples,
+    const std::function<void(Index, const Eigen::VectorXd&, const Eigen::MatrixXd&)>& visit);
+
+}  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/filter/record_filter-inl.hpp"
+#endif

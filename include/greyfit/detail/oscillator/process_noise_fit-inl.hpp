@@ -1,0 +1,138 @@
+/// @file
+/// The bodies of oscillator/process_noise_fit.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+// clang-format off: starting_values.hpp needs these first.
+#include "greyfit/detail/numeric/columns.hpp"
+#include "greyfit/detail/numeric/dense.hpp"
+#include "greyfit/detail/signal/typical_interval.hpp"
+// clang-format on
+
+#include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/oscillator/starting_values.hpp"
+#include "greyfit/oscillator/output_error.hpp"
+#include "greyfit/oscillator/process_noise_fit.hpp"
+#include "greyfit/oscillator/weak_form.hpp"
+
+namespace greyfit {
+namespace detail {
+
+/// The problem started as a lightly damped linear oscillator of this frequency, in rad/s.
+[[nodiscard]] inline OscillatorProblem tuned_to(OscillatorProblem problem, const Motion& motion,
+                                                double frequency) {
+  constexpr double damping_ratio = 0.05;  // A peak this broad still finds one that is a little off.
+  const double mass = problem.parameter("mass").value;
+  problem.start_from({.parameters = {
+                          {.name = "linear_stiffness", .value = mass * frequency * frequency},
+                          {.name = "linear_damping", .value = 2 * damping_ratio * mass * frequency},
+                          {.name = "input_gain", .value = 0},
+                          {.name = "output_offset", .value = motion.measured.mean()},
+                          {.name = "input_offset", .value = motion.input.mean()},
+                      }});
+  return problem;
+}
+
+/// Ways to start the problem, the likeliest and cheapest first.
+[[nodiscard]] inline std::vector<std::function<OscillatorProblem()>> process_noise_starts(
+    const OscillatorStart& start) {
+  const OscillatorProblem& problem = start.problem();
+  const auto started_by = [&problem](auto estimator) {
+    return [&problem, estimator] {
+      OscillatorProblem started = problem;
+      started.start_from(estimator.estimate(problem));
+      return started;
+    };
+  };
+  const Forcing forcing = problem.model().system().forcing;
+  std::vector<std::function<OscillatorProblem()>> starts;
+  if (forcing == Forcing::none || forcing == Forcing::input) {
+    const Motion& motion = start.motions().front();
+    std::vector<double> tunings = Tones(motion.measured, motion.interval).peaks(1);
+    tunings.push_back(motion.typical_frequency);
+    for (const double frequency : tunings) {
+      starts.emplace_back(
+          [&problem, &motion, frequency] { return tuned_to(problem, motion, frequency); });
+    }
+  }
+  starts.emplace_back(started_by(WeakForm{}));
+  if (forcing != Forcing::none) {
+    starts.emplace_back(started_by(OutputError{}));
+  }
+  return starts;
+}
+
+/// Only a nonlinear stiffness tells `input_offset` from an offset of the displacement. Where the
+/// record shows none, this holds it at 0.
+[[nodiscard]] inline FilterEstimate fit_disturbed(const PredictionError& estimator,
+                                                  OscillatorProblem problem) {
+  FilterEstimate fit = estimator.estimate(problem);
+  if (problem.model().system().forcing != Forcing::input || fit.status == Status::cancelled ||
+      (fit.status == Status::converged && !fit.has_warning("unidentifiable"))) {
+    return fit;
+  }
+  const Parameter& offset = problem.parameter("input_offset");
+  if (offset.fixed || !Interval{offset.lower, offset.upper}.contains(0)) {
+    return fit;
+  }
+  problem.fix("input_offset", 0);
+  FilterEstimate held = estimator.estimate(problem);
+  fit.iterations = held.iterations += fit.iterations;
+  const bool as_good = 2 * (fit.log_likelihood - held.log_likelihood) < chi_squared_limit(1);
+  return as_good || held.status == Status::cancelled ? held : fit;
+}
+
+}  // namespace detail
+
+GREYFIT_INLINE PredictionError ProcessNoiseFit::estimator_for(const Oscillator& oscillator) const {
+  Disturbance force{.state = 1};
+  if (oscillator.measured == Measured::acceleration) {
+    force.read_by = 0;
+  }
+  return {.disturbances = {force},
+          .max_iterations = max_iterations,
+          .executor = executor,
+          .progress = progress};
+}
+
+GREYFIT_INLINE FilterEstimate
+ProcessNoiseFit::estimate(const Problem<OscillatorModel>& problem) const {
+  constexpr double alike = 2;  // Log likelihoods of one optimum, under two initial priors.
+  const detail::OscillatorStart start(problem);
+  const PredictionError estimator = estimator_for(problem.model().system());
+  std::optional<FilterEstimate> best;
+  Index iterations = 0;
+  for (const auto& started : detail::process_noise_starts(start)) {
+    FilterEstimate fit;
+    try {
+      fit = detail::fit_disturbed(estimator, started());
+    } catch (const EvaluationError&) {
+      continue;  // Another start may do better.
+    }
+    iterations += fit.iterations;
+    const bool cancelled = fit.status == Status::cancelled;
+    const double gain = best ? fit.log_likelihood - best->log_likelihood : infinity;
+    const bool confirmed = std::abs(gain) < alike && fit.verdict == Verdict::approximate;
+    if (!best || gain > alike || (gain > -alike && fit.verdict < best->verdict) || cancelled) {
+      best = std::move(fit);
+    }
+    if (best->verdict == Verdict::good || confirmed || cancelled) {
+      break;
+    }
+  }
+  if (!best) {
+    detail::fail<EvaluationError>(
+        "the filter blew up from every start; the terms do not suit this record, or a fixed value "
+        "is wrong");
+  }
+  best->iterations = iterations;
+  return std::move(*best);
+}
+
+}  // namespace greyfit
