@@ -64,6 +64,12 @@ inline void prepare_refit(Objective& problem, const Estimate& estimate, const Va
 GREYFIT_INLINE Score validate_objective(const Objective& whole, Objective beginning,
                                         const Estimate& estimate, const Validation& options) {
   prepare_refit(beginning, estimate, options);
+  // A short record would otherwise trade one output's noise off against another's.
+  const Eigen::VectorXd& noise = estimate.noise_sd;
+  if (noise.size() > 1 && noise.size() == beginning.outputs() && noise.allFinite() &&
+      noise.minCoeff() > 0) {
+    beginning.set_noise(noise);
+  }
   const Measurements& data = whole.measurements(0);
   try {
     Eigen::VectorXd values = beginning.values();

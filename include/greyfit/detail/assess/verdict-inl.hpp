@@ -133,11 +133,15 @@ GREYFIT_INLINE void judge(Estimate& estimate, const Objective& objective,
   if (!findings.white) {
     const Misfit misfit = worst_misfit(objective, residuals);
     const bool small = misfit.share <= tolerable_misfit;
+    std::string advice = small ? "look for a missing term, and validate on other data"
+                               : "try other starts or another model, and look for a disturbance";
+    if (objective.causal()) {
+      advice += "; PredictionError fits an unmeasured force as process noise";
+    }
     estimate.doubt(small ? Verdict::approximate : Verdict::unreliable,
                    concat("the model leaves a pattern of ", rounded(100 * misfit.share, 2),
                           "% of the signal unexplained", misfit.where),
-                   small ? "look for a missing term, and validate on other data"
-                         : "try other starts or another model, and look for a disturbance");
+                   advice);
   }
   if (estimate.noise_known && estimate.has_warning("poor_fit")) {
     const double unexplained =
