@@ -64,7 +64,7 @@ class Objective {
   /// Takes over all that was set for each parameter that `other` also has.
   void copy_parameters(const Objective& other);
 
-  /// The same, and also the noise and the kind of residual.
+  /// The same, and also the noise and the kinds of residual and derivative.
   /// @throws InvalidArgument if the noise does not suit these outputs and experiments.
   void copy_settings(const Objective& other);
 
@@ -137,7 +137,10 @@ class Objective {
                        const std::function<void(JacobianBlock&)>& consume) const;
 
   /// Whether the derivatives are exact but for rounding, and not finite differences.
-  [[nodiscard]] bool exact_derivatives() const { return evaluator_->exact(); }
+  [[nodiscard]] bool exact_derivatives() const { return !differences_ && evaluator_->exact(); }
+
+  /// Takes finite differences from now on, whatever derivatives the model offers.
+  void use_differences() { differences_ = true; }
 
   /// The log posterior up to a constant, for independent Gaussian noise; minus
   /// infinity outside the bounds or where the model fails. Noise that is not known
@@ -168,6 +171,7 @@ class Objective {
   Eigen::VectorXd noise_;
   Eigen::MatrixXd noise_factors_;
   Residual residual_ = Residual::difference;
+  bool differences_ = false;
 };
 
 namespace detail {

@@ -91,6 +91,7 @@ GREYFIT_INLINE void Objective::copy_settings(const Objective& other) {
   }
   set_noise_factors(other.noise_factors_);
   residual_ = other.residual_;
+  differences_ = other.differences_;
 }
 
 GREYFIT_INLINE void Objective::set_noise(const Eigen::VectorXd& sd) {
@@ -189,7 +190,20 @@ GREYFIT_INLINE void Objective::stream_jacobian(
     detail::to_residuals(block, data, residual_);
     consume(block);
   });
-  evaluator_->differentiate(experiment, detail::as_span(own), bounds, rows);
+  if (differences_) {
+    const detail::VectorFunction function = [&](const Eigen::VectorXd& point) {
+      return evaluator_->predict(experiment, detail::as_span(point));
+    };
+    const Eigen::VectorXd centre = function(own);
+    (data.parts == 1
+         ? detail::stream_stored<double>
+         : detail::stream_stored<std::complex<double>>)(centre,
+                                                        detail::finite_difference(
+                                                            function, own, centre, wanted, bounds),
+                                                        data.samples, rows);
+  } else {
+    evaluator_->differentiate(experiment, detail::as_span(own), bounds, rows);
+  }
   const Index given = rows.finish();
   detail::require(given == std::ssize(data.values), "the model's jacobian() gave ", given,
                   " real rows for the ", data.values.size(), " of ", data.label);

@@ -7,6 +7,7 @@
 
 #include "greyfit/detail/assess/assessment.hpp"
 #include "greyfit/detail/assess/unequal_noise.hpp"
+#include "greyfit/detail/solver/hidden_jump.hpp"
 #include "greyfit/detail/solver/search.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 
@@ -43,6 +44,25 @@ namespace detail {
   return objective;
 }
 
+/// Goes on from the fit of a simulation by finite differences, if its own derivatives miss a jump.
+/// Returns the names of the parameters that showed this; `objective` then takes differences.
+[[nodiscard]] inline std::string mend_hidden_jump(Objective& objective, FitSettings settings,
+                                                  Fit& fit) {
+  if (!objective.causal() || !objective.exact_derivatives() || settings.max_iterations == 0 ||
+      fit.outcome == Outcome::cancelled) {
+    return {};
+  }
+  std::string names = JumpCheck(objective, fit, settings.loss).suspects();
+  if (!names.empty()) {
+    const Index spent = fit.iterations;
+    objective.use_differences();
+    settings.max_iterations = std::max<Index>(0, settings.max_iterations - spent);
+    fit = local_search(objective, settings, fit.values);
+    fit.iterations += spent;
+  }
+  return names;
+}
+
 GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
                                           std::vector<Index> linear, std::string method) {
   require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
@@ -64,10 +84,23 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
                              .go_on = shared_decision(monitor, options.executor)};
   Fit fit = several ? multi_start(objective, settings, options.starts, options.seed, monitor)
                     : local_search(objective, settings, objective.values());
-  const Objective weighed =
-      options.noise_per_experiment ? weigh_experiments(objective, settings, fit) : objective;
-  return Assessment(weighed, fit, options.loss)
-      .estimate(std::move(method), options.check_residuals);
+  Objective fitted = objective;
+  const std::string jumping =
+      options.check_residuals ? mend_hidden_jump(fitted, settings, fit) : "";
+  if (options.noise_per_experiment) {
+    fitted = weigh_experiments(fitted, settings, fit);
+  }
+  Estimate estimate =
+      Assessment(fitted, fit, options.loss).estimate(std::move(method), options.check_residuals);
+  if (!jumping.empty()) {
+    estimate.warnings.push_back(
+        {"hidden_jump", concat("the derivatives by ", jumping,
+                               " disagree with finite differences, so those were used; if the "
+                               "equations jump, declare that as an event")});
+    estimate.doubt(Verdict::approximate, "the model seems to jump without declaring an event",
+                   "declare the event, for exact derivatives");
+  }
+  return estimate;
 }
 
 }  // namespace detail
