@@ -14,11 +14,14 @@ struct Tanks {
 
   static auto parameters() {
     return std::to_array<greyfit::Parameter>({{.name = "upper_drain", .value = 0.05, .lower = 0},
-                                              {.name = "gain", .value = 1, .lower = 0},
+                                              {.name = "gain", .value = 1},
                                               {.name = "lower_drain", .value = 0.05, .lower = 0},
                                               {.name = "pump", .value = 0.04, .lower = 0},
                                               {.name = "caught", .value = 1, .lower = 0},
-                                              {.name = "offset", .unit = "V", .upper = 5}});
+                                              {.name = "offset", .unit = "V", .upper = 5},
+                                              {.name = "inflow_linear", .fixed = true},
+                                              {.name = "drain_square", .fixed = true},
+                                              {.name = "direct", .fixed = true}});
   }
 
   static auto initial_state() {
@@ -33,9 +36,12 @@ struct Tanks {
   }
 
   void derivative(const auto& at, auto& rate) const {
-    const auto& [upper_drain, gain, lower_drain, pump, caught, offset] = at.parameters;
-    const auto flow = upper_drain * sqrt(at.state[0]);
-    rate = {pump * at.input[0] - flow, gain * flow - lower_drain * sqrt(at.state[1])};
+    const auto& [upper_drain, gain, lower_drain, pump, caught, offset, inflow_linear, drain_square,
+                 direct] = at.parameters;
+    const auto& [upper, lower] = at.state;
+    const auto flow = upper_drain * sqrt(upper) + drain_square * upper * upper;
+    rate = {pump * at.input[0] - flow, gain * flow - lower_drain * sqrt(lower)};
+    rate[1] += inflow_linear * upper + direct * at.input[0];
     if (at.held[0] > 0) {
       rate[1] += caught * rate[0];  // What the full tank cannot take spills over.
     }
@@ -56,7 +62,16 @@ int main(int argc, char** argv) try {
   const auto held_out = greyfit::to_experiment(record, {.outputs = {"yVal"}, .inputs = {"uVal"}});
 
   const greyfit::OdeModel model{Tanks{}, {.interpolation = greyfit::Interpolation::hold}};
-  greyfit::Estimate fit = greyfit::LeastSquares{}.estimate(greyfit::Problem{model, fitted});
+  greyfit::Problem problem{model, fitted};
+  greyfit::Estimate fit = greyfit::LeastSquares{}.estimate(problem);
+  fit.validation.push_back(validate(model, fit, held_out, {.warmup = 50}));
+  std::cout << fit << "\nWith three empirical terms:\n";
+
+  for (const char* term : {"inflow_linear", "direct", "drain_square"}) {
+    problem.start_from(fit);
+    problem.release(term);
+    fit = greyfit::LeastSquares{}.estimate(problem);
+  }
   fit.validation.push_back(validate(model, fit, held_out, {.warmup = 50}));
   std::cout << fit;
   return fit.status == greyfit::Status::converged ? 0 : 1;

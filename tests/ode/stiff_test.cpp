@@ -122,6 +122,7 @@ TEST_CASE("Boehm's model reaches its published likelihood") {
   const Estimate fit = LeastSquares{}.estimate(problem);
   CHECK(fit.status == Status::converged);
   CHECK(-fit.log_likelihood <= 138.25);
+  CHECK_FALSE(fit.has_warning("hidden_jump"));
 
   VectorXd published = problem.values();
   std::ranges::copy(testing::Boehm::published, published.data());

@@ -28,7 +28,7 @@ TEST_CASE("carriage finds the simulated machine") {
   }
 }
 
-TEST_CASE("tanks predicts the run that it has not seen") {
+TEST_CASE("tanks predicts the run that it has not seen", "[slow]") {
   REQUIRE_DATA("tanks/dataBenchmark.csv");
   const auto result =
       testing::run_program("tanks", {testing::data_path("tanks/dataBenchmark.csv")});
@@ -36,6 +36,8 @@ TEST_CASE("tanks predicts the run that it has not seen") {
   REQUIRE(result.status == 0);
   const double rmse = line_of(result.out, "validation 1: rmse").first;
   CHECK((rmse > 0 && rmse <= 0.375));
+  const std::string extended = result.out.substr(result.out.find("empirical"));
+  CHECK_THAT(line_of(extended, "validation 1: rmse").first, WithinAbs(0.222, 0.005));
 }
 
 }  // namespace events_examples_test

@@ -45,7 +45,8 @@ struct LeastSquares {
   std::uint64_t seed = 0;  ///< For the random starts.
 
   /// Tests the residuals for correlation along the axis, and if they fail, widens the error
-  /// bars to match. That takes one more pass over the data.
+  /// bars to match. That takes one more pass over the data. For a simulation, another checks that
+  /// the derivatives miss no jump; if they do, the fit goes on with finite differences.
   bool check_residuals = true;
 
   AnyExecutor executor{};       ///< Shares out the starts, or with one start the experiments.
