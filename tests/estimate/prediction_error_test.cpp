@@ -114,7 +114,8 @@ TEST_CASE("prediction error takes several runs with uneven times and gaps", "[th
 
 TEST_CASE("by default every state is disturbed and a noise that is absent ends near zero") {
   const ShakenDuffing rig{.gain = 2};
-  const Estimate fit = PredictionError{}.estimate(problem_for({rig.record(1)}));
+  const Estimate fit =
+      PredictionError{.starts = GENERATE(1, 3)}.estimate(problem_for({rig.record(1)}));
   check_recovers(fit, rig);
   CHECK(fit["process_noise_1"].value < 4 * fit["process_noise_1"].sd);
 }
@@ -141,6 +142,17 @@ TEST_CASE("prediction error fits data with no noise at all", "[slow]") {
   INFO(fit.reason);
   CHECK(fit.verdict == Verdict::good);
   CHECK(fit.values().head(6).isApprox(truth, 1e-5));
+}
+
+TEST_CASE("a mode far faster than the sampling gets the steps that it needs", "[slow]") {
+  const ShakenDuffing rig{
+      .damping = 1000, .stiffness = 4000, .gain = 2000, .force = 100, .samples = 200};
+  SpringProblem problem = problem_for({rig.record(1)});
+  problem.fix("damping", rig.damping);
+  problem.fix("hardening", rig.hardening);
+  const FilterEstimate fit = random_force().estimate(problem);
+  check_recovers(fit, rig);
+  CHECK(fit.steps_per_sample >= 18);  // With fewer, Runge-Kutta is unstable.
 }
 
 TEST_CASE("prediction error keeps to what the problem declares") {
@@ -219,6 +231,39 @@ TEST_CASE("prediction error refuses what it cannot honour") {
   CHECK_THROWS_WITH(with({}), Says("normal prior"));
   problem.set_residual(Residual::log_ratio);
   CHECK_THROWS_WITH(with({}), Says("ratios"));
+}
+
+struct StoppedSpring : Spring {
+  static void limits(const auto& /*parameters*/, auto& lower, auto& /*upper*/) { lower[0] = -0.1; }
+};
+
+struct LateSpring : Spring {
+  static void delays(const auto& /*parameters*/, auto& delay) { delay[0] = 0.1; }
+  static void derivative(const auto& at, auto& rate) { rate = {at.state[1], at.input[0]}; }
+};
+
+// It has an event only if it hardens.
+struct KinkedSpring : Spring {
+  static constexpr int events = 1;
+  static void conditions(const auto& at, auto& value) { value[0] = at.state[0]; }
+  static bool smooth(const auto& parameters) { return parameters[2] == 0; }
+};
+
+TEST_CASE("a filter refuses events and limits and delays while they are in force") {
+  const Experiment run = ShakenDuffing{.gain = 2, .samples = 50}.record(1);
+  FilterValues values{.model = Eigen::VectorXd{{0.6, 40, 0, 2, 0, 0}},
+                      .process_noise = Eigen::Vector2d(0, 1),
+                      .measurement_noise = Eigen::VectorXd::Constant(1, 0.005)};
+  const auto likelihood = [&](const auto& model) {
+    return filter_log_likelihood(model, values, run);
+  };
+  CHECK_THAT(likelihood(OdeModel{KinkedSpring{}}), WithinAbs(likelihood(OdeModel{Spring{}}), 1e-8));
+  values.model[2] = 100;
+  CHECK_THROWS_WITH(likelihood(OdeModel{KinkedSpring{}}), Says("events"));
+  CHECK_THROWS_WITH(likelihood(OdeModel{StoppedSpring{}}), Says("limits"));
+  CHECK_THROWS_WITH(likelihood(OdeModel{LateSpring{}}), Says("delays"));
+  const SpringProblem implicit{OdeModel{Spring{}, {.integrator = Integrator::radau}}, run};
+  CHECK_THROWS_WITH(random_force().estimate(implicit), Says("radau"));
 }
 
 TEST_CASE("Metropolis samples the filter's likelihood", "[slow]") {

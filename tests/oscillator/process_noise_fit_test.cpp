@@ -49,11 +49,14 @@ TEST_CASE("ambient vibration is fitted from any sensor in any unit") {
 TEST_CASE("a disturbed linear oscillator has its input offset held") {
   const ShakenDuffing rig{.hardening = 0, .gain = 2, .samples = 600};
   const OscillatorModel model{{.forcing = Forcing::input}};
-  const Estimate fit = ProcessNoiseFit{}.estimate(Problem{model, rig.record(1)});
+  const Problem problem{model, rig.record(1)};
+  const Estimate fit = ProcessNoiseFit{}.estimate(problem);
   check_values(fit, {{"linear_damping", rig.damping},
                      {"linear_stiffness", rig.stiffness},
                      {"input_gain", rig.gain}});
   CHECK(fit["input_offset"].fixed);
+  Density density = ProcessNoiseFit{}.estimator_for(model.system()).density(problem, fit);
+  CHECK(density.parameter("input_offset").fixed);
 }
 
 TEST_CASE("a disturbed oscillator is fitted under an unknown harmonic force", "[slow]") {

@@ -44,6 +44,7 @@ struct ShakenDuffing {
   int derivative = 0;  // Of q, which the sensor reads. An accelerometer averages the force.
   greyfit::Index samples = 1000;
   double interval = 0.05;
+  double friction = 0;  // Adds this times the sign of q' to the damping force.
 
   [[nodiscard]] static double input(double time) {
     return std::sin(3.1 * time) + std::sin(5.9 * time + 1) + std::sin(8.3 * time + 2);
@@ -64,7 +65,8 @@ struct ShakenDuffing {
     double v = 0;
     double earlier_kicks = 0;
     const auto drive = [&](double time) {
-      return (gain != 0 ? gain * input(time) : 0) - stiffness * q - hardening * q * q * q;
+      return (gain != 0 ? gain * input(time) : 0) - stiffness * q - hardening * q * q * q -
+             std::copysign(friction, v);
     };
     for (greyfit::Index sample = -settling; sample < samples; ++sample) {
       const double time = static_cast<double>(sample) * interval;

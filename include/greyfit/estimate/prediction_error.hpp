@@ -35,15 +35,17 @@ struct PredictionError {
 
   /// Fits the free parameters and the noise.
   /// @throws InvalidArgument if an option or parameter is malformed, too little was measured, or
-  /// the problem has what a filter cannot honour: events, delays, or Residual::log_ratio.
+  /// the problem has what a filter cannot honour: events, limits, delays, Integrator::radau or
+  /// Residual::log_ratio.
   /// @throws EvaluationError if the filter blows up at the start.
   template <OdeSystem System>
   [[nodiscard]] FilterEstimate estimate(const Problem<OdeModel<System>>& problem) const {
     return estimate(detail::erase_type(problem.model()), problem, problem.experiments());
   }
 
-  /// The posterior for Metropolis, started at a fit that was made with these options. The initial
-  /// states are integrated out, and the sizes of the noise have flat priors until you set others.
+  /// The posterior for Metropolis, started at a fit that was made with these options. What that
+  /// held fixed stays so. The initial states are integrated out, and the sizes of the noise have
+  /// flat priors until you set others.
   /// @throws Error as estimate() does, and InvalidArgument if the fit lacks a parameter.
   template <OdeSystem System>
   [[nodiscard]] Density density(const Problem<OdeModel<System>>& problem,

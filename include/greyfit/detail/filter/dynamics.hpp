@@ -210,7 +210,8 @@ struct ErasedOdeModel {
   Index outputs = 0;
 
   /// Makes the Dynamics for the model's values, with the slots that are to be variables.
-  std::function<std::unique_ptr<Dynamics>(std::span<const double>, std::vector<Index>)> dynamics;
+  std::function<std::unique_ptr<Dynamics>(std::span<const double>, const std::vector<Index>&)>
+      dynamics;
 
   /// Throws InvalidArgument if the model cannot be run along an experiment.
   std::function<void(const Experiment&)> check;
@@ -220,7 +221,20 @@ struct ErasedOdeModel {
 
 /// Refuses a model that does more than its `derivative()` and `output()` say.
 template <OdeSystem System>
-void require_filterable(const OdeModel<System>& /*model*/, std::span<const double> /*values*/) {}
+[[nodiscard]] std::unique_ptr<Dynamics> dynamics_of(const OdeModel<System>& model,
+                                                    std::span<const double> values,
+                                                    const std::vector<Index>& variables) {
+  require(model.integration().integrator != Integrator::radau,
+          "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
+  if constexpr (SometimesSmooth<System>) {
+    if (model.smooth(values)) {
+      return std::make_unique<SystemDynamics<System>>(model.system(), values, variables);
+    }
+  }
+  fail(
+      "a Kalman filter cannot follow a system with events, limits or delays; round off its "
+      "switches and shift its inputs, or use LeastSquares");
+}
 
 template <OdeSystem System>
 [[nodiscard]] ErasedOdeModel erase_type(const OdeModel<System>& model) {
@@ -229,10 +243,8 @@ template <OdeSystem System>
           .states = System::states,
           .outputs = model.outputs(),
           .dynamics =
-              [model](std::span<const double> values, std::vector<Index> variables) {
-                require_filterable(model, values);
-                return std::make_unique<SystemDynamics<System>>(model.system(), values,
-                                                                std::move(variables));
+              [model](std::span<const double> values, const std::vector<Index>& variables) {
+                return dynamics_of(model, values, variables);
               },
           .check = [model](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
 }

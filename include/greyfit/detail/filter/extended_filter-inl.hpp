@@ -73,7 +73,7 @@ GREYFIT_INLINE ExtendedFilter::ExtendedFilter(const ErasedOdeModel& model,
     sd[k] = parameter.sd;
     intensities_[k] = parameter.drift * parameter.drift;
   }
-  dynamics_ = model.dynamics(as_span(values.model), std::move(slots));
+  dynamics_ = model.dynamics(as_span(values.model), slots);
   belief = {{mean, sd}, {sd.cwiseAbs2(), 3 * size, smoothing ? size : 0}};
   flow_.resize(3 * states_);
   flow_slopes_.resize(size, 3 * states_);

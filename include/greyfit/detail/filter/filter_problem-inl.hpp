@@ -33,7 +33,7 @@ GREYFIT_INLINE FilterProblem::FilterProblem(ErasedOdeModel model, Objective obje
   for (Index run = 0; run < given_.experiment_count(); ++run) {
     const Measurements& data = given_.measurements(run);
     records_->emplace_back(model_, experiments[run], data.label, data.noise_factors);
-    prepared_.push_back({.values = starting_values(run)});
+    prepared_.push_back({.values = starting_values(run), .steps = 0});
   }
   noise_.resize(disturbances_.size() + model_.outputs);
   units_.resize(std::ssize(noise_));
@@ -136,8 +136,16 @@ GREYFIT_INLINE void FilterProblem::start_process_noise() {
   constexpr Index rough_steps = 8;  // Stable for any motion that the samples resolve.
   Eigen::VectorXd sizes = Eigen::VectorXd::Zero(model_.states);
   for (Index run = 0; run < given_.experiment_count(); ++run) {
-    static_cast<void>(affordable_steps(model_, record(run)));
-    const Index steps = std::max(model_.integration.steps_per_sample, rough_steps);
+    static_cast<void>(affordable_steps(model_, record(run)));  // Refuses a stray time stamp.
+    std::vector<Cubic> cubics;
+    FilterValues known = prepared_[run].values;
+    known.initial_sd.setZero();
+    const double interval = record(run).interval;
+    const double stable =
+        interval * ExtendedFilter(model_, known, interval).fastest_rate(record(run).at(0, cubics));
+    const Index steps =
+        std::max({model_.integration.steps_per_sample, rough_steps,
+                  static_cast<Index>(std::fmin(stable, double{most_filter_steps}))});
     const MotionScales scales = motion_scales(model_, record(run), prepared_[run].values, steps);
     sizes = sizes.cwiseMax(share / std::sqrt(scales.time) * scales.changes);
   }
@@ -172,7 +180,15 @@ GREYFIT_INLINE void FilterProblem::prepare(Index run, std::span<const double> un
                                            double allowed_distance) {
   FilterValues now = values(run, unknowns);
   now.initial_sd = starting_values(run).initial_sd;
-  prepared_[run] = prepare_filter(model_, record(run), now, allowed_distance, initial_bounds(run));
+  try {
+    prepared_[run] =
+        prepare_filter(model_, record(run), now, allowed_distance, initial_bounds(run));
+  } catch (const EvaluationError&) {
+    if (prepared_[run].steps == 0) {
+      throw;
+    }
+    prepared_[run].accurate = false;  // The last choice still runs, but nothing vouches for it.
+  }
 }
 
 }  // namespace greyfit::detail

@@ -39,6 +39,7 @@ class FilterProblem {
   [[nodiscard]] const Parameter& initial_state(Index run, Index state) const;
 
   /// Chooses an experiment's initial prior and its steps anew, for these unknowns.
+  /// @throws EvaluationError if the filter blows up, and there is no earlier choice to keep.
   void prepare(Index run, std::span<const double> unknowns, double allowed_distance);
 
   [[nodiscard]] FilterValues values(Index run, std::span<const double> unknowns) const;

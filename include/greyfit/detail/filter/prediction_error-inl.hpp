@@ -29,6 +29,7 @@ class PredictionErrorSearch {
     constexpr double closely = 0.01;
     constexpr Index round_iterations = 40;
     constexpr int rough_rounds = 4;
+    constexpr Index short_way = 5;          // Iterations. After more, other steps may be needed.
     constexpr double rough_distance = 0.1;  // For each measurement, in its sds.
     const double count =
         problem_.given().observations().sum() / static_cast<double>(objective_.experiment_count());
@@ -38,14 +39,19 @@ class PredictionErrorSearch {
               round == 0 ? options_.starts : 1);
     }
     prepare(negligible_distance);
+    const Index roughly = fit_.iterations;
     descend(Differences::forward, closely, 2 * round_iterations);
+    if (fit_.iterations - roughly > short_way) {
+      prepare(negligible_distance);
+    }
     descend(Differences::central, 2 * closely, options_.max_iterations);
     return std::move(fit_);
   }
 
  private:
   void prepare(double allowed_distance) {
-    for (Index run = 0; run < objective_.experiment_count(); ++run) {
+    for (Index run = 0; run < objective_.experiment_count() && fit_.status != Status::cancelled;
+         ++run) {
       problem_.prepare(run, as_span(objective_.model_values(objective_.values(), run)),
                        allowed_distance);
     }
@@ -98,6 +104,11 @@ GREYFIT_INLINE Density PredictionError::density(const detail::ErasedOdeModel& mo
                                                 const Estimate& fit) const {
   Objective started = objective;
   started.start_from(fit);
+  for (const Parameter& parameter : objective.parameters()) {
+    if (const ParameterEstimate& found = fit[parameter.name]; found.fixed) {
+      started.fix(parameter.name, found.value);
+    }
+  }
   detail::FilterProblem problem(model, started, experiments, disturbances);
   const detail::ScoringObjective layout(problem, detail::Differences::forward);
   std::vector<Parameter> parameters = layout.parameters();
