@@ -149,4 +149,20 @@ TEST_CASE("Spectra refuse records that they cannot use") {
   CHECK_THROWS_WITH(estimate_frf(record), Says("row 8"));
 }
 
+TEST_CASE("A hit whose times were stored in single precision is accepted") {
+  Experiment hit{.axis = Eigen::VectorXd(16384),
+                 .inputs = Eigen::MatrixXd::Zero(16384, 1),
+                 .outputs = Eigen::MatrixXd::Zero(16384, 1)};
+  const bool summed = GENERATE(false, true);
+  float clock = 0;
+  for (Index n = 0; n < hit.samples(); ++n, clock += 1.0F / 5120) {
+    hit.axis[n] = summed ? clock : static_cast<float>(static_cast<double>(n) / 5120);
+  }
+  hit.inputs(10) = 2;
+  hit.outputs(10) = 6;
+  const MeasuredFrf frf = impact_frf({hit});
+  CHECK_THAT(frf.frequency_hz[1], WithinRel(0.3125, 1e-7));
+  CHECK_THAT(frf.values[100].real(), WithinRel(3, 1e-12));
+}
+
 }  // namespace frf_test

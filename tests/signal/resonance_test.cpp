@@ -86,4 +86,33 @@ TEST_CASE("A response with no peak in its band is a clear error") {
   CHECK_THROWS_WITH(find_resonances(response), Says("must rise"));
 }
 
+TEST_CASE("A hump between antiresonances is no resonance") {
+  FrequencyResponse response = measure(0.01);
+  const bool conjugated = GENERATE(false, true);
+  for (Index line = 0; line < response.values.size(); ++line) {
+    const double hz = response.frequency_hz[line];
+    response.values[line] *=
+        Line(1 - std::pow(hz / 300, 2), -0.01) * Line(1 - std::pow(hz / 400, 2), -0.01);
+  }
+  response.values.imag() *= conjugated ? -1 : 1;
+  const std::vector<Resonance> found = find_resonances(response);
+  REQUIRE(found.size() == 2);
+  CHECK_THAT(found[0].damping_ratio, WithinRel(conjugated ? -0.01 : 0.01, 0.01));
+  CHECK_THAT(found[1].frequency_hz, WithinRel(610.0, 1e-3));
+}
+
+TEST_CASE("A peak that no pole fits is reported as such") {
+  FrequencyResponse response = measure(0.01);
+  Random random(1);
+  for (Index line = 110; line <= 130; ++line) {
+    response.values[line] *= std::polar(1.0, random.uniform(-3, 3));
+  }
+  const std::vector<Resonance> found = find_resonances(response);
+  REQUIRE(found.size() == 2);
+  CHECK((!found[0].fitted && found[1].fitted));
+  CHECK(found[0].frequency_hz == 120);
+  CHECK(std::isnan(found[0].damping_ratio));
+  CHECK_THROWS_WITH(frf_features(response), Says("no pole fits the first peak"));
+}
+
 }  // namespace resonance_test

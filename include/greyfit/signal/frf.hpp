@@ -7,16 +7,11 @@
 /// input has a negative phase.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <complex>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "greyfit/core/frequency_response.hpp"
 #include "greyfit/core/warning.hpp"
-#include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/signal/sampling.hpp"
 #include "greyfit/signal/spectrum.hpp"
 
@@ -55,145 +50,23 @@ struct ImpactOptions {
   double decay_rate = 0;
 };
 
-namespace detail {
-
-[[nodiscard]] inline MeasuredFrf ratio_of_spectra(const CrossSpectra& spectra,
-                                                  FrfEstimator estimator, ResponseKind kind,
-                                                  const std::string& name) {
-  const Index lines = spectra.cross.size();
-  const double greatest = spectra.input_power.maxCoeff();
-  require(greatest > 0, "the input is constant, so there is no frequency response");
-  MeasuredFrf frf{{.frequency_hz = spectra.frequency_hz, .kind = kind, .name = name}};
-  frf.values.setConstant(lines, missing);
-  frf.coherence.setConstant(lines, missing);
-  frf.averages = spectra.averages;
-  for (Index line = 0; line < lines; ++line) {
-    const double input = spectra.input_power[line];
-    const double output = spectra.output_power[line];
-    const std::complex<double> cross = spectra.cross[line];
-    if (input > 1e-26 * greatest) {
-      const bool by_input = estimator == FrfEstimator::h1 || output == 0;
-      frf.values[line] = by_input ? cross / input : output / std::conj(cross);
-      if (spectra.averages > 1 && output > 0) {
-        frf.coherence[line] = std::min(std::norm(cross) / (input * output), 1.0);
-      }
-    }
-  }
-  return frf;
-}
-
-/// Checks that a record has one input and one output, and returns its sample interval.
-[[nodiscard]] inline double frf_interval(const Experiment& record, Index position) {
-  const std::string label = label_of(record, position);
-  check_experiment(record, label);
-  require(record.inputs.cols() == 1 && record.outputs.cols() == 1, label, " has ",
-          record.inputs.cols(), " inputs and ", record.outputs.cols(),
-          " outputs; a frequency response needs one of each");
-  require_gapless(record.outputs, "take the spectrum of");
-  return sample_interval(record.axis);
-}
-
-/// Whether the force, once it has died down, again reaches a tenth of its peak.
-[[nodiscard]] inline bool has_second_hit(const Eigen::VectorXd& force, Index peak) {
-  const Eigen::VectorXd share = force / force[peak];
-  Index first = peak;
-  Index end = peak;
-  while (first > 0 && share[first] > 0.03) {
-    --first;
-  }
-  while (end < share.size() && share[end] > 0.03) {
-    ++end;
-  }
-  const auto is_hit = [](double value) { return value > 0.1; };
-  return std::any_of(share.begin(), share.begin() + first, is_hit) ||
-         std::any_of(share.begin() + end, share.end(), is_hit);
-}
-
-/// Adds one hit, without the offsets of its sensors.
-inline void add_impact(const Experiment& hit, const std::string& label, double interval,
-                       const ImpactOptions& options, SpectrumAverage& average,
-                       std::vector<Warning>& warnings) {
-  const Index samples = hit.samples();
-  const Index tail = std::max<Index>(samples / 10, 1);
-  Eigen::VectorXd force = hit.inputs.col(0).array() - middle_value(hit.inputs);
-  Eigen::VectorXd response = hit.outputs.col(0).array() - middle_value(hit.outputs);
-  Index peak = 0;
-  force.cwiseAbs().maxCoeff(&peak);
-  if (has_second_hit(force, peak)) {
-    warnings.push_back({"double_hit", label + " holds more than one hit, which leaves notches in "
-                                              "the force's spectrum; repeat it, or at least use "
-                                              "no force_window"});
-  }
-  for (Index n = 0; n < samples; ++n) {
-    const double elapsed = static_cast<double>(n - peak) * interval;
-    const double decay = std::exp(-options.decay_rate * static_cast<double>(n) * interval);
-    force[n] *= elapsed <= options.force_window ? decay : 0;
-    response[n] *= decay;
-  }
-  const double left = response.tail(tail).norm() / std::sqrt(static_cast<double>(tail));
-  if (left > 0.02 * response.cwiseAbs().maxCoeff()) {
-    warnings.push_back({"leakage", "the response of " + label +
-                                       " has not died away by its end, which blunts the peaks; "
-                                       "record for longer, or set a decay_rate"});
-  }
-  average.add(force, response);
-}
-
-}  // namespace detail
-
 /// The response of a record's one output to its one input, with the axis in s.
 /// @throws InvalidArgument as sample_interval() and cross_spectra(), or if the input is constant.
-[[nodiscard]] inline MeasuredFrf estimate_frf(const Experiment& record,
-                                              const FrfOptions& options = {}) {
-  const double interval = detail::frf_interval(record, 0);
-  return detail::ratio_of_spectra(
-      cross_spectra(record.inputs, record.outputs, interval, options.welch), options.estimator,
-      options.kind, record.name);
-}
+[[nodiscard]] MeasuredFrf estimate_frf(const Experiment& record, const FrfOptions& options = {});
 
 /// The response averaged over hammer hits, each a record with the force as its input.
 /// @throws InvalidArgument if there is none, if they differ in length or rate, if an option is
 /// negative, or as sample_interval().
-[[nodiscard]] inline MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
-                                            const ImpactOptions& options = {}) {
-  detail::require(!hits.empty(), "an impact test needs at least one hit");
-  detail::require(
-      options.force_window > 0 && options.decay_rate >= 0 && options.decay_rate < infinity,
-      "the force window must be positive, and the decay rate 0 or more");
-  const Index samples = hits.front().samples();
-  const double interval = detail::frf_interval(hits.front(), 0);
-  detail::SpectrumAverage average(samples, interval, static_cast<double>(samples));
-  std::vector<Warning> warnings;
-  for (Index i = 0; i < std::ssize(hits); ++i) {
-    const std::string label = detail::label_of(hits[i], i);
-    detail::require(hits[i].samples() == samples &&
-                        std::abs(detail::frf_interval(hits[i], i) / interval - 1) < 1e-4,
-                    label, " differs from the first hit in length or sample rate");
-    detail::add_impact(hits[i], label, interval, options, average, warnings);
-  }
-  MeasuredFrf frf =
-      detail::ratio_of_spectra(average.mean(), options.estimator, options.kind, hits.front().name);
-  frf.warnings = std::move(warnings);
-  return frf;
-}
+[[nodiscard]] MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
+                                     const ImpactOptions& options = {});
 
 /// The frequency response assurance criterion |a* b|^2 / (|a|^2 |b|^2): 1 if two responses differ
 /// only by a factor. Lines that either lacks are left out.
 /// @throws InvalidArgument if the lengths differ.
-[[nodiscard]] inline double frac(const Eigen::VectorXcd& first, const Eigen::VectorXcd& second) {
-  detail::require(first.size() == second.size(), "cannot compare responses of ", first.size(),
-                  " and ", second.size(), " lines");
-  std::complex<double> product = 0;
-  double first_norm = 0;
-  double second_norm = 0;
-  for (Index line = 0; line < first.size(); ++line) {
-    if (std::isfinite(std::norm(first[line]) + std::norm(second[line]))) {
-      product += std::conj(first[line]) * second[line];
-      first_norm += std::norm(first[line]);
-      second_norm += std::norm(second[line]);
-    }
-  }
-  return std::norm(product) / (first_norm * second_norm);
-}
+[[nodiscard]] double frac(const Eigen::VectorXcd& first, const Eigen::VectorXcd& second);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/signal/frf-inl.hpp"
+#endif
