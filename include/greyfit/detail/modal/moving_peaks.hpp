@@ -1,0 +1,223 @@
+/// @file
+/// Peaks that move a little from curve to curve, as they do when a sensor roves, a clamp settles or
+/// the hits differ in strength. Common poles follow such a peak by splitting into several. Here
+/// each curve gets its own pole for it, and split poles are joined wherever that fits as well.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/modal/order_search.hpp"
+
+namespace greyfit::detail {
+
+/// Each curve's fit. All have the same number of poles, in the same order.
+struct CurvePoles {
+  std::vector<FittedPoles> curves{};
+  std::vector<bool> moving{};  ///< Whether a pole differs between the curves.
+
+  [[nodiscard]] Index poles() const { return std::ssize(moving); }
+  [[nodiscard]] Pole pole(std::size_t k, Index m) const { return curves[k].poles[m]; }
+  [[nodiscard]] const Projection& fit(std::size_t k) const { return curves[k].curves.front(); }
+};
+
+/// The mean of values with known variances, and the variance between them beyond those
+/// (DerSimonian and Laird, 1986).
+struct Scatter {
+  double mean = 0;
+  double between = 0;
+  double chi_squared = 0;  ///< About the mean, if there were no such variance.
+
+  Scatter(const Eigen::ArrayXd& values, const Eigen::ArrayXd& variances) {
+    const Eigen::ArrayXd weights = variances.inverse();
+    const double total = weights.sum();
+    chi_squared = (weights * (values - (weights * values).sum() / total).square()).sum();
+    const double excess = chi_squared - static_cast<double>(values.size() - 1);
+    between = excess > 0 ? excess / (total - weights.square().sum() / total) : 0;
+    mean = (values / (variances + between)).sum() / (1 / (variances + between)).sum();
+  }
+};
+
+/// Where each curve by itself would put the real (`part` 0) or imaginary part of a pole.
+[[nodiscard]] inline Scatter scatter_of(std::span<const Curve> curves, const CurvePoles& fits,
+                                        Index m, Index part) {
+  constexpr double least_visible = 50;  // With less evidence, a curve's own pole follows the noise.
+  std::vector<double> values;
+  std::vector<double> variances;
+  for (std::size_t k = 0; k < curves.size(); ++k) {
+    const Pole pole = fits.pole(k, m);
+    const PoleModel model = fits.fit(k).model();
+    const double inflation = inflation_near(curves[k], pole);
+    const double curvature = model.normal(2 * m + part, 2 * m + part);
+    if (fits.fit(k).evidence(m) > least_visible * inflation && curvature > 0) {
+      const double step = fits.moving[m] ? 0 : -model.gradient[2 * m + part] / curvature;
+      values.push_back((part == 0 ? pole.real() : pole.imag()) + step);
+      variances.push_back(inflation / curvature);
+    }
+  }
+  if (values.empty()) {
+    values = {part == 0 ? fits.pole(0, m).real() : fits.pole(0, m).imag()};
+    variances = {1};
+  }
+  return {as_vector(values), as_vector(variances)};
+}
+
+struct SmearedPeak {
+  double centre = 0;
+  double spread = 0;
+};
+
+/// A peak that moved between the averages of one curve is no longer that of a pole. If the fit
+/// misses much of it, this gives the mean and sd of its power along the axis.
+[[nodiscard]] inline std::optional<SmearedPeak> smeared_peak(std::span<const Curve> curves,
+                                                             const CurvePoles& fits, Index m) {
+  constexpr double widths = 4;       // They hold 84% of a pole's power.
+  constexpr double least_lines = 6;  // On each side, for a pole that is narrower than a line.
+  constexpr double missed = 0.2;     // Of the peak's power.
+  constexpr double clear = 10;       // Times the residual power beside the peak, which is noise.
+  constexpr double spoilt = 10;      // A line so incoherent is expected to be missed.
+  Eigen::Array3d moments = Eigen::Array3d::Zero();
+  double within = 0;
+  double beside = 0;
+  for (std::size_t k = 0; k < curves.size(); ++k) {
+    const Curve& curve = curves[k];
+    const Pole pole = fits.pole(k, m);
+    const std::complex<double> residue = residue_of(fits.fit(k).coefficients(), m);
+    const double reach =
+        std::max(widths * half_width_of(pole), least_lines * curve.spacing_at(pole.imag()));
+    const Index end = curve.lines_below(pole.imag() + 2 * reach);
+    for (Index line = curve.lines_below(pole.imag() - 2 * reach); line < end; ++line) {
+      const double x = curve.x[line];
+      const bool inside = std::abs(x - pole.imag()) < reach;
+      (inside ? within : beside) +=
+          curve.incoherence[line] < spoilt ? std::norm(curve.residuals[line]) : 0;
+      if (inside) {
+        moments += std::norm(curve.residuals[line] + residue / (Pole(0, x) - pole)) *
+                   Eigen::Array3d(1, x, x * x);
+      }
+    }
+  }
+  if (!(within > missed * moments[0] && within > clear * beside)) {
+    return std::nullopt;
+  }
+  moments /= moments[0];
+  return SmearedPeak{moments[1], std::sqrt(std::max(moments[2] - moments[1] * moments[1], 0.0))};
+}
+
+class MovingPeaks {
+ public:
+  MovingPeaks(std::vector<Curve>& curves, const OrderSearch& search)
+      : curves_(curves), search_(search) {
+    const FittedPoles& common = search.fit();
+    fits_.moving.resize(common.poles.size());
+    for (const Projection& curve : common.curves) {
+      fits_.curves.push_back({common.poles, {curve}});
+    }
+  }
+
+  /// Joins no poles once only `least_modes` modes are left.
+  [[nodiscard]] CurvePoles run(Index least_modes) && {
+    if (curves_.size() < 2) {
+      return std::move(fits_);
+    }
+    const Poles& common = search_.fit().poles;
+    spare_ = std::ranges::count_if(common, [&](Pole pole) { return search_.is_mode(pole); }) -
+             least_modes;
+    for (Index end = std::ssize(common), first = 0; end > 0; end = first) {
+      first = end - 1;
+      while (first > 0 && are_close(common[first - 1], common[first])) {
+        --first;
+      }
+      join(first, end);
+    }
+    std::vector<bool> moving = fits_.moving;
+    for (Index m = 0; m < fits_.poles(); ++m) {
+      moving[m] =
+          moving[m] || (search_.is_mode(fits_.pole(0, m)) && (search_.distorted() || differs(m)));
+    }
+    fits_.moving = moving;
+    if (std::ranges::count(moving, true) > 0) {
+      settle(search_.distorted() ? Weighing::peaks : Weighing::close);
+      settle(Weighing::close);
+    }
+    return std::move(fits_);
+  }
+
+ private:
+  /// Whether two poles could be one peak that moves.
+  [[nodiscard]] bool are_close(Pole lower, Pole upper) const {
+    constexpr double greatest_shift = 0.01;  // Of the frequency; or a bandwidth, if that is more.
+    return search_.is_mode(lower) && search_.is_mode(upper) &&
+           upper.imag() - lower.imag() <
+               std::max(greatest_shift * lower.imag(), half_width_of(lower + upper));
+  }
+
+  [[nodiscard]] bool differs(Index m) const {
+    constexpr double surprise = 7;  // Chance does it to one mode in a thousand, at most.
+    return scatter_of(curves_, fits_, m, 1).chi_squared >
+           chi_squared_bound(static_cast<double>(curves_.size() - 1), surprise);
+  }
+
+  [[nodiscard]] FittedPoles own_fit(std::size_t k, const Poles& start,
+                                    std::vector<bool> free) const {
+    free.flip();
+    return fit_poles(std::span(curves_).subspan(k, 1), start,
+                     {.limits = search_.limits(), .least_gain = 0.1, .held = std::move(free)});
+  }
+
+  /// Takes one pole after another out of a cluster, for as long as own poles make up for it.
+  void join(Index first, Index end) {
+    // An own pole and its residue are four numbers for each curve.
+    const double chance = least_evidence(2 * curves_.size(), curves_.front().size());
+    for (; end - first > 1 && spare_ > 0; --end, --spare_) {
+      CurvePoles trial{.moving = fits_.moving};
+      trial.moving.erase(trial.moving.begin() + first);
+      std::fill(trial.moving.begin() + first, trial.moving.begin() + end - 1, true);
+      std::vector<bool> cluster(trial.moving.size());
+      std::fill(cluster.begin() + first, cluster.begin() + end - 1, true);
+      double loss = 0;
+      for (std::size_t k = 0; k < curves_.size(); ++k) {
+        FittedPoles& own =
+            trial.curves.emplace_back(own_fit(k, without_weakest(k, first, end), cluster));
+        loss += (own.curves.front().model().cost - fits_.fit(k).model().cost) /
+                inflation_near(curves_[k], own.poles[first]);
+      }
+      if (loss > chance) {
+        return;
+      }
+      fits_ = std::move(trial);
+    }
+  }
+
+  [[nodiscard]] Poles without_weakest(std::size_t k, Index first, Index end) const {
+    Poles poles = fits_.curves[k].poles;
+    Index weakest = first;
+    for (Index m = first; m < end; ++m) {
+      weakest = fits_.fit(k).evidence(m) < fits_.fit(k).evidence(weakest) ? m : weakest;
+    }
+    poles.erase(poles.begin() + weakest);
+    std::sort(poles.begin() + first, poles.begin() + end - 1,
+              [](Pole a, Pole b) { return a.imag() < b.imag(); });
+    return poles;
+  }
+
+  /// Fits each curve by itself, then weighs its lines for what follows.
+  void settle(Weighing weighing) {
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      FittedPoles& own = fits_.curves[k] = own_fit(k, fits_.curves[k].poles, fits_.moving);
+      set_residuals(curves_[k], own.poles, own.curves.front());
+      reweigh(curves_[k], weighing);
+    }
+  }
+
+  std::vector<Curve>& curves_;
+  const OrderSearch& search_;
+  CurvePoles fits_;
+  Index spare_ = 0;
+};
+
+}  // namespace greyfit::detail
