@@ -1,7 +1,5 @@
 // How narrow a method's prediction is, and whether it covers specimens that it has not seen.
-#include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 
 #include "study.hpp"
@@ -15,7 +13,7 @@ constexpr Index envelope_draws = 2000;
 Eigen::MatrixXcd respond(const Context& context, const Eigen::VectorXd& values,
                          const greyfit::ComplexExperiment& lines, Index curves) {
   Eigen::MatrixXcd response;
-  context.model.predict(greyfit::detail::as_span(values), lines, response);
+  context.model.predict({values.data(), static_cast<std::size_t>(values.size())}, lines, response);
   response.resize(lines.samples() / curves, curves);
   return response;
 }
@@ -31,60 +29,6 @@ Bands bands_of(const Eigen::MatrixXd& draws, double probability, const Context& 
     return sampler.propagate(response, draws);
   };
   return {propagate(decibels), propagate(degrees)};
-}
-
-// At most 600 lines, spread over all curves.
-greyfit::ComplexExperiment some_lines(const Specimen& specimen) {
-  greyfit::ComplexExperiment lines = lines_of(specimen);
-  const Index count = std::min<Index>(lines.samples(), 600);
-  for (Index i = 0; i < count; ++i) {
-    const Index row = i * lines.samples() / count;
-    lines.axis[i] = lines.axis[row];
-    lines.inputs(i) = lines.inputs(row);
-    lines.outputs(i) = lines.outputs(row);
-  }
-  return lines.segment(0, count);
-}
-
-// The 95% band of a measurement: the spread and the noise add in quadrature.
-greyfit::Band widened(const greyfit::Prediction& prediction, double relative_sd) {
-  const double noise = 1.96 * 20 / std::numbers::ln10 * relative_sd;
-  greyfit::Band band = prediction.band;
-  for (Index i = 0; i < band.lower.size(); ++i) {
-    const double middle = prediction.median(i);
-    band.lower(i) = middle - std::hypot(band.lower(i) - middle, noise);
-    band.upper(i) = middle + std::hypot(band.upper(i) - middle, noise);
-  }
-  return band;
-}
-
-// Adds each held-out specimen's coverage to `sum`.
-void add_coverage(const Eigen::MatrixXd& draws, const std::vector<Specimen>& held_out,
-                  const Context& context, Coverage& sum) {
-  greyfit::ComplexExperiment lines;
-  greyfit::Prediction prediction;
-  for (const Specimen& specimen : held_out) {
-    const greyfit::ComplexExperiment previous = std::exchange(lines, some_lines(specimen));
-    if (lines.samples() != previous.samples() || lines.axis != previous.axis ||
-        lines.inputs != previous.inputs) {
-      const auto response = [&](const Eigen::VectorXd& values) {
-        return decibels(respond(context, values, lines, 1));
-      };
-      prediction = greyfit::MonteCarlo{.executor = context.executor}.propagate(response, draws);
-    }
-    const Eigen::MatrixXd measured = decibels(lines.outputs);
-    sum.plain += prediction.band.coverage(measured);
-    sum.with_noise += widened(prediction, relative_noise(specimen)).coverage(measured);
-  }
-}
-
-// Numbers the systems in the order in which they appear.
-std::map<std::string, Index> number_systems(const std::vector<Specimen>& specimens) {
-  std::map<std::string, Index> numbers;
-  for (const Specimen& specimen : specimens) {
-    numbers.emplace(specimen.system, std::ssize(numbers));
-  }
-  return numbers;
 }
 
 }  // namespace
@@ -108,19 +52,6 @@ Eigen::MatrixXd degrees(const Eigen::MatrixXcd& response) {
     }
   }
   return phase;
-}
-
-// The sd of the log magnitude, from the median size of its second differences. It needs no model.
-double relative_noise(const Specimen& specimen) {
-  std::vector<double> bends;
-  for (const Curve& curve : specimen.curves) {
-    const Eigen::VectorXcd& h = curve.response.values;
-    for (Index i = 1; i + 1 < h.size(); ++i) {
-      bends.push_back(std::abs(std::log(std::abs(h[i - 1] * h[i + 1]) / std::norm(h[i]))));
-    }
-  }
-  std::ranges::sort(bends);
-  return bends.empty() ? 0 : bends[bends.size() / 2] / (0.6745 * std::sqrt(6.0));
 }
 
 Bands prior_bands(const Context& context, const Grid& grid) {
@@ -168,41 +99,6 @@ Coverage coverage_of(const Outcome& outcome, const std::vector<Eigen::MatrixXd>&
   }
   const double share = sum / static_cast<double>(magnitudes.size());
   return {share, share};
-}
-
-// Five, or as many as there are systems; 0 if a fold would leave too few specimens to calibrate.
-Index fold_count(const std::vector<Specimen>& specimens) {
-  const std::map<std::string, Index> systems = number_systems(specimens);
-  const Index folds = std::min<Index>(std::ssize(systems), 5);
-  std::vector<Index> held_out(folds);
-  for (const Specimen& specimen : specimens) {
-    ++held_out[systems.at(specimen.system) % folds];
-  }
-  return std::ssize(specimens) - std::ranges::max(held_out) >= 2 ? folds : 0;
-}
-
-// Each system is left out once, and scored by a calibration on the other folds.
-Coverage cross_validate(const std::string& method, const Results& results, const Context& context) {
-  const std::map<std::string, Index> systems = number_systems(results.specimens);
-  Context brief = context;
-  brief.draws = std::min<Index>(context.draws, 8000);
-  Coverage sum{0, 0};
-  double count = 0;
-  for (Index fold = 0; fold < results.folds; ++fold) {
-    std::vector<Specimen> kept;
-    std::vector<Specimen> held_out;
-    for (const Specimen& specimen : results.specimens) {
-      (systems.at(specimen.system) % results.folds == fold ? held_out : kept).push_back(specimen);
-    }
-    const greyfit::Population estimate = calibrate(method, kept, brief);
-    if (estimate.draws.rows() == 0) {
-      return {};
-    }
-    add_coverage(greyfit::draw_parameters(context.model.parameters(), estimate, 1000, context.seed),
-                 held_out, context, sum);
-    count += static_cast<double>(held_out.size());
-  }
-  return count > 0 ? Coverage{sum.plain / count, sum.with_noise / count} : Coverage{};
 }
 
 }  // namespace study

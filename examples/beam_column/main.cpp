@@ -13,10 +13,10 @@ struct Options {
   Index draws = 50000;
   std::string settings;
   std::vector<std::string> fixes;
-  std::vector<std::string> loads;
-  std::vector<std::string> feature_sds;
+  std::vector<double> loads;
+  std::vector<double> feature_sds;
   greyfit::Interval band_hz;
-  std::string phase_unit;
+  greyfit::ResponseColumns columns;
   Index systems = 30;
   std::string export_path;
 };
@@ -37,26 +37,16 @@ void declare(support::Program& program, Options& options) {
                "The axial load of each response in a file that has no load column");
   program.option("--from HZ", options.band_hz.lower, "Leave out the lines below");
   program.option("--to HZ", options.band_hz.upper, "Leave out the lines above");
-  program.choice("--phase-unit UNIT", options.phase_unit,
-                 "Of a phase column whose heading does not say", {"deg", "rad"});
   program.list("--feature-sd STATIC,PEAK,RAD_PER_S", options.feature_sds,
                "The measurement sds for 'pooled'; estimated from the curves by default");
   program.option("--systems N", options.systems, "To simulate, each in two directions (30)");
-  program.option("--export FILE.csv", options.export_path, "Save the simulated responses");
+  program.output("--export FILE.csv", options.export_path, "Save the simulated responses");
   program.add_study_flags();
+  support::add_column_flags(program, options.columns);
   program.add_read_flags();
 }
 
-std::vector<double> numbers_in(const std::vector<std::string>& words) {
-  std::vector<double> numbers(words.size());
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    support::parse_word(words[i], numbers[i]);
-  }
-  return numbers;
-}
-
 void check(const Options& options, const support::Program& program) {
-  using greyfit::detail::require;
   require(options.draws >= 100, "--draws must be at least 100, not ", options.draws);
   require(options.systems > 0, "--systems must be positive, not ", options.systems);
   require(options.feature_sds.empty() || options.feature_sds.size() == 3,
@@ -72,8 +62,8 @@ void check(const Options& options, const support::Program& program) {
 std::vector<Specimen> get_specimens(const Options& options, const greyfit::BeamModel& model,
                                     support::Program& program) {
   if (!options.files.empty()) {
-    return read_specimens(
-        options.files, {numbers_in(options.loads), options.band_hz, options.phase_unit}, program);
+    return read_specimens(options.files, {options.loads, options.band_hz, options.columns},
+                          program);
   }
   const Grid grid{greyfit::BeamColumn::loads(), Eigen::VectorXd::LinSpaced(400, 1, 400)};
   std::vector<Specimen> specimens =
@@ -88,8 +78,9 @@ greyfit::BeamModel fastest_model(const greyfit::BeamModel& full, const Grid& gri
                                  support::Program& program) {
   const greyfit::Interval loads{grid.loads.minCoeff(), grid.loads.maxCoeff()};
   // A load beyond buckling is reported here, before any work is done.
-  static_cast<void>(greyfit::natural_modes(full.beam(greyfit::detail::values_of(full.parameters())),
-                                           1, loads.upper));
+  Eigen::VectorXd nominal(std::ssize(full.parameters()));
+  std::ranges::transform(full.parameters(), nominal.begin(), &greyfit::Parameter::value);
+  static_cast<void>(greyfit::natural_modes(full.beam(nominal), 1, loads.upper));
   try {
     return full.reduced({.highest_hz = grid.frequency_hz.maxCoeff(), .loads = loads});
   } catch (const greyfit::Error& error) {
@@ -102,7 +93,15 @@ Outcome true_population(const Results& results, const Context& context) {
   greyfit::Population truth;
   truth.draws =
       draw_population(context.model.parameters(), 20000, 1, greyfit::Random(context.seed, 1004));
-  greyfit::detail::set_moments(truth, context.model.parameters(), truth.draws);
+  for (const greyfit::Parameter& parameter : context.model.parameters()) {
+    const Eigen::ArrayXd values = truth.draws.col(std::ssize(truth.parameters));
+    const double mean = parameter.fixed ? parameter.value : values.mean();
+    truth.parameters.push_back({.name = parameter.name,
+                                .unit = parameter.unit,
+                                .value = mean,
+                                .sd = std::sqrt((values - mean).square().mean()),
+                                .fixed = parameter.fixed});
+  }
   return assess("true population", std::move(truth), results, context);
 }
 
@@ -113,20 +112,23 @@ void run_methods(const Options& options, const Context& context, Results& result
     fresh = fresh_magnitudes(context, results.grid);
     results.truth = true_population(results, context);
     results.truth->coverage = coverage_of(*results.truth, fresh);
-  } else {
-    results.folds = fold_count(results.specimens);
   }
   for (const std::string& method : options.methods) {
     if (method == "hierarchical" && results.specimens.size() == 1 && !program.given("--methods")) {
       program.warn({{"few_specimens", "left out, because it needs two specimens or more"}}, method);
       continue;
     }
+    const greyfit::BatchCalibration estimator = calibration(method, context);
     Outcome outcome =
-        assess(method, calibrate(method, results.specimens, context), results, context);
-    outcome.coverage =
-        fresh.empty() ? cross_validate(method, results, context) : coverage_of(outcome, fresh);
+        assess(method, estimator.estimate(context.model, results.specimens), results, context);
+    outcome.coverage = fresh.empty() ? estimator.cross_validate(context.model, results.specimens)
+                                     : coverage_of(outcome, fresh);
+    results.folds = outcome.coverage.folds;
     if (const std::optional<greyfit::Warning> warning = coverage_warning(outcome)) {
       outcome.estimate.warnings.push_back(*warning);
+      outcome.estimate.doubt(greyfit::Verdict::approximate,
+                             "its 95% band misses too many specimens that it has not seen",
+                             "measure more specimens before predicting with it");
     }
     program.note(outcome.estimate, method);
     results.methods.push_back(std::move(outcome));
@@ -153,13 +155,14 @@ void print(std::ostream& out, const Results& results, const Context& context) {
 
 void run(const Options& options, support::Program& program) {
   check(options, program);
-  const Settings settings = read_settings(options.settings, options.fixes);
+  const Settings settings = read_settings(options.settings, options.fixes, program);
   const greyfit::BeamModel full{settings.parameters, settings.rig};
   Results results{.specimens = get_specimens(options, full, program)};
   results.grid = grid_of(results.specimens);
   const Context context{.model = fastest_model(full, results.grid, program),
                         .draws = options.draws,
-                        .feature_sd = greyfit::detail::as_vector(numbers_in(options.feature_sds)),
+                        .feature_sd = Eigen::VectorXd::Map(options.feature_sds.data(),
+                                                           std::ssize(options.feature_sds)),
                         .seed = program.seed(),
                         .executor = program.executor(),
                         .progress = program.progress()};

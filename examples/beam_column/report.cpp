@@ -13,7 +13,6 @@ namespace {
 
 using greyfit::Plot;
 using greyfit::PlotStyle;
-using greyfit::detail::concat;
 using View = Eigen::MatrixXd (*)(const Eigen::MatrixXcd&);
 
 // The extremes of the curves measured within 2% of a load, interpolated at the grid's lines.
@@ -79,8 +78,8 @@ greyfit::Figure envelope_figure(const Outcome& outcome, const Results& results) 
   std::vector<Index> shown{0, loads.size() / 2, loads.size() - 1};
   shown.erase(std::unique(shown.begin(), shown.end()), shown.end());
   greyfit::Figure figure{.columns = static_cast<int>(shown.size())};
-  constexpr std::array labels{"dB re 1 strain/V", "less the median [dB]", "phase [°]",
-                              "less the median [°]"};
+  constexpr std::array labels{"dB re 1 strain/V", "less the median [dB]", "phase [\xC2\xB0]",
+                              "less the median [\xC2\xB0]"};
   for (int row = 0; row < 4; ++row) {
     for (const Index load : shown) {
       Plot plot = envelope_panel(outcome, results, load, row >= 2, row % 2 == 1);

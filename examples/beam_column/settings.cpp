@@ -1,6 +1,5 @@
 // The geometry, fixed values and prior bounds, as a JSON file overrides them.
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include "study.hpp"
@@ -8,11 +7,20 @@
 namespace study {
 namespace {
 
-using greyfit::detail::require;
-
 double number_in(const support::Json& value, const std::string& key) {
   require(value.is_number(), "'", key, "' must be a number, not ", value.dump());
   return value.get<double>();
+}
+
+greyfit::Parameter& named(Settings& settings, const std::string& name) {
+  const auto found = std::ranges::find(settings.parameters, name, &greyfit::Parameter::name);
+  std::string known;
+  for (const greyfit::Parameter& parameter : settings.parameters) {
+    known += (known.empty() ? "" : ", ") + parameter.name;
+  }
+  require(found != settings.parameters.end(), "there is no parameter '", name, "'; choose from ",
+          known);
+  return *found;
 }
 
 void override_parameter(greyfit::Parameter& parameter, const support::Json& changes) {
@@ -61,8 +69,7 @@ void override_settings(Settings& settings, const support::Json& changes) {
     if (key == "parameters") {
       require(value.is_object(), "'parameters' must be an object with a key for each name");
       for (const auto& [name, own] : value.items()) {
-        override_parameter(
-            settings.parameters[greyfit::detail::require_one(settings.parameters, name)], own);
+        override_parameter(named(settings, name), own);
       }
     } else if (key == "elements") {
       require(value.is_number_integer() && value <= 100000,
@@ -77,23 +84,21 @@ void override_settings(Settings& settings, const support::Json& changes) {
 
 }  // namespace
 
-Settings read_settings(const std::string& path, const std::vector<std::string>& fixes) {
+Settings read_settings(const std::string& path, const std::vector<std::string>& fixes,
+                       support::Program& program) {
   Settings settings;
   if (!path.empty()) {
-    std::ifstream file(path);
-    require<greyfit::FileError>(file.is_open(), "cannot open ", path);
+    const support::Json changes = program.read_json(path);
     try {
-      override_settings(settings, support::Json::parse(file));
-    } catch (const std::exception& error) {
-      greyfit::detail::fail<greyfit::FileError>(path, ": ", error.what());
+      override_settings(settings, changes);
+    } catch (const greyfit::InvalidArgument& error) {
+      throw greyfit::FileError(concat(path, ": ", error.what()));
     }
   }
   for (const std::string& fix : fixes) {
     const std::size_t equals = fix.find('=');
     require(equals != std::string::npos, "--fix takes NAME=VALUE, not '", fix, "'");
-    greyfit::Parameter& parameter =
-        settings
-            .parameters[greyfit::detail::require_one(settings.parameters, fix.substr(0, equals))];
+    greyfit::Parameter& parameter = named(settings, fix.substr(0, equals));
     support::parse_word(fix.substr(equals + 1), parameter.value);
     parameter.fixed = true;
   }
@@ -103,7 +108,7 @@ Settings read_settings(const std::string& path, const std::vector<std::string>& 
       parameter.upper = std::max(parameter.upper, parameter.value);
     }
   }
-  require(!greyfit::detail::free_indices(settings.parameters).empty(),
+  require(!std::ranges::all_of(settings.parameters, &greyfit::Parameter::fixed),
           "every parameter is fixed, so there is nothing to calibrate");
   return settings;
 }

@@ -13,11 +13,12 @@ constexpr Index directions_of_a_system = 2;
 // A parameter of a specimen that lies `score` standard deviations from the nominal one.
 double scattered(const greyfit::Parameter& parameter, Index position, double score) {
   constexpr std::array sds{15.0, 0.004, 0.08, 0.2, 2e-4, 1.5};
+  constexpr std::array log_normal{false, false, false, true, false, false};
   if (parameter.fixed) {
     return parameter.value;
   }
-  return parameter.name == "zeta_1" ? parameter.value * std::exp(sds[position] * score)
-                                    : parameter.value + sds[position] * score;
+  return log_normal[position] ? parameter.value * std::exp(sds[position] * score)
+                              : parameter.value + sds[position] * score;
 }
 
 }  // namespace
@@ -31,8 +32,8 @@ Eigen::MatrixXd draw_population(const std::vector<greyfit::Parameter>& parameter
       const greyfit::Parameter& parameter = parameters[k];
       bool inside = false;
       for (int attempt = 0; !inside; ++attempt) {
-        greyfit::detail::require(attempt < 10000, "the bounds of '", parameter.name,
-                                 "' are too narrow for the simulated scatter; widen them");
+        require(attempt < 10000, "the bounds of '", parameter.name,
+                "' are too narrow for the simulated scatter; widen them");
         const double shared = std::sqrt(0.8) * random.normal();
         inside = true;
         for (Index row = first; row < first + directions; ++row) {
@@ -61,21 +62,20 @@ std::vector<Specimen> simulate_specimens(const greyfit::BeamModel& model, const 
       for (std::complex<double>& line : response) {
         line *= 1.0 + 0.02 * std::complex<double>{random.normal(), random.normal()};
       }
-      specimen.curves.push_back(
-          {load,
-           {.frequency_hz = grid.frequency_hz,
-            .values = response,
-            .name = greyfit::detail::concat("specimen ", specimen.name, " at ", load, " N")}});
+      specimen.curves.push_back({load,
+                                 {.frequency_hz = grid.frequency_hz,
+                                  .values = response,
+                                  .name = concat("specimen ", specimen.name, " at ", load, " N")}});
     }
   }
   return specimens;
 }
 
 void export_specimens(const std::string& path, const std::vector<Specimen>& specimens) {
-  const Index count = lines_of(specimens.front()).samples();
+  const Index count = specimens.front().lines().samples();
   Eigen::MatrixXd table(count * std::ssize(specimens), 6);
   for (Index i = 0; i < std::ssize(specimens); ++i) {
-    const greyfit::ComplexExperiment lines = lines_of(specimens[i]);
+    const greyfit::ComplexExperiment lines = specimens[i].lines();
     for (Index row = 0; row < count; ++row) {
       const std::array cells{
           std::stod(specimens[i].name), lines.inputs(row),         lines.axis[row],

@@ -11,8 +11,6 @@ namespace study {
 namespace {
 
 using greyfit::Record;
-using greyfit::detail::concat;
-using greyfit::detail::require;
 
 // The text or number in the first row of a column.
 std::string first_label(const greyfit::Channel& channel) {
@@ -24,9 +22,7 @@ std::string first_label(const greyfit::Channel& channel) {
 class SpecimenReader {
  public:
   explicit SpecimenReader(const Reading& reading)
-      : loads_(reading.loads),
-        band_hz_(reading.band_hz),
-        columns_{.phase_unit = reading.phase_unit} {}
+      : loads_(reading.loads), band_hz_(reading.band_hz), columns_(reading.columns) {}
 
   // `prefix` keeps apart the names in several files.
   void add_file(const std::vector<Record>& records, const std::string& file,
@@ -111,13 +107,13 @@ class SpecimenReader {
     require(
         all.kind == greyfit::ResponseKind::other || all.kind == greyfit::ResponseKind::receptance,
         record.name, " holds ", to_string(all.kind), ", but this study needs strain for each ",
-        "volt; for other sensors, describe the beam in C++ (docs/beam.md)");
+        "volt; for other sensors, use the program beam (docs/beam.md)");
     if (all.kind == greyfit::ResponseKind::receptance) {
       note("unit",
            record.name + " is labelled as a receptance, but is taken as strain for each volt");
     }
     const bool micro = std::ranges::any_of(
-        std::array{"u", "µ", "μ", "micro"},
+        std::array{"u", "\xC2\xB5", "\xCE\xBC", "micro"},
         [&](const char* start) { return all.unit.starts_with(start) && all.unit.ends_with("/V"); });
     std::vector<Index> rows;
     for (Index row = 0; row < all.values.size(); ++row) {
@@ -162,33 +158,13 @@ std::vector<Specimen> read_specimens(const std::vector<std::string>& files, cons
   return reader.finish(program);
 }
 
-greyfit::ComplexExperiment lines_of(const Specimen& specimen) {
-  Index rows = 0;
-  for (const Curve& curve : specimen.curves) {
-    rows += curve.response.values.size();
-  }
-  greyfit::ComplexExperiment lines{.axis = Eigen::VectorXd(rows),
-                                   .inputs = Eigen::MatrixXd(rows, 1),
-                                   .outputs = Eigen::MatrixXcd(rows, 1),
-                                   .name = "specimen " + specimen.name};
-  Index row = 0;
-  for (const auto& [load, response] : specimen.curves) {
-    for (Index line = 0; line < response.values.size(); ++line, ++row) {
-      lines.axis[row] = response.frequency_hz[line];
-      lines.inputs(row) = load;
-      lines.outputs(row) = response.values[line];
-    }
-  }
-  return lines;
-}
-
 greyfit::ComplexExperiment lines_of(const Grid& grid) {
   Specimen blank;
   for (const double load : grid.loads) {
     blank.curves.push_back(
         {load, {grid.frequency_hz, Eigen::VectorXcd::Zero(grid.frequency_hz.size())}});
   }
-  return lines_of(blank);
+  return blank.lines();
 }
 
 // Up to six of the loads, with the least and the greatest, and 400 lines over the whole band.

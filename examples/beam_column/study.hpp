@@ -8,15 +8,18 @@
 
 #include "greyfit/analysis/envelope.hpp"
 #include "greyfit/analysis/sobol.hpp"
+#include "greyfit/beam/batch_calibration.hpp"
 #include "greyfit/beam/beam_column.hpp"
-#include "greyfit/core/frequency_response.hpp"
-#include "greyfit/estimate/population.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/report/html.hpp"
 #include "support/program.hpp"
+#include "support/responses.hpp"
 
 namespace study {
 
 using greyfit::Index;
+using support::concat;
+using support::require;
 
 // The beam and the prior.
 struct Settings {
@@ -24,24 +27,16 @@ struct Settings {
   std::vector<greyfit::Parameter> parameters = greyfit::BeamColumn::parameters();
 };
 
-// Strain for each volt, at one axial load.
-struct Curve {
-  double load = 0;
-  greyfit::FrequencyResponse response{};
-};
-
-// One direction of one beam. Specimens of one system are correlated, and are held out together.
-struct Specimen {
-  std::string name{};
-  std::string system{};
-  std::vector<Curve> curves{};
-};
+// The curves are in strain for each volt, and a specimen is one direction of one beam.
+using Curve = greyfit::BeamCurve;
+using Specimen = greyfit::BeamSpecimen;
+using Coverage = greyfit::BandCoverage;
 
 // What the files leave unsaid.
 struct Reading {
   std::vector<double> loads{};  // Of the responses in a file that has no load column.
   greyfit::Interval band_hz{};
-  std::string phase_unit{};
+  greyfit::ResponseColumns columns{};
 };
 
 // The loads and frequencies at which envelopes are compared.
@@ -66,11 +61,6 @@ struct Bands {
   greyfit::Prediction phase{};      // degrees
 };
 
-struct Coverage {
-  double plain = greyfit::missing;       // The share of unseen magnitudes inside the 95% band.
-  double with_noise = greyfit::missing;  // The same, with the band widened for their noise.
-};
-
 // A distribution of the parameters, and how well it predicts.
 struct Outcome {
   std::string name{};
@@ -92,12 +82,12 @@ struct Results {
 };
 
 // settings.cpp
-Settings read_settings(const std::string& path, const std::vector<std::string>& fixes);
+Settings read_settings(const std::string& path, const std::vector<std::string>& fixes,
+                       support::Program& program);
 
 // specimens.cpp
 std::vector<Specimen> read_specimens(const std::vector<std::string>& files, const Reading& reading,
                                      support::Program& program);
-greyfit::ComplexExperiment lines_of(const Specimen& specimen);
 greyfit::ComplexExperiment lines_of(const Grid& grid);
 Grid grid_of(const std::vector<Specimen>& specimens);
 
@@ -110,20 +100,16 @@ void export_specimens(const std::string& path, const std::vector<Specimen>& spec
 
 // methods.cpp
 greyfit::Sensitivity screen(const Context& context, const Grid& grid);
-greyfit::Population calibrate(const std::string& method, const std::vector<Specimen>& specimens,
-                              const Context& context);
+greyfit::BatchCalibration calibration(const std::string& method, const Context& context);
 
 // assessment.cpp
 Eigen::MatrixXd decibels(const Eigen::MatrixXcd& response);
 Eigen::MatrixXd degrees(const Eigen::MatrixXcd& response);
-double relative_noise(const Specimen& specimen);
 Bands prior_bands(const Context& context, const Grid& grid);
 Outcome assess(std::string name, greyfit::Population estimate, const Results& results,
                const Context& context);
 std::vector<Eigen::MatrixXd> fresh_magnitudes(const Context& context, const Grid& grid);
 Coverage coverage_of(const Outcome& outcome, const std::vector<Eigen::MatrixXd>& magnitudes);
-Index fold_count(const std::vector<Specimen>& specimens);
-Coverage cross_validate(const std::string& method, const Results& results, const Context& context);
 
 // tables.cpp
 std::string introduction(const Results& results);

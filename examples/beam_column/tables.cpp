@@ -1,5 +1,6 @@
 // The results as words, tables and JSON.
 #include <cmath>
+#include <iomanip>
 #include <map>
 
 #include "study.hpp"
@@ -8,16 +9,23 @@ namespace study {
 namespace {
 
 using greyfit::format_number;
-using greyfit::detail::concat;
+
+constexpr double least_coverage = 0.85;  // Sampling error seldom takes a true 95% band below this.
+constexpr double narrow_coverage = 0.9;  // Twice as many misses as the band allows.
+constexpr double wide_coverage = 0.985;  // A third as many.
+constexpr double weak_index = 0.05;      // The customary limit of a Sobol index in screening.
 
 constexpr std::array feature_names{"static gain", "peak", "first frequency"};
 
-std::string percent(double share) {
-  return std::isnan(share) ? "-" : greyfit::detail::with_decimals(100 * share, 1) + "%";
+std::string with_decimals(double value, int decimals) {
+  return concat(std::fixed, std::setprecision(decimals), value);
 }
 
-// Sampling error alone seldom takes a true 95% band below this.
-bool fails_to_cover(const Outcome& outcome) { return outcome.coverage.with_noise < 0.85; }
+std::string percent(double share) {
+  return std::isnan(share) ? "-" : with_decimals(100 * share, 1) + "%";
+}
+
+bool fails_to_cover(const Outcome& outcome) { return outcome.coverage.with_noise < least_coverage; }
 
 // The mean over the loads of a parameter's total index for one feature.
 double total_index(const Results& results, Index parameter, Index feature) {
@@ -113,9 +121,9 @@ greyfit::Table sensitivity_table(const Results& results) {
     for (Index feature = 0; feature < std::ssize(feature_names); ++feature) {
       const double index = total_index(results, k, feature);
       greatest = std::max(greatest, index);
-      row.push_back(std::isnan(index) ? "-" : greyfit::detail::with_decimals(index, 3));
+      row.push_back(std::isnan(index) ? "-" : with_decimals(index, 3));
     }
-    row.emplace_back(greatest < 0.05 ? "weak" : "");
+    row.emplace_back(greatest < weak_index ? "weak" : "");
   }
   return table;
 }
@@ -145,9 +153,9 @@ greyfit::Table comparison_table(const Results& results) {
   if (results.folds > 0) {
     table.header.emplace_back("with noise");
   }
-  table.header.emplace_back("verdict");
+  table.header.insert(table.header.end(), {"band", "verdict"});
   for (const Outcome* outcome : with_truth(results)) {
-    const auto [plain, with_noise] = outcome->coverage;
+    const auto [plain, with_noise, folds] = outcome->coverage;
     std::vector<std::string> row{outcome->name, percent(outcome->area_reduction),
                                  percent(outcome->phase_area_reduction), percent(plain)};
     if (results.folds > 0) {
@@ -155,12 +163,15 @@ greyfit::Table comparison_table(const Results& results) {
     }
     if (fails_to_cover(*outcome)) {
       row.emplace_back("FAILS TO COVER");
-    } else if (with_noise < 0.9) {
+    } else if (with_noise < narrow_coverage) {
       row.emplace_back("somewhat too narrow");
-    } else if (with_noise > 0.985) {
+    } else if (with_noise > wide_coverage) {
       row.emplace_back("wider than needed");
     } else {
       row.emplace_back(std::isnan(with_noise) ? "not checked" : "covers");
+    }
+    if (outcome->estimate.verdict != greyfit::Verdict::unknown) {
+      row.emplace_back(to_string(outcome->estimate.verdict));
     }
     table.rows.push_back(std::move(row));
   }

@@ -173,8 +173,8 @@ TEST_CASE("The state space is balanced and has the beam's frequency response") {
   column.sensors.insert(column.sensors.end(), {{0.1}, {0.1, Kind::velocity}});
   for (const auto& [beam, load] : {std::pair(column, 2500.0), std::pair(free_rod(), 0.0)}) {
     const StateSpace space = state_space(beam, load);
-    const Eigen::VectorXd across = detail::norms_of_rows(space.a);
-    const Eigen::VectorXd down = detail::norms_of_columns(space.a);
+    const Eigen::VectorXd across = space.a.rowwise().norm();
+    const Eigen::VectorXd down = space.a.colwise().norm();
     for (Index i = 4; i < down.size(); ++i) {  // The first four may be rigid.
       REQUIRE_THAT(across[i], WithinRel(down[i], 1e-12));
     }

@@ -3,6 +3,7 @@
 #include "greyfit/beam/state_space.hpp"
 #include "greyfit/estimate/function_models.hpp"
 #include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/signal/frf.hpp"
 #include "support/conformance.hpp"
 

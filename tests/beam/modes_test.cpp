@@ -1,7 +1,9 @@
 #include "greyfit/beam/modes.hpp"
 
 #include "beam/beams.hpp"
+#include "greyfit/detail/beam/element.hpp"
 #include "greyfit/numeric/dual.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/json.hpp"
 
 namespace modes_test {

@@ -3,6 +3,7 @@
 #include "beam/beams.hpp"
 #include "greyfit/beam/beam_column.hpp"
 #include "greyfit/estimate/problem.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/catch.hpp"
 
 namespace reduction_test {

@@ -193,6 +193,37 @@ TEST_CASE("The beam study refuses bad input with status 2 and the cause", "[slow
   refuses({scratch.path("absent.csv")}, "absent.csv");
 }
 
+TEST_CASE("A table with a flipped sign is unreliable and a sound one is not", "[slow]") {
+  const auto forward = [](const std::string& name) {
+    const std::string path = testing::source_path("tests/beam/cases/" + name);
+    return run({path, "--methods", "forward", "--json"}).json()["methods"]["forward"];
+  };
+  const nlohmann::json flipped = forward("frf_flip.csv");
+  CHECK(flipped["verdict"] == "unreliable");
+  CHECK_THAT(flipped["reason"].get<std::string>(), Says("sign of the response is flipped"));
+  CHECK_THAT(forward("frf.csv")["reason"].get<std::string>(), !Says("flipped"));
+}
+
+TEST_CASE("Deep settings are refused and no output replaces an input") {
+  const testing::Scratch scratch;
+  const ProgramResult deep =
+      run({"--settings", scratch.write("deep.json", std::string(100000, '['))});
+  CHECK(deep.status == 2);
+  CHECK_THAT(deep.err, Says("deep.json") && Says("levels"));
+  const std::string settings = scratch.write("settings.csv", "{}");
+  CHECK(run({"--settings", settings, "--export", settings}).status == 2);
+  CHECK(testing::read_text(settings) == "{}");
+}
+
+TEST_CASE("Loads and feature sds may repeat", "[slow]") {
+  const std::string table = testing::source_path("tests/beam/cases/frf.csv");
+  CHECK_THAT(run({table, "--loads", "337,337"}).err, Says("has a load column"));
+  const ProgramResult pooled =
+      run({table, "--methods", "pooled", "--draws", "4000", "--feature-sd", "1e-8,1e-8,0.5"});
+  CHECK(pooled.status != 2);
+  CHECK_THAT(pooled.out, Says("verdict: "));
+}
+
 // The reference frequencies were read from the record independently of greyfit.
 TEST_CASE("The hammer test's model has the record's four modes", "[slow]") {
   REQUIRE_DATA("hammer_test/free_free_beam.lvm");

@@ -10,10 +10,6 @@
 /// system, but its entries span so many decades that it loses digits in use.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-
 #include "greyfit/beam/response.hpp"
 
 namespace greyfit {
@@ -29,94 +25,17 @@ struct StateSpace {
 /// The balanced state space of every mode of the mesh, under an axial load in N. It is dense: the
 /// time grows as the cube of the number of elements.
 /// @throws EvaluationError as frequency_response(), or if a mode's damping is negative.
-[[nodiscard]] inline StateSpace state_space(const Beam& beam, double load = 0) {
-  const detail::AssembledBeam system(beam);
-  const Index count = system.freedoms();
-  const detail::DampedModes modes(system, load, count - system.rigid_modes(load));
-  detail::require<EvaluationError>(
-      modes.damping.minCoeff() >= -detail::epsilon * modes.damping.maxCoeff(),
-      "these RayleighRatios give some modes negative damping; use ratios closer to one another");
-  const Index inputs = modes.driven.cols();
-  const Index outputs = modes.sensed.cols();
-  StateSpace space{
-      Eigen::MatrixXd::Zero(2 * count, 2 * count), Eigen::MatrixXd::Zero(2 * count, inputs),
-      Eigen::MatrixXd::Zero(outputs, 2 * count), Eigen::MatrixXd::Zero(outputs, inputs)};
-  for (Index i = 0; i < count; ++i) {
-    const double scale = std::sqrt(modes.values[std::max(i, modes.rigid)]);
-    const double stiffness = modes.values[i] / scale;
-    space.a(2 * i, 2 * i + 1) = scale;
-    space.a(2 * i + 1, 2 * i) = -stiffness;
-    space.a(2 * i + 1, 2 * i + 1) = -modes.damping[i];
-    for (Index k = 0; k < outputs; ++k) {
-      const double sensed = modes.sensed(i, k);
-      const int order = detail::time_derivatives(beam.sensors[k].kind);
-      space.c(k, 2 * i) = sensed * std::array{1 / scale, 0.0, -stiffness}[order];
-      space.c(k, 2 * i + 1) = sensed * std::array{0.0, 1.0, -modes.damping[i]}[order];
-      for (Index input = 0; input < inputs; ++input) {
-        space.b(2 * i + 1, input) = modes.driven(i, input);
-        space.d(k, input) += order == 2 ? sensed * modes.driven(i, input) : 0;
-      }
-    }
-  }
-  return space;
-}
-
-namespace detail {
-
-/// exp(m) - I by scaling and squaring. Leaving I out keeps the slow pole of an overdamped mode.
-[[nodiscard]] inline Eigen::MatrixXd exponential_less_identity(Eigen::MatrixXd m) {
-  const int squarings = std::max(0, std::ilogb(m.norm()) + 4);
-  m *= std::ldexp(1.0, -squarings);
-  Eigen::MatrixXd sum = m;
-  for (int term = 10; term > 0; --term) {
-    sum = matrix_product(m, sum);
-    sum += m;
-    sum *= 1.0 / term;
-  }
-  for (int i = 0; i < squarings; ++i) {
-    const Eigen::MatrixXd square = matrix_product(sum, sum);
-    sum *= 2;
-    sum += square;
-  }
-  return sum;
-}
-
-}  // namespace detail
+[[nodiscard]] StateSpace state_space(const Beam& beam, double load = 0);
 
 /// The sensors' signals from rest, exact for inputs that are held for `interval` s each. Samples
 /// are rows. The fastest modes are far too stiff for an explicit integrator.
 /// @throws InvalidArgument unless `inputs` is finite with a column for each input, and `interval`
 /// is positive; EvaluationError as state_space().
-[[nodiscard]] inline Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
-                                                   double interval, double load = 0) {
-  const StateSpace space = state_space(beam, load);
-  detail::require(inputs.cols() == space.b.cols() && std::isfinite(inputs.sum()), "the beam needs ",
-                  space.b.cols(), " columns of finite inputs");
-  detail::require(interval > 0 && interval < infinity, "the sample interval cannot be ", interval);
-  Eigen::MatrixXd outputs = detail::matrix_product(inputs, detail::transposed(space.d));
-  for (Index i = 0; i < space.a.rows(); i += 2) {
-    Eigen::MatrixXd rates = Eigen::MatrixXd::Zero(3, 3);  // The held force is a third state.
-    rates(0, 1) = interval * space.a(i, i + 1);
-    rates(1, 0) = interval * space.a(i + 1, i);
-    rates(1, 1) = interval * space.a(i + 1, i + 1);
-    rates(1, 2) = interval;
-    const Eigen::MatrixXd change = detail::exponential_less_identity(rates);
-    double place = 0;
-    double speed = 0;
-    for (Index sample = 0; sample < inputs.rows(); ++sample) {
-      for (Index k = 0; k < outputs.cols(); ++k) {
-        outputs(sample, k) += space.c(k, i) * place + space.c(k, i + 1) * speed;
-      }
-      double force = 0;
-      for (Index input = 0; input < inputs.cols(); ++input) {
-        force += space.b(i + 1, input) * inputs(sample, input);
-      }
-      const double moved = change(0, 0) * place + change(0, 1) * speed + change(0, 2) * force;
-      speed += change(1, 0) * place + change(1, 1) * speed + change(1, 2) * force;
-      place += moved;
-    }
-  }
-  return outputs;
-}
+[[nodiscard]] Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
+                                            double interval, double load = 0);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/beam/state_space-inl.hpp"
+#endif

@@ -9,6 +9,8 @@
 
 #include "greyfit/beam/description.hpp"
 #include "greyfit/detail/beam/band_matrix.hpp"
+#include "greyfit/detail/beam/checks.hpp"
+#include "greyfit/detail/beam/damping_law.hpp"
 #include "greyfit/detail/beam/element.hpp"
 
 namespace greyfit::detail {

@@ -103,7 +103,10 @@ class BeamFactor {
   }
 
   /// For a real shift, whether the matrix is positive definite.
-  [[nodiscard]] bool definite() const { return definite_; }
+  [[nodiscard]] bool definite() const { return negative_pivots_ == 0; }
+
+  /// For the shift -w^2, the number of modes below w (Sylvester's law of inertia).
+  [[nodiscard]] Index negative_pivots() const { return negative_pivots_; }
 
   /// Turns forces into displacements.
   void solve_in_place(Matrix<Value>& vectors) const {
@@ -128,7 +131,7 @@ class BeamFactor {
   /// Leaves 1 / D and the negated column of L in `column`, and updates the next three.
   void eliminate(Value* column, double spring, const double* link, bool fixed) {
     const Value pivot = column[0] + spring;
-    definite_ = definite_ && (fixed || std::real(pivot) > 0);
+    negative_pivots_ += fixed || std::real(pivot) > 0 ? 0 : 1;
     Value inverse = 0;
     if (!fixed) {
       inverse = Eigen::numext::conj(pivot) * (1 / Eigen::numext::abs2(pivot));
@@ -148,7 +151,7 @@ class BeamFactor {
 
   Index size_;
   std::vector<Value> entries_;
-  bool definite_ = true;
+  Index negative_pivots_ = 0;
 };
 
 }  // namespace greyfit::detail

@@ -10,10 +10,12 @@
 #include <vector>
 
 #include "greyfit/detail/beam/assembly.hpp"
-#include "greyfit/detail/numeric/columns.hpp"
 #include "greyfit/detail/numeric/principal_axes.hpp"
 
 namespace greyfit::detail {
+
+/// A squared share below this is rounding error, where symmetry makes the true one 0.
+inline constexpr double rounding_coupling = 1e-18;
 
 /// The symmetric and the antisymmetric part of one shape, about midspan.
 [[nodiscard]] inline Eigen::MatrixXd mirror_halves(const Eigen::MatrixXd& shapes, Index column) {
@@ -43,8 +45,8 @@ namespace greyfit::detail {
   BeamFactor<double>(matrices, load, shift).solve_in_place(probe);
   const Eigen::MatrixXd halves = mirror_halves(probe, 0);
   const auto uncoupled = [&](const Eigen::MatrixXd& forces) {
-    const Eigen::MatrixXd energy = column_dots(halves, forces);
-    return energy(0, 1) * energy(0, 1) <= 1e-18 * energy(0, 0) * energy(1, 1);
+    const Eigen::MatrixXd energy = halves.transpose() * forces;
+    return energy(0, 1) * energy(0, 1) <= rounding_coupling * energy(0, 0) * energy(1, 1);
   };
   return uncoupled(matrices.product(load, shift, halves)) &&
          uncoupled(band_product(matrices.mass, halves));
@@ -63,21 +65,23 @@ class ShapeCollector {
 
   /// Takes in a column times `scale`, which must leave it a norm of at most about 1.
   void add(const Eigen::MatrixXd& shapes, Index column, double scale) {
-    Eigen::MatrixXd shape = Eigen::MatrixXd::Zero(shapes.rows(), 1);
-    add_to_column(shape, 0, scale, shapes, column);
+    Eigen::MatrixXd shape = scale * shapes.col(column);
+    constexpr double least_new_part = 1e-7;  // An energy norm resolves the root of rounding error.
     const Index rank = std::ssize(shapes_);
     std::vector<double> coordinates(rank + 1);
     for (Index i = 0; i < 2 * rank; ++i) {
-      const double along = column_dot(forces_[i % rank], 0, shape, 0);
+      const double along = forces_[i % rank].col(0).dot(shape.col(0));
       coordinates[i % rank] += along;
-      add_to_column(shape, 0, -along, shapes_[i % rank], 0);
+      shape -= along * shapes_[i % rank];
     }
     Eigen::MatrixXd force = forces(shape);
-    coordinates[rank] = std::sqrt(std::max(column_dot(force, 0, shape, 0), 0.0));
-    if (coordinates[rank] > 1e-7) {
+    coordinates[rank] = std::sqrt(std::max(force.col(0).dot(shape.col(0)), 0.0));
+    if (coordinates[rank] > least_new_part) {
       shapes_.push_back(shape *= 1 / coordinates[rank]);
       forces_.push_back(force *= 1 / coordinates[rank]);
-      scatter_ = resized(scatter_, rank + 1, rank + 1);
+      scatter_.conservativeResize(rank + 1, rank + 1);
+      scatter_.row(rank).setZero();
+      scatter_.col(rank).setZero();
     }
     for (Index j = 0; j < scatter_.cols(); ++j) {
       for (Index i = 0; i < scatter_.rows(); ++i) {
@@ -94,7 +98,7 @@ class ShapeCollector {
     for (Index j = 0; j < count; ++j) {
       result.sizes[j] = axes.sizes[j];
       for (Index i = 0; i < scatter_.rows(); ++i) {
-        add_to_column(result.directions, j, axes.directions(i, j), shapes_[i], 0);
+        result.directions.col(j) += axes.directions(i, j) * shapes_[i].col(0);
       }
     }
     return result;
@@ -118,18 +122,19 @@ struct ProjectedBeam {
   Eigen::MatrixXd outputs;
 
   ProjectedBeam(const AssembledBeam& system, double shift, const Eigen::MatrixXd& basis)
-      : stiffness(column_dots(basis, system.matrices.product(0, shift, basis))),
-        per_load(column_dots(basis, band_product(system.matrices.per_load, basis))),
-        mass(column_dots(basis, band_product(system.matrices.mass, basis))),
-        inputs(column_dots(basis, system.inputs)),
-        outputs(column_dots(basis, system.outputs)) {}
+      : stiffness(basis.transpose() * system.matrices.product(0, shift, basis)),
+        per_load(basis.transpose() * band_product(system.matrices.per_load, basis)),
+        mass(basis.transpose() * band_product(system.matrices.mass, basis)),
+        inputs(basis.transpose() * system.inputs),
+        outputs(basis.transpose() * system.outputs) {}
 
   /// Appends the coefficients of a ReducedBlock whose vectors are the leading ones times `mix`,
   /// last first. Eliminating the highest modes first condenses them statically into the low ones.
   void append(const Eigen::MatrixXd& mix, bool with_ports, std::vector<double>& target) const {
     const Index size = mix.cols();
-    const auto mixed = [&](const Eigen::MatrixXd& matrix) {
-      return column_dots(mix, matrix_product(resized(matrix, size, size), mix));
+    const auto mixed = [&](const Eigen::MatrixXd& matrix) -> Eigen::MatrixXd {
+      return mix.transpose() *
+             Eigen::MatrixXd(Eigen::MatrixXd(matrix.topLeftCorner(size, size)) * mix);
     };
     const Eigen::MatrixXd k = mixed(stiffness);
     const Eigen::MatrixXd g = mixed(per_load);
@@ -140,7 +145,7 @@ struct ProjectedBeam {
       }
     }
     for (const Eigen::MatrixXd* ports : {&inputs, &outputs}) {
-      const Eigen::MatrixXd reach = column_dots(mix, resized(*ports, size, ports->cols()));
+      const Eigen::MatrixXd reach = mix.transpose() * Eigen::MatrixXd(ports->topRows(size));
       for (Index i = 0; with_ports && i < reach.size(); ++i) {
         target.push_back(reach(size - 1 - i % size, i / size));
       }

@@ -76,9 +76,10 @@ class BlockFlexibility {
   void rotate(const JacobiPair& pair) const {
     const auto [p, q] = pair;
     const BlockFlexibility a = *this;
+    constexpr double steepest = 2.414;  // cot(pi / 8), which keeps the rotation within 45 degrees.
     Lanes& entry = a(q, p);
     const Lanes gap = a(p, p) - a(q, q);
-    const Lanes span = fmax(2.0 * abs(gap), 2.414 * abs(entry)) + 1e-150;
+    const Lanes span = fmax(2.0 * abs(gap), steepest * abs(entry)) + 1e-150;
     const Lanes inverse = 1.0 / (span * span + entry * entry);
     const Lanes cosine = (span * span - entry * entry) * inverse;
     const Lanes sine = if_less(gap, 0.0, -2.0, 2.0) * entry * span * inverse;

@@ -9,10 +9,19 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/beam/response.hpp"
+#include "greyfit/detail/beam/loaded_beam.hpp"
 #include "greyfit/detail/beam/reduced_beam.hpp"
 
 namespace greyfit::detail {
+
+/// Of a mode's frequency. Nearer to an undamped mode, any error in that frequency is magnified.
+inline constexpr double least_flank = 1e-3;
+/// Twice the damping ratio below which the height of the first peak is not checked, likewise.
+inline constexpr double least_checked_damping = 1e-4;
+/// Of the greatest static response that an input and a sensor could have; less is rounding error.
+inline constexpr double vanishing_response = 1e-6;
+/// Of the median response. At an antiresonance, errors are relative to this.
+inline constexpr double notch_floor = 0.1;
 
 /// The full model's answers for one set of parameter values, at several loads.
 class ReductionCheck {
@@ -34,7 +43,7 @@ class ReductionCheck {
     const DampedModes& modes = loaded.modes();
     for (Index i = modes.rigid; i < modes.values.size(); ++i) {
       const double centre = std::sqrt(modes.values[i]);
-      const double half_width = std::max(modes.damping[i] / 2, 1e-3 * centre);
+      const double half_width = std::max(modes.damping[i] / 2, least_flank * centre);
       frequencies.push_back((centre - half_width) / (2 * std::numbers::pi));
       frequencies.push_back((centre + half_width) / (2 * std::numbers::pi));
     }
@@ -50,7 +59,7 @@ class ReductionCheck {
     const std::vector<double> zeros = rounding_levels(system, load, modes.values[modes.rigid]);
     weigh(system, zeros, exact);
     responses_.push_back(std::move(exact));
-    if (modes.rigid == 0 && modes.damping[0] > 1e-4 * loaded.first_frequency()) {
+    if (modes.rigid == 0 && modes.damping[0] > least_checked_damping * loaded.first_frequency()) {
       features_.push_back({load, loaded.features(), zeros[0]});
     }
   }
@@ -102,9 +111,9 @@ class ReductionCheck {
     std::vector<double> levels;
     for (Index input = 0; input < driven.cols(); ++input) {
       for (Index sensor = 0; sensor < sensed.cols(); ++sensor) {
-        const double bound = column_dot(driven, input, system.inputs, input) *
-                             column_dot(sensed, sensor, system.outputs, sensor);
-        levels.push_back(1e-6 * std::sqrt(bound) + 1e-150);
+        const double bound = driven.col(input).dot(system.inputs.col(input)) *
+                             sensed.col(sensor).dot(system.outputs.col(sensor));
+        levels.push_back(vanishing_response * std::sqrt(bound) + 1e-150);
       }
     }
     return levels;
@@ -121,7 +130,7 @@ class ReductionCheck {
       std::sort(sizes.begin(), sizes.end());
       const int order = time_derivatives(system.beam.sensors[channel % system.outputs.cols()].kind);
       const double zero = zeros[channel] * std::pow(2 * std::numbers::pi * exact.axis[0], order);
-      const double floor = std::max(0.1 * sizes[sizes.size() / 2], zero);
+      const double floor = std::max(notch_floor * sizes[sizes.size() / 2], zero);
       for (Index row = 0; row < exact.samples(); ++row) {
         exact.weights(row, channel) = 1 / std::max(std::abs(exact.outputs(row, channel)), floor);
       }
