@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string>
 
+#include "greyfit/detail/io/escape.hpp"
 #include "greyfit/report/progress_bar.hpp"
 #include "greyfit/report/table.hpp"
 
