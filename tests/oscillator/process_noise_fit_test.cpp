@@ -16,9 +16,10 @@ namespace process_noise_fit_test {
 using namespace greyfit;
 using testing::ShakenDuffing;
 
-void check_values(const Estimate& fit, const std::map<std::string, double>& truth) {
+void check_values(const Estimate& fit, const std::map<std::string, double>& truth,
+                  Verdict verdict = Verdict::good) {
   INFO(fit.reason);
-  CHECK(fit.verdict == Verdict::good);
+  CHECK(fit.verdict == verdict);
   for (const auto& [name, value] : truth) {
     INFO(name);
     CHECK_THAT(fit[name].value, WithinAbs(value, 3.5 * fit[name].sd));
@@ -73,6 +74,19 @@ TEST_CASE("a disturbed oscillator is fitted under an unknown harmonic force", "[
                {{"linear_damping", rig.damping},
                 {"linear_stiffness", rig.stiffness},
                 {"frequency", frequency}});
+}
+
+TEST_CASE("dry friction is told from viscous damping in ambient vibration", "[slow]") {
+  const ShakenDuffing rig{.damping = 0.2, .hardening = 0, .samples = 8000, .friction = 0.6};
+  const OscillatorModel model{
+      {.terms = {"linear_damping", "coulomb_friction", "linear_stiffness"}}};
+  const Estimate fit = ProcessNoiseFit{}.estimate(Problem{model, rig.record(GENERATE(1, 2, 3, 4))});
+  CHECK(fit["coulomb_friction"].sd < rig.friction / 5);
+  check_values(fit,
+               {{"linear_damping", rig.damping},
+                {"coulomb_friction", rig.friction},
+                {"linear_stiffness", rig.stiffness}},
+               Verdict::approximate);
 }
 
 TEST_CASE("a disturbed record from an accelerometer gives the true coefficients") {

@@ -14,7 +14,9 @@
 namespace greyfit {
 
 /// Keeps to the problem's fixed values, bounds and priors. Like OutputError, it fixes
-/// `input_offset` at 0 where that cannot be told from an offset of the displacement.
+/// `input_offset` at 0 where that cannot be told from an offset of the displacement. Friction does
+/// not stick here: a `friction_smoothing` of 0 becomes a tenth of the RMS velocity. If the filter
+/// knows the velocity less well than that, it is widened, and the fit is at best `approximate`.
 struct ProcessNoiseFit {
   Index max_iterations = 200;   ///< Trial steps from each start.
   AnyExecutor executor{};       ///< Shares out the experiments.

@@ -15,8 +15,11 @@
 #include "greyfit/detail/signal/typical_interval.hpp"
 // clang-format on
 
+#include "greyfit/detail/filter/preparation.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/detail/oscillator/starting_values.hpp"
+#include "greyfit/estimate/filter_values.hpp"
 #include "greyfit/oscillator/output_error.hpp"
 #include "greyfit/oscillator/process_noise_fit.hpp"
 #include "greyfit/oscillator/weak_form.hpp"
@@ -68,6 +71,28 @@ namespace detail {
   return starts;
 }
 
+[[nodiscard]] inline bool has_sharp_friction(const Objective& problem) {
+  const std::vector<Index> found = find_all(problem.parameters(), "friction_smoothing");
+  return !found.empty() && problem.parameters()[found.front()].value == 0;
+}
+
+/// A filter knows the velocity only roughly, and to it the mean of sign(v) is a rounded curve. A
+/// sharp one would make the likelihood jagged, and the steps tiny.
+[[nodiscard]] inline OscillatorProblem with_rounded_friction(OscillatorProblem problem) {
+  constexpr double share = 0.1;  // Of the RMS velocity; the friction then does 0.4% less work.
+  if (!has_sharp_friction(problem)) {
+    return problem;
+  }
+  const OscillatorStart start(problem);
+  double squares = 0;
+  for (const Motion& motion : start.motions()) {
+    squares += motion.velocity.squaredNorm() / static_cast<double>(motion.velocity.size());
+  }
+  problem.fix("friction_smoothing",
+              share * std::sqrt(squares / static_cast<double>(problem.experiment_count())));
+  return problem;
+}
+
 /// Only a nonlinear stiffness tells `input_offset` from an offset of the displacement. Where the
 /// record shows none, this holds it at 0.
 [[nodiscard]] inline FilterEstimate fit_disturbed(const PredictionError& estimator,
@@ -88,6 +113,45 @@ namespace detail {
   return as_good || held.status == Status::cancelled ? held : fit;
 }
 
+/// The filter's usual sd of the velocity between samples.
+[[nodiscard]] inline double velocity_sd(const OscillatorProblem& problem,
+                                        const FilterEstimate& fit) {
+  const ErasedOdeModel model = erase_type(problem.model());
+  const FilterRecord record(model, problem.experiments().front(), problem.measurements(0).label);
+  const Index steps = fit.steps_per_sample;
+  RecordFilter filter(model, record,
+                      with_initial_prior(model, record, filter_values(problem.model(), fit), steps),
+                      steps);
+  filter.move_to(0);
+  filter.measure(0);
+  Eigen::VectorXd variances(record.experiment.samples() - 1);
+  for (Index sample = 1; sample <= variances.size(); ++sample) {
+    const double before = filter.belief.covariance.variance(1);
+    filter.move_to(sample);
+    variances[sample - 1] = (before + filter.belief.covariance.variance(1)) / 2;
+    filter.measure(sample);
+  }
+  return std::sqrt(middle_value(variances));
+}
+
+/// Where the filter knows the velocity less well than the friction's smoothing implies, the
+/// friction comes out too small. This fits again with the smoothing that gives the mean of sign(v).
+[[nodiscard]] inline FilterEstimate match_smoothing(const PredictionError& estimator,
+                                                    OscillatorProblem problem, FilterEstimate fit) {
+  constexpr double width = 1.25;  // tanh(v / (1.25 sd)) has the slope of that mean at v = 0.
+  const double smoothing = width * velocity_sd(problem, fit);
+  if (!(smoothing > fit["friction_smoothing"].value)) {
+    return fit;
+  }
+  problem.start_from(fit);
+  problem.fix("friction_smoothing", smoothing);
+  FilterEstimate matched = fit_disturbed(estimator, problem);
+  matched.iterations += fit.iterations;
+  matched.doubt(Verdict::approximate, "the samples tell only roughly when the friction reverses",
+                "sample faster, or measure the velocity");
+  return matched;
+}
+
 }  // namespace detail
 
 GREYFIT_INLINE PredictionError ProcessNoiseFit::estimator_for(const Oscillator& oscillator) const {
@@ -104,7 +168,7 @@ GREYFIT_INLINE PredictionError ProcessNoiseFit::estimator_for(const Oscillator& 
 GREYFIT_INLINE FilterEstimate
 ProcessNoiseFit::estimate(const Problem<OscillatorModel>& problem) const {
   constexpr double alike = 2;  // Log likelihoods of one optimum, under two initial priors.
-  const detail::OscillatorStart start(problem);
+  const detail::OscillatorStart start(detail::with_rounded_friction(problem));
   const PredictionError estimator = estimator_for(problem.model().system());
   std::optional<FilterEstimate> best;
   Index iterations = 0;
@@ -132,6 +196,9 @@ ProcessNoiseFit::estimate(const Problem<OscillatorModel>& problem) const {
         "is wrong");
   }
   best->iterations = iterations;
+  if (detail::has_sharp_friction(problem) && best->verdict != Verdict::unreliable) {
+    return detail::match_smoothing(estimator, start.problem(), std::move(*best));
+  }
   return std::move(*best);
 }
 
