@@ -270,6 +270,17 @@ TEST_CASE("derivatives pass through stick and slip") {
   }
 }
 
+TEST_CASE("rounding error in a contact does not stall the steps") {
+  const Integration brief{.max_steps = 3000};
+  CHECK(sensitivities(OdeModel{Stack{}, brief},
+                      values({0.88583, 0.711952, 4.58832, 2.34614, 0, 0, 0, 0}),
+                      {.axis = time_range(0, 0.431241, 5)}, 8)
+            .allFinite());
+  CHECK(sensitivities(OdeModel{Ball{}, brief}, values({9.81, 0, 0.225921, 0.0453531, 0.604483, 0}),
+                      {.axis = time_range(0, 0.170468, 5)}, 6)
+            .allFinite());
+}
+
 TEST_CASE("derivatives pass through a clearance and a fitted instant") {
   const OdeModel model{Clearance{}, any_integration()};
   const VectorXd p = values({0.2, 50, 1.5, 1.234, 0.7, 0.05, 1});

@@ -12,8 +12,9 @@
 
 namespace greyfit::detail::hybrid {
 
-/// target += factor * source
-inline void accumulate(double* target, double factor, const double* source, Index size) {
+/// target += factor * source. This and multiply() stay out of line, to be compiled only once.
+[[gnu::noinline]] inline void accumulate(double* target, double factor, const double* source,
+                                         Index size) {
   using Values = Eigen::Map<const Eigen::VectorXd>;
   Eigen::Map<Eigen::VectorXd>(target, size) += factor * Values(source, size);
 }
@@ -47,8 +48,8 @@ inline void add_product(Bundle& target, std::span<const double> weight, const Bu
 }
 
 /// product = tall * square, where `tall` is `rows` by `size`.
-inline void multiply(double* product, const double* tall, const double* square, Index rows,
-                     Index size) {
+[[gnu::noinline]] inline void multiply(double* product, const double* tall, const double* square,
+                                       Index rows, Index size) {
   using Values = Eigen::Map<const Eigen::MatrixXd>;
   Eigen::Map<Eigen::MatrixXd>(product, rows, size) =
       Values(tall, rows, size).lazyProduct(Values(square, size, size));

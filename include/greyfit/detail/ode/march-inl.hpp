@@ -20,8 +20,14 @@ inline constexpr std::array<double, 6> trace_nodes{0, 0.1, 0.35, 0.65, 0.9, 1};
 
 [[nodiscard]] inline ErrorScale scale_for(const Flow& flow, const Course& course,
                                           const Departure& from) {
+  // A contact can leave a derivative that is nothing but rounding error. It must be measured
+  // against something, so with events a parameter at 0 is taken to matter at 1.
+  std::vector<double> variables(from.variables.begin(), from.variables.end());
+  if (flow.shape.events > 0) {
+    std::ranges::replace(variables, 0.0, 1.0);
+  }
   ErrorScale scale(from.peaks.empty() ? Bundle(from.state.size()) : from.peaks, flow.shape.lanes,
-                   course.integration.tolerance, from.variables);
+                   course.integration.tolerance, variables);
   scale.record(from.state);
   return scale;
 }

@@ -319,16 +319,23 @@ class Modes : public Flow {
   [[nodiscard]] Bundle blend(const Bundle& base, const std::vector<Bundle>& directions,
                              const Bundle& weights) const {
     constexpr double cancelled = 1e-8;  // Of the terms; above the rounding error of slope().
+    // The weights are solved for together, so each has the rounding error of the largest.
+    std::vector<double> largest(lanes_);
+    for (Index at = 0; at < std::ssize(weights); ++at) {
+      largest[at % lanes_] = std::max(largest[at % lanes_], std::abs(weights[at]));
+    }
     Bundle sum = base;
     for (Index first = 0; first < std::ssize(base); first += lanes_) {
       for (Index at = first; at < first + lanes_; ++at) {
         double gross = 0;
         for (Index k = 0; k < std::ssize(directions); ++k) {
-          const double along = weights[k * lanes_] * directions[k][at];
-          const double across =
-              at == first ? 0 : weights[k * lanes_ + at - first] * directions[k][first];
-          sum[at] += along + across;
-          gross += std::abs(along) + std::abs(across);
+          const Bundle& direction = directions[k];
+          sum[at] += weights[k * lanes_] * direction[at];
+          gross += largest[0] * std::abs(direction[at]);
+          if (at > first) {
+            sum[at] += weights[k * lanes_ + at - first] * direction[first];
+            gross += largest[at - first] * std::abs(direction[first]);
+          }
         }
         sum[at] = std::abs(sum[at]) < cancelled * gross ? 0 : sum[at];
       }

@@ -139,12 +139,15 @@ class Switching final : public Modes {
       const double rate = slope(all, state, elapsed, rate_at(state, elapsed), 1)[guard * lanes_];
       const bool holds = guard < shape.events ? contact_of(guard) != contacts_.end()
                                               : held_[limits_[guard - shape.events].state] != 0;
-      // A condition that is negative by rounding alone, and not on its way down, is no event.
-      if (rate < 0 || (slack_[guard] > 0 && (holds || guard >= shape.events))) {
+      // A guard that is negative by error alone, and not on its way down, is no event. But a state
+      // may come to a standstill on its limit.
+      if (rate < 0 || (slack_[guard] > 0 && (holds || (guard >= shape.events && rate == 0)))) {
         guards(state, elapsed, values_);
         std::vector<double> instant(lanes_);
         accumulate(instant.data(), rate < 0 ? -1 / rate : 0, &values_[guard * lanes_], lanes_);
         jump(state, elapsed, instant, [&] { change_mode(guard, state, elapsed, true); });
+      } else {
+        slack_[guard] *= 2;  // So that it soon outgrows that error.
       }
       due_[guard] = false;
     }

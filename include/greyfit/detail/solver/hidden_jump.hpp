@@ -96,7 +96,8 @@ class JumpCheck {
     Eigen::VectorXd values = fit_.values;
     for (Index k = 0; k < std::ssize(steps); ++k) {
       const Parameter& parameter = objective_.parameters()[free_[k]];
-      if (!Interval{parameter.lower, parameter.upper}.contains(values[free_[k]] += steps[k])) {
+      values[free_[k]] += steps[k];
+      if (!Interval{parameter.lower, parameter.upper}.contains(values[free_[k]])) {
         return missing;
       }
     }
