@@ -6,7 +6,13 @@ get_filename_component(python_folder "$ENV{GREYFIT_PYTHON}" DIRECTORY)
 find_path(GREYFIT_PINOCCHIO_INCLUDE pinocchio/algorithm/regressor.hpp
           HINTS ${GREYFIT_PINOCCHIO_PREFIX} $ENV{CONDA_PREFIX} ${python_folder}/..
           PATH_SUFFIXES include)
-if(GREYFIT_PINOCCHIO_INCLUDE)
+set(pinocchio_version "")
+if(EXISTS "${GREYFIT_PINOCCHIO_INCLUDE}/pinocchio/config.hpp")
+  file(STRINGS ${GREYFIT_PINOCCHIO_INCLUDE}/pinocchio/config.hpp pinocchio_version
+       REGEX "define PINOCCHIO_MAJOR_VERSION")
+  string(REGEX MATCH "[0-9]+" pinocchio_version "${pinocchio_version}")
+endif()
+if(pinocchio_version GREATER_EQUAL 3) # The peer does not compile with an older one.
   add_executable(stewart_pinocchio peers/stewart_pinocchio.cpp)
   target_compile_features(stewart_pinocchio PRIVATE cxx_std_20)
   target_include_directories(stewart_pinocchio SYSTEM PRIVATE ${GREYFIT_PINOCCHIO_INCLUDE}

@@ -57,7 +57,7 @@ struct StewartWork {
   double run_peer(const std::string& task,
                   const std::function<greyfit::Vector6<>(const PlatformState<>&)>& forces) const {
     if (std::string(GREYFIT_PINOCCHIO_PEER).empty()) {
-      throw bench::Skipped("Pinocchio is not installed");
+      throw bench::Skipped("Pinocchio 3 or later is not installed");
     }
     const std::string path = bench::scratch_path("stewart_states.txt").string();
     save(path);

@@ -1,13 +1,11 @@
 #include "files.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include "greyfit/io/save_csv.hpp"
 #include "greyfit/io/to_experiment.hpp"
 #include "greyfit/report/format.hpp"
-#include "greyfit/signal/resample.hpp"
 
 namespace stewart {
 namespace {
@@ -77,44 +75,11 @@ double to_newtons(const greyfit::Record& record, const greyfit::Channel& channel
   return format.gain_of(leg) * (channel.unit == "mA" ? 1e-3 : 1);
 }
 
-// Jitter and a few lost samples are interpolated over; a longer gap is refused.
-greyfit::Experiment evenly_sampled(greyfit::Experiment log, support::Program& program) {
-  const Index steps = log.samples() - 1;
-  try {
-    static_cast<void>(greyfit::sample_interval(log.axis));
-    return log;
-  } catch (const greyfit::InvalidArgument& error) {
-    if (steps < 2) {
-      throw greyfit::FileError(log.name + ": " + error.what());
-    }
-  }
-  const double mean = (log.axis[steps] - log.axis[0]) / static_cast<double>(steps);
-  for (Index row = 0; row < steps; ++row) {
-    if (log.axis[row + 1] - log.axis[row] > std::max(10 * mean, 0.02)) {
-      throw greyfit::FileError(
-          log.name + " has a gap from " + greyfit::format_number(log.axis[row], 7) + " s to " +
-          greyfit::format_number(log.axis[row + 1], 7) + " s; save each part in a file of its own");
-    }
-  }
-  program.warn({{"resampled", log.name + " is not evenly sampled; it was interpolated at " +
-                                  greyfit::format_number(1 / mean) + " Hz"}});
-  return greyfit::resample(log, mean);
-}
-
 }  // namespace
 
 greyfit::StewartRig read_rig(const std::string& path, LogFormat& format,
                              support::Program& program) {
-  std::ifstream file(path);
-  if (!file) {
-    throw greyfit::FileError("cannot open the rig " + path);
-  }
-  Json json;
-  try {
-    json = Json::parse(file);
-  } catch (const std::exception& error) {
-    throw greyfit::FileError(path + " is not a rig in JSON: " + error.what());
-  }
+  Json json = program.read_json(path);
   if (!json.is_object()) {
     throw greyfit::FileError(path +
                              " must hold an object with base_joints, platform_joints and home");
@@ -146,7 +111,7 @@ greyfit::StewartRig read_rig(const std::string& path, LogFormat& format,
 
 greyfit::Experiment read_log(const std::string& path, const LogFormat& format,
                              support::Program& program) {
-  const greyfit::Record record = program.read_record(path);
+  const greyfit::Record record = program.read_record(path, format.forces);
   program.warn(record.warnings);
   const auto lengths = format.lengths.empty() ? numbered_columns(record, "length") : format.lengths;
   auto forces = format.forces.empty() ? numbered_columns(record, "force") : format.forces;
@@ -161,13 +126,14 @@ greyfit::Experiment read_log(const std::string& path, const LogFormat& format,
                               " needs the columns length_1 to length_6, and force_1 to force_6 or "
                               "current_1 to current_6; or name six with --lengths and --forces");
   }
-  greyfit::Experiment log = greyfit::to_experiment(
-      record,
-      {.outputs = {forces.begin(), forces.end()}, .inputs = {lengths.begin(), lengths.end()}});
+  greyfit::Experiment log =
+      greyfit::to_experiment(record, {.outputs = {forces.begin(), forces.end()},
+                                      .inputs = {lengths.begin(), lengths.end()},
+                                      .needs_time = true});
   for (Index leg = 0; leg < 6; ++leg) {
-    log.inputs.col(leg) *=
-        in_si_units(record, greyfit::column(record, lengths[leg]),
-                    {{"", 1}, {"m", 1}, {"cm", 1e-2}, {"mm", 1e-3}, {"um", 1e-6}, {"µm", 1e-6}});
+    log.inputs.col(leg) *= in_si_units(
+        record, greyfit::column(record, lengths[leg]),
+        {{"", 1}, {"m", 1}, {"cm", 1e-2}, {"mm", 1e-3}, {"um", 1e-6}, {"\xC2\xB5m", 1e-6}});
     log.inputs.col(leg).array() += format.offset_of(leg);
     log.outputs.col(leg) *=
         to_newtons(record, greyfit::column(record, forces[leg]), currents, format, leg);
@@ -176,7 +142,10 @@ greyfit::Experiment read_log(const std::string& path, const LogFormat& format,
       !format.gain.empty() && !currents && unit != "A" && unit != "mA") {
     program.warn({{"gain_ignored", path + " holds forces, so the gain was not applied"}});
   }
-  return evenly_sampled(std::move(log), program);
+  std::vector<greyfit::Warning> warnings;
+  log = greyfit::evenly_sampled(std::move(log), warnings);
+  program.warn(warnings);
+  return log;
 }
 
 void write_rig(const std::string& path, const greyfit::StewartRig& rig) {

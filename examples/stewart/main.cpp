@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <sstream>
+#include <utility>
 
 #include "files.hpp"
 #include "study.hpp"
@@ -43,36 +44,24 @@ void add_log_options(support::Program& program, Settings& settings) {
 }
 
 void add_fit_options(support::Program& program, Settings& settings) {
-  std::vector<std::string> laws;
-  for (const auto& entry : friction_laws()) {
-    laws.push_back(entry.first);
+  std::vector<std::string> methods;
+  methods.reserve(greyfit::stewart_methods.size());
+  for (const greyfit::StewartMethod method : greyfit::stewart_methods) {
+    methods.emplace_back(to_string(method));
   }
-  const auto fix = [&settings](const std::string& word) {
-    const std::size_t equals = word.find('=');
-    if (equals == std::string::npos) {
-      throw support::UsageError("'" + word + "' is not NAME=VALUE");
-    }
-    support::parse_word(word.substr(equals + 1), settings.fixed[word.substr(0, equals)]);
-  };
+  greyfit::StewartComparisonOptions& options = settings.comparison;
   program.group("Methods");
   program.list("--methods NAME,...", settings.methods, "By default all that suit the logs",
-               method_names());
-  program.choice("--friction LAW", settings.friction, "Of the joint fit; dahl by default", laws);
+               methods);
+  settings.drives.add_to(program, "Of the joint fit; dahl by default");
   program.option("--distinct-legs", settings.distinct_legs, "Each leg has its own inertia");
-  program.action("--fix NAME=VALUE", fix, "Holds a parameter; may be repeated");
-  program.option("--gate M/S", settings.gate, "The least speed that sm_gated uses");
+  program.option("--gate M/S", options.gate, "The least speed that sm_gated uses");
   program.action(
       "--mirror S,...",
-      [&settings](const std::string& word) { settings.mirrors = parse_numbers(word, ','); },
+      [&options](const std::string& word) { options.mirrors = parse_numbers(word, ','); },
       "Each fitted log's mirror instant; found from the data by default");
-  program.option("--stop-margin S", settings.stop_margin,
-                 "Not fitted next to a stop; 0.5 by default");
-  program.option("--force-cutoff HZ", settings.filters.force_cutoff_hz,
-                 "Chosen from each log by default");
-  program.option("--position-cutoff HZ", settings.filters.position_cutoff_hz,
-                 "3 times that by default");
-  program.option("--score-cutoff HZ", settings.scoring.cutoff_hz, "For the rmse; 20 by default");
-  program.option("--predictions FILE.csv", settings.predictions,
+  program.option("--score-cutoff HZ", options.scoring.cutoff_hz, "For the rmse; 20 by default");
+  program.output("--predictions FILE.csv", settings.predictions,
                  "Saves the recommended method's filtered forces for the first scored log");
   program.group("Simulated study");
   program.option("--bandwidth RAD/S", settings.bandwidth,
@@ -90,7 +79,7 @@ void add_design_options(support::Program& program, Settings& settings) {
     limits.length = {ends[0], ends[1]};
   };
   program.group("Trajectory design");
-  program.option("--design FILE.csv", settings.design, "Designs a symmetric run and writes it");
+  program.output("--design FILE.csv", settings.design, "Designs a symmetric run and writes it");
   program.action("--stroke M:M", stroke, "The shortest and longest leg, from joint to joint");
   program.option("--max-speed M/S", limits.speed, "Of a leg");
   program.option("--max-acceleration M/S2", limits.acceleration, "Of a leg");
@@ -117,11 +106,14 @@ void refuse(const support::Program& program, const std::vector<std::string>& opt
 }
 
 void write_demo(const Data& data, const std::filesystem::path& folder, support::Program& program) {
-  std::filesystem::create_directories(folder);
-  write_rig((folder / "rig.json").string(), data.rig);
-  for (const greyfit::Experiment& log : {data.logs[0], data.logs[1], data.validation[0]}) {
-    write_log((folder / (log.name + ".csv")).string(), log);
-  }
+  program.fill_folder("--write-demo", folder, [&](const std::filesystem::path& draft) {
+    write_rig((draft / "rig.json").string(), data.rig);
+    for (const auto* group : {&data.logs, &data.validation}) {
+      for (const greyfit::Experiment& log : *group) {
+        write_log((draft / (log.name + ".csv")).string(), log);
+      }
+    }
+  });
   program.out() << "Wrote rig.json and three logs to " << folder.string() << "\n";
   program.print({{"folder", folder.string()}});
 }
@@ -164,10 +156,10 @@ void run(Settings& settings, support::Program& program) {
     refuse(program, {"--rig", "--validate", "--gain", "--lengths", "--forces", "--length-offset"},
            "needs at least one log to fit");
   }
-  const Data data =
+  Data data =
       settings.logs.empty() ? simulate_data(settings, program) : read_data(settings, program);
   if (settings.demo_folder.empty()) {
-    present(run_study(data, settings, program), data, settings, program);
+    present(run_study(std::move(data), settings, program), settings, program);
   } else {
     write_demo(data, settings.demo_folder, program);
   }

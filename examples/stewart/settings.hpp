@@ -1,13 +1,12 @@
 // What the command line chose.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "greyfit/friction/drive_model.hpp"
-#include "greyfit/friction/force_error.hpp"
+#include "greyfit/stewart/comparison.hpp"
 #include "greyfit/stewart/design.hpp"
+#include "support/drive_flags.hpp"
 
 namespace stewart {
 
@@ -31,14 +30,9 @@ struct Settings {
   LogFormat format{};
 
   std::vector<std::string> methods{};  // Empty means all that suit the logs.
-  std::string friction = "dahl";       // Of the joint fit.
   bool distinct_legs = false;
-  std::map<std::string, double> fixed{};
-  greyfit::LogFilters filters{};
-  double gate = greyfit::missing;
-  std::vector<double> mirrors{};
-  double stop_margin = 0.5;
-  greyfit::ForceScoring scoring{};
+  support::DriveFlags drives{};
+  greyfit::StewartComparisonOptions comparison{};
   std::string predictions{};
 
   double bandwidth = 100;  // Of the demo's controller.

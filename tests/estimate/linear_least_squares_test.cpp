@@ -52,6 +52,57 @@ TEST_CASE("the weighted residual is orthogonal to the regressor in any units") {
   CHECK_THROWS_WITH(stream.add(Eigen::Vector3d(1, 2, 3), missing), Says("row 301"));
 }
 
+TEST_CASE("forgetting equals weights that fall with a row's age") {
+  Random random(7);
+  for (const Index rows : {50, 128, 700}) {
+    const double forgetting = random.uniform(0.9, 0.999);
+    Experiment run = random_rows(random, rows, {1, 1, 1});
+    StreamingRegression stream(three.list, forgetting);
+    for (Index i = 0; i < rows; ++i) {
+      stream.add(run.inputs.row(i).transpose(), run.outputs(i, 0), run.weights(i, 0));
+      run.weights(i, 0) *= std::pow(forgetting, 0.5 * static_cast<double>(rows - 1 - i));
+    }
+    const Estimate expected = LinearLeastSquares{}.estimate(Problem{three, run});
+    CHECK((stream.estimate().values() - expected.values()).norm() < 1e-9);
+  }
+  CHECK_THROWS_WITH(StreamingRegression(three.list, 0), Says("forgetting"));
+  CHECK_THROWS_WITH(StreamingRegression(three.list, 1.01), Says("forgetting"));
+}
+
+TEST_CASE("a forgetful stream follows a change with error bars that match its scatter") {
+  constexpr int trials = 200;
+  double squares = 0;
+  Random random(8);
+  for (int trial = 0; trial < trials; ++trial) {
+    StreamingRegression friction({{.name = "coulomb"}, {.name = "viscous"}}, 1 - 1.0 / 50);
+    for (int i = 0; i < 900; ++i) {
+      const double speed = random.normal();
+      const double sign = speed > 0 ? 1 : -1;
+      friction.add(Eigen::Vector2d(sign, speed),
+                   9 * sign + (i < 300 ? 50 : 40) * speed + random.normal());
+    }
+    const Estimate warm = friction.estimate();
+    squares += std::pow((warm["viscous"].value - 40) / warm["viscous"].sd, 2);
+  }
+  CHECK_THAT(std::sqrt(squares / trials), WithinAbs(1, 0.15));
+}
+
+TEST_CASE("a stream's verdict tells a line from a bend and from noise") {
+  const auto verdict = [](double slope, double bend) {
+    StreamingRegression line({{.name = "slope"}, {.name = "offset"}});
+    Random random(9);
+    for (int i = 0; i < 1000; ++i) {
+      const double x = i / 500.0 - 1;
+      line.add(Eigen::Vector2d(x, 1), slope * x + bend * x * x + 0.01 * random.normal());
+    }
+    return line.estimate().verdict;
+  };
+  CHECK(verdict(1, 0) == Verdict::good);
+  CHECK(verdict(1, 0.1) == Verdict::approximate);
+  CHECK(verdict(1, 2) == Verdict::unreliable);
+  CHECK(verdict(0, 0) == Verdict::unreliable);
+}
+
 TEST_CASE("bounded solutions meet the conditions of optimality") {
   for (int seed = 0; seed < 50; ++seed) {
     Random random(seed);

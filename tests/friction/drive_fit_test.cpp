@@ -120,9 +120,10 @@ TEST_CASE("the search for the Stribeck velocity ends at least as low as the trut
     const StribeckFriction<> law{9, 5, velocity, 30, 10};
     Problem problem{axis_model({.friction = FrictionLaw::stribeck}),
                     slide([&](double v, double) { return law.force(v); })};
-    const double found = JointFit{}.estimate(problem).rmse;
+    const JointFit joint{.fit_stops_if_needed = false};  // Both fits are of the same rows.
+    const double found = joint.estimate(problem).rmse;
     problem.fix("stribeck_velocity", velocity);
-    CHECK(found <= 1.0001 * JointFit{}.estimate(problem).rmse);
+    CHECK(found <= 1.0001 * joint.estimate(problem).rmse);
   }
 }
 

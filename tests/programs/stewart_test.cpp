@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <iomanip>
@@ -69,6 +70,45 @@ TEST_CASE("stewart meets its figures on the stiff logs", "[slow]") {
   CHECK_FALSE(warns(methods["sm"], "poor_symmetry"));
   CHECK(result["recommended"] == "joint");
   CHECK(result["recommended_for_inertia"] == "sm_gated");
+  for (const json& method : methods) {
+    CHECK_FALSE((warns(method, "wiring") || warns(method, "unphysical")));
+    CHECK((value(method, "delay") == 0 && value(method, "force_offset_6") == 0));
+  }
+}
+
+// The joint fit on the stiff logs, with each leg's force changed.
+json faulty_study(int rows_late, const std::function<double(int, double)>& change) {
+  const testing::Scratch scratch;
+  Words words{"--json", "--methods", "joint", "--rig", shared("rig.json")};
+  for (const std::string name : {"s1_symmetric", "s2_symmetric", "s3_forward"}) {
+    const std::string source = shared("stiff_" + name + ".csv");
+    std::vector<std::vector<double>> rows;
+    for_rows(source, [&](std::vector<double>& row) { rows.push_back(row); });
+    const std::string whole = testing::read_text(source);
+    std::ostringstream text;
+    text << std::setprecision(9) << whole.substr(0, whole.find('\n'));
+    for (int i = 0, last = static_cast<int>(rows.size()) - 1; i <= last; ++i) {
+      for (int k = 0; k < 13; ++k) {
+        text << (k == 0 ? '\n' : ',')
+             << (k < 7 ? rows[i][k] : change(k - 6, rows[std::clamp(i - rows_late, 0, last)][k]));
+      }
+    }
+    if (name == "s3_forward") {
+      words.emplace_back("--validate");
+    }
+    words.push_back(scratch.write(name + ".csv", text.str() + "\n"));
+  }
+  return run_program("stewart", words).json();
+}
+
+TEST_CASE("stewart predicts the stiff logs as well with offsets and a delay", "[slow]") {
+  REQUIRE_DATA("stewart_logs/rig.json");
+  const json joint = faulty_study(
+      20, [](int leg, double force) { return force + 13 - 3 * leg; })["methods"]["joint"];
+  CHECK(score(joint, "rmse") < 1.2 * 0.747);
+  CHECK_THAT(value(joint, "delay"), WithinAbs(0.02, 0.002));
+  CHECK_THAT(value(joint, "mass"), WithinRel(30.4, 0.015));
+  CHECK_THAT(value(joint, "force_offset_1"), WithinAbs(10, 1));
 }
 
 TEST_CASE("stewart warns of the soft logs and still predicts them", "[slow]") {
@@ -134,6 +174,24 @@ TEST_CASE("stewart reads a user's files and refuses unusable ones", "[slow]") {
   CHECK(warns(chosen, "not_symmetric"));
   CHECK(chosen["methods"].size() == 2);
   CHECK(value(chosen["methods"]["joint"], "leg_inertia[6]") == 0.154);
+
+  // No output replaces an input, another output, or a rig of the user's own.
+  const std::string before_refusals = testing::read_text(forward);
+  CHECK_THAT(refusal({forward, "--predictions", forward}), Says("--predictions"));
+  CHECK_THAT(refusal({currents, "--validate", forward, "--predictions", forward}),
+             Says("--predictions"));
+  CHECK_THAT(refusal({"--design", rig}), Says("--design"));
+  CHECK(testing::read_text(forward) == before_refusals);
+  const testing::Scratch own;
+  const std::string own_rig = own.write("rig.json", std::string(100000, '['));
+  CHECK(run_program("stewart", {"--write-demo", own.path("")}).status == 2);
+  CHECK(testing::read_text(own_rig) == std::string(100000, '['));
+  CHECK(run_program("stewart", {forward, "--rig", own_rig}).status == 2);
+
+  const auto flipped =
+      run({currents, "--methods", "tm", "--gain", "25,25,-25,25,25,25", "--length-offset", "0.5"});
+  CHECK(flipped.json().at("recommended").is_null());
+  CHECK_THAT(flipped.json()["reason"].get<std::string>(), Says("flipped on leg 3"));
 
   CHECK_THAT(refusal({currents}), Says("--gain"));
   CHECK_THAT(refusal({currents, "--gain", "25"}), Says("row 1"));

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/numeric/dual.hpp"
 #include "greyfit/numeric/random.hpp"

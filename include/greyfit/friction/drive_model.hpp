@@ -1,6 +1,7 @@
 /// @file
 /// The forces that drives must give to move a mechanism as a log says it moved: those of
-/// its rigid bodies, plus friction in each drive. axis_model() and stewart_model() make one.
+/// its rigid bodies, plus friction in each drive. axis_model() and stewart_model() make one,
+/// and so does any Mechanism of your own.
 ///
 ///     const Problem problem{axis_model({.friction = FrictionLaw::dahl}), log};
 ///     const Estimate fit = JointFit{}.estimate(problem);
@@ -10,17 +11,25 @@
 /// noise of differenced positions from biasing the masses, and need no starting values.
 #pragma once
 
-#include <cmath>
 #include <memory>
 #include <span>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
-#include "greyfit/detail/friction/drive_equations.hpp"
+#include "greyfit/core/jacobian_rows.hpp"
+#include "greyfit/friction/friction_terms.hpp"
+#include "greyfit/friction/mechanism.hpp"
 
 namespace greyfit {
+
+class DriveModel;
+
+namespace detail::driving {
+class DriveLog;
+struct KnownLogs;
+[[nodiscard]] std::shared_ptr<const DriveLog> processed(const DriveModel& model,
+                                                        const Experiment& log);
+}  // namespace detail::driving
 
 /// What a DriveModel adds to the rigid bodies.
 struct DriveOptions {
@@ -31,123 +40,69 @@ struct DriveOptions {
   double smoothing = missing;
 };
 
-namespace detail {
-
-/// The rigid bodies that the drives move.
-class Mechanism {
- public:
-  Mechanism() = default;
-  Mechanism(const Mechanism&) = delete;
-  Mechanism& operator=(const Mechanism&) = delete;
-  virtual ~Mechanism() = default;
-
-  [[nodiscard]] virtual Index axes() const = 0;
-  [[nodiscard]] virtual std::vector<Parameter> parameters() const = 0;
-
-  /// The regressor along a motion, which must outlive it.
-  [[nodiscard]] virtual RigidRegressor follow(const DriveMotion& motion,
-                                              const std::string& label) const = 0;
-
-  /// Why no real mechanism has the values in this estimate.
-  [[nodiscard]] virtual std::vector<std::string> faults(const Estimate& estimate) const = 0;
-};
-
-/// What a model works out once for a log.
-struct DriveLog {
-  std::string label;
-  DriveMotion motion;
-  RigidRegressor rigid;
-  double smoothing = 0;
-
-  [[nodiscard]] Eigen::MatrixXd friction(const FrictionTerms& terms, Index axis,
-                                         std::span<const double> shapes) const {
-    return terms.columns(motion, axis, shapes, smoothing);
-  }
-};
-
-}  // namespace detail
-
-/// A Model whose inputs are the drives' positions and whose outputs are their forces.
+/// A Model whose inputs are the drives' positions and whose outputs are their forces:
+///
+///     force(t + delay) = regressor(t) * rigid parameters + friction(t) + offset.
 class DriveModel {
  public:
-  /// @cond
-  DriveModel(std::shared_ptr<const detail::Mechanism> mechanism, const DriveOptions& options)
-      : mechanism_(std::move(mechanism)),
-        options_(options),
-        equations_{mechanism_->axes(), std::ssize(mechanism_->parameters()),
-                   detail::FrictionTerms(options.friction)} {
-    detail::require(!(options.smoothing < 0), "the smoothing cannot be ", options.smoothing);
-  }
-  /// @endcond
+  /// @throws InvalidArgument if the mechanism is malformed, or an option is out of range.
+  explicit DriveModel(Mechanism mechanism, const DriveOptions& options = {});
 
-  /// The rigid bodies' parameters, then the friction's: see FrictionLaw. With several
-  /// drives, each has its own amplitudes, such as `coulomb[1]`.
-  [[nodiscard]] std::vector<Parameter> parameters() const {
-    std::vector<Parameter> list = mechanism_->parameters();
-    const std::vector<Parameter> friction = equations_.friction.parameters(outputs());
-    list.insert(list.end(), friction.begin(), friction.end());
-    return list;
-  }
+  /// The mechanism's parameters; the friction's (see FrictionLaw), where each of several drives has
+  /// its own amplitudes, such as `coulomb[1]`; `force_offset_1` and so on, unless the mechanism has
+  /// offsets of its own; and `delay`, in s, positive if the forces are logged late.
+  ///
+  /// The added offsets and the delay are fixed at 0, but provisionally: JointFit and SymmetricFit
+  /// estimate them if the logs show them. Problem::fix() forbids that, and release() demands it.
+  /// Asymmetric friction contains the offsets, which are then fixed for good.
+  [[nodiscard]] std::vector<Parameter> parameters() const;
 
   /// The number of drives.
-  [[nodiscard]] Index outputs() const { return equations_.axes; }
+  [[nodiscard]] Index outputs() const { return std::ssize(mechanism_->drives); }
 
-  /// See Model. @throws InvalidArgument as drive_motion() does, or if the mechanism
-  /// cannot move as the log says.
-  [[nodiscard]] DriveModel prepare(const Experiment& log) const {
-    DriveModel copy = *this;
-    copy.log_.reset();
-    copy.log_ = copy.process(log);
-    return copy;
-  }
+  /// What it was made from.
+  [[nodiscard]] const Mechanism& mechanism() const { return *mechanism_; }
 
-  /// See Model.
+  /// The options that it was made with.
+  [[nodiscard]] const DriveOptions& options() const { return options_; }
+
+  /// The same model with another law. The two share what they work out for a log.
+  [[nodiscard]] DriveModel with_friction(FrictionLaw law) const;
+
+  /// See Model. The copy is quicker on this log, and still right on any other.
+  /// @throws InvalidArgument as drive_motion() does, or if the mechanism cannot move as the log
+  /// says.
+  [[nodiscard]] DriveModel prepare(const Experiment& log) const;
+
+  /// See Model. The added offsets and the delay may be left off the end of `values`.
   void predict(std::span<const double> values, const Experiment& log,
-               Eigen::MatrixXd& predicted) const {
-    const auto processed = process(log);
-    equations_.predict(values, processed->rigid, friction(*processed, values), predicted);
-  }
+               Eigen::MatrixXd& predicted) const;
 
   /// See Model.
-  void jacobian(std::span<const double> values, const Experiment& log, JacobianRows& rows) const {
-    const auto processed = process(log);
-    equations_.differentiate(values, processed->rigid, friction(*processed, values), rows);
-  }
+  void jacobian(std::span<const double> values, const Experiment& log, JacobianRows& rows) const;
 
  private:
-  friend struct JointFit;
-  friend struct SymmetricFit;
+  friend std::shared_ptr<const detail::driving::DriveLog> detail::driving::processed(
+      const DriveModel& model, const Experiment& log);
 
-  [[nodiscard]] std::shared_ptr<const detail::DriveLog> process(const Experiment& log) const {
-    if (log_) {
-      return log_;
-    }
-    auto processed = std::make_shared<detail::DriveLog>();
-    processed->label = log.name.empty() ? "the log" : log.name;
-    detail::require(log.inputs.cols() == outputs(), processed->label, " has ", log.inputs.cols(),
-                    " positions as its inputs, but the mechanism has ", outputs(), " drives");
-    processed->motion = drive_motion(log, options_.filters);
-    processed->rigid = mechanism_->follow(processed->motion, processed->label);
-    processed->smoothing = std::isnan(options_.smoothing)
-                               ? 0.0025 * detail::rms_of(processed->motion.velocity)
-                               : options_.smoothing;
-    return processed;
-  }
-
-  [[nodiscard]] detail::FrictionColumns friction(const detail::DriveLog& log,
-                                                 std::span<const double> values) const {
-    detail::FrictionColumns columns;
-    for (Index axis = 0; axis < outputs(); ++axis) {
-      columns.push_back(
-          log.friction(equations_.friction, axis, values.subspan(equations_.first_shape())));
-    }
-    return columns;
-  }
-
-  std::shared_ptr<const detail::Mechanism> mechanism_;
+  std::shared_ptr<const Mechanism> mechanism_;
   DriveOptions options_;
-  detail::DriveEquations equations_;
-  std::shared_ptr<const detail::DriveLog> log_;
+  std::shared_ptr<detail::driving::KnownLogs> known_;
+  std::shared_ptr<const detail::driving::DriveLog> prepared_;  ///< Keeps it among the known ones.
 };
 
+/// The values of the model's parameters in an estimate, found by name. The added offsets and the
+/// delay are 0 if it lacks them. @throws InvalidArgument if it lacks another.
+[[nodiscard]] Eigen::VectorXd model_values(const DriveModel& model, const Estimate& estimate,
+                                           Index fitted = 0);
+
+/// The forces for a log, which needs no outputs. The added offsets and the delay may be left off
+/// the end of `values`. @throws InvalidArgument if the values or the log do not suit the model.
+[[nodiscard]] Eigen::MatrixXd predict(const DriveModel& model, const Eigen::VectorXd& values,
+                                      const Experiment& log);
+
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/friction/drive_model-inl.hpp"
+#endif

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <cmath>
-#include <concepts>
 #include <limits>
 #include <string>
+#include <type_traits>
 
-#include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/stewart/legs.hpp"
 #include "greyfit/stewart/rig.hpp"
 
@@ -44,46 +43,9 @@ template <Number Scalar>
   return detail::LegGeometry<Scalar>(rig, pose).jacobian().matrix();
 }
 
-namespace detail {
-
-/// The condition number of a square matrix with its columns divided by `scales`. A column
-/// whose scale is 0 is left out.
-[[nodiscard]] inline double scaled_condition(const Eigen::MatrixXd& square,
-                                             const Eigen::VectorXd& scales) {
-  if (!std::isfinite(square.sum())) {
-    return infinity;
-  }
-  const ScaledSvd svd(square, scales, 1e-14);
-  const Eigen::VectorXd& values = svd.singular_values();
-  return svd.rank() > 0 && svd.rank() == (scales.array() > 0).count()
-             ? values[0] / values[svd.rank() - 1]
-             : infinity;
-}
-
-/// Moves a pose by a translation and a small rotation vector, both in base axes. Cayley's
-/// form is a rotation at any size, and agrees with the exponential to second order.
-template <Number Scalar>
-void displace(PlatformPose<Scalar>& pose, const Vector6<Scalar>& step) {
-  using Point = Eigen::Vector3<Scalar>;
-  pose.position += step.template head<3>();
-  const Point turn = step.template tail<3>();
-  const Scalar scale = Scalar(4.0) / (Scalar(4.0) + turn.squaredNorm());
-  for (Index axis = 0; axis < 3; ++axis) {
-    const Point across = turn.cross(Point(pose.rotation.col(axis)));
-    pose.rotation.col(axis) += scale * (across + Scalar(0.5) * turn.cross(across));
-  }
-}
-
-}  // namespace detail
-
 /// How near a pose is to a singularity: the condition number of J, with rotations
 /// measured as arcs at the platform's radius. It is 1 at best and infinite at one.
-[[nodiscard]] inline double jacobian_condition(const StewartRig& rig, const PlatformPose<>& pose) {
-  const double radius = detail::platform_radius(rig);
-  return radius > 0 ? detail::scaled_condition(leg_jacobian(rig, pose),
-                                               Vector6<>{1, 1, 1, radius, radius, radius})
-                    : infinity;
-}
+[[nodiscard]] double jacobian_condition(const StewartRig& rig, const PlatformPose<>& pose);
 
 /// The pose with these leg lengths, by Newton's method. A platform has up to 40
 /// such poses; this is the one that continues from `guess`.
@@ -97,7 +59,9 @@ template <Number Scalar>
   const Scalar radius(detail::platform_radius(rig));
   // Convergence is quadratic, so a step this small leaves an error below rounding.
   const Scalar negligible = Scalar(std::sqrt(std::numeric_limits<Real>::epsilon()) / 8) * radius;
-  for (int iteration = 0; iteration < 60 && lengths.sum() < Scalar(infinity); ++iteration) {
+  constexpr int most_iterations = 60;  // Ample for strides across the whole workspace.
+  for (int iteration = 0; iteration < most_iterations && lengths.sum() < Scalar(infinity);
+       ++iteration) {
     const detail::LegGeometry<Scalar> legs(rig, guess);
     Vector6<Scalar> step =
         detail::force_map(rig, legs).transposed_times(detail::PerLeg(lengths.data()) - legs.length);
@@ -139,13 +103,10 @@ template <Number Scalar>
 
 /// Refuses a rig that cannot be used.
 /// @throws InvalidArgument if a value is not finite, or the home pose is singular.
-inline void check_rig(const StewartRig& rig) {
-  detail::require(std::isfinite(rig.base_joints.sum() + rig.platform_joints.sum() + rig.home.sum() +
-                                rig.gravity.sum()),
-                  "the rig's joints, home and gravity must be finite");
-  detail::require(jacobian_condition(rig, platform_pose(rig.home)) < 1e6,
-                  "the rig's home pose is singular: the legs cannot hold the platform in every "
-                  "direction; check the home pose and the joints' coordinates and order");
-}
+void check_rig(const StewartRig& rig);
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/stewart/kinematics-inl.hpp"
+#endif

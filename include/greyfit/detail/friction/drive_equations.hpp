@@ -1,79 +1,97 @@
 /// @file
-/// force = rigid regressor * rigid parameters + friction columns * amplitudes, with its
+/// force = rigid regressor * rigid parameters + friction columns * amplitudes + offset, with its
 /// derivatives. The same sum serves a log's own samples and its filtered rows.
 #pragma once
 
-#include <functional>
+#include <algorithm>
 #include <span>
-#include <vector>
+#include <utility>
 
-#include "greyfit/core/jacobian_rows.hpp"
-#include "greyfit/friction/friction_terms.hpp"
+#include "greyfit/detail/friction/friction_columns.hpp"
 
-namespace greyfit::detail {
+namespace greyfit::detail::driving {
 
-/// Fills a row for each axis and a column for each rigid parameter, at one sample.
-using RigidRegressor = std::function<void(Index sample, Eigen::MatrixXd& rows)>;
+/// One row of a matrix.
+using RowView = Eigen::Ref<const Eigen::RowVectorXd, 0, Eigen::InnerStride<>>;
 
-/// FrictionTerms::columns() of each axis.
-using FrictionColumns = std::vector<Eigen::MatrixXd>;
-
-/// The parameters are the rigid ones, and then those of FrictionTerms.
+/// The parameters are the rigid ones; each term's amplitude for every drive, term after term; the
+/// shapes; the added offsets, if any; and the delay.
 struct DriveEquations {
-  Index axes;
+  FrictionLaw law;
+  Index drives;
   Index rigid;
-  FrictionTerms friction;
+  Index terms;
+  Index shapes;
+  Index offsets;
 
-  [[nodiscard]] Index first_shape() const { return rigid + axes * friction.terms(); }
+  DriveEquations(const Mechanism& mechanism, FrictionLaw friction)
+      : law(friction),
+        drives(std::ssize(mechanism.drives)),
+        rigid(std::ssize(mechanism.parameters)),
+        terms(std::ssize(friction_amplitudes(friction, {}))),
+        shapes(std::ssize(friction_shapes(friction, {}))),
+        offsets(mechanism.offsets.empty() ? drives : 0) {}
 
-  [[nodiscard]] double force(std::span<const double> values, const Eigen::MatrixXd& rows,
-                             const Eigen::MatrixXd& terms, Index sample, Index axis) const {
-    double sum = 0;
+  [[nodiscard]] Index amplitude(Index term, Index drive) const {
+    return rigid + term * drives + drive;
+  }
+  [[nodiscard]] Index first_shape() const { return amplitude(terms, 0); }
+  [[nodiscard]] Index first_offset() const { return first_shape() + shapes; }
+  [[nodiscard]] Index delay() const { return first_offset() + offsets; }
+  [[nodiscard]] Index size() const { return delay() + 1; }
+
+  [[nodiscard]] bool is_shape(Index k) const { return k >= first_shape() && k < first_offset(); }
+
+  [[nodiscard]] std::span<const double> shapes_in(std::span<const double> values) const {
+    return values.subspan(first_shape(), shapes);
+  }
+
+  /// The friction columns of one drive, as store_terms() lays them out.
+  [[nodiscard]] RowFilter::Source friction(const DriveLog& log, Index drive,
+                                           std::span<const double> values, bool slopes) const {
+    const auto source = [count = terms](auto walk) -> RowFilter::Source {
+      return [count, walk](Index sample, std::span<double> columns) mutable {
+        store_terms(walk.at(sample), count, columns);
+      };
+    };
+    return slopes ? source(FrictionWalk<Slopes>(law, log, drive, shapes_in(values)))
+                  : source(FrictionWalk<double>(law, log, drive, shapes_in(values)));
+  }
+
+  [[nodiscard]] Index friction_columns(bool slopes) const {
+    return terms * (slopes ? 1 + shapes : 1);
+  }
+
+  /// `regressor` has an entry for each rigid parameter, and `columns` are the drive's friction's.
+  [[nodiscard]] double force(std::span<const double> values, const RowView& regressor,
+                             const RowView& columns, Index drive) const {
+    double sum = offsets > 0 ? values[first_offset() + drive] : 0;
     for (Index k = 0; k < rigid; ++k) {
-      sum += values[k] * rows(axis, k);
+      sum += values[k] * regressor[k];
     }
-    for (Index term = 0; term < friction.terms(); ++term) {
-      sum += values[rigid + term * axes + axis] * terms(sample, term);
+    for (Index term = 0; term < terms; ++term) {
+      sum += values[amplitude(term, drive)] * columns[term];
     }
     return sum;
   }
 
-  void predict(std::span<const double> values, const RigidRegressor& regressor,
-               const FrictionColumns& columns, Eigen::MatrixXd& predicted) const {
-    Eigen::MatrixXd rows(axes, rigid);
-    for (Index sample = 0; sample < predicted.rows(); ++sample) {
-      regressor(sample, rows);
-      for (Index axis = 0; axis < axes; ++axis) {
-        predicted(sample, axis) = force(values, rows, columns[axis], sample, axis);
+  /// The derivatives of force() by every parameter; by the shapes only if `columns` has slopes.
+  void differentiate(std::span<const double> values, const RowView& regressor,
+                     const RowView& columns, Index drive, std::span<double> all) const {
+    std::ranges::fill(all, 0.0);
+    for (Index k = 0; k < rigid; ++k) {
+      all[k] = regressor[k];
+    }
+    for (Index term = 0; term < terms; ++term) {
+      all[amplitude(term, drive)] = columns[term];
+      for (Index at = term + terms, k = first_shape(); at < columns.size(); at += terms, ++k) {
+        all[k] += values[amplitude(term, drive)] * columns[at];
       }
     }
-  }
-
-  void differentiate(std::span<const double> values, const RigidRegressor& regressor,
-                     const FrictionColumns& columns, JacobianRows& out) const {
-    Eigen::MatrixXd rows(axes, rigid);
-    Eigen::VectorXd all(std::ssize(values));
-    std::vector<double> wanted(out.wanted().size());
-    for (Index sample = 0; sample < columns.front().rows(); ++sample) {
-      regressor(sample, rows);
-      for (Index axis = 0; axis < axes; ++axis) {
-        all.setZero();
-        for (Index k = 0; k < rigid; ++k) {
-          all[k] = rows(axis, k);
-        }
-        for (Index term = 0; term < friction.terms(); ++term) {
-          const Index amplitude = rigid + term * axes + axis;
-          all[amplitude] = columns[axis](sample, term);
-          for (Index k = 0; k < friction.shapes(); ++k) {
-            all[first_shape() + k] +=
-                values[amplitude] * columns[axis](sample, (k + 1) * friction.terms() + term);
-          }
-        }
-        std::ranges::transform(out.wanted(), wanted.begin(), [&](Index k) { return all[k]; });
-        out.add(sample, axis, force(values, rows, columns[axis], sample, axis), wanted);
-      }
+    if (offsets > 0) {
+      all[first_offset() + drive] = 1;
     }
   }
 };
 
-}  // namespace greyfit::detail
+}  // namespace greyfit::detail::driving

@@ -8,148 +8,206 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
-#include "greyfit/detail/friction/drive_equations.hpp"
+#include "greyfit/friction/drive_motion.hpp"
 #include "greyfit/signal/resample.hpp"
 
-namespace greyfit::detail {
+namespace greyfit::detail::driving {
 
 enum class Parity : std::uint8_t { whole, even, odd };
 
 /// Replaces each run of NaN by the line between its neighbours, and sets the weights of runs
 /// longer than `tolerated` to 0.
-inline void bridge_gaps(Eigen::MatrixXd& values, Eigen::MatrixXd& weights, Index tolerated) {
-  const Index count = values.rows();
-  for (Index k = 0; k < values.cols(); ++k) {
-    for (Index first = 0, end = 0; first < count; first = ++end) {
-      while (end < count && std::isnan(values(end, k))) {
-        ++end;
-      }
-      const double after = end < count ? values(end, k) : (first > 0 ? values(first - 1, k) : 0);
-      const double before = first > 0 ? values(first - 1, k) : after;
-      for (Index i = first; i < end; ++i) {
-        values(i, k) =
-            std::lerp(before, after,
-                      static_cast<double>(i - first + 1) / static_cast<double>(end - first + 1));
-        weights(i, k) = end - first > tolerated ? 0 : weights(i, k);
-      }
+inline void bridge_gaps(Eigen::VectorXd& values, Eigen::VectorXd& weights, Index tolerated) {
+  const Index count = values.size();
+  for (Index first = 0, end = 0; first < count; first = ++end) {
+    while (end < count && std::isnan(values[end])) {
+      ++end;
+    }
+    const double after = end < count ? values[end] : (first > 0 ? values[first - 1] : 0);
+    const double before = first > 0 ? values[first - 1] : after;
+    for (Index i = first; i < end; ++i) {
+      values[i] = std::lerp(
+          before, after, static_cast<double>(i - first + 1) / static_cast<double>(end - first + 1));
+      weights[i] = end - first > tolerated ? 0 : weights[i];
     }
   }
 }
 
+/// Time is in samples throughout.
 class RowFilter {
  public:
-  /// Rows lie evenly on both sides of `centre`, in samples, clear of the log's ends.
+  /// Gives the columns' values at one sample. It is called for every sample, in order.
+  using Source = std::function<void(Index sample, std::span<double> values)>;
+
+  /// In periods of the cutoff: how far the rows keep from the log's ends, where the filter errs.
+  static constexpr double end_margin = 2;
+
+  /// Rows lie evenly on both sides of `centre`.
   RowFilter(const DriveMotion& motion, double centre)
       : samples_(motion.position.rows()),
         filter_{.cutoff_hz = motion.filters.force_cutoff_hz * motion.interval} {
-    const double spacing = 0.56 * period();  // At which filtered white noise is white again.
-    const double reach =
-        std::min(centre, static_cast<double>(samples_ - 1) - centre) - 2 * period();
+    const double spacing = white_spacing * period();
+    const double reach = std::min(centre, last() - centre) - end_margin * period();
     const auto side = static_cast<Index>(std::max(0.0, reach / spacing));
     const double extent = (static_cast<double>(side) - 0.5) * spacing;
     instants_ = Eigen::VectorXd::LinSpaced(2 * side, centre - extent, centre + extent);
   }
 
-  /// Of the cutoff, in samples.
+  /// Rows that cover the whole log.
+  explicit RowFilter(const DriveMotion& motion)
+      : RowFilter(motion, 0.5 * static_cast<double>(motion.position.rows() - 1)) {}
+
+  /// Of the cutoff.
   [[nodiscard]] double period() const { return 1 / filter_.cutoff_hz; }
 
   [[nodiscard]] Index rows() const { return instants_.size(); }
 
-  /// The rows of whole columns. Columns of zeros, which are common, cost nothing.
-  [[nodiscard]] Eigen::MatrixXd apply(const Eigen::MatrixXd& columns) const {
-    std::vector<Index> used;
-    for (Index k = 0; k < columns.cols(); ++k) {
-      if (std::any_of(&columns(0, k), &columns(0, k) + samples_, [](double x) { return x != 0; })) {
-        used.push_back(k);
-      }
-    }
-    Eigen::MatrixXd packed(samples_, std::ssize(used));
-    for (Index k = 0; k < packed.cols(); ++k) {
-      std::copy_n(&columns(0, used[k]), samples_, &packed(0, k));
-    }
-    packed = filter_part(packed, 0, instants_);
-    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows(), columns.cols());
-    for (Index k = 0; k < packed.cols(); ++k) {
-      std::copy_n(&packed(0, k), rows(), &result(0, used[k]));
-    }
-    return result;
+  /// The sd of the rows of unit white noise.
+  [[nodiscard]] double noise_gain() const {
+    const Index reach = settling_samples();
+    return smooth(Eigen::VectorXd::Unit(2 * reach + 1, reach)).norm();
   }
 
-  /// The rows of a regressor, each flattened. It is taken a stretch at a time, with
-  /// margins in which the filter settles, so that it is never in memory whole.
-  [[nodiscard]] Eigen::MatrixXd apply(const RigidRegressor& regressor, Index axes,
-                                      Index parameters) const {
-    constexpr Index stretch = 256;
-    const Index margin = settling_samples(filter_, 1) + 2;
-    Eigen::MatrixXd result(rows(), axes * parameters);
-    Eigen::MatrixXd one(axes, parameters);
+  /// The low-pass alone.
+  [[nodiscard]] Eigen::MatrixXd smooth(const Eigen::Ref<const Eigen::MatrixXd>& columns) const {
+    return zero_phase(filter_, columns, 1);
+  }
+
+  /// The rows of whole, smoothed columns, each taken `shift` later.
+  [[nodiscard]] Eigen::MatrixXd pick(const Eigen::MatrixXd& smoothed, double shift = 0) const {
+    return interpolate(smoothed, 0, shifted(shift));
+  }
+
+  /// The rows of columns that are never in memory whole. They are taken a stretch at a time, with
+  /// margins in which the filter settles. Each row is taken `shift` later.
+  [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source, double shift = 0) const {
+    constexpr Index cells = 4096;  // Of a stretch's rows; its samples then fit in the cache.
+    const Index stretch = std::clamp<Index>(cells / std::max<Index>(1, columns), 32, 512);
+    const Index margin = settling_samples() + 2;
+    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows(), columns);
+    const Eigen::VectorXd all = shifted(shift);
+    Eigen::MatrixXd overlap(0, columns);
+    Eigen::RowVectorXd values(columns);
+    Index next = 0;
+    const auto skip_to = [&](Index sample) {
+      for (; next < sample; ++next) {
+        source(next, std::span(values.data(), values.size()));
+      }
+    };
     for (Index row = 0; row < rows(); row += stretch) {
-      const Eigen::VectorXd instants = instants_.segment(row, std::min(stretch, rows() - row));
+      const Eigen::VectorXd instants = all.segment(row, std::min(stretch, rows() - row));
       const Index first = std::max<Index>(0, std::lround(instants[0]) - margin);
       const Index end =
           std::min<Index>(samples_, std::lround(instants[instants.size() - 1]) + margin);
-      Eigen::MatrixXd part(end - first, one.size());
-      for (Index sample = first; sample < end; ++sample) {
-        regressor(sample, one);
-        for (Index k = 0; k < one.size(); ++k) {
-          part(sample - first, k) = one(k);
-        }
+      skip_to(first);
+      Eigen::MatrixXd part(end - first, columns);
+      part.topRows(next - first) = overlap.bottomRows(next - first);
+      while (next < end) {
+        skip_to(next + 1);
+        part.row(next - 1 - first) = values;
       }
       result.middleRows(row, instants.size()) = filter_part(part, first, instants);
+      overlap = part.bottomRows(std::min(part.rows(), 2 * margin));
     }
+    skip_to(samples_);
     return result;
   }
 
-  /// For each row, the least of the samples' weights within a period of the cutoff, which
-  /// is about as far as the filter spreads a disturbance.
-  [[nodiscard]] Eigen::MatrixXd least_nearby(const Eigen::MatrixXd& weights) const {
+  /// The rows of one column.
+  [[nodiscard]] Eigen::MatrixXd apply(const double* column, double shift = 0) const {
+    return apply(
+        1, [&](Index sample, std::span<double> values) { values[0] = column[sample]; }, shift);
+  }
+
+  /// For each row, taken `shift` later, the least of the samples' weights within a period of the
+  /// cutoff, which is about as far as the filter spreads a disturbance. Outside the log it is 0.
+  [[nodiscard]] Eigen::VectorXd least_nearby(const Eigen::VectorXd& weights,
+                                             double shift = 0) const {
     const Index reach = std::lround(period());
-    Eigen::MatrixXd result(rows(), weights.cols());
+    Eigen::VectorXd result = Eigen::VectorXd::Zero(rows());
     for (Index row = 0; row < rows(); ++row) {
-      for (Index k = 0; k < weights.cols(); ++k) {
-        const double* const middle = &weights(std::lround(instants_[row]), k);
-        result(row, k) = *std::min_element(middle - reach, middle + reach + 1);
+      const Index middle = std::lround(std::clamp(instants_[row] + shift, 0.0, last()));
+      if (middle >= reach && middle + reach < samples_) {
+        result[row] = weights.segment(middle - reach, 2 * reach + 1).minCoeff();
       }
     }
     return result;
   }
 
  private:
+  /// In periods of the cutoff: the spacing at which filtered white noise is white again.
+  static constexpr double white_spacing = 0.56;
+
+  [[nodiscard]] double last() const { return static_cast<double>(samples_ - 1); }
+
+  [[nodiscard]] Eigen::VectorXd shifted(double shift) const {
+    return (instants_.array() + shift).max(0.0).min(last());
+  }
+
+  /// Over this many samples, the filter's slowest pole decays to 1e-7.
+  [[nodiscard]] Index settling_samples() const {
+    constexpr double periods = 7;
+    constexpr double least = 32;  // Near the Nyquist frequency, poles are slow again.
+    return std::lround(std::max(least, periods * std::min(period(), last())));
+  }
+
+  [[nodiscard]] static Eigen::MatrixXd interpolate(const Eigen::MatrixXd& part, Index first,
+                                                   const Eigen::VectorXd& instants) {
+    const auto start = static_cast<double>(first);
+    const double end = start + static_cast<double>(part.rows() - 1);
+    return resample(Eigen::VectorXd::LinSpaced(part.rows(), start, end), part, instants);
+  }
+
+  /// Columns of zeros, which are common, cost nothing.
   [[nodiscard]] Eigen::MatrixXd filter_part(const Eigen::MatrixXd& part, Index first,
                                             const Eigen::VectorXd& instants) const {
-    const auto start = static_cast<double>(first);
-    return resample(Eigen::VectorXd::LinSpaced(part.rows(), start,
-                                               start + static_cast<double>(part.rows() - 1)),
-                    zero_phase(filter_, part, 1), instants);
+    constexpr Index batch = 8;
+    std::vector<Index> used;
+    for (Index k = 0; k < part.cols(); ++k) {
+      if (!part.col(k).isZero(0)) {
+        used.push_back(k);
+      }
+    }
+    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(instants.size(), part.cols());
+    for (Index done = 0; done < std::ssize(used); done += batch) {
+      Eigen::MatrixXd packed(part.rows(), std::min<Index>(batch, std::ssize(used) - done));
+      for (Index k = 0; k < packed.cols(); ++k) {
+        packed.col(k) = part.col(used[done + k]);
+      }
+      packed = interpolate(smooth(packed), first, instants);
+      for (Index k = 0; k < packed.cols(); ++k) {
+        result.col(used[done + k]) = packed.col(k);
+      }
+    }
+    return result;
   }
 
   Index samples_;
-  Butterworth filter_;  ///< With time in samples.
+  Butterworth filter_;
   Eigen::VectorXd instants_;
 };
 
-/// Joins each row of the first half with its mirror image; `whole` keeps all rows as they are.
-[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity,
-                                               double (*join)(double, double)) {
+/// The part of rows that has this parity about their middle; `whole` keeps them as they are.
+[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity) {
   if (parity == Parity::whole) {
     return rows;
   }
-  Eigen::MatrixXd half(rows.rows() / 2, rows.cols());
-  for (Index k = 0; k < half.cols(); ++k) {
-    for (Index i = 0; i < half.rows(); ++i) {
-      half(i, k) = join(rows(i, k), rows(rows.rows() - 1 - i, k));
-    }
+  const Index half = rows.rows() / 2;
+  const double sign = parity == Parity::even ? 1 : -1;
+  return (rows.topRows(half) + sign * rows.bottomRows(half).colwise().reverse()) / 2;
+}
+
+/// The weights of folded rows: the lesser of each row's and its mirror image's.
+[[nodiscard]] inline Eigen::MatrixXd fold_weights(const Eigen::MatrixXd& weights, Parity parity) {
+  if (parity == Parity::whole) {
+    return weights;
   }
-  return half;
+  const Index half = weights.rows() / 2;
+  return weights.topRows(half).cwiseMin(weights.bottomRows(half).colwise().reverse());
 }
 
-/// The part of rows that has this parity about their middle.
-[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity) {
-  const auto even = +[](double own, double image) { return (own + image) / 2; };
-  const auto odd = +[](double own, double image) { return (own - image) / 2; };
-  return fold_rows(rows, parity, parity == Parity::even ? even : odd);
-}
-
-}  // namespace greyfit::detail
+}  // namespace greyfit::detail::driving

@@ -73,4 +73,18 @@ template <Number Scalar>
   return map;
 }
 
+/// Moves a pose by a translation and a small rotation vector, both in base axes. Cayley's
+/// form is a rotation at any size, and agrees with the exponential to second order.
+template <Number Scalar>
+void displace(PlatformPose<Scalar>& pose, const Vector6<Scalar>& step) {
+  using Point = Eigen::Vector3<Scalar>;
+  pose.position += step.template head<3>();
+  const Point turn = step.template tail<3>();
+  const Scalar scale = Scalar(4.0) / (Scalar(4.0) + turn.squaredNorm());
+  for (Index axis = 0; axis < 3; ++axis) {
+    const Point across = turn.cross(Point(pose.rotation.col(axis)));
+    pose.rotation.col(axis) += scale * (across + Scalar(0.5) * turn.cross(across));
+  }
+}
+
 }  // namespace greyfit::detail

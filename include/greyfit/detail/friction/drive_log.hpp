@@ -1,0 +1,112 @@
+/// @file
+/// What a DriveModel works out once for a log, whatever its friction.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "greyfit/detail/friction/column_sizes.hpp"
+#include "greyfit/detail/friction/row_filter.hpp"
+#include "greyfit/friction/mechanism.hpp"
+
+namespace greyfit::detail::driving {
+
+/// One pass of a mechanism's regressor along a motion.
+class RigidWalk {
+ public:
+  RigidWalk(const Mechanism& mechanism, const DriveMotion& motion, std::string label)
+      : regressor_(mechanism.regressor),
+        motion_(motion),
+        label_(std::move(label)),
+        drives_(std::ssize(mechanism.drives)),
+        parameters_(std::ssize(mechanism.parameters)) {}
+
+  /// A row for each drive and a column for each parameter. Samples must come in order.
+  /// @throws InvalidArgument if the mechanism cannot move so.
+  [[nodiscard]] const Eigen::MatrixXd& at(Index sample) {
+    state_.position = motion_.position.row(sample);
+    state_.velocity = motion_.velocity.row(sample);
+    state_.acceleration = motion_.acceleration.row(sample);
+    rows_.setZero(drives_, parameters_);
+    try {
+      regressor_(state_, rows_);
+    } catch (const EvaluationError& error) {
+      fail(label_, ", row ", sample + 1, ": ", error.what());
+    }
+    require(rows_.rows() == drives_ && rows_.cols() == parameters_, "the regressor must fill ",
+            drives_, " rows and ", parameters_, " columns, not ", rows_.rows(), " and ",
+            rows_.cols());
+    require(std::isfinite(rows_.sum()), label_, ", row ", sample + 1,
+            ": the mechanism's regressor is not finite");
+    return rows_;
+  }
+
+ private:
+  std::function<void(const DriveState&, Eigen::MatrixXd&)> regressor_;
+  const DriveMotion& motion_;
+  std::string label_;
+  Index drives_;
+  Index parameters_;
+  DriveState state_;
+  Eigen::MatrixXd rows_;
+};
+
+class DriveLog {
+ public:
+  DriveLog(std::shared_ptr<const Mechanism> mechanism, const Experiment& log,
+           const LogFilters& filters, double smoothing)
+      : mechanism_(std::move(mechanism)),
+        label_(log.name.empty() ? "the log" : log.name),
+        motion_(drive_motion(log, filters)),
+        smoothing_(std::isnan(smoothing) ? speed_smoothing * rms_of(motion_.velocity) : smoothing),
+        acceleration_smoothing_(push_smoothing * rms_of(motion_.acceleration)) {}
+
+  [[nodiscard]] const std::string& label() const { return label_; }
+  [[nodiscard]] const DriveMotion& motion() const { return motion_; }
+
+  /// The widths of sgn v and sgn a.
+  [[nodiscard]] double smoothing() const { return smoothing_; }
+  [[nodiscard]] double acceleration_smoothing() const { return acceleration_smoothing_; }
+
+  [[nodiscard]] RigidWalk walk() const { return {*mechanism_, motion_, label_}; }
+
+  /// The filtered regressor. Column `parameter * drives + drive` is that entry of it.
+  [[nodiscard]] Eigen::MatrixXd rigid_rows(const RowFilter& filter) const {
+    RigidWalk rigid = walk();
+    return filter.apply(std::ssize(mechanism_->drives) * std::ssize(mechanism_->parameters),
+                        [&](Index sample, std::span<double> values) {
+                          std::copy_n(rigid.at(sample).data(), values.size(), values.begin());
+                        });
+  }
+
+  /// The same for the rows that cover the whole log, worked out once.
+  [[nodiscard]] const Eigen::MatrixXd& rigid_rows() const {
+    const std::scoped_lock lock(mutex_);
+    if (!whole_rows_) {
+      whole_rows_ = rigid_rows(RowFilter(motion_));
+    }
+    return *whole_rows_;
+  }
+
+ private:
+  /// Shares of the rms speed and acceleration: narrow, yet above what differencing leaves of noise.
+  static constexpr double speed_smoothing = 0.0025;
+  static constexpr double push_smoothing = 0.05;
+
+  std::shared_ptr<const Mechanism> mechanism_;
+  std::string label_;
+  DriveMotion motion_;
+  double smoothing_;
+  double acceleration_smoothing_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Eigen::MatrixXd> whole_rows_;
+};
+
+}  // namespace greyfit::detail::driving

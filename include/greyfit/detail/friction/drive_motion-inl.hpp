@@ -1,0 +1,141 @@
+/// @file
+/// The bodies of friction/drive_motion.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <string>
+#include <vector>
+
+#include "greyfit/detail/friction/column_sizes.hpp"
+#include "greyfit/friction/drive_motion.hpp"
+#include "greyfit/signal/resample.hpp"
+
+namespace greyfit {
+namespace detail::driving {
+
+/// The filters need this many samples to settle and leave something.
+inline constexpr Index fewest_samples = 64;
+
+/// Of the sample rate; closer to the Nyquist frequency a low-pass removes nothing.
+inline constexpr double highest_cutoff = 0.4;
+
+[[nodiscard]] inline std::string name_of(const Experiment& log) {
+  return log.name.empty() ? "the log" : log.name;
+}
+
+/// The sd of white noise on smooth columns; fourth differences multiply its variance by 70.
+[[nodiscard]] inline double white_noise_in(const Eigen::MatrixXd& columns) {
+  Eigen::VectorXd sizes(columns.cols());
+  for (Index k = 0; k < columns.cols(); ++k) {
+    const Eigen::MatrixXd fourth = second_derivative(second_derivative(columns.col(k), 1), 1);
+    sizes[k] = rms_of(fourth.middleRows(2, fourth.rows() - 4));
+  }
+  return rms_of(sizes) / std::sqrt(70.0);
+}
+
+/// The sd of derivative number `order` of unit white noise, below a cutoff.
+[[nodiscard]] inline double noise_gain(int order, double cutoff_hz, double interval) {
+  return std::pow(2 * std::numbers::pi * cutoff_hz, order) *
+         std::sqrt(2 * cutoff_hz * interval / (2 * order + 1));
+}
+
+/// Noise in the accelerations makes masses too small by its share of their variance.
+[[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions, double noise,
+                                                double interval) {
+  constexpr double usual_hz = 20;           // Below the first resonance of most drives.
+  constexpr double fewest_per_period = 8;   // Samples; differences are then right to 5%.
+  constexpr double tolerable_noise = 0.01;  // Of the acceleration.
+  constexpr double harmonics = 12;          // Of the motion; a reversal's step needs them.
+  constexpr double deepest_cut = 0.1;       // Lower, and a log of seconds would have no rows.
+  const double highest = 1 / (fewest_per_period * interval);
+  const double usual = std::min(usual_hz, highest);
+  const double speed =
+      spread_of(first_derivative(zero_phase({.cutoff_hz = usual}, positions, interval), interval));
+  const double frequency = speed / spread_of(positions);  // rad/s
+  if (!(frequency > 0)) {
+    return usual;
+  }
+  // The noise in the acceleration grows as the cutoff to the power 2.5.
+  const double share = noise * noise_gain(2, usual, interval) / (speed * frequency);
+  const double quiet = usual * std::min(1.0, std::pow(tolerable_noise / share, 1 / 2.5));
+  return std::min(highest, std::max({quiet, deepest_cut * usual,
+                                     harmonics * frequency / (2 * std::numbers::pi)}));
+}
+
+/// A fit would take the noise in velocities and accelerations for motion, and find a mass or a
+/// friction in it.
+inline void silence_noise(DriveMotion& motion, double noise) {
+  constexpr double above_noise = 3;
+  constexpr double steady = 0.005;  // A speed that varies by less is a controller's ripple.
+  const double floor =
+      above_noise * noise * noise_gain(1, motion.filters.position_cutoff_hz, motion.interval);
+  const double speed = rms_of(motion.velocity);
+  if (spread_of(motion.velocity) <= std::max(floor, steady * speed)) {
+    motion.acceleration.setZero();
+  }
+  if (speed <= floor) {
+    motion.velocity.setZero();
+  }
+}
+
+}  // namespace detail::driving
+
+GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filters) {
+  namespace driving = detail::driving;
+  const std::string label = driving::name_of(log);
+  detail::check_experiment(log, label);
+  detail::require(log.inputs.cols() > 0 && log.samples() >= driving::fewest_samples, label,
+                  " needs positions as its inputs, and at least ", driving::fewest_samples,
+                  " samples; it has ", log.inputs.cols(), " inputs and ", log.samples(),
+                  " samples");
+  const double interval = sample_interval(log.axis);
+  const double highest = driving::highest_cutoff / interval;
+  const double noise = driving::white_noise_in(log.inputs);
+  if (filters.force_cutoff_hz == 0) {
+    filters.force_cutoff_hz = driving::choose_force_cutoff(log.inputs, noise, interval);
+  }
+  detail::require(
+      filters.force_cutoff_hz > 0 && filters.force_cutoff_hz * interval <= driving::highest_cutoff,
+      label, ": the force cutoff must be positive and at most 40% of the sample rate, ", highest,
+      " Hz, but is ", filters.force_cutoff_hz, " Hz");
+  if (filters.position_cutoff_hz == 0) {
+    constexpr double headroom = 3;  // It then takes next to nothing of what the other passes.
+    filters.position_cutoff_hz = std::min(headroom * filters.force_cutoff_hz, highest);
+  }
+  DriveMotion motion{.start = log.axis[0], .interval = interval, .filters = filters};
+  motion.position = zero_phase({.cutoff_hz = filters.position_cutoff_hz}, log.inputs, interval);
+  motion.velocity = first_derivative(motion.position, interval);
+  motion.acceleration = second_derivative(motion.position, interval);
+  driving::silence_noise(motion, noise);
+  return motion;
+}
+
+GREYFIT_INLINE Experiment evenly_sampled(Experiment log, std::vector<Warning>& warnings) {
+  // A cubic bridges a gap that is short either in samples, or against the usual force cutoff.
+  constexpr double longest_gap_in_steps = 10;
+  constexpr double longest_gap = 0.02;
+  const std::string label = detail::driving::name_of(log);
+  const Index steps = log.samples() - 1;
+  detail::require(steps >= 2, label, " has only ", log.samples(), " samples");
+  detail::require_increasing(log.axis, label);
+  try {
+    static_cast<void>(sample_interval(log.axis));
+    return log;
+  } catch (const InvalidArgument&) {
+    const double mean = (log.axis[steps] - log.axis[0]) / static_cast<double>(steps);
+    for (Index row = 0; row < steps; ++row) {
+      detail::require(
+          log.axis[row + 1] - log.axis[row] <= std::max(longest_gap_in_steps * mean, longest_gap),
+          label, " has a gap from ", log.axis[row], " s to ", log.axis[row + 1],
+          " s; save each part in a file of its own");
+    }
+    warnings.push_back(
+        {"resampled", detail::concat(label, " is not evenly sampled; it was interpolated at ",
+                                     detail::rounded(1 / mean, 6), " Hz")});
+    return resample(log, mean);
+  }
+}
+
+}  // namespace greyfit
