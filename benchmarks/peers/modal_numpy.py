@@ -14,7 +14,7 @@ from typing import Any
 try:
     import numpy as np
     from numpy.typing import NDArray
-    from scipy.signal import find_peaks, peak_widths  # type: ignore[import-untyped]
+    from scipy.signal import find_peaks, peak_widths
 except ImportError:
     sys.exit(77)
 
@@ -24,14 +24,14 @@ POWERS = 5
 
 def real_rows(values: Array) -> Array:
     """The real parts of the lines, then the imaginary parts, along the last axis."""
-    return np.concatenate([values.real, values.imag], axis=-1)
+    return np.asarray(np.concatenate([values.real, values.imag], axis=-1))
 
 
 def pole_terms(poles: Array, s: Array, power: int) -> Array:
     """A row for the real and for the imaginary part of each residue."""
     own = (1 / (s - poles[:, None])) ** power
     mirror = (1 / (s - poles.conj()[:, None])) ** power
-    return np.stack([own + mirror, 1j * (own - mirror)], axis=1).reshape(-1, len(s))
+    return np.asarray(np.stack([own + mirror, 1j * (own - mirror)], axis=1).reshape(-1, len(s)))
 
 
 def inverse(normal: Array) -> Array:
@@ -110,6 +110,7 @@ class Search:
         squares = np.abs(self.residuals) ** 2 / 2
         constant = np.median(squares, axis=1, keepdims=True)
         share = np.median(squares / power, axis=1, keepdims=True)
+        share = np.minimum(share, (squares.sum(axis=1) / power.sum(axis=1))[:, None])
         for _ in range(6):
             weights = 1 / (constant + share * power)
             excess = np.minimum(squares * weights, 8) * weights
@@ -160,7 +161,7 @@ class Search:
             chain = free * np.stack([poles.real, -poles.real], axis=1).ravel()
             normal = model.normal * np.outer(chain, chain) + np.eye(len(chain))
             gradient = chain * model.gradient
-            if gradient @ inverse(normal) @ gradient < least_gain:
+            if gradient @ inverse(normal) @ gradient < least_gain or damping > 1e3:
                 break
             step = -inverse(normal + damping * np.diag(np.diag(normal))) @ gradient
             widths = np.clip(-poles.real * np.exp(np.minimum(step[::2], 10)), 1e-7, 2)

@@ -28,7 +28,7 @@ inline constexpr double outlier_ratio = 8;
   constexpr int updates = 6;
   constexpr double tiny = 1e-30;
   double constant = middle_value(squares) + tiny;
-  double share = middle_value(squares / power) + tiny;
+  double share = std::min(middle_value(squares / power), squares.sum() / power.sum()) + tiny;
   Eigen::ArrayXd inverse(squares.size());
   Eigen::ArrayXd excess(squares.size());
   for (int update = 0; update < updates; ++update) {
