@@ -14,22 +14,21 @@
 
 namespace greyfit::detail {
 
-/// Returns the experiment, unless a filter cannot follow it.
-[[nodiscard]] inline const Experiment& checked_record(const ErasedOdeModel& model,
-                                                      const Experiment& experiment,
-                                                      const std::string& label) {
+/// Returns the experiment's label, unless a filter cannot follow the experiment.
+[[nodiscard]] inline std::string checked_label(const ErasedOdeModel& model,
+                                               const Experiment& experiment, std::string label) {
   check_experiment(experiment, label);
   require(experiment.outputs.cols() == model.outputs, label, " has ", experiment.outputs.cols(),
           " measured outputs, but the model predicts ", model.outputs);
   require(experiment.samples() > 1, "a filter needs more than one sample of ", label);
   model.check(experiment);
-  return experiment;
+  return label;
 }
 
 GREYFIT_INLINE FilterRecord::FilterRecord(const ErasedOdeModel& model, const Experiment& of,
                                           std::string name, std::vector<double> noise_factors)
-    : experiment(checked_record(model, of, name)),
-      label(std::move(name)),
+    : experiment(of),
+      label(checked_label(model, of, std::move(name))),
       interval(typical_interval(of.axis)),
       origin(std::fmin(model.integration.initial_time, of.axis[0])),
       noise_factors_(std::move(noise_factors)),
