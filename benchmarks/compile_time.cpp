@@ -19,7 +19,7 @@ double seconds_of_children() {
 }
 
 double seconds_to_compile(const Words& arguments) {
-  Words command{GREYFIT_COMPILE_COMMAND, "-std=c++20", "-O2", "-DNDEBUG"};
+  Words command{GREYFIT_COMPILE_COMMAND, "-std=c++20", "-O2", "-DNDEBUG", "-w"};
   command.insert(command.end(), arguments.begin(), arguments.end());
   const double before = seconds_of_children();
   bench::run_peer(command);
