@@ -6,6 +6,7 @@
 
 #include "greyfit/beam/beam_column.hpp"
 #include "greyfit/estimate/metropolis.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/comparison.hpp"
 
 namespace {

@@ -26,9 +26,9 @@ void check_modes(const ModalEstimate& fit, const Rig& rig, double tolerance) {
 TEST_CASE("The sums by partial fractions are those of the basis itself") {
   Random random(GENERATE(1, 2, 3));
   const Eigen::VectorXd x = Eigen::VectorXd::LinSpaced(50, 0.1, 1);
-  detail::Poles poles;
-  for (int m = 0; m < 3; ++m) {
-    poles.emplace_back(-random.uniform(0.005, 0.3), random.uniform(0.05, 1.5));
+  detail::Poles poles(3);
+  for (Complex& pole : poles) {
+    pole = {-random.uniform(0.005, 0.3), random.uniform(0.05, 1.5)};
   }
   Eigen::VectorXcd weights(x.size());
   Eigen::MatrixXcd basis(x.size(), 17);
