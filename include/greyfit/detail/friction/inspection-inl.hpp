@@ -180,7 +180,6 @@ class Inspector {
   void find_delay(LogInspection& found) const {
     constexpr double harmless = 0.02;      // Of a period: 7 degrees at the cutoff.
     constexpr double usual_sample = 1e-3;  // s. A logger's timing within a sample is not known.
-    constexpr double likely = 2;           // Sds; noise exceeds them once in twenty times.
     constexpr double vaguest = 0.1;        // Of a period; noise alone mimics an sd of about 0.3.
     constexpr double large_gain = 1.25;    // In the sum of squares.
     const Parameter& delay = parameters_.back();
@@ -195,9 +194,8 @@ class Inspector {
         fit = std::move(sharper);
       }
     }
-    // Even a small delay spoils the prediction of reversals, so where the error bars hold, less
-    // evidence will do. Where they do not, a missing term can pose as a small delay.
-    const bool shown = fit.sds_from(forces(delay.value)) > (fit.white ? likely : beyond_chance) &&
+    // Where the residuals are not white, a missing term can pose as a small delay.
+    const bool shown = fit.sds_from(forces(delay.value)) > beyond_chance &&
                        std::abs(fit.delay - delay.value) > (fit.white ? least / 2 : least) &&
                        fit.sd < vaguest * period_;
     if (shown || !delay.fixed) {
