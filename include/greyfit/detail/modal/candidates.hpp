@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "greyfit/detail/modal/curve.hpp"
@@ -28,7 +29,9 @@ struct Candidate {
 [[nodiscard]] inline Poles distinct_poles(std::vector<Candidate> candidates, std::size_t most,
                                           double cosine, const Poles& excluded = {}) {
   constexpr double same_trial = 0.8;  // A start that close would end in the same place.
-  std::ranges::stable_sort(candidates, std::ranges::greater{}, &Candidate::merit);
+  std::ranges::sort(candidates, {}, [](const Candidate& one) {
+    return std::tuple(-one.merit, one.pole.imag(), one.pole.real());
+  });
   Poles kept;
   for (const Candidate& candidate : candidates) {
     const auto is_among = [&](const Poles& poles, double least) {
