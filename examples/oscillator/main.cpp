@@ -3,19 +3,27 @@
 #include <string>
 #include <vector>
 
+#include "curve.hpp"
 #include "greyfit/analysis/ranking.hpp"
+#include "greyfit/io/to_frequency_response.hpp"
+#include "greyfit/oscillator/oscillator_fit.hpp"
 #include "greyfit/oscillator/output_error.hpp"
+#include "greyfit/oscillator/process_noise_fit.hpp"
 #include "greyfit/oscillator/weak_form.hpp"
 #include "greyfit/oscillator/zero_crossing.hpp"
-#include "greyfit/report/text.hpp"
+#include "greyfit/report/format.hpp"
+#include "greyfit/report/oscillator_report.hpp"
 #include "report.hpp"
+#include "results.hpp"
 
 namespace oscillator {
 namespace {
 
 using OscillatorProblem = greyfit::Problem<greyfit::OscillatorModel>;
 
-void constrain(OscillatorProblem& problem, const Options& options, const Study& study) {
+// Applies --bound and --fix. The delay is no parameter of the problem, but of its estimator.
+void constrain(OscillatorProblem& problem, greyfit::OscillatorFit& estimator,
+               const Options& options, const Study& study) {
   for (const auto& [name, value] : study.known) {
     if (std::ranges::count(problem.parameters(), name, &greyfit::Parameter::name) > 0) {
       problem.fix(name, value);
@@ -29,54 +37,55 @@ void constrain(OscillatorProblem& problem, const Options& options, const Study& 
     const auto [name, text] = split_assignment(word, "--fix NAME=VALUE");
     double value = 0;
     support::parse_word(text, value);
-    problem.fix(name, value);
+    if (name == "delay" && options.method == "output-error" && !options.process_noise) {
+      estimator.delay = value;
+    } else {
+      problem.fix(name, value);
+    }
   }
 }
 
-// A span of a fitted run has that run's forcing; another run has its own.
-std::vector<greyfit::Score> score(const OscillatorProblem& problem, const greyfit::Estimate& fit,
-                                  const Options& options, const Study& study) {
+// A span of a fitted run has that run's forcing; another run has its own. `layout` gives the
+// terms, the spans and the delay that go with `fit`.
+std::vector<greyfit::Score> score(const greyfit::Estimate& fit,
+                                  const greyfit::OscillatorEstimate& layout, const Options& options,
+                                  const Study& study) {
+  const greyfit::OscillatorModel model(layout.oscillator, study.integration);
   std::vector<greyfit::Score> scores;
   for (const HeldOut& held : study.held_out) {
     std::vector<greyfit::Score> parts;
     for (std::size_t i = 0; i < held.runs.size(); ++i) {
-      greyfit::Validation how{.warmup = options.warmup,
-                              .fitted = std::max<greyfit::Index>(0, held.continues[i])};
+      const auto span =
+          std::ranges::find(layout.spans, held.continues[i], &greyfit::FittedSpan::record);
+      greyfit::Validation how{
+          .warmup = options.warmup,
+          .fitted = span == layout.spans.end() ? 0 : span - layout.spans.begin()};
       if (held.continues[i] >= 0 && study.oscillator.forcing == greyfit::Forcing::harmonic) {
         how.keep = {"amplitude", "phase"};
       }
-      parts.push_back(validate(problem.model(), fit, held.runs[i], how));
+      parts.push_back(validate(model, fit, as_the_model_sees(held.runs[i], layout), how));
     }
     scores.push_back(pooled(parts));
   }
   return scores;
 }
 
-// The estimator that the flags choose, followed by the validation that they ask for.
-struct Method {
+// What --rank fits each subset by.
+struct Validated {
   const Options& options;
   const Study& study;
-  greyfit::LeastSquares least_squares;
+  const greyfit::OscillatorEstimate& first;  // Its spans and its delay serve for all.
 
   [[nodiscard]] greyfit::Estimate estimate(const OscillatorProblem& problem) const {
-    greyfit::Estimate fit;
-    if (options.method == "weak-form") {
-      fit = greyfit::WeakForm{}.estimate(problem);
-    } else if (options.method == "zero-crossing") {
-      fit = greyfit::ZeroCrossing{choose<greyfit::CrossingChoice>(options.crossings,
-                                                                  {"steady", "transient", "mixed"})}
-                .estimate(problem);
-    } else {
-      fit = greyfit::OutputError{least_squares}.estimate(problem);
-    }
-    fit.validation = score(problem, fit, options, study);
+    greyfit::Estimate fit = greyfit::OutputError{fit_options(options)}.estimate(problem);
+    fit.validation = score(fit, first, options, study);
     return fit;
   }
 };
 
-// Prints the ranking, adds it to the JSON, and returns the best fit.
-greyfit::Estimate rank(support::Program& program, const Method& method,
-                       const OscillatorProblem& problem, support::Json& json) {
+// Returns the ranking, adds it to the JSON, and fixes the terms that the best subset lacks at 0.
+greyfit::Table rank(support::Program& program, const Validated& method, OscillatorProblem& problem,
+                    support::Json& json) {
   const bool validated = !method.study.held_out.empty();
   greyfit::TermRanking ranking{
       .criterion = validated ? greyfit::Criterion::validation : greyfit::Criterion::bic,
@@ -85,11 +94,17 @@ greyfit::Estimate rank(support::Program& program, const Method& method,
   for (const greyfit::Term& term : method.study.oscillator.terms) {
     const auto parameter =
         std::ranges::find(problem.parameters(), term.coefficient().name, &greyfit::Parameter::name);
-    if (!parameter->name.starts_with("linear_") && !parameter->fixed) {
+    if (!term.is_linear() && !parameter->fixed) {
       ranking.terms.push_back(parameter->name);
     }
   }
-  const std::vector<greyfit::RankedTerms> ranked = rank_terms(method, problem, ranking);
+  std::vector<greyfit::Experiment> runs = fitted_runs(problem.experiments(), method.first);
+  for (greyfit::Experiment& run : runs) {
+    run = as_the_model_sees(run, method.first);
+  }
+  OscillatorProblem fitted(problem.model(), std::move(runs));
+  fitted.copy_parameters(problem);
+  const std::vector<greyfit::RankedTerms> ranked = rank_terms(method, fitted, ranking);
   if (ranked.front().estimate.parameters.empty()) {
     throw greyfit::EvaluationError("no subset of the terms could be fitted");
   }
@@ -106,54 +121,99 @@ greyfit::Estimate rank(support::Program& program, const Method& method,
     json["ranking"].push_back(
         {{"terms", terms}, {validated ? "validation_rmse" : "bic", criterion}});
   }
-  program.out() << table << '\n';
-  return ranked.front().estimate;
+  for (const std::string& name : ranking.terms) {
+    if (std::ranges::count(ranked.front().terms, name) == 0) {
+      problem.fix(name, 0);
+    }
+  }
+  return table;
 }
 
-void identify(support::Program& program, const Options& options) {
-  check_options(program, options);
-  Study study = load_study(program, options);
+greyfit::OscillatorEstimate estimate(const greyfit::OscillatorFit& estimator,
+                                     const OscillatorProblem& problem, const Options& options) {
+  if (options.process_noise) {
+    return describe(problem, greyfit::ProcessNoiseFit{.executor = estimator.fit.executor,
+                                                      .progress = estimator.fit.progress}
+                                 .estimate(problem));
+  }
+  if (options.method == "weak-form") {
+    return describe(problem, greyfit::WeakForm{}.estimate(problem));
+  }
+  if (options.method == "zero-crossing") {
+    const auto crossings =
+        choose<greyfit::CrossingChoice>(options.crossings, {"steady", "transient", "mixed"});
+    return describe(problem, greyfit::ZeroCrossing{crossings}.estimate(problem));
+  }
+  return estimator.estimate(problem);
+}
+
+void identify_in_time(support::Program& program, const Options& options, Study study) {
   if (std::ranges::any_of(options.fixes,
                           [](const std::string& word) { return word.starts_with("mass="); })) {
     study.oscillator.mass_unit = "kg";
   }
   OscillatorProblem problem{greyfit::OscillatorModel(study.oscillator, study.integration),
                             std::move(study.runs)};
-  constrain(problem, options, study);
+  greyfit::OscillatorFit estimator{
+      .find_decays = !program.given("--from") && !program.given("--to"),
+      .choose_terms = options.terms.empty() && !options.files.empty() && !options.rank,
+      .check_sensor = !options.raw,
+      .fit = fit_options(options)};
+  estimator.fit.executor = program.executor();
+  estimator.fit.progress = program.progress();
+  constrain(problem, estimator, options, study);
 
-  Method method{options,
-                study,
-                {.loss = {choose<greyfit::Loss::Kind>(options.loss,
-                                                      {"squared", "huber", "soft-l1", "cauchy"})}}};
-  if (!options.rank) {
-    method.least_squares.executor = program.executor();
-    method.least_squares.progress = program.progress();
-  }
+  greyfit::OscillatorEstimate fit = estimate(estimator, problem, options);
   support::Json extra = support::Json::object();
-  const greyfit::Estimate fit =
-      options.rank ? rank(program, method, problem, extra) : method.estimate(problem);
-
+  std::string ranking;
+  // A record of mere noise has no spans, and nothing to rank or to validate.
+  if (options.rank && !fit.spans.empty()) {
+    ranking = "\n" + to_string(rank(program, {options, study, fit}, problem, extra));
+    fit = estimate(estimator, problem, options);
+  }
+  fit.advice = program.in_flags(fit.advice);
+  if (!fit.spans.empty()) {
+    fit.validation = score(fit, fit, options, study);
+  }
   program.out() << summary(
-      fit, {.truth = study.truth, .output_unit = study.output_unit, .warnings = false});
+                       fit,
+                       {.truth = study.truth, .output_unit = study.output_unit, .warnings = false})
+                << ranking;
   program.note(fit);
-  support::Json json = support::to_json(fit);
-  json.update(extra);
-  for (const auto& [name, value] : study.truth) {
-    json["truth"][name] = value;
-  }
   if (program.wants_report()) {
-    program.write(make_report(study, problem, fit));
+    program.write(make_report(study, problem, fit, !options.process_noise));
   }
+  support::Json json = results(fit, study);
+  json.update(extra);
   program.print(json);
+}
+
+void identify(support::Program& program, const Options& options) {
+  check_options(program, options);
+  std::optional<greyfit::Record> first;
+  if (!options.files.empty()) {
+    first = read_file(program, options, options.files.front());
+    if (const std::optional<Eigen::VectorXd> frequencies = frequencies_hz(*first)) {
+      identify_curve(program, options, *first, *frequencies);
+      return;
+    }
+    if (program.given("--phase")) {
+      throw support::UsageError("--phase is for a resonance curve, but " + first->name +
+                                " runs along time");
+    }
+  }
+  identify_in_time(program, options,
+                   load_study(program, options, std::exchange(first, std::nullopt)));
 }
 
 }  // namespace
 }  // namespace oscillator
 
 int main(int argc, char** argv) {
-  support::Program program("oscillator",
-                           "Finds the damping, stiffness and forcing of an oscillator, with error "
-                           "bars. No starting values are needed.");
+  support::Program program(
+      "oscillator",
+      "Finds the natural frequency, the damping and the forces of an oscillator, with error bars "
+      "and a verdict. No starting values are needed.");
   oscillator::Options options;
   add_options(program, options);
   return program.run(argc, argv, [&] { oscillator::identify(program, options); });

@@ -3,28 +3,41 @@
 namespace oscillator {
 
 void add_options(support::Program& program, Options& options) {
-  program.option("FILE...", options.files, "One record for each run; with none, simulated data");
+  program.option("FILE...", options.files,
+                 "Records in time, or one resonance curve; with none, simulated data");
   program.group("Data");
-  program.option("--output COLUMN", options.output, "The measured motion, by name or position");
+  program.option(
+      "--output COLUMN", options.output,
+      "The measured motion, by name or position; by default the one column that oscillates");
   program.choice("--measured KIND", options.measured, "What that column holds",
                  {"displacement", "velocity", "acceleration"});
   program.option("--input COLUMN", options.input, "A measured force or drive signal");
+  program.option("--phase COLUMN", options.phase,
+                 "A resonance curve's phase, in rad or in degrees");
   program.option("--harmonic", options.harmonic, "The forcing is one unmeasured sinusoid");
   program.choice("--interpolation KIND", options.interpolation,
                  "What the input did between its samples", {"hold", "linear", "cubic", "sinc"});
-  program.option("--from T", options.span.lower, "Fit from this time, in s on the file's axis");
+  program.option("--from T", options.span.lower,
+                 "Fit from this time, in s on the file's axis, and do not look for the decays. For "
+                 "a resonance curve, in Hz");
   program.option("--to T", options.span.upper, "Fit up to this time");
+  program.option("--raw", options.raw,
+                 "Trust every sample: do not look for clipping, outliers, dropouts, drift, hum or "
+                 "other modes");
   program.option("--noise SHARE", options.noise, "Noise on simulated data, as a share of its RMS");
   program.group("Model");
   program.list("--terms NAME,...", options.terms,
                "Of linear_damping, quadratic_damping, cubic_damping, van_der_pol_damping, "
                "coulomb_friction, linear_stiffness, quadratic_stiffness and cubic_stiffness; by "
-               "default linear and quadratic damping with linear and cubic stiffness");
+               "default they are chosen from the data");
   program.option("--fix NAME=VALUE", options.fixes, "Hold a parameter; may be repeated");
   program.option("--bound NAME=LOW:HIGH", options.bounds, "Limit a parameter; a side may be empty");
   program.group("Method");
   program.choice("--method NAME", options.method, "The estimator",
                  {"output-error", "weak-form", "zero-crossing"});
+  program.option("--process-noise", options.process_noise,
+                 "Fit an unmeasured random force as well, by a Kalman filter; with no --input, for "
+                 "ambient vibration");
   program.choice("--loss KIND", options.loss, "A robust loss, against outliers",
                  {"squared", "huber", "soft-l1", "cauchy"});
   program.choice("--crossings WHICH", options.crossings, "For the zero-crossing method",
@@ -41,6 +54,9 @@ void add_options(support::Program& program, Options& options) {
                  "Fit the initial state to so many first samples, and score the rest");
   program.add_read_flags();
   program.add_study_flags();
+  program.call("OscillatorFit::find_decays", "--from or --to");
+  program.call("ProcessNoiseFit", "--process-noise");
+  program.call("OscillatorFit::delay", "--fix delay");
 }
 
 void check_options(const support::Program& program, const Options& options) {
@@ -49,7 +65,8 @@ void check_options(const support::Program& program, const Options& options) {
       throw support::UsageError(flag + " " + reason);
     }
   };
-  for (const char* flag : {"--output", "--input", "--time", "--rate", "--validate-file"}) {
+  for (const char* flag :
+       {"--output", "--input", "--phase", "--time", "--rate", "--validate-file"}) {
     refuse(flag, options.files.empty(), "needs a file to fit");
   }
   refuse("--noise", !options.files.empty(), "is for simulated data, which take no file");
@@ -58,8 +75,22 @@ void check_options(const support::Program& program, const Options& options) {
   refuse("--from", options.span.lower >= options.span.upper, "must come before --to");
   refuse("--loss", options.method != "output-error", "is for --method output-error");
   refuse("--rank", options.method != "output-error", "is for --method output-error");
+  refuse("--raw", options.method != "output-error", "is for --method output-error");
+  for (const char* flag :
+       {"--method", "--loss", "--rank", "--raw", "--validate", "--validate-file"}) {
+    refuse(flag, options.process_noise, "and --process-noise exclude each other");
+  }
   refuse("--crossings", options.method != "zero-crossing", "is for --method zero-crossing");
   refuse("--warmup", options.warmup < 0, "cannot be negative");
+}
+
+greyfit::LeastSquares fit_options(const Options& options) {
+  return {.loss = {choose<greyfit::Loss::Kind>(options.loss,
+                                               {"squared", "huber", "soft-l1", "cauchy"})}};
+}
+
+greyfit::Measured measured_kind(const Options& options) {
+  return choose<greyfit::Measured>(options.measured, {"displacement", "velocity", "acceleration"});
 }
 
 std::pair<std::string, std::string> split_assignment(const std::string& word,

@@ -1,12 +1,14 @@
 // The flags of the oscillator program.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "greyfit/core/types.hpp"
+#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/oscillator/oscillator.hpp"
 #include "support/program.hpp"
 
 namespace oscillator {
@@ -15,6 +17,7 @@ struct Options {
   std::vector<std::string> files;
   std::string output;
   std::string input;
+  std::string phase;
   std::string measured = "displacement";
   bool harmonic = false;
   std::vector<std::string> terms;
@@ -29,6 +32,8 @@ struct Options {
   std::string interpolation = "cubic";
   std::string loss = "squared";
   bool rank = false;
+  bool process_noise = false;
+  bool raw = false;
   std::optional<double> noise;
 };
 
@@ -36,6 +41,17 @@ void add_options(support::Program& program, Options& options);
 
 // Refuses flags that contradict one another, or that would have no effect.
 void check_options(const support::Program& program, const Options& options);
+
+// The position of a word among its choices, as the enumerator in that position.
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+Enum choose(const std::string& word, std::initializer_list<std::string_view> choices) {
+  return static_cast<Enum>(std::ranges::find(choices, word) - choices.begin());
+}
+
+// What --loss and --measured say.
+greyfit::LeastSquares fit_options(const Options& options);
+greyfit::Measured measured_kind(const Options& options);
 
 // The two sides of NAME=VALUE.
 std::pair<std::string, std::string> split_assignment(const std::string& word,

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "greyfit/report/fit_report.hpp"
+#include "greyfit/report/oscillator_report.hpp"
+#include "greyfit/report/signal_plots.hpp"
 #include "greyfit/signal/zero_crossings.hpp"
 
 namespace oscillator {
@@ -11,12 +12,13 @@ namespace {
 using greyfit::Index;
 
 // The fitted model's displacement or velocity in one run, without the sensor's offset.
-Eigen::VectorXd fitted_motion(const greyfit::Problem<greyfit::OscillatorModel>& problem,
-                              const greyfit::Estimate& fit, Index run, greyfit::Measured kind) {
-  greyfit::Oscillator sensor = problem.model().system();
+Eigen::VectorXd fitted_motion(const greyfit::OscillatorEstimate& fit,
+                              const greyfit::Experiment& run, Index number,
+                              greyfit::Measured kind) {
+  greyfit::Oscillator sensor = fit.oscillator;
   sensor.measured = kind;
-  const greyfit::OscillatorModel model(sensor, problem.model().integration());
-  return predict(model, model_values(model, fit, run), problem.experiments()[run]).array() -
+  const greyfit::OscillatorModel model(sensor, fit.integration);
+  return predict(model, model_values(model, fit, number), as_the_model_sees(run, fit)).array() -
          fit["output_offset"].value;
 }
 
@@ -36,26 +38,27 @@ greyfit::Plot crossing_plot(const greyfit::Experiment& whole, const greyfit::Est
 
 greyfit::Report make_report(const Study& study,
                             const greyfit::Problem<greyfit::OscillatorModel>& problem,
-                            const greyfit::Estimate& fit) {
+                            const greyfit::OscillatorEstimate& fit, bool simulated) {
   const greyfit::Labels labels{"time [s]",
                                {greyfit::with_unit(study.output_name, study.output_unit)}};
-  greyfit::Report report("Oscillator");
-  report.text(study.truth.empty()
-                  ? "mass · q″ + the sum of the terms = forcing, where q is the displacement."
-                  : "The paper's example, simulated: q″ + 4 v + 2 |v| v + 40 q + 10 q³ = Γ cos 4t "
-                    "from rest, for Γ = 1 and 2. The sampling and the noise are our choice.");
-  report.add(fit, {.truth = study.truth, .output_unit = study.output_unit});
-  add_fit(report, problem, fit, labels);
+  greyfit::Report report = oscillator_report(
+      problem.experiments(), fit, labels, {.truth = study.truth, .output_unit = study.output_unit});
   const std::string& unit = study.oscillator.displacement_unit;
-  for (Index run = 0; run < problem.experiment_count() && std::isfinite(fit.rmse); ++run) {
-    report.heading("Motion in " + problem.experiments()[run].name);
+  const std::vector<greyfit::Experiment> runs = fitted_runs(problem.experiments(), fit);
+  for (Index run = 0; run < std::ssize(runs) && simulated && std::isfinite(fit.rmse); ++run) {
+    report.heading("Motion in " + runs[run].name);
     report.add(
-        greyfit::phase_portrait(fitted_motion(problem, fit, run, greyfit::Measured::displacement),
-                                fitted_motion(problem, fit, run, greyfit::Measured::velocity),
+        greyfit::phase_portrait(fitted_motion(fit, runs[run], run, greyfit::Measured::displacement),
+                                fitted_motion(fit, runs[run], run, greyfit::Measured::velocity),
                                 greyfit::with_unit("fitted displacement", unit),
                                 greyfit::with_unit("fitted velocity", unit + "/s")));
-    report.add(crossing_plot(problem.experiments()[run], fit, labels));
+    report.add(crossing_plot(runs[run], fit, labels));
   }
+  report.heading("The model")
+      .text(study.truth.empty()
+                ? "mass q'' + the sum of the terms = forcing, where q is the displacement."
+                : "The paper's example, simulated: q'' + 4 v + 2 |v| v + 40 q + 10 q^3 = G cos 4t "
+                  "from rest, for G = 1 and 2. The sampling and the noise are our choice.");
   return report;
 }
 

@@ -1,14 +1,15 @@
 // The HTML report of the oscillator program.
 #pragma once
 
-#include "greyfit/estimate/problem.hpp"
+#include "greyfit/oscillator/oscillator_estimate.hpp"
 #include "greyfit/report/html.hpp"
 #include "study.hpp"
 
 namespace oscillator {
 
+// A motion that was not `simulated` from its start gets no phase portrait.
 greyfit::Report make_report(const Study& study,
                             const greyfit::Problem<greyfit::OscillatorModel>& problem,
-                            const greyfit::Estimate& fit);
+                            const greyfit::OscillatorEstimate& fit, bool simulated);
 
 }  // namespace oscillator

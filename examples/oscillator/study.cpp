@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "greyfit/estimate/problem.hpp"
-#include "greyfit/io/read.hpp"
+#include "greyfit/io/to_experiment.hpp"
 #include "greyfit/numeric/random.hpp"
+#include "greyfit/signal/delay.hpp"
+#include "greyfit/signal/free_decays.hpp"
 
 namespace oscillator {
 namespace {
@@ -38,27 +40,41 @@ std::string displacement_unit(std::string unit, greyfit::Measured measured) {
   return unit + (velocity ? " s" : " s^2");
 }
 
-Run read_run(support::Program& program, const Options& options, const std::string& file,
-             Study& study) {
-  const greyfit::Record record = greyfit::read_record(file, program.read_options());
-  program.warn(record.warnings);
-  greyfit::ExperimentColumns columns;
+// The column that --output names, or else the only one that holds numbers, or that oscillates.
+const greyfit::Channel* output_of(support::Program& program, const Options& options,
+                                  const greyfit::Record& record, const greyfit::Channel* input) {
   if (!options.output.empty()) {
-    columns.outputs = {options.output};
+    return &column(record, options.output);
   }
-  if (!options.input.empty()) {
-    columns.inputs = {options.input};
-  }
-  Run run{greyfit::to_experiment(record, columns), record.origin};
-  const greyfit::Channel* input = options.input.empty() ? nullptr : &column(record, options.input);
-  const greyfit::Channel* output =
-      options.output.empty() ? nullptr : &column(record, options.output);
+  std::vector<const greyfit::Channel*> found;
   for (const greyfit::Channel& channel : record.channels) {
-    if (output == nullptr && &channel != input && channel.labels.empty() &&
-        !channel.values.array().isNaN().all()) {
-      output = &channel;
+    if (&channel != input && channel.labels.empty() && !channel.values.array().isNaN().all()) {
+      found.push_back(&channel);
     }
   }
+  if (found.size() > 1) {
+    static_cast<void>(checked_axis(record));
+    found = oscillating_channels(record);
+    std::erase(found, input);
+    if (found.size() == 1) {
+      program.warn({{"chosen_column", record.name + ": '" + found.front()->name +
+                                          "' is taken for the output, as no other column "
+                                          "oscillates; --output overrides that"}});
+    }
+  }
+  return found.size() == 1 ? found.front() : nullptr;
+}
+
+Run to_run(support::Program& program, const Options& options, const greyfit::Record& record,
+           Study& study) {
+  const greyfit::Channel* input = options.input.empty() ? nullptr : &column(record, options.input);
+  const greyfit::Channel* output = output_of(program, options, record, input);
+  greyfit::ExperimentColumns columns{
+      .outputs = {options.output}, .inputs = {options.input}, .needs_time = true};
+  if (options.output.empty() && output != nullptr) {
+    columns.outputs = {output->position > 0 ? greyfit::Column(output->position) : output->name};
+  }
+  Run run{greyfit::to_experiment(record, columns), record.origin};
   if (output == input) {
     throw support::UsageError("--input and --output name the same column");
   }
@@ -157,14 +173,29 @@ HeldOut cut_for_validation(support::Program& program, const std::vector<Run>& ru
 
 }  // namespace
 
-Study load_study(support::Program& program, const Options& options) {
+greyfit::Record read_file(support::Program& program, const Options& options,
+                          const std::string& file) {
+  greyfit::Record record =
+      program.read_record(file, {options.output, options.input, options.phase});
+  program.warn(record.warnings);
+  return record;
+}
+
+Experiment as_the_model_sees(const Experiment& run, const greyfit::OscillatorEstimate& fit) {
+  const auto delay = std::ranges::find(fit.parameters, "delay", &greyfit::ParameterEstimate::name);
+  return delay == fit.parameters.end()
+             ? run
+             : with_delayed_inputs(run, delay->value, fit.integration.interpolation);
+}
+
+Study load_study(support::Program& program, const Options& options,
+                 std::optional<greyfit::Record> first) {
   Study study;
   greyfit::Oscillator& oscillator = study.oscillator;
   if (!options.terms.empty()) {
     oscillator.terms.assign(options.terms.begin(), options.terms.end());
   }
-  oscillator.measured =
-      choose<greyfit::Measured>(options.measured, {"displacement", "velocity", "acceleration"});
+  oscillator.measured = measured_kind(options);
   study.integration.interpolation =
       choose<greyfit::Interpolation>(options.interpolation, {"hold", "linear", "cubic", "sinc"});
   if (options.harmonic || options.files.empty()) {
@@ -176,18 +207,22 @@ Study load_study(support::Program& program, const Options& options) {
   std::vector<Run> runs =
       options.files.empty() ? simulate_runs(program, options, study) : std::vector<Run>{};
   for (const std::string& file : options.files) {
-    runs.push_back(read_run(program, options, file, study));
+    runs.push_back(to_run(
+        program, options,
+        first ? *std::exchange(first, std::nullopt) : read_file(program, options, file), study));
   }
   for (const std::string& word : options.validation_spans) {
     study.held_out.push_back(cut_for_validation(program, runs, word));
   }
   for (const std::string& file : options.validation_files) {
-    study.held_out.push_back({{read_run(program, options, file, study).experiment}, {-1}});
+    study.held_out.push_back(
+        {{to_run(program, options, read_file(program, options, file), study).experiment}, {-1}});
   }
   for (const Run& run : runs) {
     if (study.runs.emplace_back(cut(program, run, options.span)).samples() == 0) {
       throw support::UsageError("--from and --to leave too few samples: " + extent(run));
     }
+    study.origins.push_back(run.origin);
   }
   oscillator.displacement_unit = displacement_unit(study.output_unit, oscillator.measured);
   if (oscillator.input_unit.empty()) {

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "greyfit/oscillator/oscillator.hpp"
+#include "greyfit/oscillator/oscillator_estimate.hpp"
 #include "options.hpp"
 
 namespace oscillator {
@@ -20,6 +21,7 @@ struct Study {
   greyfit::Oscillator oscillator;
   greyfit::Integration integration;
   std::vector<greyfit::Experiment> runs;
+  std::vector<double> origins;  // Where each run's zero lies on its file's axis.
   std::vector<HeldOut> held_out;
   std::string output_name;
   std::string output_unit;
@@ -27,13 +29,15 @@ struct Study {
   std::map<std::string, double> truth;  // Shown beside the estimate, never given to it.
 };
 
-Study load_study(support::Program& program, const Options& options);
+greyfit::Record read_file(support::Program& program, const Options& options,
+                          const std::string& file);
 
-// The position of a word among its choices, as the enumerator in that position.
-template <typename Enum>
-  requires std::is_enum_v<Enum>
-Enum choose(const std::string& word, std::initializer_list<std::string_view> choices) {
-  return static_cast<Enum>(std::ranges::find(choices, word) - choices.begin());
-}
+// A run with its input as late as the fit found it to act.
+greyfit::Experiment as_the_model_sees(const greyfit::Experiment& run,
+                                      const greyfit::OscillatorEstimate& fit);
+
+// `first` is the record of the first file, if there is one.
+Study load_study(support::Program& program, const Options& options,
+                 std::optional<greyfit::Record> first);
 
 }  // namespace oscillator

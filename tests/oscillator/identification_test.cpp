@@ -169,10 +169,10 @@ TEST_CASE("Coulomb friction is found in a decay that sticks") {
   const Estimate fit = OutputError{}.estimate(Problem{model, paper::noisy(run, 0.003, random)});
   CHECK(fit.status == Status::converged);
   CHECK_THAT(fit["coulomb_friction"].value, WithinRel(36 * 0.03, 0.01));
-  CHECK(fit["friction_smoothing"].value > 0);
+  CHECK(fit["friction_smoothing"].value == 0);
 }
 
-TEST_CASE("hard case 16: mid-swing about an offset of pi with gaps and a term of one's own") {
+TEST_CASE("a record may start mid-swing about an offset of pi with gaps and a term of one's own") {
   const Term hardening{{.name = "hardening"}, [](auto q, auto) { return q * q * q; }};
   const OscillatorModel model{{.terms = {"linear_damping", "linear_stiffness", hardening}}};
   Random random(2);
@@ -189,7 +189,7 @@ TEST_CASE("hard case 16: mid-swing about an offset of pi with gaps and a term of
   CHECK(validate(model, fit, swing(-0.6, 2)).rmse < 0.006);
 }
 
-TEST_CASE("hard case 18: the same terms are selected in metres and in millimetres", "[slow]") {
+TEST_CASE("the same terms are selected in metres and in millimetres", "[slow]") {
   Random random(3);
   const Experiment clean =
       paper::run({.amplitude = 0, .c1 = 0.05, .c2 = 0, .k = 1e4, .k3 = 1e8, .q0 = 5e-3},

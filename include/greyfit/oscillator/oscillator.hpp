@@ -16,6 +16,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -67,9 +68,8 @@ namespace detail {
 /// An OdeSystem. Its parameters are `mass`, each term's coefficient, those of the forcing,
 /// `output_offset`, and for each run `initial_displacement` and `initial_velocity`.
 ///
-/// Coulomb friction adds the fixed parameter `friction_smoothing`: sign(v) is taken as
-/// tanh(v / friction_smoothing), because derivatives through a jump are silently wrong.
-/// WeakForm and OutputError replace its default of 0 by a thousandth of the RMS velocity.
+/// Coulomb friction adds the fixed parameter `friction_smoothing`. At its default of 0 the friction
+/// really sticks; otherwise sign(v) is taken as tanh(v / friction_smoothing).
 struct Oscillator {
   /// The damping and restoring forces.
   std::vector<Term> terms{"linear_damping", "quadratic_damping", "linear_stiffness",
@@ -81,6 +81,7 @@ struct Oscillator {
   std::string input_unit{};                    ///< Of a sampled input.
 
   static constexpr int states = 2;  ///< Displacement and velocity.
+  static constexpr int events = 1;  ///< Dry friction turns or sticks as the velocity passes zero.
 
   /// See OdeSystem.
   [[nodiscard]] std::vector<Parameter> parameters() const {
@@ -107,8 +108,7 @@ struct Oscillator {
                      .per_experiment = true});
     }
     all.push_back({.name = "output_offset", .unit = unit(0, 1, -static_cast<int>(measured))});
-    if (std::ranges::count(terms, detail::TermKind::coulomb_friction, detail::TermAccess::kind) >
-        0) {
+    if (std::ranges::any_of(terms, is_dry)) {
       all.push_back(
           {.name = "friction_smoothing", .unit = unit(0, 1, -1), .lower = 0, .fixed = true});
     }
@@ -132,6 +132,14 @@ struct Oscillator {
     } else {
       outputs[0] = at.state[measured == Measured::velocity ? 1 : 0] + offset;
     }
+  }
+
+  /// See ode/events.hpp.
+  void conditions(const auto& at, auto& value) const { value[0] = at.state[1]; }
+
+  /// Whether there is no friction that sticks; see ode/events.hpp.
+  [[nodiscard]] bool smooth(std::span<const double> values) const {
+    return std::ranges::none_of(terms, is_dry) || values.back() > 0;
   }
 
   /// q'' at an OdePoint.
@@ -162,6 +170,10 @@ struct Oscillator {
   }
 
  private:
+  [[nodiscard]] static bool is_dry(const Term& term) {
+    return detail::TermAccess::kind(term) == detail::TermKind::coulomb_friction;
+  }
+
   [[nodiscard]] std::string unit(int mass, int length, int time, int input = 0) const {
     const bool cancels = input_unit == displacement_unit;
     return detail::unit_product({{mass_unit, mass},
@@ -178,11 +190,18 @@ struct Oscillator {
     const auto parameter = [&](std::size_t position) { return plain(at.parameters[position]); };
     const double inverse_mass = 1 / parameter(0);
     const double smoothing = parameter(at.parameters.size() - 1);  // If there is friction.
+    double side = missing;  // What stands for sign(v) while events are being located.
+    if constexpr (requires { at.side; }) {
+      side = at.side.size() > 0 ? at.side[0] : missing;
+    }
     detail::LocalForce sum;
     std::size_t next = 1;
     for (const Term& term : terms) {
-      const detail::LocalForce force = detail::TermAccess::force(
-          term, plain(at.state[0]), plain(at.state[1]), at.time, smoothing);
+      const detail::LocalForce force =
+          is_dry(term) && !std::isnan(side)
+              ? detail::LocalForce{.value = side}
+              : detail::TermAccess::force(term, plain(at.state[0]), plain(at.state[1]), at.time,
+                                          smoothing);
       const double weight = -parameter(next) * inverse_mass;
       sum.value += weight * force.value;
       sum.by_displacement += weight * force.by_displacement;
@@ -211,6 +230,16 @@ struct Oscillator {
     return sum;
   }
 };
+
+namespace detail {
+
+/// Where a kind of term has its coefficient among an oscillator's parameters; -1 if it has none.
+[[nodiscard]] inline Index position_of(const Oscillator& oscillator, TermKind kind) {
+  const auto found = std::ranges::find(oscillator.terms, kind, TermAccess::kind);
+  return found == oscillator.terms.end() ? -1 : 1 + (found - oscillator.terms.begin());
+}
+
+}  // namespace detail
 
 /// The oscillator as a Model.
 using OscillatorModel = OdeModel<Oscillator>;

@@ -13,35 +13,26 @@
 /// With white noise in the measurement this is the maximum-likelihood estimate.
 #pragma once
 
-#include "greyfit/detail/oscillator/output_error_search.hpp"
-#include "greyfit/detail/oscillator/steady_state.hpp"
+#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/oscillator/oscillator.hpp"
 
 namespace greyfit {
 
-/// Keeps to the problem's fixed values, bounds and priors, and to its model's
-/// `steps_per_sample` if that is set. Where the terms cannot tell `input_offset` from an
-/// offset of the displacement, it is fixed at 0.
+/// Fits each record whole, with the terms given; OscillatorFit does more for a real record. It
+/// keeps to the problem's fixed values, bounds and priors, and to its model's `steps_per_sample` if
+/// that is set. Where the data cannot tell `input_offset` from an offset of the displacement, it is
+/// fixed: at 0, or at the input's mean if that never comes near 0.
 struct OutputError {
-  LeastSquares fit{};  ///< The options of the final fit.
+  LeastSquares fit{};  ///< The options of the final fit. Its iterations include the search's.
 
   /// Fits the free parameters.
   /// @throws InvalidArgument if a record is too short or constant; EvaluationError if no
   /// start can be simulated.
-  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const {
-    detail::OutputErrorSearch search(problem, fit);
-    const Problem<OscillatorModel> started = search.run();
-    LeastSquares last = fit;
-    if (search.cancelled()) {
-      last.progress = [](const Progress&) { return false; };
-    }
-    Estimate result = last.estimate(started);
-    result.method = "output error";
-    result.iterations += search.iterations();
-    if (!search.cancelled() && detail::shows_no_transient(started, result)) {
-      detail::admit_rivals(result, started, search.rivals(result));
-    }
-    return result;
-  }
+  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
 };
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/oscillator/output_error-inl.hpp"
+#endif

@@ -107,6 +107,11 @@ class Term {
   /// The coefficient.
   [[nodiscard]] const Parameter& coefficient() const { return coefficient_; }
 
+  /// Whether it is `linear_damping` or `linear_stiffness`.
+  [[nodiscard]] bool is_linear() const {
+    return kind_ == detail::TermKind::linear_damping || kind_ == detail::TermKind::linear_stiffness;
+  }
+
  private:
   friend struct detail::TermAccess;
 

@@ -1,13 +1,10 @@
 /// @file
 /// Weak-form regression: an oscillator's coefficients with no starting values and no
-/// simulation. This is our addition, not the paper's. See weak_equations.hpp for the method.
+/// simulation. This is our addition, not the paper's. docs/oscillator.md has the method.
 #pragma once
 
-#include <algorithm>
-#include <utility>
-#include <vector>
-
-#include "greyfit/detail/oscillator/starting_values.hpp"
+#include "greyfit/estimate/problem.hpp"
+#include "greyfit/oscillator/oscillator.hpp"
 
 namespace greyfit {
 
@@ -17,46 +14,11 @@ struct WeakForm {
   /// Estimates the coefficients and the forcing. The initial states and the RMSE then come
   /// from a simulation, and have no error bars.
   /// @throws InvalidArgument if a record is too short or constant.
-  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const {
-    const detail::OscillatorStart start(problem);
-    std::vector<Objective> regressions = start.regressions();
-    std::vector<double> merits(regressions.size());
-    std::ranges::transform(regressions, merits.begin(),
-                           [](Objective& one) { return detail::OscillatorStart::descend(one); });
-    Objective weak =
-        start.in_given_form(regressions[std::ranges::min_element(merits) - merits.begin()]);
-    Estimate result = LeastSquares{.tolerance = 1e-6}.estimate(weak);
-    result.method = "weak form";
-    // Overlapping test functions always correlate the equations; the error bars allow for it.
-    std::erase_if(result.warnings,
-                  [](const Warning& warning) { return warning.code == "correlated_residuals"; });
-    if (!std::ranges::all_of(start.motions(), &detail::Motion::whole)) {
-      result.warnings.push_back({"partial_record",
-                                 "the weak form used only the beginning of so long a record; "
-                                 "output error uses all of it"});
-    }
-    weak.start_from(result);
-    Objective simulated = start.problem();
-    start.hand_over(weak, simulated);
-    if (problem.model().system().measured != Measured::displacement) {
-      for (const char* name : {"output_offset", "input_offset"}) {
-        for (const Index position : detail::find_all(result.parameters, name)) {
-          forget(result, position);
-        }
-      }
-    }
-    return detail::complete_by_simulation(simulated, std::move(result));
-  }
-
- private:
-  /// Drops a parameter by putting the last one in its place.
-  static void forget(Estimate& estimate, Index position) {
-    const Index last = std::ssize(estimate.parameters) - 1;
-    estimate.covariance.row(position) = estimate.covariance.row(last);
-    estimate.covariance.col(position) = estimate.covariance.col(last);
-    std::swap(estimate.parameters[position], estimate.parameters[last]);
-    estimate.parameters.pop_back();
-  }
+  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
 };
 
 }  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/oscillator/weak_form-inl.hpp"
+#endif

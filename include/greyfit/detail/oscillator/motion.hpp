@@ -10,6 +10,7 @@
 
 #include "greyfit/detail/signal/tones.hpp"
 #include "greyfit/detail/signal/trend.hpp"
+#include "greyfit/detail/signal/typical_interval.hpp"
 #include "greyfit/oscillator/oscillator.hpp"
 #include "greyfit/signal/filter.hpp"
 #include "greyfit/signal/resample.hpp"
@@ -46,13 +47,15 @@ struct Motion {
   return rows;
 }
 
+/// With fewer samples, a run cannot show its noise beside a model of up to ten unknowns.
+inline constexpr Index fewest_samples = 24;
+
 /// Refuses a run from which no oscillator can be identified.
 inline void check_run(const Oscillator& oscillator, const Experiment& run,
                       const std::string& label) {
-  constexpr Index fewest = 24;
-  const Index count = std::ssize(measured_rows(run, fewest));
-  require(count == fewest, label, " has too few samples: ", count, ", where at least ", fewest,
-          " are needed");
+  const Index count = std::ssize(measured_rows(run, fewest_samples));
+  require(count == fewest_samples, label, " has too few samples: ", count, ", where at least ",
+          fewest_samples, " are needed");
   const auto varies = [](const auto& column) {
     return column.template minCoeff<Eigen::PropagateNumbers>() <
            column.template maxCoeff<Eigen::PropagateNumbers>();

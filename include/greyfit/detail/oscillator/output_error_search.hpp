@@ -9,22 +9,28 @@
 #include <vector>
 
 #include "greyfit/detail/oscillator/starting_values.hpp"
+#include "greyfit/detail/oscillator/step_choice.hpp"
 
 namespace greyfit::detail {
 
 class OutputErrorSearch {
  public:
-  OutputErrorSearch(const OscillatorProblem& problem, const LeastSquares& options)
+  /// `spent` of the options' iterations have gone on an earlier search.
+  OutputErrorSearch(const OscillatorProblem& problem, const LeastSquares& options, Index spent)
       : start_(problem),
         settings_{.tolerance = 1,
                   .precision = 0.1,
-                  .max_iterations = std::min<Index>(60, options.max_iterations),
+                  .max_iterations = std::min(patience, options.max_iterations),
                   .loss = options.loss,
                   .executor = options.executor},
-        monitor_(options.progress, "starting values", settings_.max_iterations),
+        monitor_(options.progress, "starting values", options.max_iterations),
+        budget_(options.max_iterations),
+        iterations_(spent),
         integration_(problem.model().integration()),
-        // Friction turns within a tiny share of a period, which only adaptive steps resolve.
-        chooses_steps_(integration_.steps_per_sample == 0 && !start_.has_friction()) {
+        sticks_(sticks(problem)),
+        // Smoothed friction turns within a tiny share of a period, which only adaptive steps
+        // resolve.
+        chooses_steps_(integration_.steps_per_sample == 0 && (sticks_ || !start_.has_friction())) {
     settings_.go_on = shared_decision(monitor_, options.executor);
   }
 
@@ -41,7 +47,7 @@ class OutputErrorSearch {
     require<EvaluationError>(best_.has_value(),
                              "every simulation from the starting values blew up; the terms do "
                              "not suit this record, or a fixed value is wrong");
-    integration_ = chooses_steps_ ? fine_steps() : integration_;
+    integration_ = chooses_steps_ ? fine_integration() : integration_;
     return in_given_form(*std::exchange(best_, std::nullopt));
   }
 
@@ -54,11 +60,11 @@ class OutputErrorSearch {
     for (const double ratio : {2.0, 0.5}) {
       OscillatorProblem held = simulated(plain(weak, ratio * fit["frequency"].value, 0.2));
 
-      for (Parameter& parameter : ObjectiveAccess::parameters(held)) {
-        parameter.fixed |= parameter.name.starts_with("linear_");
+      for (const Term& term : held.model().system().terms) {
+        held.parameter(term.coefficient().name).fixed |= term.is_linear();
       }
       if (const std::optional<Fit> rival = try_descent(held, settings_, held.values())) {
-        start_at(held, rival->values);
+        held.set_values(rival->values);
         found.push_back(in_given_form(held).values());
       }
     }
@@ -69,13 +75,28 @@ class OutputErrorSearch {
   [[nodiscard]] bool cancelled() const { return cancelled_; }
 
  private:
+  static constexpr Index patience = 60;  ///< Iterations of one descent, which then is a lost one.
+
+  /// The search rounds off friction that sticks, by `rounding` times the default, and so does
+  /// without locating its events.
+  [[nodiscard]] OscillatorProblem problem_with(const OscillatorModel& model,
+                                               double rounding) const {
+    OscillatorProblem problem = start_.problem().with_model(model);
+    if (sticks_) {
+      problem.parameter("friction_smoothing").value *= rounding;
+    }
+    return problem;
+  }
+
   [[nodiscard]] OscillatorProblem in_given_form(const OscillatorProblem& fitted) const {
     const Oscillator& given = start_.problem().model().system();
-    OscillatorProblem result = start_.problem().with_model(OscillatorModel(given, integration_));
+    OscillatorProblem result = problem_with(OscillatorModel(given, integration_), 0);
     if (fitted.model().system().forcing != given.forcing) {
       start_in_polar_form(result, fitted, result.experiments());
     } else {
-      start_at(result, fitted.values());
+      for (const Parameter& parameter : fitted.parameters()) {
+        start_at(result, parameter.name, parameter.value);
+      }
     }
     return result;
   }
@@ -90,8 +111,8 @@ class OutputErrorSearch {
            });
   }
 
-  /// About 15 steps to the shortest period that the records or the regression show.
-  [[nodiscard]] Index coarse_steps(const Objective& weak) const {
+  /// For the shortest period that the records or the regression show.
+  [[nodiscard]] Index search_steps(const Objective& weak) const {
     double fastest = 0;
     for (const Index i : find_all(weak.parameters(), "linear_stiffness")) {
       fastest = std::sqrt(std::abs(weak.parameters()[i].value / parameter_of(weak, "mass").value));
@@ -101,7 +122,7 @@ class OutputErrorSearch {
       angle = std::max(angle, std::max(fastest, start_.motions()[run].highest_frequency) *
                                   typical_interval(start_.problem().experiments()[run].axis));
     }
-    return static_cast<Index>(std::fmin(1 + angle / 0.4, 16));
+    return coarse_steps(angle);
   }
 
   /// A regression can be misled by noise, or take the forcing for a free vibration and the
@@ -130,12 +151,11 @@ class OutputErrorSearch {
   [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio) const {
     const double mass = parameter_of(weak, "mass").value;
     for (const Term& term : start_.problem().model().system().terms) {
-      const double value = TermAccess::kind(term) == TermKind::linear_stiffness
-                               ? mass * frequency * frequency
-                           : TermAccess::kind(term) == TermKind::linear_damping
-                               ? 2 * damping_ratio * mass * frequency
-                               : 0;
-      if (TermAccess::kind(term) != TermKind::custom) {
+      if (const TermKind kind = TermAccess::kind(term); kind != TermKind::custom) {
+        const double value = kind == TermKind::linear_stiffness ? mass * frequency * frequency
+                             : kind == TermKind::linear_damping
+                                 ? 2 * damping_ratio * mass * frequency
+                                 : 0;
         start_at(weak, term.coefficient().name, value);
         weak.parameter(term.coefficient().name).fixed = true;
       }
@@ -150,9 +170,11 @@ class OutputErrorSearch {
     const bool quadrature = fits_in_quadrature();
     oscillator.forcing = quadrature ? Forcing::quadrature : oscillator.forcing;
     Integration coarse = integration_;
-    coarse.steps_per_sample = chooses_steps_ ? coarse_steps(weak) : coarse.steps_per_sample;
+    coarse.steps_per_sample =
+        chooses_steps_ ? (sticks_ ? 2 : 1) * search_steps(weak) : coarse.steps_per_sample;
     coarse.tolerance = std::max(coarse.tolerance, 1e-7);
-    OscillatorProblem trial = start_.problem().with_model(OscillatorModel(oscillator, coarse));
+    constexpr double rounding = 100;  // A tenth of the RMS velocity, which half steps resolve.
+    OscillatorProblem trial = problem_with(OscillatorModel(oscillator, coarse), rounding);
     start_.hand_over(quadrature ? weak : start_.in_given_form(weak), trial);
     return trial;
   }
@@ -160,7 +182,10 @@ class OutputErrorSearch {
   void attempt(const Objective& weak) {
     OscillatorProblem trial = simulated(weak);
     try {
-      const Fit fit = local_search(trial, settings_, trial.values());
+      // Half of what is left stays for the other starts and the final fit.
+      FitSettings settings = settings_;
+      settings.max_iterations = std::min(patience * 4, (budget_ - iterations_) / 2);
+      const Fit fit = local_search(trial, settings, trial.values());
       iterations_ += fit.iterations;
       cancelled_ = fit.outcome == Outcome::cancelled;
 
@@ -168,10 +193,16 @@ class OutputErrorSearch {
         merit_ = fit.merit;
         noise_ = estimate_noise(trial, fit.model.residuals, settings_.loss, 0)[0];
         // With an unknown forcing, a wrong minimum can be close to the right one in cost.
-        satisfied_ = !fits_badly(trial, fit, is_harmonic() ? 1e-6 : 1e-3);
+        constexpr double slightest_misfit = 1e-6;
+        constexpr double rounding_misfit =
+            0.05;  // What rounded friction may leave of the variance.
+        satisfied_ = !fits_badly(trial, fit,
+                                 sticks_         ? rounding_misfit
+                                 : is_harmonic() ? slightest_misfit
+                                                 : slight_misfit);
         weak_ = weak;
 
-        start_at(trial, fit.values);
+        trial.set_values(fit.values);
         best_ = std::move(trial);
       }
       satisfied_ = satisfied_ || cancelled_;
@@ -180,42 +211,29 @@ class OutputErrorSearch {
     }
   }
 
-  /// A change in the predictions with a norm of 0.1 noise sd moves no estimate by over 0.1 sd.
-  [[nodiscard]] Integration fine_steps() const {
-    const auto residuals_with = [&](Index steps, Index run) {
-      Integration integration = integration_;
+  [[nodiscard]] Integration fine_integration() const {
+    Integration integration = integration_;
+    const auto with_steps = [&](Index steps) {
       integration.steps_per_sample = steps;
-      return best_->with_model(OscillatorModel(best_->model().system(), integration))
-          .residuals(best_->values(), run);
+      return best_->with_model(OscillatorModel(best_->model().system(), integration));
     };
-    Integration fine = integration_;
-    const Index steps = best_->model().integration().steps_per_sample;
-    double squares = 0;
-    try {
-      for (Index run = 0; run < best_->experiment_count(); ++run) {
-        squares += (residuals_with(2 * steps, run) - residuals_with(steps, run)).squaredNorm();
-      }
-    } catch (const EvaluationError&) {
-      return fine;
-    }
-    // The error falls with the fourth power of the step; without noise, eight digits will do.
-    const double allowed = std::max(0.1 * noise_, 1e-8 * std::sqrt(signal_squares(*best_).sum()));
-    const double needed = static_cast<double>(steps) * std::pow(std::sqrt(squares) / allowed, 0.25);
-    fine.steps_per_sample =
-        needed <= 64 ? std::max(steps, static_cast<Index>(std::ceil(needed))) : 0;
-    return fine;
+    integration.steps_per_sample =
+        fine_steps(with_steps, best_->model().integration().steps_per_sample, noise_);
+    return integration;
   }
 
   OscillatorStart start_;
   FitSettings settings_;
   Monitor monitor_;
+  Index budget_;
+  Index iterations_;
   Integration integration_;
+  bool sticks_;
   bool chooses_steps_;
   std::optional<Objective> weak_;  ///< What the best fit started from.
   std::optional<OscillatorProblem> best_;
   double merit_ = infinity;
   double noise_ = 0;
-  Index iterations_ = 0;
   bool satisfied_ = false;
   bool cancelled_ = false;
 };

@@ -9,12 +9,6 @@
 #include <utility>
 #include <vector>
 
-// clang-format off: starting_values.hpp needs these first.
-#include "greyfit/detail/numeric/columns.hpp"
-#include "greyfit/detail/numeric/dense.hpp"
-#include "greyfit/detail/signal/typical_interval.hpp"
-// clang-format on
-
 #include "greyfit/detail/filter/preparation.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
 #include "greyfit/detail/numeric/median.hpp"

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/oscillator/weak_equations.hpp"
 #include "greyfit/detail/solver/search.hpp"
 #include "greyfit/estimate/least_squares.hpp"
@@ -24,15 +25,55 @@ inline void start_at(Objective& objective, const std::string& name, double value
   objective.start_from(Estimate{.parameters = {{.name = name, .value = value}}});
 }
 
-inline void start_at(Objective& objective, const Eigen::VectorXd& values) {
-  for (Index i = 0; i < values.size(); ++i) {
-    ObjectiveAccess::parameters(objective)[i].value = values[i];
-  }
-}
-
 [[nodiscard]] inline const Parameter& parameter_of(const Objective& objective,
                                                    std::string_view name) {
   return objective.parameters()[require_one(objective.parameters(), name)];
+}
+
+[[nodiscard]] inline bool has_parameter(const Objective& problem, std::string_view name) {
+  return !find_all(problem.parameters(), name).empty();
+}
+
+/// Whether nothing that is known of a parameter speaks against leaving it out.
+[[nodiscard]] inline bool may_vanish(const Parameter& parameter) {
+  return !parameter.fixed && parameter.prior.kind() == Prior::Kind::uniform &&
+         Interval{parameter.lower, parameter.upper}.contains(0);
+}
+
+/// For methods that cannot take friction that sticks: a thousandth of the RMS velocity.
+[[nodiscard]] inline double default_smoothing(double rms_velocity) { return 1e-3 * rms_velocity; }
+
+/// Whether the problem's friction is of the kind that sticks.
+[[nodiscard]] inline bool sticks(const Objective& problem) {
+  return has_parameter(problem, "friction_smoothing") &&
+         parameter_of(problem, "friction_smoothing").value == 0;
+}
+
+/// Friction that sticks makes the acceleration jump. One sample on the wrong side of a jump would
+/// stall a squared loss, so Cauchy's takes its place.
+[[nodiscard]] inline Loss loss_for(const Objective& problem, Measured measured, Loss loss) {
+  if (measured == Measured::acceleration && sticks(problem) && loss.kind == Loss::Kind::squared) {
+    loss.kind = Loss::Kind::cauchy;
+  }
+  return loss;
+}
+
+inline void tell_of_loss(Estimate& estimate, const Loss& used, const Loss& given) {
+  if (used.kind != given.kind) {
+    estimate.warnings.push_back(
+        {"robust_loss",
+         "dry friction makes the acceleration jump, so Cauchy's loss was used; a positive "
+         "friction_smoothing or another loss overrides that"});
+  }
+}
+
+/// Where to hold the input's offset: at 0, or at the mean of an input that never comes near it.
+[[nodiscard]] inline double plain_input_offset(const OscillatorProblem& problem) {
+  const Eigen::MatrixXd& input = problem.experiments().front().inputs;
+  const double width = input.maxCoeff() - input.minCoeff();
+  const bool near_zero = Interval{input.minCoeff() - width, input.maxCoeff() + width}.contains(0);
+  const Parameter& offset = parameter_of(problem, "input_offset");
+  return std::clamp(near_zero ? 0 : input.mean(), offset.lower, offset.upper);
 }
 
 /// Starts amplitudes and phases from the values of the same forcing in quadrature.
@@ -59,13 +100,12 @@ inline void start_in_polar_form(Objective& polar, const Objective& quadrature,
   int highest = 0;
   for (const Term& term : oscillator.terms) {
     const Parameter& coefficient = parameter_of(problem, term.coefficient().name);
-    const int power =
-        static_cast<int>(TermAccess::kind(term)) - static_cast<int>(TermKind::linear_stiffness) + 1;
+    const TermKind kind = TermAccess::kind(term);
+    const int power = static_cast<int>(kind) - static_cast<int>(TermKind::linear_stiffness) + 1;
     if (coefficient.fixed && coefficient.value == 0) {
       continue;
     }
-    if (TermAccess::kind(term) == TermKind::custom ||
-        TermAccess::kind(term) == TermKind::van_der_pol_damping) {
+    if (kind == TermKind::custom || kind == TermKind::van_der_pol_damping) {
       return false;
     }
     if (power > 0) {
@@ -94,8 +134,8 @@ class OscillatorStart {
       squares += velocity.squaredNorm() /
                  static_cast<double>(velocity.size() * problem.experiment_count());
     }
-    if (has_friction() && parameter_of(problem, "friction_smoothing").value == 0) {
-      problem_.fix("friction_smoothing", 1e-3 * std::sqrt(squares));
+    if (sticks(problem)) {
+      problem_.fix("friction_smoothing", default_smoothing(std::sqrt(squares)));
     }
     if (oscillator_.forcing == Forcing::input) {
       require(
@@ -115,9 +155,7 @@ class OscillatorStart {
   [[nodiscard]] const OscillatorProblem& problem() const { return problem_; }
   [[nodiscard]] const std::vector<Motion>& motions() const { return *motions_; }
 
-  [[nodiscard]] bool has_friction() const {
-    return !find_all(problem_.parameters(), "friction_smoothing").empty();
-  }
+  [[nodiscard]] bool has_friction() const { return has_parameter(problem_, "friction_smoothing"); }
 
   /// Weak problems, best first: one for each likely forcing frequency, each at its minimum
   /// for that frequency and the starting offsets, without which the coefficients are linear.
@@ -172,12 +210,12 @@ class OscillatorStart {
   /// Moves a weak problem's values to its minimum with some held, and returns the merit.
   static double descend(Objective& weak, std::initializer_list<std::string_view> held = {}) {
     Objective rest = weak;
-    for (Parameter& parameter : ObjectiveAccess::parameters(rest)) {
+    for (Parameter& parameter : rest.mutable_parameters()) {
       parameter.fixed |= std::ranges::count(held, parameter.name) > 0;
     }
     const FitSettings settings{.tolerance = 1, .precision = 0.3, .max_iterations = 20};
     const Fit fit = Fitter(rest, settings).descend(weak.values());
-    start_at(weak, fit.values);
+    weak.set_values(fit.values);
     return fit.merit;
   }
 
@@ -212,7 +250,7 @@ class OscillatorStart {
     WeakEquations equations{oscillator_, motions_};
     equations.oscillator.forcing = forcing;
     Objective weak = Problem{equations, equations.left_sides()};
-    ObjectiveAccess::copy_parameters(problem_, weak);
+    weak.copy_parameters(problem_);
     start_at(weak, "output_offset", motions_->front().displacement.mean());
     start_at(weak, "input_offset", motions_->front().input.mean());
     if (oscillator_.measured != Measured::displacement) {
@@ -233,7 +271,7 @@ class OscillatorStart {
 /// Completes the result of a method that does not simulate. `problem` starts at its values;
 /// the initial states, and the offset unless the method gave it, are fitted by simulation,
 /// which also gives the RMSE. They get no error bars, since those would leave out the
-/// uncertainty of everything else.
+/// uncertainty of everything else. The verdict is given afresh.
 [[nodiscard]] inline Estimate complete_by_simulation(const Objective& problem, Estimate partial) {
   const std::vector<Parameter>& parameters = problem.parameters();
   Objective rest = problem;
@@ -259,17 +297,19 @@ class OscillatorStart {
           try_descent(rest, {.tolerance = 1e-4, .max_iterations = 20}, values)) {
     values = fit->values;
     partial.rmse = root_mean_square(rest, fit->model.residuals);
-    poor = fits_badly(rest, *fit, 0.05);
-  }
-  if (poor) {
-    partial.warnings.push_back(
-        {"poor_fit",
-         "a simulation with these values does not reproduce the record; use output error"});
+    poor = fits_badly(rest, *fit, tolerable_misfit * tolerable_misfit);
   }
   for (Index i = 0; i < count; ++i) {
     covariance(i, i) = parameters[i].fixed ? 0 : covariance(i, i);
   }
   set_parameters(partial, parameters, values, covariance);
+  partial.verdict = Verdict::unknown;
+  judge_status_and_parameters(partial);
+  if (poor) {
+    const std::string reason = "a simulation with these values does not reproduce the record";
+    partial.warnings.push_back({"poor_fit", reason + "; use output error"});
+    partial.doubt(Verdict::unreliable, reason, "use output error");
+  }
   return partial;
 }
 

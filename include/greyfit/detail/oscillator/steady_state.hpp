@@ -28,7 +28,7 @@ namespace greyfit::detail {
   constexpr Index last = 2 * harmonics + 1;
   const double frequency = fit["frequency"].value;
   double squares = 0;
-  Eigen::MatrixXd rows(128, last + 1);
+  Eigen::MatrixXd rows(JacobianBlock::capacity, last + 1);
   for (const Experiment& run : problem.experiments()) {
     StreamingQr qr(last + 1);
     Index size = 0;
@@ -48,13 +48,16 @@ namespace greyfit::detail {
     qr.absorb(rows, size);
     squares += qr.factor()(last, last) * qr.factor()(last, last);
   }
-  return squares < 1.2 * fit.rmse * fit.rmse * static_cast<double>(fit.observations);
+  constexpr double about_as_well = 1.2;  // A transient worth fitting leaves far more than this.
+  return squares < about_as_well * fit.rmse * fit.rmse * static_cast<double>(fit.observations);
 }
 
 /// Widens the error bars to any rival that fits about as well but lies far outside them.
-/// An unstable oscillator gains up to about 20 in chi-squared by following the noise.
 inline void admit_rivals(Estimate& fit, const Objective& problem,
                          const std::vector<Eigen::VectorXd>& rivals) {
+  // An unstable oscillator gains up to about 20 in chi-squared by following the noise.
+  constexpr double rival_rise = 30;
+  constexpr double far_sds = 5;  // Beyond twice the distance that a rival's own rise accounts for.
   const Eigen::VectorXd values = fit.values();
   const double best = problem.log_density(values);
   std::string names;
@@ -62,18 +65,19 @@ inline void admit_rivals(Estimate& fit, const Objective& problem,
     const double rise = 2 * (best - problem.log_density(rival));
     Eigen::VectorXd gap = rival - values;
     bool outside = false;
-    for (Index i = 0; i < gap.size() && rise < 30; ++i) {
+    for (Index i = 0; i < gap.size() && rise < rival_rise; ++i) {
       const ParameterEstimate& parameter = fit.parameters[i];
       if (parameter.name.starts_with("phase[")) {
         gap[i] = std::remainder(gap[i], 2 * std::numbers::pi);
       }
-      if (std::abs(gap[i]) > parameter.sd * std::sqrt(25 + 4 * std::max(0.0, rise))) {
+      if (std::abs(gap[i]) >
+          parameter.sd * std::sqrt(far_sds * far_sds + 4 * std::max(0.0, rise))) {
         outside = true;
         append_name(names, parameter.name);
       }
     }
     for (Index i = 0; outside && i < gap.size(); ++i) {
-      add_scaled(column_data(fit.covariance, i), gap[i], gap.data(), gap.size());
+      fit.covariance.col(i) += gap[i] * gap;
       fit.parameters[i].sd = std::sqrt(fit.covariance(i, i));
     }
   }
@@ -82,6 +86,9 @@ inline void admit_rivals(Estimate& fit, const Objective& problem,
         {"unidentifiable",
          concat("the records show a steady state alone, which very different values of ", names,
                 " fit as well; include the transient, or fix the phase or the stiffness")});
+    fit.doubt(Verdict::unreliable,
+              "the records show a steady state alone, which very different oscillators fit as well",
+              "include the transient, or fix the phase or the stiffness");
   }
 }
 

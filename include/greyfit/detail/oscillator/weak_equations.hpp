@@ -39,12 +39,12 @@ struct TestFunction {
       curvature[i] = 12 * square * square * (11 * x * x - 1) / (half_width * half_width);
     }
     // An offset, however large, must vanish exactly.
-    add_scaled(curvature.data(), -curvature.sum() / shape.sum(), shape.data(), shape.size());
+    curvature -= curvature.sum() / shape.sum() * shape;
     for (int order = 0; order < static_cast<int>(measured); ++order) {
       std::adjacent_difference(shape.data(), shape.data() + shape.size(), shape.data());
       std::adjacent_difference(curvature.data(), curvature.data() + shape.size(), curvature.data());
     }
-    const double scale = 1 / length_of(shape);
+    const double scale = 1 / shape.norm();
     shape *= scale;
     curvature *= scale;
     hop = std::max<Index>(1, length / 6);
@@ -81,7 +81,7 @@ struct WeakEquations {
           .outputs = Eigen::VectorXd(bump.count)};
       for (Index k = 0; k < bump.count; ++k) {
         sides.outputs(k, 0) =
-            dot(bump.curvature.data(), &motion.displacement[bump.start(k)], bump.shape.size());
+            bump.curvature.dot(motion.displacement.segment(bump.start(k), bump.shape.size()));
       }
       all.push_back(std::move(sides));
     }

@@ -1,0 +1,57 @@
+/// @file
+/// Any function of the parameters, with its error bar.
+///
+///     const Derived ratio = derive(fit, [](const ParameterValues& p) {
+///       return p["damping"] / (2 * std::sqrt(p["stiffness"]));
+///     });
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "greyfit/core/posterior.hpp"
+
+namespace greyfit {
+
+/// A value that follows from the parameters.
+struct Derived {
+  double value = missing;  ///< NaN where it has no meaning.
+  double sd = missing;     ///< Infinite if it rests on an undetermined parameter.
+};
+
+/// One value for each parameter of an estimate. It refers to both, and must not outlive them.
+class ParameterValues {
+ public:
+  /// `values` is in the order of the estimate's parameters.
+  ParameterValues(const Estimate& estimate, const Eigen::VectorXd& values)
+      : estimate_(estimate), values_(values) {}
+
+  /// Names and errors are as for Estimate::index_of().
+  [[nodiscard]] double operator[](std::string_view name) const {
+    return values_[estimate_.index_of(name)];
+  }
+
+  /// All of them.
+  [[nodiscard]] const Eigen::VectorXd& all() const { return values_; }
+
+ private:
+  const Estimate& estimate_;
+  const Eigen::VectorXd& values_;
+};
+
+/// What derive() evaluates.
+using ParameterFunction = std::function<double(const ParameterValues&)>;
+
+/// The function at the estimate, and its sd to first order, with the parameters' correlations.
+/// That holds where the function is nearly straight over a few sds.
+/// @throws InvalidArgument if the estimate has no covariance of its parameters.
+[[nodiscard]] Derived derive(const Estimate& estimate, const ParameterFunction& function);
+
+/// The mean and sd of the function over the draws, or as above if the draws were not kept.
+[[nodiscard]] Derived derive(const Posterior& posterior, const ParameterFunction& function);
+
+}  // namespace greyfit
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/analysis/derived-inl.hpp"
+#endif

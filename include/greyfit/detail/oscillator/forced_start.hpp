@@ -1,0 +1,92 @@
+/// @file
+/// The first fit of forced records, by OutputError, at the delay that a regression suggests.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "greyfit/detail/numeric/streaming_qr.hpp"
+#include "greyfit/detail/oscillator/working_fit.hpp"
+#include "greyfit/oscillator/output_error.hpp"
+
+namespace greyfit::detail {
+
+/// The delay, within two periods, at which the weak form of a Duffing oscillator fits best; 0
+/// unless that is clearly better than none. A simulation started from 0 finds a quarter period at
+/// most.
+[[nodiscard]] inline double likeliest_delay(const Oscillator& oscillator, const Experiment& run) {
+  constexpr double clearly_better = 0.7;
+  constexpr double lags_a_period = 16;
+  constexpr double fewest_lags = 10;
+  const Motion motion = reconstruct(oscillator, run);
+  const TestFunction bump(motion, oscillator.measured);
+  const Index points = motion.input.size();
+  const auto project = [&](const Eigen::VectorXd& weights, const Eigen::VectorXd& signal) {
+    Eigen::VectorXd sums(bump.count);
+    for (Index k = 0; k < bump.count; ++k) {
+      sums[k] = weights.dot(signal.segment(bump.start(k), weights.size()));
+    }
+    return sums;
+  };
+  const Eigen::VectorXd q = motion.displacement.array() - motion.displacement.mean();
+  Eigen::MatrixXd rows(bump.count, 6);
+  rows << project(bump.shape, q), project(bump.shape, motion.velocity),
+      project(bump.shape, q.array().cube()), Eigen::VectorXd::Ones(bump.count),
+      Eigen::VectorXd::Zero(bump.count), project(bump.curvature, q);
+  const auto misfit_at = [&](Index lag) {
+    Eigen::VectorXd late(points);
+    for (Index i = 0; i < points; ++i) {
+      late[i] = motion.input[std::clamp<Index>(i - lag, 0, points - 1)];
+    }
+    rows.col(4) = project(bump.shape, late);
+    return std::pow(triangular_factor(rows)(5, 5), 2);
+  };
+  const auto stride = static_cast<Index>(std::max(1.0, motion.period() / lags_a_period));
+  const Index farthest =
+      std::min(static_cast<Index>(std::max(2 * motion.period(), fewest_lags)), points / 8) /
+      stride * stride;
+  double least = clearly_better * misfit_at(0);
+  Index best = 0;
+  for (Index lag = -farthest; lag <= farthest; lag += stride) {
+    if (const double misfit = misfit_at(lag); misfit < least) {
+      least = misfit;
+      best = lag;
+    }
+  }
+  return static_cast<double>(best) * motion.interval;
+}
+
+/// Starts a fit from OutputError's, which sees the input `delay` s late, and returns that one's
+/// estimate. Clipped samples are left in for it: a gap at every peak would mislead it more.
+inline Estimate start_by_output_error(WorkingFit& fit, double delay) {
+  FitTask& task = fit.task();
+  std::vector<Experiment> runs;
+  for (const Rows& rows : fit.rows()) {
+    SensorFaults faults = fit.faults()[rows.record];
+    faults.clipped.clear();
+    Experiment run = run_of(task.records(), rows, faults);
+    runs.push_back(delay == 0
+                       ? std::move(run)
+                       : with_delayed_inputs(std::move(run), delay,
+                                             task.given.model().integration().interpolation));
+  }
+  OscillatorProblem problem(task.given.model(), std::move(runs));
+  problem.copy_settings(task.given);
+  if (fit.oscillator().forcing == Forcing::input) {
+    problem.parameter("input_offset") = parameter_of(fit.problem(), "input_offset");
+    fit.problem().parameter("delay").value = delay;
+  }
+  LeastSquares options = task.trial_options();
+  options.max_iterations = task.cancelled ? 0 : task.options.max_iterations;
+  options.check_residuals = true;
+  const Estimate first = task.counted(OutputError{options}.estimate(problem));
+  for (const ParameterEstimate& found : first.parameters) {
+    Parameter& parameter = fit.problem().parameter(found.name);
+    parameter.value = found.value;
+    parameter.fixed = found.fixed;
+  }
+  return first;
+}
+
+}  // namespace greyfit::detail

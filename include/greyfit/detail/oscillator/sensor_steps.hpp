@@ -1,0 +1,230 @@
+/// @file
+/// The steps of OscillatorFit that cope with the sensor: its faults, and its background.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "greyfit/detail/analysis/background_search.hpp"
+#include "greyfit/detail/oscillator/working_fit.hpp"
+
+namespace greyfit::detail {
+
+/// Leaves out the faults that the fit bears out, and takes back the other suspects. Returns whether
+/// that changed anything.
+inline bool review_faults(WorkingFit& fit) {
+  const std::vector<Experiment>& records = fit.task().records();
+  std::vector<SensorFaults> faults;
+  for (Index record = 0; record < std::ssize(records); ++record) {
+    Eigen::VectorXd predicted = Eigen::VectorXd::Constant(records[record].samples(), missing);
+    for (Index run = 0; run < std::ssize(fit.rows()); ++run) {
+      if (const Rows& rows = fit.rows()[run]; rows.record == record) {
+        predicted.segment(rows.first, rows.count) = fit.predicted(run);
+      }
+    }
+    faults.push_back(find_sensor_faults(weighed_output(records[record]), predicted));
+  }
+  if (faults == fit.faults()) {
+    return false;
+  }
+  WorkingFit trial = fit;
+  trial.set_rows(fit.rows(), std::move(faults));
+  if (!trial.refit()) {
+    return false;
+  }
+  fit = std::move(trial);
+  return true;
+}
+
+/// Takes out of a background what no longer pays: a term that came later may explain it better.
+/// Returns whether there was any.
+inline bool prune_background(WorkingFit& fit) {
+  constexpr double significant = 4;  // In sds.
+  const auto shows = [&](const std::string& prefix) {
+    return std::ranges::any_of(fit.estimate().parameters, [&](const ParameterEstimate& one) {
+      return one.name.starts_with(prefix) && one.name.ends_with(']') &&
+             std::abs(one.value) > significant * one.sd;
+    });
+  };
+  Background kept{.drift_degree = shows("drift_") ? fit.background().drift_degree : -1,
+                  .unit = fit.background().unit};
+  for (std::size_t number = 1; number <= fit.background().tones.size(); ++number) {
+    if (const std::string name = "tone_" + std::to_string(number); shows(name + "_")) {
+      kept.tones.push_back({fit.value(name + "_frequency_hz"), fit.value(name + "_decay_rate")});
+    }
+  }
+  if (kept.drift_degree == fit.background().drift_degree &&
+      kept.tones.size() == fit.background().tones.size()) {
+    return false;
+  }
+  // Tones are known by their numbers, so those that stay must begin afresh.
+  WorkingFit trial = fit;
+  trial.set_background({.drift_degree = kept.drift_degree, .unit = kept.unit});
+  trial.set_background(kept);
+  trial.refit_runs();
+  const auto dropped = static_cast<double>(fit.problem().free_parameters().size() -
+                                           trial.problem().free_parameters().size());
+  if (!trial.refit() || trial.chi_squared_above(fit) > 2 * chi_squared_limit(dropped)) {
+    return false;
+  }
+  fit = std::move(trial);
+  return true;
+}
+
+/// Adds to a fit's background whatever its residuals show, the strongest first.
+class BackgroundSteps {
+ public:
+  /// Until the terms are `settled`, what lies near the motion's own frequency or its harmonics may
+  /// be a missing term, and is left alone.
+  BackgroundSteps(WorkingFit& fit, bool settled) : fit_(fit), settled_(settled) {}
+
+  /// Returns whether anything was added.
+  bool run() {
+    constexpr int most_trials = 6;
+    constexpr double exact = 1e-10;  // Of the variance: what is left is rounding.
+    bool added = false;
+    for (int trial = 0; trial < most_trials && fit_.unexplained() > exact && !fit_.task().cancelled;
+         ++trial) {
+      const BackgroundLead lead = best_lead();
+      if (!(lead.gain > 0)) {
+        break;
+      }
+      if (try_lead(lead)) {
+        added = true;
+      } else if (lead.tone) {
+        refused_.push_back(2 * std::numbers::pi * lead.tone->frequency_hz);
+      } else {
+        drift_refused_ = true;
+      }
+    }
+    return added;
+  }
+
+ private:
+  static constexpr std::size_t most_tones = 5;
+  static constexpr double close_mode = 0.2;  ///< Within this share of the natural frequency.
+
+  [[nodiscard]] bool is_close(double frequency) const {
+    return std::abs(frequency / fit_.frequency() - 1) < close_mode;
+  }
+
+  [[nodiscard]] bool allows(double frequency, double rate, double duration) const {
+    const auto near = [&](double other, double share) {
+      return std::abs(frequency - other) <=
+             std::max(share * other, 3 * std::numbers::pi / duration);
+    };
+    const Forcing forcing = fit_.oscillator().forcing;
+    if (std::ranges::any_of(refused_, [&](double other) { return near(other, 0.05); })) {
+      return false;
+    }
+    if (frequency == 0) {
+      return settled_ && rate < fit_.frequency() / 2 && fit_.damping_ratio() < 0.3;
+    }
+    const bool harmonic = forcing == Forcing::harmonic || forcing == Forcing::quadrature;
+    for (int multiple = 1; multiple <= 5; ++multiple) {
+      if ((harmonic && near(multiple * fit_.value("frequency"), 0)) ||
+          (!settled_ && multiple <= 3 && near(multiple * fit_.frequency(), 0.1))) {
+        return false;
+      }
+    }
+    return !near(fit_.frequency(), 0) &&
+           (!is_close(frequency) || (settled_ && forcing == Forcing::none));
+  }
+
+  [[nodiscard]] BackgroundLead best_lead() {
+    std::vector<Eigen::VectorXd> errors;
+    std::vector<double> squares;
+    double shortest = infinity;
+    for (Index run = 0; run < std::ssize(fit_.runs()); ++run) {
+      const Eigen::VectorXd& own = errors.emplace_back(fit_.errors(run));
+      squares.push_back(own.array().isNaN().select(0, own.array().square()).sum());
+      shortest = std::min(shortest, duration_of(fit_.runs()[run]));
+    }
+    const auto worst = std::ranges::max_element(squares) - squares.begin();
+    BackgroundLead lead;
+    if (fit_.background().tones.size() < most_tones) {
+      const double duration = duration_of(fit_.runs()[worst]);
+      lead = strongest_tone(
+          fit_.runs()[worst].axis, errors[worst],
+          [&](double frequency, double rate) { return allows(frequency, rate, duration); });
+    }
+    // A polynomial with a turn in every other cycle would take a share of the motion.
+    constexpr double highest_degree = 6;
+    const double cycles =
+        fit_.damping_ratio() < 0.5 ? fit_.frequency() * shortest / (2 * std::numbers::pi) : 0;
+    const auto degree = static_cast<Index>(std::clamp(cycles / 2, 1.0, highest_degree));
+    const BackgroundLead drift =
+        drift_refused_ ? BackgroundLead{}
+                       : likeliest_drift(fit_.runs(), errors, fit_.background().drift_degree,
+                                         std::max(degree, fit_.background().drift_degree));
+    lead = drift.gain >= (lead.tone && lead.tone->frequency_hz == 0 ? 0.9 : 1) * lead.gain ? drift
+                                                                                           : lead;
+    // What is under 1% of the signal, and not most of the misfit, is not worth a parameter.
+    const double share = lead.gain / squares[worst];
+    const bool matters = share > 0.5 || share * fit_.unexplained() > 1e-4;
+    // Beside the motion's own frequency, or in a fit that is lost, any misfit has such peaks.
+    constexpr double lost = 0.25;
+    const bool suspect = lead.tone && (is_close(2 * std::numbers::pi * lead.tone->frequency_hz) ||
+                                       fit_.unexplained() > lost);
+    return matters && (!suspect || share > (fit_.unexplained() > lost ? 0.3 : 0.6))
+               ? lead
+               : BackgroundLead{};
+  }
+
+  bool try_lead(const BackgroundLead& lead) {
+    Background background = fit_.background();
+    background.drift_degree = std::max(background.drift_degree, lead.drift_degree);
+    if (lead.tone) {
+      background.tones.push_back(*lead.tone);
+    }
+    WorkingFit trial = fit_;
+    trial.set_background(background);
+    if (lead.tone) {
+      trial.refit_runs();
+    }
+    constexpr double significant = 20;
+    constexpr Index brief = 12;  // A part that is really there is found in a few steps.
+    if (!trial.refit(brief) || fit_.chi_squared_above(trial) < significant ||
+        (lead.tone && !settle_tone(trial))) {
+      return false;
+    }
+    fit_ = std::move(trial);
+    return true;
+  }
+
+  /// Holds the last tone steady if it does not decay. Returns whether it is a tone at all.
+  bool settle_tone(WorkingFit& trial) const {
+    const std::string name = "tone_" + std::to_string(trial.background().tones.size());
+    const double frequency = 2 * std::numbers::pi * trial.value(name + "_frequency_hz");
+    const ParameterEstimate rate = trial.estimate()[name + "_decay_rate"];
+    const double duration = duration_of(*std::ranges::max_element(trial.runs(), {}, duration_of));
+    if (!std::isfinite(rate.sd)) {
+      return false;
+    }
+    if (frequency == 0) {
+      return rate.value * duration > 1 && rate.value < trial.frequency();
+    }
+    // A sine beside the motion's own can mimic any wobble, so it must leave next to nothing.
+    if (rate.value > 0.3 * frequency ||
+        (is_close(frequency) &&
+         !(settled_ && allows(frequency, rate.value, duration) &&
+           (trial.white() || trial.unexplained() < 0.1 * fit_.unexplained())))) {
+      return false;
+    }
+    constexpr double steady = 0.02;  // The share by which hum may seem to fade over a run.
+    if (rate.value < std::max(3 * rate.sd, steady / duration)) {
+      trial.problem().fix(rate.name, 0);
+      return trial.refit();
+    }
+    return true;
+  }
+
+  WorkingFit& fit_;
+  bool settled_;
+  std::vector<double> refused_;  ///< Frequencies that were tried in vain, in rad/s.
+  bool drift_refused_ = false;
+};
+
+}  // namespace greyfit::detail

@@ -1,0 +1,349 @@
+/// @file
+/// Which terms the data show, and whether they show a delay or the input's offset.
+///
+/// One linearisation in all the candidates gives the fit of every subset. The best is then fitted
+/// in earnest, and so on until the choice stays. Chi-squared is divided by the residuals' power at
+/// the natural frequency, where the terms act, so a misfit or a disturbance buys no terms.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "greyfit/detail/analysis/subset_choice.hpp"
+#include "greyfit/detail/oscillator/working_fit.hpp"
+#include "greyfit/detail/signal/periodogram.hpp"
+
+namespace greyfit::detail {
+
+/// The most power that the errors have near a frequency, in 16 neighbouring lines, over their
+/// variance; at least 1.
+[[nodiscard]] inline double power_ratio_near(const Samples& time, const Samples& errors,
+                                             double frequency) {
+  constexpr double lines = 16;  // Their mean is good to a quarter.
+  const EvenSeries series(time, errors);
+  const Periodogram spectrum(series);
+  const Index width =
+      std::min(spectrum.power.size(), spectrum.line_from(lines * spectrum.resolution));
+  const Index last = std::clamp<Index>(spectrum.line_from(1.3 * frequency) - width / 2, 0,
+                                       spectrum.power.size() - width);
+  double most = 0;
+  for (Index first = std::clamp<Index>(spectrum.line_from(0.75 * frequency) - width / 2, 0, last);
+       first <= last; first += 1 + width / 8) {
+    most = std::max(most, spectrum.power.segment(first, width).mean());
+  }
+  return std::fmax(1, most / spectrum.power.mean());
+}
+
+class TermChoice {
+ public:
+  /// Noise makes a term gain this much chi-squared once in 2000 records.
+  static constexpr double price = 12;
+
+  /// `with_terms` and `with_delay` say what may be chosen.
+  TermChoice(const FitTask& task, bool with_terms, bool with_delay, double held_input_offset)
+      : task_(task) {
+    const auto open = [&](const std::string& name) {
+      return !has_parameter(task.given, name) || may_vanish(parameter_of(task.given, name));
+    };
+    terms_ = task.oscillator().terms;
+    for (const TermEntry& entry : term_table) {
+      const Term term{std::string(entry.name)};
+      const TermKind kind = TermAccess::kind(term);
+      const bool given = position_of(task.oscillator(), kind) >= 0;
+      if (with_terms && !term.is_linear() && open(term.coefficient().name)) {
+        // Where two terms do about as well, the more usual one is taken.
+        const bool usual = given || kind == TermKind::coulomb_friction;
+        candidates_.push_back({term.coefficient().name, 0, usual ? price : 1.5 * price,
+                               kind <= TermKind::coulomb_friction});
+        if (!given) {
+          terms_.push_back(term);
+        }
+      }
+    }
+    if (with_delay) {
+      candidates_.push_back({"delay", 0, price});
+    }
+    if (!std::isnan(held_input_offset)) {
+      candidates_.push_back({"input_offset", held_input_offset, price});
+    }
+  }
+
+  /// Returns whether the choice changed.
+  bool improve(WorkingFit& fit) {
+    constexpr int most_rounds = 4;
+    bool changed = false;
+    refused_.clear();
+    for (int round = 0; round < most_rounds && !candidates_.empty() && !task_.cancelled; ++round) {
+      try {
+        if (!take_step(fit)) {
+          break;
+        }
+      } catch (const EvaluationError&) {
+        break;  // The fit that there is stands.
+      }
+      changed = true;
+    }
+    return changed;
+  }
+
+  /// Widens the error bars of the terms that were kept by the doubt about those that were not.
+  void widen(Estimate& estimate) const {
+    std::vector<Index> from;
+    std::vector<Index> to;
+    for (Index i = 0; i < std::ssize(names_); ++i) {
+      const auto found =
+          std::ranges::find(estimate.parameters, names_[i], &ParameterEstimate::name);
+      if (found != estimate.parameters.end() && !found->fixed && std::isfinite(found->sd)) {
+        from.push_back(i);
+        to.push_back(found - estimate.parameters.begin());
+      }
+    }
+    for (std::size_t j = 0; j < to.size(); ++j) {
+      for (std::size_t k = 0; k < to.size(); ++k) {
+        estimate.covariance(to[j], to[k]) += doubt_(from[j], from[k]);
+      }
+      estimate.parameters[to[j]].sd = std::sqrt(estimate.covariance(to[j], to[j]));
+    }
+  }
+
+ private:
+  struct Candidate {
+    std::string name;
+    double held_at;
+    double price;
+    bool damps = false;
+  };
+
+  /// The fit with every candidate free, but still integrated as suits those in use.
+  [[nodiscard]] WorkingFit with_all(WorkingFit fit, std::vector<bool>& in_use) const {
+    for (const Candidate& candidate : candidates_) {
+      in_use.push_back(has_parameter(fit.problem(), candidate.name) &&
+                       !parameter_of(fit.problem(), candidate.name).fixed);
+    }
+    fit.set_terms(terms_);
+    hold_unused(fit, in_use);
+    fit.choose_integration();
+    for (const Candidate& candidate : candidates_) {
+      fit.problem().release(candidate.name);
+    }
+    if (has_parameter(fit.problem(), "coulomb_friction") &&
+        !has_parameter(task_.given, "coulomb_friction")) {
+      fit.problem().bound("coulomb_friction", {0, infinity});
+    }
+    // Without any friction yet there is nothing to stick, and no instant of it to locate.
+    if (sticks(fit.problem()) && fit.value("coulomb_friction") == 0) {
+      fit.problem().fix("friction_smoothing", std::numeric_limits<float>::min());
+    }
+    return fit;
+  }
+
+  void hold_unused(WorkingFit& fit, const std::vector<bool>& kept) const {
+    for (std::size_t k = 0; k < candidates_.size(); ++k) {
+      if (!kept[k] && has_parameter(fit.problem(), candidates_[k].name)) {
+        fit.problem().fix(candidates_[k].name, candidates_[k].held_at);
+      }
+    }
+  }
+
+  /// What a unit of chi-squared is worth if a fit leaves these errors in each run.
+  [[nodiscard]] static double inflation(const WorkingFit& fit,
+                                        const std::function<Eigen::VectorXd(Index)>& errors_in) {
+    WhitenessTest test;
+    double ratio = 1;
+    for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
+      Eigen::VectorXd errors = errors_in(run);
+      ratio = std::max(ratio, power_ratio_near(fit.runs()[run].axis, errors, fit.frequency()));
+      test.add(std::move(errors));
+    }
+    return test.passed() ? 1 : ratio;
+  }
+
+  /// The residuals that the linearisation of a problem predicts at other values.
+  [[nodiscard]] static Eigen::VectorXd predicted_residuals(const Objective& problem,
+                                                           const Eigen::VectorXd& values,
+                                                           Index run) {
+    const std::vector<Index> free = problem.free_parameters(run);
+    Eigen::VectorXd step(std::ssize(free) + 1);
+    step << gather(values - problem.values(), free), 1;
+    Eigen::VectorXd residuals(problem.measurements(run).samples);
+    problem.stream_jacobian(problem.values(), run, [&](const JacobianBlock& block) {
+      residuals.segment(block.samples[0], block.size) =
+          block.rows.topRows(block.size).lazyProduct(step);
+    });
+    return residuals;
+  }
+
+  /// A negative damping term is seldom real: it mostly makes up for another.
+  [[nodiscard]] Index negative_terms(const Objective& problem) const {
+    const auto negative = [&](const std::string& name) {
+      return has_parameter(problem, name) && parameter_of(problem, name).value < 0;
+    };
+    return (negative("linear_damping") ? 1 : 0) +
+           std::ranges::count_if(
+               candidates_, [&](const Candidate& one) { return one.damps && negative(one.name); });
+  }
+
+  [[nodiscard]] double price_of(const Objective& problem, const std::vector<bool>& kept) const {
+    double sum = price / 2 * static_cast<double>(negative_terms(problem));
+    for (std::size_t k = 0; k < candidates_.size(); ++k) {
+      sum += kept[k] ? candidates_[k].price : 0;
+    }
+    return sum;
+  }
+
+  /// Every subset as one linearisation predicts it.
+  struct Survey {
+    std::vector<Subset> subsets{};
+    std::vector<double> prices{};
+    std::vector<bool> physical{};
+    std::size_t present = 0;
+    double variance = 0;  ///< Chi-squared, as the subsets have it, for each unit of evidence.
+    double least_variance = 0;
+
+    [[nodiscard]] double criterion(std::size_t k) const {
+      return subsets[k].cost / variance + prices[k];
+    }
+  };
+
+  [[nodiscard]] Survey survey(const WorkingFit& fit, const WorkingFit& all,
+                              const std::vector<bool>& in_use) const {
+    constexpr double least_effect = 1e-4;  // Of the signal's RMS; below it, a term does not matter.
+    Objective problem = all.problem();
+    problem.set_noise_factors(fit.estimate().noise_factors);
+    const double noise = std::max(fit.estimate().noise_sd[0], 1e-150);
+    const Linearisation model = linearise(problem, problem.values(),
+                                          {.noise_sd = Eigen::VectorXd::Constant(1, noise),
+                                           .loss = fit.suited(task_.options).loss,
+                                           .executor = task_.options.executor});
+    std::vector<OptionalParameter> optional;
+    for (const Candidate& candidate : candidates_) {
+      optional.push_back({require_one(problem.parameters(), candidate.name), candidate.held_at});
+    }
+    Survey found{.subsets = all_subsets(problem, model, optional)};
+    const Subset& fullest = found.subsets.back();
+    const double freedom =
+        std::max(1.0, problem.observations().sum() - static_cast<double>(model.rank()));
+    const double worth = fit.white() ? 1 : inflation(all, [&](Index run) {
+      return predicted_residuals(problem, fullest.values, run);
+    });
+    found.least_variance =
+        least_effect * least_effect * signal_squares(problem).sum() / (price * noise * noise);
+    found.variance = std::max(fullest.cost / freedom * worth, found.least_variance);
+    for (const Subset& subset : found.subsets) {
+      problem.set_values(subset.values);
+      found.present = subset.kept == in_use ? found.prices.size() : found.present;
+      const bool possible =
+          (subset.within_bounds || subset.kept == in_use) && std::isfinite(subset.cost);
+      found.prices.push_back(possible ? price_of(problem, subset.kept) : infinity);
+      found.physical.push_back(negative_terms(problem) == 0);
+    }
+    return found;
+  }
+
+  /// The subsets that are worth a real fit. Where a term is too strong for its linearisation, as
+  /// friction is that sticks, the misfit that is left hides it. So the best single addition is
+  /// tried as well if it promises much.
+  [[nodiscard]] std::vector<std::size_t> shortlist(const Survey& found) const {
+    constexpr double promising = 0.6;  // The share of the misfit that it would leave.
+    std::size_t best = found.present;
+    std::size_t addition = found.present;
+    for (std::size_t k = 0; k < found.subsets.size(); ++k) {
+      if (found.prices[k] == infinity || std::ranges::count(refused_, found.subsets[k].kept) > 0) {
+        continue;
+      }
+      best = found.criterion(k) < found.criterion(best) ? k : best;
+      const bool adds_one =
+          (k & found.present) == found.present && std::has_single_bit(k ^ found.present);
+      addition = adds_one && found.subsets[k].cost < found.subsets[addition].cost ? k : addition;
+    }
+    std::vector<std::size_t> list(best != found.present ? 1 : 0, best);
+    if (addition != best &&
+        found.subsets[addition].cost < promising * found.subsets[found.present].cost) {
+      list.push_back(addition);
+    }
+    return list;
+  }
+
+  bool take_step(WorkingFit& fit) {
+    std::vector<bool> in_use;
+    const WorkingFit all = with_all(fit, in_use);
+    const Survey found = survey(fit, all, in_use);
+    names_.clear();
+    for (const std::size_t k : shortlist(found)) {
+      const std::vector<bool>& kept = found.subsets[k].kept;
+      WorkingFit trial = fitted(all, found.subsets[k]);
+      if (trial.deviance() < infinity) {
+        const double left = std::pow(trial.estimate().noise_sd[0] / fit.estimate().noise_sd[0], 2) *
+                            inflation(trial, [&](Index run) {
+                              return trial.problem().residuals(trial.problem().values(), run);
+                            });
+        const double variance = std::max(std::fmin(found.variance, left), found.least_variance);
+        if (fit.chi_squared_above(trial) / variance >
+            price_of(trial.problem(), kept) - price_of(fit.problem(), in_use)) {
+          refused_.push_back(in_use);
+          fit = std::move(trial);
+          return true;
+        }
+      }
+      refused_.push_back(kept);
+    }
+    std::vector<double> criteria;
+    for (std::size_t k = 0; k < found.subsets.size(); ++k) {
+      const bool rival =
+          found.physical[k] && std::ranges::count(refused_, found.subsets[k].kept) == 0;
+      criteria.push_back(rival || k == found.present ? found.criterion(k) : infinity);
+    }
+    std::ranges::transform(all.problem().parameters(), std::back_inserter(names_),
+                           &Parameter::name);
+    doubt_ = covariance_of_choice(found.subsets, criteria, found.present);
+    return false;
+  }
+
+  /// The fit of a subset: from its predicted values, or if that is too far, from the present ones.
+  [[nodiscard]] WorkingFit fitted(const WorkingFit& all, const Subset& subset) const {
+    WorkingFit near = all;
+    hold_unused(near, subset.kept);
+    if (has_parameter(near.problem(), "friction_smoothing")) {
+      near.problem().fix("friction_smoothing",
+                         has_parameter(task_.given, "friction_smoothing")
+                             ? parameter_of(task_.given, "friction_smoothing").value
+                             : 0);
+    }
+    WorkingFit far = near;
+    for (Index i = 0; Parameter & parameter : far.problem().mutable_parameters()) {
+      parameter.value = parameter.fixed
+                            ? parameter.value
+                            : std::clamp(subset.values[i], parameter.lower, parameter.upper);
+      ++i;
+    }
+    std::vector<Term> terms = terms_;
+    std::erase_if(terms, [&](const Term& term) {
+      const std::string& name = term.coefficient().name;
+      return !has_parameter(task_.given, name) && parameter_of(near.problem(), name).fixed;
+    });
+    for (WorkingFit* start : {&near, &far}) {
+      start->set_terms(terms);
+      start->choose_integration();
+    }
+    const auto density = [](const WorkingFit& one) {
+      return one.problem().log_density(one.problem().values());
+    };
+    WorkingFit trial = density(far) >= density(near) ? std::move(far) : std::move(near);
+    trial.refit();
+    return trial;
+  }
+
+  const FitTask& task_;
+  std::vector<Term> terms_;  ///< The given ones, and the candidates among the others.
+  std::vector<Candidate> candidates_;
+  std::vector<std::vector<bool>> refused_;  ///< Subsets that were fitted, and lost.
+  std::vector<std::string> names_;          ///< The parameters that `doubt_` is of.
+  Eigen::MatrixXd doubt_;
+};
+
+}  // namespace greyfit::detail

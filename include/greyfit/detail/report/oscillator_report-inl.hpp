@@ -1,0 +1,252 @@
+/// @file
+/// The bodies of report/oscillator_report.hpp.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "greyfit/report/fit_report.hpp"
+#include "greyfit/report/format.hpp"
+#include "greyfit/report/oscillator_report.hpp"
+#include "greyfit/report/signal_plots.hpp"
+
+namespace greyfit {
+namespace detail {
+
+[[nodiscard]] inline std::string with_sd(const Derived& derived) {
+  return format_with_sd(derived.value, derived.sd);
+}
+
+[[nodiscard]] inline std::vector<std::string> resonance_lines(const Derived& frequency_hz,
+                                                              const Derived& damping_ratio) {
+  return {"natural frequency: " + with_sd(frequency_hz) + " Hz",
+          "damping ratio: " + with_sd(damping_ratio)};
+}
+
+[[nodiscard]] inline bool changes_with_amplitude(const OscillatorEstimate& estimate) {
+  const auto differ = [](const Derived& one, const Derived& other) {
+    return std::abs(one.value - other.value) > 1e-6 * std::abs(one.value);
+  };
+  return !estimate.backbone.empty() &&
+         (differ(estimate.backbone.front().frequency_hz, estimate.backbone.back().frequency_hz) ||
+          differ(estimate.backbone.front().damping_ratio, estimate.backbone.back().damping_ratio));
+}
+
+[[nodiscard]] inline std::vector<std::string> headlines(const OscillatorEstimate& estimate,
+                                                        const std::string& unit) {
+  if (std::isnan(estimate.typical.frequency_hz.value)) {
+    return {};
+  }
+  std::vector<std::string> lines =
+      resonance_lines(estimate.typical.frequency_hz, estimate.typical.damping_ratio);
+  lines.push_back(concat("at an amplitude of ", format_number(estimate.typical.amplitude, 3),
+                         unit.empty() ? "" : " ", unit,
+                         changes_with_amplitude(estimate)
+                             ? "; both depend on it"
+                             : "; the model is linear, so they hold at any"));
+  return lines;
+}
+
+[[nodiscard]] inline std::vector<std::string> headlines(const ResonanceCurveEstimate& estimate) {
+  std::vector<std::string> lines =
+      resonance_lines(estimate.natural_frequency_hz, estimate.damping_ratio);
+  lines.push_back(concat("the curve is taken for that of ",
+                         std::array{"a displacement", "a velocity",
+                                    "an acceleration"}[static_cast<int>(estimate.measured)]));
+  return lines;
+}
+
+/// Every `stride`th row of the backbone.
+[[nodiscard]] inline Table backbone_table(const OscillatorEstimate& estimate,
+                                          const std::string& unit, std::size_t stride) {
+  Table table{.header = {with_unit("amplitude", unit), "frequency [Hz]", "damping ratio"}};
+  for (std::size_t row = 0; row < estimate.backbone.size(); row += stride) {
+    const EquivalentLinear& at = estimate.backbone[row];
+    table.rows.push_back(
+        {format_number(at.amplitude, 3), with_sd(at.frequency_hz), with_sd(at.damping_ratio)});
+  }
+  return table;
+}
+
+[[nodiscard]] inline Estimate without_verdict(Estimate estimate) {
+  estimate.verdict = Verdict::unknown;
+  return estimate;
+}
+
+[[nodiscard]] inline std::string headed_summary(const Estimate& estimate,
+                                                const std::vector<std::string>& lines,
+                                                const std::string& table,
+                                                const SummaryOptions& options) {
+  std::string text = verdict_text(estimate.verdict, estimate.reason, estimate.advice) + "\n";
+  for (const std::string& line : lines) {
+    text += printable(line) + "\n";
+  }
+  return concat(text, lines.empty() ? "" : "\n", table, table.empty() ? "" : "\n",
+                summary(without_verdict(estimate), options));
+}
+
+[[nodiscard]] inline Report headed_report(const Estimate& estimate,
+                                          const std::vector<std::string>& lines,
+                                          const SummaryOptions& options) {
+  Report report("Oscillator");
+  report.add_verdict(estimate.verdict, estimate.reason, estimate.advice);
+  for (const std::string& line : lines) {
+    report.text(line);
+  }
+  return report.heading("Parameters").add(without_verdict(estimate), options);
+}
+
+[[nodiscard]] inline Plot against_amplitude(const OscillatorEstimate& estimate,
+                                            Derived EquivalentLinear::* fitted,
+                                            double MeasuredCycle::* measured,
+                                            const std::string& unit, const std::string& label) {
+  Eigen::MatrixXd model(std::ssize(estimate.backbone), 3);
+  for (Index row = 0; const EquivalentLinear& at : estimate.backbone) {
+    model.row(row++) << at.amplitude, (at.*fitted).value, 1.96 * (at.*fitted).sd;
+  }
+  Eigen::MatrixXd cycles(std::ssize(estimate.cycles), 2);
+  for (Index row = 0; const MeasuredCycle& cycle : estimate.cycles) {
+    cycles.row(row++) << cycle.amplitude, cycle.*measured;
+  }
+  Plot plot{.x = {.label = with_unit("amplitude", unit)}, .y = {.label = label}, .height = 190};
+  plot.band(model.col(0), model.col(1) - model.col(2), model.col(1) + model.col(2), {.colour = 0});
+  if (cycles.rows() > 0) {
+    plot.points(cycles.col(0), cycles.col(1),
+                {.label = "measured cycles", .colour = PlotStyle::grey});
+  }
+  return plot.line(model.col(0), model.col(1), {.label = "model, with its 95% band", .colour = 0});
+}
+
+}  // namespace detail
+
+GREYFIT_INLINE std::string summary(const OscillatorEstimate& estimate,
+                                   const SummaryOptions& options) {
+  constexpr std::size_t stride = 4;
+  const std::string table =
+      detail::changes_with_amplitude(estimate)
+          ? to_string(detail::backbone_table(estimate, options.output_unit, stride))
+          : "";
+  return detail::headed_summary(estimate, detail::headlines(estimate, options.output_unit), table,
+                                options);
+}
+
+GREYFIT_INLINE std::string summary(const ResonanceCurveEstimate& estimate,
+                                   const SummaryOptions& options) {
+  return detail::headed_summary(estimate, detail::headlines(estimate), "", options);
+}
+
+GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream, const OscillatorEstimate& estimate) {
+  return stream << summary(estimate);
+}
+
+GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream,
+                                        const ResonanceCurveEstimate& estimate) {
+  return stream << summary(estimate);
+}
+
+GREYFIT_INLINE Figure backbone_plot(const OscillatorEstimate& estimate, const std::string& unit) {
+  if (estimate.backbone.empty()) {
+    return {};
+  }
+  return {
+      .plots = {
+          detail::against_amplitude(estimate, &EquivalentLinear::frequency_hz,
+                                    &MeasuredCycle::frequency_hz, unit, "natural frequency [Hz]"),
+          detail::against_amplitude(estimate, &EquivalentLinear::damping_ratio,
+                                    &MeasuredCycle::damping_ratio, unit, "damping ratio")}};
+}
+
+GREYFIT_INLINE Plot record_plot(const std::vector<Experiment>& records, Index record,
+                                const OscillatorEstimate& estimate, const Labels& labels) {
+  detail::require(
+      records.size() == estimate.faults.size() && record >= 0 && record < std::ssize(records),
+      "the estimate has no record ", record, " among these ", records.size());
+  const Experiment& whole = records[record];
+  const Labels names = detail::completed(labels, 1, "time [s]");
+  Eigen::VectorXd left_out = whole.outputs.col(0);
+  Eigen::VectorXd fitted = Eigen::VectorXd::Constant(whole.samples(), missing);
+  Eigen::VectorXd model = fitted;
+  for (const FittedSpan& span : estimate.spans) {
+    if (span.record == record) {
+      detail::require(span.first + span.samples <= whole.samples(),
+                      "the estimate is of a longer record");
+      fitted.segment(span.first, span.samples).swap(left_out.segment(span.first, span.samples));
+      model.segment(span.first, span.samples) = span.predicted;
+    }
+  }
+  const Eigen::VectorXd faulty =
+      (estimate.faults[record].weights(whole.samples()).array() == 0).select(fitted, missing);
+  Plot plot{
+      .title = "What was fitted", .x = {.label = names.axis}, .y = {.label = names.outputs[0]}};
+  if (!left_out.array().isNaN().all()) {
+    detail::add_samples(plot, whole.axis, left_out, {.label = "left out", .colour = 1});
+  }
+  if (!fitted.array().isNaN().all()) {
+    detail::add_samples(plot, whole.axis, fitted,
+                        {.label = "fitted", .colour = PlotStyle::grey, .width = 3});
+    plot.line(whole.axis, model, {.label = "model", .colour = 0, .width = 1});
+  }
+  if (!faulty.array().isNaN().all()) {
+    plot.points(whole.axis, faulty, {.label = "sensor's faults", .colour = 3, .width = 4});
+  }
+  return plot;
+}
+
+GREYFIT_INLINE Report oscillator_report(const std::vector<Experiment>& records,
+                                        const OscillatorEstimate& estimate, const Labels& labels,
+                                        const SummaryOptions& options) {
+  const Labels names = detail::completed(labels, 1, "time [s]");
+  const std::vector<Experiment> runs = fitted_runs(records, estimate);
+  Report report =
+      detail::headed_report(estimate, detail::headlines(estimate, options.output_unit), options);
+  for (Index record = 0; record < std::ssize(records); ++record) {
+    report.heading("Record: " + detail::label_of(records[record], record))
+        .add(record_plot(records, record, estimate, labels));
+  }
+  if (!estimate.backbone.empty()) {
+    report.heading("Frequency and damping against amplitude")
+        .add(backbone_plot(estimate, options.output_unit));
+    if (detail::changes_with_amplitude(estimate)) {
+      report.add(detail::backbone_table(estimate, options.output_unit, 1));
+    }
+  }
+  for (std::size_t k = 0; k < runs.size(); ++k) {
+    const Experiment& run = runs[k];
+    Eigen::VectorXd measured = run.outputs.col(0);
+    if (run.weights.size() > 0) {
+      measured = (run.weights.col(0).array() > 0).select(measured, missing);
+    }
+    const Eigen::VectorXd residuals = estimate.spans[k].predicted - measured;
+    detail::add_comparison(report.heading("Fit to " + run.name), run.axis, measured,
+                           estimate.spans[k].predicted, names);
+    report
+        .add(residual_plot(run.axis, residuals,
+                           {names.axis, {with_unit("model - measured", options.output_unit)}}))
+        .add(autocorrelation_plot(residuals));
+  }
+  return report;
+}
+
+GREYFIT_INLINE Report oscillator_report(const ResonanceCurveEstimate& estimate,
+                                        const std::string& amplitude,
+                                        const SummaryOptions& options) {
+  Figure figure;
+  for (const auto values : {&ResonanceCurve::amplitude, &ResonanceCurve::phase}) {
+    if ((estimate.curve.*values).size() > 0) {
+      figure.plots.push_back({.x = {.label = "frequency [Hz]"},
+                              .y = {.label = figure.plots.empty() ? amplitude : "phase [rad]"}});
+      figure.plots.back()
+          .points(estimate.curve.frequency_hz, estimate.curve.*values,
+                  {.label = "measured", .colour = PlotStyle::grey})
+          .line(estimate.model.frequency_hz, estimate.model.*values, {.label = "model"});
+    }
+  }
+  return detail::headed_report(estimate, detail::headlines(estimate), options)
+      .heading("Resonance curve")
+      .add(figure);
+}
+
+}  // namespace greyfit
