@@ -61,7 +61,8 @@ std::string decay_file(int rows, long long origin = 0) {
 TEST_CASE("oscillator: the roll decay") {
   REQUIRE_DATA("roll_decay");
   const auto roll = fit({testing::data_path("roll_decay/model_test_21337.csv"), "--time", "time",
-                         "--output", "phi", "--from", "26.18"});
+                         "--output", "phi", "--from", "26.18", "--terms",
+                         "linear_damping,quadratic_damping,linear_stiffness,cubic_stiffness"});
   CHECK(roll["rmse"].get<double>() * 180 / std::numbers::pi <= 0.02);
   CHECK_THAT(value(roll, "quadratic_damping"), WithinRel(0.0994, 2e-3));
   CHECK_THAT(value(roll, "cubic_stiffness"), WithinRel(5.054, 1e-3));

@@ -65,7 +65,9 @@ TEST_CASE("the roll decay gives the same fit however it is saved", "[slow]") {
   const testing::Scratch scratch;
   const auto fit = [&](const std::string& bytes) {
     const auto result = testing::run_program(
-        "oscillator", {scratch.write("decay.csv", bytes), "--output", "phi", "--json"});
+        "oscillator",
+        {scratch.write("decay.csv", bytes), "--output", "phi", "--from", "0", "--terms",
+         "linear_damping,quadratic_damping,linear_stiffness,cubic_stiffness", "--json"});
     REQUIRE(result.status == 0);
     return result.json();
   };

@@ -42,7 +42,11 @@ GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
       continue;
     }
     ++shared;
-    vague += parameter.sd > std::abs(parameter.value) / 2 ? 1 : 0;
+    const auto names_it = [&](const Warning& warning) {
+      return warning.code == "unidentifiable" &&
+             warning.message.find("'" + parameter.name + "'") != std::string::npos;
+    };
+    vague += std::ranges::any_of(estimate.warnings, names_it) ? 1 : 0;
     if (std::isinf(parameter.sd)) {
       append_name(undetermined, parameter.name);
     } else if (parameter.at_bound) {
@@ -53,7 +57,7 @@ GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
   const std::string excite = "fix what you know, or add a run that excites the system differently";
   if (!undetermined.empty()) {
     estimate.doubt(Verdict::unreliable, "the data cannot determine " + undetermined, excite);
-  } else if (2 * vague >= shared && vague > 0 && estimate.has_warning("unidentifiable")) {
+  } else if (2 * vague > shared) {
     estimate.doubt(Verdict::unreliable, "very different values fit the data as well", excite);
   }
   if (on_bounds > 0) {

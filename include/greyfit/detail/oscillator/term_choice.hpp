@@ -261,7 +261,10 @@ class TermChoice {
           (k & found.present) == found.present && std::has_single_bit(k ^ found.present);
       addition = adds_one && found.subsets[k].cost < found.subsets[addition].cost ? k : addition;
     }
-    std::vector<std::size_t> list(best != found.present ? 1 : 0, best);
+    std::vector<std::size_t> list;
+    if (best != found.present) {
+      list.push_back(best);
+    }
     if (addition != best &&
         found.subsets[addition].cost < promising * found.subsets[found.present].cost) {
       list.push_back(addition);

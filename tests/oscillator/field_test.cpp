@@ -1,0 +1,226 @@
+#include <iomanip>
+#include <iostream>
+#include <map>
+
+#include "greyfit/oscillator/oscillator_fit.hpp"
+#include "greyfit/oscillator/output_error.hpp"
+#include "greyfit/oscillator/resonance_curve.hpp"
+#include "greyfit/signal/free_decays.hpp"
+#include "oscillator/field_records.hpp"
+#include "oscillator/paper.hpp"
+#include "support/catch.hpp"
+
+namespace field_test {
+
+using namespace greyfit;
+using std::numbers::pi;
+
+struct Tally {
+  double records = 0;
+  double right = 0;    // Within 4 sd, and not unreliable.
+  double broken = 0;   // Against the verdict's promise.
+  double usable = 0;   // Not unreliable.
+  double covered = 0;  // Of their frequencies and damping ratios, by the 95% intervals.
+
+  void add(const field::Case& truth, const OscillatorEstimate& fit) {
+    ++records;
+    if (fit.verdict == Verdict::unreliable) {
+      return;
+    }
+    const std::array found{fit.typical.frequency_hz, fit.typical.damping_ratio};
+    bool within = true;
+    bool near = true;
+    for (std::size_t k = 0; k < 2; ++k) {
+      const double expected = truth.at(fit.typical.amplitude)[k];
+      const double error = std::abs(found[k].value - expected);
+      within = within && error < 4 * found[k].sd;
+      near = near && error < std::max(0.1 * expected, 3 * found[k].sd);
+      covered += error < 1.96 * found[k].sd ? 0.5 : 0;
+    }
+    ++usable;
+    right += within ? 1 : 0;
+    broken += (fit.verdict == Verdict::good ? within : near) ? 0 : 1;
+  }
+};
+
+// The tallies for each kind of drive and of defect, and under "all" for every record.
+std::map<std::string_view, Tally> study(int first, int end, int stride) {
+  std::map<std::string_view, Tally> tallies;
+  for (int seed = first; seed < end; seed += stride) {
+    Random random(seed);
+    const field::Case truth = field::draw_case(seed, random);
+    const Problem problem{OscillatorModel{field::oscillator_for(truth)},
+                          field::Rig(truth, random).record()};
+    OscillatorEstimate fit;
+    try {
+      fit = OscillatorFit{}.estimate(problem);
+    } catch (const EvaluationError&) {
+      fit.verdict = Verdict::unreliable;
+    }
+    for (const std::string_view key :
+         {field::drives[truth.drive], field::defects[truth.defect], std::string_view("all")}) {
+      tallies[key].add(truth, fit);
+    }
+  }
+  return tallies;
+}
+
+TEST_CASE("the field study of oscillators", "[.study]") {
+  const auto tallies = study(1000, 1340, 1);
+  for (const auto& [name, tally] : tallies) {
+    std::cout << std::setprecision(3) << name << ": " << tally.records << " records, "
+              << tally.right << " right, " << tally.records - tally.usable << " unreliable, "
+              << tally.broken << " broken, coverage " << 100 * tally.covered / tally.usable
+              << "%\n";
+  }
+  const Tally& all = tallies.at("all");
+  CHECK(all.right >= 0.85 * all.records);
+  CHECK(all.broken <= 0.03 * all.records);
+  CHECK(Interval{0.90, 0.98}.contains(all.covered / all.usable));
+}
+
+TEST_CASE("most records with a defect are identified and few verdicts mislead", "[slow]") {
+  // The limits of the whole study, less two sds of a sample of 49.
+  const Tally all = study(1000, 1340, 7).at("all");
+  CHECK(all.right >= 0.75 * all.records);
+  CHECK(all.broken <= 0.08 * all.records);
+  CHECK(all.covered >= 0.83 * all.usable);
+}
+
+// 1 Hz and a damping ratio of 0.02, held at 1 until 3 s.
+Experiment held_decay(std::uint64_t seed, double ratio = 0.02) {
+  Experiment run{.axis = time_range(0, 0.02, 20)};
+  const Eigen::ArrayXd since = (run.axis.array() - 3).max(0);
+  const double damped = 2 * pi * std::sqrt(1 - ratio * ratio);
+  run.outputs = (-2 * pi * ratio * since).exp() *
+                ((damped * since).cos() + 2 * pi * ratio / damped * (damped * since).sin());
+  run.outputs += 0.005 * Random(seed).normals(run.samples());
+  return run;
+}
+
+TEST_CASE("one call gives a decay's frequency and damping in any unit") {
+  const double unit = GENERATE(1e-6, 1.0, 1e4);
+  Experiment record = held_decay(1);
+  record.outputs *= unit;
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{OscillatorModel{{}}, record});
+  CHECK(fit.verdict == Verdict::good);
+  CHECK_THAT(fit.typical.frequency_hz.value, WithinAbs(1, 4 * fit.typical.frequency_hz.sd));
+  CHECK_THAT(fit.typical.damping_ratio.value, WithinAbs(0.02, 4 * fit.typical.damping_ratio.sd));
+  CHECK((fit["cubic_stiffness"].fixed && fit["cubic_stiffness"].value == 0));
+  REQUIRE(fit.spans.size() == 1);
+  CHECK(Interval{2.98, 3.3}.contains(fit.spans[0].time.lower));
+  CHECK(fit.cycles.size() > 10);
+}
+
+TEST_CASE("each step of the oscillator's fit can be turned off") {
+  const Problem problem{OscillatorModel{{}}, held_decay(2)};
+  const OscillatorEstimate whole =
+      OscillatorFit{.find_decays = false, .check_sensor = false}.estimate(problem);
+  CHECK(whole.spans.at(0).samples == 1001);
+  CHECK(whole.verdict == Verdict::unreliable);
+  CHECK_FALSE(OscillatorFit{.choose_terms = false}.estimate(problem)["cubic_stiffness"].fixed);
+  CHECK_THROWS_WITH(OscillatorFit{.delay = 0.1}.estimate(problem), Says("needs a measured input"));
+  CHECK(OscillatorFit{.fit = {.progress = [](const Progress&) { return false; }}}
+            .estimate(problem)
+            .status != Status::not_converged);
+  CHECK(OutputError{{.max_iterations = 5}}.estimate(problem).iterations <= 5);
+}
+
+TEST_CASE("a growing oscillation is flagged") {
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(
+      Problem{OscillatorModel{{}}, held_decay(3, -0.01).segment(Interval{3, 20})});
+  CHECK(fit.verdict == Verdict::unreliable);
+  CHECK(fit.has_warning("negative_damping"));
+}
+
+TEST_CASE("outliers and held readings are found where they were put") {
+  Experiment record = held_decay(4).segment(Interval{3, 20});
+  record.outputs(100, 0) += 0.7;
+  record.outputs(433, 0) -= 2;
+  record.outputs.middleRows(200, 10).setConstant(record.outputs(200, 0));
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{OscillatorModel{{}}, record});
+  CHECK(fit.faults[0].outliers == std::vector<Index>{100, 433});
+  CHECK(fit.faults[0].dropouts.size() == 10);
+  CHECK(fit.faults[0].clipped.empty());
+  CHECK(fit.verdict == Verdict::good);
+}
+
+TEST_CASE("noise has no decays and no oscillation") {
+  for (int seed = 0; seed < 20; ++seed) {
+    const Experiment noise{.axis = time_range(0, 1, 499), .outputs = Random(seed).normals(500)};
+    CHECK(OscillatorFit{}.estimate(Problem{OscillatorModel{{}}, noise}).verdict ==
+          Verdict::unreliable);
+  }
+  const Experiment noise{.axis = time_range(0, 1, 499), .outputs = Random(0).normals(500)};
+  CHECK(find_free_decays(noise).decays.empty());
+  CHECK(OutputError{}
+            .estimate(
+                Problem{OscillatorModel{{.terms = {"linear_damping", "linear_stiffness"}}}, noise})
+            .verdict == Verdict::unreliable);
+}
+
+TEST_CASE("the equivalent linear oscillator has the closed form's values and error bars") {
+  Estimate fit{.parameters = {{.name = "mass", .value = 2, .sd = 0},
+                              {.name = "linear_damping", .value = 0.4, .sd = 0.01},
+                              {.name = "quadratic_damping", .value = 0.2, .sd = 0},
+                              {.name = "linear_stiffness", .value = 80, .sd = 0},
+                              {.name = "cubic_stiffness", .value = 20, .sd = 0}},
+               .covariance = Eigen::MatrixXd::Zero(5, 5)};
+  fit.covariance(1, 1) = 1e-4;
+  const double w = std::sqrt(40 + 0.75 * 10 * 0.25);
+  for (const int order : {0, 1, 2}) {
+    const EquivalentLinear found = equivalent_linear({.measured = static_cast<Measured>(order)},
+                                                     fit, 0.5 * std::pow(w, order));
+    CHECK_THAT(found.frequency_hz.value, WithinRel(w / (2 * pi), 1e-10));
+    CHECK_THAT(found.damping_ratio.value,
+               WithinRel((0.2 + 8 / (3 * pi) * 0.1 * w * 0.5) / (2 * w), 1e-6));
+    CHECK_THAT(found.damping_ratio.sd, WithinRel(0.005 / (2 * w), 1e-5));
+  }
+  const Derived square =
+      derive(fit, [](const ParameterValues& p) { return std::pow(p["linear_damping"], 2); });
+  CHECK_THAT(square.sd, WithinRel(2 * 0.4 * 0.01, 1e-6));
+}
+
+TEST_CASE("the offset of an input is held where a linear system cannot show it") {
+  for (int seed = 0; seed < 6; ++seed) {
+    Random random(seed);
+    const Experiment clean = paper::run({.amplitude = 20, .c1 = 0.5, .c2 = 0, .k3 = 0, .q0 = 1},
+                                        time_range(0, 0.02, 20), seed % 3);
+    Experiment run = paper::noisy(clean, 0.01 * paper::rms(clean), random);
+    run.inputs = (4 * run.axis).array().cos();
+    const Estimate fit = OutputError{}.estimate(Problem{
+        OscillatorModel{{.forcing = Forcing::input, .measured = static_cast<Measured>(seed % 3)}},
+        run});
+    CHECK(fit["input_offset"].fixed);
+    CHECK_FALSE(fit.has_warning("unidentifiable"));
+  }
+}
+
+TEST_CASE("runs of different noise are each weighed by their own") {
+  Random random(5);
+  const std::array clean{paper::run({.amplitude = 1}), paper::run({.amplitude = 10})};
+  const Estimate fit = OutputError{}.estimate(paper::with_known_stiffness(
+      {paper::noisy(clean[0], 1e-4, random), paper::noisy(clean[1], 1e-3, random)}));
+  REQUIRE(fit.noise_factors.rows() == 2);
+  CHECK_THAT(fit.noise_sd[0] * fit.noise_factors(0, 0), WithinRel(1e-4, 0.06));
+  CHECK_THAT(fit.noise_sd[0] * fit.noise_factors(1, 0), WithinRel(1e-3, 0.06));
+}
+
+TEST_CASE("a resonance curve gives its oscillator and what was measured") {
+  const int order = GENERATE(0, 1, 2);
+  Random random(order);
+  ResonanceCurve curve{.frequency_hz = time_range(20, 2, 90).reverse()};
+  curve.amplitude = curve.phase = curve.frequency_hz;
+  for (Index i = 0; i < curve.frequency_hz.size(); ++i) {
+    const std::complex<double> s(0, curve.frequency_hz[i] / 50);
+    const std::complex<double> response = std::pow(s, order) / (s * s + 0.2 * s + 1.0);
+    curve.amplitude[i] = std::abs(response) + 0.01 * random.normal();
+    curve.phase[i] = std::arg(response) + 0.01 * random.normal();
+  }
+  const ResonanceCurveEstimate fit = ResonanceCurveFit{}.estimate(curve);
+  CHECK(fit.measured == static_cast<Measured>(order));
+  CHECK_THAT(fit.natural_frequency_hz.value, WithinAbs(50, 4 * fit.natural_frequency_hz.sd));
+  CHECK_THAT(fit.damping_ratio.value, WithinAbs(0.1, 4 * fit.damping_ratio.sd));
+}
+
+}  // namespace field_test
