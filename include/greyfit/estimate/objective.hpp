@@ -174,28 +174,6 @@ class Objective {
   bool differences_ = false;
 };
 
-namespace detail {
-
-using Observed = Measurements;
-
-/// The earlier names of some members of Objective.
-class ObjectiveAccess {
- public:
-  static std::span<Parameter> parameters(Objective& objective) {
-    return objective.mutable_parameters();
-  }
-  static const Eigen::VectorXd& counts(const Objective& objective) {
-    return objective.observations();
-  }
-  static Residual residual(const Objective& objective) { return objective.residual(); }
-  static const Measurements& observed(const Objective& objective, Index experiment) {
-    return objective.measurements(experiment);
-  }
-  static void copy_parameters(const Objective& from, Objective& to) { to.copy_parameters(from); }
-  static void copy_settings(const Objective& from, Objective& to) { to.copy_settings(from); }
-};
-
-}  // namespace detail
 }  // namespace greyfit
 
 #ifndef GREYFIT_COMPILED
