@@ -18,7 +18,6 @@
 #include "greyfit/core/concepts.hpp"
 #include "greyfit/core/population.hpp"
 #include "greyfit/core/posterior.hpp"
-#include "greyfit/detail/sampling/draw_statistics.hpp"
 #include "greyfit/estimate/chain_diagnostics.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 

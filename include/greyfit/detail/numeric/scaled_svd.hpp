@@ -7,7 +7,6 @@
 #pragma once
 
 #include "greyfit/core/types.hpp"
-#include "greyfit/detail/numeric/dense.hpp"
 
 namespace greyfit::detail {
 

@@ -99,7 +99,7 @@ class OscillatorFitter {
     std::vector<Rows> all;
     for (const Rows& whole : whole_) {
       std::vector<FreeDecay> decays = found_[whole.record].decays;
-      std::ranges::stable_sort(decays, std::greater{}, &FreeDecay::share);
+      std::ranges::sort(decays, std::greater{}, &FreeDecay::share);
       decays.resize(std::min(most, decays.size()));
       std::vector<Rows> own;
       for (const FreeDecay& decay : decays) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/oscillator/description.hpp"
@@ -67,7 +67,7 @@ struct SteadyResponse {
   constexpr std::size_t fewest_points = 5;
   require(rows.size() >= fewest_points, label, " has too few points: ", rows.size(),
           ", where at least ", fewest_points, " are needed");
-  std::ranges::stable_sort(rows, {}, [&](Index row) { return curve.frequency_hz[row]; });
+  std::ranges::sort(rows, {}, [&](Index row) { return std::pair(curve.frequency_hz[row], row); });
   ResonanceCurve sorted{curve.frequency_hz(rows), curve.amplitude(rows), {}, label};
   require(
       sorted.frequency_hz[0] < sorted.frequency_hz.maxCoeff() && sorted.amplitude.maxCoeff() > 0,
