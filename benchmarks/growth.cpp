@@ -1,6 +1,7 @@
 // How time grows with ten times the work. The "peer" is the larger job, so 10 is linear.
 #include "greyfit/estimate/hierarchical.hpp"
 #include "greyfit/estimate/metropolis.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "support/comparison.hpp"
 #include "support/oscillators.hpp"
 

@@ -1,6 +1,7 @@
 // The paper's fit beside SciPy, and an ensemble of simulations beside a plain Odeint loop.
 #include <fstream>
 
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/ode/ensemble.hpp"
 #include "support/comparison.hpp"
 #include "support/oscillators.hpp"

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "greyfit/estimate/metropolis.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/report/analysis_plots.hpp"
 #include "greyfit/report/fit_report.hpp"
 

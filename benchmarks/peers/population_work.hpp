@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "greyfit/estimate/population.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/ode/ode_model.hpp"
 
 namespace bench {

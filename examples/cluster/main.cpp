@@ -6,6 +6,7 @@
 #include "greyfit/core/mpi_executor.hpp"
 #include "greyfit/estimate/function_models.hpp"
 #include "greyfit/estimate/population.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/report/text.hpp"
 
 using namespace greyfit;

@@ -1,5 +1,6 @@
 #include "greyfit/ode/solution.hpp"
 #include "greyfit/oscillator/zero_crossing.hpp"
+#include "greyfit/signal/zero_crossings.hpp"
 #include "oscillator/paper.hpp"
 #include "support/conformance.hpp"
 #include "support/json.hpp"

@@ -6,6 +6,9 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
+#include <optional>
 #include <vector>
 
 #include "greyfit/detail/oscillator/working_fit.hpp"
@@ -175,6 +178,30 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
   fit.problem().copy_parameters(bare);
   fit.refit();
   return fit;
+}
+
+/// The envelope cannot show a hand or a drive that acts for a cycle or two. So this drops ever more
+/// of a decay's energy from its start, until a linear oscillator explains the rest.
+[[nodiscard]] inline std::optional<WorkingFit> later_start(
+    const WorkingFit& fit, const std::function<WorkingFit(const Rows&)>& fit_linear) {
+  const Eigen::ArrayXd output = weighed_output(fit.runs().front());
+  const Eigen::ArrayXd known = output.isNaN().select(fit.value("output_offset"), output);
+  Eigen::ArrayXd energy = (known - middle_value(known.tail(1 + known.size() / 4))).square();
+  std::partial_sum(energy.begin(), energy.end(), energy.begin());
+  const Rows& rows = fit.rows().front();
+  for (const double share : {0.15, 0.35, 0.55, 0.75, 0.9}) {
+    const Index dropped =
+        1 + (std::ranges::lower_bound(energy, share * energy[energy.size() - 1]) - energy.begin());
+    if (rows.count - dropped < fewest_samples) {
+      break;
+    }
+    WorkingFit later = fit_linear({rows.record, rows.first + dropped, rows.count - dropped});
+    if (later.deviance() < infinity && later.white() &&
+        later.estimate().status == Status::converged) {
+      return later;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace greyfit::detail

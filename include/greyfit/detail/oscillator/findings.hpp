@@ -68,6 +68,50 @@ inline void judge_disturbance(OscillatorEstimate& result, const WorkingFit& fit)
   }
 }
 
+/// A model that leaves a pattern in the residuals may have absorbed as much again. That would put
+/// the damping off by the pattern's share of the signal, and the frequency by as much of a
+/// bandwidth.
+inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) {
+  if (!result.has_warning("correlated_residuals")) {
+    return;
+  }
+  std::vector<Eigen::VectorXd> residuals;
+  double longest = 0;
+  for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
+    residuals.push_back(fit.problem().residuals(fit.problem().values(), run));
+    longest = std::max(longest, duration_of(fit.runs()[run]));
+  }
+  const double share = worst_misfit(fit.problem(), residuals).share;
+  const auto widen = [&](EquivalentLinear& at) {
+    const double bandwidth =
+        std::max(std::abs(at.damping_ratio.value), 1 / (fit.frequency() * longest));
+    at.frequency_hz.sd = std::hypot(at.frequency_hz.sd, share * bandwidth * at.frequency_hz.value);
+    at.damping_ratio.sd = std::hypot(at.damping_ratio.sd, share * bandwidth);
+  };
+  widen(result.typical);
+  std::ranges::for_each(result.backbone, widen);
+}
+
+/// A small ripple may be all that oscillates in a record whose main motion does not.
+inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
+  constexpr double minor_swing = 0.15;
+  constexpr double minor_energy = 0.05;
+  const auto swing = [](const Eigen::VectorXd& values) {
+    return values.maxCoeff<Eigen::PropagateNumbers>() - values.minCoeff<Eigen::PropagateNumbers>();
+  };
+  double widest = 0;
+  for (const FittedSpan& span : result.spans) {
+    widest = std::max(widest, swing(span.predicted));
+  }
+  const Experiment& record = fit.task().records().front();
+  if (signal_squares(fit.problem()).sum() < minor_energy * signal_squares(fit.task().given).sum() &&
+      widest < minor_swing * swing(weighed_output(record)) &&
+      result.faults.front().outliers.empty()) {
+    result.doubt(Verdict::unreliable, "the decay that was found is a small part of a larger motion",
+                 "choose the span yourself: see OscillatorFit::find_decays");
+  }
+}
+
 inline void tell_of_background(OscillatorEstimate& result, const Background& background) {
   if (background.drift_degree >= 0) {
     result.warnings.push_back(

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "greyfit/detail/oscillator/amplitudes.hpp"
-#include "greyfit/detail/oscillator/description.hpp"
+#include "greyfit/detail/oscillator/recorded_oscillator.hpp"
 #include "greyfit/detail/oscillator/spans.hpp"
 #include "greyfit/estimate/smoothing.hpp"
 #include "greyfit/oscillator/oscillator_estimate.hpp"
@@ -85,6 +85,15 @@ GREYFIT_INLINE void describe_motion(OscillatorEstimate& result, const std::vecto
   // Between two wells there is no one frequency: the force must pull back at the smallest swings.
   const double smallest = equivalent(1e-3 * swing).frequency_hz.value;
   if (std::isnan(smallest)) {
+    // A real well has swings within it.
+    const Index damping = position_of(result.oscillator, TermKind::linear_damping);
+    const Index stiffness = position_of(result.oscillator, TermKind::linear_stiffness);
+    if (damping < 0 || stiffness < 0 ||
+        std::pow(result["linear_damping"].value, 2) >
+            std::abs(result["linear_stiffness"].value) * result["mass"].value) {
+      result.doubt(Verdict::unreliable, "the record shows no oscillation, and the fit no spring",
+                   "check the span and the terms");
+    }
     return;
   }
   const double middling = equivalent(swing / 4).frequency_hz.value;

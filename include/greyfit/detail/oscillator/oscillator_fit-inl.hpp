@@ -160,7 +160,8 @@ class OscillatorFitter {
         given.refit();
       }
       consider(std::move(given));
-      if (fitted && linear.fits_badly() && best->fits_badly()) {
+      if (fitted && linear.fits_badly() && best->fits_badly() &&
+          !(options_.choose_terms && linear.barely_swings())) {
         consider(grow_nonlinear_decay(linear));
       }
     }
@@ -180,9 +181,32 @@ class OscillatorFitter {
     return std::move(*best);
   }
 
+  /// Whether a single decay needs more than a decay should, or is still not explained.
+  [[nodiscard]] bool begins_too_early(const WorkingFit& fit) const {
+    constexpr double few_cycles = 0.15;  // A damping ratio.
+    constexpr double plain_misfit = 3e-3;
+    if (fit.rows().size() > 1 || fit.deviance() == infinity || !starts_linear() ||
+        fit.coefficient(TermKind::linear_stiffness) <= 0) {
+      return false;
+    }
+    const std::size_t tones = fit.background().tones.size();
+    if (fit.damping_ratio() > few_cycles) {
+      return !fit.white() || tones > 0 || (options_.choose_terms && !fit.inner().linear_decay());
+    }
+    return tones > 1 || (!fit.white() && fit.unexplained() > plain_misfit);
+  }
+
   [[nodiscard]] OscillatorEstimate fit_decays(const std::vector<Rows>& rows, bool cut) {
     WorkingFit fit = start_decays(rows);
     TermChoice choice(task_, options_.choose_terms, false, missing);
+    bool shortened = false;
+    if (cut && begins_too_early(fit)) {
+      if (std::optional<WorkingFit> later =
+              later_start(fit, [&](const Rows& part) { return linear_fit({part}); })) {
+        fit = start_decays(later->rows());
+        shortened = true;
+      }
+    }
     if (cut && fit.deviance() < infinity) {
       // The spans can grow only as far as the model is right.
       if (!fit.white()) {
@@ -193,7 +217,14 @@ class OscillatorFitter {
       try_from_the_start(fit, suspects_);
     }
     refine(fit, choice);
-    return finish(fit, choice);
+    OscillatorEstimate result = finish(fit, choice);
+    // What is left is two exponentials, of which a drift or the hand may be one.
+    if (shortened && result.typical.damping_ratio.value > 1) {
+      result.doubt(
+          Verdict::unreliable, "the motion does not oscillate, and its beginning is no free decay",
+          "record a clean release, or choose the span yourself: see OscillatorFit::find_decays");
+    }
+    return result;
   }
 
   [[nodiscard]] OscillatorEstimate fit_forced() {
@@ -252,7 +283,8 @@ class OscillatorFitter {
       if (round > 0 && !changed) {
         break;
       }
-      if ((fit.white() || fit.unexplained() < lost) && choice.improve(fit)) {
+      const bool shows_terms = !(fit.barely_swings() && fit.inner().linear_decay());
+      if (shows_terms && (fit.white() || fit.unexplained() < lost) && choice.improve(fit)) {
         prune_background(fit);
       }
     }
@@ -285,7 +317,9 @@ class OscillatorFitter {
           return weighed_output(fit.runs()[run]) - fit.background_at(run, fit.runs()[run].axis);
         });
     choice.widen(result);
+    allow_for_misfit(result, fit);
     judge_disturbance(result, fit);
+    judge_spans(result, fit);
     for (const Rows& whole : whole_) {
       tell_of_record(result, task_.records()[whole.record], whole.record);
     }

@@ -139,6 +139,13 @@ class OutputErrorSearch {
     }
     for (std::size_t k = 0; k < tunings.size() && !satisfied_; ++k) {
       attempt(plain(weak, tunings[k], 0.05));
+      // A motion that sticks for much of the time is far from any that has no friction.
+      if (sticks_ && !satisfied_) {
+        const double speed =
+            start_.motions().front().velocity.norm() /
+            std::sqrt(static_cast<double>(start_.motions().front().velocity.size()));
+        attempt(plain(weak, tunings[k], 0.05, tunings[k] * speed));
+      }
     }
   }
 
@@ -147,15 +154,18 @@ class OutputErrorSearch {
     return forcing == Forcing::harmonic || forcing == Forcing::quadrature;
   }
 
-  /// A weak problem held at a natural frequency and a damping ratio, with the rest regressed.
-  [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio) const {
+  /// A weak problem held at a natural frequency, a damping ratio and a friction, with the rest
+  /// regressed.
+  [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio,
+                                double friction = 0) const {
     const double mass = parameter_of(weak, "mass").value;
     for (const Term& term : start_.problem().model().system().terms) {
       if (const TermKind kind = TermAccess::kind(term); kind != TermKind::custom) {
         const double value = kind == TermKind::linear_stiffness ? mass * frequency * frequency
                              : kind == TermKind::linear_damping
                                  ? 2 * damping_ratio * mass * frequency
-                                 : 0;
+                             : kind == TermKind::coulomb_friction ? mass * friction
+                                                                  : 0;
         start_at(weak, term.coefficient().name, value);
         weak.parameter(term.coefficient().name).fixed = true;
       }
@@ -195,7 +205,7 @@ class OutputErrorSearch {
         // With an unknown forcing, a wrong minimum can be close to the right one in cost.
         constexpr double slightest_misfit = 1e-6;
         constexpr double rounding_misfit =
-            0.05;  // What rounded friction may leave of the variance.
+            0.01;  // What rounded friction may leave of the variance.
         satisfied_ = !fits_badly(trial, fit,
                                  sticks_         ? rounding_misfit
                                  : is_harmonic() ? slightest_misfit

@@ -31,7 +31,9 @@ inline bool review_faults(WorkingFit& fit) {
   }
   WorkingFit trial = fit;
   trial.set_rows(fit.rows(), std::move(faults));
-  if (!trial.refit()) {
+  constexpr double least_kept = 0.2;  // With fewer, it is the fit that is at fault.
+  if (trial.problem().observations().sum() < least_kept * fit.problem().observations().sum() ||
+      !trial.refit()) {
     return false;
   }
   fit = std::move(trial);
@@ -154,7 +156,8 @@ class BackgroundSteps {
     constexpr double highest_degree = 6;
     const double cycles =
         fit_.damping_ratio() < 0.5 ? fit_.frequency() * shortest / (2 * std::numbers::pi) : 0;
-    const auto degree = static_cast<Index>(std::clamp(cycles / 2, 1.0, highest_degree));
+    const auto degree = static_cast<Index>(
+        std::clamp(cycles / 2, fit_.barely_swings() ? 2.0 : 1.0, highest_degree));
     const BackgroundLead drift =
         drift_refused_ ? BackgroundLead{}
                        : likeliest_drift(fit_.runs(), errors, fit_.background().drift_degree,

@@ -295,11 +295,13 @@ class TermChoice {
       }
       refused_.push_back(kept);
     }
+    // A term that the data only hint at is not reported, but may well be there: so half the price.
     std::vector<double> criteria;
     for (std::size_t k = 0; k < found.subsets.size(); ++k) {
-      const bool rival =
-          found.physical[k] && std::ranges::count(refused_, found.subsets[k].kept) == 0;
-      criteria.push_back(rival || k == found.present ? found.criterion(k) : infinity);
+      const bool rival = found.physical[k] && found.criterion(k) >= found.criterion(found.present);
+      criteria.push_back(rival || k == found.present
+                             ? found.subsets[k].cost / found.variance + found.prices[k] / 2
+                             : infinity);
     }
     std::ranges::transform(all.problem().parameters(), std::back_inserter(names_),
                            &Parameter::name);

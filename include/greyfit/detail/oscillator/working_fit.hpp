@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
 #include <numbers>
@@ -95,6 +96,13 @@ class WorkingFit {
     return coefficient(TermKind::linear_damping) / (2 * frequency());
   }
 
+  /// Whether it is a free decay so short that any nonlinear term could stand in for any other, or
+  /// for the hand that started it.
+  [[nodiscard]] bool barely_swings() const {
+    constexpr double heavy_damping = 0.4;
+    return oscillator().forcing == Forcing::none && damping_ratio() > heavy_damping;
+  }
+
   /// Minus twice the log likelihood; infinite if the last refit() failed.
   [[nodiscard]] double deviance() const {
     return estimate_.parameters.empty() ? infinity : -2 * estimate_.log_likelihood;
@@ -172,7 +180,7 @@ class WorkingFit {
     const bool chosen_for_us = integration.steps_per_sample > 0;
     // Smoothed friction turns within a tiny share of a period, which only adaptive steps resolve.
     if (!chosen_for_us && (sticks(problem_) || !in_use(TermKind::coulomb_friction))) {
-      integration.steps_per_sample = std::max(search_steps(), steps_);
+      integration.steps_per_sample = std::max(search_steps(), steps_[sticks(problem_) ? 1 : 0]);
     }
     const bool closed_form = oscillator().forcing == Forcing::none && !chosen_for_us &&
                              std::isnan(integration.initial_time) && is_linear();
@@ -190,6 +198,7 @@ class WorkingFit {
   bool refit(Index patience = FitTask::usual_patience) {
     choose_integration();
     try {
+      require_samples();
       do {
         estimate_ = task_->counted(suited(task_->trial_options(patience)).estimate(problem_));
         problem_.start_from(estimate_);
@@ -210,6 +219,7 @@ class WorkingFit {
       parameter.fixed = parameter.fixed || !parameter.per_experiment;
     }
     try {
+      require_samples();
       estimate_ = task_->counted(suited(task_->trial_options()).estimate(own));
       problem_.start_from(estimate_);
     } catch (const EvaluationError&) {
@@ -236,6 +246,12 @@ class WorkingFit {
       }
     }
     return all;
+  }
+
+  /// A fit that is lost can take most samples for faults.
+  void require_samples() const {
+    require<EvaluationError>(2 * problem_.observations().sum() >= fewest_samples,
+                             "too few samples are left");
   }
 
   void remodel(RecordedOscillator oscillator, Background other) {
@@ -297,7 +313,7 @@ class WorkingFit {
         fine_steps(with_steps, steps, estimate_.noise_sd[0] * (white_ ? 1 : misfit_allowance));
     if (needed != steps) {
       problem_ = with_steps(needed);
-      steps_ = std::max(steps, needed);
+      steps_[sticks(problem_) ? 1 : 0] = std::max(steps, needed);
     }
     return needed != steps;
   }
@@ -320,7 +336,8 @@ class WorkingFit {
   double frequency_;
   Problem<SensedOscillator> problem_;
   Estimate estimate_;
-  Index steps_ = 0;  ///< The most steps to a sample that the noise has called for.
+  /// The most steps to a sample that the noise has called for, without events and with them.
+  std::array<Index, 2> steps_{};
   double unexplained_ = 1;
   bool white_ = false;
 };

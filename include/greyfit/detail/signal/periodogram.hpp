@@ -39,7 +39,8 @@ struct EvenSeries {
   }
 };
 
-/// The samples less their straight line. Missing ones stay missing.
+/// The samples less their straight line. A gap keeps the value before it: zeros in place of clipped
+/// peaks would make the third harmonic the strongest tone.
 [[nodiscard]] inline Eigen::VectorXd detrended(const Samples& time, const Samples& samples) {
   const auto known = !samples.array().isNaN();
   const auto count = static_cast<double>(std::max<Index>(1, known.count()));
@@ -47,7 +48,11 @@ struct EvenSeries {
   const Eigen::ArrayXd level = samples.array() - known.select(samples.array(), 0).sum() / count;
   const double spread = known.select(centred.square(), 0).sum();
   centred *= spread > 0 ? known.select(centred * level, 0).sum() / spread : 0;
-  return level - centred;
+  Eigen::VectorXd rest = level - centred;
+  for (double earlier = 0; double& value : rest) {
+    earlier = value = std::isnan(value) ? earlier : value;
+  }
+  return rest;
 }
 
 /// |sum of w x exp(-j frequency t)|^2 / sum of w^2, for the window w = exp(-decay_rate t). White

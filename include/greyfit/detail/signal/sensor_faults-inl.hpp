@@ -217,15 +217,16 @@ GREYFIT_INLINE SensorFaults find_sensor_faults(const Eigen::VectorXd& measured) 
   }
   const double resolution = detail::resolution_of(measured);
   Eigen::VectorXd sound = measured;
+  faults.dropouts = detail::held_rows(measured, resolution);
+  detail::blank(sound, faults.dropouts);
   faults.outliers = detail::wild_rows(
-      measured,
+      sound,
       std::max(4 * resolution,
                detail::harmless_outlier *
                    detail::robust_sd(measured.array() -
                                      measured.array().isNaN().select(0, measured.array()).mean())));
   detail::blank(sound, faults.outliers);
-  faults.dropouts = detail::held_rows(sound, resolution);
-  detail::blank(sound, faults.dropouts);
+
   if (sound.array().isFinite().count() < detail::fewest_to_screen) {
     return {};
   }
