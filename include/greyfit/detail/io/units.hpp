@@ -106,19 +106,19 @@ struct TimeUnit {
   }
   const auto words = words_of(plain);
   return !words.empty() && std::ranges::all_of(words, [](const std::string& word) {
-    return time_unit_of(word) || is_one_of(
-                                     word,
-                                     "m|cm|mm|um|\xCE\xBCm|nm|km|in|inch|ft|mil|meter|meters|metre|"
-                                     "metres|g|mg|kg|gn|"  // μm
-                                     "lb|lbf|kgf|n|kn|mn|nmm|knm|newton|newtons|pa|kpa|mpa|gpa|hpa|"
-                                     "bar|mbar|psi|v|"
-                                     "mv|uv|\xCE\xBCv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|"
-                                     "ohm|hz|khz|mhz|rpm|rad|"  // μv
-                                     "mrad|radian|radians|deg|degree|degrees|grad|\xC2\xB0|\xC2\xB0"
-                                     "c|\xC2\xB0"
-                                     "f|degc|c|k|db|dbv|dbm|\xCE\xBCt|"  // ° °c °f μt
-                                     "ut|strain|microstrain|\xCE\xBC\xCE\xB5|ue|count|counts|lsb|"
-                                     "samples|eu");  // με
+    return time_unit_of(word) ||
+           is_one_of(word,
+                     "m|cm|mm|um|\xCE\xBCm|nm|km|in|inch|ft|mil|meter|meters|metre|"
+                     "metres|g|mg|kg|gn|"  // μm
+                     "lb|lbf|kgf|n|kn|mn|nmm|knm|newton|newtons|pa|kpa|mpa|gpa|hpa|"
+                     "bar|mbar|psi|v|"
+                     "mv|uv|\xCE\xBCv|kv|volt|volts|a|ma|amp|amps|ampere|w|kw|j|"
+                     "ohm|hz|khz|mhz|rpm|rad|"  // μv
+                     "mrad|radian|radians|deg|degree|degrees|grad|\xC2\xB0|\xC2\xB0"
+                     "c|\xC2\xB0"
+                     "f|degc|c|k|db|dbv|dbm|\xCE\xBCt|"  // ° °c °f μt
+                     "ut|strain|microstrain|\xCE\xBC\xCE\xB5|ue|count|counts|lsb|"
+                     "samples|eu");  // με
   });
 }
 
