@@ -160,6 +160,12 @@ def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
 
     def is_clean(areas: list[str]) -> bool:
         sources = [path for area in areas for path in sorted(ROOT.glob(f"{area}/**/*.cpp"))]
+        # These tests include the programs' support, so they go with the programs.
+        of_programs = sorted(ROOT.glob("tests/command_line/*.cpp"))
+        if areas == ["tests"]:
+            sources = [path for path in sources if path not in of_programs]
+        else:
+            sources += of_programs
         sources = [path for path in sources if re.search(pattern, str(path)) and path not in absent]
         # Catch2 2 defines its runner only where it is first included.
         runner = "#define CATCH_CONFIG_RUNNER\n" if areas == ["tests"] else ""

@@ -68,6 +68,26 @@ inline void judge_disturbance(OscillatorEstimate& result, const WorkingFit& fit)
   }
 }
 
+/// Signs in a forced record of what the model has no term for, though it fits.
+inline void judge_forced_sensor(OscillatorEstimate& result) {
+  if (result.oscillator.forcing == Forcing::none) {
+    return;
+  }
+  const bool leads = result.oscillator.forcing == Forcing::input && !result["delay"].fixed &&
+                     result["delay"].value < 0;
+  if (leads || result.has_warning("drift")) {
+    result.doubt(Verdict::approximate,
+                 leads ? "the output leads the input, as under AC coupling"
+                       : "the sensor's zero moves, as under AC coupling",
+                 "filter the input as the sensor filters the output");
+  }
+  if (!result.other_modes.empty()) {
+    result.doubt(Verdict::approximate,
+                 "only the free ringing of the other mode is allowed for, not its forced motion",
+                 "fit a model with both modes");
+  }
+}
+
 /// A model that leaves a pattern in the residuals may have absorbed as much again. That would put
 /// the damping off by the pattern's share of the signal, and the frequency by as much of a
 /// bandwidth.

@@ -34,7 +34,9 @@ GREYFIT_INLINE void judge_resonance(Estimate& estimate, const EquivalentLinear& 
     estimate.warnings.push_back(
         {"negative_damping", reason + "; something may be driving it, or a term is missing"});
     estimate.doubt(
-        negative(typical) ? Verdict::unreliable : Verdict::approximate, reason,
+        negative(typical) || estimate.has_warning("unidentifiable") ? Verdict::unreliable
+                                                                    : Verdict::approximate,
+        reason,
         "fit only a part in which nothing drives the system, or give the force as an input");
   }
   // The promise of `approximate` is 10%, which a wide error bar that may be too tight cannot keep.

@@ -325,6 +325,7 @@ class OscillatorFitter {
     }
     tell_of_loss(result, last.loss, task_.options.loss);
     tell_of_background(result, fit.background());
+    judge_forced_sensor(result);
     return result;
   }
 

@@ -18,7 +18,9 @@ namespace detail {
 /// offset is known only as well as the nonlinear terms tell where the displacement is 0. Returns
 /// whether that is to within a fraction of the motion.
 [[nodiscard]] inline bool determines_input_offset(const OscillatorProblem& started) {
-  constexpr double share_of_the_motion = 0.1;
+  // A cubic term that only follows the noise can seem to tell it to a few percent.
+  constexpr double surely = 0.01;
+  constexpr double if_significant = 0.1;
   const Oscillator& oscillator = started.model().system();
   const Index stiffness = position_of(oscillator, TermKind::linear_stiffness);
   if (stiffness < 0) {
@@ -35,7 +37,9 @@ namespace detail {
   const double frequency = std::sqrt(std::abs(values[stiffness] / values[0]));
   const double motion = std::sqrt(signal_squares(started).sum() / count) /
                         std::pow(frequency, static_cast<int>(oscillator.measured));
-  return shift < share_of_the_motion * motion;
+  const bool significant =
+      std::pow(values[offset] - plain_input_offset(started), 2) > chi_squared_limit(1) * variance;
+  return shift < (significant ? if_significant : surely) * motion;
 }
 
 /// Whether holding the input's offset costs no more than noise would.

@@ -184,7 +184,11 @@ class OutputErrorSearch {
         chooses_steps_ ? (sticks_ ? 2 : 1) * search_steps(weak) : coarse.steps_per_sample;
     coarse.tolerance = std::max(coarse.tolerance, 1e-7);
     constexpr double rounding = 100;  // A tenth of the RMS velocity, which half steps resolve.
-    OscillatorProblem trial = problem_with(OscillatorModel(oscillator, coarse), rounding);
+    // Rounded, a decay creeps on, and the fit may then stick half a cycle early.
+    const bool rests =
+        oscillator.forcing == Forcing::none && oscillator.measured != Measured::acceleration;
+    OscillatorProblem trial =
+        problem_with(OscillatorModel(oscillator, coarse), rests ? 0 : rounding);
     start_.hand_over(quadrature ? weak : start_.in_given_form(weak), trial);
     return trial;
   }
