@@ -50,7 +50,7 @@ function(greyfit_add_tests name folder)
     if(NOT found STREQUAL "")
       cmake_path(GET source STEM stem)
       list(APPEND sources ${source})
-      list(APPEND tags "[#${stem}]") # support/main.cpp tags each test with its file.
+      list(APPEND tags "[#${stem}]~[.]") # support/main.cpp tags each test with its file.
     endif()
   endforeach()
   if(NOT sources)

@@ -142,11 +142,13 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
 
 /// A frequency that changes with the amplitude puts a linear fit out of phase with most of a long
 /// decay. So the nonlinear terms are fitted to its first cycles, and then to ever more of them.
-[[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit) {
+[[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit, bool with_given_terms = true) {
   constexpr double first_cycles = 4;
   constexpr double growth = 2.5;
   const Objective linear = fit.problem();
-  release_terms(fit, false);
+  if (with_given_terms) {
+    release_terms(fit, false);
+  }
   guess_states(fit, 1.5);
   fit.choose_integration();
   std::vector<Experiment> runs = fit.runs();

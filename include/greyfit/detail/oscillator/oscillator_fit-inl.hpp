@@ -217,6 +217,15 @@ class OscillatorFitter {
       try_from_the_start(fit, suspects_);
     }
     refine(fit, choice);
+    // There is a minimum for each half cycle in which a decay may stick; a growing window has one.
+    if (fit.deviance() < infinity && !fit.white() && sticks(fit.problem()) &&
+        simulated_states(fit.inner(), fit.oscillator_values(0), fit.runs().front())
+                .bottomRows(1)(0, 1) == 0) {
+      if (WorkingFit grown = grow_nonlinear_decay(fit, false); grown.deviance() < fit.deviance()) {
+        fit = std::move(grown);
+        refine(fit, choice);
+      }
+    }
     OscillatorEstimate result = finish(fit, choice);
     // What is left is two exponentials, of which a drift or the hand may be one.
     if (shortened && result.typical.damping_ratio.value > 1) {

@@ -48,7 +48,11 @@ class OutputErrorSearch {
                              "every simulation from the starting values blew up; the terms do "
                              "not suit this record, or a fixed value is wrong");
     integration_ = chooses_steps_ ? fine_integration() : integration_;
-    return in_given_form(*std::exchange(best_, std::nullopt));
+    OscillatorProblem result = in_given_form(*std::exchange(best_, std::nullopt));
+    if (sticks_ && result.model().system().forcing == Forcing::none && !cancelled_) {
+      start_from_before_rest(result);
+    }
+    return result;
   }
 
   /// After run(): the best fits of well-damped oscillators tuned far above and far below the
@@ -76,6 +80,23 @@ class OutputErrorSearch {
 
  private:
   static constexpr Index patience = 60;  ///< Iterations of one descent, which then is a lost one.
+
+  /// A decay that sticks has a minimum for each half cycle in which it may come to rest. Its
+  /// beginning has only one.
+  void start_from_before_rest(OscillatorProblem& problem) {
+    FitSettings settings = settings_;
+    settings.loss = loss_for(problem, problem.model().system().measured, settings.loss);
+    for (const double fraction : {0.5, 0.25}) {
+      settings.max_iterations = std::min(patience, (budget_ - iterations_) / 2);
+      if (const std::optional<Fit> early =
+              try_descent(problem.head(fraction), settings, problem.values())) {
+        iterations_ += early->iterations;
+        if (problem.log_density(early->values) > problem.log_density(problem.values())) {
+          problem.set_values(early->values);
+        }
+      }
+    }
+  }
 
   /// The search rounds off friction that sticks, by `rounding` times the default, and so does
   /// without locating its events.
@@ -184,11 +205,7 @@ class OutputErrorSearch {
         chooses_steps_ ? (sticks_ ? 2 : 1) * search_steps(weak) : coarse.steps_per_sample;
     coarse.tolerance = std::max(coarse.tolerance, 1e-7);
     constexpr double rounding = 100;  // A tenth of the RMS velocity, which half steps resolve.
-    // Rounded, a decay creeps on, and the fit may then stick half a cycle early.
-    const bool rests =
-        oscillator.forcing == Forcing::none && oscillator.measured != Measured::acceleration;
-    OscillatorProblem trial =
-        problem_with(OscillatorModel(oscillator, coarse), rests ? 0 : rounding);
+    OscillatorProblem trial = problem_with(OscillatorModel(oscillator, coarse), rounding);
     start_.hand_over(quadrature ? weak : start_.in_given_form(weak), trial);
     return trial;
   }
