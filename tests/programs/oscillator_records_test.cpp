@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <sstream>
 
 #include "support/program.hpp"
@@ -95,7 +96,9 @@ TEST_CASE("oscillator: the terms of awkward records are right", "[slow]") {
       {"disturbed.csv",
        {"--input", "u", "--measured", "acceleration", "--process-noise"},
        {{c, 0.8784}, {"quadratic_damping", 0.0396}, {k, 2937.5}, {"input_gain", 4861.3}}},
-      {"two_rates.lvm", {"--output", "slow"}, {{k, 157.95}}}};
+      {"two_rates.lvm",
+       {"--output", "slow"},
+       {{k, 16 * std::numbers::pi * std::numbers::pi + 0.04}}}};
   for (const auto& [file, flags, truths] : cases) {
     const json found = fit(path_of(file), flags);
     INFO(file << ": " << found.dump());

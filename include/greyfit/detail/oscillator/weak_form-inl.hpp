@@ -31,7 +31,8 @@ GREYFIT_INLINE Estimate WeakForm::estimate(const Problem<OscillatorModel>& probl
                          [](Objective& one) { return detail::OscillatorStart::descend(one); });
   Objective weak =
       start.in_given_form(regressions[std::ranges::min_element(merits) - merits.begin()]);
-  Estimate result = LeastSquares{.tolerance = 1e-6}.estimate(weak);
+  // The equations overlap, so their spread does not tell each run's noise.
+  Estimate result = LeastSquares{.tolerance = 1e-6, .noise_per_experiment = false}.estimate(weak);
   result.method = "weak form";
   // Overlapping test functions always correlate the equations; the error bars allow for it.
   std::erase_if(result.warnings,
