@@ -196,6 +196,7 @@ GREYFIT_INLINE std::vector<Experiment> fitted_runs(const std::vector<Experiment>
   detail::require(records.size() == estimate.faults.size(), "the estimate is of ",
                   estimate.faults.size(), " records, not of ", records.size());
   std::vector<Experiment> runs;
+  runs.reserve(estimate.spans.size());
   for (const FittedSpan& span : estimate.spans) {
     runs.push_back(detail::run_of(records, {span.record, span.first, span.samples},
                                   estimate.faults[span.record]));

@@ -221,6 +221,7 @@ class TermChoice {
                                            .loss = fit.suited(task_.options).loss,
                                            .executor = task_.options.executor});
     std::vector<OptionalParameter> optional;
+    optional.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_) {
       optional.push_back({require_one(problem.parameters(), candidate.name), candidate.held_at});
     }
