@@ -151,7 +151,7 @@ def joined(sources: list[Path]) -> str:
 
 
 def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
-    """Runs clang-tidy, with Clang's warnings, on the tests as one file and the rest as another."""
+    """Runs clang-tidy, with Clang's warnings, on all the sources joined into three files."""
     flags = configured_flags(build)
     configured = (build / "compile_commands.json").read_text()
     absent = [path for path in ROOT.glob("benchmarks/peers/*.cpp") if str(path) not in configured]
@@ -160,29 +160,28 @@ def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
 
     def is_clean(areas: list[str]) -> bool:
         sources = [path for area in areas for path in sorted(ROOT.glob(f"{area}/**/*.cpp"))]
-        # These tests include the programs' support, so they go with the programs.
-        of_programs = sorted(ROOT.glob("tests/command_line/*.cpp"))
-        if areas == ["tests"]:
-            sources = [path for path in sources if path not in of_programs]
-        else:
-            sources += of_programs
+        # These tests include the programs' support/program.hpp, so they make a file of their own.
+        apart = "tests/command_line"
+        sources = [path for path in sources if (path.parent == ROOT / apart) == (areas == [apart])]
         sources = [path for path in sources if re.search(pattern, str(path)) and path not in absent]
         # Catch2 2 defines its runner only where it is first included.
         runner = "#define CATCH_CONFIG_RUNNER\n" if areas == ["tests"] else ""
         # The library's bodies need to be seen only once, and the other file has them all.
-        form = ["-DGREYFIT_COMPILED"] if areas == ["tests"] and not pattern else []
-        library = "" if areas == ["tests"] or pattern else '#include "greyfit/greyfit.hpp"\n'
-        whole = build / f"{areas[0]}.cpp"
+        form = ["-DGREYFIT_COMPILED"] if "examples" not in areas and not pattern else []
+        library = "" if "examples" not in areas or pattern else '#include "greyfit/greyfit.hpp"\n'
+        whole = build / f"{Path(areas[0]).name}.cpp"
         whole.write_text(runner + library + joined(sources))
         print(f"clang-tidy on {len(sources)} files in {' and '.join(areas)}", flush=True)
-        folders = [f"-I{ROOT / area}" for area in [*areas, "tests", "tests/support"]]
+        first = ["examples"] if areas == [apart] else areas
+        folders = [f"-I{ROOT / area}" for area in [*first, "tests", "tests/support"]]
         tidy = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
         # Within a namespace, `main` loses its right to end without a return.
         return succeeds([*tidy, "--checks=clang-diagnostic-*", str(whole), "--", *flags, *folders,
                          *form, "-Wno-error", "-Wno-return-type"])
 
     with ThreadPoolExecutor(jobs) as pool:
-        return all(list(pool.map(is_clean, [["tests"], ["examples", "benchmarks"]])))
+        groups = [["tests"], ["examples", "benchmarks"], ["tests/command_line"]]
+        return all(list(pool.map(is_clean, groups)))
 
 
 if __name__ == "__main__":
