@@ -234,7 +234,7 @@ TEST_CASE("a malformed mechanism is refused") {
   CHECK_THROWS_WITH(DriveModel{broken}, Says("ten parameters"));
 }
 
-TEST_CASE("the nearest real body is the one that a Cholesky form gives") {
+TEST_CASE("the nearest real body is the one that a Cholesky form gives", "[slow]") {
   const Mechanism body{.parameters = std::vector<Parameter>(10),
                        .conditions = {real_body(0, "no")}};
   // The ten parameters of the body whose matrix of moments is L L'.

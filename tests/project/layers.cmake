@@ -14,12 +14,15 @@ set(modal_may_use ${below} modal)
 foreach(field oscillator beam stewart)
   set(${field}_may_use ${below} friction modal ${field})
 endforeach()
+set(equations_may_use ${below} equations)
 set(io_may_use core io)
-set(report_may_use ${below} friction modal oscillator beam stewart io report)
+set(report_may_use ${below} friction modal equations oscillator beam stewart io report)
 
 function(layer_of path result)
   string(REGEX REPLACE "^(detail/)?([^/]+).*" "\\2" folder ${path})
-  string(REGEX REPLACE "^(problem|solver|assess|sampling|filter)$" estimate folder ${folder})
+  string(REGEX REPLACE "^(problem|solver|shooting|assess|sampling|filter)$" estimate folder
+         ${folder})
+  string(REGEX REPLACE "^expression$" numeric folder ${folder})
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
 

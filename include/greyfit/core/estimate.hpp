@@ -73,6 +73,8 @@ struct Score {
   double rmse = missing;         ///< In the unit of the output.
   double fit_percent = missing;  ///< 100 (1 - |measured - predicted| / |measured - mean|).
   Index samples = 0;             ///< How many values were scored.
+  std::vector<Score> outputs{};  ///< The same for each output, if there are several.
+  Index horizon = 0;  ///< Samples in each window that had its own initial state; 0 for no windows.
 };
 
 /// Parameter values with their uncertainty, and the reasons to doubt them.
@@ -99,6 +101,10 @@ struct Estimate {
   /// Where experiments differ in noise, each one's over `noise_sd`: a row for each experiment and a
   /// column for each output. Otherwise empty.
   Eigen::MatrixXd noise_factors{};
+
+  /// 0, unless the motion is chaotic: then no simulation can follow a whole record, `rmse` is that
+  /// of joined segments, and validate() scores windows of so many samples.
+  Index horizon = 0;
 
   /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
   /// @throws InvalidArgument if there is no such parameter.

@@ -30,6 +30,9 @@ struct Parameter {
   /// With `fixed`: an estimator that can tell may free it if the data need it. Objective::fix() and
   /// release() clear this.
   bool provisional = false;
+  /// Searched by its logarithm, which suits a positive value whose size is not known to a factor of
+  /// ten. Its start, bounds, prior and result are still of the value itself.
+  bool log_scale = false;
 };
 
 /// What `parameters()` returns: an array or a vector of Parameter.

@@ -26,13 +26,18 @@ auto fields(MaybeConst<ParameterEstimate> auto& item) {
   return std::tie(name, unit, value, sd, fixed, at_bound);
 }
 
+auto fields(MaybeConst<Score> auto& item) {
+  auto& [rmse, fit_percent, samples, outputs, horizon] = item;
+  return std::tie(rmse, fit_percent, samples, outputs, horizon);
+}
+
 auto fields(MaybeConst<Estimate> auto& item) {
   auto& [method, status, parameters, covariance, warnings, rmse, noise_sd, noise_known,
          log_likelihood, observations, degrees_of_freedom, iterations, validation, verdict, reason,
-         advice, noise_factors] = item;
+         advice, noise_factors, horizon] = item;
   return std::tie(method, status, parameters, covariance, warnings, rmse, noise_sd, noise_known,
                   log_likelihood, observations, degrees_of_freedom, iterations, validation, verdict,
-                  reason, advice, noise_factors);
+                  reason, advice, noise_factors, horizon);
 }
 
 auto fields(MaybeConst<Posterior> auto& item) {

@@ -84,7 +84,12 @@ GREYFIT_INLINE void Fitter::reweight() {
     return sd;
   };
   std::vector<Eigen::VectorXd> residuals;
-  for (Index experiment = 0; experiment < objective_.experiment_count(); ++experiment) {
+  if (settings_.blocks) {
+    fit_.noise_sd = (signal.array() > 0).select((signal.array() / counts.array()).sqrt(), 1.0);
+    residuals = model_at(gather(fit_.values, free_)).residuals;
+  }
+  for (auto experiment = std::ssize(residuals); experiment < objective_.experiment_count();
+       ++experiment) {
     const Eigen::VectorXd& own =
         residuals.emplace_back(objective_.residuals(fit_.values, experiment));
     if (!all_finite(own.data(), own.size())) {
@@ -122,7 +127,9 @@ GREYFIT_INLINE void Fitter::reweight() {
 GREYFIT_INLINE QuadraticModel Fitter::model_at(const Eigen::VectorXd& point) const {
   const Eigen::VectorXd values = scatter(fit_.values, free_, point);
   QuadraticModel model =
-      quadratic_model(objective_, values, fit_.noise_sd, settings_.loss, settings_.executor);
+      settings_.blocks
+          ? join_blocks(objective_, settings_.blocks(values, fit_.noise_sd))
+          : quadratic_model(objective_, values, fit_.noise_sd, settings_.loss, settings_.executor);
   add_priors(model, objective_.parameters(), values);
   return model;
 }

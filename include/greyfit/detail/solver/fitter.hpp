@@ -14,6 +14,10 @@
 
 namespace greyfit::detail {
 
+/// Gives each experiment's block at some values of all parameters, in units of some noise.
+using BlockSource = std::function<std::vector<ExperimentBlock>(const Eigen::VectorXd& values,
+                                                               const Eigen::VectorXd& noise_sd)>;
+
 struct FitSettings {
   double tolerance = 1e-8;
   double precision = 0.01;  ///< See TrustRegionOptions.
@@ -22,6 +26,7 @@ struct FitSettings {
   std::vector<Index> linear{};  ///< Positions of the parameters to project out.
   AnyExecutor executor{};
   std::function<bool()> go_on{};
+  BlockSource blocks{};  ///< In place of one unbroken pass over each experiment.
 };
 
 struct Fit {

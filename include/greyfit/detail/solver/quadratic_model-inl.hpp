@@ -50,21 +50,19 @@ GREYFIT_INLINE double standardise(JacobianBlock& block, const Eigen::VectorXd& n
   return cost;
 }
 
-/// Its columns are the experiment's free parameters, then the residual.
-[[nodiscard]] inline QuadraticModel model_of_experiment(const Objective& objective,
-                                                        const Eigen::VectorXd& values,
-                                                        Index experiment,
-                                                        const Eigen::VectorXd& noise_sd,
-                                                        const Loss& loss) {
+[[nodiscard]] inline ExperimentBlock block_of_experiment(const Objective& objective,
+                                                         const Eigen::VectorXd& values,
+                                                         Index experiment,
+                                                         const Eigen::VectorXd& noise_sd,
+                                                         const Loss& loss) {
   const Measurements& data = objective.measurements(experiment);
   const Index last = std::ssize(objective.free_parameters(experiment));
   StreamingQr qr(last + 1);
-  QuadraticModel result;
-  Eigen::VectorXd& residuals = result.residuals.emplace_back(std::ssize(data.values));
+  ExperimentBlock result{.factor = {}, .residuals = Eigen::VectorXd(std::ssize(data.values))};
   objective.stream_jacobian(values, experiment, [&](JacobianBlock& block) {
     for (Index row = 0; row < block.size; ++row) {
       const Index at = data.position(block.samples[row], block.outputs[row]);
-      residuals[at * data.parts + (row & (data.parts - 1))] = block.rows(row, last);
+      result.residuals[at * data.parts + (row & (data.parts - 1))] = block.rows(row, last);
     }
     result.cost += standardise(block, noise_sd, loss);
     qr.absorb(block.rows, block.size);
@@ -86,30 +84,30 @@ GREYFIT_INLINE Eigen::MatrixXd spread_columns(const Eigen::MatrixXd& rows,
   return spread;
 }
 
+GREYFIT_INLINE QuadraticModel join_blocks(const Objective& objective,
+                                          std::vector<ExperimentBlock> blocks) {
+  const std::vector<Index> free = objective.free_parameters();
+  QuadraticModel result;
+  StreamingQr qr(std::ssize(free) + 1);
+  for (Index experiment = 0; experiment < std::ssize(blocks); ++experiment) {
+    ExperimentBlock& block = blocks[experiment];
+    qr.add(spread_columns(block.factor, objective.free_parameters(experiment), free));
+    result.cost += block.cost;
+    result.residuals.push_back(std::move(block.residuals));
+  }
+  result.factor = qr.factor();
+  return result;
+}
+
 GREYFIT_INLINE QuadraticModel quadratic_model(const Objective& objective,
                                               const Eigen::VectorXd& values,
                                               const Eigen::VectorXd& noise_sd, const Loss& loss,
                                               const AnyExecutor& executor) {
-  const auto one = [&](Index experiment) {
-    return model_of_experiment(objective, values, experiment, noise_sd, loss);
-  };
-  const std::vector<Index> free = objective.free_parameters();
-  std::vector<QuadraticModel> parts;
-  if (objective.experiment_count() > 1) {
-    parts = parallel_map(executor, objective.experiment_count(), one);
-  } else if (parts.push_back(one(0)); objective.free_parameters(0) == free) {
-    return std::move(parts.front());
-  }
-  QuadraticModel result;
-  StreamingQr qr(std::ssize(free) + 1);
-  for (Index experiment = 0; experiment < std::ssize(parts); ++experiment) {
-    QuadraticModel& part = parts[experiment];
-    qr.add(spread_columns(part.factor, objective.free_parameters(experiment), free));
-    result.cost += part.cost;
-    result.residuals.push_back(std::move(part.residuals.front()));
-  }
-  result.factor = qr.factor();
-  return result;
+  const Index count = objective.experiment_count();
+  return join_blocks(
+      objective, parallel_map(count > 1 ? executor : AnyExecutor(), count, [&](Index experiment) {
+        return block_of_experiment(objective, values, experiment, noise_sd, loss);
+      }));
 }
 
 GREYFIT_INLINE bool has_prior_row(const Parameter& parameter) {

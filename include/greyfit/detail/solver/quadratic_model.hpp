@@ -35,6 +35,15 @@ auto fields(MaybeConst<QuadraticModel> auto& item) {
   return std::tie(item.factor, item.cost, item.residuals);
 }
 
+/// One experiment's part of a QuadraticModel.
+struct ExperimentBlock {
+  Eigen::MatrixXd factor;  ///< Its columns are the experiment's free parameters, then the residual.
+  double cost = 0;
+  Eigen::VectorXd residuals;
+
+  auto fields() { return std::tie(factor, cost, residuals); }
+};
+
 /// Singular values of the scaled Jacobian below this share of the largest are rounding error, or
 /// the error of finite differences.
 [[nodiscard]] double rank_tolerance(const Objective& objective);
@@ -47,6 +56,10 @@ double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd, const 
 [[nodiscard]] Eigen::MatrixXd spread_columns(const Eigen::MatrixXd& rows,
                                              std::span<const Index> own,
                                              std::span<const Index> all);
+
+/// The data's part of the quadratic model, from a block for each experiment.
+[[nodiscard]] QuadraticModel join_blocks(const Objective& objective,
+                                         std::vector<ExperimentBlock> blocks);
 
 /// The data's part of the quadratic model; priors are not in it.
 /// @throws EvaluationError if the model does. A model that gives NaN makes it not finite().
