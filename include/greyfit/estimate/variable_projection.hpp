@@ -22,7 +22,8 @@ struct VariableProjection {
   LeastSquares fit{};                 ///< The options of the search over the others.
 
   /// Fits the free parameters.
-  /// @throws InvalidArgument for an unknown name, and whatever LeastSquares throws.
+  /// @throws InvalidArgument for an unknown name or one on a log scale, and whatever LeastSquares
+  /// throws.
   [[nodiscard]] Estimate estimate(const Objective& objective) const;
 };
 

@@ -28,6 +28,9 @@ GREYFIT_INLINE void check_parameters(std::span<const Parameter> parameters) {
     require(parameter.fixed || parameter.lower < parameter.upper, "parameter '", name,
             "' has no room between its bounds ", parameter.lower, " and ", parameter.upper,
             "; widen them, or fix it");
+    require(parameter.fixed || !parameter.log_scale || parameter.value > 0, "parameter '", name,
+            "' is on a log scale, so it cannot start at ", parameter.value,
+            "; give it a positive value");
     require(Interval{parameter.lower, parameter.upper}.contains(parameter.value), "parameter '",
             name, "' has the value ", parameter.value, ", outside its bounds [", parameter.lower,
             ", ", parameter.upper, "]");

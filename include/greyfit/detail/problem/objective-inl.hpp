@@ -67,7 +67,8 @@ GREYFIT_INLINE void Objective::start_from(const Estimate& estimate) {
   for (Parameter& parameter : parameters_) {
     const auto found =
         std::ranges::find(estimate.parameters, parameter.name, &ParameterEstimate::name);
-    if (found != estimate.parameters.end() && !parameter.fixed && std::isfinite(found->value)) {
+    if (found != estimate.parameters.end() && !parameter.fixed && std::isfinite(found->value) &&
+        (found->value > 0 || !parameter.log_scale)) {
       parameter.value = std::max(parameter.lower, std::min(found->value, parameter.upper));
     }
   }

@@ -39,6 +39,7 @@ GREYFIT_INLINE TrustRegionOptions bounds_of(std::span<const Parameter> parameter
   for (Index k = 0; k < std::ssize(free); ++k) {
     options.lower[k] = parameters[free[k]].lower;
     options.upper[k] = parameters[free[k]].upper;
+    options.logarithmic.push_back(parameters[free[k]].log_scale);
   }
   return options;
 }
@@ -171,7 +172,8 @@ GREYFIT_INLINE void Fitter::minimise() {
 }
 
 GREYFIT_INLINE bool Fitter::is_linear(Index k) const {
-  return std::ranges::find(settings_.linear, free_[k]) != settings_.linear.end();
+  return !options_.logarithmic[k] &&
+         std::ranges::find(settings_.linear, free_[k]) != settings_.linear.end();
 }
 
 GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {

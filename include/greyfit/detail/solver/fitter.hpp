@@ -52,7 +52,7 @@ auto fields(MaybeConst<Fit> auto& item) {
 [[nodiscard]] Eigen::VectorXd scatter(Eigen::VectorXd all, std::span<const Index> at,
                                       const Eigen::VectorXd& some);
 
-/// Options that hold the bounds of the parameters at `free`.
+/// Options that hold the bounds and scales of the parameters at `free`.
 [[nodiscard]] TrustRegionOptions bounds_of(std::span<const Parameter> parameters,
                                            std::span<const Index> free);
 

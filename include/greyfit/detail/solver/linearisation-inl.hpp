@@ -2,6 +2,7 @@
 /// The bodies of estimate/linearisation.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <utility>
@@ -101,6 +102,11 @@ GREYFIT_INLINE Eigen::VectorXd Linearisation::minimum(double damping) const {
   damped.add(penalty);
   detail::TrustRegionOptions options = detail::bounds_of(parameters, free);
   options.rank_tolerance = rank_tolerance;
+  for (Index k = 0; k < std::ssize(free); ++k) {
+    if (options.logarithmic[k]) {  // It must stay positive.
+      options.lower[k] = std::max(options.lower[k], values[free[k]] / detail::greatest_log_stride);
+    }
+  }
   return detail::scatter(
       values, free,
       detail::solve_quadratic(damped.factor(), detail::gather(values, free), options).point);

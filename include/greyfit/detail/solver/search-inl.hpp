@@ -183,13 +183,19 @@ GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& s
 }
 
 /// From the prior if it is normal or log-normal; else between the bounds if there are two,
-/// evenly in the logarithm where they span decades; else around the value.
+/// evenly in the logarithm where they span decades; else around the value. On a log scale it is
+/// always even in the logarithm, over three decades from the value on a side that has no bound.
 [[nodiscard]] inline double random_start(const Parameter& parameter, Random& random) {
   const auto& [location, scale] = std::pair(parameter.prior.location(), parameter.prior.scale());
   double value = 0;
   if (has_prior_row(parameter)) {
     value = location + scale * random.normal();
     value = parameter.prior.kind() == Prior::Kind::normal ? value : std::exp(value);
+  } else if (parameter.log_scale) {
+    constexpr double open_side = 1e3;
+    const double lower = parameter.lower > 0 ? parameter.lower : parameter.value / open_side;
+    const double upper = parameter.upper < infinity ? parameter.upper : parameter.value * open_side;
+    value = std::exp(random.uniform(std::log(lower), std::log(upper)));
   } else if (!std::isfinite(parameter.upper - parameter.lower)) {
     value = parameter.value == 0 ? random.normal() : parameter.value * std::exp(random.normal());
   } else if (parameter.lower > 0 && parameter.upper > 100 * parameter.lower) {
@@ -197,6 +203,7 @@ GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& s
   } else {
     value = random.uniform(parameter.lower, parameter.upper);
   }
+  value = parameter.log_scale && value <= 0 ? parameter.value : value;
   return std::clamp(value, parameter.lower, parameter.upper);
 }
 

@@ -39,10 +39,41 @@ GREYFIT_INLINE void TrustRegion::even_out_scales() {
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd TrustRegion::moved(Eigen::VectorXd from, double fraction,
+GREYFIT_INLINE bool TrustRegion::logarithmic(Index i) const {
+  return !options_.linear && !options_.logarithmic.empty() && options_.logarithmic[i] &&
+         state_.point[i] > 0;
+}
+
+GREYFIT_INLINE double TrustRegion::step_to(Index i, double from, double to) const {
+  return logarithmic(i) ? from * std::log1p((to - from) / from) : to - from;
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::step_between(const Eigen::VectorXd& from,
+                                                         const Eigen::VectorXd& to) const {
+  Eigen::VectorXd step(from.size());
+  for (Index i = 0; i < step.size(); ++i) {
+    step[i] = step_to(i, from[i], to[i]);
+  }
+  return step;
+}
+
+GREYFIT_INLINE Interval TrustRegion::limits(Index i, double from) const {
+  if (!logarithmic(i)) {
+    return {options_.lower[i], options_.upper[i]};
+  }
+  return {std::max(options_.lower[i], from / greatest_log_stride),
+          std::min(options_.upper[i], from * greatest_log_stride)};
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::moved(Eigen::VectorXd from,
                                                   const Eigen::VectorXd& step) const {
   for (Index i = 0; i < step.size(); ++i) {
-    from[i] = std::clamp(from[i] + fraction * step[i], options_.lower[i], options_.upper[i]);
+    const auto [lower, upper] = limits(i, from[i]);
+    const double limit = step[i] < 0 ? lower : upper;
+    const double change = logarithmic(i) ? from[i] * std::expm1(step[i] / from[i]) : step[i];
+    from[i] = std::abs(step[i]) >= std::abs(step_to(i, from[i], limit))
+                  ? limit
+                  : std::clamp(from[i] + change, lower, upper);
   }
   return from;
 }
@@ -113,7 +144,9 @@ GREYFIT_INLINE bool TrustRegion::finished() {
 }
 
 GREYFIT_INLINE bool TrustRegion::blocked(Index i, double direction) const {
-  return (direction < 0 && state_.point[i] <= options_.lower[i]) ||
+  const bool vanished = logarithmic(i) && scales_[i] * state_.point[i] <
+                                              options_.tolerance * options_.precision * noise();
+  return (direction < 0 && (vanished || state_.point[i] <= options_.lower[i])) ||
          (direction > 0 && state_.point[i] >= options_.upper[i]);
 }
 
@@ -137,33 +170,36 @@ GREYFIT_INLINE double TrustRegion::gain_of(const Eigen::VectorXd& step,
 }
 
 GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
-  Eigen::VectorXd target = state_.point;
+  Eigen::VectorXd taken = Eigen::VectorXd::Zero(moving_.size());
   Eigen::VectorXd moving = moving_;
   Eigen::VectorXd step = svd_->step(residual_, radius_);
+  const auto room = [&](Index i) {
+    const auto [lower, upper] = limits(i, state_.point[i]);
+    return step_to(i, state_.point[i], step[i] < 0 ? lower : upper);
+  };
   for (;;) {
     double fraction = 1;
     Index first = -1;
     for (Index i = 0; i < step.size(); ++i) {
-      const double room = (step[i] < 0 ? options_.lower[i] : options_.upper[i]) - target[i];
-      if (step[i] != 0 && room / step[i] < fraction) {
-        fraction = room / step[i];
+      if (step[i] != 0 && (room(i) - taken[i]) / step[i] < fraction) {
+        fraction = (room(i) - taken[i]) / step[i];
         first = i;
       }
     }
-    target = moved(std::move(target), fraction, step);
+    taken += fraction * step;
     if (first < 0) {
-      return target;
+      break;
     }
-    target[first] = step[first] < 0 ? options_.lower[first] : options_.upper[first];
+    taken[first] = room(first);
     moving[first] = 0;
-    const Eigen::VectorXd taken = target - state_.point;
     const double left = radius_ - scaled_length(taken);
     if (left <= 0) {
-      return target;
+      break;
     }
     step = ScaledSvd(triangle_, moving, options_.rank_tolerance)
                .step(residual_ + triangle_ * taken, left);
   }
+  return moved(state_.point, taken);
 }
 
 GREYFIT_INLINE bool TrustRegion::gradient_fell(const QuadraticModel& trial) const {
@@ -180,8 +216,8 @@ GREYFIT_INLINE void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel
   const Eigen::MatrixXd triangle = trial.triangle();
   const Eigen::VectorXd step =
       ScaledSvd(triangle, moving_, options_.rank_tolerance).step(residual, radius);
-  Eigen::VectorXd corrected = moved(target, 1, step);
-  if (trial.cost - gain_of(corrected - target, triangle, residual) > goal) {
+  Eigen::VectorXd corrected = moved(target, step);
+  if (trial.cost - gain_of(step_between(target, corrected), triangle, residual) > goal) {
     return;
   }
   ++state_.iterations;
@@ -192,9 +228,21 @@ GREYFIT_INLINE void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel
   }
 }
 
+GREYFIT_INLINE void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel model) {
+  for (Index i = 0; i < target.size(); ++i) {
+    scales_[i] *= logarithmic(i) ? state_.point[i] / target[i] : 1;
+  }
+  state_.point = std::move(target);
+  state_.model = std::move(model);
+  // A scale follows its column up at once but down slowly, so that a parameter which
+  // has lost its effect is not thrown far away.
+  rescale(scale_memory);
+  survey();
+}
+
 GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   Eigen::VectorXd target = propose();
-  const Eigen::VectorXd step = target - state_.point;
+  const Eigen::VectorXd step = step_between(state_.point, target);
   const double length = scaled_length(step);
   const double predicted = gain_of(step, triangle_, residual_);
   const double cost = state_.model.cost;
@@ -219,12 +267,7 @@ GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
     radius_ = std::max(radius_, (std::abs(quality - 1) < linear_departure ? 10 : 2) * length);
   }
   if (quality > least_quality) {
-    state_.point = std::move(target);
-    state_.model = std::move(*trial);
-    // A scale follows its column up at once but down slowly, so that a parameter which
-    // has lost its effect is not thrown far away.
-    rescale(scale_memory);
-    survey();
+    accept(std::move(target), std::move(*trial));
   } else if (late()) {
     ++late_rejections_;
   }

@@ -5,6 +5,9 @@
 /// does not depend on units. A trial point is linearised at once: nearly all are
 /// accepted, and a model that is simulated gives its derivatives in the same pass.
 ///
+/// A step d takes a logarithmic parameter p to p exp(d / p), which is the step d / p in log p.
+/// Points and models are of the values throughout.
+///
 /// Convergence is judged by the undamped Gauss-Newton step alone. A small damped
 /// step, or a small change in cost, says that progress is slow and not that it is
 /// complete; taking one for the other is how a start gets reported as a solution.
@@ -14,6 +17,7 @@
 #include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/solver/quadratic_model.hpp"
@@ -21,6 +25,10 @@
 namespace greyfit::detail {
 
 enum class Outcome : std::uint8_t { converged, out_of_iterations, stalled, cancelled };
+
+/// One step changes a logarithmic parameter by this factor at most. While it has little effect, its
+/// slope says nothing of where that effect will level off.
+inline constexpr double greatest_log_stride = 10;
 
 struct TrustRegionOptions {
   Eigen::VectorXd lower;
@@ -33,6 +41,7 @@ struct TrustRegionOptions {
   bool linear = false;          ///< The quadratic model is exact, so the first step is not limited.
   bool relative_start = false;  ///< The first steps may change each parameter by a like share.
   std::function<bool()> go_on{};
+  std::vector<bool> logarithmic{};  ///< Of each parameter, or empty. Ignored if `linear`.
 };
 
 /// The quadratic model at a point, or nothing if the point must be rejected.
@@ -78,9 +87,19 @@ class TrustRegion {
   /// unless that is next to nothing.
   void even_out_scales();
 
-  /// from + fraction * step, within the bounds.
-  [[nodiscard]] Eigen::VectorXd moved(Eigen::VectorXd from, double fraction,
-                                      const Eigen::VectorXd& step) const;
+  [[nodiscard]] bool logarithmic(Index i) const;
+
+  /// The step that takes parameter i from one value to another.
+  [[nodiscard]] double step_to(Index i, double from, double to) const;
+
+  [[nodiscard]] Eigen::VectorXd step_between(const Eigen::VectorXd& from,
+                                             const Eigen::VectorXd& to) const;
+
+  /// The values that parameter i can reach in one step.
+  [[nodiscard]] Interval limits(Index i, double from) const;
+
+  /// Where a step ends, within those limits.
+  [[nodiscard]] Eigen::VectorXd moved(Eigen::VectorXd from, const Eigen::VectorXd& step) const;
 
   /// Sets each scale to its column's norm, but to no less than `memory` times what it was.
   /// Returns whether any scale fell by more than half.
@@ -103,7 +122,8 @@ class TrustRegion {
 
   [[nodiscard]] bool finished();
 
-  /// Whether moving parameter i in this direction would cross a bound that it is on.
+  /// Whether moving parameter i in this direction would cross a bound that it is on. A logarithmic
+  /// one is on the bound 0 once going there would change nothing.
   [[nodiscard]] bool blocked(Index i, double direction) const;
 
   /// Decomposes the model at a new point, without the parameters that a bound holds.
@@ -125,6 +145,8 @@ class TrustRegion {
   /// shows the short way back down; this takes it if that promises a cost below `goal`.
   void correct(Eigen::VectorXd& target, QuadraticModel& trial, double radius, double goal,
                const Lineariser& linearise);
+
+  void accept(Eigen::VectorXd target, QuadraticModel model);
 
   void try_step(const Lineariser& linearise);
 
