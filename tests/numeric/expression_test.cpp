@@ -1,0 +1,183 @@
+#include <bit>
+#include <vector>
+
+#include "greyfit/core/error.hpp"
+#include "greyfit/detail/expression/symbol.hpp"
+#include "greyfit/detail/expression/tape.hpp"
+#include "greyfit/numeric/dual.hpp"
+#include "greyfit/numeric/random.hpp"
+#include "support/catch.hpp"
+
+namespace expression_test {
+
+using namespace greyfit;
+using detail::expression::Graph;
+using detail::expression::Node;
+using detail::expression::Symbol;
+using detail::expression::Tape;
+
+constexpr int variables = 3;
+constexpr int kinds = 30;
+
+/// Every function, each within its domain.
+template <typename Scalar>
+Scalar combine(int kind, const Scalar& x, const Scalar& y, const Scalar& z) {
+  const Scalar inside = x / (2 + x * x);
+  // clang-format off
+  switch (kind) {
+    case 0: return x + y;
+    case 1: return x - y;
+    case 2: return x * y + z;
+    case 3: return x * y - z;
+    case 4: return z - x * y;
+    case 5: return x * y + z * x;
+    case 6: return x * y - z * z;
+    case 7: return -x / (1 + y * y);
+    case 8: return pow(inside, 3) + pow(2 + inside, -2) - 1 * y + 0 * z;
+    case 9: return pow(2 + inside, sin(y));
+    case 10: return pow(abs(x), 1.5);
+    case 11: return sqrt(1 + x * x);
+    case 12: return exp(inside) + expm1(-inside);
+    case 13: return log(2 + inside) * log1p(inside) + log10(3 + inside);
+    case 14: return sin(x);
+    case 15: return cos(x) * sin(x) + cos(y);
+    case 16: return tan(inside);
+    case 17: return asin(inside) - 2 * acos(inside);
+    case 18: return atan(x) + atan2(y, 2 + inside);
+    case 19: return sinh(inside) + 2 * cosh(inside);
+    case 20: return tanh(x) + erf(y);
+    case 21: return sign(x - 0.123) * y;
+    case 22: return max(x, y + 0.01, 0.2);
+    case 23: return min(x, 0.3);
+    case 24: return clamp(x, -0.4, 0.6);
+    case 25: return hypot(x, 1 + inside) + cbrt(2 + inside);
+    case 26: return fmin(x, y + 0.01) - fmax(x, z + 0.02);
+    case 27: return copysign(1 + inside, y - 0.321);
+    case 28: return floor(x + 0.123) + ceil(y + 0.123) + z;
+    default: return -x - (-y) + -z;
+  }
+  // clang-format on
+}
+
+/// The last few of a chain of random terms, each made of earlier ones.
+template <typename Scalar>
+std::vector<Scalar> random_terms(std::uint64_t seed, std::vector<Scalar> terms) {
+  Random random(seed);
+  const auto below = [&](Index count) { return static_cast<int>(random.uniform(0, count)); };
+  terms.emplace_back(0.7);
+  for (int step = 0; step < 12; ++step) {
+    const Index count = std::ssize(terms);
+    const std::array picks{below(kinds), below(count), below(count), below(count)};
+    terms.push_back(combine<Scalar>(picks[0], terms[picks[1]], terms[picks[2]], terms[picks[3]]));
+  }
+  return {terms[below(std::ssize(terms))], terms[13], terms[14], terms[15], terms[15]};
+}
+
+/// The values of `formula`, and then its derivatives by each variable. The last one is steady.
+Tape traced(const auto& formula) {
+  Graph graph;
+  std::vector<Symbol> symbols;
+  symbols.reserve(variables);
+  for (int k = 0; k < variables; ++k) {
+    symbols.emplace_back(graph, graph.variable(k));
+  }
+  std::vector<Node> values;
+  for (const Symbol& symbol : formula(symbols)) {
+    values.push_back(symbol.node(graph));
+  }
+  std::vector<Node> all = values;
+  for (int k = 0; k < variables; ++k) {
+    std::ranges::copy(graph.derivatives(values, k), std::back_inserter(all));
+  }
+  return {graph, all, {false, false, true}};
+}
+
+template <int Lanes, typename Real>
+void check_against_duals(const auto& formula, const auto& next_value, double tolerance) {
+  const Tape tape = traced(formula);
+  std::vector<Real> registers(tape.registers() * Lanes);
+  std::generate_n(registers.begin(), variables * Lanes, next_value);
+  tape.prepare<Lanes>(registers.data());
+  tape.run<Lanes>(registers.data());
+  std::generate_n(registers.begin(), (variables - 1) * Lanes, next_value);
+  tape.run<Lanes>(registers.data());
+  for (const int lane : {0, Lanes - 1}) {
+    std::vector<Dual<variables>> duals;
+    duals.reserve(variables);
+    for (int k = 0; k < variables; ++k) {
+      duals.push_back(Dual<variables>::variable(registers[k * Lanes + lane], k));
+    }
+    const auto expected = formula(duals);
+    const Index count = std::ssize(expected);
+    for (Index k = 0; k < count * (1 + variables); ++k) {
+      const auto& dual = expected[k % count];
+      const double wanted = k < count ? dual.value() : dual.derivative(k / count - 1);
+      REQUIRE(registers[tape.result(k) * Lanes + lane] ==
+              Approx(wanted).epsilon(tolerance).margin(tolerance));
+    }
+  }
+}
+
+TEST_CASE("random traced expressions agree with dual numbers in value and derivative") {
+  Random random(1);
+  const auto next = [&] { return random.uniform(-1, 1); };
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    const auto formula = [&](const auto& x) { return random_terms(seed, x); };
+    check_against_duals<1, double>(formula, next, 1e-11);
+    check_against_duals<8, double>(formula, next, 1e-11);
+    check_against_duals<8, float>(formula, next, 1e-3);
+  }
+}
+
+TEST_CASE("traced kinks and infinite slopes are treated as by dual numbers") {
+  const auto formula = [](const auto& x) {
+    return std::vector{abs(x[0]),        max(x[0], x[1]),     min(x[0], x[1]),
+                       pow(x[0], 1.5),   pow(x[0], x[2] + 1), pow(abs(x[0]), x[2] + 0.5) * x[0],
+                       pow(x[0], 0),     sqrt(x[0] * x[1]),   hypot(x[0], x[1]),
+                       atan2(x[0], x[1])};
+  };
+  check_against_duals<8, double>(formula, [] { return 0.0; }, 0);
+}
+
+TEST_CASE("a tape gives a lane the same bits wherever it is") {
+  const Tape tape = traced([](const auto& x) { return random_terms(7, x); });
+  std::vector<double> registers(tape.registers() * 8);
+  for (int k = 0; k < variables * 8; ++k) {
+    registers[k] = std::array{0.3, -0.8, 0.55}[k / 8];
+  }
+  tape.prepare<8>(registers.data());
+  tape.run<8>(registers.data());
+  for (Index k = tape.result(0) * 8; k < tape.result(20) * 8; ++k) {
+    REQUIRE(registers[k] == registers[k / 8 * 8]);
+  }
+}
+
+TEST_CASE("a graph shares equal terms and a tape hoists steady ones and fuses products") {
+  Graph graph;
+  const Symbol q(graph, graph.variable(0));
+  const Symbol k(graph, graph.variable(1));
+  CHECK((q * k + 0).node(graph) == (1 * k * q).node(graph));
+  CHECK(pow(q, 2).node(graph) == (q * q).node(graph));
+  const std::array force{(exp(k) * q + sqrt(k)).node(graph)};
+  CHECK(graph.derivatives(force, 2)[0] == Graph::zero);
+  CHECK(Tape(graph, force, {false, true}).length() == 1);
+  CHECK_THROWS_AS(Tape(graph, force, {false}), InvalidArgument);
+  const std::array numbers{graph.constant(2), Graph::one};
+  CHECK(graph.value_of(graph.substitute(force, numbers)[0]) == 2 * std::exp(1.0) + 1);
+}
+
+TEST_CASE("a very deep expression needs no stack and few registers") {
+  Graph graph;
+  const Symbol x(graph, graph.variable(0));
+  Symbol sum = x;
+  for (int k = 0; k < 100'000; ++k) {
+    sum += x;
+  }
+  const std::array result{sum.node(graph)};
+  CHECK(graph.values(result, std::array{2.0})[0] == 200'002);
+  CHECK(graph.value_of(graph.derivatives(result, 0)[0]) == 100'001);
+  CHECK(Tape(graph, result, {false}).registers() == 3);
+}
+
+}  // namespace expression_test
