@@ -47,20 +47,19 @@ GREYFIT_INLINE Estimate Assessment::estimate(std::string method, bool check_resi
   estimate_.iterations = fit_.iterations;
   set_status(estimate_, fit_.outcome);
   describe_noise();
-  Eigen::MatrixXd root = identifiability_.root();
-  root *= std::sqrt(variance_factor_);
+  Covariance covariance(identifiability_.root(), std::sqrt(variance_factor_));
   findings_ = {.exact = !has_noise(), .tested = check_residuals};
   if (check_residuals && has_noise()) {
     const WhitenessTest test =
-        test_whiteness(objective_, fit_.model.residuals, fit_.noise_sd, loss_);
+        test_whiteness(objective_, fit_.model.residuals, fit_.noise_sd, loss_, executor_);
     if (!test.passed()) {
-      root = correct_for_correlation(root, test);
+      covariance = correct_for_correlation(covariance, test);
     }
   }
-  identifiability_.describe(estimate_, objective_.parameters(), fit_.values, root,
+  identifiability_.describe(estimate_, objective_.parameters(), fit_.values, covariance,
                             std::sqrt(in_noise_units(signal_)));
   warn_of_omissions();
-  judge(estimate_, objective_, fit_.model.residuals, findings_);
+  judge(estimate_, objective_, fit_.model.residuals, findings_, executor_);
   return std::move(estimate_);
 }
 
@@ -119,7 +118,7 @@ GREYFIT_INLINE void Assessment::use_robust_variance(double freedom) {
   double curvature = 0;
   double weighted_squares = 0;
   for_each_series(objective_, fit_.model.residuals,
-                  [&](Index, Index output, const Eigen::VectorXd& series) {
+                  [&](Index, Index output, const SeriesView& series) {
                     for (const double raw : series) {
                       const double residual = raw / fit_.noise_sd[output];
                       const LossTerms terms = loss_terms(loss_, residual);
@@ -133,20 +132,17 @@ GREYFIT_INLINE void Assessment::use_robust_variance(double freedom) {
   robust_factor_ = variance_factor_ * freedom / weighted_squares;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Assessment::correct_for_correlation(const Eigen::MatrixXd& white,
-                                                                   const WhitenessTest& test) {
-  const Eigen::MatrixXd unit = identifiability_.root();
+GREYFIT_INLINE Covariance Assessment::correct_for_correlation(const Covariance& white,
+                                                              const WhitenessTest& test) {
   const double redundancy =
-      counts_.sum() / std::max(1.0, counts_.sum() - static_cast<double>(unit.cols()));
-  Eigen::MatrixXd coloured =
-      coloured_factor(objective_, fit_.values, fit_.model.residuals, fit_.noise_sd, loss_);
-  coloured *= std::sqrt(robust_factor_ * redundancy);
-  StreamingQr spread(unit.rows());
-  spread.add(coloured);
-  spread.add(prior_rows(objective_.parameters(), fit_.values));
-  const Eigen::MatrixXd middle = spread.factor().lazyProduct(unit);
-  Eigen::MatrixXd root = unit.lazyProduct(middle.transpose());
-  const double growth = worst_share(root.rowwise().norm(), white.rowwise().norm());
+      counts_.sum() / std::max(1.0, counts_.sum() - static_cast<double>(identifiability_.rank()));
+  ArrowFactor filling =
+      coloured_factor(objective_, fit_.values, fit_.model.residuals, fit_.noise_sd, loss_,
+                      std::sqrt(robust_factor_ * redundancy), executor_);
+  const PriorRows priors = prior_rows(objective_.parameters(), fit_.values);
+  filling.add_diagonal(priors.slopes, priors.residuals);
+  Covariance covariance(identifiability_.root(), filling);
+  const double growth = worst_share(covariance.sds(), white.sds());
   findings_.white = false;
   findings_.inflation = growth * growth;
   estimate_.warnings.push_back(
@@ -164,12 +160,13 @@ GREYFIT_INLINE Eigen::MatrixXd Assessment::correct_for_correlation(const Eigen::
          "the model explains less than half of the signal; this may be a local minimum, or "
          "the wrong model"});
   }
-  return root;
+  return covariance;
 }
 
 GREYFIT_INLINE void Assessment::warn_of_omissions() {
   Index gaps = 0;
-  for (Index experiment = 0; experiment < objective_.experiment_count(); ++experiment) {
+  const Index searched = skips_nothing(objective_) ? 0 : objective_.experiment_count();
+  for (Index experiment = 0; experiment < searched; ++experiment) {
     const Measurements& data = objective_.measurements(experiment);
     for (Index at = 0; at < data.samples * data.outputs; ++at) {
       gaps += data.weight(at) == 0 && (data.weights.empty() || data.weights[at] > 0) ? 1 : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
 #include "greyfit/detail/assess/identifiability.hpp"
@@ -25,15 +26,17 @@ void warn_of_no_redundancy(Estimate& estimate);
 
 class Assessment {
  public:
-  Assessment(const Objective& objective, const Fit& fit, const Loss& loss)
+  Assessment(const Objective& objective, const Fit& fit, const Loss& loss,
+             AnyExecutor executor = {})
       : objective_(objective),
         fit_(fit),
         loss_(loss),
+        executor_(std::move(executor)),
         counts_(objective.observations()),
         squares_(squares_by_output(fit.model.residuals, objective.outputs())),
         signal_(signal_squares(objective)),
-        identifiability_(fit.model.triangle(), objective.free_parameters(),
-                         rank_tolerance(objective)) {}
+        identifiability_(fit.model.factor, objective.free_parameters(), rank_tolerance(objective)) {
+  }
 
   [[nodiscard]] Estimate estimate(std::string method, bool check_residuals) &&;
 
@@ -53,14 +56,15 @@ class Assessment {
   /// factor at hand has the robust weights in it.
   void use_robust_variance(double freedom);
 
-  [[nodiscard]] Eigen::MatrixXd correct_for_correlation(const Eigen::MatrixXd& white,
-                                                        const WhitenessTest& test);
+  [[nodiscard]] Covariance correct_for_correlation(const Covariance& white,
+                                                   const WhitenessTest& test);
 
   void warn_of_omissions();
 
   const Objective& objective_;
   const Fit& fit_;
   const Loss& loss_;
+  AnyExecutor executor_;
   Eigen::VectorXd counts_;
   Eigen::VectorXd squares_;
   Eigen::VectorXd signal_;

@@ -2,8 +2,9 @@
 /// The bodies of detail/assess/correlated_noise.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
-#include <utility>
+#include <functional>
 #include <vector>
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
@@ -13,20 +14,20 @@ namespace greyfit::detail {
 /// Accumulates the triangular factor of H J for one series.
 class ColouredRows {
  public:
-  ColouredRows(const Autoregression& noise, Index columns)
-      : taps_(noise.coefficients.rbegin(), noise.coefficients.rend()),
-        order_(std::ssize(taps_)),
-        gain_(noise.innovation_sd),
-        history_(Eigen::MatrixXd::Zero(order_ + block, columns)),
+  ColouredRows(const Autoregression& noise, double gain, Index columns)
+      : taps_(noise.coefficients),
+        gain_(gain * noise.innovation_sd),
         filtered_(block, columns),
-        qr_(columns) {}
+        qr_(columns) {
+    taps_.resize((taps_.size() + stride - 1) / stride * stride);
+    std::ranges::reverse(taps_);
+    history_.setZero((columns + width - 1) / width * width, order() + block);
+  }
 
   /// Takes in one row of a block; a null block is a row of zeros.
   void add(const Eigen::MatrixXd* rows, Index row) {
-    for (Index k = 0; k < history_.cols(); ++k) {
-      const double input = rows != nullptr ? gain_ * (*rows)(row, k) : 0;
-      filtered_(size_, k) = history_(size_ + order_, k) =
-          history_.col(k).segment(size_, order_).dot(as_vector(taps_)) + input;
+    for (Index k = 0; k < filtered_.cols(); ++k) {
+      history_(k, order() + size_) = rows != nullptr ? gain_ * (*rows)(row, k) : 0;
     }
     ++total_;
     if (++size_ == block) {
@@ -45,88 +46,150 @@ class ColouredRows {
   }
 
  private:
-  static constexpr Index block = 128;
+  static constexpr Index block = 128;  ///< Rows that stay in the cache.
+  static constexpr Index width = 4;    ///< Columns that are filtered side by side.
+  static constexpr Index stride = 4;   ///< Rows likewise, so that no sum waits for another.
+
+  using Lanes = Eigen::Array<double, width, 1>;
+
+  [[nodiscard]] Index order() const { return std::ssize(taps_); }
 
   [[nodiscard]] bool ringing() const {
     constexpr double faded = 1e-5;  // What is left cannot change an error bar.
-    return worst_share(history_.topRows(order_).colwise().norm(), qr_.factor().colwise().norm()) >
-           faded;
+    for (Index k = 0; k < filtered_.cols(); ++k) {
+      if (history_.row(k).head(order()).norm() > faded * qr_.factor().col(k).norm()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Filters `stride` rows of `width` columns in place. `oldest` is `order()` rows before them.
+  void filter(double* oldest) const {
+    const Index apart = history_.rows();
+    const auto row = [&](Index k) { return Lanes::Map(oldest + k * apart); };
+    const Index last = order() - 1;
+    const double* tap = taps_.data();
+    Lanes first = row(last + 1) + tap[0] * row(0) + tap[1] * row(1) + tap[2] * row(2);
+    Lanes second = row(last + 2) + tap[0] * row(1) + tap[1] * row(2);
+    Lanes third = row(last + 3) + tap[0] * row(2);
+    Lanes fourth = row(last + 4);
+    for (Index k = 3; k <= last; ++k) {
+      const Lanes past = row(k);
+      first += tap[k] * past;
+      second += tap[k - 1] * past;
+      third += tap[k - 2] * past;
+      fourth += tap[k - 3] * past;
+    }
+    second += tap[last] * first;
+    third += tap[last - 1] * first + tap[last] * second;
+    fourth += tap[last - 2] * first + tap[last - 1] * second + tap[last] * third;
+    row(last + 1) = first;
+    row(last + 2) = second;
+    row(last + 3) = third;
+    row(last + 4) = fourth;
   }
 
   void flush() {
+    for (Index row = 0; row < size_ && order() > 0; row += stride) {
+      for (Index k = 0; k < history_.rows(); k += width) {
+        filter(&history_(k, row));
+      }
+    }
+    for (Index k = 0; k < filtered_.cols(); ++k) {
+      for (Index row = 0; row < size_; ++row) {
+        filtered_(row, k) = history_(k, order() + row);
+      }
+    }
     qr_.absorb(filtered_, size_);
-    history_.topRows(order_) = history_.middleRows(size_, order_).eval();
+    if (size_ > 0) {
+      const double* recent = history_.data() + size_ * history_.rows();
+      std::copy(recent, recent + order() * history_.rows(), history_.data());
+    }
     size_ = 0;
   }
 
-  std::vector<double> taps_;
-  Index order_;
+  std::vector<double> taps_;  ///< Oldest first, with zeros up to a multiple of the stride.
   double gain_;
-  Eigen::MatrixXd history_;  ///< The filter's outputs, oldest first.
+  Eigen::MatrixXd history_;  ///< A column for each row: past outputs, then inputs that wait.
   Eigen::MatrixXd filtered_;
   StreamingQr qr_;
   Index size_ = 0;
   Index total_ = 0;
 };
 
-/// Scales residuals as standardise() scales their rows.
-[[nodiscard]] inline Eigen::VectorXd standardised(Eigen::VectorXd series, double sd,
-                                                  const Loss& loss) {
-  series *= 1 / sd;
-  if (loss.kind != Loss::Kind::squared) {
-    for (double& residual : series) {
-      residual *= std::sqrt(loss_terms(loss, residual).weight);
-    }
-  }
-  return series;
+/// Calls `visit(experiment, output, series)` with residuals that have the robust weights of their
+/// rows, but their own unit.
+inline void for_each_weighted_series(
+    const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
+    const Eigen::VectorXd& noise_sd, const Loss& loss,
+    const std::function<void(Index, Index, const SeriesView&)>& visit) {
+  for_each_series(objective, residuals,
+                  [&](Index experiment, Index output, const SeriesView& series) {
+                    if (loss.kind == Loss::Kind::squared) {
+                      visit(experiment, output, series);
+                      return;
+                    }
+                    Eigen::VectorXd weighted = series;
+                    for (double& residual : weighted) {
+                      residual *= std::sqrt(loss_terms(loss, residual / noise_sd[output]).weight);
+                    }
+                    visit(experiment, output, weighted);
+                  });
 }
 
 GREYFIT_INLINE WhitenessTest test_whiteness(const Objective& objective,
                                             const std::vector<Eigen::VectorXd>& residuals,
-                                            const Eigen::VectorXd& noise_sd, const Loss& loss) {
+                                            const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                            const AnyExecutor& executor) {
   WhitenessTest test;
-  for_each_series(objective, residuals,
-                  [&](Index experiment, Index output, Eigen::VectorXd series) {
-                    if (objective.measurements(experiment).ordered) {
-                      test.add(standardised(std::move(series), noise_sd[output], loss));
-                    }
-                  });
+  for_each_weighted_series(objective, residuals, noise_sd, loss,
+                           [&](Index experiment, Index, const SeriesView& series) {
+                             if (objective.measurements(experiment).ordered) {
+                               test.add(series, executor);
+                             }
+                           });
   return test;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd coloured_factor(const Objective& objective,
-                                               const Eigen::VectorXd& values,
-                                               const std::vector<Eigen::VectorXd>& residuals,
-                                               const Eigen::VectorXd& noise_sd, const Loss& loss) {
-  std::vector<std::vector<Autoregression>> noises(objective.experiment_count());
-  for_each_series(
-      objective, residuals, [&](Index experiment, Index output, Eigen::VectorXd series) {
-        noises[experiment].push_back(
-            fit_autoregression(standardised(std::move(series), noise_sd[output], loss)));
-      });
-  const std::vector<Index> free = objective.free_parameters();
-  StreamingQr all(std::ssize(free));
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
+GREYFIT_INLINE ArrowFactor coloured_factor(const Objective& objective,
+                                           const Eigen::VectorXd& values,
+                                           const std::vector<Eigen::VectorXd>& residuals,
+                                           const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                           double gain, const AnyExecutor& executor) {
+  const Index count = objective.experiment_count();
+  std::vector<std::vector<Autoregression>> noises(count);
+  for_each_weighted_series(objective, residuals, noise_sd, loss,
+                           [&](Index experiment, Index, const SeriesView& series) {
+                             noises[experiment].push_back(fit_autoregression(series, executor));
+                           });
+  const bool whole = skips_nothing(objective);
+  const auto of_experiment = [&](Index experiment) -> Eigen::MatrixXd {
     const Measurements& data = objective.measurements(experiment);
-    const std::vector<Index> own = objective.free_parameters(experiment);
+    const Index columns = std::ssize(objective.free_parameters(experiment));
     std::vector<ColouredRows> filters;
+    filters.reserve(noises[experiment].size());
     for (const Autoregression& noise : noises[experiment]) {
-      filters.emplace_back(noise, std::ssize(own));
+      filters.emplace_back(noise, gain / noise_sd[std::ssize(filters) / data.parts], columns);
     }
-
     objective.stream_jacobian(values, experiment, [&](JacobianBlock& block) {
       standardise(block, noise_sd, loss);
       for (Index row = 0; row < block.size; ++row) {
-        if (data.weight(data.position(block.samples[row], block.outputs[row])) > 0) {
-          filters[block.outputs[row] * data.parts + row % data.parts].add(&block.rows, row);
+        if (whole || data.weight(data.position(block.samples[row], block.outputs[row])) > 0) {
+          filters[block.outputs[row] * data.parts + (row & (data.parts - 1))].add(&block.rows, row);
         }
       }
     });
+    StreamingQr qr(columns + 1);
+    Eigen::MatrixXd rows = Eigen::MatrixXd::Zero(columns, columns + 1);
     for (ColouredRows& filter : filters) {
-      all.add(spread_columns(filter.finish(), own, free));
+      rows.leftCols(columns) = filter.finish();
+      qr.add(rows);
     }
-  }
-  return all.factor();
+    return qr.factor();
+  };
+  return join_factors(objective,
+                      parallel_map(count > 1 ? executor : AnyExecutor(), count, of_experiment));
 }
 
 }  // namespace greyfit::detail

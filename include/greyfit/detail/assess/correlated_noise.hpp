@@ -21,13 +21,14 @@ namespace greyfit::detail {
 
 [[nodiscard]] WhitenessTest test_whiteness(const Objective& objective,
                                            const std::vector<Eigen::VectorXd>& residuals,
-                                           const Eigen::VectorXd& noise_sd, const Loss& loss);
+                                           const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                           const AnyExecutor& executor = {});
 
-/// The triangular factor of J'S J over the free parameters, from one more pass.
-[[nodiscard]] Eigen::MatrixXd coloured_factor(const Objective& objective,
-                                              const Eigen::VectorXd& values,
-                                              const std::vector<Eigen::VectorXd>& residuals,
-                                              const Eigen::VectorXd& noise_sd, const Loss& loss);
+/// The factor of gain^2 J'S J over the free parameters, from one more pass. Its residual is 0.
+[[nodiscard]] ArrowFactor coloured_factor(const Objective& objective, const Eigen::VectorXd& values,
+                                          const std::vector<Eigen::VectorXd>& residuals,
+                                          const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                          double gain, const AnyExecutor& executor);
 
 }  // namespace greyfit::detail
 

@@ -29,7 +29,7 @@ GREYFIT_INLINE Estimate assess(const Objective& objective, const Eigen::VectorXd
   if (misfit > 0 && misfit < detail::exact_fit) {  // There is no noise to measure a distance by.
     fit.outcome = detail::Outcome::converged;
   }
-  Estimate estimate = detail::Assessment(objective, fit, options.loss)
+  Estimate estimate = detail::Assessment(objective, fit, options.loss, options.executor)
                           .estimate(options.method, options.check_residuals);
   for (Warning& warning : estimate.warnings) {
     if (warning.code == "not_converged") {

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "greyfit/detail/assess/identifiability.hpp"
 
@@ -29,21 +31,48 @@ GREYFIT_INLINE Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double le
   return (directions.array().abs() < leak).select(0.0, directions);
 }
 
+GREYFIT_INLINE Identifiability::Identifiability(const ArrowFactor& factor, std::vector<Index> free,
+                                                double rank_tolerance)
+    : free_(std::move(free)),
+      norms_(factor.column_norms()),
+      svd_(factor, norms_, rank_tolerance),
+      shared_(factor.shared_unknowns()),
+      places_(free_) {
+  // Rounding leaks about this much of a null direction into the other parameters.
+  const double leak = 0.1 * std::sqrt(rank_tolerance);
+  add_null_directions(0, svd_.null_space().full, leak);
+  Index first = shared_;
+  for (const Eigen::MatrixXd& directions : svd_.null_space().own) {
+    add_null_directions(first, directions, leak);
+    first += directions.rows();
+  }
+}
+
+GREYFIT_INLINE void Identifiability::add_null_directions(Index first,
+                                                         const Eigen::MatrixXd& directions,
+                                                         double leak) {
+  const Eigen::MatrixXd simple = disentangle(directions, leak);
+  for (Index direction = 0; direction < simple.cols(); ++direction) {
+    null_directions_.push_back({first, simple.col(direction)});
+    for (Index k = 0; k < simple.rows(); ++k) {
+      places_[first + k] = simple(k, direction) == 0 ? places_[first + k] : -1;
+    }
+  }
+}
+
 GREYFIT_INLINE void Identifiability::describe(Estimate& estimate,
                                               std::span<const Parameter> parameters,
                                               const Eigen::VectorXd& values,
-                                              const Eigen::MatrixXd& root, double signal) const {
-  Eigen::MatrixXd covariance = Eigen::MatrixXd::Zero(values.size(), values.size());
-  const Eigen::MatrixXd of_free = root.lazyProduct(root.transpose());
+                                              const Covariance& covariance, double signal) const {
+  estimate.covariance = covariance.dense(values.size(), places_);
   double largest_term = 0;
-  for (Index i = 0; i < norms_.size(); ++i) {
-    for (Index j = 0; j < norms_.size(); ++j) {
-      const bool known = determined(i) && determined(j);
-      covariance(free_[i], free_[j]) = known ? of_free(i, j) : (i == j ? infinity : 0.0);
+  for (Index k = 0; k < norms_.size(); ++k) {
+    if (!determined(k)) {
+      estimate.covariance(free_[k], free_[k]) = infinity;
     }
-    largest_term = std::max(largest_term, norms_[i] * std::abs(values[free_[i]]));
+    largest_term = std::max(largest_term, norms_[k] * std::abs(values[free_[k]]));
   }
-  set_parameters(estimate, parameters, values, covariance);
+  set_parameters(estimate, parameters, values, estimate.covariance);
   warn_of_rank(estimate);
   warn_of_confounding(estimate, parameters, signal > 0 ? signal : largest_term);
   warn_of_rounding(estimate, parameters, signal);
@@ -51,13 +80,13 @@ GREYFIT_INLINE void Identifiability::describe(Estimate& estimate,
 }
 
 GREYFIT_INLINE void Identifiability::warn_of_rank(Estimate& estimate) const {
-  for (Index direction = 0; direction < null_space_.cols(); ++direction) {
+  for (const auto& [first, parts] : null_directions_) {
     std::string names;
     std::string proportions;
     double unit = 0;
-    for (Index k = 0; k < norms_.size(); ++k) {
-      if (null_space_(k, direction) != 0) {
-        const double change = null_space_(k, direction) / (norms_[k] > 0 ? norms_[k] : 1);
+    for (Index k = first; k < first + parts.size(); ++k) {
+      if (parts[k - first] != 0) {
+        const double change = parts[k - first] / (norms_[k] > 0 ? norms_[k] : 1);
         unit = unit == 0 ? change : unit;
         append_name(names, estimate.parameters[free_[k]].name);
         proportions += concat(proportions.empty() ? "" : " : ", rounded(change / unit, 4));
@@ -72,27 +101,41 @@ GREYFIT_INLINE void Identifiability::warn_of_rank(Estimate& estimate) const {
   }
 }
 
-GREYFIT_INLINE bool Identifiability::splits_a_sum(const Estimate& estimate, Index k) const {
-  const ParameterEstimate& first = estimate.parameters[free_[k]];
-  for (const Index other : free_) {
-    const ParameterEstimate& second = estimate.parameters[other];
-    const double correlation = estimate.covariance(free_[k], other) / (first.sd * second.sd);
+GREYFIT_INLINE std::vector<bool> Identifiability::split_sums(const Estimate& estimate) const {
+  std::vector<bool> split(free_.size());
+  const auto compare = [&](Index k, Index begin, Index end) {
+    const ParameterEstimate& first = estimate.parameters[free_[k]];
     const double a = first.value / first.sd;
-    const double b = second.value / second.sd;
-    if (other != free_[k] && std::abs(correlation) > inseparable && std::abs(a) < like_zero &&
-        std::abs(b) < like_zero &&
-        a * a - 2 * correlation * a * b + b * b >
-            well_measured * well_measured * (1 - correlation * correlation)) {
-      return true;
+    for (Index other = begin; other < end && std::abs(a) < like_zero; ++other) {
+      const ParameterEstimate& second = estimate.parameters[free_[other]];
+      const double correlation =
+          estimate.covariance(free_[other], free_[k]) / (first.sd * second.sd);
+      const double b = second.value / second.sd;
+      if (std::abs(correlation) > inseparable && std::abs(b) < like_zero &&
+          a * a - 2 * correlation * a * b + b * b >
+              well_measured * well_measured * (1 - correlation * correlation)) {
+        split[k] = split[other] = true;
+      }
     }
+  };
+  for (Index k = 0; k < norms_.size(); ++k) {
+    compare(k, 0, std::min(k, shared_));
   }
-  return false;
+  Index first = shared_;
+  for (const Eigen::MatrixXd& block : root().own) {
+    for (Index k = first; k < first + block.rows(); ++k) {
+      compare(k, first, k);
+    }
+    first += block.rows();
+  }
+  return split;
 }
 
 GREYFIT_INLINE void Identifiability::warn_of_confounding(Estimate& estimate,
                                                          std::span<const Parameter> parameters,
                                                          double signal) const {
-  const Eigen::VectorXd inflation = root().rowwise().norm().cwiseProduct(norms_);
+  const Eigen::VectorXd inflation = svd_.spread().cwiseProduct(norms_);
+  const std::vector<bool> split = split_sums(estimate);
   std::string names;
   for (Index k = 0; k < norms_.size(); ++k) {
     const Parameter& parameter = parameters[free_[k]];
@@ -102,7 +145,7 @@ GREYFIT_INLINE void Identifiability::warn_of_confounding(Estimate& estimate,
         inflation[k] > confounding && sd > size / 2 && sd * norms_[k] > visible_share * signal;
     const bool unseen =
         sd > parameter.upper - parameter.lower || (size > 0 && sd > boundless * size);
-    if (determined(k) && (confounded || unseen || splits_a_sum(estimate, k))) {
+    if (determined(k) && (confounded || unseen || split[k])) {
       append_name(names, parameter.name);
     }
   }
@@ -118,6 +161,7 @@ GREYFIT_INLINE void Identifiability::warn_of_confounding(Estimate& estimate,
 GREYFIT_INLINE void Identifiability::warn_of_rounding(Estimate& estimate,
                                                       std::span<const Parameter> parameters,
                                                       double signal) const {
+  const double largest_norm = norms_.size() > 0 ? norms_.maxCoeff() : 0;
   for (Index k = 0; k < norms_.size(); ++k) {
     const Parameter& parameter = parameters[free_[k]];
     const ParameterEstimate& result = estimate.parameters[free_[k]];
@@ -126,7 +170,7 @@ GREYFIT_INLINE void Identifiability::warn_of_rounding(Estimate& estimate,
     const double size = std::abs(result.value);
     const bool unseen = size <= beyond_chance * result.sd || size * norms_[k] < rounding * signal;
     const double effect = norms_[k] * std::max(1.0, std::abs(parameter.value));
-    if (determined(k) && !limited && unseen && norms_[k] < rounding * norms_.maxCoeff() &&
+    if (determined(k) && !limited && unseen && norms_[k] < rounding * largest_norm &&
         effect < rounding * signal) {
       estimate.warnings.push_back(
           {"unidentifiable",

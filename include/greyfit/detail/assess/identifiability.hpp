@@ -17,14 +17,12 @@
 /// does if its unit is absurdly small, unless its start, bounds or prior show its scale.
 #pragma once
 
-#include <cmath>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
-#include "greyfit/detail/numeric/scaled_svd.hpp"
+#include "greyfit/detail/assess/covariance.hpp"
 
 namespace greyfit::detail {
 
@@ -36,25 +34,18 @@ void append_name(std::string& list, const std::string& name);
 
 class Identifiability {
  public:
-  /// `triangle` is R for the parameters at `free`.
-  Identifiability(const Eigen::MatrixXd& triangle, std::vector<Index> free, double rank_tolerance)
-      : free_(std::move(free)),
-        norms_(triangle.colwise().norm()),
-        svd_(triangle, norms_, rank_tolerance),
-        // Rounding leaks about this much of a null direction into the other parameters.
-        null_space_(disentangle(svd_.null_space(), 0.1 * std::sqrt(rank_tolerance))),
-        lost_(null_space_.rowwise().norm()) {}
+  /// `factor` is that of the parameters at `free`.
+  Identifiability(const ArrowFactor& factor, std::vector<Index> free, double rank_tolerance);
 
   [[nodiscard]] Index rank() const { return svd_.rank(); }
 
   /// W, where W W' is the covariance of the free parameters under unit white noise.
-  [[nodiscard]] Eigen::MatrixXd root() const { return svd_.inverse_root(); }
+  [[nodiscard]] const ArrowColumns& root() const { return svd_.inverse_root(); }
 
-  /// Sets the estimate's parameters, covariance and warnings. `root` times its transpose is
-  /// the covariance of the free parameters; `signal` is the norm of the measured signal in
-  /// the units of R, or 0 if there is none.
+  /// Sets the estimate's parameters, covariance and warnings. `signal` is the norm of the measured
+  /// signal in the units of R, or 0 if there is none.
   void describe(Estimate& estimate, std::span<const Parameter> parameters,
-                const Eigen::VectorXd& values, const Eigen::MatrixXd& root, double signal) const;
+                const Eigen::VectorXd& values, const Covariance& covariance, double signal) const;
 
  private:
   static constexpr double confounding = 10;  ///< The others take 99% of its information.
@@ -68,11 +59,20 @@ class Identifiability {
   static constexpr double beyond_chance =
       5;  ///< In sds: noise gives this once in two million fits.
 
-  [[nodiscard]] bool determined(Index k) const { return lost_[k] == 0; }
+  /// A combination that changes no prediction, of the scaled unknowns from `first` on.
+  struct Direction {
+    Index first;
+    Eigen::VectorXd parts;
+  };
+
+  void add_null_directions(Index first, const Eigen::MatrixXd& directions, double leak);
+
+  [[nodiscard]] bool determined(Index k) const { return places_[k] >= 0; }
 
   void warn_of_rank(Estimate& estimate) const;
 
-  [[nodiscard]] bool splits_a_sum(const Estimate& estimate, Index k) const;
+  /// Whether each unknown is one of a pair of case 3. Those of different blocks are not compared.
+  [[nodiscard]] std::vector<bool> split_sums(const Estimate& estimate) const;
 
   void warn_of_confounding(Estimate& estimate, std::span<const Parameter> parameters,
                            double signal) const;
@@ -84,9 +84,10 @@ class Identifiability {
 
   std::vector<Index> free_;
   Eigen::VectorXd norms_;
-  ScaledSvd svd_;
-  Eigen::MatrixXd null_space_;
-  Eigen::VectorXd lost_;  ///< Each parameter's part in the null space.
+  ArrowSvd svd_;
+  Index shared_;
+  std::vector<Direction> null_directions_;
+  std::vector<Index> places_;  ///< As `free_`, with -1 for a parameter in a null direction.
 };
 
 }  // namespace greyfit::detail

@@ -26,12 +26,26 @@ namespace greyfit::detail {
   return size == series.size() ? series : Eigen::VectorXd(as_vector(as_span(series).first(size)));
 }
 
+GREYFIT_INLINE bool skips_nothing(const Objective& objective) {
+  Index values = 0;
+  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
+    values += std::ssize(objective.measurements(experiment).values);
+  }
+  return objective.observations().sum() == static_cast<double>(values);
+}
+
 GREYFIT_INLINE void for_each_series(
     const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
-    const std::function<void(Index, Index, Eigen::VectorXd)>& visit) {
+    const std::function<void(Index, Index, const SeriesView&)>& visit) {
+  const bool whole = skips_nothing(objective);
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     const Measurements& data = objective.measurements(experiment);
     for (Index output = 0; output < data.outputs; ++output) {
+      if (whole && data.parts == 1) {
+        visit(experiment, output,
+              residuals[experiment].segment(output * data.samples, data.samples));
+        continue;
+      }
       for (Index part = 0; part < data.parts; ++part) {
         visit(experiment, output, series_of(data, as_span(residuals[experiment]), output, part));
       }
@@ -48,36 +62,73 @@ GREYFIT_INLINE Eigen::VectorXd squares_by_output(const std::vector<Eigen::Vector
   return squares;
 }
 
+/// The weighted sums of a series' powers 0, 1 and 2, about its first value to keep their digits.
+struct Moments {
+  double total = 0;
+  double sum = 0;
+  double squares = 0;
+};
+
+[[nodiscard]] inline Moments moments_of(const Measurements& data, Index output, Index part) {
+  double origin = missing;
+  Moments moments;
+  for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at) {
+    if (const double weight = data.weight(at); weight > 0) {
+      const double value = data.values[at * data.parts + part];
+      origin = std::isnan(origin) ? value : origin;
+      moments.total += weight * weight;
+      moments.sum += weight * weight * (value - origin);
+      moments.squares += weight * weight * (value - origin) * (value - origin);
+    }
+  }
+  return moments;
+}
+
+/// The same for real values that all have one weight, several at a time.
+[[nodiscard]] inline Moments moments_of(std::span<const double> values, double weight) {
+  using Lanes = Eigen::Array<double, 8, 1>;
+  Lanes sums = Lanes::Zero();
+  Lanes squares = Lanes::Zero();
+  std::size_t at = 0;
+  for (; at + Lanes::SizeAtCompileTime <= values.size(); at += Lanes::SizeAtCompileTime) {
+    const Lanes offsets = Lanes::Map(&values[at]) - values[0];
+    sums += offsets;
+    squares += offsets * offsets;
+  }
+  for (; at < values.size(); ++at) {
+    sums[0] += values[at] - values[0];
+    squares[0] += (values[at] - values[0]) * (values[at] - values[0]);
+  }
+  return {weight * weight * static_cast<double>(values.size()), weight * weight * sums.sum(),
+          weight * weight * squares.sum()};
+}
+
+/// Whether an experiment that skips nothing has real values and one weight for each output.
+[[nodiscard]] inline bool evenly_weighted(const Measurements& data) {
+  return data.parts == 1 && data.weights.empty();
+}
+
 GREYFIT_INLINE Eigen::MatrixXd signal_squares_by_experiment(const Objective& objective) {
   const bool logarithmic = objective.residual() == Residual::log_ratio;
-  Eigen::MatrixXd squares =
-      Eigen::MatrixXd::Zero(objective.experiment_count(), objective.outputs());
+  const bool whole = skips_nothing(objective);
+  Eigen::MatrixXd result = Eigen::MatrixXd::Zero(objective.experiment_count(), objective.outputs());
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     const Measurements& data = objective.measurements(experiment);
     for (Index series = 0; series < data.outputs * data.parts; ++series) {
       const Index output = series / data.parts;
-      const Index part = series % data.parts;
-      double origin = missing;
-      double total = 0;
-      double sum = 0;
-      double sum_of_squares = 0;
-      for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at) {
-        if (const double weight = data.weight(at); weight > 0) {
-          const double value = data.values[at * data.parts + part];
-          origin = std::isnan(origin) ? value : origin;
-          total += weight * weight;
-          sum += weight * weight * (value - origin);
-          sum_of_squares += weight * weight * (value - origin) * (value - origin);
-        }
-      }
+      const auto [total, sum, squares] =
+          whole && evenly_weighted(data)
+              ? moments_of(data.values.subspan(data.position(0, output), data.samples),
+                           1 / data.noise_factor(output))
+              : moments_of(data, output, series % data.parts);
       // On a log scale the whole signal is a residual of about 1.
       if (total > 0) {
-        squares(experiment, output) +=
-            logarithmic ? total : std::max(0.0, sum_of_squares - sum * sum / total);
+        result(experiment, output) +=
+            logarithmic ? total : std::max(0.0, squares - sum * sum / total);
       }
     }
   }
-  return squares;
+  return result;
 }
 
 GREYFIT_INLINE Eigen::VectorXd signal_squares(const Objective& objective) {
@@ -105,7 +156,7 @@ GREYFIT_INLINE Eigen::VectorXd estimate_noise(const Objective& objective,
   }
   if (loss.kind != Loss::Kind::squared) {
     std::vector<std::vector<double>> sizes(counts.size());
-    for_each_series(objective, residuals, [&](Index, Index output, const Eigen::VectorXd& series) {
+    for_each_series(objective, residuals, [&](Index, Index output, const SeriesView& series) {
       for (const double residual : series) {
         sizes[output].push_back(std::abs(residual));
       }
@@ -127,10 +178,16 @@ GREYFIT_INLINE Eigen::VectorXd estimate_noise(const Objective& objective,
 GREYFIT_INLINE double root_mean_square(const Objective& objective,
                                        const std::vector<Eigen::VectorXd>& residuals) {
   const bool logarithmic = objective.residual() == Residual::log_ratio;
+  const bool whole = skips_nothing(objective);
   double squares = 0;
   double count = 0;
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     const Measurements& data = objective.measurements(experiment);
+    if (whole && !logarithmic && evenly_weighted(data) && data.noise_factors.empty()) {
+      squares += residuals[experiment].squaredNorm();
+      count += static_cast<double>(data.values.size());
+      continue;
+    }
     const auto entry = [&](const double* all, Index at) {
       return std::complex(all[at * data.parts], data.parts == 2 ? all[2 * at + 1] : 0.0);
     };

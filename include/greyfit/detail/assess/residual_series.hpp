@@ -5,15 +5,19 @@
 #include <functional>
 #include <vector>
 
+#include "greyfit/detail/numeric/autoregression.hpp"
 #include "greyfit/detail/problem/loss_terms.hpp"
 #include "greyfit/detail/problem/residual_rows.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit::detail {
 
+/// Whether every value of every experiment is fitted.
+[[nodiscard]] bool skips_nothing(const Objective& objective);
+
 /// Calls `visit(experiment, output, series)` for every series of residuals.
 void for_each_series(const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
-                     const std::function<void(Index, Index, Eigen::VectorXd)>& visit);
+                     const std::function<void(Index, Index, const SeriesView&)>& visit);
 
 /// The sum of squared residuals of each output.
 [[nodiscard]] Eigen::VectorXd squares_by_output(const std::vector<Eigen::VectorXd>& residuals,

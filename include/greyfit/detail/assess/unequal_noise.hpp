@@ -26,12 +26,11 @@ inline constexpr double negligible_noise_ratio = 1.15;
   const Index runs = objective.experiment_count();
   Eigen::MatrixXd squares = Eigen::MatrixXd::Zero(runs, objective.outputs());
   Eigen::MatrixXd counts = squares;
-  for_each_series(objective, residuals,
-                  [&](Index run, Index output, const Eigen::VectorXd& series) {
-                    const double factor = objective.measurements(run).noise_factor(output);
-                    squares(run, output) += factor * factor * series.squaredNorm();
-                    counts(run, output) += static_cast<double>(series.size());
-                  });
+  for_each_series(objective, residuals, [&](Index run, Index output, const SeriesView& series) {
+    const double factor = objective.measurements(run).noise_factor(output);
+    squares(run, output) += factor * factor * series.squaredNorm();
+    counts(run, output) += static_cast<double>(series.size());
+  });
   const double unknowns =
       static_cast<double>(objective.free_parameters().size()) / static_cast<double>(squares.size());
   Eigen::MatrixXd factors = Eigen::MatrixXd::Ones(runs, objective.outputs());

@@ -69,21 +69,23 @@ GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
 }
 
 GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
-                                   const std::vector<Eigen::VectorXd>& residuals) {
+                                   const std::vector<Eigen::VectorXd>& residuals,
+                                   const AnyExecutor& executor) {
   const Eigen::MatrixXd signals = signal_squares_by_experiment(objective);
+  const Eigen::VectorXd totals = signals.colwise().sum();
   const Eigen::VectorXd& counts = objective.observations();
   Misfit worst;
   for_each_series(
-      objective, residuals, [&](Index experiment, Index output, const Eigen::VectorXd& series) {
+      objective, residuals, [&](Index experiment, Index output, const SeriesView& series) {
         const Measurements& data = objective.measurements(experiment);
         const auto count = static_cast<double>(series.size());
         const double signal =
             std::max(signals(experiment, output) / (count * static_cast<double>(data.parts)),
-                     quietest_run * quietest_run * signals.col(output).sum() / counts[output]);
+                     quietest_run * quietest_run * totals[output] / counts[output]);
         if (!data.ordered || !(signal > 0) || series.size() == 0) {
           return;
         }
-        const double innovation = fit_autoregression(series).innovation_sd;
+        const double innovation = fit_autoregression(series, executor).innovation_sd;
         const double pattern = series.squaredNorm() / count - innovation * innovation;
         if (const double share = std::sqrt(pattern / signal); share > worst.share) {
           worst = {share, concat(data.outputs > 1 ? concat(" in output ", output + 1) : "",
@@ -129,13 +131,13 @@ inline void judge_against_chance(Estimate& estimate, const Objective& objective,
 
 GREYFIT_INLINE void judge(Estimate& estimate, const Objective& objective,
                           const std::vector<Eigen::VectorXd>& residuals,
-                          const ResidualFindings& findings) {
+                          const ResidualFindings& findings, const AnyExecutor& executor) {
   if (!findings.exact && estimate.status == Status::converged) {
     judge_against_chance(estimate, objective, residuals, findings.inflation);
   }
   judge_status_and_parameters(estimate);
   if (!findings.white) {
-    const Misfit misfit = worst_misfit(objective, residuals);
+    const Misfit misfit = worst_misfit(objective, residuals, executor);
     const bool small = misfit.share <= tolerable_misfit;
     std::string advice = small ? "look for a missing term, and validate on other data"
                                : "try other starts or another model, and look for a disturbance";

@@ -30,7 +30,8 @@ struct Misfit {
 
 /// The pattern in a series is what its own past predicts of it.
 [[nodiscard]] Misfit worst_misfit(const Objective& objective,
-                                  const std::vector<Eigen::VectorXd>& residuals);
+                                  const std::vector<Eigen::VectorXd>& residuals,
+                                  const AnyExecutor& executor = {});
 
 /// What the assessment of a fit found out about its residuals.
 struct ResidualFindings {
@@ -42,7 +43,8 @@ struct ResidualFindings {
 
 /// Gives a least-squares estimate its verdict.
 void judge(Estimate& estimate, const Objective& objective,
-           const std::vector<Eigen::VectorXd>& residuals, const ResidualFindings& findings);
+           const std::vector<Eigen::VectorXd>& residuals, const ResidualFindings& findings,
+           const AnyExecutor& executor = {});
 
 }  // namespace greyfit::detail
 

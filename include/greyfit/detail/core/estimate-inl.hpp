@@ -52,7 +52,9 @@ GREYFIT_INLINE void set_parameters(Estimate& estimate, std::span<const Parameter
                                    const Eigen::VectorXd& values,
                                    const Eigen::MatrixXd& covariance) {
   estimate.parameters.clear();
-  estimate.covariance = covariance;
+  if (&covariance != &estimate.covariance) {
+    estimate.covariance = covariance;
+  }
   for (Index i = 0; i < values.size(); ++i) {
     const Parameter& parameter = parameters[i];
     const bool on_bound = values[i] <= parameter.lower || values[i] >= parameter.upper;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "greyfit/core/batch.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
 
 namespace greyfit::detail {
@@ -14,13 +15,56 @@ namespace greyfit::detail {
 /// Autocorrelations at lags beyond a tenth of a series are too poorly known to use.
 inline constexpr Index samples_for_each_lag = 10;
 
-/// The sums of x[t] x[t + lag] for lags 0 to `last`.
-[[nodiscard]] inline Eigen::VectorXd lagged_products(const Eigen::VectorXd& series, Index last) {
-  Eigen::VectorXd sums(last + 1);
-  for (Index lag = 0; lag <= last; ++lag) {
-    sums[lag] = series.head(series.size() - lag).dot(series.tail(series.size() - lag));
+/// The sums for so many lags stay in registers together.
+inline constexpr Index lags_at_once = 12;
+
+/// Adds the sum of x[t] x[t + lag] over t < count to each sums[lag]. `count` is even, there are a
+/// multiple of lags_at_once sums, and x goes on for as many samples beyond `count`.
+inline void add_lagged_products(const double* x, Index count, double* sums, Index lags) {
+  using Lags = Eigen::Array<double, lags_at_once, 1>;
+  for (Index lag = 0; lag < lags; lag += lags_at_once) {
+    Lags even = Lags::Zero();
+    Lags odd = Lags::Zero();
+    for (Index t = 0; t < count; t += 2) {
+      even += x[t] * Lags::Map(x + t + lag);
+      odd += x[t + 1] * Lags::Map(x + t + lag + 1);
+    }
+    Lags::Map(sums + lag) += even + odd;
   }
-  return sums;
+}
+
+/// For x = scale * series, the sums of x[t] x[t + lag] for lags 0 to `last` at least. With two
+/// `powers`, a second column has the same for the squares of x.
+[[nodiscard]] inline Eigen::MatrixXd lagged_products(const SeriesView& series, double scale,
+                                                     Index last, Index powers,
+                                                     const AnyExecutor& executor) {
+  constexpr Index tile = 1024;        // It stays in the first cache for all lags.
+  constexpr Index chunk = 64 * tile;  // Long enough to be worth a thread.
+  const Index lags = (last / lags_at_once + 1) * lags_at_once;
+  const auto of_chunk = [&](Index position) {
+    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(lags, powers);
+    Eigen::VectorXd x(std::min(tile, series.size() + 1) + lags);
+    const Index end = std::min((position + 1) * chunk, series.size());
+    for (Index first = position * chunk; first < end; first += tile) {
+      const Index filled = std::min(x.size(), series.size() - first);
+      const Index count = std::min(tile, filled + filled % 2);
+      x.head(filled) = scale * series.segment(first, filled);
+      x.tail(x.size() - filled).setZero();
+      add_lagged_products(x.data(), count, &sums(0, 0), lags);
+      if (powers == 2) {
+        x = x.cwiseProduct(x);
+        add_lagged_products(x.data(), count, &sums(0, 1), lags);
+      }
+    }
+    return sums;
+  };
+  const Index chunks = (series.size() + chunk - 1) / chunk;
+  Eigen::MatrixXd total = Eigen::MatrixXd::Zero(lags, powers);
+  for (const Eigen::MatrixXd& sums :
+       parallel_map(chunks > 1 ? executor : AnyExecutor(), chunks, of_chunk)) {
+    total += sums;
+  }
+  return total;
 }
 
 GREYFIT_INLINE double chi_squared_limit(double degrees) {
@@ -30,17 +74,16 @@ GREYFIT_INLINE double chi_squared_limit(double degrees) {
   return degrees > 0 ? quantile(complement(ChiSquared(degrees), false_alarms)) : 0;
 }
 
-GREYFIT_INLINE void WhitenessTest::add(Eigen::VectorXd series) {
+GREYFIT_INLINE void WhitenessTest::add(const SeriesView& series, const AnyExecutor& executor) {
   constexpr Index most_lags = 10;  // More would dilute a correlation between neighbours.
   const Index lags = std::min(most_lags, series.size() / samples_for_each_lag);
   const double size = series.norm();
   if (lags == 0 || size == 0) {
     return;
   }
-  series *= 1 / size;
-  const Eigen::VectorXd products = lagged_products(series, lags);
-  series = series.cwiseProduct(series);
-  const Eigen::VectorXd variances = lagged_products(series, lags);
+  const Eigen::MatrixXd sums = lagged_products(series, 1 / size, lags, 2, executor);
+  const auto products = sums.col(0);
+  const auto variances = sums.col(1);
   for (Index lag = 1; lag <= lags; ++lag) {
     statistic_ += variances[lag] > 0 ? products[lag] * products[lag] / variances[lag] : 0;
     strongest_ = std::max(strongest_, std::abs(products[lag]) / products[0]);
@@ -52,14 +95,15 @@ GREYFIT_INLINE bool WhitenessTest::passed() const {
   return degrees_ == 0 || statistic_ <= chi_squared_limit(degrees_);
 }
 
-GREYFIT_INLINE Autoregression fit_autoregression(const Eigen::VectorXd& series) {
+GREYFIT_INLINE Autoregression fit_autoregression(const SeriesView& series,
+                                                 const AnyExecutor& executor) {
   if (series.size() == 0) {
     return {};
   }
   const auto count = static_cast<double>(series.size());
   constexpr Index highest_order = 64;  // Bounds the cost of filtering a Jacobian.
   const Index most = std::min(highest_order, series.size() / samples_for_each_lag);
-  const Eigen::VectorXd sums = lagged_products(series, most);
+  const Eigen::VectorXd sums = lagged_products(series, 1, most, 1, executor);
   std::vector<double> coefficients;
   double variance = sums[0] / count;
   Autoregression best{.coefficients = {}, .innovation_sd = std::sqrt(variance)};

@@ -1,12 +1,16 @@
 /// @file
-/// Whether a series is white noise and, if not, a model of its colour.
+/// Whether a series is white noise and, if not, a model of its colour. A long series is shared
+/// out over an executor in fixed chunks, so the results do not depend on it.
 #pragma once
 
 #include <vector>
 
+#include "greyfit/core/executor.hpp"
 #include "greyfit/core/types.hpp"
 
 namespace greyfit::detail {
+
+using SeriesView = Eigen::Ref<const Eigen::VectorXd>;
 
 /// What a chi-squared variable exceeds once in a thousand times; 0 with no degrees of freedom.
 [[nodiscard]] double chi_squared_limit(double degrees);
@@ -16,7 +20,7 @@ namespace greyfit::detail {
 /// statistic), so noise that only varies in size is not mistaken for correlation.
 class WhitenessTest {
  public:
-  void add(Eigen::VectorXd series);
+  void add(const SeriesView& series, const AnyExecutor& executor = {});
 
   /// White noise fails one time in a thousand.
   [[nodiscard]] bool passed() const;
@@ -38,7 +42,8 @@ struct Autoregression {
 
 /// Solves the Yule-Walker equations by Levinson's recursion, which gives a stable
 /// model, and takes the order with the least BIC.
-[[nodiscard]] Autoregression fit_autoregression(const Eigen::VectorXd& series);
+[[nodiscard]] Autoregression fit_autoregression(const SeriesView& series,
+                                                const AnyExecutor& executor = {});
 
 }  // namespace greyfit::detail
 

@@ -3,14 +3,18 @@
 #pragma once
 
 #include <Eigen/SVD>
-#include <cmath>
+#include <algorithm>
 
 #include "greyfit/detail/numeric/scaled_svd.hpp"
 
 namespace greyfit::detail {
 
+GREYFIT_INLINE Eigen::MatrixXd product(const Eigen::MatrixXd& left, const Eigen::MatrixXd& right) {
+  return left.lazyProduct(right);
+}
+
 GREYFIT_INLINE ScaledSvd::ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales,
-                                    double tolerance)
+                                    double tolerance, double whole)
     : inverse_scales_((scales.array() > 0).select(scales.cwiseInverse(), 0.0)) {
   if (square.cols() == 0) {
     return;
@@ -25,7 +29,8 @@ GREYFIT_INLINE ScaledSvd::ScaledSvd(const Eigen::MatrixXd& square, const Eigen::
       scaled, Eigen::ComputeFullU | Eigen::ComputeFullV);
 #endif
   values_ = svd.singularValues();
-  left_ = svd.matrixU().leftCols((values_.array() > tolerance * values_[0]).count());
+  left_ =
+      svd.matrixU().leftCols((values_.array() > tolerance * std::max(values_[0], whole)).count());
   right_ = svd.matrixV();
 }
 
@@ -44,26 +49,20 @@ GREYFIT_INLINE Eigen::MatrixXd ScaledSvd::inverse_root() const {
 
 GREYFIT_INLINE Eigen::VectorXd ScaledSvd::step(const Eigen::VectorXd& residual,
                                                double radius) const {
-  constexpr double near_enough = 1.01;  // A trust radius is itself only a guess.
   const Eigen::VectorXd along = left_.transpose() * residual;
   Eigen::VectorXd step(rank());
-  // Newton's method on 1 / |step| as a function of the damping (Hebden and More).
-  // It approaches the radius from outside, in a few iterations.
-  double damping = 0;
-  for (int iteration = 0; iteration < 50; ++iteration) {
-    double squares = 0;
-    double slope = 0;
+  DampingSearch search(radius);
+  double squares = 0;
+  double slope = 0;
+  do {
+    squares = slope = 0;
     for (Index k = 0; k < rank(); ++k) {
-      const double curvature = values_[k] * values_[k] + damping;
+      const double curvature = values_[k] * values_[k] + search.damping();
       step[k] = -values_[k] * along[k] / curvature;
       squares += step[k] * step[k];
       slope += step[k] * step[k] / curvature;
     }
-    if (std::sqrt(squares) <= near_enough * radius) {
-      break;
-    }
-    damping += (std::sqrt(squares) / radius - 1) * squares / slope;
-  }
+  } while (search.raise(squares, slope));
   return inverse_scales_.cwiseProduct(right_.leftCols(rank()) * step);
 }
 

@@ -6,14 +6,50 @@
 /// moved along, and nothing depends on the units of the parameters.
 #pragma once
 
+#include <cmath>
+
 #include "greyfit/core/types.hpp"
 
 namespace greyfit::detail {
 
+/// The product of small or thin matrices. As a function it is compiled once, where each expression
+/// of Eigen's would bring a kernel of its own.
+[[nodiscard]] Eigen::MatrixXd product(const Eigen::MatrixXd& left, const Eigen::MatrixXd& right);
+
+/// Newton's method on 1 / |step| as a function of the damping (Hebden and More). It approaches the
+/// radius from outside, in a few iterations.
+class DampingSearch {
+ public:
+  explicit DampingSearch(double radius) : radius_(radius) {}
+
+  [[nodiscard]] double damping() const { return damping_; }
+
+  /// Raises the damping, or returns false if the step d that it gave is short enough.
+  /// @param squares d'd.
+  /// @param slope d' (R'R + damping)^-1 d.
+  [[nodiscard]] bool raise(double squares, double slope) {
+    if (std::sqrt(squares) <= near_enough * radius_ || ++iterations_ == most_iterations) {
+      return false;
+    }
+    damping_ += (std::sqrt(squares) / radius_ - 1) * squares / slope;
+    return true;
+  }
+
+ private:
+  static constexpr double near_enough = 1.01;  ///< A trust radius is itself only a guess.
+  static constexpr int most_iterations = 50;   ///< Only a step that is not finite takes so many.
+
+  double radius_;
+  double damping_ = 0;
+  int iterations_ = 0;
+};
+
 class ScaledSvd {
  public:
-  /// A column whose scale is 0 is left out. `tolerance` is relative to the largest singular value.
-  ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales, double tolerance);
+  /// A column whose scale is 0 is left out. `tolerance` is relative to the largest singular value,
+  /// or to `whole` if that is larger: the size of a scaled matrix of which this is a part.
+  ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales, double tolerance,
+            double whole = 0);
 
   [[nodiscard]] Index rank() const { return left_.cols(); }
 

@@ -156,9 +156,9 @@ class TermChoice {
     WhitenessTest test;
     double ratio = 1;
     for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
-      Eigen::VectorXd errors = errors_in(run);
+      const Eigen::VectorXd errors = errors_in(run);
       ratio = std::max(ratio, power_ratio_near(fit.runs()[run].axis, errors, fit.frequency()));
-      test.add(std::move(errors));
+      test.add(errors);
     }
     return test.passed() ? 1 : ratio;
   }

@@ -324,7 +324,7 @@ class WorkingFit {
     for (Index run = 0; run < problem_.experiment_count(); ++run) {
       Eigen::VectorXd residuals = problem_.residuals(problem_.values(), run);
       squares += residuals.squaredNorm();
-      test.add(std::move(residuals));
+      test.add(residuals);
     }
     unexplained_ = squares / signal_squares(problem_).sum();
     white_ = test.passed() || unexplained_ < exact_fit;

@@ -113,7 +113,7 @@ struct PopulationScaling {
                                                       const PopulationScaling& scaling) {
   QuadraticModel model = quadratic_model(specimen, values, noise_sd, loss);
   require<EvaluationError>(model.finite(), "the model or its derivatives are not finite");
-  model.factor /= std::sqrt(inflation);
+  model.factor = {model.factor.dense() / std::sqrt(inflation)};
   std::vector<Parameter> parameters = specimen.parameters();
   for (std::size_t i = 0; i < scaling.parameters.size(); ++i) {
     parameters[i].prior = {};  // The population is their prior now.
@@ -122,10 +122,10 @@ struct PopulationScaling {
 
   // With the experiments' parameters first, the last rows of the factor no longer hold them.
   const Index size = scaling.scale.size();
-  const Index others = model.unknowns() - size;
-  Eigen::MatrixXd ordered = model.factor;
-  ordered.leftCols(others) = model.factor.middleCols(size, others);
-  ordered.middleCols(others, size) = model.factor.leftCols(size);
+  const Index others = model.factor.unknowns() - size;
+  Eigen::MatrixXd ordered = model.factor.shared;
+  ordered.leftCols(others) = model.factor.shared.middleCols(size, others);
+  ordered.middleCols(others, size) = model.factor.shared.leftCols(size);
   const Eigen::MatrixXd rows = triangular_factor(ordered).block(others, others, size, size + 1);
   const Eigen::MatrixXd slopes = rows.leftCols(size) * scaling.scale.asDiagonal();
   const Eigen::VectorXd at =

@@ -20,8 +20,9 @@ GREYFIT_INLINE BaseParameters base_parameters(const Objective& objective, double
   if (!model.finite()) {
     detail::explain_failure(objective, objective.values());
   }
-  const Eigen::MatrixXd columns = model.triangle();
-  const Eigen::VectorXd norms = model.column_norms();
+  const Eigen::MatrixXd columns =
+      model.factor.dense().topLeftCorner(std::ssize(free), std::ssize(free));
+  const Eigen::VectorXd norms = model.factor.column_norms();
 
   // Gram-Schmidt: the leading columns times `recipes` are the orthonormal `basis`.
   Eigen::MatrixXd basis = Eigen::MatrixXd::Zero(norms.size(), norms.size());

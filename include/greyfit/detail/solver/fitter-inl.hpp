@@ -54,6 +54,11 @@ GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& set
   options_.rank_tolerance = rank_tolerance(objective);
   options_.degrees_of_freedom = objective.observations().sum() - static_cast<double>(free_.size());
   options_.go_on = settings.go_on;
+  Eigen::VectorXd linear = Eigen::VectorXd::Zero(std::ssize(objective.parameters()));
+  for (const Index i : settings.linear) {
+    linear[i] = objective.parameters()[i].log_scale ? 0 : 1;
+  }
+  linear_ = gather(linear, free_);
 }
 
 GREYFIT_INLINE Fit Fitter::descend(const Eigen::VectorXd& start) {
@@ -171,18 +176,9 @@ GREYFIT_INLINE void Fitter::minimise() {
   fit_.outcome = descent.outcome;
 }
 
-GREYFIT_INLINE bool Fitter::is_linear(Index k) const {
-  return !options_.logarithmic[k] &&
-         std::ranges::find(settings_.linear, free_[k]) != settings_.linear.end();
-}
-
 GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {
-  Eigen::MatrixXd factor = at.model.factor;
-  for (Index k = 0; k < at.point.size(); ++k) {
-    if (!is_linear(k)) {
-      factor.col(k).setZero();
-    }
-  }
+  ArrowFactor factor = at.model.factor;
+  factor.scale_columns(linear_);
   Eigen::VectorXd point = solve_quadratic(factor, at.point, options_).point;
   if (std::optional<QuadraticModel> model = trial_at(point);
       model && model->cost <= at.model.cost) {
@@ -192,19 +188,31 @@ GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {
 }
 
 GREYFIT_INLINE QuadraticModel Fitter::project(const Descent& at) const {
-  Eigen::VectorXd scales = at.model.column_norms();
-  Eigen::MatrixXd rest = at.model.factor;
+  ArrowFactor factor = at.model.factor;
+  const Index shared = factor.shared_unknowns();
+  Eigen::VectorXd scales = factor.column_norms();
+  Eigen::VectorXd kept(scales.size());
   for (Index k = 0; k < scales.size(); ++k) {
     const bool inside = options_.lower[k] < at.point[k] && at.point[k] < options_.upper[k];
     scales[k] *= is_linear(k) && inside ? 1 : 0;
-    if (is_linear(k)) {
-      rest.col(k).setZero();
-    }
+    kept[k] = !is_linear(k) || (inside && k < shared && !factor.own.empty()) ? 1 : 0;
   }
-  const ScaledSvd svd(at.model.triangle(), scales, options_.rank_tolerance);
-  const Eigen::MatrixXd reached = svd.range().transpose().lazyProduct(rest.topRows(scales.size()));
-  rest.topRows(scales.size()) -= svd.range().lazyProduct(reached);
-  return {.factor = triangular_factor(rest), .cost = at.model.cost, .residuals = {}};
+  const auto project_out = [&](Eigen::MatrixXd& block, Index first, Index size) {
+    const ScaledSvd svd(block.topLeftCorner(size, size), scales.segment(first, size),
+                        options_.rank_tolerance);
+    block.topRows(size) -=
+        product(svd.range(), product(svd.range().transpose(), block.topRows(size)));
+  };
+  if (factor.own.empty()) {
+    project_out(factor.shared, 0, shared);
+  }
+  Index first = shared;
+  for (Eigen::MatrixXd& block : factor.own) {
+    project_out(block, first, block.rows());
+    first += block.rows();
+  }
+  factor.scale_columns(kept);
+  return {.factor = std::move(factor), .cost = at.model.cost, .residuals = {}};
 }
 
 GREYFIT_INLINE Descent Fitter::descend_projected(Descent start) {

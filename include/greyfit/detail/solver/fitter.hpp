@@ -83,13 +83,14 @@ class Fitter {
 
   void minimise();
 
-  [[nodiscard]] bool is_linear(Index k) const;
+  [[nodiscard]] bool is_linear(Index k) const { return linear_[k] != 0; }
 
   /// Moves the linear parameters to their best values for the others.
   [[nodiscard]] Descent solve_linear(Descent at) const;
 
   /// The model in the other parameters once the linear ones follow them: what the linear
-  /// columns can reach is projected out of the rest (Kaufman's Jacobian).
+  /// columns can reach is projected out of the rest (Kaufman's Jacobian). Shared ones would then
+  /// couple all blocks of an ArrowFactor, so there they stay, which gives the same undamped step.
   [[nodiscard]] QuadraticModel project(const Descent& at) const;
 
   /// Variable projection: every trial of the other parameters gets its best linear ones.
@@ -99,6 +100,7 @@ class Fitter {
   const FitSettings& settings_;
   std::vector<Index> free_;
   TrustRegionOptions options_;
+  Eigen::VectorXd linear_;  ///< 1 for each free parameter that is projected out, and otherwise 0.
   Fit fit_;
 };
 

@@ -2,7 +2,7 @@
 /// Finds the parameters whose derivatives are wrong because a simulation branches without declaring
 /// an event: dual numbers do not see the instant of the jump move.
 ///
-/// The fit's triangular factor says how far the predictions should move for any step. One more
+/// The fit's factor says how far the predictions should move for any step. One more
 /// simulation tests that for all parameters together, and only if it fails are they taken in turn.
 #pragma once
 
@@ -24,7 +24,7 @@ class JumpCheck {
         fit_(fit),
         loss_(loss),
         free_(objective.free_parameters()),
-        priors_(prior_rows(objective.parameters(), fit.values)) {
+        priors_(prior_rows(objective.parameters(), fit.values).slopes) {
     const Eigen::VectorXd squares = signal_squares(objective);
     for (Index output = 0; output < squares.size(); ++output) {
       signal_ = std::hypot(signal_, std::sqrt(squares[output]) / fit.noise_sd[output]);
@@ -77,18 +77,10 @@ class JumpCheck {
 
   /// How far the derivatives say that the predictions move, in units of the noise.
   [[nodiscard]] double foreseen(const std::vector<double>& steps) const {
-    const auto squares = [&](const Eigen::MatrixXd& rows) {
-      double sum = 0;
-      for (Index row = 0; row < std::min(rows.rows(), rows.cols()); ++row) {
-        double change = 0;
-        for (Index k = 0; k < std::ssize(steps); ++k) {
-          change += rows(row, k) * steps[k];
-        }
-        sum += change * change;
-      }
-      return sum;
-    };
-    return std::sqrt(std::max(0.0, squares(fit_.model.factor) - squares(priors_)));
+    Eigen::VectorXd step = Eigen::VectorXd::Zero(std::ssize(free_));
+    std::ranges::copy(steps, step.begin());
+    return std::sqrt(std::max(0.0, fit_.model.factor.times(step).squaredNorm() -
+                                       priors_.cwiseProduct(step).squaredNorm()));
   }
 
   /// How far they do move from the fit; NaN beyond a bound, or where the model fails.
@@ -155,8 +147,8 @@ class JumpCheck {
   const Fit& fit_;
   Loss loss_;
   std::vector<Index> free_;
-  Eigen::MatrixXd priors_;
-  double signal_ = 0;  ///< In units of the noise.
+  Eigen::VectorXd priors_;  ///< The slopes of their rows in the factor.
+  double signal_ = 0;       ///< In units of the noise.
 };
 
 }  // namespace greyfit::detail

@@ -90,8 +90,8 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
   if (options.noise_per_experiment) {
     fitted = weigh_experiments(fitted, settings, fit);
   }
-  Estimate estimate =
-      Assessment(fitted, fit, options.loss).estimate(std::move(method), options.check_residuals);
+  Estimate estimate = Assessment(fitted, fit, options.loss, options.executor)
+                          .estimate(std::move(method), options.check_residuals);
   if (!jumping.empty()) {
     estimate.warnings.push_back(
         {"hidden_jump", concat("the derivatives by ", jumping,

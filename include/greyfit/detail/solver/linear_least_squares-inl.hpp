@@ -139,13 +139,13 @@ GREYFIT_INLINE Estimate StreamingRegression::estimate() const {
   const Eigen::VectorXd start = detail::gather(start_, free_);
   const Index size = start.size();
   const detail::Descent best =
-      detail::solve_quadratic(factors.weighted, start, detail::bounds_of(parameters_, free_));
-  const detail::Identifiability identifiability(best.model.triangle(), free_, rank_tolerance);
+      detail::solve_quadratic({factors.weighted}, start, detail::bounds_of(parameters_, free_));
+  const detail::Identifiability identifiability(best.model.factor, free_, rank_tolerance);
   Eigen::VectorXd step = Eigen::VectorXd::Ones(size + 1);
   step.head(size) = best.point - start;
 
-  const Eigen::MatrixXd unit = identifiability.root();
-  const Eigen::MatrixXd leverage = factors.squared.topLeftCorner(size, size) * unit;
+  const Eigen::MatrixXd& unit = identifiability.root().full;
+  const Eigen::MatrixXd leverage = detail::product(factors.squared.topLeftCorner(size, size), unit);
   const double worth = count_ / squared_count_;  // Of a whole row, in observations.
   const Index observations = std::lround(worth * count_);
   const Index freedom = std::max<Index>(0, observations - identifiability.rank());
@@ -162,7 +162,8 @@ GREYFIT_INLINE Estimate StreamingRegression::estimate() const {
     detail::warn_of_no_redundancy(fit);
   }
   identifiability.describe(fit, parameters_, detail::scatter(start_, free_, best.point),
-                           sd * unit * leverage.transpose(), std::sqrt(signal_));
+                           detail::Covariance({detail::product(unit, leverage.transpose())}, sd),
+                           std::sqrt(signal_));
   detail::judge_stream(fit, {worth * cost, worth * (factors.changes * step).squaredNorm(),
                              worth * signal_, rows_vary_});
   return fit;

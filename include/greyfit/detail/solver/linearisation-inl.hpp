@@ -22,7 +22,7 @@ struct Linearisation::Contents {
   detail::QuadraticModel model;
 
   [[nodiscard]] detail::Identifiability identifiability() const {
-    return {model.triangle(), free, rank_tolerance};
+    return {model.factor, free, rank_tolerance};
   }
 };
 
@@ -60,24 +60,26 @@ GREYFIT_INLINE const std::vector<Eigen::VectorXd>& Linearisation::residuals() co
 GREYFIT_INLINE Eigen::VectorXd Linearisation::gradient() const {
   const detail::QuadraticModel& model = contents_->model;
   return detail::scatter(Eigen::VectorXd::Zero(contents_->values.size()), contents_->free,
-                         model.triangle().transpose() * model.projected_residual());
+                         model.factor.gradient());
 }
 
 GREYFIT_INLINE Eigen::MatrixXd Linearisation::information() const {
-  const Eigen::MatrixXd triangle = contents_->model.triangle();
-  Eigen::MatrixXd root = Eigen::MatrixXd::Zero(triangle.rows(), contents_->values.size());
-  for (Index k = 0; k < triangle.cols(); ++k) {
-    root.col(contents_->free[k]) = triangle.col(k);
+  const auto& [parameters, values, free, rank_tolerance, model] = *contents_;
+  const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(values.size());
+  Eigen::MatrixXd result = Eigen::MatrixXd::Zero(values.size(), values.size());
+  for (Index k = 0; k < std::ssize(free); ++k) {
+    const Eigen::VectorXd column = model.factor.times(Eigen::VectorXd::Unit(std::ssize(free), k));
+    result.col(free[k]) = detail::scatter(zeros, free, model.factor.transposed_times(column));
   }
-  return root.transpose().lazyProduct(root);
+  return result;
 }
 
 GREYFIT_INLINE Eigen::MatrixXd Linearisation::covariance() const {
   const detail::Identifiability identifiability = contents_->identifiability();
   Estimate described;
   identifiability.describe(described, contents_->parameters, contents_->values,
-                           identifiability.root(), 0);
-  return described.covariance;
+                           detail::Covariance(identifiability.root(), 1), 0);
+  return std::move(described.covariance);
 }
 
 GREYFIT_INLINE Index Linearisation::rank() const { return contents_->identifiability().rank(); }
@@ -88,18 +90,16 @@ GREYFIT_INLINE double Linearisation::cost_at(const Eigen::VectorXd& values) cons
                   contents_->values.size(), " parameters, but ", values.size(),
                   " values were given");
   const Eigen::VectorXd change =
-      model.triangle() * detail::gather(values - contents_->values, contents_->free);
-  return model.cost + 2 * change.dot(model.projected_residual()) + change.squaredNorm();
+      model.factor.times(detail::gather(values - contents_->values, contents_->free));
+  return model.cost + 2 * change.dot(model.factor.residual()) + change.squaredNorm();
 }
 
 GREYFIT_INLINE Eigen::VectorXd Linearisation::minimum(double damping) const {
   detail::require(damping >= 0 && damping < infinity, "the damping of a step cannot be ", damping);
   const auto& [parameters, values, free, rank_tolerance, model] = *contents_;
-  Eigen::MatrixXd penalty = Eigen::MatrixXd::Zero(model.unknowns(), model.unknowns() + 1);
-  penalty.diagonal() = std::sqrt(damping) * model.column_norms();
-  detail::StreamingQr damped(penalty.cols());
-  damped.add(model.factor);
-  damped.add(penalty);
+  detail::ArrowFactor damped = model.factor;
+  damped.add_diagonal(std::sqrt(damping) * damped.column_norms(),
+                      Eigen::VectorXd::Zero(std::ssize(free)));
   detail::TrustRegionOptions options = detail::bounds_of(parameters, free);
   options.rank_tolerance = rank_tolerance;
   for (Index k = 0; k < std::ssize(free); ++k) {
@@ -108,8 +108,7 @@ GREYFIT_INLINE Eigen::VectorXd Linearisation::minimum(double damping) const {
     }
   }
   return detail::scatter(
-      values, free,
-      detail::solve_quadratic(damped.factor(), detail::gather(values, free), options).point);
+      values, free, detail::solve_quadratic(damped, detail::gather(values, free), options).point);
 }
 
 }  // namespace greyfit

@@ -13,16 +13,8 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Eigen::MatrixXd QuadraticModel::triangle() const {
-  return factor.topLeftCorner(unknowns(), unknowns());
-}
-
-GREYFIT_INLINE Eigen::VectorXd QuadraticModel::projected_residual() const {
-  return factor.col(unknowns()).head(unknowns());
-}
-
 GREYFIT_INLINE bool QuadraticModel::finite() const {
-  return std::isfinite(cost) && all_finite(factor.data(), factor.size());
+  return std::isfinite(cost) && factor.finite();
 }
 
 GREYFIT_INLINE double rank_tolerance(const Objective& objective) {
@@ -71,31 +63,56 @@ GREYFIT_INLINE double standardise(JacobianBlock& block, const Eigen::VectorXd& n
   return result;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd spread_columns(const Eigen::MatrixXd& rows,
-                                              std::span<const Index> own,
-                                              std::span<const Index> all) {
-  const Index extra = rows.cols() - std::ssize(own);
-  Eigen::MatrixXd spread = Eigen::MatrixXd::Zero(rows.rows(), std::ssize(all) + extra);
-  for (Index k = 0; k < rows.cols(); ++k) {
-    const Index place = k < std::ssize(own) ? std::ranges::lower_bound(all, own[k]) - all.begin()
-                                            : k - std::ssize(own) + std::ssize(all);
-    spread.col(place) = rows.col(k);
+/// How many of the free parameters, which come first, are not left to their experiment's block.
+[[nodiscard]] inline Index count_shared(const Objective& objective, std::span<const Index> free) {
+  constexpr Index most_without_blocks = 24;  // One SVD of so many is as quick.
+  const auto shared = std::ranges::count_if(
+      free, [&](Index i) { return !objective.parameters()[i].per_experiment; });
+  return objective.experiment_count() > 1 && std::ssize(free) - shared > most_without_blocks
+             ? shared
+             : std::ssize(free);
+}
+
+GREYFIT_INLINE ArrowFactor join_factors(const Objective& objective,
+                                        std::span<const Eigen::MatrixXd> factors) {
+  const std::vector<Index> free = objective.free_parameters();
+  const Index shared = count_shared(objective, free);
+  ArrowFactor joined;
+  StreamingQr common(shared + 1);
+  for (Index experiment = 0; experiment < std::ssize(factors); ++experiment) {
+    const Eigen::MatrixXd& factor = factors[experiment];
+    std::vector<Index> places = objective.free_parameters(experiment);
+    for (Index& place : places) {
+      place = std::ranges::lower_bound(free, place) - free.begin();
+    }
+    const Index own = std::ranges::count_if(places, [&](Index place) { return place >= shared; });
+    Eigen::MatrixXd rows = Eigen::MatrixXd::Zero(factor.rows(), own + shared + 1);
+    for (Index k = 0, next_own = 0; k < std::ssize(places); ++k) {
+      rows.col(places[k] < shared ? own + places[k] : next_own++) = factor.col(k);
+    }
+    rows.col(own + shared) = factor.col(std::ssize(places));
+    if (own > 0) {
+      const Eigen::MatrixXd eliminated = triangular_factor(rows);
+      joined.own.emplace_back(eliminated.topRows(own));
+      rows = eliminated.bottomRightCorner(shared + 1, shared + 1);
+    }
+    common.add(rows);
   }
-  return spread;
+  joined.shared = common.factor();
+  return joined;
 }
 
 GREYFIT_INLINE QuadraticModel join_blocks(const Objective& objective,
                                           std::vector<ExperimentBlock> blocks) {
-  const std::vector<Index> free = objective.free_parameters();
   QuadraticModel result;
-  StreamingQr qr(std::ssize(free) + 1);
-  for (Index experiment = 0; experiment < std::ssize(blocks); ++experiment) {
-    ExperimentBlock& block = blocks[experiment];
-    qr.add(spread_columns(block.factor, objective.free_parameters(experiment), free));
+  std::vector<Eigen::MatrixXd> factors;
+  factors.reserve(blocks.size());
+  for (ExperimentBlock& block : blocks) {
+    factors.push_back(std::move(block.factor));
     result.cost += block.cost;
     result.residuals.push_back(std::move(block.residuals));
   }
-  result.factor = qr.factor();
+  result.factor = join_factors(objective, factors);
   return result;
 }
 
@@ -115,13 +132,11 @@ GREYFIT_INLINE bool has_prior_row(const Parameter& parameter) {
   return !parameter.fixed && (kind == Prior::Kind::normal || kind == Prior::Kind::log_normal);
 }
 
-GREYFIT_INLINE Eigen::MatrixXd prior_rows(std::span<const Parameter> parameters,
-                                          const Eigen::VectorXd& values) {
+GREYFIT_INLINE PriorRows prior_rows(std::span<const Parameter> parameters,
+                                    const Eigen::VectorXd& values) {
   const std::vector<Index> free = free_indices(parameters);
-  const Index last = std::ssize(free);
-  Eigen::MatrixXd rows =
-      Eigen::MatrixXd::Zero(std::ranges::count_if(parameters, has_prior_row), last + 1);
-  for (Index k = 0, row = 0; k < last; ++k) {
+  PriorRows rows{Eigen::VectorXd::Zero(std::ssize(free)), Eigen::VectorXd::Zero(std::ssize(free))};
+  for (Index k = 0; k < std::ssize(free); ++k) {
     if (!has_prior_row(parameters[free[k]])) {
       continue;
     }
@@ -129,8 +144,8 @@ GREYFIT_INLINE Eigen::MatrixXd prior_rows(std::span<const Parameter> parameters,
     const double value = values[free[k]];
     const bool normal = prior.kind() == Prior::Kind::normal;
     const double position = normal ? value : std::log(value) + prior.scale() * prior.scale();
-    rows(row, k) = (normal ? 1 : 1 / value) / prior.scale();
-    rows(row++, last) = (position - prior.location()) / prior.scale();
+    rows.slopes[k] = (normal ? 1 : 1 / value) / prior.scale();
+    rows.residuals[k] = (position - prior.location()) / prior.scale();
   }
   return rows;
 }
@@ -138,12 +153,9 @@ GREYFIT_INLINE Eigen::MatrixXd prior_rows(std::span<const Parameter> parameters,
 GREYFIT_INLINE void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
                                const Eigen::VectorXd& values) {
   if (std::ranges::any_of(parameters, has_prior_row)) {
-    const Eigen::MatrixXd rows = prior_rows(parameters, values);
-    StreamingQr qr(model.factor.cols());
-    qr.add(model.factor);
-    qr.add(rows);
-    model.factor = qr.factor();
-    model.cost += rows.col(model.unknowns()).squaredNorm();
+    const PriorRows rows = prior_rows(parameters, values);
+    model.factor.add_diagonal(rows.slopes, rows.residuals);
+    model.cost += rows.residuals.squaredNorm();
   }
 }
 

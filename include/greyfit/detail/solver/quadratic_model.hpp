@@ -2,7 +2,7 @@
 /// The local quadratic model of a problem, from one pass over its data.
 ///
 /// For residuals r, in units of the noise, and their Jacobian J by the free
-/// parameters, the pass yields the triangular factor of [J r]:
+/// parameters, the pass yields the factor of [J r], as an ArrowFactor:
 ///
 ///     [ R  z ]       |J d + r|^2 = |R d + z|^2 + e^2  for any step d.
 ///     [ 0  e ]
@@ -15,19 +15,16 @@
 #include "greyfit/core/batch.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/detail/problem/loss_terms.hpp"
+#include "greyfit/detail/solver/arrow_factor.hpp"
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit::detail {
 
 struct QuadraticModel {
-  Eigen::MatrixXd factor;  ///< Its columns are the free parameters in order, then the residual.
-  double cost = 0;         ///< |r|^2, or the sum of the robust loss.
+  ArrowFactor factor;  ///< Its columns are the free parameters in order, then the residual.
+  double cost = 0;     ///< |r|^2, or the sum of the robust loss.
   std::vector<Eigen::VectorXd> residuals;  ///< Of each experiment, as Objective gives them.
 
-  [[nodiscard]] Index unknowns() const { return factor.cols() - 1; }
-  [[nodiscard]] Eigen::MatrixXd triangle() const;
-  [[nodiscard]] Eigen::VectorXd projected_residual() const;
-  [[nodiscard]] Eigen::VectorXd column_norms() const { return triangle().colwise().norm(); }
   [[nodiscard]] bool finite() const;
 };
 
@@ -51,11 +48,10 @@ struct ExperimentBlock {
 /// Divides a block by the noise and by the robust weights, and returns its cost.
 double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd, const Loss& loss);
 
-/// Moves columns that belong to the parameters `own` to their places among `all`.
-/// Columns beyond those stay at the end.
-[[nodiscard]] Eigen::MatrixXd spread_columns(const Eigen::MatrixXd& rows,
-                                             std::span<const Index> own,
-                                             std::span<const Index> all);
+/// Joins a factor for each experiment, with the columns of ExperimentBlock::factor. A few
+/// unknowns are all taken as shared, since blocks would then save nothing.
+[[nodiscard]] ArrowFactor join_factors(const Objective& objective,
+                                       std::span<const Eigen::MatrixXd> factors);
 
 /// The data's part of the quadratic model, from a block for each experiment.
 [[nodiscard]] QuadraticModel join_blocks(const Objective& objective,
@@ -70,10 +66,15 @@ double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd, const 
 
 [[nodiscard]] bool has_prior_row(const Parameter& parameter);
 
-/// A row of [J r] for each normal or log-normal prior: half the square of its
-/// residual is minus the log density, up to a constant.
-[[nodiscard]] Eigen::MatrixXd prior_rows(std::span<const Parameter> parameters,
-                                         const Eigen::VectorXd& values);
+/// The residual of each free parameter's prior and its derivative, or zeros unless that is normal
+/// or log-normal. Half the square of a residual is minus the log density, up to a constant.
+struct PriorRows {
+  Eigen::VectorXd slopes;
+  Eigen::VectorXd residuals;
+};
+
+[[nodiscard]] PriorRows prior_rows(std::span<const Parameter> parameters,
+                                   const Eigen::VectorXd& values);
 
 void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
                 const Eigen::VectorXd& values);

@@ -12,7 +12,7 @@
 namespace greyfit::detail {
 
 GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
-  scales_ = state_.model.column_norms();
+  scales_ = state_.model.factor.column_norms();
   negligible_cost_ = vanished_cost * state_.model.cost;
   radius_ = options_.linear ? infinity : parameter_size();
   radius_ = radius_ > 0 ? radius_ : infinity;
@@ -79,7 +79,7 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::moved(Eigen::VectorXd from,
 }
 
 GREYFIT_INLINE bool TrustRegion::rescale(double memory) {
-  const Eigen::VectorXd norms = state_.model.column_norms();
+  const Eigen::VectorXd norms = state_.model.factor.column_norms();
   bool fell = false;
   for (Index i = 0; i < norms.size(); ++i) {
     const double scale = std::max(norms[i], memory * scales_[i]);
@@ -104,8 +104,8 @@ GREYFIT_INLINE bool TrustRegion::at_minimum() const {
   if (!within(options_.precision, 0)) {
     return false;
   }
-  const Eigen::VectorXd spread = svd_->inverse_root().rowwise().norm();
-  const Eigen::VectorXd step = svd_->step(residual_, infinity);
+  const Eigen::VectorXd spread = svd_->spread();
+  const Eigen::VectorXd step = svd_->step(infinity);
   for (Index i = 0; i < step.size(); ++i) {
     const double size = std::max(std::abs(state_.point[i]), noise() * spread[i]);
     if (std::abs(step[i]) > options_.tolerance * size) {
@@ -151,73 +151,105 @@ GREYFIT_INLINE bool TrustRegion::blocked(Index i, double direction) const {
 }
 
 GREYFIT_INLINE void TrustRegion::survey() {
-  triangle_ = state_.model.triangle();
-  residual_ = state_.model.projected_residual();
   moving_ = scales_;
-  const Eigen::VectorXd gradient = triangle_.transpose() * residual_;
+  const Eigen::VectorXd gradient = state_.model.factor.gradient();
   for (Index i = 0; i < moving_.size(); ++i) {
     moving_[i] = blocked(i, -gradient[i]) ? 0 : moving_[i];
   }
-  svd_.emplace(triangle_, moving_, options_.rank_tolerance);
-  reach_ = (svd_->range().transpose() * residual_).norm();
+  svd_.emplace(state_.model.factor, moving_, options_.rank_tolerance);
+  reach_ = svd_->reach();
 }
 
-GREYFIT_INLINE double TrustRegion::gain_of(const Eigen::VectorXd& step,
-                                           const Eigen::MatrixXd& triangle,
-                                           const Eigen::VectorXd& residual) {
-  const Eigen::VectorXd change = triangle * step;
-  return -2 * change.dot(residual) - change.squaredNorm();
+GREYFIT_INLINE double TrustRegion::gain_of(const Eigen::VectorXd& step, const ArrowFactor& factor) {
+  const Eigen::VectorXd change = factor.times(step);
+  return -2 * change.dot(factor.residual()) - change.squaredNorm();
 }
 
-GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
-  Eigen::VectorXd taken = Eigen::VectorXd::Zero(moving_.size());
+GREYFIT_INLINE double TrustRegion::room(Index i, double direction) const {
+  const auto [lower, upper] = limits(i, state_.point[i]);
+  return step_to(i, state_.point[i], direction < 0 ? lower : upper);
+}
+
+GREYFIT_INLINE std::pair<double, Index> TrustRegion::first_stop(const Eigen::VectorXd& taken,
+                                                                const Eigen::VectorXd& step) const {
+  std::pair<double, Index> stop(1, -1);
+  for (Index i = 0; i < step.size(); ++i) {
+    const double share = step[i] == 0 ? infinity : (room(i, step[i]) - taken[i]) / step[i];
+    if (share < stop.first) {
+      stop = {share, i};
+    }
+  }
+  return stop;
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_in_turn(Eigen::VectorXd step) const {
+  Eigen::VectorXd taken = Eigen::VectorXd::Zero(step.size());
   Eigen::VectorXd moving = moving_;
-  Eigen::VectorXd step = svd_->step(residual_, radius_);
-  const auto room = [&](Index i) {
-    const auto [lower, upper] = limits(i, state_.point[i]);
-    return step_to(i, state_.point[i], step[i] < 0 ? lower : upper);
-  };
   for (;;) {
-    double fraction = 1;
-    Index first = -1;
-    for (Index i = 0; i < step.size(); ++i) {
-      if (step[i] != 0 && (room(i) - taken[i]) / step[i] < fraction) {
-        fraction = (room(i) - taken[i]) / step[i];
-        first = i;
-      }
-    }
-    taken += fraction * step;
+    const auto [share, first] = first_stop(taken, step);
+    taken += share * step;
     if (first < 0) {
-      break;
+      return taken;
     }
-    taken[first] = room(first);
+    taken[first] = room(first, step[first]);
     moving[first] = 0;
     const double left = radius_ - scaled_length(taken);
     if (left <= 0) {
-      break;
+      return taken;
     }
-    step = ScaledSvd(triangle_, moving, options_.rank_tolerance)
-               .step(residual_ + triangle_ * taken, left);
+    step = ArrowSvd(state_.model.factor.after(taken), moving, options_.rank_tolerance).step(left);
   }
-  return moved(state_.point, taken);
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_together(Eigen::VectorXd step) const {
+  Eigen::VectorXd held = Eigen::VectorXd::Zero(step.size());
+  Eigen::VectorXd moving = moving_;
+  for (;;) {
+    bool fits = true;
+    for (Index i = 0; i < step.size(); ++i) {
+      if (std::abs(step[i]) > std::abs(room(i, step[i]))) {
+        held[i] = room(i, step[i]);
+        moving[i] = 0;
+        fits = false;
+      }
+    }
+    if (fits) {
+      return held + step;
+    }
+    const double left = radius_ * radius_ - std::pow(scaled_length(held), 2);
+    if (left <= 0) {
+      return held;
+    }
+    step = ArrowSvd(state_.model.factor.after(held), moving, options_.rank_tolerance)
+               .step(std::sqrt(left));
+  }
+}
+
+GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
+  const ArrowFactor& factor = state_.model.factor;
+  const Eigen::VectorXd step = svd_->step(radius_);
+  if (!factor.own.empty()) {
+    const Eigen::VectorXd together = hold_together(step);
+    const double share = first_stop(Eigen::VectorXd::Zero(step.size()), step).first;
+    if (gain_of(together, factor) > gain_of(share * step, factor)) {
+      return moved(state_.point, together);
+    }
+  }
+  return moved(state_.point, hold_in_turn(step));
 }
 
 GREYFIT_INLINE bool TrustRegion::gradient_fell(const QuadraticModel& trial) const {
-  const Eigen::VectorXd gradient = trial.triangle().transpose() * trial.projected_residual();
-  return (svd_->inverse_root().transpose() * gradient).norm() < clear_fall * reach_;
+  return svd_->whitened_norm(trial.factor.gradient()) < clear_fall * reach_;
 }
 
 GREYFIT_INLINE void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel& trial,
                                          double radius, double goal, const Lineariser& linearise) {
-  const Eigen::VectorXd residual = trial.projected_residual();
-  if (trial.cost - residual.squaredNorm() > goal) {
+  if (trial.cost - trial.factor.residual().squaredNorm() > goal) {
     return;
   }
-  const Eigen::MatrixXd triangle = trial.triangle();
-  const Eigen::VectorXd step =
-      ScaledSvd(triangle, moving_, options_.rank_tolerance).step(residual, radius);
-  Eigen::VectorXd corrected = moved(target, step);
-  if (trial.cost - gain_of(step_between(target, corrected), triangle, residual) > goal) {
+  Eigen::VectorXd corrected =
+      moved(target, ArrowSvd(trial.factor, moving_, options_.rank_tolerance).step(radius));
+  if (trial.cost - gain_of(step_between(target, corrected), trial.factor) > goal) {
     return;
   }
   ++state_.iterations;
@@ -244,7 +276,7 @@ GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   Eigen::VectorXd target = propose();
   const Eigen::VectorXd step = step_between(state_.point, target);
   const double length = scaled_length(step);
-  const double predicted = gain_of(step, triangle_, residual_);
+  const double predicted = gain_of(step, state_.model.factor);
   const double cost = state_.model.cost;
 
   if (!(predicted > (late() ? 0 : 16 * epsilon * cost))) {
@@ -273,18 +305,16 @@ GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   }
 }
 
-GREYFIT_INLINE Descent solve_quadratic(const Eigen::MatrixXd& factor, const Eigen::VectorXd& point,
+GREYFIT_INLINE Descent solve_quadratic(const ArrowFactor& factor, const Eigen::VectorXd& point,
                                        TrustRegionOptions options) {
-  const Index last = point.size();
   const auto at = [&](const Eigen::VectorXd& moved) {
-    QuadraticModel model{.factor = factor, .cost = 0, .residuals = {}};
-    model.factor.col(last) += factor.leftCols(last) * (moved - point);
-    model.cost = model.factor.col(last).squaredNorm();
+    QuadraticModel model{.factor = factor.after(moved - point), .cost = 0, .residuals = {}};
+    model.cost = model.factor.squares();
     return model;
   };
   options.linear = true;
   options.tolerance = 1e-12;
-  options.max_iterations = 20 + 10 * last;
+  options.max_iterations = 20 + 10 * point.size();
   options.go_on = nullptr;
   return TrustRegion(std::move(options), point, at(point)).minimise(at);
 }

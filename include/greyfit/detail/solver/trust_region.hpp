@@ -19,7 +19,7 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/numeric/scaled_svd.hpp"
+#include "greyfit/detail/solver/arrow_svd.hpp"
 #include "greyfit/detail/solver/quadratic_model.hpp"
 
 namespace greyfit::detail {
@@ -129,12 +129,26 @@ class TrustRegion {
   /// Decomposes the model at a new point, without the parameters that a bound holds.
   void survey();
 
-  /// By how much a step lowers the cost of the quadratic model (R, z).
-  [[nodiscard]] static double gain_of(const Eigen::VectorXd& step, const Eigen::MatrixXd& triangle,
-                                      const Eigen::VectorXd& residual);
+  /// By how much a step lowers the cost of a quadratic model.
+  [[nodiscard]] static double gain_of(const Eigen::VectorXd& step, const ArrowFactor& factor);
+
+  /// The longest step that parameter i can take in a direction.
+  [[nodiscard]] double room(Index i, double direction) const;
+
+  /// The share of a further `step` that stays within the limits after `taken`, and the parameter
+  /// that stops it, or -1.
+  [[nodiscard]] std::pair<double, Index> first_stop(const Eigen::VectorXd& taken,
+                                                    const Eigen::VectorXd& step) const;
 
   /// Follows the step to the first bound in its way, holds that parameter there,
   /// and solves again for the others, until a step fits.
+  [[nodiscard]] Eigen::VectorXd hold_in_turn(Eigen::VectorXd step) const;
+
+  /// Holds all parameters that the step takes across a bound at once, and solves again likewise.
+  /// That is quick however many they are, but need not descend.
+  [[nodiscard]] Eigen::VectorXd hold_together(Eigen::VectorXd step) const;
+
+  /// The next point to try.
   [[nodiscard]] Eigen::VectorXd propose() const;
 
   /// Near the minimum the cost changes by less than its rounding error, while the
@@ -152,11 +166,9 @@ class TrustRegion {
 
   TrustRegionOptions options_;
   Descent state_;
-  Eigen::MatrixXd triangle_;
-  Eigen::VectorXd residual_;
   Eigen::VectorXd scales_;
   Eigen::VectorXd moving_;  ///< The scales, with 0 for a parameter that a bound holds.
-  std::optional<ScaledSvd> svd_;
+  std::optional<ArrowSvd> svd_;
   double reach_ = 0;  ///< The part of the residual that a full step would remove.
   double radius_ = infinity;
   double negligible_cost_ = 0;
@@ -166,7 +178,7 @@ class TrustRegion {
 
 /// Minimises a quadratic model exactly, within bounds, with no further pass over the
 /// data. A parameter whose column is zero stays where it is.
-[[nodiscard]] Descent solve_quadratic(const Eigen::MatrixXd& factor, const Eigen::VectorXd& point,
+[[nodiscard]] Descent solve_quadratic(const ArrowFactor& factor, const Eigen::VectorXd& point,
                                       TrustRegionOptions options);
 
 }  // namespace greyfit::detail
