@@ -32,6 +32,30 @@ bench::Comparison growth_with_samples() {
   return {small, large};
 }
 
+// Runs of 200 samples, each from an unknown state of its own, with no option set.
+bench::Comparison growth_with_experiments() {
+  const auto fit = [](Index count) {
+    constexpr Index samples = 200;
+    const greyfit::OdeModel model{bench::Silverbox{}};
+    greyfit::Random random(1);
+    std::vector<greyfit::Experiment> runs(count);
+    for (greyfit::Experiment& run : runs) {
+      run.axis = greyfit::time_range(0, 1, samples - 1);
+      run.inputs = 0.02 * random.normals(samples);
+      Eigen::VectorXd truth(8);
+      truth << 0.07, 0.49, 2, 0.5, 0, 0, 0.03 * random.normal(), 0.02 * random.normal();
+      run.outputs = predict(model, truth, run) + 3e-4 * random.normals(samples);
+    }
+    return [problem = greyfit::Problem{model, runs}] {
+      return greyfit::LeastSquares{}.estimate(problem)["stiffness"].value;
+    };
+  };
+  const auto small = fit(100);
+  const auto large = fit(1000);
+  bench::require_equal("the stiffness", small(), large(), 1e-3);
+  return {small, large};
+}
+
 bench::Comparison growth_with_draws() {
   const auto sample = [](Index draws) {
     return [draws, problem = driven_oscillator(100, 1)] {
@@ -63,6 +87,9 @@ bench::Comparison growth_with_specimens() {
 
 const bench::Registration samples_row{"fit_growth_with_samples", "An ODE fit, 100,000 samples",
                                       "The same with a million", growth_with_samples};
+const bench::Registration experiments_row{"fit_growth_with_experiments",
+                                          "An ODE fit, 100 experiments", "The same with 1000",
+                                          growth_with_experiments};
 const bench::Registration draws_row{"metropolis_growth_with_draws", "Metropolis, 4 × 4000 draws",
                                     "The same with 40,000", growth_with_draws};
 const bench::Registration specimens_row{"population_growth_with_specimens",

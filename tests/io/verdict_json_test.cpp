@@ -18,6 +18,21 @@ TEST_CASE("a verdict and the noise of each experiment are saved and loaded") {
   CHECK(loaded.noise_factors == fit.noise_factors);
 }
 
+TEST_CASE("horizons and the score of each output are saved only where there are any") {
+  Estimate fit{.validation = {{.rmse = 0.5, .samples = 8}}};
+  CHECK_THAT(to_json(fit), !Says("horizon") && !Says("outputs"));
+  fit.horizon = 120;
+  fit.validation[0].horizon = 60;
+  fit.validation[0].outputs = {{.rmse = 0.1, .fit_percent = 90, .samples = 3}, {.rmse = 0.7}};
+  const Estimate loaded = estimate_from_json(to_json(fit));
+  CHECK(loaded.horizon == 120);
+  CHECK(loaded.validation.at(0).horizon == 60);
+  CHECK(loaded.validation[0].outputs.at(1).rmse == 0.7);
+  CHECK(to_json(loaded) == to_json(fit));
+  fit.horizon = -1;
+  CHECK_THROWS_WITH(estimate_from_json(to_json(fit)), Says("horizon must be a number of samples"));
+}
+
 TEST_CASE("an estimate loads without a verdict but not with a misspelt one") {
   const std::string start = R"({"format": 1, "status": "converged", "parameters": {})";
   CHECK(estimate_from_json(start + "}").verdict == Verdict::unknown);

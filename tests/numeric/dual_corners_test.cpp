@@ -32,6 +32,12 @@ TEST_CASE("the Bouc-Wen term has its derivatives at rest for any exponent") {
   CHECK(term.derivatives() == Slopes{n == 1 ? 1.0 : 0.0, 0});
 }
 
+TEST_CASE("a root of a magnitude times its argument is flat at rest") {
+  const Dual<2> z = Dual<2>::variable(GENERATE(0.0, -0.0), 0);
+  CHECK((sqrt(abs(z)) * z).derivatives() == Slopes{});
+  CHECK((cbrt(abs(z)) * z).derivatives() == Slopes{});
+}
+
 TEST_CASE("constants at a singular point keep derivatives of zero") {
   const Dual<2> zero;
   CHECK(atan2(zero, zero).derivatives() == Slopes{});

@@ -42,7 +42,8 @@ TEST_CASE("the derivatives of every function match central differences") {
 
 TEST_CASE("an infinite slope does not spoil derivatives that are zero") {
   const auto zero = Dual<2>::variable(0, 0);
-  CHECK(sqrt(zero).derivatives() == std::array{infinity, 0.0});
+  CHECK(std::pow(sqrt(zero).derivative(0), 2) == infinity);
+  CHECK(sqrt(zero).derivative(1) == 0);
   CHECK(pow(zero, Dual<2>::variable(1.5, 1)).derivatives() == std::array{0.0, 0.0});
   CHECK(pow(Dual<2>::variable(-2, 0), Dual<2>(3)).derivatives() == std::array{12.0, 0.0});
 }

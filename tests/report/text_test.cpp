@@ -30,6 +30,14 @@ TEST_CASE("Numbers have the digits that their sd supports") {
   CHECK(format_number(missing) == "-");
 }
 
+TEST_CASE("A summary gives the horizons and the score of each output") {
+  const Score score{
+      .rmse = 0.5, .outputs = {{.rmse = 0.1}, {.rmse = 0.7, .fit_percent = 90}}, .horizon = 60};
+  CHECK_THAT(summary(Estimate{.validation = {score}, .horizon = 120}),
+             Says("horizon: 120 samples") && Says("rmse 0.5, in windows of 60 samples\n") &&
+                 Says("\n  output 2: rmse 0.7, fit 90%\n"));
+}
+
 TEST_CASE("Rounding never moves a value or its sd by more than a twentieth of the sd") {
   std::mt19937_64 random(1);
   const auto uniform = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };

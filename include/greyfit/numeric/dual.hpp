@@ -140,11 +140,11 @@ class Dual {
   friend Dual ceil(const Dual& x) { return std::ceil(x.value_); }
   friend Dual sqrt(const Dual& x) {
     const double root = std::sqrt(x.value_);
-    return x.steep_chain(root, 0.5 / root);
+    return x.steep_chain(root, std::min(0.5 / std::abs(root), vertical));
   }
   friend Dual cbrt(const Dual& x) {
     const double root = std::cbrt(x.value_);
-    return x.steep_chain(root, 1 / (3 * root * root));
+    return x.steep_chain(root, std::min(1 / (3 * root * root), vertical));
   }
   friend Dual hypot(const Dual& x, const Dual& y) {
     const double length = std::hypot(x.value_, y.value_);

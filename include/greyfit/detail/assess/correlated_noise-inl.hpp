@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
+#include "greyfit/detail/numeric/lanes.hpp"
 
 namespace greyfit::detail {
 
@@ -46,11 +47,11 @@ class ColouredRows {
   }
 
  private:
-  static constexpr Index block = 128;  ///< Rows that stay in the cache.
-  static constexpr Index width = 4;    ///< Columns that are filtered side by side.
-  static constexpr Index stride = 4;   ///< Rows likewise, so that no sum waits for another.
+  using Row = LanesOf<0, 1>;
 
-  using Lanes = Eigen::Array<double, width, 1>;
+  static constexpr Index block = 128;        ///< Rows that stay in the cache.
+  static constexpr Index width = Row::size;  ///< Columns that are filtered side by side.
+  static constexpr Index stride = 4;         ///< Rows likewise, so that no sum waits for another.
 
   [[nodiscard]] Index order() const { return std::ssize(taps_); }
 
@@ -67,27 +68,27 @@ class ColouredRows {
   /// Filters `stride` rows of `width` columns in place. `oldest` is `order()` rows before them.
   void filter(double* oldest) const {
     const Index apart = history_.rows();
-    const auto row = [&](Index k) { return Lanes::Map(oldest + k * apart); };
+    const auto row = [&](Index k) { return Row::load(oldest + k * apart); };
     const Index last = order() - 1;
     const double* tap = taps_.data();
-    Lanes first = row(last + 1) + tap[0] * row(0) + tap[1] * row(1) + tap[2] * row(2);
-    Lanes second = row(last + 2) + tap[0] * row(1) + tap[1] * row(2);
-    Lanes third = row(last + 3) + tap[0] * row(2);
-    Lanes fourth = row(last + 4);
+    Row first = row(last + 1) + tap[0] * row(0) + tap[1] * row(1) + tap[2] * row(2);
+    Row second = row(last + 2) + tap[0] * row(1) + tap[1] * row(2);
+    Row third = row(last + 3) + tap[0] * row(2);
+    Row fourth = row(last + 4);
     for (Index k = 3; k <= last; ++k) {
-      const Lanes past = row(k);
-      first += tap[k] * past;
-      second += tap[k - 1] * past;
-      third += tap[k - 2] * past;
-      fourth += tap[k - 3] * past;
+      const Row past = row(k);
+      first = first + tap[k] * past;
+      second = second + tap[k - 1] * past;
+      third = third + tap[k - 2] * past;
+      fourth = fourth + tap[k - 3] * past;
     }
-    second += tap[last] * first;
-    third += tap[last - 1] * first + tap[last] * second;
-    fourth += tap[last - 2] * first + tap[last - 1] * second + tap[last] * third;
-    row(last + 1) = first;
-    row(last + 2) = second;
-    row(last + 3) = third;
-    row(last + 4) = fourth;
+    second = second + tap[last] * first;
+    third = third + tap[last - 1] * first + tap[last] * second;
+    fourth = fourth + tap[last - 2] * first + tap[last - 1] * second + tap[last] * third;
+    first.store(oldest + (last + 1) * apart);
+    second.store(oldest + (last + 2) * apart);
+    third.store(oldest + (last + 3) * apart);
+    fourth.store(oldest + (last + 4) * apart);
   }
 
   void flush() {

@@ -86,12 +86,12 @@ struct Moments {
 
 /// The same for real values that all have one weight, several at a time.
 [[nodiscard]] inline Moments moments_of(std::span<const double> values, double weight) {
-  using Lanes = Eigen::Array<double, 8, 1>;
-  Lanes sums = Lanes::Zero();
-  Lanes squares = Lanes::Zero();
+  using Several = Eigen::Array<double, 8, 1>;
+  Several sums = Several::Zero();
+  Several squares = Several::Zero();
   std::size_t at = 0;
-  for (; at + Lanes::SizeAtCompileTime <= values.size(); at += Lanes::SizeAtCompileTime) {
-    const Lanes offsets = Lanes::Map(&values[at]) - values[0];
+  for (; at + Several::SizeAtCompileTime <= values.size(); at += Several::SizeAtCompileTime) {
+    const Several offsets = Several::Map(&values[at]) - values[0];
     sums += offsets;
     squares += offsets * offsets;
   }

@@ -18,9 +18,38 @@ inline constexpr double fewest_samples_for_own_noise = 20;
 /// Noise levels closer than this ratio cost under 1% in precision when taken as equal.
 inline constexpr double negligible_noise_ratio = 1.15;
 
+/// The residuals of one output in one experiment.
+struct NoiseSample {
+  double squares = 0;
+  double count = 0;
+  double freedom = 0;
+
+  [[nodiscard]] double variance() const { return squares / freedom; }
+};
+
+/// Bartlett's test, which equal noise fails about once in a thousand times.
+[[nodiscard]] inline bool differ_in_noise(const std::vector<NoiseSample>& samples) {
+  NoiseSample pooled;
+  double weighted_logs = 0;
+  double least = infinity;
+  double greatest = 0;
+  for (const NoiseSample& sample : samples) {
+    if (sample.freedom < fewest_samples_for_own_noise || sample.squares <= 0) {
+      return false;
+    }
+    pooled.squares += sample.squares;
+    pooled.freedom += sample.freedom;
+    weighted_logs += sample.freedom * std::log(sample.variance());
+    least = std::min(least, sample.variance());
+    greatest = std::max(greatest, sample.variance());
+  }
+  return std::sqrt(greatest / least) > negligible_noise_ratio &&
+         pooled.freedom * std::log(pooled.variance()) - weighted_logs >
+             chi_squared_limit(static_cast<double>(samples.size() - 1));
+}
+
 /// Each experiment's noise sd over their geometric mean, with a column for each output, from
-/// residuals that were divided by the objective's present factors. Empty unless Bartlett's test
-/// shows a difference, which equal noise does about once in a thousand times.
+/// residuals that were divided by the objective's present factors. Empty unless they differ.
 [[nodiscard]] inline Eigen::MatrixXd unequal_noise(const Objective& objective,
                                                    const std::vector<Eigen::VectorXd>& residuals) {
   const Index runs = objective.experiment_count();
@@ -36,18 +65,19 @@ inline constexpr double negligible_noise_ratio = 1.15;
   Eigen::MatrixXd factors = Eigen::MatrixXd::Ones(runs, objective.outputs());
   bool differs = false;
   for (Index output = 0; output < objective.outputs(); ++output) {
-    const Eigen::ArrayXd freedom = counts.col(output).array() - unknowns;
-    if (freedom.minCoeff() < fewest_samples_for_own_noise || squares.col(output).minCoeff() <= 0) {
-      continue;
+    std::vector<NoiseSample> samples(runs);
+    for (Index run = 0; run < runs; ++run) {
+      samples[run] = {squares(run, output), counts(run, output), counts(run, output) - unknowns};
     }
-    const Eigen::ArrayXd log_variances = (squares.col(output).array() / freedom).log();
-    const double centre = counts.col(output).dot(log_variances.matrix()) / counts.col(output).sum();
-    const double statistic = freedom.sum() * std::log(squares.col(output).sum() / freedom.sum()) -
-                             (freedom * log_variances).sum();
-    const double spread = std::exp((log_variances.maxCoeff() - log_variances.minCoeff()) / 2);
-    if (statistic > chi_squared_limit(static_cast<double>(runs - 1)) &&
-        spread > negligible_noise_ratio) {
-      factors.col(output) = ((log_variances - centre) / 2).exp();
+    if (differ_in_noise(samples)) {
+      double weighted_logs = 0;
+      for (const NoiseSample& sample : samples) {
+        weighted_logs += sample.count * std::log(sample.variance());
+      }
+      const double centre = std::exp(weighted_logs / objective.observations()[output]);
+      for (Index run = 0; run < runs; ++run) {
+        factors(run, output) = std::sqrt(samples[run].variance() / centre);
+      }
       differs = true;
     }
   }

@@ -134,6 +134,23 @@ class JsonField {
   return Verdict::unknown;
 }
 
+[[nodiscard]] inline Index horizon_from(const JsonField& field) {
+  field.check(field.integer() >= 0, "be a number of samples");
+  return field.integer();
+}
+
+[[nodiscard]] inline std::vector<Score> scores_from(const JsonField& list) {
+  std::vector<Score> scores;
+  for (const JsonField& field : list.items()) {
+    scores.push_back({.rmse = field["rmse"].number(),
+                      .fit_percent = field["fit_percent"].number(),
+                      .samples = field["samples"].integer(),
+                      .outputs = scores_from(field["outputs"]),
+                      .horizon = horizon_from(field["horizon"])});
+  }
+  return scores;
+}
+
 [[nodiscard]] inline Estimate estimate_from(const JsonField& root) {
   const Index format = root["format"].required().integer();
   root["format"].check(
@@ -152,7 +169,8 @@ class JsonField {
                     .iterations = root["iterations"].integer(),
                     .verdict = verdict_from(root["verdict"]),
                     .reason = root["reason"].text(),
-                    .advice = root["advice"].text()};
+                    .advice = root["advice"].text(),
+                    .horizon = horizon_from(root["horizon"])};
   if (const std::vector<JsonField> rows = root["noise_factors"].items(); !rows.empty()) {
     estimate.noise_factors = root["noise_factors"].matrix(rows.front().vector().size(), "output");
   }
@@ -172,11 +190,7 @@ class JsonField {
   for (const JsonField& field : root["warnings"].items()) {
     estimate.warnings.push_back({.code = field["code"].text(), .message = field["message"].text()});
   }
-  for (const JsonField& field : root["validation"].items()) {
-    estimate.validation.push_back({.rmse = field["rmse"].number(),
-                                   .fit_percent = field["fit_percent"].number(),
-                                   .samples = field["samples"].integer()});
-  }
+  estimate.validation = scores_from(root["validation"]);
   return estimate;
 }
 

@@ -73,13 +73,24 @@ using JsonTexts = std::vector<std::string>;
   return json_list("{}", all, 2);
 }
 
-[[nodiscard]] inline JsonTexts json_members(const Estimate& estimate) {
-  JsonTexts scores;
-  for (const Score& score : estimate.validation) {
-    scores.push_back(json_list("{}", {json_member("rmse", json_number(score.rmse)),
-                                      json_member("fit_percent", json_number(score.fit_percent)),
-                                      json_member("samples", concat(score.samples))}));
+[[nodiscard]] inline std::string json_scores(const std::vector<Score>& scores, std::size_t depth) {
+  JsonTexts all;
+  for (const Score& score : scores) {
+    JsonTexts members{json_member("rmse", json_number(score.rmse)),
+                      json_member("fit_percent", json_number(score.fit_percent)),
+                      json_member("samples", concat(score.samples))};
+    if (score.horizon != 0) {
+      members.push_back(json_member("horizon", concat(score.horizon)));
+    }
+    if (!score.outputs.empty()) {
+      members.push_back(json_member("outputs", json_scores(score.outputs, 0)));
+    }
+    all.push_back(json_list("{}", members));
   }
+  return json_list("[]", all, depth);
+}
+
+[[nodiscard]] inline JsonTexts json_members(const Estimate& estimate) {
   JsonTexts warnings;
   for (const Warning& warning : estimate.warnings) {
     warnings.push_back(json_list("{}", {json_member("code", quote_json(warning.code)),
@@ -93,7 +104,7 @@ using JsonTexts = std::vector<std::string>;
                     json_member("advice", quote_json(estimate.advice)),
                     json_member("parameters", json_parameters(estimate)),
                     json_member("rmse", json_number(estimate.rmse)),
-                    json_member("validation", json_list("[]", scores, 2)),
+                    json_member("validation", json_scores(estimate.validation, 2)),
                     json_member("warnings", json_list("[]", warnings, 2)),
                     json_member("noise_sd", json_vector(estimate.noise_sd)),
                     json_member("noise_known", estimate.noise_known ? "true" : "false"),
@@ -104,6 +115,9 @@ using JsonTexts = std::vector<std::string>;
                     json_member("covariance", json_matrix(estimate.covariance))};
   if (estimate.noise_factors.size() > 0) {
     members.push_back(json_member("noise_factors", json_matrix(estimate.noise_factors)));
+  }
+  if (estimate.horizon != 0) {
+    members.push_back(json_member("horizon", concat(estimate.horizon)));
   }
   return members;
 }

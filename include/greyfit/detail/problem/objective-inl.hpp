@@ -150,10 +150,7 @@ GREYFIT_INLINE Eigen::VectorXd Objective::prediction(const Eigen::VectorXd& valu
 GREYFIT_INLINE Eigen::VectorXd Objective::residuals(const Eigen::VectorXd& values,
                                                     Index experiment) const {
   Eigen::VectorXd result = prediction(values, experiment);
-  const Measurements& data = measurements(experiment);
-  for (Index at = 0; at < data.samples * data.outputs; ++at) {
-    detail::to_residual(&result[at * data.parts], data, at, residual_);
-  }
+  detail::to_residuals(result, measurements(experiment), residual_);
   return result;
 }
 

@@ -35,6 +35,26 @@ inline void to_residual(double* value, const Measurements& observed, Index at, R
   }
 }
 
+/// Whether each residual is the prediction less the measurement, unless that is missing.
+[[nodiscard]] inline bool plain_residuals(const Measurements& observed, Residual kind) {
+  return kind == Residual::difference && observed.parts == 1 && observed.weights.empty() &&
+         observed.noise_factors.empty();
+}
+
+/// Turns the prediction of a whole experiment into its weighted residuals.
+inline void to_residuals(Eigen::VectorXd& values, const Measurements& observed, Residual kind) {
+  const Index count = observed.samples * observed.outputs;
+  if (plain_residuals(observed, kind)) {
+    for (Index at = 0; at < count; ++at) {
+      values[at] = std::isnan(observed.values[at]) ? 0 : values[at] - observed.values[at];
+    }
+    return;
+  }
+  for (Index at = 0; at < count; ++at) {
+    to_residual(&values[at * observed.parts], observed, at, kind);
+  }
+}
+
 /// Adds one experiment's sum of squared residuals of each output to `squares`.
 inline void add_squares_by_output(const Eigen::VectorXd& residuals, Eigen::VectorXd& squares) {
   const Index length = residuals.size() / squares.size();
@@ -62,8 +82,7 @@ inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) 
 /// The rows of skipped samples become zero.
 inline void to_residuals(JacobianBlock& block, const Measurements& observed, Residual kind) {
   const Index last = block.rows.cols() - 1;
-  const bool plain = kind == Residual::difference && observed.parts == 1 &&
-                     observed.weights.empty() && observed.noise_factors.empty();
+  const bool plain = plain_residuals(observed, kind);
   for (Index row = 0; row < block.size; row += observed.parts) {
     const Index sample = block.samples[row];
     const Index output = block.outputs[row];

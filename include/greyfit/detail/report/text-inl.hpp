@@ -110,21 +110,37 @@ namespace detail {
   return estimate.status == Status::converged ? text : text + "; do not rely on these values";
 }
 
+[[nodiscard]] inline std::string rmse_text(double value, const std::string& unit) {
+  return "rmse " + format_number(value) + (unit.empty() ? "" : " " + unit);
+}
+
+[[nodiscard]] inline std::string score_text(const Score& score, const std::string& unit) {
+  std::string text = rmse_text(score.rmse, unit);
+  if (score.samples > 0) {
+    text += concat(" on ", score.samples, " values");
+  }
+  if (!std::isnan(score.fit_percent)) {
+    text += ", fit " + format_number(score.fit_percent) + "%";
+  }
+  return text;
+}
+
 /// A line each for the misfit, the noise and the validation scores.
 [[nodiscard]] inline std::vector<std::string> quality_lines(const Estimate& estimate,
                                                             const std::string& unit) {
-  const auto rmse = [&](double value) {
-    return "rmse " + format_number(value) + (unit.empty() ? "" : " " + unit);
-  };
   std::vector<std::string> lines;
   if (!std::isnan(estimate.rmse)) {
-    lines.push_back("fit: " + rmse(estimate.rmse));
+    lines.push_back("fit: " + rmse_text(estimate.rmse, unit));
     if (estimate.observations > 0) {
       lines.back() += concat(" on ", estimate.observations, " values");
     }
     if (estimate.degrees_of_freedom > 0) {
       lines.back() += concat(", ", estimate.degrees_of_freedom, " degrees of freedom");
     }
+  }
+  if (estimate.horizon > 0) {
+    lines.push_back(concat("horizon: ", estimate.horizon,
+                           " samples; the motion is chaotic, so the rmse is of joined segments"));
   }
   if (estimate.noise_sd.size() > 0) {
     lines.emplace_back("noise: sd ");
@@ -140,12 +156,13 @@ namespace detail {
   }
   for (Index i = 0; i < std::ssize(estimate.validation); ++i) {
     const Score& score = estimate.validation[i];
-    lines.push_back(concat("validation ", i + 1, ": ", rmse(score.rmse)));
-    if (score.samples > 0) {
-      lines.back() += concat(" on ", score.samples, " values");
+    lines.push_back(concat("validation ", i + 1, ": ", score_text(score, unit)));
+    if (score.horizon > 0) {
+      lines.back() += concat(", in windows of ", score.horizon, " samples");
     }
-    if (!std::isnan(score.fit_percent)) {
-      lines.back() += ", fit " + format_number(score.fit_percent) + "%";
+    for (Index output = 0; output < std::ssize(score.outputs); ++output) {
+      lines.push_back(
+          concat("  output ", output + 1, ": ", score_text(score.outputs[output], unit)));
     }
   }
   return lines;

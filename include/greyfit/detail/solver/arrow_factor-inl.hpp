@@ -57,11 +57,12 @@ GREYFIT_INLINE Eigen::VectorXd ArrowFactor::column_norms() const {
 
 GREYFIT_INLINE Eigen::VectorXd ArrowFactor::residual() const {
   Eigen::VectorXd result(unknowns());
-  for_each_entry(*this, [&](Index row, Index column, double entry) {
-    if (column == result.size()) {
-      result[row] = entry;
-    }
-  });
+  Index first = shared_unknowns();
+  result.head(first) = shared.col(first).head(first);
+  for (const Eigen::MatrixXd& block : own) {
+    result.segment(first, block.rows()) = block.col(block.cols() - 1).head(block.rows());
+    first += block.rows();
+  }
   return result;
 }
 

@@ -97,7 +97,8 @@ GREYFIT_INLINE Eigen::MatrixXd ArrowSvd::followed(const Eigen::MatrixXd& columns
 }
 
 GREYFIT_INLINE double ArrowSvd::reach() const {
-  return std::hypot(product(shared_->range().transpose(), residual_).norm(), own_residual_.norm());
+  const Eigen::VectorXd along = shared_->range().transpose() * residual_;
+  return std::sqrt(along.squaredNorm() + own_residual_.squaredNorm());
 }
 
 GREYFIT_INLINE Eigen::VectorXd ArrowSvd::spread() const {

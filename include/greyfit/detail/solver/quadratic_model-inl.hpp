@@ -76,6 +76,10 @@ GREYFIT_INLINE double standardise(JacobianBlock& block, const Eigen::VectorXd& n
 GREYFIT_INLINE ArrowFactor join_factors(const Objective& objective,
                                         std::span<const Eigen::MatrixXd> factors) {
   const std::vector<Index> free = objective.free_parameters();
+  if (factors.size() == 1 && factors[0].rows() == factors[0].cols() &&
+      factors[0].isUpperTriangular(0) && objective.free_parameters(0) == free) {
+    return {factors[0]};
+  }
   const Index shared = count_shared(objective, free);
   ArrowFactor joined;
   StreamingQr common(shared + 1);
@@ -168,11 +172,14 @@ GREYFIT_INLINE void explain_failure(const Objective& objective, const Eigen::Vec
     objective.stream_jacobian(values, experiment, [&](const JacobianBlock& block) {
       for (Index row = 0; row < block.size; ++row) {
         for (Index k = last; k >= 0; --k) {
-          if (!std::isfinite(block.rows(row, k))) {
+          // Duals give a vertical slope as a number whose square overflows.
+          const double entry = block.rows(row, k);
+          const double size = k < last && std::isinf(entry * entry) ? entry * infinity : entry;
+          if (!std::isfinite(size)) {
             fail<EvaluationError>(
                 k < last ? "the derivative by '" + parameters[free[k]].name + "' of " : "",
                 "residual ", block.samples[row] + 1, " of output ", block.outputs[row] + 1, " of ",
-                data.label, " is ", block.rows(row, k),
+                data.label, " is ", size,
                 " at the starting values; start where the model is defined");
           }
         }

@@ -227,7 +227,7 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_together(Eigen::VectorXd step) 
 
 GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
   const ArrowFactor& factor = state_.model.factor;
-  const Eigen::VectorXd step = svd_->step(radius_);
+  Eigen::VectorXd step = svd_->step(radius_);
   if (!factor.own.empty()) {
     const Eigen::VectorXd together = hold_together(step);
     const double share = first_stop(Eigen::VectorXd::Zero(step.size()), step).first;
@@ -235,7 +235,7 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
       return moved(state_.point, together);
     }
   }
-  return moved(state_.point, hold_in_turn(step));
+  return moved(state_.point, hold_in_turn(std::move(step)));
 }
 
 GREYFIT_INLINE bool TrustRegion::gradient_fell(const QuadraticModel& trial) const {
