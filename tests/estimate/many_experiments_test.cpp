@@ -1,4 +1,3 @@
-#include <Eigen/LU>
 #include <numeric>
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
@@ -72,8 +71,9 @@ TEST_CASE("the covariance from blocks is the dense sandwich") {
     const detail::ArrowFactor factor = random_factor(seed % 4, random);
     const detail::ArrowFactor filling = random_factor(seed % 4, random);
     const Index size = factor.unknowns();
-    const Eigen::MatrixXd inverse = factor.dense().topLeftCorner(size, size).inverse();
-    const Eigen::MatrixXd white = product(inverse, inverse.transpose());
+    const Eigen::MatrixXd root =
+        detail::ScaledSvd(factor.dense().topLeftCorner(size, size), factor.column_norms(), 0).inverse_root();
+    const Eigen::MatrixXd white = product(root, root.transpose());
     const Eigen::MatrixXd half = product(filling.dense().topLeftCorner(size, size), white);
     const Eigen::MatrixXd expected = product(half.transpose(), half);
 

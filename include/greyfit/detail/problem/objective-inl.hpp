@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -14,6 +15,20 @@
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {
+namespace detail {
+
+/// The item of a name, or null. Lists of one problem agree in order, so `likely` is tried first.
+template <Named Item>
+[[nodiscard]] const Item* find_named(const std::vector<Item>& items, const std::string& name,
+                                     Index likely) {
+  if (likely < std::ssize(items) && items[likely].name == name) {
+    return &items[likely];
+  }
+  const auto found = std::ranges::find(items, name, &Item::name);
+  return found == items.end() ? nullptr : &*found;
+}
+
+}  // namespace detail
 
 GREYFIT_INLINE std::vector<Index> Objective::free_parameters() const {
   return detail::free_indices(parameters_);
@@ -64,10 +79,10 @@ GREYFIT_INLINE void Objective::release(std::string_view name) {
 }
 
 GREYFIT_INLINE void Objective::start_from(const Estimate& estimate) {
-  for (Parameter& parameter : parameters_) {
-    const auto found =
-        std::ranges::find(estimate.parameters, parameter.name, &ParameterEstimate::name);
-    if (found != estimate.parameters.end() && !parameter.fixed && std::isfinite(found->value) &&
+  for (Index i = 0; i < std::ssize(parameters_); ++i) {
+    Parameter& parameter = parameters_[i];
+    const ParameterEstimate* found = detail::find_named(estimate.parameters, parameter.name, i);
+    if (found != nullptr && !parameter.fixed && std::isfinite(found->value) &&
         (found->value > 0 || !parameter.log_scale)) {
       parameter.value = std::max(parameter.lower, std::min(found->value, parameter.upper));
     }
@@ -75,10 +90,9 @@ GREYFIT_INLINE void Objective::start_from(const Estimate& estimate) {
 }
 
 GREYFIT_INLINE void Objective::copy_parameters(const Objective& other) {
-  for (Parameter& parameter : parameters_) {
-    const auto found = std::ranges::find(other.parameters_, parameter.name, &Parameter::name);
-    if (found != other.parameters_.end()) {
-      parameter = *found;
+  for (Index i = 0; i < std::ssize(parameters_); ++i) {
+    if (const Parameter* found = detail::find_named(other.parameters_, parameters_[i].name, i)) {
+      parameters_[i] = *found;
     }
   }
 }
