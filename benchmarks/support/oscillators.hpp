@@ -87,7 +87,8 @@ struct Silverbox {
   }
 
   template <std::copyable T>
-  static T acceleration(const std::array<T, 6>& parameters, const T& q, const T& v, double input) {
+  static T acceleration(const std::array<T, 6>& parameters, const T& q, const T& v,
+                        const auto& input) {
     const auto& [c, k, k3, gain, bias, output_offset] = parameters;
     return gain * input + bias - c * v - (k + k3 * q * q) * q;
   }
@@ -99,6 +100,10 @@ struct Silverbox {
   void output(const auto& at, auto& measured) const {
     measured[0] = at.state[0] + at.parameters[5];
   }
+};
+
+struct SilverboxInLanes : Silverbox {
+  static constexpr bool lanes = true;
 };
 
 }  // namespace bench

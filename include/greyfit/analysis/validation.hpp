@@ -23,6 +23,11 @@ struct Validation {
   std::vector<std::string> refit{};  ///< Shared parameters to refit as well, such as an offset.
   std::vector<std::string> keep{};   ///< Per-experiment parameters to keep as they were fitted.
   Index fitted = 0;  ///< The fitted experiment, from 0, whose own values are kept or started from.
+
+  /// Scores a simulated model in consecutive windows of so many samples, each from a state that is
+  /// fitted to it, or to its own warm-up. 0 takes Estimate::horizon after any warm-up, and if that
+  /// is 0 too, the whole record.
+  Index horizon = 0;
 };
 
 namespace detail {
@@ -34,7 +39,7 @@ namespace detail {
 
 /// Scores a fitted model on an experiment. A simulation that fails scores an infinite RMSE.
 /// @throws InvalidArgument if the estimate lacks a parameter of the model, a name is
-/// unknown, or the warm-up leaves nothing to score.
+/// unknown, the warm-up leaves nothing to score, or a model with no state is given a horizon.
 template <Model M>
 [[nodiscard]] Score validate(const M& model, const Estimate& estimate, const DataOf<M>& experiment,
                              const Validation& options = {}) {

@@ -52,9 +52,16 @@ class JacobianRows {
     append(sample, output, prediction.imag(), [&](Index k) { return derivatives[k].imag(); });
   }
 
+  /// Adds a whole block that another JacobianRows has made for the same derivatives, and may
+  /// overwrite it.
+  void add(JacobianBlock& block) {
+    flush();
+    total_ += block.size;
+    consume_(block);
+  }
+
   /// For calling a model's `jacobian()` yourself: `consume` gets each block, and may overwrite it.
   /// `wanted` must outlive this.
-
   JacobianRows(std::span<const Index> wanted, std::function<void(JacobianBlock&)> consume)
       : wanted_(wanted), consume_(std::move(consume)) {
     block_.rows.resize(JacobianBlock::capacity, std::ssize(wanted) + 1);

@@ -12,7 +12,8 @@
 ///         LeastSquares{.loss = {Loss::Kind::soft_l1}, .starts = 20}.estimate(problem);
 ///
 /// If a causal model, such as an OdeModel, fits badly from the start given, the
-/// beginning of each record is fitted first, and then ever more of it.
+/// beginning of each record is fitted first, and then ever more of it. An OdeModel that
+/// is still lost is fitted by multiple shooting, and a chaotic one is left in segments.
 #pragma once
 
 #include <cstdint>
@@ -21,20 +22,22 @@
 
 #include "greyfit/core/executor.hpp"
 #include "greyfit/core/progress.hpp"
+#include "greyfit/detail/core/unset.hpp"
 #include "greyfit/estimate/loss.hpp"
 #include "greyfit/estimate/problem.hpp"
 
 namespace greyfit {
 
-/// The general estimator. Its Estimate may carry the warnings `at_bound`,
+/// The general estimator. Its Estimate may carry the warnings `at_bound`, `chaotic`,
 /// `correlated_residuals`, `missing_samples`, `not_converged`, `poor_fit`,
 /// `prior_ignored`, `too_few_samples` and `unidentifiable`.
 struct LeastSquares {
   /// The fit stops when a further full step would change no parameter by more than this share of
   /// its value, or of its error bar if that is larger. The step must also be negligible beside the
   /// error bars: below a hundredth of an sd, or `tolerance` sds if that is more. Where the cost is
-  /// too rough for any step to lower it, ten times as many sds are accepted.
-  double tolerance = 1e-8;
+  /// too rough for any step to lower it, ten times as many sds are accepted. If it is left alone,
+  /// the fit of an OdeModel stops at 0.03 sd.
+  double tolerance = detail::unset(1e-8);
 
   Index max_iterations = 1000;  ///< Trial steps from each start, those on windows included.
   Loss loss{};                  ///< Squared unless a robust one is chosen.
@@ -49,7 +52,7 @@ struct LeastSquares {
   /// the derivatives miss no jump; if they do, the fit goes on with finite differences.
   bool check_residuals = true;
 
-  AnyExecutor executor{};       ///< Shares out the starts, or with one start the experiments.
+  AnyExecutor executor{};       ///< Shares out the starts, or else the data.
   ProgressCallback progress{};  ///< Hears of each iteration, or with several starts of each start.
 
   /// Where the residuals show that experiments differ in noise, weighs each by its own, and gives

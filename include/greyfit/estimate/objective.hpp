@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
@@ -153,7 +154,20 @@ class Objective {
   Objective(const std::vector<Parameter>& of_model,
             std::shared_ptr<const detail::Evaluator> evaluator);
 
+  Objective(Objective other, std::shared_ptr<const detail::Evaluator> of_same_data)
+      : Objective(std::move(other)) {
+    evaluator_ = std::move(of_same_data);
+  }
+
   [[nodiscard]] const detail::Evaluator& evaluator() const { return *evaluator_; }
+
+  [[nodiscard]] static const auto& evaluator_of(const Objective& problem) {
+    return problem.evaluator_;
+  }
+
+  [[nodiscard]] static const auto& layout_of(const Objective& problem, Index experiment) {
+    return problem.layout_[experiment];
+  }
   /// @endcond
 
  private:

@@ -58,7 +58,7 @@ class Signs {
 
 /// A number for each of the experiment's inputs: its delay, or its value after that delay.
 template <typename Scalar>
-  requires Number<std::remove_const_t<Scalar>>
+  requires std::copyable<std::remove_const_t<Scalar>>
 class PerInput {
  public:
   /// Refers to the numbers.

@@ -6,6 +6,7 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/types.hpp"
+#include "greyfit/detail/core/unset.hpp"
 #include "greyfit/signal/interpolation.hpp"
 
 namespace greyfit {
@@ -17,7 +18,9 @@ enum class Integrator : std::uint8_t {
   radau,           ///< Implicit, of order 9.
 };
 
-/// How an OdeModel is simulated.
+/// How an OdeModel is simulated. While `steps_per_sample`, `tolerance`, `max_steps` and
+/// `integrator` are left alone, LeastSquares takes steps that are just fine enough for the noise in
+/// the data.
 struct Integration {
   /// Classical Runge-Kutta steps in a typical sample interval; a gap gets more. That is
   /// faster, and smooth in the parameters, but unchecked: see that doubling it changes
@@ -27,7 +30,7 @@ struct Integration {
 
   /// Each adaptive step keeps its error in every state below this share of the largest value
   /// that the state has had, and likewise in the derivatives by the parameters.
-  double tolerance = 1e-9;
+  double tolerance = detail::unset(1e-9);
 
   /// The steps allowed in one simulation. 0 means 100,000 and 100 for each sample, and with fixed
   /// steps `steps_per_sample` times as many. An implicit step counts once for each of its

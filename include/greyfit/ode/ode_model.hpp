@@ -9,23 +9,18 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "greyfit/core/concepts.hpp"
-#include "greyfit/detail/numeric/seeding.hpp"
-#include "greyfit/detail/ode/simulation.hpp"
+#include "greyfit/detail/ode/system_simulator.hpp"
+#include "greyfit/detail/ode/traced_system.hpp"
+#include "greyfit/detail/ode/tracing.hpp"
 
 namespace greyfit {
-
-namespace detail {
-
-template <typename System>
-concept ForDoubleAlone = !System::differentiable;
-
-}  // namespace detail
 
 /// Simulates an OdeSystem from each experiment's first sample, or Integration::initial_time, with
 /// outputs at exactly its sample times. Its parameters are the system's and then the initial state,
@@ -65,6 +60,9 @@ class OdeModel {
     }
     detail::require(std::ssize(initial) == System::states, "initial_state() lists ", initial.size(),
                     " of the ", int{System::states}, " states");
+    if constexpr (detail::HasInitialise<System>) {
+      fix_overwritten(detail::values_of(all), initial);
+    }
     for (Parameter& state : initial) {
       state.per_experiment = true;
       all.push_back(std::move(state));
@@ -87,13 +85,11 @@ class OdeModel {
   /// See Model. @throws EvaluationError if the solution blows up or the steps run out.
   void predict(std::span<const double> values, const Experiment& experiment,
                Eigen::MatrixXd& predicted) const {
-    const auto course = course_for(experiment);
-    detail::Simulation<System, double>(system_, *course, values)
-        .run([&](Index sample, const auto& measured) {
-          for (Index output = 0; output < outputs(); ++output) {
-            predicted(sample, output) = measured[output];
-          }
-        });
+    JacobianRows rows(
+        {}, [&](const JacobianBlock& block) { detail::store_values(block, 0, predicted); });
+    detail::Leg whole{.count = experiment.samples(), .rows = &rows};
+    detail::simulate_leg(system_, *course_for(experiment), {values, {}}, whole);
+    rows.finish();
   }
 
   /// See Model.
@@ -101,24 +97,41 @@ class OdeModel {
                 JacobianRows& rows) const
     requires(!detail::ForDoubleAlone<System>)
   {
-    // Each width is compiled by itself, so only those that can be needed are offered.
-    if constexpr (most_variables <= 8) {
-      stream<(most_variables <= 4 ? 4 : 8)>(values, experiment, rows);
-    } else if (rows.wanted().size() <= 8) {
-      stream<8>(values, experiment, rows);
-    } else {
-      stream<12>(values, experiment, rows);
-    }
+    detail::Leg whole{.count = experiment.samples(), .rows = &rows};
+    detail::advance_leg(system_, *course_for(experiment), {values, rows.wanted()}, whole);
   }
 
- private:
-  static constexpr std::size_t most_variables = [] {
-    if constexpr (detail::FixedParameterCount<System>) {
-      return std::tuple_size_v<detail::ParameterListOf<System>> + System::states;
-    } else {
-      return std::dynamic_extent;
+  /// @cond
+  [[nodiscard]] std::shared_ptr<const detail::Simulator> simulator(
+      const Experiment& experiment) const {
+    const auto plain =
+        std::make_shared<detail::SystemSimulator<System>>(system_, course_for(experiment));
+    if constexpr (detail::InLanes<System>) {
+      if (experiment.samples() >= detail::Simulator::fewest_in_lanes &&
+          detail::is_traceable(system_)) {
+        const auto traced = std::make_shared<const detail::TracedSystem>(
+            detail::trace(system_, plain->course.input_count()));
+        return detail::with_lanes(plain, traced, true);
+      }
     }
-  }();
+    return plain;
+  }
+  /// @endcond
+
+ private:
+  /// A state that comes out of `initialise()` the same, whatever went in, is not to be estimated.
+  void fix_overwritten(const Eigen::VectorXd& values, std::vector<Parameter>& initial) const {
+    const auto parameters = detail::hold_parameters<System>(detail::as_span(values));
+    for (std::size_t k = 0; k < initial.size(); ++k) {
+      std::array<double, System::states> given;
+      std::ranges::transform(initial, given.begin(), &Parameter::value);
+      std::array<double, System::states> unknown = given;
+      unknown[k] = missing;
+      system_.initialise(parameters, given);
+      system_.initialise(parameters, unknown);
+      initial[k].fixed = initial[k].fixed || given == unknown;
+    }
+  }
 
   [[nodiscard]] std::shared_ptr<const detail::Course> course_for(
       const Experiment& experiment) const {
@@ -126,38 +139,6 @@ class OdeModel {
       return course_;
     }
     return std::make_shared<const detail::Course>(experiment, integration_);
-  }
-
-  /// One simulation for each `Width` derivatives. Only the earlier ones need storing.
-  template <int Width>
-  void stream(std::span<const double> values, const Experiment& experiment,
-              JacobianRows& rows) const {
-    const auto course = course_for(experiment);
-    const Index wanted = std::ssize(rows.wanted());
-    const Index stored = wanted > 0 ? (wanted - 1) / Width * Width : 0;
-    Eigen::MatrixXd earlier(stored > 0 ? stored + Width : 0, experiment.samples() * outputs());
-    for (Index first = 0; first <= stored; first += Width) {
-      std::vector<double> variables;
-      for (const Index k : rows.wanted().subspan(first, std::min<Index>(Width, wanted - first))) {
-        variables.push_back(values[k]);
-      }
-      const auto emit = [&](Index sample, const auto& measured) {
-        for (Index output = 0; output < outputs(); ++output) {
-          const std::array<double, Width> own = measured[output].derivatives();
-          std::span<const double> derivatives = own;
-          if (stored > 0) {
-            double* column = &earlier(0, sample * outputs() + output);
-            std::ranges::copy(own, column + first);
-            derivatives = std::span(column, wanted);
-          }
-          if (first == stored) {
-            rows.add(sample, output, measured[output].value(), derivatives);
-          }
-        }
-      };
-      const std::vector<Dual<Width>> seeded = detail::seed<Width>(values, rows.wanted(), first);
-      detail::Simulation<System, Dual<Width>>(system_, *course, seeded).run(emit, variables);
-    }
   }
 
   System system_;

@@ -22,10 +22,21 @@
 /// |---|---|
 /// | `static constexpr int outputs = 2` | More than one output |
 /// | `initial_state()` | A Parameter for each state, to name, start, bound or fix it |
-/// | `static constexpr bool differentiable = false` | For `double` alone: finite differences |
+/// | `initialise(parameters, state)` | Sets initial states from the parameters; see below |
+/// | `static constexpr bool lanes = true` | Fits run many parts of a record side by side; see below
+/// | | `static constexpr bool differentiable = false` | For `double` alone: finite differences |
 ///
 /// `parameters()` may return a vector; `at.parameters` is then a span. For switches, resets, limits
 /// and delays, see ode/events.hpp.
+///
+/// `initialise()` gets the state as `initial_state()` has it. A state that it overwrites is no
+/// longer estimated, and its entry in an Estimate is a fixed one that has no effect:
+///
+///     void initialise(const auto& parameters, auto& state) const { state[0] = 1 / parameters[1]; }
+///
+/// `lanes` promises that `derivative()`, `output()` and `initialise()` are plain formulas: they
+/// keep nothing from `at` in a `double`, not even the time or an input, and do not branch on it.
+/// They are then recorded once, and played for many parts of a record in each SIMD instruction.
 #pragma once
 
 #include <algorithm>
@@ -123,6 +134,11 @@ concept HasLimits = requires(System& system, const PlainParameters<System>& para
                              std::array<double, System::states>& limit) {
   system.limits(parameters, limit, limit);
 };
+
+template <typename System>
+concept HasInitialise =
+    requires(System& system, const PlainParameters<System>& parameters,
+             std::array<double, System::states>& state) { system.initialise(parameters, state); };
 
 template <typename System>
 concept MayBeSmooth = requires(System& system, const PlainParameters<System>& parameters) {

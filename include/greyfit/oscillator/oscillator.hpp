@@ -82,6 +82,7 @@ struct Oscillator {
 
   static constexpr int states = 2;  ///< Displacement and velocity.
   static constexpr int events = 1;  ///< Dry friction turns or sticks as the velocity passes zero.
+  static constexpr bool lanes = true;  ///< See OdeSystem; but not with terms of your own.
 
   /// See OdeSystem.
   [[nodiscard]] std::vector<Parameter> parameters() const {
@@ -148,6 +149,8 @@ struct Oscillator {
     const auto ignore = [](std::size_t, double) {};
     if constexpr (std::floating_point<Scalar>) {
       return evaluate(at, std::identity{}, ignore).value;
+    } else if constexpr (std::same_as<Scalar, detail::expression::Symbol>) {
+      return formula(at);
     } else if constexpr (Number<Scalar>) {
       // Slopes are found in plain numbers and the chain rule is applied once, to the sum,
       // which is far less work than carrying duals through every term.
@@ -161,15 +164,40 @@ struct Oscillator {
                                result.by_velocity) +
              change;
     } else {
-      Scalar lanes;
-      for (Index lane = 0; lane < lanes.size(); ++lane) {
-        lanes[lane] = evaluate(at, [&](const Scalar& x) { return x[lane]; }, ignore).value;
+      Scalar all;
+      for (Index lane = 0; lane < all.size(); ++lane) {
+        all[lane] = evaluate(at, [&](const Scalar& x) { return x[lane]; }, ignore).value;
       }
-      return lanes;
+      return all;
     }
   }
 
  private:
+  friend bool traceable(const Oscillator& oscillator) {
+    return std::ranges::count(oscillator.terms, detail::TermKind::custom,
+                              detail::TermAccess::kind) == 0;
+  }
+
+  /// q'' as an expression, with friction that is rounded off.
+  [[nodiscard]] detail::expression::Symbol formula(const auto& at) const {
+    const auto& parameters = at.parameters;
+    detail::expression::Symbol force;
+    std::size_t next = 1;
+    for (const Term& term : terms) {
+      force -= parameters[next++] *
+               detail::TermAccess::formula(term, at.state[0], at.state[1], parameters.back());
+    }
+    if (forcing == Forcing::input) {
+      force += parameters[next] * (at.input[0] - parameters[next + 1]);
+    } else if (forcing == Forcing::harmonic) {
+      force += parameters[next + 1] * cos(parameters[next] * at.time + parameters[next + 2]);
+    } else if (forcing == Forcing::quadrature) {
+      const auto angle = parameters[next] * at.elapsed;
+      force += parameters[next + 1] * cos(angle) + parameters[next + 2] * sin(angle);
+    }
+    return force * (1 / parameters[0]);
+  }
+
   [[nodiscard]] static bool is_dry(const Term& term) {
     return detail::TermAccess::kind(term) == detail::TermKind::coulomb_friction;
   }

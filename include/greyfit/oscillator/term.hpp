@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "greyfit/core/parameter.hpp"
+#include "greyfit/detail/expression/symbol.hpp"
 #include "greyfit/friction/static_friction.hpp"
 #include "greyfit/numeric/dual.hpp"
 
@@ -152,6 +153,15 @@ struct detail::TermAccess {
         break;
     }
     return term.custom_(q, v, time);
+  }
+
+  /// The force of a built-in term as an expression.
+  [[nodiscard]] static expression::Symbol formula(const Term& term, expression::Symbol q,
+                                                  expression::Symbol v,
+                                                  expression::Symbol smoothing) {
+    const std::array in_order_of_kind{v, abs(v) * v, v * v * v, q * q * v, tanh(v / smoothing),
+                                      q, q * q,      q * q * q};
+    return in_order_of_kind.at(static_cast<std::size_t>(term.kind_));
   }
 };
 /// @endcond

@@ -8,38 +8,57 @@
 #include <vector>
 
 #include "greyfit/analysis/validation.hpp"
+#include "greyfit/detail/analysis/windows.hpp"
 
 namespace greyfit {
 
 namespace detail {
 
-/// `predicted` is in the order of the observed values. Weights only say what is left out.
-[[nodiscard]] inline Score score_prediction(const Measurements& data,
-                                            const Eigen::VectorXd& predicted, Index first) {
+/// The sums behind a Score.
+struct Tally {
   double errors = 0;
   double spread = 0;
   Index count = 0;
+
+  [[nodiscard]] Score score() const {
+    const double squares = std::isnan(errors) && count > 0 ? infinity : errors;
+    return {.rmse = std::sqrt(squares / static_cast<double>(count)),
+            .fit_percent = spread > 0 ? 100 * (1 - std::sqrt(squares / spread)) : missing,
+            .samples = count};
+  }
+};
+
+/// `predicted` is in the order of the observed values. Weights only say what is left out.
+[[nodiscard]] inline Score score_prediction(const Measurements& data,
+                                            const Eigen::VectorXd& predicted,
+                                            const Windows& windows) {
+  std::vector<Tally> tallies(data.outputs);
   for (Index series = 0; series < data.outputs * data.parts; ++series) {
+    Tally& tally = tallies[series / data.parts];
     double mean = 0;
-    Index seen = 0;
-    for (Index sample = first; sample < data.samples; ++sample) {
+    tally.count = 0;
+    for (Index sample = 0; sample < data.samples; ++sample) {
       const Index at = data.position(sample, series / data.parts);
-      if (data.weight(at) > 0) {
+      if (data.weight(at) > 0 && windows.scores(sample)) {
         const Index row = at * data.parts + series % data.parts;
         const double change = data.values[row] - mean;
-        mean += change / static_cast<double>(++seen);
-        spread += change * (data.values[row] - mean);
-        errors += (predicted[row] - data.values[row]) * (predicted[row] - data.values[row]);
+        mean += change / static_cast<double>(++tally.count);
+        tally.spread += change * (data.values[row] - mean);
+        tally.errors += (predicted[row] - data.values[row]) * (predicted[row] - data.values[row]);
       }
     }
-    count += seen;
   }
-  require(count > 0, data.label, " has no samples left to score");
-  errors = std::isnan(errors) ? infinity : errors;
-  count /= data.parts;
-  return {.rmse = std::sqrt(errors / static_cast<double>(count)),
-          .fit_percent = spread > 0 ? 100 * (1 - std::sqrt(errors / spread)) : missing,
-          .samples = count};
+  Tally all;
+  for (const Tally& tally : tallies) {
+    all = {all.errors + tally.errors, all.spread + tally.spread, all.count + tally.count};
+  }
+  require(all.count > 0, data.label, " has no samples left to score");
+  Score score = all.score();
+  if (data.outputs > 1) {
+    score.outputs.resize(data.outputs);
+    std::ranges::transform(tallies, score.outputs.begin(), &Tally::score);
+  }
+  return score;
 }
 
 /// Starts a one-experiment problem from an estimate, and frees only what validation may refit.
@@ -71,17 +90,25 @@ GREYFIT_INLINE Score validate_objective(const Objective& whole, Objective beginn
     beginning.set_noise(noise);
   }
   const Measurements& data = whole.measurements(0);
+  const Index horizon = options.horizon != 0 || estimate.horizon == 0
+                            ? options.horizon
+                            : estimate.horizon + options.warmup;
+  require(horizon == 0 || horizon > options.warmup, "a horizon of ", horizon,
+          " samples leaves nothing to score after a warm-up of ", options.warmup);
+  const Windows windows{data.samples, horizon > 0 ? horizon : data.samples, options.warmup};
+  Eigen::VectorXd predicted;
   try {
-    Eigen::VectorXd values = beginning.values();
-    if (!free_indices(beginning.parameters()).empty()) {
-      values =
-          LeastSquares{.tolerance = 1e-6, .check_residuals = false}.estimate(beginning).values();
+    if (horizon == 0 || frees_more_than_state(beginning)) {
+      beginning.set_values(refitted(beginning));
     }
-    return score_prediction(data, whole.prediction(values, 0), options.warmup);
+    predicted = horizon > 0 ? predict_in_windows(whole, beginning, windows)
+                            : whole.prediction(beginning.values(), 0);
   } catch (const EvaluationError&) {
-    return score_prediction(data, Eigen::VectorXd::Constant(std::ssize(data.values), infinity),
-                            options.warmup);
+    predicted.setConstant(std::ssize(data.values), infinity);
   }
+  Score score = score_prediction(data, predicted, windows);
+  score.horizon = horizon;
+  return score;
 }
 
 }  // namespace detail
@@ -89,13 +116,23 @@ GREYFIT_INLINE Score validate_objective(const Objective& whole, Objective beginn
 GREYFIT_INLINE Score pooled(const std::vector<Score>& scores) {
   detail::require(!scores.empty(), "there are no validation scores; give data to validate on");
   Score all{.rmse = 0, .fit_percent = 0};
+  std::vector<std::vector<Score>> by_output(scores.front().outputs.size());
   for (const Score& score : scores) {
-    all.rmse += score.rmse * score.rmse * static_cast<double>(score.samples);
-    all.fit_percent += score.fit_percent * static_cast<double>(score.samples);
-    all.samples += score.samples;
+    if (score.samples > 0) {
+      all.rmse += score.rmse * score.rmse * static_cast<double>(score.samples);
+      all.fit_percent += score.fit_percent * static_cast<double>(score.samples);
+      all.samples += score.samples;
+    }
+    all.horizon = std::max(all.horizon, score.horizon);
+    by_output.resize(std::min(by_output.size(), score.outputs.size()));
+    for (std::size_t output = 0; output < by_output.size(); ++output) {
+      by_output[output].push_back(score.outputs[output]);
+    }
   }
   all.rmse = std::sqrt(all.rmse / static_cast<double>(all.samples));
   all.fit_percent /= static_cast<double>(all.samples);
+  all.outputs.resize(by_output.size());
+  std::ranges::transform(by_output, all.outputs.begin(), pooled);
   return all;
 }
 

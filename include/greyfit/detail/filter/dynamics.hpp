@@ -226,6 +226,8 @@ template <OdeSystem System>
                                                     const std::vector<Index>& variables) {
   require(model.integration().integrator != Integrator::radau,
           "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
+  require(!HasInitialise<System>,
+          "a Kalman filter estimates the initial state itself, and cannot use initialise()");
   if constexpr (SometimesSmooth<System>) {
     if (model.smooth(values)) {
       return std::make_unique<SystemDynamics<System>>(model.system(), values, variables);

@@ -30,8 +30,13 @@ GREYFIT_INLINE Index Course::budget() const {
                                    : base + for_each_sample * (experiment.samples() - 1);
 }
 
-GREYFIT_INLINE double Course::fixed_steps(double width, double density) {
-  return std::max(width * density + 0.5, 1.0);
+GREYFIT_INLINE bool Course::steps_are_open() const {
+  constexpr double most_intervals = 4;  // For each instant; adaptive steps cross long gaps faster.
+  const double duration = time()[time().size() - 1] - time()[0];
+  return integration.steps_per_sample == 0 && integration.max_steps == 0 &&
+         integration.tolerance == Integration{}.tolerance &&
+         integration.integrator == Integrator::automatic && duration > 0 &&
+         duration < most_intervals * static_cast<double>(time().size()) * interval;
 }
 
 GREYFIT_INLINE void Course::run_out_of_steps(double elapsed) const {
@@ -59,10 +64,6 @@ GREYFIT_INLINE Integration Course::checked(const Experiment& experiment,
           "Radau takes adaptive steps only; leave steps_per_sample at 0");
   require_increasing(experiment.axis, experiment.name.empty() ? "the experiment" : experiment.name);
   return options;
-}
-
-GREYFIT_INLINE const Experiment& Course::rows() const {
-  return lead_in_.samples() > 0 ? lead_in_ : experiment;
 }
 
 GREYFIT_INLINE Experiment Course::lead_in() const {

@@ -2,6 +2,7 @@
 /// What the simulations of one experiment share: the instants to pass, the inputs and the budget.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "greyfit/core/experiment.hpp"
@@ -9,6 +10,12 @@
 #include "greyfit/ode/integration.hpp"
 
 namespace greyfit::detail {
+
+/// A part of a Course, from one of its instants to another.
+struct Passage {
+  Index first = 0;
+  Index last = 0;
+};
 
 class Course {
  public:
@@ -23,6 +30,7 @@ class Course {
   /// The instants from the initial state on: lead() of them, and then the samples.
   [[nodiscard]] const Eigen::VectorXd& time() const { return rows().axis; }
   [[nodiscard]] Index lead() const { return time().size() - experiment.samples(); }
+  [[nodiscard]] Passage whole() const { return {0, time().size() - 1}; }
   [[nodiscard]] const Eigen::MatrixXd& input_samples() const { return rows().inputs; }
   [[nodiscard]] const Interpolant& inputs() const { return inputs_; }
   [[nodiscard]] Index input_count() const {
@@ -32,8 +40,13 @@ class Course {
   /// The steps that one simulation may take.
   [[nodiscard]] Index budget() const;
 
+  /// Whether the options leave the steps to a fit, and fixed ones would be within the budget.
+  [[nodiscard]] bool steps_are_open() const;
+
   /// The fixed steps across an interval, where `density` is the steps in a second.
-  [[nodiscard]] static double fixed_steps(double width, double density);
+  [[nodiscard]] static double fixed_steps(double width, double density) {
+    return std::max(width * density + 0.5, 1.0);
+  }
 
   /// @throws EvaluationError if a step from so long after the start has shrunk to nothing.
   void require_progress(double elapsed, double length) const {
@@ -49,7 +62,9 @@ class Course {
  private:
   static Integration checked(const Experiment& experiment, const Integration& options);
 
-  [[nodiscard]] const Experiment& rows() const;
+  [[nodiscard]] const Experiment& rows() const {
+    return lead_in_.samples() > 0 ? lead_in_ : experiment;
+  }
 
   /// The experiment's time and inputs, with instants added at its own pace from the initial time
   /// on. Empty if that is its first sample.

@@ -29,11 +29,10 @@ class InputTrack {
     for (Index input = 0; input < size(); ++input) {
       require<EvaluationError>(std::isfinite(delay(input)[0]), "the delay of input[", input,
                                "] is not finite");
-      Index row = -1;
-      while (knot(input, row + 1) < elapsed) {
-        ++row;
-      }
-      enter(input, row);
+      const double* passed = std::partition_point(
+          time_.data(), time_.data() + time_.size(),
+          [&](double time) { return (time - time_[0]) + delay(input)[0] < elapsed; });
+      enter(input, passed - time_.data() - 1);
     }
   }
 

@@ -45,18 +45,19 @@ class March {
         step_{.start = from.elapsed, .before = from.state},
         length_(from.length > 0 ? from.length : first_step * course.interval),
         next_(from.next),
+        last_(from.last < 0 ? course.whole().last : from.last),
         taken_(from.taken),
         budget_(course.budget()) {}
 
   [[nodiscard]] ErrorScale& scale() { return scale_; }
 
-  /// Steps are implicit from the start if there is no `stepper`.
-  void run(Stepper* stepper, const Emit& emit) {
+  /// Steps are implicit from the start if there is no `stepper`. Returns the last state.
+  [[nodiscard]] Bundle run(Stepper* stepper, const Emit& emit) {
     stepper_ = stepper != nullptr ? stepper : &implicit_;
     flow_.begin(step_.before, step_.start);
     record(step_.start);
     const double density = static_cast<double>(course_.integration.steps_per_sample);
-    for (; next_ < time_.size(); ++next_) {
+    for (; next_ <= last_; ++next_) {
       const double start = step_.start;
       const double end = time_[next_] - time_[0];
       const auto parts = static_cast<Index>(
@@ -69,6 +70,7 @@ class March {
       report(emit);
       watch_.pass(taken_);
     }
+    return step_.before;
   }
 
  private:
@@ -226,6 +228,7 @@ class March {
   Step step_;  ///< Its `rate_before` is empty if it has to be found again.
   double length_;
   Index next_;
+  Index last_;
   Index taken_;
   Index budget_;
   Index events_ = 0;
@@ -252,24 +255,24 @@ GREYFIT_INLINE bool is_stiff(const Equations& equations, const Course& course,
   return held_back(flow, step, scale_for(flow, course, from), from.length);
 }
 
-GREYFIT_INLINE void march_implicitly(const Equations& equations, const Course& course,
-                                     const Departure& from, const Emit& emit) {
+GREYFIT_INLINE Bundle march_implicitly(const Equations& equations, const Course& course,
+                                       const Departure& from, const Emit& emit) {
   Flow flow(equations, course, from.elapsed);
-  March(flow, course, from, nullptr).run(nullptr, emit);
+  return March(flow, course, from, nullptr).run(nullptr, emit);
 }
 
-GREYFIT_INLINE void march(const Equations& equations, const Course& course, const Departure& from,
-                          const Emit& emit, Trace* trace) {
+GREYFIT_INLINE Bundle march(const Equations& equations, const Course& course, const Departure& from,
+                            const Emit& emit, Trace* trace) {
   const auto run = [&](Flow&& flow) {
     March simulation(flow, course, from, trace);
     DormandPrince stepper(flow, simulation.scale());
-    simulation.run(course.integration.integrator == Integrator::radau ? nullptr : &stepper, emit);
+    return simulation.run(course.integration.integrator == Integrator::radau ? nullptr : &stepper,
+                          emit);
   };
   if (equations.shape.events > 0 || !equations.lower.empty()) {
-    run(Switching(equations, course));
-  } else {
-    run(Flow(equations, course, 0));
+    return run(Switching(equations, course, from.elapsed));
   }
+  return run(Flow(equations, course, from.elapsed));
 }
 
 }  // namespace greyfit::detail::hybrid

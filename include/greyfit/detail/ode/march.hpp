@@ -21,6 +21,7 @@ struct Departure {
   double length = 0;                    ///< s, of the next step; 0 at the start.
   Index next = 0;                       ///< The first instant of the Course yet to be reported.
   Index taken = 0;                      ///< Steps, out of the budget.
+  Index last = -1;                      ///< The instant at which to stop; -1 for the Course's last.
 };
 
 using Emit = std::function<void(Index sample, const Bundle& outputs)>;
@@ -37,15 +38,17 @@ struct Trace {
 [[nodiscard]] bool is_stiff(const Equations& equations, const Course& course,
                             const Departure& from);
 
-/// Takes a smooth system to the end with implicit steps. Being apart from march(), it spares such a
-/// system the compilation of events. @throws EvaluationError as Simulation::run() does.
-void march_implicitly(const Equations& equations, const Course& course, const Departure& from,
-                      const Emit& emit);
+/// Takes a smooth system on with implicit steps, and returns its last state. Being apart from
+/// march(), it spares such a system the compilation of events.
+/// @throws EvaluationError as Simulation::run() does.
+Bundle march_implicitly(const Equations& equations, const Course& course, const Departure& from,
+                        const Emit& emit);
 
-/// Simulates any system from its initial state, and fills `trace` unless that is null.
+/// Simulates any system from one of the Course's instants, and returns its last state. It fills
+/// `trace` unless that is null.
 /// @throws EvaluationError as Simulation::run() does, and if an event chatters.
-void march(const Equations& equations, const Course& course, const Departure& from,
-           const Emit& emit, Trace* trace = nullptr);
+Bundle march(const Equations& equations, const Course& course, const Departure& from,
+             const Emit& emit, Trace* trace = nullptr);
 
 }  // namespace greyfit::detail::hybrid
 

@@ -54,14 +54,26 @@ class Simulation {
 
   /// `values` holds the system's parameters and then the initial state.
   Simulation(const System& system, const Course& course, std::span<const Scalar> values)
+      : Simulation(system, course, values, course.whole(), 0) {}
+
+  /// The state in `values` is that at the start of the passage. See Sweep for `steps`.
+  Simulation(const System& system, const Course& course, std::span<const Scalar> values,
+             const Passage& passage, Index steps)
       : parameters_(Types::hold(values.first(values.size() - System::states))),
         system_(system),
         course_(course),
         time_(course.time()),
+        passage_(passage),
+        steps_(steps > 0 ? steps : course.integration.steps_per_sample),
         input_count_(course.input_count()),
         pieces_(course.inputs().pieces()),
         cubics_(input_count_ * pieces_) {
     std::ranges::copy(values.last(System::states), initial_.begin());
+    if constexpr (HasInitialise<System>) {
+      if (passage.first == 0) {
+        system.initialise(parameters_, initial_);
+      }
+    }
     if constexpr (Hybrid<System> && Number<Scalar>) {
       std::vector<double> plain(values.size());
       std::ranges::transform(values, plain.begin(), value_of<Scalar>);
@@ -69,14 +81,18 @@ class Simulation {
     }
   }
 
-  /// Calls `emit(sample, outputs)` for each sample in turn. `variables` is for StepControl.
-  /// @throws EvaluationError if the solution blows up or the steps run out.
-  void run(const std::invocable<Index, const Outputs&> auto& emit,
-           std::span<const double> variables = {}) {
-    hybrid::Departure departure{.variables = variables};
+  /// Calls `emit(sample, outputs)` for each sample in turn, and returns the last state. `variables`
+  /// is for StepControl. @throws EvaluationError if the solution blows up or the steps run out.
+  State run(const std::invocable<Index, const Outputs&> auto& emit,
+            std::span<const double> variables = {}) {
+    hybrid::Departure departure{.variables = variables,
+                                .elapsed = time_[passage_.first] - time_[0],
+                                .next = passage_.first,
+                                .last = passage_.last};
+    State end = initial_;
     if constexpr (SometimesSmooth<System>) {
-      if (starts_here() && run_smooth(emit, departure)) {
-        return;
+      if (starts_here() && run_smooth(emit, departure, end)) {
+        return end;
       }
     }
     if constexpr (Number<Scalar>) {
@@ -89,11 +105,13 @@ class Simulation {
         hybrid::to_bundle<Scalar>(initial_, departure.state);
       }
       if (smooth_) {
-        hybrid::march_implicitly(equations(), course_, departure, unpack);
+        hybrid::from_bundle<Scalar>(
+            hybrid::march_implicitly(equations(), course_, departure, unpack), end);
       } else if constexpr (Hybrid<System>) {
-        hybrid::march(equations(), course_, departure, unpack);
+        hybrid::from_bundle<Scalar>(hybrid::march(equations(), course_, departure, unpack), end);
       }
     }
+    return end;
   }
 
   /// Whether the simulation begins with explicit steps of this class.
@@ -112,17 +130,18 @@ class Simulation {
   /// system proves stiff, returns false and moves the `departure` to where it has got.
   [[nodiscard]] bool run_adaptive(const std::function<void(const DenseStep<State>&)>& accept,
                                   hybrid::Departure& departure) {
-    const Index last = time_.size() - 1;
-
+    const auto [begin, last] = passage_;
     Stride stride{.control = {initial_, course_.integration.tolerance, departure.variables},
                   .length = first_step * course_.interval,
                   .budget = course_.budget(),
-                  .departure = departure};
+                  .departure = departure,
+                  .next = begin};
     stride.step.after = initial_;
-    enter(0, input_count_ > 0 ? std::min<Index>(1, last) : last);
+    enter(begin, input_count_ > 0 ? std::min(begin + 1, last) : last);
+    stride.step.start = stride.step.end = start_;
     accept(stride.step);
     // Inputs are not smooth across their samples, so with inputs no step straddles one.
-    for (Index first = 0; first < last; first = input_count_ > 0 ? first + 1 : last) {
+    for (Index first = begin; first < last; first = input_count_ > 0 ? first + 1 : last) {
       if (!cross(first, input_count_ > 0 ? first + 1 : last, stride, accept)) {
         return false;
       }
@@ -147,23 +166,26 @@ class Simulation {
     return hybrid::SystemEquations<System, Scalar>(system_, parameters_, input_count_);
   }
 
-  /// As run(), but returns what run_adaptive() does.
+  /// As run(), but sets `end`, and returns what run_adaptive() does.
   [[nodiscard]] bool run_smooth(const std::invocable<Index, const Outputs&> auto& emit,
-                                hybrid::Departure& departure) {
-    if (course_.integration.steps_per_sample > 0) {
-      run_fixed(emit);
+                                hybrid::Departure& departure, State& end) {
+    if (steps_ > 0) {
+      end = run_fixed(emit);
       return true;
     }
     const Index lead = course_.lead();
-    Index sample = lead;
+    Index sample = std::max(lead, passage_.first);
     const auto emit_up_to = [&](const DenseStep<State>& step) {
-      for (; sample < time_.size() && time_[sample] - time_[0] <= step.end; ++sample) {
+      for (; sample <= passage_.last && time_[sample] - time_[0] <= step.end; ++sample) {
         // A held input takes its new value at the sample, and an output may depend on it.
         if (input_count_ > 0) {
           enter(sample, std::min(sample + 1, time_.size() - 1));
         }
         const double elapsed = time_[sample] - time_[0];
         emit(sample - lead, outputs_at(step.at(elapsed), elapsed));
+      }
+      if (sample > passage_.last) {
+        end = step.after;
       }
     };
     return run_adaptive(emit_up_to, departure);
@@ -208,19 +230,19 @@ class Simulation {
     return outputs;
   }
 
-  [[gnu::flatten]] void run_fixed(const std::invocable<Index, const Outputs&> auto& emit) {
+  [[nodiscard, gnu::flatten]] State run_fixed(
+      const std::invocable<Index, const Outputs&> auto& emit) {
     const Index last = time_.size() - 1;
-    const double density =
-        static_cast<double>(course_.integration.steps_per_sample) / course_.interval;
+    const double density = static_cast<double>(steps_) / course_.interval;
     const Index lead = course_.lead();
     State state = initial_;
-    for (Index sample = 0;; ++sample) {
+    for (Index sample = passage_.first;; ++sample) {
       enter(sample, std::min(sample + 1, last));
       if (sample >= lead) {
         emit(sample - lead, outputs_at(state, start_));
       }
-      if (sample == last) {
-        return;
+      if (sample == passage_.last) {
+        return state;
       }
       const double width = time_[sample + 1] - time_[sample];
       const auto steps = static_cast<Index>(Course::fixed_steps(width, density));
@@ -341,6 +363,8 @@ class Simulation {
   const System& system_;
   const Course& course_;
   const Eigen::VectorXd& time_;
+  Passage passage_;
+  Index steps_;  ///< To a sample; 0 for adaptive ones.
   Index input_count_;
   Index pieces_;
   std::vector<Cubic> cubics_;

@@ -17,6 +17,8 @@
 
 namespace greyfit::detail {
 
+class Simulator;
+
 class Evaluator {
  public:
   Evaluator() = default;
@@ -40,10 +42,20 @@ class Evaluator {
 
   /// The same model on the first part of each experiment; null unless it is causal.
   [[nodiscard]] virtual std::shared_ptr<const Evaluator> head(double fraction) const = 0;
+
+  /// Null unless the model offers one. It must not outlive this.
+  [[nodiscard]] virtual std::shared_ptr<const Simulator> simulator(Index /*experiment*/) const {
+    return nullptr;
+  }
 };
 
 template <typename M>
 concept Causal = M::causal;
+
+template <typename M>
+concept Simulated = Causal<M> && requires(const M& model, const Experiment& experiment) {
+  { model.simulator(experiment) } -> std::same_as<std::shared_ptr<const Simulator>>;
+};
 
 /// Whether the samples lie at different places along the axis.
 [[nodiscard]] inline bool runs_along(const Eigen::VectorXd& axis) {
@@ -116,6 +128,15 @@ class ModelEvaluator final : public Evaluator {
         heads.push_back(experiment.segment(0, std::min(experiment.samples(), count + 2)));
       }
       return std::make_shared<ModelEvaluator>(model_, std::move(heads));
+    } else {
+      return nullptr;
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const Simulator> simulator(
+      [[maybe_unused]] Index experiment) const override {
+    if constexpr (Simulated<M>) {
+      return prepared_[experiment].simulator(experiments_[experiment]);
     } else {
       return nullptr;
     }

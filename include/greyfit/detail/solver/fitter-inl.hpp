@@ -54,6 +54,7 @@ GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& set
   options_.rank_tolerance = rank_tolerance(objective);
   options_.degrees_of_freedom = objective.observations().sum() - static_cast<double>(free_.size());
   options_.go_on = settings.go_on;
+  options_.foresight = settings.foresight && settings.linear.empty();
   Eigen::VectorXd linear = Eigen::VectorXd::Zero(std::ssize(objective.parameters()));
   for (const Index i : settings.linear) {
     linear[i] = objective.parameters()[i].log_scale ? 0 : 1;

@@ -26,7 +26,8 @@ struct FitSettings {
   std::vector<Index> linear{};  ///< Positions of the parameters to project out.
   AnyExecutor executor{};
   std::function<bool()> go_on{};
-  BlockSource blocks{};  ///< In place of one unbroken pass over each experiment.
+  BlockSource blocks{};    ///< In place of one unbroken pass over each experiment.
+  bool foresight = false;  ///< See TrustRegionOptions.
 };
 
 struct Fit {

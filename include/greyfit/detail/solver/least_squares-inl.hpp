@@ -7,6 +7,8 @@
 
 #include "greyfit/detail/assess/assessment.hpp"
 #include "greyfit/detail/assess/unequal_noise.hpp"
+#include "greyfit/detail/shooting/accuracy.hpp"
+#include "greyfit/detail/shooting/segment_search.hpp"
 #include "greyfit/detail/solver/hidden_jump.hpp"
 #include "greyfit/detail/solver/search.hpp"
 #include "greyfit/estimate/least_squares.hpp"
@@ -15,53 +17,58 @@ namespace greyfit {
 namespace detail {
 
 /// Goes on from a fit with each experiment weighed by its own noise, if they differ in that.
-/// Returns the problem to which the fit then belongs.
-[[nodiscard]] inline Objective weigh_experiments(Objective objective, FitSettings settings,
-                                                 Fit& fit) {
+inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) {
   constexpr int rounds = 3;  // The weights need to be right to a few percent only.
 
+  Objective& objective = shooter.objective();
   if (objective.experiment_count() == 1 || objective.noise().size() > 0 ||
       objective.noise_factors().size() > 0 || unexplained(objective, fit) < exact_fit) {
-    return objective;
+    return;
   }
   const Index budget = settings.max_iterations;
   for (int round = 0; round < rounds && fit.outcome == Outcome::converged; ++round) {
+    const Eigen::MatrixXd before = objective.noise_factors();
     const Eigen::MatrixXd factors = unequal_noise(objective, fit.model.residuals);
-    if (factors.size() == 0 || (round > 0 && factors.isApprox(objective.noise_factors(), 0.01))) {
-      break;
+    if (factors.size() == 0 || (round > 0 && factors.isApprox(before, 0.01))) {
+      return;
     }
-    Objective weighed = objective;
-    weighed.set_noise_factors(factors);
+    objective.set_noise_factors(factors);
     settings.max_iterations = budget - fit.iterations;
-    std::optional<Fit> better = try_descent(weighed, settings, fit.values);
+    std::optional<Fit> better = try_shooting(shooter, settings, fit.values);
     if (!better || better->outcome != Outcome::converged) {
-      break;
+      objective.set_noise_factors(before);
+      shooter.pin(fit, settings);
+      return;
     }
     better->iterations += fit.iterations;
     fit = std::move(*better);
-    objective = std::move(weighed);
   }
-  return objective;
 }
 
 /// Goes on from the fit of a simulation by finite differences, if its own derivatives miss a jump.
-/// Returns the names of the parameters that showed this; `objective` then takes differences.
-[[nodiscard]] inline std::string mend_hidden_jump(Objective& objective, FitSettings settings,
+/// Returns the names of the parameters that showed this.
+[[nodiscard]] inline std::string mend_hidden_jump(Shooter& shooter, FitSettings settings,
                                                   Fit& fit) {
+  const Objective& objective = shooter.objective();
   if (!objective.causal() || !objective.exact_derivatives() || settings.max_iterations == 0 ||
-      fit.outcome == Outcome::cancelled) {
+      fit.outcome == Outcome::cancelled || shooter.segmented()) {
     return {};
   }
   std::string names = JumpCheck(objective, fit, settings.loss).suspects();
   if (!names.empty()) {
     const Index spent = fit.iterations;
-    objective.use_differences();
+    Objective differenced = shooter.plain();
+    differenced.use_differences();
+    shooter = Shooter(differenced);
     settings.max_iterations = std::max<Index>(0, settings.max_iterations - spent);
-    fit = local_search(objective, settings, fit.values);
+    fit = local_search(shooter, settings, fit.values);
     fit.iterations += spent;
   }
   return names;
 }
+
+/// In sds: where the fit of a simulation stops, unless its tolerance is set.
+inline constexpr double simulation_precision = 0.03;
 
 GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
                                           std::vector<Index> linear, std::string method) {
@@ -75,23 +82,29 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
 
   const bool several = options.starts > 1;
   Monitor monitor(options.progress, method, several ? options.starts : options.max_iterations);
-  const FitSettings settings{.tolerance = options.tolerance,
-                             .precision = std::max(FitSettings{}.precision, options.tolerance),
+  Shooter shooter(objective);
+  const bool to_noise = options.tolerance == LeastSquares{}.tolerance && !shooter.relays().empty();
+  const double tolerance = to_noise ? simulation_precision : options.tolerance;
+  const FitSettings settings{.tolerance = tolerance,
+                             .precision = std::max(FitSettings{}.precision, tolerance),
                              .max_iterations = options.max_iterations,
                              .loss = options.loss,
                              .linear = std::move(linear),
                              .executor = options.executor,
-                             .go_on = shared_decision(monitor, options.executor)};
-  Fit fit = several ? multi_start(objective, settings, options.starts, options.seed, monitor)
-                    : local_search(objective, settings, objective.values());
-  Objective fitted = objective;
+                             .go_on = shared_decision(monitor, options.executor),
+                             .foresight = to_noise};
+  Fit fit = several ? multi_start(shooter, settings, options.starts, options.seed, monitor)
+                    : search_to_noise(shooter, settings, objective.values());
   const std::string jumping =
-      options.check_residuals ? mend_hidden_jump(fitted, settings, fit) : "";
+      options.check_residuals ? mend_hidden_jump(shooter, settings, fit) : "";
   if (options.noise_per_experiment) {
-    fitted = weigh_experiments(fitted, settings, fit);
+    weigh_experiments(shooter, settings, fit);
   }
-  Estimate estimate = Assessment(fitted, fit, options.loss, options.executor)
+  Estimate estimate = Assessment(shooter.objective(), fit, options.loss, options.executor)
                           .estimate(std::move(method), options.check_residuals);
+  if (shooter.segmented()) {
+    tell_of_segments(estimate, shooter, fit);
+  }
   if (!jumping.empty()) {
     estimate.warnings.push_back(
         {"hidden_jump", concat("the derivatives by ", jumping,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -10,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/shooting/accuracy.hpp"
+#include "greyfit/detail/shooting/segment_search.hpp"
 #include "greyfit/detail/solver/search.hpp"
 
 namespace greyfit::detail {
@@ -21,14 +24,20 @@ GREYFIT_INLINE std::function<bool()> shared_decision(Monitor& monitor,
   };
 }
 
-GREYFIT_INLINE std::optional<Fit> try_descent(const Objective& objective,
-                                              const FitSettings& settings,
-                                              const Eigen::VectorXd& start) {
+GREYFIT_INLINE std::optional<Fit> try_shooting(Shooter& shooter, const FitSettings& settings,
+                                               const Eigen::VectorXd& start) {
   try {
-    return Fitter(objective, settings).descend(start);
+    return shooter.descend(settings, start);
   } catch (const EvaluationError&) {
     return std::nullopt;
   }
+}
+
+GREYFIT_INLINE std::optional<Fit> try_descent(const Objective& objective,
+                                              const FitSettings& settings,
+                                              const Eigen::VectorXd& start) {
+  Shooter shooter(objective);
+  return try_shooting(shooter, settings, start);
 }
 
 GREYFIT_INLINE double unexplained(const Objective& objective, const Fit& fit) {
@@ -46,33 +55,51 @@ GREYFIT_INLINE bool same_minimum(double merit, double other) {
   return std::abs(merit - other) <= alike * std::abs(merit);
 }
 
+GREYFIT_INLINE double head_share(const Objective& objective) {
+  constexpr double samples_for_each_unknown = 50;  // Enough to come near the final values.
+  constexpr Interval worthwhile{1.0 / 8, 0.2};     // Of the record: less saves little more.
+  const double needed = samples_for_each_unknown *
+                        static_cast<double>(objective.free_parameters().size()) /
+                        objective.observations().sum();
+  return needed > worthwhile.upper ? 0 : std::max(worthwhile.lower, needed);
+}
+
+GREYFIT_INLINE FitSettings roughly(FitSettings settings, Index most) {
+  settings.tolerance = settings.precision = 1;
+  settings.max_iterations = std::min(settings.max_iterations, most);
+  return settings;
+}
+
 /// Over many cycles, a simulation at a wrong frequency drifts in and out of phase, and the cost has
 /// a minimum at every beat. Over less than a cycle it has one. So if a descent ends badly, this
-/// fits the beginning of each record, and then ever more of it. All its descents together take no
-/// more than the settings' iterations.
+/// fits the beginning of each record, and then ever more of it. Where that does not serve, as in
+/// chaos, it cuts the records into segments. All its descents together take no more than the
+/// settings' iterations.
 class WindowSearch {
  public:
   static constexpr Index window_iterations = 20;  ///< A window need only lead on to the next.
 
-  WindowSearch(const Objective& objective, const FitSettings& settings, Eigen::VectorXd start)
-      : objective_(objective),
+  WindowSearch(Shooter& shooter, const FitSettings& settings, Eigen::VectorXd start)
+      : shooter_(shooter),
+        objective_(shooter.objective()),
         settings_(settings),
         start_(std::move(start)),
-        share_for_each_unknown_(static_cast<double>(objective.free_parameters().size()) /
-                                objective.observations().sum()) {}
+        share_for_each_unknown_(static_cast<double>(objective_.free_parameters().size()) /
+                                objective_.observations().sum()) {}
 
   [[nodiscard]] Fit run() && {
     std::optional<Fit> best = head_start();
     if (!best) {
-      best = descend(start_, std::min(patience, left() / 2));
+      best = first_descent();
       try_windows(best);
     }
     if (!best || (best->outcome == Outcome::out_of_iterations && left() > 0 && !cancelled_)) {
       FitSettings rest = settings_;
       rest.max_iterations = left();
-      best = Fitter(objective_, rest).descend(best ? best->values : start_);
+      best = shooter_.descend(rest, best ? best->values : start_);
       spent_ += best->iterations;
     }
+    shooter_.pin(*best, settings_);
     best->iterations = spent_;
     best->outcome = cancelled_ ? Outcome::cancelled : best->outcome;
     return std::move(*best);
@@ -94,31 +121,36 @@ class WindowSearch {
   [[nodiscard]] std::optional<Fit> descend(const Eigen::VectorXd& from, Index most) {
     FitSettings brief = settings_;
     brief.max_iterations = std::min(most, left());
-    return counted(try_descent(objective_, brief, from));
+    return counted(try_shooting(shooter_, brief, from));
   }
 
-  /// Stops within an sd of the window's minimum.
-  [[nodiscard]] std::optional<Fit> descend_roughly(const Objective& window,
-                                                   const Eigen::VectorXd& from, Index most) {
-    FitSettings rough = settings_;
-    rough.tolerance = rough.precision = 1;
-    rough.max_iterations = std::min(most, left() / 4);
-    return counted(try_descent(window, rough, from));
+  /// Gives up early in chaos, where every step is tiny.
+  [[nodiscard]] std::optional<Fit> first_descent() {
+    constexpr Index probation = 15;  // Most descents are over by then.
+    const Index most = std::min(patience, left() / 2);
+    std::optional<Fit> fit =
+        descend(start_, shooter_.relays().empty() ? most : std::min(probation, most));
+    if (fit && fit->outcome == Outcome::out_of_iterations && fit->iterations < most &&
+        !is_explosive(objective_, *fit)) {
+      fit = descend(fit->values, most - fit->iterations);
+    }
+    return fit;
   }
 
-  /// The first iterations from a rough start need little data, so on a long record they are made
-  /// on its beginning. Returns nothing if the start is good already, or that does not settle it.
+  [[nodiscard]] std::optional<Fit> descend_roughly(Shooter window, const Eigen::VectorXd& from,
+                                                   Index most) {
+    return counted(try_shooting(window, roughly(settings_, std::min(most, left() / 4)), from));
+  }
+
+  /// Returns nothing if the start is good already, or the beginning does not settle it.
   [[nodiscard]] std::optional<Fit> head_start() {
-    constexpr double samples_for_each_unknown = 50;  // Enough to come near the final values.
-    constexpr Interval worthwhile{1.0 / 8, 0.2};     // Of the record: less saves little more.
     constexpr double clear_gain = 0.25;  // Of the first cost; otherwise the start was good.
-    const double fraction =
-        std::max(worthwhile.lower, samples_for_each_unknown * share_for_each_unknown_);
-    if (fraction > worthwhile.upper) {
+    const double fraction = head_share(objective_);
+    if (fraction == 0) {
       return std::nullopt;
     }
     std::optional<Fit> fit =
-        descend_roughly(objective_.head(fraction), start_, window_iterations / 2);
+        descend_roughly(shooter_.head(fraction), start_, window_iterations / 2);
     if (!fit || fit->outcome != Outcome::converged ||
         fit->model.cost > clear_gain * fit->first_cost) {
       return std::nullopt;
@@ -133,9 +165,9 @@ class WindowSearch {
   [[nodiscard]] std::optional<Fit> grow_window(double first_fraction) {
     Eigen::VectorXd values = start_;
     for (int doublings = 0; std::ldexp(first_fraction, doublings) < 1 && !cancelled_; ++doublings) {
-      const Objective window = objective_.head(std::ldexp(first_fraction, doublings));
+      const Shooter window = shooter_.head(std::ldexp(first_fraction, doublings));
       // A short window may leave weak parameters so wild that the start itself is better.
-      if (window.log_density(start_) > window.log_density(values)) {
+      if (window.objective().log_density(start_) > window.objective().log_density(values)) {
         values = start_;
       }
       if (const std::optional<Fit> fit = descend_roughly(window, values, window_iterations)) {
@@ -145,13 +177,53 @@ class WindowSearch {
     return descend(values, patience);
   }
 
+  /// Returns whether that ends the search: the segments stand, or have led to a fair fit.
+  [[nodiscard]] bool try_segments(std::optional<Fit>& best) {
+    constexpr double clearly_more = 1.5;  // Of the variance that is left unexplained.
+    FitSettings half = settings_;
+    half.max_iterations = left() / 2;
+    std::optional<SegmentedFit> cut = search_in_segments(shooter_, half, start_, spent_);
+    cancelled_ = cut && cut->fit.outcome == Outcome::cancelled;
+    if (!cut || cancelled_) {
+      return cancelled_;
+    }
+    if (cut->growth < hopeless_growth) {
+      std::optional<Fit> unbroken = descend(cut->fit.values, patience);
+      if (unbroken && (!best || unbroken->merit < best->merit)) {
+        best = std::move(unbroken);
+      }
+    }
+    const bool fair = best && best->outcome == Outcome::converged;
+    if (cut->growth > chaotic_growth &&
+        !fits_badly(cut->shooter.objective(), cut->fit, fair_misfit) &&
+        !(fair &&
+          unexplained(objective_, *best) < clearly_more * unexplained(objective_, cut->fit))) {
+      shooter_ = std::move(cut->shooter);
+      best = std::move(cut->fit);
+      return true;
+    }
+    return fair && !fits_badly(objective_, *best, fair_misfit);
+  }
+
   /// Starts from ever shorter windows, until the fit is good or two searches agree on a fair one.
+  /// Segments come first if the fit is explosive, and else after one window if it is still lost.
   void try_windows(std::optional<Fit>& best) {
-    constexpr double fair_misfit = 0.25;  // Of the variance; a wrong beat leaves far more.
     const double shortest = 2 * share_for_each_unknown_;
-    for (const double fraction : {1.0 / 16, 1.0 / 128, 1.0 / 1024}) {
-      if (cancelled_ || left() < window_iterations || 8 * fraction <= shortest ||
-          (best && !fits_badly(objective_, *best))) {
+    const std::array fractions{1.0 / 16, 1.0 / 128, 1.0 / 1024};
+    bool cut = false;
+    for (const double fraction : fractions) {
+      if (cancelled_ || left() < window_iterations || (best && !fits_badly(objective_, *best))) {
+        return;
+      }
+      const bool lost = !best || unexplained(objective_, *best) > fair_misfit;
+      if (!cut &&
+          ((best && is_explosive(objective_, *best)) || (lost && fraction < fractions[0]))) {
+        cut = true;
+        if (try_segments(best)) {
+          return;
+        }
+      }
+      if (8 * fraction <= shortest) {
         return;
       }
       std::optional<Fit> grown = grow_window(std::max(fraction, shortest));
@@ -166,7 +238,8 @@ class WindowSearch {
     }
   }
 
-  const Objective& objective_;
+  Shooter& shooter_;
+  const Objective& objective_;  ///< The shooter's.
   const FitSettings& settings_;
   Eigen::VectorXd start_;
   double share_for_each_unknown_;  ///< The share of the record that has an observation for each.
@@ -174,12 +247,18 @@ class WindowSearch {
   bool cancelled_ = false;
 };
 
+GREYFIT_INLINE Fit local_search(Shooter& shooter, const FitSettings& settings,
+                                const Eigen::VectorXd& start) {
+  if (!shooter.objective().causal() || settings.max_iterations < WindowSearch::window_iterations) {
+    return shooter.descend(settings, start);
+  }
+  return WindowSearch(shooter, settings, start).run();
+}
+
 GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& settings,
                                 const Eigen::VectorXd& start) {
-  if (!objective.causal() || settings.max_iterations < WindowSearch::window_iterations) {
-    return Fitter(objective, settings).descend(start);
-  }
-  return WindowSearch(objective, settings, start).run();
+  Shooter shooter(objective);
+  return local_search(shooter, settings, start);
 }
 
 /// From the prior if it is normal or log-normal; else between the bounds if there are two,
@@ -207,8 +286,9 @@ GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& s
   return std::clamp(value, parameter.lower, parameter.upper);
 }
 
-GREYFIT_INLINE Fit multi_start(const Objective& objective, const FitSettings& settings,
-                               Index starts, std::uint64_t seed, Monitor& monitor) {
+GREYFIT_INLINE Fit multi_start(Shooter& shooter, const FitSettings& settings, Index starts,
+                               std::uint64_t seed, Monitor& monitor) {
+  const Objective objective = shooter.plain();
   FitSettings alone = settings;
   alone.executor = {};
   alone.go_on = [&] { return !monitor.cancelled(); };
@@ -222,7 +302,8 @@ GREYFIT_INLINE Fit multi_start(const Objective& objective, const FitSettings& se
     fit.outcome = Outcome::cancelled;
     if (start == 0 || !monitor.cancelled()) {
       try {
-        fit = local_search(objective, alone, values);
+        Shooter own(objective);
+        fit = search_to_noise(own, alone, values);
         fit.model = {};  // Too large to keep for every start.
       } catch (const EvaluationError&) {
         fit.outcome = Outcome::stalled;
@@ -236,7 +317,7 @@ GREYFIT_INLINE Fit multi_start(const Objective& objective, const FitSettings& se
   alone.go_on = [&] { return !cancelled; };
   alone.max_iterations -= best.iterations;
   Fit result =
-      Fitter(objective, alone).descend(best.merit < infinity ? best.values : objective.values());
+      search_to_noise(shooter, alone, best.merit < infinity ? best.values : objective.values());
   result.iterations += best.iterations;
   result.outcome = cancelled ? Outcome::cancelled : result.outcome;
   return result;

@@ -1,5 +1,5 @@
 /// @file
-/// Ways out of a local minimum: growing windows and random starts.
+/// Ways out of a local minimum: growing windows, multiple shooting and random starts.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 #include "greyfit/core/progress.hpp"
 #include "greyfit/detail/assess/correlated_noise.hpp"
-#include "greyfit/detail/solver/fitter.hpp"
+#include "greyfit/detail/shooting/shooter.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail {
@@ -17,6 +17,11 @@ namespace greyfit::detail {
 /// processes get the same answer. Both must outlive the function.
 [[nodiscard]] std::function<bool()> shared_decision(Monitor& monitor, const AnyExecutor& executor);
 
+/// Nothing if the model fails at the start.
+[[nodiscard]] std::optional<Fit> try_shooting(Shooter& shooter, const FitSettings& settings,
+                                              const Eigen::VectorXd& start);
+
+/// The same for a problem as it is.
 [[nodiscard]] std::optional<Fit> try_descent(const Objective& objective,
                                              const FitSettings& settings,
                                              const Eigen::VectorXd& start);
@@ -26,6 +31,9 @@ namespace greyfit::detail {
 
 /// A fit that explains all but this share of the variance, 3% of the RMS, is in the right valley.
 inline constexpr double slight_misfit = 1e-3;
+
+/// Of the variance: a fit at a wrong beat, or one that has lost a chaotic motion, leaves far more.
+inline constexpr double fair_misfit = 0.25;
 
 /// Residuals below this share of the variance are rounding and integration error, not noise.
 inline constexpr double exact_fit = 1e-14;
@@ -38,13 +46,26 @@ inline constexpr double exact_fit = 1e-14;
 /// Two searches that end at the same cost by different ways have likely found the best there is.
 [[nodiscard]] bool same_minimum(double merit, double other);
 
-/// Descends from `start`, and tries growing windows if a causal model then fits badly.
-/// @throws EvaluationError if the model fails at the start and no window helps.
+/// The first iterations from a rough start need little data, so on a long record they are made on
+/// its beginning. This is the share of each record for that, or 0 if it would not pay.
+[[nodiscard]] double head_share(const Objective& objective);
+
+/// Stops within an sd of the minimum, or after `most` iterations.
+[[nodiscard]] FitSettings roughly(FitSettings settings, Index most);
+
+/// Descends from `start`, and tries growing windows and multiple shooting if a causal model then
+/// fits badly. `shooter` becomes the one that the fit belongs to.
+/// @throws EvaluationError if the model fails at the start and neither helps.
+[[nodiscard]] Fit local_search(Shooter& shooter, const FitSettings& settings,
+                               const Eigen::VectorXd& start);
+
+/// The same for a problem as it is.
 [[nodiscard]] Fit local_search(const Objective& objective, const FitSettings& settings,
                                const Eigen::VectorXd& start);
 
-/// The best of the given start and `starts - 1` random ones, shared out over the executor.
-[[nodiscard]] Fit multi_start(const Objective& objective, const FitSettings& settings, Index starts,
+/// search_to_noise() from the best of the given start and `starts - 1` random ones, which are
+/// shared out over the executor.
+[[nodiscard]] Fit multi_start(Shooter& shooter, const FitSettings& settings, Index starts,
                               std::uint64_t seed, Monitor& monitor);
 
 }  // namespace greyfit::detail

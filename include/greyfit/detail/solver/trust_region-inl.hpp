@@ -22,6 +22,9 @@ GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
   survey();
   while (!finished()) {
     ++state_.iterations;
+    if (options_.foresight && arrive()) {
+      break;
+    }
     try_step(linearise);
   }
   return std::move(state_);
@@ -272,6 +275,24 @@ GREYFIT_INLINE void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel m
   survey();
 }
 
+GREYFIT_INLINE bool TrustRegion::arrive() {
+  constexpr double longest = 0.25;  // In sds: the residuals then stay as good as unchanged.
+  if (!within(longest, 0) ||
+      !(reach_ * reach_ < options_.precision * noise() * trusted_reach_ / 2)) {
+    return false;
+  }
+  Eigen::VectorXd target = propose();
+  const Eigen::VectorXd step = step_between(state_.point, target);
+  if (scaled_length(step) > trusted_length_) {
+    return false;
+  }
+  state_.model.cost -= gain_of(step, state_.model.factor);
+  state_.model.factor = state_.model.factor.after(step);
+  state_.point = std::move(target);
+  state_.outcome = Outcome::converged;
+  return true;
+}
+
 GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   Eigen::VectorXd target = propose();
   const Eigen::VectorXd step = step_between(state_.point, target);
@@ -298,6 +319,8 @@ GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   } else if (quality > good_quality) {
     radius_ = std::max(radius_, (std::abs(quality - 1) < linear_departure ? 10 : 2) * length);
   }
+  trusted_reach_ = std::abs(quality - 1) < trusted_departure && !limited ? reach_ : 0;
+  trusted_length_ = length;
   if (quality > least_quality) {
     accept(std::move(target), std::move(*trial));
   } else if (late()) {

@@ -41,6 +41,7 @@ struct TrustRegionOptions {
   bool linear = false;          ///< The quadratic model is exact, so the first step is not limited.
   bool relative_start = false;  ///< The first steps may change each parameter by a like share.
   std::function<bool()> go_on{};
+  bool foresight = false;  ///< A last step that is sure to arrive is taken without another pass.
   std::vector<bool> logarithmic{};  ///< Of each parameter, or empty. Ignored if `linear`.
 };
 
@@ -68,7 +69,8 @@ class TrustRegion {
       0.25;  ///< Below it the radius shrinks, as in More's method.
   static constexpr double good_quality = 0.75;      ///< Above it the radius grows, likewise.
   static constexpr double linear_departure = 1e-3;  ///< So near to 1, the model holds much further.
-  static constexpr double correction_share = 0.1;   ///< Of a step: more would be another step.
+  static constexpr double trusted_departure = 0.05;  ///< So near, it holds for a shorter step.
+  static constexpr double correction_share = 0.1;    ///< Of a step: more would be another step.
   static constexpr double scale_memory = 0.9;  ///< A scale falls by no more than this in a step.
   static constexpr double most_evening = 1e3;  ///< Lets a parameter that starts near 0 still move.
   static constexpr double cost_resolution = 1e-9;  ///< Smaller changes are an integrator's noise.
@@ -164,6 +166,9 @@ class TrustRegion {
 
   void try_step(const Lineariser& linearise);
 
+  /// Takes the last step on trust, if it is short and the one before has converged fast enough.
+  [[nodiscard]] bool arrive();
+
   TrustRegionOptions options_;
   Descent state_;
   Eigen::VectorXd scales_;
@@ -171,6 +176,8 @@ class TrustRegion {
   std::optional<ArrowSvd> svd_;
   double reach_ = 0;  ///< The part of the residual that a full step would remove.
   double radius_ = infinity;
+  double trusted_reach_ = 0;   ///< Before the last step, if that went as its model said; else 0.
+  double trusted_length_ = 0;  ///< That step's.
   double negligible_cost_ = 0;
   int late_rejections_ = 0;
   bool stuck_ = false;

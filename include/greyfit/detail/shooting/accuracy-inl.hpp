@@ -1,0 +1,131 @@
+/// @file
+/// The bodies of detail/shooting/accuracy.hpp.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "greyfit/detail/shooting/accuracy.hpp"
+#include "greyfit/detail/shooting/refinement.hpp"
+
+namespace greyfit::detail {
+
+/// Tries three ways in turn, each slower and surer than the one before.
+class StepChoice {
+ public:
+  StepChoice(Shooter& shooter, const FitSettings& settings, const Eigen::VectorXd& start)
+      : shooter_(shooter), settings_(settings), start_(start), from_(start) {}
+
+  [[nodiscard]] Fit run() && {
+    const Index steps = settings_.max_iterations > 0 ? first_steps(shooter_, start_) : 0;
+    if (steps == 0) {
+      return local_search(shooter_, settings_, start_);
+    }
+    for (const auto way : {&StepChoice::from_pilot, &StepChoice::from_search}) {
+      try {
+        if ((this->*way)(steps)) {
+          return std::move(fit_);
+        }
+      } catch (const EvaluationError&) {
+        fit_.model = {};
+      }
+    }
+    return with_own_steps();
+  }
+
+ private:
+  [[nodiscard]] FitSettings rest() const {
+    FitSettings left = settings_;
+    left.max_iterations -= fit_.iterations;
+    return left;
+  }
+
+  void keep(Fit fit) {
+    fit.iterations += fit_.iterations;
+    fit_ = std::move(fit);
+  }
+
+  [[nodiscard]] bool is_over() const {
+    return fit_.outcome == Outcome::cancelled || rest().max_iterations <= 0;
+  }
+
+  /// A fit of the records' beginnings shows the noise, and so the steps. The whole records then
+  /// need only one descent, which has its correction from the start.
+  [[nodiscard]] bool from_pilot(Index steps) {
+    constexpr Index patience = 10;
+    const Objective whole = shooter_.plain();
+    const double share = head_share(whole);
+    if (share == 0 || settings_.max_iterations < 4 * patience) {
+      return false;
+    }
+    Shooter head(whole.head(share), steps);
+    keep(head.descend(roughly(rest(), patience), start_));
+    if (fit_.outcome != Outcome::converged || fits_badly(head.objective(), fit_)) {
+      return false;
+    }
+    const StepDemand demand(whole, head.objective(), fit_, settings_.loss);
+    const double error =
+        demand.scale() * StepHalving(head, settings_, fit_, demand.noise_sd()).halve();
+    if (!(steps_for(steps, error, StepDemand::harmless) <= most_fine_steps)) {
+      return false;
+    }
+    if (error > std::max(StepDemand::harmless, demand.goal())) {
+      steps =
+          static_cast<Index>(std::fmin(steps_for(steps, error, demand.goal()), most_coarse_steps));
+      keep(head.with_steps(steps).descend(roughly(rest(), patience), fit_.values));
+    }
+    shooter_ = Shooter(whole, steps);
+    fit_.model = {};
+    shooter_.pin(fit_, settings_);
+    FitSettings brief = settings_;
+    brief.max_iterations = fit_.iterations + 2 * patience;
+    return Refinement(shooter_, brief, fit_).run(demand) &&
+           (fit_.outcome == Outcome::cancelled ||
+            (fit_.outcome == Outcome::converged && !fits_badly(shooter_.objective(), fit_)));
+  }
+
+  [[nodiscard]] bool from_search(Index steps) {
+    shooter_ = Shooter(shooter_.plain(), steps);
+    if (fit_.outcome == Outcome::cancelled) {
+      FitSettings none = settings_;
+      none.max_iterations = 0;
+      keep(shooter_.descend(none, start_));
+      fit_.outcome = Outcome::cancelled;
+      return true;
+    }
+    keep(local_search(shooter_, rest(), start_));
+    const Objective& objective = shooter_.objective();
+    // The limit of the steps' stability may have been in the way of a better fit.
+    if (!is_over() && fits_badly(objective, fit_, fair_misfit)) {
+      return false;
+    }
+    from_ = fit_.values;
+    segmented_ = shooter_.segmented();
+    return fit_.outcome == Outcome::cancelled ||
+           (Refinement(shooter_, settings_, fit_)
+                .run({objective, objective, fit_, settings_.loss}) &&
+            (fit_.outcome == Outcome::converged || is_over()));
+  }
+
+  [[nodiscard]] Fit with_own_steps() {
+    fit_.model = {};
+    shooter_ = segmented_ ? shooter_.with_steps(0) : Shooter(shooter_.plain());
+    keep(segmented_ ? shooter_.descend(rest(), from_) : local_search(shooter_, rest(), from_));
+    return std::move(fit_);
+  }
+
+  Shooter& shooter_;
+  const FitSettings& settings_;
+  const Eigen::VectorXd& start_;
+  Eigen::VectorXd from_;    ///< The best start for the model's own steps,
+  bool segmented_ = false;  ///< and whether they are to go on in segments.
+  Fit fit_;                 ///< The latest, with all iterations so far.
+};
+
+GREYFIT_INLINE Fit search_to_noise(Shooter& shooter, const FitSettings& settings,
+                                   const Eigen::VectorXd& start) {
+  return StepChoice(shooter, settings, start).run();
+}
+
+}  // namespace greyfit::detail

@@ -1,0 +1,102 @@
+/// @file
+/// The bodies of detail/shooting/leg_set.hpp.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/numeric/finite_difference.hpp"
+#include "greyfit/detail/shooting/leg_set.hpp"
+
+namespace greyfit::detail {
+
+GREYFIT_INLINE Index LegSet::batch_size() const {
+  constexpr Index worth_a_thread = 4000;  // Samples.
+  return simulator_->traits.lanes
+             ? Simulator::batch
+             : std::clamp<Index>(worth_a_thread * count_ / samples(), 1, Simulator::batch);
+}
+
+GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
+                                                        const Eigen::MatrixXd& nodes, Index first,
+                                                        Index count, const Consume& consume) const {
+  const Index last = std::ssize(sweep.wanted);
+  const Index record = samples();
+  std::vector<JacobianRows> rows;
+  rows.reserve(count);
+  std::vector<Leg> legs;
+  legs.reserve(count);
+  for (Index leg = first; leg < first + count; ++leg) {
+    rows.emplace_back(sweep.wanted, [&, leg](JacobianBlock& block) {
+      for (Index row = 0; correction && row < block.size; ++row) {
+        block.rows(row, last) +=
+            correction->outputs[block.outputs[row] * record + block.samples[row]];
+      }
+      consume(leg, block);
+    });
+    legs.push_back({.first = this->first(leg), .count = length(leg), .rows = &rows.back()});
+    if (leg > 0) {
+      legs.back().start = std::span(nodes.col(leg).data(), states());
+    }
+  }
+  if (difference_bounds.empty() || last == 0) {
+    simulator_->advance(sweep, legs);
+  } else {
+    std::ranges::for_each(legs, [&](Leg& leg) { advance_by_differences(sweep, leg); });
+  }
+  std::vector<Eigen::MatrixXd> ends(count);
+  for (Index k = 0; k < count; ++k) {
+    rows[k].finish();
+    ends[k] = std::move(legs[k].end);
+    if (correction) {
+      ends[k].col(last) += correction->ends.col(first + k);
+    }
+  }
+  return ends;
+}
+
+GREYFIT_INLINE Eigen::MatrixXd LegSet::thread(const Sweep& sweep) const {
+  Eigen::MatrixXd nodes = Eigen::MatrixXd::Zero(states(), count_);
+  for (Index leg = 0; leg + 1 < count_; ++leg) {
+    nodes.col(leg + 1) =
+        run({sweep.values, {}, sweep.steps}, nodes, leg, 1, [](Index, JacobianBlock&) {}).front();
+  }
+  return nodes;
+}
+
+GREYFIT_INLINE void LegSet::advance_by_differences(const Sweep& sweep, Leg& leg) const {
+  const Index size = leg.count * outputs_;
+  const VectorFunction outputs_and_end = [&](const Eigen::VectorXd& values) {
+    Eigen::VectorXd result(size + states());
+    JacobianRows rows({}, [&](const JacobianBlock& block) {
+      for (Index row = 0; row < block.size; ++row) {
+        result[(block.samples[row] - leg.first) * outputs_ + block.outputs[row]] =
+            block.rows(row, 0);
+      }
+    });
+    Leg same{leg.first, leg.count, as_span(values).last(leg.start.size()), &rows};
+    simulator_->advance({as_span(values), {}, sweep.steps}, std::span(&same, 1));
+    rows.finish();
+    result.tail(states()) = same.end;
+    return result;
+  };
+  Eigen::VectorXd point = as_vector(sweep.values);
+  std::ranges::copy_backward(leg.start, point.data() + point.size());
+  std::vector<Interval> bounds(sweep.wanted.size());
+  std::ranges::transform(sweep.wanted, bounds.begin(), [&](Index k) {
+    return k < point.size() - std::ssize(leg.start) ? difference_bounds[k] : Interval{};
+  });
+  const Eigen::VectorXd centre = outputs_and_end(point);
+  const Eigen::MatrixXd slopes =
+      finite_difference(outputs_and_end, point, centre, sweep.wanted, bounds).transpose();
+  for (Index at = 0; at < size; ++at) {
+    leg.rows->add(leg.first + at / outputs_, at % outputs_, centre[at],
+                  std::span(slopes.col(at).data(), slopes.rows()));
+  }
+  leg.end.resize(states(), slopes.rows() + 1);
+  leg.end.leftCols(slopes.rows()) = slopes.rightCols(states()).transpose();
+  leg.end.col(slopes.rows()) = centre.tail(states());
+}
+
+}  // namespace greyfit::detail

@@ -1,0 +1,79 @@
+/// @file
+/// One experiment cut into legs of equal length, each simulated from a state of its own.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/ode/simulator.hpp"
+
+namespace greyfit::detail {
+
+/// The values that the legs give: the outputs in the order of Measurements, and a column with the
+/// state at the end of each leg.
+struct Arrivals {
+  Eigen::VectorXd outputs{};
+  Eigen::MatrixXd ends{};
+
+  auto fields() { return std::tie(outputs, ends); }
+};
+
+class LegSet {
+ public:
+  using Consume = std::function<void(Index leg, JacobianBlock&)>;
+
+  LegSet(std::shared_ptr<const Simulator> simulator, Index count, Index outputs)
+      : simulator_(std::move(simulator)), count_(count), outputs_(outputs) {}
+
+  [[nodiscard]] const std::shared_ptr<const Simulator>& simulator() const { return simulator_; }
+  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index outputs() const { return outputs_; }
+  [[nodiscard]] Index states() const { return simulator_->traits.states; }
+  [[nodiscard]] Index samples() const { return simulator_->course.experiment.samples(); }
+  [[nodiscard]] Index first(Index leg) const { return leg * samples() / count_; }
+  [[nodiscard]] Index length(Index leg) const { return first(leg + 1) - first(leg); }
+
+  /// Legs are run in batches, which are the same for every executor.
+  [[nodiscard]] Index batches() const { return (count_ + batch_size() - 1) / batch_size(); }
+
+  /// The first leg of a batch, and their number.
+  [[nodiscard]] std::pair<Index, Index> batch(Index number) const {
+    return {number * batch_size(), std::min(batch_size(), count_ - number * batch_size())};
+  }
+
+  /// Simulates `count` legs from `first` on, each from its column of `nodes` but for leg 0. Hands
+  /// over their predictions, and returns Leg::end for each.
+  /// @throws EvaluationError if a simulation does.
+  std::vector<Eigen::MatrixXd> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first,
+                                   Index count, const Consume& consume) const;
+
+  /// The nodes of one unbroken simulation.
+  [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep) const;
+
+  /// What finer steps would add. It changes so little with the parameters that one will do for a
+  /// whole descent.
+  std::shared_ptr<const Arrivals> correction{};
+
+  /// If there is one for each of the model's parameters, derivatives are finite differences that
+  /// stay within them.
+  std::vector<Interval> difference_bounds{};
+
+ private:
+  [[nodiscard]] Index batch_size() const;
+
+  void advance_by_differences(const Sweep& sweep, Leg& leg) const;
+
+  std::shared_ptr<const Simulator> simulator_;
+  Index count_;
+  Index outputs_;
+};
+
+}  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/shooting/leg_set-inl.hpp"
+#endif

@@ -1,0 +1,195 @@
+/// @file
+/// Takes a fit with coarse fixed steps on to the one that exact steps would give.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#include "greyfit/detail/shooting/first_steps.hpp"
+#include "greyfit/detail/shooting/step_halving.hpp"
+#include "greyfit/detail/solver/search.hpp"
+
+namespace greyfit::detail {
+
+/// What the residuals of a fit say of the steps that it needs.
+class StepDemand {
+ public:
+  /// In sds: the error that steps may leave. The stopping rule takes the rest of 0.1.
+  static constexpr double harmless = 0.05;
+
+  /// How much faster than the signal the steps' error may change with the parameters.
+  static constexpr double steepness = 2;
+
+  /// The fit may be that of a `part` of the `whole` problem.
+  StepDemand(const Objective& whole, const Objective& part, const Fit& fit, const Loss& loss)
+      : observations_(whole.observations().sum()),
+        scale_(std::sqrt(observations_ / part.observations().sum())),
+        noise_sd_(estimate_noise(part, fit.model.residuals, loss, 0)),
+        white_(test_whiteness(part, fit.model.residuals, fit.noise_sd, loss).passed()) {
+    if (part.noise().size() > 0) {
+      noise_sd_ = noise_sd_.cwiseMin(part.noise());
+    }
+    noise_sd_ = (part.observations().array() > 0).select(noise_sd_, fit.noise_sd);
+    signal_ = scale_ * signal_squares(part).cwiseSqrt().cwiseQuotient(noise_sd_).norm();
+  }
+
+  /// What the residuals show, or the declared noise if that is less.
+  [[nodiscard]] const Eigen::VectorXd& noise_sd() const { return noise_sd_; }
+
+  /// The norm of the whole signal, in sds.
+  [[nodiscard]] double signal() const { return signal_; }
+
+  /// Turns a norm over the part into one over the whole.
+  [[nodiscard]] double scale() const { return scale_; }
+
+  /// The error that coarse steps may have, in sds. Derivatives that are out by a share move a fit
+  /// by that share of the residuals that lie along their error: one sd of white noise, and perhaps
+  /// a third of a pattern.
+  [[nodiscard]] double coarsest() const {
+    constexpr double for_noise = 0.01;
+    constexpr double of_pattern = 1.0 / 3;
+    return signal_ *
+           std::min(for_noise, white_ ? 1 : harmless / (of_pattern * std::sqrt(observations_)));
+  }
+
+  /// The error at which one correction is enough, with a margin.
+  [[nodiscard]] double goal() const {
+    constexpr double margin = 0.9;
+    return margin * std::min({coarsest(), coarse_share * signal_,
+                              std::sqrt(harmless * signal_ / steepness)});
+  }
+
+ private:
+  double observations_;
+  double scale_;
+  Eigen::VectorXd noise_sd_;
+  bool white_;
+  double signal_;
+};
+
+/// The steps that take an error down to a goal.
+[[nodiscard]] inline double steps_for(Index steps, double error, double goal) {
+  return std::ceil(static_cast<double>(steps) * std::pow(error / goal, 0.25));
+}
+
+inline constexpr Index most_coarse_steps = 32;  ///< Adaptive steps are cheaper than more,
+inline constexpr Index most_fine_steps = 128;   ///< even for one pass with no derivatives.
+
+class Refinement {
+ public:
+  /// Changes the shooter and the fit, whose iterations count towards those of the settings.
+  Refinement(Shooter& shooter, const FitSettings& settings, Fit& fit)
+      : shooter_(shooter), settings_(settings), fit_(fit) {}
+
+  /// Returns whether it has succeeded. A fit with no residuals is only a start.
+  /// @throws EvaluationError if the model fails.
+  [[nodiscard]] bool run(StepDemand demand) && {
+    constexpr int most_rounds = 4;
+    constexpr double steady_noise = 0.8;  // If it falls further, it was the steps' own error.
+    for (int round = 0; round < most_rounds; ++round) {
+      const Finding finding = check(demand);
+      if (finding == Finding::unsuited) {
+        return false;
+      }
+      if (finding == Finding::accurate || fit_.outcome == Outcome::cancelled) {
+        return true;
+      }
+      const Objective& objective = shooter_.objective();
+      StepDemand next(objective, objective, fit_, settings_.loss);
+      if (finding == Finding::mended && coarse_error_ <= std::max(harmless, next.coarsest()) &&
+          (next.noise_sd().cwiseQuotient(demand.noise_sd()).minCoeff() > steady_noise)) {
+        return true;
+      }
+      demand = std::move(next);
+    }
+    return false;
+  }
+
+ private:
+  enum class Finding : std::uint8_t {
+    accurate,  ///< As it was.
+    mended,    ///< And accurate now, unless the noise turns out to be less.
+    changed,   ///< And to be checked again.
+    unsuited,
+  };
+
+  static constexpr double harmless = StepDemand::harmless;
+
+  /// Returns how far the predictions have moved, in sds.
+  double descend(const StepDemand& demand) {
+    FitSettings rest = settings_;
+    rest.max_iterations -= fit_.iterations;
+    fit_.model = {};  // Its residuals may be large.
+    Fit next = shooter_.descend(rest, fit_.values);
+    next.iterations += fit_.iterations;
+    const Eigen::VectorXd step =
+        gather(next.values - fit_.values, shooter_.objective().free_parameters());
+    fit_ = std::move(next);
+    return fit_.model.factor.times(step).norm() *
+           fit_.noise_sd.cwiseQuotient(demand.noise_sd()).maxCoeff();
+  }
+
+  [[nodiscard]] Finding use_steps(double steps, const StepDemand& demand, Finding outcome) {
+    if (!(steps <= most_coarse_steps)) {
+      return Finding::unsuited;
+    }
+    shooter_ = shooter_.with_steps(static_cast<Index>(steps));
+    corrected_ = false;
+    coarse_error_ = 0;
+    descend(demand);
+    return outcome;
+  }
+
+  [[nodiscard]] Finding check(const StepDemand& demand) {
+    constexpr double least_gain = 3;    // From halving; a jump in the rates gives about 2.
+    constexpr double smooth_gain = 10;  // With less there are kinks, whose error is erratic.
+    if (!(demand.noise_sd().minCoeff() > 0)) {
+      return Finding::unsuited;
+    }
+    const Index steps = shooter_.steps();
+    StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
+    coarse_error_ = halving.halve();
+    if (coarse_error_ <= harmless && !corrected_) {
+      if (!fit_.model.residuals.empty()) {
+        return Finding::accurate;
+      }
+      descend(demand);
+      return Finding::mended;
+    }
+    if (!(steps_for(steps, coarse_error_, harmless) <= most_fine_steps)) {
+      return Finding::unsuited;
+    }
+    if (coarse_error_ > std::max(harmless, demand.coarsest())) {
+      return use_steps(steps_for(steps, coarse_error_, demand.goal()), demand, Finding::changed);
+    }
+    double change = coarse_error_;
+    double gain = 0;
+    // Extrapolation takes away more than half of what is left of a smooth error.
+    for (double left = infinity; left > (gain < smooth_gain ? 1 : 2) * harmless;) {
+      const double before = std::exchange(change, halving.halve());
+      gain = std::min(before / change, halving_gain);
+      left = change / (gain - 1);
+      if (!(gain >= least_gain) || halving.steps() > most_fine_steps) {
+        return Finding::unsuited;
+      }
+    }
+    if (gain < smooth_gain) {
+      return use_steps(static_cast<double>(halving.steps()), demand, Finding::mended);
+    }
+    std::move(halving).correct();
+    corrected_ = true;
+    // The correction is out by its own share of the signal, of the way that the fit then moves.
+    const double stale = StepDemand::steepness * coarse_error_ / demand.signal() * descend(demand);
+    return stale <= harmless ? Finding::mended : Finding::changed;
+  }
+
+  Shooter& shooter_;
+  const FitSettings& settings_;
+  Fit& fit_;
+  double coarse_error_ = 0;  ///< In sds.
+  bool corrected_ = false;
+};
+
+}  // namespace greyfit::detail

@@ -1,0 +1,198 @@
+/// @file
+/// The bodies of detail/shooting/relay.hpp that make passes over the legs.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "greyfit/core/batch.hpp"
+#include "greyfit/detail/numeric/streaming_qr.hpp"
+#include "greyfit/detail/problem/residual_rows.hpp"
+#include "greyfit/detail/shooting/relay.hpp"
+
+namespace greyfit::detail {
+
+/// Calls `work(first, count)` for each batch of legs, and `take(first, result)` in order. Only so
+/// many results wait at a time, which bounds the memory.
+template <std::invocable<Index, Index> Work>
+void for_each_batch(
+    const LegSet& legs, const AnyExecutor& executor, const Work& work,
+    const std::invocable<Index, std::invoke_result_t<Work, Index, Index>&> auto& take) {
+  constexpr Index at_a_time = 256;
+  for (Index done = 0; done < legs.batches(); done += at_a_time) {
+    const Index count = std::min(at_a_time, legs.batches() - done);
+    auto results = parallel_map(count > 1 ? executor : AnyExecutor(), count,
+                                [&](Index k) { return std::apply(work, legs.batch(done + k)); });
+    for (Index k = 0; k < count; ++k) {
+      take(legs.batch(done + k).first, results[k]);
+    }
+  }
+}
+
+/// Puts values from store_values() among those of a whole record, in the order of Measurements.
+inline void place_values(const Eigen::MatrixXd& some, Index first, Eigen::VectorXd& all) {
+  for (Index output = 0; output < some.cols(); ++output) {
+    all.segment(output * (all.size() / some.cols()) + first, some.rows()) = some.col(output);
+  }
+}
+
+GREYFIT_INLINE Relay::Relay(LegSet cut, std::vector<Index> wanted, Index parameters)
+    : legs(std::move(cut)), wanted_(std::move(wanted)), directions_(wanted_) {
+  if (legs.count() == 1) {
+    return;
+  }
+  const Index first_state = parameters - legs.states();
+  std::erase_if(directions_, [&](Index k) { return k >= first_state; });
+  start_.setZero(legs.states(), std::ssize(wanted_) + 1);
+  for (auto column = std::ssize(directions_); column < std::ssize(wanted_); ++column) {
+    start_(wanted_[column] - first_state, column) = 1;
+  }
+  directions_.reserve(directions_.size() + legs.states());
+  for (Index k = first_state; k < parameters; ++k) {
+    directions_.push_back(k);
+  }
+}
+
+GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) const {
+  Eigen::MatrixXd nodes = reference->nodes;
+  const Eigen::MatrixXd& slopes = reference->linkage.slopes;
+  Eigen::Map<Eigen::VectorXd> all(nodes.data(), nodes.size());
+  for (Index k = 0; k < slopes.cols(); ++k) {
+    all += slopes.col(k) *
+           (k < std::ssize(wanted_) ? values[wanted_[k]] - reference->values[wanted_[k]] : 1);
+  }
+  return nodes;
+}
+
+GREYFIT_INLINE std::pair<std::vector<LegFit>, Eigen::MatrixXd> Relay::fit_legs(
+    const Request& request, std::span<const Index> wanted, const Eigen::MatrixXd& nodes,
+    Index first, Index count) const {
+  std::vector<LegFit> fits(count);
+  std::vector<StreamingQr> factors(count, StreamingQr(std::ssize(wanted) + 1));
+  const Index first_sample = legs.first(first);
+  Eigen::MatrixXd residuals(legs.first(first + count) - first_sample, legs.outputs());
+  std::vector<Eigen::MatrixXd> ends =
+      legs.run({as_span(request.values), wanted, steps}, nodes, first, count,
+               [&](Index leg, JacobianBlock& block) {
+                 to_residuals(block, request.data, request.residual);
+                 store_values(block, first_sample, residuals);
+                 fits[leg - first].cost += standardise(block, request.noise_sd, request.loss);
+                 factors[leg - first].absorb(block.rows, block.size);
+               });
+  for (Index k = 0; k < count; ++k) {
+    fits[k].factor = factors[k].factor();
+    fits[k].end = std::move(ends[k]);
+  }
+  return {std::move(fits), std::move(residuals)};
+}
+
+GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
+                                   const Eigen::VectorXd& stiffness) const {
+  Volley volley{.values = request.values, .nodes = std::move(nodes), .stiffness = stiffness};
+  volley.residuals.resize(std::ssize(request.data.values));
+  for_each_batch(
+      legs, request.executor,
+      [&](Index first, Index count) {
+        return fit_legs(request, directions_, volley.nodes, first, count);
+      },
+      [&](Index first, auto& result) {
+        std::ranges::move(result.first, std::back_inserter(volley.fits));
+        place_values(result.second, legs.first(first), volley.residuals);
+      });
+  if (!rigid() && stiffness.size() == 0) {
+    volley.stiffness = tightness * node_norms(volley.fits);
+  }
+  volley.linkage = link(volley.fits, volley.nodes, volley.stiffness);
+  return volley;
+}
+
+GREYFIT_INLINE Linkage Relay::link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
+                                   const Eigen::VectorXd& stiffness) const {
+  if (legs.count() == 1) {
+    return {.factor = fits.front().factor, .cost = fits.front().cost};
+  }
+  return rigid() ? link_rigidly(fits, nodes, start_)
+                 : link_elastically(fits, nodes, start_, stiffness);
+}
+
+GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& rows) const {
+  const bool through_nodes = legs.count() > 1 && !rows.wanted().empty();
+  if (legs.count() == 1 || !reference) {
+    const LegSet whole(legs.simulator(), 1, legs.outputs());
+    (legs.count() == 1 ? legs : whole)
+        .run({values, rows.wanted(), steps}, {}, 0, 1,
+             [&](Index, JacobianBlock& block) { rows.add(block); });
+    return;
+  }
+  const Sweep sweep{values, through_nodes ? std::span(directions_) : rows.wanted(), steps};
+  const Eigen::MatrixXd nodes = nodes_at(values);
+  for (Index number = 0; number < legs.batches(); ++number) {
+    const auto [first, count] = legs.batch(number);
+    std::vector<std::vector<JacobianBlock>> waiting(count);  // Lanes give them out of order.
+    legs.run(sweep, nodes, first, count, [&, from = first](Index leg, JacobianBlock& block) {
+      JacobianBlock& kept = waiting[leg - from].emplace_back(block);
+      if (through_nodes) {
+        Eigen::MatrixXd slopes =
+            reference->linkage.slopes.middleRows(leg * legs.states(), legs.states());
+        slopes.rightCols(1).setZero();
+        kept.rows = substitute_node(block.rows, slopes);
+      }
+    });
+    for (std::vector<JacobianBlock>& blocks : waiting) {
+      std::ranges::for_each(blocks, [&](JacobianBlock& block) { rows.add(block); });
+    }
+  }
+}
+
+GREYFIT_INLINE Arrivals Relay::arrivals(const Request& request, Index other_steps) const {
+  const LegSet plain(legs.simulator(), legs.count(), legs.outputs());
+  const Eigen::MatrixXd nodes =
+      legs.count() > 1 ? nodes_at(as_span(request.values)) : Eigen::MatrixXd();
+  Arrivals all{Eigen::VectorXd(std::ssize(request.data.values)),
+               Eigen::MatrixXd(legs.states(), legs.count())};
+  for_each_batch(
+      legs, request.executor,
+      [&](Index first, Index count) {
+        const Index first_sample = legs.first(first);
+        Eigen::MatrixXd outputs(legs.first(first + count) - first_sample, legs.outputs());
+        auto ends = plain.run(
+            {as_span(request.values), {}, other_steps}, nodes, first, count,
+            [&](Index, const JacobianBlock& block) { store_values(block, first_sample, outputs); });
+        return std::pair(std::move(ends), std::move(outputs));
+      },
+      [&](Index first, const auto& result) {
+        for (Index k = 0; k < std::ssize(result.first); ++k) {
+          all.ends.col(first + k) = result.first[k];
+        }
+        place_values(result.second, legs.first(first), all.outputs);
+      });
+  return all;
+}
+
+GREYFIT_INLINE Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {
+  if (legs.count() == 1) {
+    return {};
+  }
+  std::vector<LegFit> fits = reference->fits;
+  for (Index leg = 0; leg < legs.count(); ++leg) {
+    fits[leg].cost = 0;
+    fits[leg].factor.rightCols(1).setZero();
+    fits[leg].end.rightCols(1) = gaps.col(leg);
+  }
+  return link(fits, Eigen::MatrixXd::Zero(gaps.rows(), gaps.cols()), reference->stiffness);
+}
+
+GREYFIT_INLINE void Relay::correct(Arrivals correction) {
+  if (legs.count() > 1) {
+    Eigen::MatrixXd gaps = correction.ends;
+    if (legs.correction) {
+      gaps -= legs.correction->ends;
+    }
+    reference->linkage.slopes.rightCols(1) += answer_to(gaps).slopes.rightCols(1);
+  }
+  legs.correction = std::make_shared<const Arrivals>(std::move(correction));
+}
+
+}  // namespace greyfit::detail

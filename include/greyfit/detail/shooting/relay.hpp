@@ -1,0 +1,107 @@
+/// @file
+/// The legs of one experiment, with the iteration that keeps their nodes where they belong.
+///
+/// With rigid links the legs are only a way to share out one unbroken simulation among lanes and
+/// threads. With elastic ones this is multiple shooting, and for each trial of the parameters the
+/// nodes go to their best places, as in variable projection.
+#pragma once
+
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "greyfit/detail/shooting/leg_set.hpp"
+#include "greyfit/detail/shooting/links.hpp"
+#include "greyfit/detail/solver/quadratic_model.hpp"
+
+namespace greyfit::detail {
+
+/// What is asked of one experiment.
+struct Request {
+  const Measurements& data;
+  Residual residual;
+  Eigen::VectorXd values;  ///< The model's own.
+  const Eigen::VectorXd& noise_sd;
+  const Loss& loss;
+  const AnyExecutor& executor;
+};
+
+/// A pass over all legs.
+struct Volley {
+  Eigen::VectorXd values{};  ///< The model's own.
+  Eigen::MatrixXd nodes{};   ///< A column for each leg; that of leg 0 is not used.
+  Eigen::VectorXd stiffness{};
+  std::vector<LegFit> fits{};
+  Linkage linkage{};
+  Eigen::VectorXd residuals{};
+
+  auto fields() { return std::tie(values, nodes, stiffness, fits, linkage, residuals); }
+};
+
+class Relay {
+ public:
+  /// `wanted` has the positions of the free ones among the model's `parameters`.
+  Relay(LegSet cut, std::vector<Index> wanted, Index parameters);
+
+  /// @throws EvaluationError if the model fails.
+  [[nodiscard]] Volley linearise(const Request& request) const;
+
+  /// Starts the nodes from the data. Each leg is fitted in turn, starting near where the one before
+  /// has ended, so states that are not measured are drawn along as in an observer.
+  /// @throws EvaluationError if the model fails.
+  void seed(const Request& request);
+
+  /// Streams the predictions near the reference, or else those of one unbroken simulation.
+  void trace(std::span<const double> values, JacobianRows& rows) const;
+
+  /// The values of the legs from the reference's nodes, with other steps and no correction.
+  [[nodiscard]] Arrivals arrivals(const Request& request, Index other_steps) const;
+
+  /// Links the reference's legs as if their only residuals were these gaps at their ends.
+  [[nodiscard]] Linkage answer_to(const Eigen::MatrixXd& gaps) const;
+
+  /// Makes the legs give `correction` more than plain steps do, and moves the nodes to suit.
+  void correct(Arrivals correction);
+
+  LegSet legs;
+  Index steps = 0;  ///< See Sweep.
+
+  /// The stiffness of the links over node_norms(); infinite for rigid ones.
+  double tightness = infinity;
+
+  /// Where the nodes of the next pass are foreseen from. Elastic links need one.
+  std::optional<Volley> reference{};
+
+ private:
+  [[nodiscard]] bool rigid() const { return tightness == infinity; }
+
+  /// The nodes that the reference foresees at other values.
+  [[nodiscard]] Eigen::MatrixXd nodes_at(std::span<const double> values) const;
+
+  /// Fits `count` legs from `first` on. Their residuals come output after output.
+  [[nodiscard]] std::pair<std::vector<LegFit>, Eigen::MatrixXd> fit_legs(
+      const Request& request, std::span<const Index> wanted, const Eigen::MatrixXd& nodes,
+      Index first, Index count) const;
+
+  /// Elastic links with no `stiffness` get it from this pass.
+  [[nodiscard]] Volley shoot(const Request& request, Eigen::MatrixXd nodes,
+                             const Eigen::VectorXd& stiffness = {}) const;
+
+  [[nodiscard]] Linkage link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
+                             const Eigen::VectorXd& stiffness) const;
+
+  [[nodiscard]] Volley close_gaps(const Request& request) const;
+
+  [[nodiscard]] Volley relax_nodes(const Request& request) const;
+
+  std::vector<Index> wanted_;
+  std::vector<Index> directions_;  ///< What a leg is differentiated by.
+  Eigen::MatrixXd start_;          ///< The slopes of node 0.
+};
+
+}  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/shooting/node_search-inl.hpp"
+#include "greyfit/detail/shooting/relay-inl.hpp"
+#endif

@@ -1,0 +1,170 @@
+/// @file
+/// The bodies of detail/shooting/segment_search.hpp.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "greyfit/detail/shooting/segment_search.hpp"
+
+namespace greyfit::detail {
+
+[[nodiscard]] inline Index longest_record(const Objective& objective) {
+  Index most = 0;
+  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
+    most = std::max(most, objective.measurements(experiment).samples);
+  }
+  return most;
+}
+
+GREYFIT_INLINE bool is_explosive(const Objective& objective, const Fit& fit) {
+  constexpr double for_each_sample = 3;  // A phase turns by no more radians than this.
+  const double signal = signal_squares(objective).cwiseSqrt().cwiseQuotient(fit.noise_sd).norm();
+  const Eigen::VectorXd effects =
+      fit.model.factor.column_norms().cwiseProduct(gather(fit.values, objective.free_parameters()));
+  return effects.norm() > for_each_sample * static_cast<double>(longest_record(objective)) * signal;
+}
+
+/// The mean square of the change of an output over so many samples; NaN if none is measured.
+[[nodiscard]] inline double mean_square_change(const Objective& objective, Index output,
+                                               Index lag) {
+  constexpr Index most_pairs = 20'000;  // In each experiment: enough for a few percent.
+  double squares = 0;
+  double count = 0;
+  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
+    const Measurements& data = objective.measurements(experiment);
+    const Index stride = 1 + data.samples / most_pairs;
+    for (Index at = data.position(0, output); at + lag < data.position(0, output + 1);
+         at += stride) {
+      const double weight = data.weight(at) * data.weight(at + lag);
+      if (weight > 0) {
+        squares += weight * std::pow(data.values[at + lag] - data.values[at], 2);
+        ++count;
+      }
+    }
+  }
+  return squares / count;
+}
+
+/// The lag at which the quickest output's autocorrelation has halved, white noise aside. For a
+/// sine that is a sixth of its period.
+[[nodiscard]] inline Index memory_of_outputs(const Objective& objective) {
+  const Eigen::VectorXd signal = signal_squares(objective);
+  Index shortest = longest_record(objective);
+  for (Index output = 0; output < objective.outputs(); ++output) {
+    const double variance = signal[output] / objective.observations()[output];
+    const double halfway = variance + mean_square_change(objective, output, 1) / 2;
+    for (Index lag = 2; lag < shortest && variance > 0; lag += 1 + lag / 5) {
+      shortest = mean_square_change(objective, output, lag) > halfway ? lag : shortest;
+    }
+  }
+  return shortest;
+}
+
+[[nodiscard]] inline double greatest_growth(const Shooter& shooter) {
+  double growth = 0;
+  for (const Relay& relay : shooter.relays()) {
+    growth = std::max(growth, relay.reference ? log_growth(relay.reference->fits) : 0);
+  }
+  return growth;
+}
+
+/// Descends with ever tighter links. If the last stage does not converge, the one before stands.
+[[nodiscard]] inline SegmentedFit tighten_links(const Shooter& whole, Index length,
+                                                const FitSettings& settings,
+                                                const Eigen::VectorXd& start, Index& spent) {
+  // At 1, a gap costs as much as the misfit that it would cause in one segment.
+  constexpr std::array stages{0.3, 3.0, 30.0};
+  constexpr Index patience = 50;
+  SegmentedFit best{whole.in_segments(length, stages.front(), start), {}};
+  best.fit.values = start;
+  for (const double tightness : stages) {
+    FitSettings brief = settings;
+    brief.max_iterations = std::min(patience, settings.max_iterations - spent);
+    brief.foresight = false;
+    if (tightness == stages.front()) {
+      brief.tolerance = brief.precision = 1;
+    }
+    Shooter tighter = best.shooter.tightened(tightness);
+    Fit fit = tighter.descend(brief, best.fit.values);
+    spent += fit.iterations;
+    const bool cancelled = fit.outcome == Outcome::cancelled;
+    if (tightness < stages.back() || fit.outcome == Outcome::converged || cancelled) {
+      best = {std::move(tighter), std::move(fit)};
+    }
+    if (cancelled) {
+      break;
+    }
+  }
+  best.growth = greatest_growth(best.shooter);
+  return best;
+}
+
+GREYFIT_INLINE std::optional<SegmentedFit> search_in_segments(const Shooter& whole,
+                                                              const FitSettings& settings,
+                                                              const Eigen::VectorXd& start,
+                                                              Index& spent) {
+  constexpr Index fewest_segments = 4;
+  constexpr double enough_segments = 1000;   // To find the parameters with.
+  constexpr double most_segments = 200'000;  // Each takes some kilobytes.
+  if (whole.relays().empty()) {
+    return std::nullopt;
+  }
+  const Objective& objective = whole.objective();
+  // A segment needs a few observations for each of its unknowns.
+  const Index length = std::max(memory_of_outputs(objective),
+                                2 + 2 * whole.relays().front().legs.states() / objective.outputs());
+  const double segments =
+      static_cast<double>(longest_record(objective)) / static_cast<double>(length);
+  if (segments < fewest_segments) {
+    return std::nullopt;
+  }
+  FitSettings within = settings;
+  within.max_iterations += spent;
+  try {
+    if (segments <= 2 * enough_segments) {
+      return tighten_links(whole, length, within, start, spent);
+    }
+    SegmentedFit early =
+        tighten_links(whole.head(enough_segments / segments), length, within, start, spent);
+    if (early.growth > chaotic_growth && segments <= most_segments) {
+      return tighten_links(whole, length, within, early.fit.values, spent);
+    }
+    early.growth = 0;
+    return early;
+  } catch (const EvaluationError&) {
+    return std::nullopt;
+  }
+}
+
+GREYFIT_INLINE void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit) {
+  constexpr double tolerable_strain = 0.1;  // Of the cost.
+  double strain = 0;
+  Index segments = 0;
+  estimate.horizon = longest_record(shooter.objective());
+  for (const Relay& relay : shooter.relays()) {
+    segments += relay.legs.count();
+    if (relay.reference) {
+      strain += relay.reference->linkage.strain;
+      const double lyapunov_time = static_cast<double>(relay.legs.samples()) /
+                                   std::max(1.0, log_growth(relay.reference->fits));
+      estimate.horizon = std::min(
+          estimate.horizon, std::max(2 * relay.legs.length(0), static_cast<Index>(lyapunov_time)));
+    }
+  }
+  estimate.warnings.push_back(
+      {"chaotic",
+       concat("the motion is chaotic, so no one simulation can follow a whole record; the fit and "
+              "its RMSE are those of ",
+              segments, " joined segments, and a prediction holds for about ", estimate.horizon,
+              " samples")});
+  if (strain > tolerable_strain * fit.model.cost) {
+    estimate.doubt(Verdict::unreliable, "the segments follow the data only with jumps between them",
+                   "look for a missing term, or fit a disturbance with PredictionError");
+  }
+}
+
+}  // namespace greyfit::detail

@@ -1,0 +1,104 @@
+/// @file
+/// Measures the error of fixed steps by halving them, in sds of the noise.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/problem/residual_rows.hpp"
+#include "greyfit/detail/shooting/shooter.hpp"
+
+namespace greyfit::detail {
+
+/// Halving a fourth-order step divides its error by this.
+inline constexpr double halving_gain = 16;
+
+/// The squared change of the standardised residuals from one prediction to another.
+[[nodiscard]] inline double squared_change(const Request& request, const Eigen::VectorXd& from,
+                                           const Eigen::VectorXd& to) {
+  const Measurements& data = request.data;
+  double sum = 0;
+  for (Index output = 0; output < data.outputs; ++output) {
+    double squares = 0;
+    for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at) {
+      if (const double weight = data.weight(at); weight > 0) {
+        const double size = request.residual == Residual::log_ratio ? from[at] : 1;
+        const double change = from[at] == to[at] ? 0 : weight * (to[at] - from[at]) / size;
+        squares += change * change;
+      }
+    }
+    sum += squares / (request.noise_sd[output] * request.noise_sd[output]);
+  }
+  return sum;
+}
+
+class StepHalving {
+ public:
+  /// The shooter is pinned at the fit, and `noise_sd` is what its residuals show.
+  /// @throws EvaluationError if the model fails, here or later.
+  StepHalving(Shooter& shooter, const FitSettings& settings, const Fit& fit,
+              const Eigen::VectorXd& noise_sd)
+      : shooter_(shooter),
+        settings_(settings),
+        fit_(fit),
+        noise_sd_(noise_sd),
+        steps_(shooter.steps()),
+        coarse_(arrivals()) {}
+
+  [[nodiscard]] Index steps() const { return steps_; }
+
+  /// Doubles the number of steps, and returns the norm of the change.
+  double halve() {
+    steps_ *= 2;
+    before_ = std::exchange(finest_, {});
+    finest_ = arrivals();
+    // The links' answer is in the fit's own unit of noise.
+    const double unit = fit_.noise_sd.cwiseQuotient(noise_sd_).maxCoeff();
+    const std::vector<double> squares =
+        shooter_.map_relays(fit_.values, noise_sd_, {}, [&](Index k, const Request& request) {
+          const Arrivals& last = previous(k);
+          const Linkage spread = shooter_.relays()[k].answer_to(finest_[k].ends - last.ends);
+          return std::pow(std::sqrt(squared_change(request, last.outputs, finest_[k].outputs)) +
+                              unit * std::sqrt(std::max(0.0, spread.cost)),
+                          2);
+        });
+    return std::sqrt(as_vector(squares).sum());
+  }
+
+  /// Gives the shooter the values for steps of no length, by Richardson's extrapolation.
+  void correct() && {
+    for (Index k = 0; k < std::ssize(finest_); ++k) {
+      Arrivals& fine = finest_[k];
+      fine.outputs +=
+          (fine.outputs - previous(k).outputs) / (halving_gain - 1) - coarse_[k].outputs;
+      fine.ends += (fine.ends - previous(k).ends) / (halving_gain - 1) - coarse_[k].ends;
+      fine.outputs = fine.outputs.array().isFinite().select(fine.outputs, 0.0);
+      shooter_.relays()[k].correct(std::move(fine));
+    }
+  }
+
+ private:
+  [[nodiscard]] const Arrivals& previous(Index k) const {
+    return before_.empty() ? coarse_[k] : before_[k];
+  }
+
+  [[nodiscard]] std::vector<Arrivals> arrivals() const {
+    return shooter_.map_relays(fit_.values, noise_sd_, settings_,
+                               [&](Index k, const Request& request) {
+                                 return shooter_.relays()[k].arrivals(request, steps_);
+                               });
+  }
+
+  Shooter& shooter_;
+  const FitSettings& settings_;
+  const Fit& fit_;
+  const Eigen::VectorXd& noise_sd_;
+  Index steps_;
+  std::vector<Arrivals> coarse_;
+  std::vector<Arrivals> before_;
+  std::vector<Arrivals> finest_;
+};
+
+}  // namespace greyfit::detail
