@@ -28,7 +28,7 @@ target_compile_options(test_support PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
 set(bundles shared fields)
 set(shared_folders core numeric signal ode estimate analysis io report)
-set(fields_folders friction modal oscillator beam stewart)
+set(fields_folders equations friction modal oscillator beam stewart)
 
 # Makes the executable if there is none yet, and adds the sources that follow.
 function(greyfit_extend_tests target)

@@ -39,6 +39,7 @@
 #include "greyfit/core/record.hpp"
 #include "greyfit/core/types.hpp"
 #include "greyfit/core/warning.hpp"
+#include "greyfit/equations/text_model.hpp"
 #include "greyfit/estimate/assessment.hpp"
 #include "greyfit/estimate/background.hpp"
 #include "greyfit/estimate/base_parameters.hpp"

@@ -21,7 +21,7 @@ add_library(fuzz_records STATIC records.cpp)
 target_link_libraries(fuzz_records PUBLIC fuzz_settings)
 
 add_custom_target(fuzzers)
-foreach(name IN ITEMS delimited lvm uff estimate_json)
+foreach(name IN ITEMS delimited lvm uff estimate_json model)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_records)
   add_dependencies(fuzzers fuzz_${name})

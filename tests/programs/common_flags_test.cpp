@@ -5,7 +5,7 @@ namespace common_flags_test {
 using testing::run_program;
 
 TEST_CASE("Every program has help and refuses an unknown flag") {
-  const std::string name = GENERATE("inspect", "oscillator", "beam_column", "stewart");
+  const std::string name = GENERATE("fit", "inspect", "oscillator", "beam_column", "stewart");
   const auto help = run_program(name, {"--help"});
   CHECK(help.status == 0);
   CHECK_THAT(help.out, Says("--json") && Says("Exit status"));

@@ -14,7 +14,7 @@ set(modal_may_use ${below} modal)
 foreach(field oscillator beam stewart)
   set(${field}_may_use ${below} friction modal ${field})
 endforeach()
-set(equations_may_use ${below} equations)
+set(equations_may_use ${below} io equations)
 set(io_may_use core io)
 set(report_may_use ${below} friction modal equations oscillator beam stewart io report)
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "greyfit/core/estimate.hpp"
-#include "greyfit/ode/ode_model.hpp"
+#include "greyfit/detail/filter/dynamics.hpp"
 
 namespace greyfit {
 
@@ -48,10 +48,11 @@ namespace detail {
 /// each experiment has for itself come from experiment `fitted`, counted from 0. An initial state
 /// that was not fixed is left to be found from the record, so the result suits new records too.
 /// @throws InvalidArgument if the estimate lacks a parameter, or the measurement noise.
-template <OdeSystem System>
-[[nodiscard]] FilterValues filter_values(const OdeModel<System>& model, const Estimate& estimate,
+template <detail::Filterable M>
+[[nodiscard]] FilterValues filter_values(const M& model, const Estimate& estimate,
                                          Index fitted = 0) {
-  return detail::filter_values_in(estimate, model.parameters(), System::states, model.outputs(),
+  const detail::ErasedOdeModel erased = detail::erase_type(model);
+  return detail::filter_values_in(estimate, erased.parameters, erased.states, erased.outputs,
                                   fitted);
 }
 

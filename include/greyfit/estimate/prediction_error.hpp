@@ -38,8 +38,8 @@ struct PredictionError {
   /// the problem has what a filter cannot honour: events, limits, delays, Integrator::radau or
   /// Residual::log_ratio.
   /// @throws EvaluationError if the filter blows up at the start.
-  template <OdeSystem System>
-  [[nodiscard]] FilterEstimate estimate(const Problem<OdeModel<System>>& problem) const {
+  template <detail::Filterable M>
+  [[nodiscard]] FilterEstimate estimate(const Problem<M>& problem) const {
     return estimate(detail::erase_type(problem.model()), problem, problem.experiments());
   }
 
@@ -47,9 +47,8 @@ struct PredictionError {
   /// held fixed stays so. The initial states are integrated out, and the sizes of the noise have
   /// flat priors until you set others.
   /// @throws Error as estimate() does, and InvalidArgument if the fit lacks a parameter.
-  template <OdeSystem System>
-  [[nodiscard]] Density density(const Problem<OdeModel<System>>& problem,
-                                const Estimate& fit) const {
+  template <detail::Filterable M>
+  [[nodiscard]] Density density(const Problem<M>& problem, const Estimate& fit) const {
     return density(detail::erase_type(problem.model()), problem, problem.experiments(), fit);
   }
 

@@ -42,16 +42,15 @@ namespace detail {
 }  // namespace detail
 
 /// The log of the probability density of an experiment's outputs; exact for a linear system.
-template <OdeSystem System>
-[[nodiscard]] double filter_log_likelihood(const OdeModel<System>& model,
-                                           const FilterValues& values,
+template <detail::Filterable M>
+[[nodiscard]] double filter_log_likelihood(const M& model, const FilterValues& values,
                                            const Experiment& experiment) {
   return detail::filter_likelihood(detail::erase_type(model), values, experiment);
 }
 
 /// The states and outputs that an experiment's measurements imply.
-template <OdeSystem System>
-[[nodiscard]] Smoothed smooth_states(const OdeModel<System>& model, const FilterValues& values,
+template <detail::Filterable M>
+[[nodiscard]] Smoothed smooth_states(const M& model, const FilterValues& values,
                                      const Experiment& experiment) {
   return detail::smooth_record(detail::erase_type(model), values, experiment);
 }
@@ -60,8 +59,8 @@ template <OdeSystem System>
 /// measurement noise in its band. The first `horizon` rows are NaN. To look beyond the end of a
 /// record, add rows whose outputs are missing. The work is `horizon` times that of a filter.
 /// @throws InvalidArgument also unless the horizon is at least 1 and less than the samples.
-template <OdeSystem System>
-[[nodiscard]] NormalBand forecast(const OdeModel<System>& model, const FilterValues& values,
+template <detail::Filterable M>
+[[nodiscard]] NormalBand forecast(const M& model, const FilterValues& values,
                                   const Experiment& experiment, Index horizon = 1) {
   return detail::forecast_record(detail::erase_type(model), values, experiment, horizon);
 }

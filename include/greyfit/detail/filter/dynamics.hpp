@@ -251,4 +251,15 @@ template <OdeSystem System>
           .check = [model](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
 }
 
+/// For a model that is no OdeModel, but can stand for one.
+template <typename M>
+  requires requires(const M& model) { model.erased(); }
+[[nodiscard]] ErasedOdeModel erase_type(const M& model) {
+  return model.erased();
+}
+
+/// An OdeModel or a TextModel.
+template <typename M>
+concept Filterable = requires(const M& model) { erase_type(model); };
+
 }  // namespace greyfit::detail

@@ -252,7 +252,8 @@ class Modes : public Flow {
 
  private:
   /// The rates on the current sides. A step may overshoot a limit on its way to finding it, and
-  /// equations such as a square root have no answer there; they then get the limit.
+  /// equations such as a square root have no answer there; they then get the limit. Likewise
+  /// beyond the zero of a condition, where they get the other side.
   void plain_rates(const Bundle& state, double elapsed, Bundle& rate) {
     Flow::rates(state, elapsed, rate);
     if (!limits_.empty() && !all_finite(rate.data(), std::ssize(rate))) {
@@ -263,6 +264,15 @@ class Modes : public Flow {
         }
       }
       Flow::rates(inside, elapsed, rate);
+    }
+    if (shape.events > 0 && !all_finite(rate.data(), std::ssize(rate))) {
+      const std::vector<double> kept = sides_;
+      conditions(state, elapsed, rate);
+      for (Index event = 0; event < shape.events; ++event) {
+        sides_[event] = rate[event * lanes_] * kept[event] < 0 ? -kept[event] : kept[event];
+      }
+      Flow::rates(state, elapsed, rate);
+      sides_ = kept;
     }
   }
 

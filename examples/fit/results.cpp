@@ -1,0 +1,181 @@
+#include "results.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "greyfit/estimate/smoothing.hpp"
+#include "greyfit/io/save_csv.hpp"
+#include "greyfit/report/fit_report.hpp"
+
+namespace fit {
+namespace {
+
+using greyfit::Index;
+using greyfit::Parameter;
+using greyfit::TextModel;
+
+bool is_state(const TextModel& model, const Parameter& unknown) {
+  return &model.parameters().back() - &unknown < model.states();
+}
+
+std::vector<std::string> disturbed_states(const TextModel& model) {
+  std::vector<std::string> names;
+  for (const greyfit::Disturbance& noise : model.disturbances()) {
+    names.push_back((model.parameters().end() - model.states())[noise.state].name);
+  }
+  return names;
+}
+
+greyfit::Table contents(const TextModel& model) {
+  greyfit::Table table{.header = {"name", "is", "start", "bounds", "unit", ""}};
+  const std::vector<std::string> disturbed = disturbed_states(model);
+  for (const Parameter& unknown : model.parameters()) {
+    std::string notes;
+    const auto note = [&](bool holds, const std::string& words) {
+      notes += holds ? (notes.empty() ? "" : ", ") + words : "";
+    };
+    note(unknown.fixed, "fixed");
+    note(unknown.per_experiment && !unknown.fixed, "for each run");
+    note(unknown.log_scale, "log scale");
+    note(std::ranges::count(disturbed, unknown.name) > 0, "with noise");
+    const bool bounded = std::isfinite(unknown.lower) || std::isfinite(unknown.upper);
+    table.rows.push_back({unknown.name, is_state(model, unknown) ? "state" : "parameter",
+                          support::concat(unknown.value),
+                          bounded ? support::concat(unknown.lower, ":", unknown.upper) : "",
+                          unknown.unit, notes});
+  }
+  for (const TextModel::Signal& input : model.input_signals()) {
+    table.rows.push_back({input.name, "input", "", "", input.unit, ""});
+  }
+  for (const TextModel::Signal& output : model.output_signals()) {
+    table.rows.push_back({output.name, "output", "", "", output.unit, ""});
+  }
+  return table;
+}
+
+// A simulation or, for a model with noise, each sample as the filter expects it.
+Eigen::MatrixXd predicted(const TextProblem& problem, const greyfit::Estimate& fit, Index run) {
+  const TextModel& model = problem.model();
+  const greyfit::Experiment& measured = problem.experiments()[run];
+  if (model.disturbances().empty()) {
+    return predict(model, model_values(model, fit, run), measured);
+  }
+  return forecast(model, filter_values(model, fit, run), measured).mean;
+}
+
+void add_filtered(greyfit::Report& report, const Study& study, const TextProblem& problem,
+                  const greyfit::Estimate& fit) {
+  for (Index run = 0; run < problem.experiment_count(); ++run) {
+    const greyfit::Experiment& measured = problem.experiments()[run];
+    report.heading("Predictions of " + measured.name + ", one sample ahead");
+    try {
+      const Eigen::MatrixXd ahead = predicted(problem, fit, run);
+      for (Index k = 0; k < ahead.cols(); ++k) {
+        const greyfit::Labels labels{study.labels.axis, {study.labels.outputs[k]}};
+        const Eigen::VectorXd errors = ahead.col(k) - measured.outputs.col(k);
+        report.add(prediction_plot(measured.axis, measured.outputs.col(k), ahead.col(k), labels))
+            .add(residual_plot(measured.axis, errors, labels))
+            .add(greyfit::autocorrelation_plot(errors));
+      }
+    } catch (const greyfit::EvaluationError& error) {
+      report.add(greyfit::Warning{"no_prediction", error.what()});
+    }
+  }
+}
+
+}  // namespace
+
+std::string listing(const TextModel& model) {
+  std::string text = to_string(contents(model)) + "\n";
+  for (const std::string& event : model.events()) {
+    text += event + "\n";
+  }
+  return text +
+         (model.warnings().empty() ? "The model has no mistake; give it data to fit.\n" : "");
+}
+
+support::Json listing_json(const TextModel& model) {
+  const support::Json none = support::Json::object();
+  support::Json json{{"parameters", none}, {"states", none}, {"inputs", none}, {"outputs", none}};
+  for (const Parameter& unknown : model.parameters()) {
+    json[is_state(model, unknown) ? "states" : "parameters"][unknown.name] = {
+        {"value", unknown.value},  {"lower", unknown.lower}, {"upper", unknown.upper},
+        {"unit", unknown.unit},    {"fixed", unknown.fixed}, {"per_run", unknown.per_experiment},
+        {"log", unknown.log_scale}};
+  }
+  for (const TextModel::Signal& input : model.input_signals()) {
+    json["inputs"][input.name] = {{"unit", input.unit}};
+  }
+  for (const TextModel::Signal& output : model.output_signals()) {
+    json["outputs"][output.name] = {{"unit", output.unit}};
+  }
+  json["events"] = model.events();
+  json["noise"] = disturbed_states(model);
+  json["warnings"] = support::Json::array();
+  for (const auto& [code, message] : model.warnings()) {
+    json["warnings"].push_back({{"code", code}, {"message", message}});
+  }
+  return json;
+}
+
+greyfit::SummaryOptions summary_options(const Study& study) {
+  const bool alike = std::ranges::count(study.units, study.units[0]) == std::ssize(study.units);
+  return {.truth = study.truth, .output_unit = alike ? study.units[0] : ""};
+}
+
+void save_predictions(const std::string& path, const Study& study, const TextProblem& problem,
+                      const greyfit::Estimate& fit) {
+  std::vector<std::string> headings{study.labels.axis};
+  for (const std::string& label : study.labels.outputs) {
+    headings.insert(headings.end(), {"measured " + label, "predicted " + label});
+  }
+  if (problem.experiment_count() > 1) {
+    headings.emplace_back("run");
+  }
+  Index rows = 0;
+  for (const greyfit::Experiment& run : problem.experiments()) {
+    rows += run.samples();
+  }
+  Eigen::MatrixXd table(rows, headings.size());
+  for (Index run = 0, first = 0; run < problem.experiment_count(); ++run) {
+    const greyfit::Experiment& measured = problem.experiments()[run];
+    const Eigen::MatrixXd model = predicted(problem, fit, run);
+    auto part = table.middleRows(first, measured.samples());
+    part.setConstant(static_cast<double>(run + 1));
+    part.col(0) = measured.axis.array() + study.records[run].origin;
+    for (Index k = 0; k < model.cols(); ++k) {
+      part.col(2 * k + 1) = measured.outputs.col(k);
+      part.col(2 * k + 2) = model.col(k);
+    }
+    first += measured.samples();
+  }
+  greyfit::save_csv(path, headings, table);
+}
+
+greyfit::Report make_report(const std::string& title, const Study& study,
+                            const TextProblem& problem, const Result& result) {
+  const TextModel& model = problem.model();
+  greyfit::Report report(title);
+  if (result.posterior) {
+    report.add(*result.posterior, summary_options(study));
+  } else {
+    report.add(result.fit, summary_options(study));
+  }
+  if (model.disturbances().empty()) {
+    add_fit(report, problem, result.fit, study.labels);
+  } else {
+    add_filtered(report, study, problem, result.fit);
+  }
+  if (result.posterior) {
+    add_draws(report, *result.posterior);
+  }
+  greyfit::Table source{.header = {"as it was written"}};
+  for (const std::string& line : model.lines()) {
+    if (!line.empty()) {
+      source.rows.push_back({line});
+    }
+  }
+  return report.heading("The model").add(source);
+}
+
+}  // namespace fit

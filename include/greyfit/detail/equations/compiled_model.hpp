@@ -1,0 +1,79 @@
+/// @file
+/// A model file made ready to run. It is immutable, and all copies of a TextModel share one.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/equations/builder.hpp"
+#include "greyfit/detail/equations/function.hpp"
+#include "greyfit/detail/equations/parser.hpp"
+#include "greyfit/detail/equations/switches.hpp"
+#include "greyfit/detail/ode/traced_system.hpp"
+
+namespace greyfit::detail::equations {
+
+[[nodiscard]] inline Description describe_text(std::string_view text, std::string_view file) {
+  Script script = parse(text, file);
+  Names names(script);
+  Description model{std::move(script), std::move(names)};
+  Builder(model).run();
+  SwitchFinder(model).run();
+  return model;
+}
+
+struct CompiledModel {
+  /// @throws FileError at the first mistake.
+  CompiledModel(std::string_view text, std::string_view file)
+      : description(describe_text(text, file)),
+        rates(description, description.rates),
+        outputs(description, description.outputs),
+        conditions(description, conditions_of(description)),
+        initial(description, description.initial),
+        lower(description, description.lower),
+        upper(description, description.upper),
+        delays(description, description.delays) {
+    for (const Event& event : description.events) {
+      if (!event.reset.empty()) {
+        resets.emplace_back(description, event.reset);
+      }
+    }
+    if (description.smooth()) {
+      const Layout& layout = description.layout;
+      traced = std::make_shared<const TracedSystem>(
+          Formulas{description.graph, layout.parameters, layout.states, layout.inputs,
+                   description.rates, description.outputs, description.initial});
+    }
+  }
+
+  Description description;
+  Function rates;
+  Function outputs;
+  Function conditions;
+  Function initial;
+  Function lower;
+  Function upper;
+  Function delays;
+  std::vector<Function> resets;                ///< For the first events, which are the `when`s.
+  std::shared_ptr<const TracedSystem> traced;  ///< Null unless the model is smooth.
+
+  /// @throws InvalidArgument if so many inputs are too few.
+  void require_inputs(Index given) const {
+    if (given < description.layout.inputs) {
+      fail(description.script.file, " needs the input '",
+           description.statement(Kind::input, given).name, "', but the experiment has ", given,
+           " inputs");
+    }
+  }
+
+ private:
+  [[nodiscard]] static std::vector<Node> conditions_of(const Description& model) {
+    std::vector<Node> nodes(model.events.size());
+    std::ranges::transform(model.events, nodes.begin(), &Event::condition);
+    return nodes;
+  }
+};
+
+}  // namespace greyfit::detail::equations

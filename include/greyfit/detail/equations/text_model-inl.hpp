@@ -1,0 +1,163 @@
+/// @file
+/// The bodies of equations/text_model.hpp.
+#pragma once
+
+#include <fstream>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "greyfit/detail/equations/cpp_writer.hpp"
+#include "greyfit/detail/equations/remarks.hpp"
+#include "greyfit/detail/equations/text_dynamics.hpp"
+#include "greyfit/detail/equations/text_simulator.hpp"
+#include "greyfit/equations/text_model.hpp"
+
+namespace greyfit {
+
+namespace detail::equations {
+
+/// One that is a single name takes that name's unit, unless it has its own.
+[[nodiscard]] inline std::vector<TextModel::Signal> signals_of(const Description& model,
+                                                               Kind kind) {
+  std::vector<TextModel::Signal> signals;
+  for (const Index position : model.names.all(kind)) {
+    const Statement& statement = model.script.statements[position];
+    const bool alias =
+        kind == Kind::output && statement.unit.empty() && statement.value.size() == 1;
+    const Index source = alias ? model.names[statement.value[0].text] : -1;
+    signals.push_back({statement.name, model.script.statements[source < 0 ? position : source].unit,
+                       statement.place.line, statement.place.column});
+  }
+  return signals;
+}
+
+}  // namespace detail::equations
+
+GREYFIT_INLINE TextModel::TextModel(std::string_view text, const Integration& integration,
+                                    std::string_view name)
+    : compiled_(std::make_shared<const detail::equations::CompiledModel>(text, name)),
+      integration_(integration) {}
+
+GREYFIT_INLINE const std::vector<Parameter>& TextModel::parameters() const {
+  return compiled_->description.parameters;
+}
+
+GREYFIT_INLINE Index TextModel::outputs() const {
+  return std::ssize(compiled_->description.outputs);
+}
+
+GREYFIT_INLINE Index TextModel::states() const { return compiled_->description.layout.states; }
+
+GREYFIT_INLINE std::vector<TextModel::Signal> TextModel::input_signals() const {
+  return signals_of(compiled_->description, detail::equations::Kind::input);
+}
+
+GREYFIT_INLINE std::vector<TextModel::Signal> TextModel::output_signals() const {
+  return signals_of(compiled_->description, detail::equations::Kind::output);
+}
+
+GREYFIT_INLINE std::vector<Disturbance> TextModel::disturbances() const {
+  return compiled_->description.disturbances;
+}
+
+GREYFIT_INLINE bool TextModel::starts_from_formula(Index state) const {
+  detail::require(state >= 0 && state < states(), "there is no state ", state, " among ", states());
+  return compiled_->description.starts_from_formula(state);
+}
+
+GREYFIT_INLINE Eigen::VectorXd TextModel::initial_state(const Eigen::VectorXd& values) const {
+  detail::require(values.size() == std::ssize(parameters()), "the model has ", parameters().size(),
+                  " parameters with its initial state, but ", values.size(), " values were given");
+  const detail::equations::Description& model = compiled_->description;
+  return detail::as_vector(model.graph.values(model.initial, detail::as_span(values)));
+}
+
+GREYFIT_INLINE std::vector<Warning> TextModel::warnings() const {
+  return warnings_of(compiled_->description);
+}
+
+GREYFIT_INLINE const std::vector<std::string>& TextModel::lines() const {
+  return compiled_->description.script.lines;
+}
+
+GREYFIT_INLINE std::vector<std::string> TextModel::events() const {
+  const std::vector<detail::equations::Remark> places = rough_places(compiled_->description);
+  std::vector<std::string> lines(places.size());
+  std::ranges::transform(places, lines.begin(), [](const detail::equations::Remark& remark) {
+    return detail::concat("line ", remark.place.line, ": ", remark.text);
+  });
+  return lines;
+}
+
+GREYFIT_INLINE std::string TextModel::to_cpp(std::string_view name,
+                                             std::span<const Parameter> unknowns) const {
+  detail::require(unknowns.empty() || unknowns.size() == parameters().size(), "the model has ",
+                  parameters().size(), " parameters with its initial state, but ", unknowns.size(),
+                  " were given");
+  return detail::equations::CppWriter(compiled_->description)
+      .header(name, unknowns.empty() ? parameters() : unknowns);
+}
+
+GREYFIT_INLINE std::shared_ptr<const detail::Simulator> TextModel::simulator(
+    const Experiment& experiment) const {
+  if (simulator_ && &simulator_->course.experiment == &experiment) {
+    return simulator_;
+  }
+  const auto plain = std::make_shared<const detail::equations::TextSimulator>(
+      compiled_, std::make_shared<const detail::Course>(experiment, integration_));
+  return compiled_->traced ? detail::with_lanes(plain, compiled_->traced, false) : plain;
+}
+
+GREYFIT_INLINE TextModel TextModel::prepare(const Experiment& experiment) const {
+  TextModel copy = *this;
+  copy.simulator_ = simulator(experiment);
+  return copy;
+}
+
+GREYFIT_INLINE void TextModel::predict(std::span<const double> values, const Experiment& experiment,
+                                       Eigen::MatrixXd& predicted) const {
+  JacobianRows rows({}, [&](const JacobianBlock& block) {
+    for (Index row = 0; row < block.size; ++row) {
+      predicted(block.samples[row], block.outputs[row]) = block.rows(row, 0);
+    }
+  });
+  jacobian(values, experiment, rows);
+  rows.finish();
+}
+
+GREYFIT_INLINE void TextModel::jacobian(std::span<const double> values,
+                                        const Experiment& experiment, JacobianRows& rows) const {
+  detail::Leg whole{.count = experiment.samples(), .rows = &rows};
+  simulator(experiment)->advance({values, rows.wanted()}, {&whole, 1});
+}
+
+GREYFIT_INLINE detail::ErasedOdeModel TextModel::erased() const {
+  const std::string obstacle = filter_obstacle(compiled_->description);
+  detail::require(obstacle.empty(), obstacle);
+  detail::require(integration_.integrator != Integrator::radau,
+                  "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
+  return {
+      .parameters = parameters(),
+      .integration = integration_,
+      .states = states(),
+      .outputs = outputs(),
+      .dynamics =
+          [model = compiled_](std::span<const double> values, const std::vector<Index>& variables) {
+            return std::make_unique<detail::equations::TextDynamics>(model, values, variables);
+          },
+      .check = [model = *this](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
+}
+
+GREYFIT_INLINE TextModel read_model(const std::filesystem::path& path,
+                                    const Integration& integration) {
+  std::ifstream file(path, std::ios::binary);
+  detail::require<FileError>(file.is_open(), "cannot open ", path.string());
+  std::string text(detail::equations::most_bytes + 1, '\0');
+  file.read(text.data(), std::ssize(text));
+  detail::require<FileError>(!file.bad(), "cannot read ", path.string());
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  return TextModel(text, integration, path.string());
+}
+
+}  // namespace greyfit
