@@ -1,11 +1,10 @@
-// Fits beside Ceres with automatic differentiation: the same equations, Odeint stepper, steps,
+// Fits beside Ceres with automatic differentiation: the same equations, Odeint stepper,
 // start and compiler flags. Ceres gets fixed-size jets and its fastest dense solver.
 #include "support/comparison.hpp"
 
 #ifdef GREYFIT_HAS_CERES
 #include <ceres/ceres.h>
 
-#include <fstream>
 #include <memory>
 
 #include "nist.hpp"
@@ -53,88 +52,151 @@ struct PaperResiduals {
   }
 };
 
+struct PeerFit {
+  Eigen::VectorXd values;
+  double cost;
+};
+
+PeerFit fit_paper(const greyfit::Problem<greyfit::OdeModel<bench::PaperOscillator>>& problem) {
+  Eigen::VectorXd values = problem.values();
+  ceres::Problem fit;
+  for (Index i = 0; i < 2; ++i) {
+    const Experiment& run = problem.experiments()[i];
+    fit.AddResidualBlock(new ceres::AutoDiffCostFunction<PaperResiduals, ceres::DYNAMIC, 3, 2>(
+                             new PaperResiduals{&run}, static_cast<int>(run.samples())),
+                         nullptr, values.data(), &values[3 + 4 * i]);
+  }
+  const double cost = 2 * solve(fit).final_cost;
+  return {values, cost};
+}
+
 bench::Comparison paper_fit() {
   const auto problem = bench::paper_problem();
-  const auto peer = [problem] {
-    Eigen::VectorXd values = problem.values();
-    ceres::Problem fit;
-    for (Index i = 0; i < 2; ++i) {
-      const Experiment& run = problem.experiments()[i];
-      fit.AddResidualBlock(new ceres::AutoDiffCostFunction<PaperResiduals, ceres::DYNAMIC, 3, 2>(
-                               new PaperResiduals{&run}, static_cast<int>(run.samples())),
-                           nullptr, values.data(), &values[3 + 4 * i]);
-    }
-    return 2 * solve(fit).final_cost;
-  };
+  const auto peer = [problem] { return fit_paper(problem).cost; };
   const auto ours = [problem] { return bench::fitted_cost(problem); };
   bench::require_equal("the final cost", ours(), peer(), 1e-6);
   return {ours, peer};
 }
 
-constexpr int silverbox_steps = 4;
+// The fit with neither steps nor stopping in the way.
+template <greyfit::OdeSystem System>
+greyfit::Estimate exact_fit(const std::vector<Experiment>& runs, bool noise_per_experiment = true) {
+  return greyfit::LeastSquares{.tolerance = 1e-9, .noise_per_experiment = noise_per_experiment}
+      .estimate(greyfit::Problem{greyfit::OdeModel{System{}, {.tolerance = 1e-10}}, runs});
+}
+
+// The largest error of any parameter, in sds.
+double error_of(const Eigen::VectorXd& values, const greyfit::Estimate& exact) {
+  double most = 0;
+  for (Index k = 0; const greyfit::ParameterEstimate& parameter : exact.parameters) {
+    const double error = std::abs(values[k++] - parameter.value);
+    most = parameter.fixed ? most : std::max(most, error / parameter.sd);
+  }
+  return most;
+}
+
+constexpr double allowed_error = 0.1;
+
+void require_accurate(const std::string& side, const Eigen::VectorXd& values,
+                      const greyfit::Estimate& exact) {
+  bench::require_equal("1 + the error in sds of " + side, 1 + error_of(values, exact), 1,
+                       allowed_error);
+}
+
+// What a user writes, with no option set.
+template <greyfit::OdeSystem System>
+auto default_fit(const std::vector<Experiment>& runs) {
+  return [runs] {
+    return greyfit::LeastSquares{}.estimate(greyfit::Problem{greyfit::OdeModel{System{}}, runs});
+  };
+}
+
+// We also find that the runs differ in noise, and weigh them. Ceres is spared that second fit.
+bench::Comparison paper_defaults() {
+  const auto problem = bench::paper_problem();
+  const std::vector<Experiment>& runs = problem.experiments();
+  const auto ours = default_fit<bench::PaperOscillator>(runs);
+  const auto peer = [problem] { return fit_paper(problem).values; };
+  require_accurate("greyfit", ours().values(), exact_fit<bench::PaperOscillator>(runs));
+  require_accurate("Ceres", peer(), exact_fit<bench::PaperOscillator>(runs, false));
+  return {ours, peer};
+}
 
 struct SilverboxResiduals {
   const Experiment* run;
   const std::vector<greyfit::detail::Cubic>* input;
+  int steps;
 
   template <std::copyable T>
   [[gnu::flatten]] bool operator()(const T* p, T* residuals) const {
     const std::array<T, 6> parameters{p[0], p[1], p[2], p[3], p[4], p[5]};
     State<T> state{p[6], p[7]};
+    const double length = 1.0 / steps;
     for (Index i = 0; i < run->samples(); ++i) {
       residuals[i] = state[0] + parameters[5] - run->outputs(i, 0);
       const auto system = [&](const State<T>& x, State<T>& rate, double time) {
         const double u = greyfit::detail::evaluate_cubic((*input)[i], time);
         rate = {x[1], bench::Silverbox::acceleration(parameters, x[0], x[1], u)};
       };
-      for (int step = 0; step < silverbox_steps; ++step) {
-        Stepper<T>().do_step(system, state, step * (1.0 / silverbox_steps), 1.0 / silverbox_steps);
+      for (int step = 0; step < steps; ++step) {
+        Stepper<T>().do_step(system, state, step * length, length);
       }
     }
     return true;
   }
 };
 
-// Samples 40650 to 105711, the benchmark's training set.
-Experiment silverbox_training() {
-  std::ifstream file(bench::data_path("silverbox/SNLS80mV.csv"));
-  std::string line;
-  for (int skipped = 0; skipped <= 40650; ++skipped) {
-    std::getline(file, line);
-  }
-  constexpr Index count = 105712 - 40650;
-  Experiment run{greyfit::time_range(0, 1, count - 1), Eigen::MatrixXd(count, 1),
-                 Eigen::MatrixXd(count, 1)};
-  char comma = 0;
-  for (Index i = 0; i < count; ++i) {
-    file >> run.inputs(i, 0) >> comma >> run.outputs(i, 0) >> comma;
-  }
-  return run;
-}
-
-bench::Comparison silverbox_fit() {
-  const greyfit::Problem problem{
-      greyfit::OdeModel{bench::Silverbox{}, {.steps_per_sample = silverbox_steps}},
-      silverbox_training()};
-  const Experiment& run = problem.experiments().front();
+auto silverbox_peer(const Experiment& run, int steps) {
   const greyfit::detail::Interpolant spline(run.axis, run.inputs, greyfit::Interpolation::cubic);
   std::vector<greyfit::detail::Cubic> input(run.samples());
   for (Index i = 0; i + 1 < run.samples(); ++i) {
     spline.load(run.axis, run.inputs, i, std::span(&input[i], 1));
   }
-  const auto peer = [problem, input] {
-    Eigen::VectorXd values = problem.values();
+  const Eigen::VectorXd start =
+      greyfit::Problem{greyfit::OdeModel{bench::Silverbox{}}, run}.values();
+  return [=] {
+    Eigen::VectorXd values = start;
     ceres::Problem fit;
-    fit.AddResidualBlock(new ceres::AutoDiffCostFunction<SilverboxResiduals, ceres::DYNAMIC, 8>(
-                             new SilverboxResiduals{&problem.experiments().front(), &input},
-                             static_cast<int>(input.size())),
-                         nullptr, values.data());
-    return 2 * solve(fit).final_cost;
+    fit.AddResidualBlock(
+        new ceres::AutoDiffCostFunction<SilverboxResiduals, ceres::DYNAMIC, 8>(
+            new SilverboxResiduals{&run, &input, steps}, static_cast<int>(input.size())),
+        nullptr, values.data());
+    const double cost = 2 * solve(fit).final_cost;
+    return PeerFit{values, cost};
   };
+}
+
+bench::Comparison silverbox_fit() {
+  constexpr int steps = 4;
+  const Experiment run = bench::silverbox_training();
+  const greyfit::Problem problem{greyfit::OdeModel{bench::Silverbox{}, {.steps_per_sample = steps}},
+                                 run};
+  const auto peer = silverbox_peer(run, steps);
   const auto ours = [problem] { return bench::fitted_cost(problem); };
-  bench::require_equal("the final cost", ours(), peer(), 1e-6);
+  bench::require_equal("the final cost", ours(), peer().cost, 1e-6);
   return {ours, peer};
 }
+
+// Ceres gets the fewest steps that are accurate enough.
+template <greyfit::OdeSystem System>
+bench::Comparison silverbox_defaults() {
+  constexpr int most_steps = 16;
+  const Experiment run = bench::silverbox_training();
+  const greyfit::Estimate exact = exact_fit<bench::Silverbox>({run});
+  int steps = 1;
+  while (steps < most_steps &&
+         error_of(silverbox_peer(run, steps)().values, exact) > allowed_error) {
+    ++steps;
+  }
+  const auto ours = default_fit<System>({run});
+  const auto peer = silverbox_peer(run, steps);
+  require_accurate("greyfit", ours().values(), exact);
+  require_accurate("Ceres", peer().values, exact);
+  return {ours, peer};
+}
+
+bench::Comparison silverbox_plain() { return silverbox_defaults<bench::Silverbox>(); }
+bench::Comparison silverbox_lanes() { return silverbox_defaults<bench::SilverboxInLanes>(); }
 
 struct NistResiduals {
   const nist::Dataset* data;
@@ -221,13 +283,22 @@ namespace {
 
 bench::Comparison paper_fit() { throw bench::Skipped("Ceres is not installed"); }
 constexpr auto silverbox_fit = paper_fit;
+constexpr auto paper_defaults = paper_fit;
+constexpr auto silverbox_plain = paper_fit;
+constexpr auto silverbox_lanes = paper_fit;
 constexpr auto nist_fits = paper_fit;
 
 }  // namespace
 #endif
 
-const bench::Registration paper_row{"oscillator_vs_ceres", "The paper's oscillator fit", "Ceres",
-                                    paper_fit};
-const bench::Registration silverbox_row{"silverbox_vs_ceres", "The Silverbox fit", "Ceres",
+const bench::Registration paper_row{"oscillator_vs_ceres", "The paper's oscillator fit, tuned",
+                                    "Ceres", paper_fit};
+const bench::Registration silverbox_row{"silverbox_vs_ceres", "The Silverbox fit, tuned", "Ceres",
                                         silverbox_fit};
 const bench::Registration nist_row{"nist_vs_ceres", "NIST to six digits", "Ceres", nist_fits};
+const bench::Registration paper_defaults_row{"oscillator_defaults_vs_ceres",
+                                             "The paper's oscillator fit", "Ceres", paper_defaults};
+const bench::Registration plain_row{"silverbox_defaults_vs_ceres", "The Silverbox fit", "Ceres",
+                                    silverbox_plain};
+const bench::Registration lanes_row{"silverbox_lanes_vs_ceres", "The Silverbox fit in lanes",
+                                    "Ceres", silverbox_lanes};

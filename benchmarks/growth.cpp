@@ -7,18 +7,8 @@
 
 namespace {
 
+using bench::driven_oscillator;
 using greyfit::Index;
-
-greyfit::Objective driven_oscillator(Index samples, std::uint64_t seed) {
-  const greyfit::OdeModel model{bench::Silverbox{}, {.steps_per_sample = 1}};
-  greyfit::Random random(seed);
-  greyfit::Experiment run{.axis = greyfit::time_range(0, 1, static_cast<double>(samples - 1))};
-  run.inputs = 0.02 * random.normals(samples);
-  Eigen::VectorXd truth(8);
-  truth << 0.07 + 0.003 * random.normal(), 0.49, 2, 0.5, 0, 0, 0, 0;
-  run.outputs = predict(model, truth, run) + 3e-4 * random.normals(samples);
-  return greyfit::Problem{model, run};
-}
 
 bench::Comparison growth_with_samples() {
   const auto fit = [](Index samples) {

@@ -1,8 +1,6 @@
 // What it costs to interpret a model's text, against the same equations compiled.
 #include "greyfit/equations/text_model.hpp"
 
-#include "greyfit/io/read.hpp"
-#include "greyfit/io/to_experiment.hpp"
 #include "support/comparison.hpp"
 #include "support/oscillators.hpp"
 
@@ -25,10 +23,7 @@ constexpr const char* silverbox_text = R"(
 
 // Default options on both sides, and reading the text is part of the work.
 bench::Comparison text_against_compiled() {
-  const greyfit::Record record =
-      greyfit::read_record(bench::data_path("silverbox/SNLS80mV.csv"), {.rate_hz = 1});
-  const greyfit::Experiment run =
-      to_experiment(record, {.outputs = {"V2"}, .inputs = {"V1"}}).segment(40650, 105712 - 40650);
+  const greyfit::Experiment run = bench::silverbox_training();
   const auto ours = [run] {
     return greyfit::LeastSquares{}.estimate(
         greyfit::Problem{greyfit::TextModel(silverbox_text), run});

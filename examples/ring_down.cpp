@@ -14,7 +14,7 @@ void identify(const char* file) {
   const greyfit::OscillatorEstimate fit = greyfit::OscillatorFit{}.estimate(problem);
   std::cout << fit;
 
-  const greyfit::Derived time_constant =
+  const greyfit::Uncertain time_constant =
       derive(fit, [](const greyfit::ParameterValues& p) { return 2 / p["linear_damping"]; });
   std::cout << "time constant: " << time_constant.value << " +- " << time_constant.sd << " s\n";
 }

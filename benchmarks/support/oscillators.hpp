@@ -4,11 +4,15 @@
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
 #include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/io/read.hpp"
+#include "greyfit/io/to_experiment.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/ode/ode_model.hpp"
+#include "support/comparison.hpp"
 
 namespace bench {
 
@@ -105,5 +109,27 @@ struct Silverbox {
 struct SilverboxInLanes : Silverbox {
   static constexpr bool lanes = true;
 };
+
+// Samples 40650 to 105711, the benchmark's training set.
+inline greyfit::Experiment silverbox_training() {
+  const greyfit::Record record =
+      greyfit::read_record(data_path("silverbox/SNLS80mV.csv"), {.rate_hz = 1});
+  return to_experiment(record, {.outputs = {"V2"}, .inputs = {"V1"}})
+      .segment(40650, 105712 - 40650);
+}
+
+// Silverbox's equations, driven by noise.
+inline greyfit::Objective driven_oscillator(greyfit::Index samples, std::uint64_t seed,
+                                            const greyfit::Integration& integration = {
+                                                .steps_per_sample = 1}) {
+  const greyfit::OdeModel model{Silverbox{}, integration};
+  greyfit::Random random(seed);
+  greyfit::Experiment run{.axis = greyfit::time_range(0, 1, static_cast<double>(samples - 1))};
+  run.inputs = 0.02 * random.normals(samples);
+  Eigen::VectorXd truth(8);
+  truth << 0.07 + 0.003 * random.normal(), 0.49, 2, 0.5, 0, 0, 0, 0;
+  run.outputs = predict(model, truth, run) + 3e-4 * random.normals(samples);
+  return greyfit::Problem{model, run};
+}
 
 }  // namespace bench

@@ -58,7 +58,8 @@ Eigen::MatrixXd predicted(const TextProblem& problem, const greyfit::Estimate& f
   const TextModel& model = problem.model();
   const greyfit::Experiment& measured = problem.experiments()[run];
   if (model.disturbances().empty()) {
-    return predict(model, model_values(model, fit, run), measured);
+    const greyfit::Objective fitted = as_fitted(problem, fit);
+    return fitted.prediction(fitted.values(), run).reshaped(measured.samples(), model.outputs());
   }
   return forecast(model, filter_values(model, fit, run), measured).mean;
 }

@@ -8,7 +8,7 @@ namespace {
 
 using support::Json;
 
-Json with_sd(const greyfit::Derived& derived) {
+Json with_sd(const greyfit::Uncertain& derived) {
   return std::isnan(derived.value) ? Json() : Json{{"value", derived.value}, {"sd", derived.sd}};
 }
 

@@ -176,7 +176,7 @@ TEST_CASE("the equivalent linear oscillator has the closed form's values and err
                WithinRel((0.2 + 8 / (3 * pi) * 0.1 * w * 0.5) / (2 * w), 1e-6));
     CHECK_THAT(found.damping_ratio.sd, WithinRel(0.005 / (2 * w), 1e-5));
   }
-  const Derived square =
+  const Uncertain square =
       derive(fit, [](const ParameterValues& p) { return std::pow(p["linear_damping"], 2); });
   CHECK_THAT(square.sd, WithinRel(2 * 0.4 * 0.01, 1e-6));
 }

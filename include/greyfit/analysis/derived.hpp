@@ -1,7 +1,7 @@
 /// @file
 /// Any function of the parameters, with its error bar.
 ///
-///     const Derived ratio = derive(fit, [](const ParameterValues& p) {
+///     const Uncertain ratio = derive(fit, [](const ParameterValues& p) {
 ///       return p["damping"] / (2 * std::sqrt(p["stiffness"]));
 ///     });
 #pragma once
@@ -10,14 +10,9 @@
 #include <string_view>
 
 #include "greyfit/core/posterior.hpp"
+#include "greyfit/core/uncertain.hpp"
 
 namespace greyfit {
-
-/// A value that follows from the parameters.
-struct Derived {
-  double value = missing;  ///< NaN where it has no meaning.
-  double sd = missing;     ///< Infinite if it rests on an undetermined parameter.
-};
 
 /// One value for each parameter of an estimate. It refers to both, and must not outlive them.
 class ParameterValues {
@@ -45,10 +40,10 @@ using ParameterFunction = std::function<double(const ParameterValues&)>;
 /// The function at the estimate, and its sd to first order, with the parameters' correlations.
 /// That holds where the function is nearly straight over a few sds.
 /// @throws InvalidArgument if the estimate has no covariance of its parameters.
-[[nodiscard]] Derived derive(const Estimate& estimate, const ParameterFunction& function);
+[[nodiscard]] Uncertain derive(const Estimate& estimate, const ParameterFunction& function);
 
 /// The mean and sd of the function over the draws, or as above if the draws were not kept.
-[[nodiscard]] Derived derive(const Posterior& posterior, const ParameterFunction& function);
+[[nodiscard]] Uncertain derive(const Posterior& posterior, const ParameterFunction& function);
 
 }  // namespace greyfit
 

@@ -1,9 +1,9 @@
 /// @file
 /// An extended Kalman filter that follows a running machine, one sample at a time.
 ///
-///     KalmanFilter filter{model, values, {.interval = 0.001, .tracked = {{"damping", 0.1,
-///     0.01}}}}; filter.step(time, inputs, outputs); use(filter.state(1),
-///     filter.parameter("damping"));
+///     KalmanFilter filter{model, values, {.interval = 0.001, .tracked = {{"damping", 0.1}}}};
+///     filter.step(time, inputs, outputs);
+///     use(filter.state(1), filter.parameter("damping"));
 #pragma once
 
 #include <span>
@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "greyfit/core/uncertain.hpp"
 #include "greyfit/detail/filter/extended_filter.hpp"
 #include "greyfit/estimate/filter_values.hpp"
 
@@ -28,12 +29,6 @@ struct TrackedParameter {
 struct Tracking {
   double interval = 0;  ///< s; the usual time between samples, which must be given.
   std::vector<TrackedParameter> tracked{};  ///< The other parameters keep their values.
-};
-
-/// A mean and an sd.
-struct Uncertain {
-  double value = missing;  ///< The mean.
-  double sd = missing;     ///< In the same unit.
 };
 
 /// Once it is made, it allocates no memory unless it throws, or the system does so itself.

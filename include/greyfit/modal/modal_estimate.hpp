@@ -29,8 +29,8 @@ struct Mode {
 
 /// The function that was fitted to one response. At s = j 2 pi frequency_hz it is
 ///
-///     sum of residue / (s - pole) + conj(residue) / (s - conj(pole))  +  sum of powers[n] s^(n -
-///     2)
+///     sum of residue / (s - pole) + conj(residue) / (s - conj(pole))
+///       + sum of powers[n] s^(n - 2)
 ///
 /// Besides the modes it has the poles and powers that stand for modes outside the band.
 struct FittedResponse {

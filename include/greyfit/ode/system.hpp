@@ -23,8 +23,8 @@
 /// | `static constexpr int outputs = 2` | More than one output |
 /// | `initial_state()` | A Parameter for each state, to name, start, bound or fix it |
 /// | `initialise(parameters, state)` | Sets initial states from the parameters; see below |
-/// | `static constexpr bool lanes = true` | Fits run many parts of a record side by side; see below
-/// | | `static constexpr bool differentiable = false` | For `double` alone: finite differences |
+/// | `static constexpr bool lanes = true` | Fits in SIMD lanes; see below |
+/// | `static constexpr bool differentiable = false` | For `double` alone: finite differences |
 ///
 /// `parameters()` may return a vector; `at.parameters` is then a span. For switches, resets, limits
 /// and delays, see ode/events.hpp.

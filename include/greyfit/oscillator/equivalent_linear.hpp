@@ -19,8 +19,8 @@ namespace greyfit {
 /// back there, as at the top between two wells.
 struct EquivalentLinear {
   double amplitude = missing;  ///< Of what is measured, in its unit.
-  Derived frequency_hz{};      ///< The undamped natural frequency.
-  Derived damping_ratio{};     ///< 1 is critical.
+  Uncertain frequency_hz{};    ///< The undamped natural frequency.
+  Uncertain damping_ratio{};   ///< 1 is critical.
 };
 
 /// The equivalent of a fitted oscillator as it swings freely about q = 0.

@@ -29,8 +29,8 @@ struct MeasuredCycle {
 
 /// A mode that rings beside the fitted one.
 struct OtherMode {
-  Derived frequency_hz{};   ///< Damped.
-  Derived damping_ratio{};  ///< 1 is critical.
+  Uncertain frequency_hz{};   ///< Damped.
+  Uncertain damping_ratio{};  ///< 1 is critical.
 };
 
 /// Run k of the parameters, as in `initial_velocity[k]`, is span k.

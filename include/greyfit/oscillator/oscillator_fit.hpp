@@ -1,9 +1,9 @@
 /// @file
 /// An oscillator from records as they come, in one call.
 ///
-///     const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{OscillatorModel{{}},
-///     record}); if (fit.verdict != Verdict::unreliable) use(fit.typical.frequency_hz,
-///     fit.typical.damping_ratio);
+///     const Problem problem{OscillatorModel{{}}, record};
+///     const OscillatorEstimate fit = OscillatorFit{}.estimate(problem);
+///     if (fit.verdict != Verdict::unreliable) use(fit.typical.frequency_hz);
 ///
 /// It finds the free decays, leaves out the sensor's faults, allows for drift, hum and other modes,
 /// fits a delay between input and output, and chooses the terms. Each choice is in the result.
@@ -29,8 +29,8 @@ struct OscillatorFit {
   /// or are your own stay as they are.
   bool choose_terms = true;
 
-  bool check_sensor =
-      true;  ///< Looks for clipping, outliers, dropouts, drift, hum and other modes.
+  /// Looks for clipping, outliers, dropouts, drift, hum and other modes.
+  bool check_sensor = true;
 
   /// By how many s the output lags a measured input. NaN fits it if the data show one, and
   /// otherwise holds it at 0.

@@ -26,8 +26,8 @@ struct ResonanceCurve {
 /// The parameters are those of the formula, and with a phase also `phase_offset`.
 struct ResonanceCurveEstimate : Estimate {
   Measured measured = Measured::displacement;  ///< As given, or as the curve's flanks show.
-  Derived natural_frequency_hz{};              ///< Undamped, so a little off the curve's peak.
-  Derived damping_ratio{};                     ///< 1 is critical.
+  Uncertain natural_frequency_hz{};            ///< Undamped, so a little off the curve's peak.
+  Uncertain damping_ratio{};                   ///< 1 is critical.
   ResonanceCurve curve{};                      ///< The points in order, with the phase unwrapped.
   ResonanceCurve model{};                      ///< The fitted curve, at many more frequencies.
 };

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <concepts>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "greyfit/estimate/as_fitted.hpp"
 #include "greyfit/estimate/problem.hpp"
 #include "greyfit/report/bode_plot.hpp"
 #include "greyfit/report/html.hpp"
@@ -29,8 +31,6 @@ void add_response(Report& report, const Eigen::VectorXd& axis, const Eigen::Vect
 void add_residuals(Report& report, const Objective& objective, Index experiment, Index output,
                    const Eigen::VectorXd& axis, const Eigen::VectorXd& all, const Labels& labels);
 
-[[nodiscard]] Eigen::VectorXd fitted_values(const Objective& objective, const Estimate& estimate);
-
 }  // namespace detail
 
 /// Adds a section for each experiment: the model over the measurement (a Bode plot, if complex),
@@ -46,13 +46,24 @@ void add_fit(Report& report, const Problem<M>& problem, const Estimate& estimate
                                          in_time ? "time [s]"
                                          : real  ? "axis"
                                                  : "frequency");
-  const Eigen::VectorXd values = detail::fitted_values(problem, estimate);
+  std::optional<Objective> fitted;
   for (Index i = 0; i < problem.experiment_count(); ++i) {
     const DataOf<M>& experiment = problem.experiments()[i];
     report.heading("Fit to " + detail::label_of(experiment, i));
     try {
-      const auto predicted = problem.predict(values, i);
-      const Eigen::VectorXd residuals = problem.residuals(values, i);
+      if (!fitted) {
+        fitted = as_fitted(problem, estimate);
+      }
+      const Eigen::VectorXd values = fitted->values();
+      const Eigen::VectorXd residuals = fitted->residuals(values, i);
+      const auto predicted = [&] {
+        if constexpr (real) {
+          return Eigen::MatrixXd(
+              fitted->prediction(values, i).reshaped(experiment.samples(), problem.outputs()));
+        } else {
+          return problem.predict(values, i);
+        }
+      }();
       for (Index output = 0; output < problem.outputs(); ++output) {
         const Labels own{names.axis, {names.outputs[output]}};
         if constexpr (real) {

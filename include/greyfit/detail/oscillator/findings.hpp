@@ -155,7 +155,7 @@ inline void tell_of_background(OscillatorEstimate& result, const Background& bac
       result.warnings.push_back({"hum", concat("there is hum, or a mode that does not decay, at ",
                                                hertz, " Hz; it is allowed for")});
     } else {
-      const Derived ratio = derive(result, [&](const ParameterValues& values) {
+      const Uncertain ratio = derive(result, [&](const ParameterValues& values) {
         return values[rate.name] /
                std::hypot(values[rate.name], 2 * std::numbers::pi * values[frequency.name]);
       });

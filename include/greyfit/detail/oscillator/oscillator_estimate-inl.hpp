@@ -12,6 +12,7 @@
 #include "greyfit/detail/oscillator/amplitudes.hpp"
 #include "greyfit/detail/oscillator/recorded_oscillator.hpp"
 #include "greyfit/detail/oscillator/spans.hpp"
+#include "greyfit/estimate/as_fitted.hpp"
 #include "greyfit/estimate/smoothing.hpp"
 #include "greyfit/oscillator/oscillator_estimate.hpp"
 
@@ -158,8 +159,12 @@ GREYFIT_INLINE OscillatorEstimate describe(const Problem<OscillatorModel>& probl
   const std::vector<Experiment>& runs = problem.experiments();
   OscillatorEstimate result = detail::of_whole_records(problem, estimate);
   try {
+    const Objective fitted = as_fitted(problem, estimate);
     for (Index run = 0; run < std::ssize(runs); ++run) {
-      result.spans[run].predicted = predict(model, model_values(model, result, run), runs[run]);
+      result.spans[run].predicted = fitted.prediction(fitted.values(), run);
+    }
+    if (estimate.horizon > 0) {
+      return result;  // Chaos has no frequency.
     }
     detail::describe_motion(
         result, runs, model.system().forcing == Forcing::none,

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/oscillator/chaotic_fit.hpp"
 #include "greyfit/detail/oscillator/description.hpp"
 #include "greyfit/detail/oscillator/findings.hpp"
 #include "greyfit/detail/oscillator/forced_start.hpp"
@@ -94,8 +95,7 @@ class OscillatorFitter {
 
   /// Each record's strongest decay, and those of its others that are of the same oscillator.
   [[nodiscard]] std::vector<Rows> likely_decays() {
-    constexpr std::size_t most =
-        40;  // In one record. The time grows with the cube of their number.
+    constexpr std::size_t most = 40;  // In one record; each is first fitted by itself.
     std::vector<Rows> all;
     for (const Rows& whole : whole_) {
       std::vector<FreeDecay> decays = found_[whole.record].decays;
@@ -257,8 +257,11 @@ class OscillatorFitter {
       WorkingFit fit = start;
       const Estimate first = start_by_output_error(fit, delay);
       if (first.verdict == Verdict::unreliable && shows_no_transient(task_.given, first)) {
-        return describe(task_.given,
-                        first);  // A steady state alone, of which no more is to be had.
+        // A steady state alone, of which no more is to be had.
+        return describe(task_.given, first);
+      }
+      if (first.horizon > 0 && delay == 0) {
+        return finish_chaotic(task_, first, options_.choose_terms);
       }
       if (fits_delay) {
         fit.problem().release("delay");

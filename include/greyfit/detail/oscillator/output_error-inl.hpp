@@ -62,7 +62,8 @@ GREYFIT_INLINE Estimate OutputError::estimate(const Problem<OscillatorModel>& pr
   bool cancelled = search.cancelled();
   const bool offset_is_free = problem.model().system().forcing == Forcing::input &&
                               detail::may_vanish(detail::parameter_of(started, "input_offset"));
-  if (!cancelled && offset_is_free && !detail::determines_input_offset(started)) {
+  if (!cancelled && offset_is_free && !search.chaotic() &&
+      !detail::determines_input_offset(started)) {
     Problem<OscillatorModel> held = problem;
     held.fix("input_offset", detail::plain_input_offset(problem));
     detail::OutputErrorSearch second(held, fit, spent);
@@ -83,7 +84,7 @@ GREYFIT_INLINE Estimate OutputError::estimate(const Problem<OscillatorModel>& pr
   result.method = "output error";
   result.iterations += spent;
   detail::tell_of_loss(result, last.loss, fit.loss);
-  if (!cancelled && detail::shows_no_transient(started, result)) {
+  if (!cancelled && result.horizon == 0 && detail::shows_no_transient(started, result)) {
     detail::admit_rivals(result, started, search.rivals(result));
   }
   return result;

@@ -47,7 +47,7 @@ class OutputErrorSearch {
     require<EvaluationError>(best_.has_value(),
                              "every simulation from the starting values blew up; the terms do "
                              "not suit this record, or a fixed value is wrong");
-    integration_ = chooses_steps_ ? fine_integration() : integration_;
+    integration_ = chooses_steps_ && !chaotic_ ? fine_integration() : integration_;
     OscillatorProblem result = in_given_form(*std::exchange(best_, std::nullopt));
     if (sticks_ && result.model().system().forcing == Forcing::none && !cancelled_) {
       start_from_before_rest(result);
@@ -76,6 +76,7 @@ class OutputErrorSearch {
   }
 
   [[nodiscard]] Index iterations() const { return iterations_; }
+  [[nodiscard]] bool chaotic() const { return chaotic_; }
   [[nodiscard]] bool cancelled() const { return cancelled_; }
 
  private:
@@ -216,7 +217,8 @@ class OutputErrorSearch {
       // Half of what is left stays for the other starts and the final fit.
       FitSettings settings = settings_;
       settings.max_iterations = std::min(patience * 4, (budget_ - iterations_) / 2);
-      const Fit fit = local_search(trial, settings, trial.values());
+      Shooter shooter(trial);
+      const Fit fit = local_search(shooter, settings, trial.values());
       iterations_ += fit.iterations;
       cancelled_ = fit.outcome == Outcome::cancelled;
 
@@ -231,6 +233,7 @@ class OutputErrorSearch {
                                  sticks_         ? rounding_misfit
                                  : is_harmonic() ? slightest_misfit
                                                  : slight_misfit);
+        chaotic_ = shooter.segmented();
         weak_ = weak;
 
         trial.set_values(fit.values);
@@ -265,6 +268,7 @@ class OutputErrorSearch {
   std::optional<OscillatorProblem> best_;
   double merit_ = infinity;
   double noise_ = 0;
+  bool chaotic_ = false;
   bool satisfied_ = false;
   bool cancelled_ = false;
 };

@@ -95,14 +95,6 @@ GREYFIT_INLINE void add_residuals(Report& report, const Objective& objective, In
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd fitted_values(const Objective& objective, const Estimate& estimate) {
-  Eigen::VectorXd values = objective.values();
-  for (Index i = 0; i < values.size(); ++i) {
-    values[i] = estimate[objective.parameters()[i].name].value;
-  }
-  return values;
-}
-
 }  // namespace detail
 
 GREYFIT_INLINE void add_draws(Report& report, const Posterior& posterior) {

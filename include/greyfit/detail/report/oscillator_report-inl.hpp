@@ -16,18 +16,18 @@
 namespace greyfit {
 namespace detail {
 
-[[nodiscard]] inline std::string with_sd(const Derived& derived) {
+[[nodiscard]] inline std::string with_sd(const Uncertain& derived) {
   return format_with_sd(derived.value, derived.sd);
 }
 
-[[nodiscard]] inline std::vector<std::string> resonance_lines(const Derived& frequency_hz,
-                                                              const Derived& damping_ratio) {
+[[nodiscard]] inline std::vector<std::string> resonance_lines(const Uncertain& frequency_hz,
+                                                              const Uncertain& damping_ratio) {
   return {"natural frequency: " + with_sd(frequency_hz) + " Hz",
           "damping ratio: " + with_sd(damping_ratio)};
 }
 
 [[nodiscard]] inline bool changes_with_amplitude(const OscillatorEstimate& estimate) {
-  const auto differ = [](const Derived& one, const Derived& other) {
+  const auto differ = [](const Uncertain& one, const Uncertain& other) {
     return std::abs(one.value - other.value) > 1e-6 * std::abs(one.value);
   };
   return !estimate.backbone.empty() &&
@@ -100,7 +100,7 @@ namespace detail {
 }
 
 [[nodiscard]] inline Plot against_amplitude(const OscillatorEstimate& estimate,
-                                            Derived EquivalentLinear::* fitted,
+                                            Uncertain EquivalentLinear::* fitted,
                                             double MeasuredCycle::* measured,
                                             const std::string& unit, const std::string& label) {
   Eigen::MatrixXd model(std::ssize(estimate.backbone), 3);

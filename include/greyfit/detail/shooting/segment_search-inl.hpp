@@ -64,6 +64,16 @@ GREYFIT_INLINE bool is_explosive(const Objective& objective, const Fit& fit) {
   return shortest;
 }
 
+/// A segment needs a few observations for each of its unknowns.
+[[nodiscard]] inline Index segment_length(const Shooter& whole) {
+  const Objective& objective = whole.objective();
+  return std::max(memory_of_outputs(objective),
+                  2 + 2 * whole.relays().front().legs.states() / objective.outputs());
+}
+
+/// Of the links, in turn. At 1, a gap costs as much as the misfit that it causes in one segment.
+inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
+
 [[nodiscard]] inline double greatest_growth(const Shooter& shooter) {
   double growth = 0;
   for (const Relay& relay : shooter.relays()) {
@@ -76,8 +86,7 @@ GREYFIT_INLINE bool is_explosive(const Objective& objective, const Fit& fit) {
 [[nodiscard]] inline SegmentedFit tighten_links(const Shooter& whole, Index length,
                                                 const FitSettings& settings,
                                                 const Eigen::VectorXd& start, Index& spent) {
-  // At 1, a gap costs as much as the misfit that it would cause in one segment.
-  constexpr std::array stages{0.3, 3.0, 30.0};
+  const auto& stages = tightness_stages;
   constexpr Index patience = 50;
   SegmentedFit best{whole.in_segments(length, stages.front(), start), {}};
   best.fit.values = start;
@@ -114,9 +123,7 @@ GREYFIT_INLINE std::optional<SegmentedFit> search_in_segments(const Shooter& who
     return std::nullopt;
   }
   const Objective& objective = whole.objective();
-  // A segment needs a few observations for each of its unknowns.
-  const Index length = std::max(memory_of_outputs(objective),
-                                2 + 2 * whole.relays().front().legs.states() / objective.outputs());
+  const Index length = segment_length(whole);
   const double segments =
       static_cast<double>(longest_record(objective)) / static_cast<double>(length);
   if (segments < fewest_segments) {
@@ -138,6 +145,22 @@ GREYFIT_INLINE std::optional<SegmentedFit> search_in_segments(const Shooter& who
   } catch (const EvaluationError&) {
     return std::nullopt;
   }
+}
+
+GREYFIT_INLINE Objective in_joined_segments(const Objective& problem,
+                                            const Eigen::VectorXd& noise_sd) {
+  Shooter shooter(problem);
+  require(!shooter.relays().empty(), "a horizon needs a model with a state, such as an OdeModel");
+  Fit at;
+  at.values = problem.values();
+  const bool known = noise_sd.size() == problem.outputs() && (noise_sd.array() > 0).all();
+  at.noise_sd = known ? noise_sd : Eigen::VectorXd::Ones(problem.outputs());
+  shooter = shooter.in_segments(segment_length(shooter), tightness_stages.front(), at.values);
+  for (const double tightness : tightness_stages) {
+    shooter = shooter.tightened(tightness);
+    shooter.pin(at, {});
+  }
+  return shooter.objective();
 }
 
 GREYFIT_INLINE void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit) {

@@ -35,6 +35,11 @@ struct SegmentedFit {
                                                              const Eigen::VectorXd& start,
                                                              Index& spent);
 
+/// The problem in the segments of such a search, with their states at their best for its values.
+/// `noise_sd` may be empty. @throws EvaluationError if the model fails.
+[[nodiscard]] Objective in_joined_segments(const Objective& problem,
+                                           const Eigen::VectorXd& noise_sd);
+
 /// Tells an estimate that it is that of segments, and doubts it if they do not join.
 void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit);
 

@@ -64,10 +64,9 @@ class TrustRegion {
 
  private:
   // A step's quality is the fall in cost over the fall that the model predicted.
-  static constexpr double least_quality = 1e-4;  ///< A step must really descend to be taken.
-  static constexpr double poor_quality =
-      0.25;  ///< Below it the radius shrinks, as in More's method.
-  static constexpr double good_quality = 0.75;      ///< Above it the radius grows, likewise.
+  static constexpr double least_quality = 1e-4;     ///< A step must really descend to be taken.
+  static constexpr double poor_quality = 0.25;      ///< Below it the radius shrinks.
+  static constexpr double good_quality = 0.75;      ///< Above it the radius grows.
   static constexpr double linear_departure = 1e-3;  ///< So near to 1, the model holds much further.
   static constexpr double trusted_departure = 0.05;  ///< So near, it holds for a shorter step.
   static constexpr double correction_share = 0.1;    ///< Of a step: more would be another step.
