@@ -9,6 +9,10 @@ target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_support PUBLIC greyfit_development benchmark::benchmark)
 # The flag changes how Eigen allocates, so the library and all that links it must share it.
 target_compile_options(greyfit_compiled PUBLIC $<$<BOOL:${GREYFIT_BENCHMARK_NATIVE}>:-march=native>)
+if(GREYFIT_BENCHMARK_NATIVE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 warns of its own AVX-512 intrinsics, for thousands of lines.
+  target_compile_options(greyfit_development INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized)
+endif()
 target_compile_definitions(bench_support PRIVATE GREYFIT_DATA_DIR="${GREYFIT_DATA_DIR}"
                            GREYFIT_PEER_DIR="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 

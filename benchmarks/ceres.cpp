@@ -23,6 +23,7 @@ using Stepper = boost::numeric::odeint::runge_kutta4_classic<State<T>, double, S
                                                              boost::numeric::odeint::array_algebra>;
 
 ceres::Solver::Summary solve(ceres::Problem& problem, ceres::Solver::Options options = {}) {
+  [[maybe_unused]] const greyfit::detail::FlushToZero as_we_do;
   options.logging_type = ceres::SILENT;
   if (options.linear_solver_type != ceres::DENSE_QR) {
     options.linear_solver_type = ceres::DENSE_NORMAL_CHOLESKY;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <complex>
+#include <concepts>
 #include <functional>
 #include <span>
 #include <utility>
@@ -52,6 +53,23 @@ class JacobianRows {
     append(sample, output, prediction.imag(), [&](Index k) { return derivatives[k].imag(); });
   }
 
+  /// @cond
+  void append(Index sample, Index output, double value,
+              const std::invocable<Index> auto& derivative) {
+    const Index width = std::ssize(wanted_);
+    double* row = block_.rows.data() + block_.size;
+    for (Index k = 0; k < width; ++k) {
+      row[k * JacobianBlock::capacity] = derivative(k);
+    }
+    row[width * JacobianBlock::capacity] = value;
+    block_.samples[block_.size] = sample;
+    block_.outputs[block_.size] = output;
+    if (++block_.size == JacobianBlock::capacity) [[unlikely]] {
+      flush();
+    }
+  }
+  /// @endcond
+
   /// Adds a whole block that another JacobianRows has made for the same derivatives, and may
   /// overwrite it.
   void add(JacobianBlock& block) {
@@ -78,21 +96,6 @@ class JacobianRows {
     if (given < std::ssize(wanted_)) [[unlikely]] {
       detail::fail("the model's jacobian() gave ", Index{given}, " derivatives where ",
                    wanted_.size(), " were wanted");
-    }
-  }
-
-  void append(Index sample, Index output, double value,
-              const std::invocable<Index> auto& derivative) {
-    const Index width = std::ssize(wanted_);
-    double* row = block_.rows.data() + block_.size;
-    for (Index k = 0; k < width; ++k) {
-      row[k * JacobianBlock::capacity] = derivative(k);
-    }
-    row[width * JacobianBlock::capacity] = value;
-    block_.samples[block_.size] = sample;
-    block_.outputs[block_.size] = output;
-    if (++block_.size == JacobianBlock::capacity) [[unlikely]] {
-      flush();
     }
   }
 

@@ -39,7 +39,7 @@ struct Measurements {
       return 0;
     }
     const double given = weights.empty() ? 1 : weights[at];
-    return noise_factors.empty() ? given : given / noise_factors[at / samples];
+    return noise_factors.empty() ? given : given / noise_factors[at < samples ? 0 : at / samples];
   }
 };
 

@@ -215,7 +215,8 @@ class Dual {
   /// @}
 
  private:
-  static constexpr int pack_count = (Width + detail::pack_size - 1) / detail::pack_size;
+  using Pack = std::conditional_t<Width % 8 == 0, detail::WidePack, detail::Pack>;
+  static constexpr int pack_count = (Width * sizeof(double) + sizeof(Pack) - 1) / sizeof(Pack);
 
   /// Stands for the infinite slope of x^n at 0, for n below 1. Times 0 it is 0 and not NaN, which
   /// |x|^n x needs; its square still overflows, so no fit takes it for a slope.
@@ -250,7 +251,7 @@ class Dual {
     return {value, all};
   }
 
-  std::array<detail::Pack, pack_count> packs_{};
+  std::array<Pack, pack_count> packs_{};
   double value_ = 0;
 };
 

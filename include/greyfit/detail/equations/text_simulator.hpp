@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "greyfit/detail/equations/compiled_model.hpp"
+#include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/march.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 
@@ -79,6 +80,7 @@ class TextSimulator final : public Simulator {
     if (legs.empty()) {
       return;
     }
+    [[maybe_unused]] const FlushToZero flushing;
     const Seeds seeds(sweep.values.first(model_->description.layout.parameters), sweep.wanted);
     const TextEquations equations(*model_, seeds);
     for (Leg& leg : legs) {

@@ -56,9 +56,9 @@ struct Chunk {
 
 #ifdef __GNUC__
 template <std::floating_point Real, int Lanes>
-  requires(Lanes * sizeof(Real) % sizeof(Pack) == 0)
+  requires(Lanes * sizeof(Real) % sizeof(WidePack) == 0)
 struct Chunk<Real, Lanes> {
-  typedef Real Type __attribute__((vector_size(sizeof(Pack))));  // NOLINT(modernize-use-using)
+  typedef Real Type __attribute__((vector_size(sizeof(WidePack))));  // NOLINT(modernize-use-using)
 };
 #endif
 

@@ -1,5 +1,5 @@
 /// @file
-/// The widest SIMD register of doubles that the build targets.
+/// The SIMD registers of doubles that the build targets.
 #pragma once
 
 namespace greyfit::detail {
@@ -10,6 +10,13 @@ using Pack = double __attribute__((vector_size(32)));
 using Pack = double __attribute__((vector_size(16)));
 #else
 using Pack = double;
+#endif
+
+/// For work that has eight lanes or more.
+#if defined(__GNUC__) && defined(__AVX512F__)
+using WidePack = double __attribute__((vector_size(64)));
+#else
+using WidePack = Pack;
 #endif
 
 inline constexpr int pack_size = sizeof(Pack) / sizeof(double);

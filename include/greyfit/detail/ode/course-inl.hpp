@@ -39,6 +39,11 @@ GREYFIT_INLINE bool Course::steps_are_open() const {
          duration < most_intervals * static_cast<double>(time().size()) * interval;
 }
 
+GREYFIT_INLINE void Course::blow_up(double time) {
+  fail<EvaluationError>("the simulation blew up before t = ", time,
+                        " s; the system is unstable there, or needs more steps_per_sample");
+}
+
 GREYFIT_INLINE void Course::run_out_of_steps(double elapsed) const {
   constexpr double stray = 100;  // Typical intervals: a longer one is no part of the sampling.
   const Eigen::VectorXd& axis = experiment.axis;

@@ -17,6 +17,9 @@ struct Passage {
   Index last = 0;
 };
 
+/// Runge-Kutta steps to a sample: a whole number, or one over a power of 2.
+using Steps = double;
+
 class Course {
  public:
   /// @throws InvalidArgument if the options or the time are malformed, or fixed steps would exceed
@@ -43,6 +46,11 @@ class Course {
   /// Whether the options leave the steps to a fit, and fixed ones would be within the budget.
   [[nodiscard]] bool steps_are_open() const;
 
+  /// Those that are asked for, or else those of the options; 0 stands for adaptive ones.
+  [[nodiscard]] Steps steps_or_own(Steps asked) const {
+    return asked > 0 ? asked : static_cast<Steps>(integration.steps_per_sample);
+  }
+
   /// The fixed steps across an interval, where `density` is the steps in a second.
   [[nodiscard]] static double fixed_steps(double width, double density) {
     return std::max(width * density + 0.5, 1.0);
@@ -55,6 +63,9 @@ class Course {
                             " s: the solution blows up there, or is not finite");
     }
   }
+
+  /// @throws EvaluationError always: fixed steps have lost the solution by this time.
+  [[noreturn]] static void blow_up(double time);
 
   /// @throws EvaluationError always: the adaptive steps ran out so long after the start.
   [[noreturn]] void run_out_of_steps(double elapsed) const;

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <span>
-#include <type_traits>
 #include <vector>
 
-#include "greyfit/detail/numeric/lanes.hpp"
 #include "greyfit/detail/ode/formulas.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 
@@ -16,24 +15,6 @@ namespace greyfit::detail {
 /// One number for each leg.
 template <int Lanes>
 using Abreast = Eigen::Array<double, Lanes, 1>;
-
-/// LanesOf, for one lane.
-struct OneLane {
-  static constexpr Index size = 1;
-
-  double value;
-
-  explicit OneLane(double number) : value(number) {}
-  [[nodiscard]] static OneLane load(const double* place) { return OneLane(*place); }
-  void store(double* place) const { *place = value; }
-  friend OneLane operator+(OneLane x, OneLane y) { return OneLane(x.value + y.value); }
-  friend OneLane operator*(OneLane x, OneLane y) { return OneLane(x.value * y.value); }
-  OneLane& operator+=(OneLane y) { return *this = *this + y; }
-};
-
-/// As many lanes as half of the registers hold.
-template <int Lanes>
-using Piece = std::conditional_t<Lanes == 1, OneLane, LanesOf<0, 1, 2, 3, 4, 5, 6, 7>>;
 
 /// The derivative of state k along direction d is entry `d * states + k`.
 template <int Lanes>
@@ -72,24 +53,32 @@ class LanePlayer {
 
   [[nodiscard]] const Abreast<Lanes>& result(Index k) const { return results_[k]; }
 
-  /// The derivative of result k along a direction, given those of the states along it, in the lanes
-  /// from `first` on.
-  [[nodiscard, gnu::always_inline]] Piece<Lanes> slope(Index k, Index direction,
-                                                       const Abreast<Lanes>* of_states,
-                                                       int first) const {
-    using P = Piece<Lanes>;
+  /// The derivative of result k along a direction, given those of the states along it.
+  [[gnu::always_inline]] void slope(Index k, Index direction, const Abreast<Lanes>* of_states,
+                                    Abreast<Lanes>& slope) const {
+    using Chunk = typename expression::Chunk<double, Lanes>::Type;
+    constexpr int chunks = sizeof(slope) / sizeof(Chunk);
+    const auto load = [](const Abreast<Lanes>& all, int chunk) {
+      Chunk part;
+      std::memcpy(&part, all.data() + chunk * (Lanes / chunks), sizeof(part));
+      return part;
+    };
     const Index direct = direct_[direction * count_ + k];
-    P sum = direct < 0 ? P(0.0) : P::load(&results_[direct][first]);
-    for (const auto& [state, result] : recording_.by_states[k]) {
-      sum += P::load(&results_[result][first]) * P::load(&of_states[state][first]);
+    Chunk sum[chunks];  // Unrolled, the loops keep it in registers.
+#pragma GCC unroll 16
+    for (int chunk = 0; chunk < chunks; ++chunk) {
+      sum[chunk] = direct < 0 ? Chunk{} : load(results_[direct], chunk);
     }
-    return sum;
-  }
-
-  /// The same in all lanes.
-  void slope(Index k, Index direction, const Abreast<Lanes>* of_states, Abreast<Lanes>& all) const {
-    for (int first = 0; first < Lanes; first += Piece<Lanes>::size) {
-      slope(k, direction, of_states, first).store(&all[first]);
+    for (const auto& [state, result] : recording_.by_states[k]) {
+#pragma GCC unroll 16
+      for (int chunk = 0; chunk < chunks; ++chunk) {
+        sum[chunk] += load(results_[result], chunk) * load(of_states[state], chunk);
+      }
+    }
+#pragma GCC unroll 16
+    for (int chunk = 0; chunk < chunks; ++chunk) {
+      const Chunk part = sum[chunk];
+      std::memcpy(slope.data() + chunk * (Lanes / chunks), &part, sizeof(part));
     }
   }
 

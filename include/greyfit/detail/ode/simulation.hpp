@@ -7,14 +7,15 @@
 #include <algorithm>
 #include <boost/numeric/odeint/algebra/array_algebra.hpp>
 #include <boost/numeric/odeint/stepper/runge_kutta4_classic.hpp>
-#include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
 #include <cmath>
 #include <functional>
 #include <span>
 #include <vector>
 
 #include "greyfit/core/experiment.hpp"
+#include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/course.hpp"
+#include "greyfit/detail/ode/dense_step.hpp"
 #include "greyfit/detail/ode/march.hpp"
 #include "greyfit/detail/ode/step_control.hpp"
 #include "greyfit/detail/ode/system_equations.hpp"
@@ -22,28 +23,6 @@
 #include "greyfit/ode/system.hpp"
 
 namespace greyfit::detail {
-
-/// An accepted Dormand-Prince step, which can give the state anywhere within it.
-template <std::ranges::range State>
-struct DenseStep {
-  boost::numeric::odeint::runge_kutta_dopri5<State, double, State, double,
-                                             boost::numeric::odeint::array_algebra>
-      stepper{};
-  State before{};
-  State rate_before{};
-  State after{};
-  State rate_after{};
-  double start = 0;  ///< s since the initial state
-  double end = 0;
-
-  [[nodiscard]] State at(double elapsed) const {
-    State state = after;
-    if (elapsed != end) {
-      stepper.calc_state(elapsed, state, before, rate_before, start, after, rate_after, end);
-    }
-    return state;
-  }
-};
 
 template <OdeSystem System, std::copyable Scalar>
 class Simulation {
@@ -58,13 +37,13 @@ class Simulation {
 
   /// The state in `values` is that at the start of the passage. See Sweep for `steps`.
   Simulation(const System& system, const Course& course, std::span<const Scalar> values,
-             const Passage& passage, Index steps)
+             const Passage& passage, Steps steps)
       : parameters_(Types::hold(values.first(values.size() - System::states))),
         system_(system),
         course_(course),
         time_(course.time()),
         passage_(passage),
-        steps_(steps > 0 ? steps : course.integration.steps_per_sample),
+        steps_(course.steps_or_own(steps)),
         input_count_(course.input_count()),
         pieces_(course.inputs().pieces()),
         cubics_(input_count_ * pieces_) {
@@ -85,6 +64,7 @@ class Simulation {
   /// is for StepControl. @throws EvaluationError if the solution blows up or the steps run out.
   State run(const std::invocable<Index, const Outputs&> auto& emit,
             std::span<const double> variables = {}) {
+    [[maybe_unused]] const FlushToZero flushing;
     hybrid::Departure departure{.variables = variables,
                                 .elapsed = time_[passage_.first] - time_[0],
                                 .next = passage_.first,
@@ -131,18 +111,18 @@ class Simulation {
   [[nodiscard]] bool run_adaptive(const std::function<void(const DenseStep<State>&)>& accept,
                                   hybrid::Departure& departure) {
     const auto [begin, last] = passage_;
-    Stride stride{.control = {initial_, course_.integration.tolerance, departure.variables},
-                  .length = first_step * course_.interval,
-                  .budget = course_.budget(),
-                  .departure = departure,
-                  .next = begin};
-    stride.step.after = initial_;
+    Pace pace{.control = {initial_, course_.integration.tolerance, departure.variables},
+              .length = first_step * course_.interval,
+              .budget = course_.budget(),
+              .departure = departure,
+              .next = begin};
+    pace.step.after = initial_;
     enter(begin, input_count_ > 0 ? std::min(begin + 1, last) : last);
-    stride.step.start = stride.step.end = start_;
-    accept(stride.step);
+    pace.step.start = pace.step.end = start_;
+    accept(pace.step);
     // Inputs are not smooth across their samples, so with inputs no step straddles one.
     for (Index first = begin; first < last; first = input_count_ > 0 ? first + 1 : last) {
-      if (!cross(first, input_count_ > 0 ? first + 1 : last, stride, accept)) {
+      if (!cross(first, input_count_ > 0 ? first + 1 : last, pace, accept)) {
         return false;
       }
     }
@@ -150,7 +130,11 @@ class Simulation {
   }
 
  private:
-  struct Stride {
+  using Classic =
+      boost::numeric::odeint::runge_kutta4_classic<State, double, State, double,
+                                                   boost::numeric::odeint::array_algebra>;
+
+  struct Pace {
     StepControl<Scalar, System::states> control;
     double length;
     Index budget;
@@ -170,7 +154,7 @@ class Simulation {
   [[nodiscard]] bool run_smooth(const std::invocable<Index, const Outputs&> auto& emit,
                                 hybrid::Departure& departure, State& end) {
     if (steps_ > 0) {
-      end = run_fixed(emit);
+      end = steps_ < 1 && input_count_ == 0 ? run_in_strides(emit) : run_fixed(emit);
       return true;
     }
     const Index lead = course_.lead();
@@ -233,7 +217,7 @@ class Simulation {
   [[nodiscard, gnu::flatten]] State run_fixed(
       const std::invocable<Index, const Outputs&> auto& emit) {
     const Index last = time_.size() - 1;
-    const double density = static_cast<double>(steps_) / course_.interval;
+    const double density = steps_ / course_.interval;
     const Index lead = course_.lead();
     State state = initial_;
     for (Index sample = passage_.first;; ++sample) {
@@ -248,84 +232,120 @@ class Simulation {
       const auto steps = static_cast<Index>(Course::fixed_steps(width, density));
       const double length = width / static_cast<double>(steps);
       for (Index step = 0; step < steps; ++step) {
-        boost::numeric::odeint::runge_kutta4_classic<State, double, State, double,
-                                                     boost::numeric::odeint::array_algebra>
-            stepper;
-        stepper.do_step(right_hand_side(), state, start_ + static_cast<double>(step) * length,
-                        length);
+        Classic().do_step(right_hand_side(), state, start_ + static_cast<double>(step) * length,
+                          length);
       }
-      if constexpr (Number<Scalar>) {
-        if (!std::isfinite(value_of(state[0]))) [[unlikely]] {
-          fail<EvaluationError>("the simulation blew up before t = ", double{end_time_},
-                                " s; the system is unstable there, or needs more steps_per_sample");
-        }
+      require_finite(state);
+    }
+  }
+
+  /// Each step passes several samples, which lie on the cubic with the slopes at its ends.
+  [[nodiscard]] State run_in_strides(const std::invocable<Index, const Outputs&> auto& emit) {
+    const double reach = (1 / steps_ + 0.5) * course_.interval;
+    enter(passage_.first, passage_.last);
+    DenseStep<State> step{.after = initial_, .start = start_, .end = start_};
+    right_hand_side()(step.after, step.rate_after, step.end);
+    for (Index sample = passage_.first, reached = sample;;) {
+      emit_along(step, {std::max(sample, course_.lead()), reached}, emit);
+      sample = reached + 1;
+      if (reached == passage_.last) {
+        return step.after;
+      }
+      for (++reached; reached < passage_.last && time_[reached + 1] - time_[sample - 1] < reach;) {
+        ++reached;
+      }
+      const double goal = time_[reached] - time_[0];
+      for (auto left = static_cast<Index>(Course::fixed_steps(goal - step.end, 1 / reach));
+           left > 0; --left) {
+        step.advance();
+        step.end =
+            goal - (goal - step.start) * static_cast<double>(left - 1) / static_cast<double>(left);
+        Classic().do_step(right_hand_side(), step.after, step.rate_before, step.start,
+                          step.end - step.start);
+        right_hand_side()(step.after, step.rate_after, step.end);
+      }
+      require_finite(step.after);
+    }
+  }
+
+  [[gnu::flatten]] void emit_along(const DenseStep<State>& step, const Passage& instants,
+                                   const std::invocable<Index, const Outputs&> auto& emit) const {
+    const Index lead = course_.lead();
+    for (Index instant = instants.first; instant <= instants.last; ++instant) {
+      const double elapsed = time_[instant] - time_[0];
+      emit(instant - lead, outputs_at(step.on_cubic(elapsed), elapsed));
+    }
+  }
+
+  void require_finite(const State& state) const {
+    if constexpr (Number<Scalar>) {
+      if (!std::isfinite(value_of(state[0]))) [[unlikely]] {
+        Course::blow_up(end_time_);
       }
     }
   }
 
   /// Returns false if the system proves stiff on the way.
-  [[nodiscard]] bool cross(Index first, Index last, Stride& stride,
+  [[nodiscard]] bool cross(Index first, Index last, Pace& pace,
                            const std::function<void(const DenseStep<State>&)>& accept) {
     enter(first, last);
-    DenseStep<State>& step = stride.step;
+    DenseStep<State>& step = pace.step;
     const double end = time_[last] - time_[0];
     const double duration = time_[time_.size() - 1] - time_[0];
     right_hand_side()(step.after, step.rate_after, start_);
     while (step.end < end) {
-      step.before = step.after;
-      step.rate_before = step.rate_after;
-      step.start = step.end;
-      while (time_[stride.next] - time_[0] <= step.start) {
-        ++stride.next;
-        stride.watch.pass(stride.taken);
+      step.advance();
+      while (time_[pace.next] - time_[0] <= step.start) {
+        ++pace.next;
+        pace.watch.pass(pace.taken);
       }
-      if (stride.watch.due(stride.taken) && stalls(stride)) {
+      if (pace.watch.due(pace.taken) && stalls(pace)) {
         return false;
       }
       // Error control cannot see a force that comes and goes between the stages of a step. So
       // once the time matters, it gets a step for each sample as an input does.
-      const double next = time_[stride.next] - time_[0];
-      take_step(stride, stride.timed ? next : end, duration);
-      if (step.end > next && depends_on_time(stride)) {
-        stride.timed = true;
-        take_step(stride, next, duration);
+      const double next = time_[pace.next] - time_[0];
+      take_step(pace, pace.timed ? next : end, duration);
+      if (step.end > next && depends_on_time(pace)) {
+        pace.timed = true;
+        take_step(pace, next, duration);
       }
-      stride.control.accept();
+      pace.control.accept();
       accept(step);
     }
     return true;
   }
 
   /// Tries steps towards `end` until one is accurate enough.
-  void take_step(Stride& stride, double end, double duration) const {
-    DenseStep<State>& step = stride.step;
+  void take_step(Pace& pace, double end, double duration) const {
+    DenseStep<State>& step = pace.step;
     State error;
     for (double ratio = infinity; !(ratio <= 1);) {
-      const bool arrives = step.start + step_stretch * stride.length >= end;
-      step.end = arrives ? end : step.start + stride.length;
+      const bool arrives = step.start + step_stretch * pace.length >= end;
+      step.end = arrives ? end : step.start + pace.length;
       const double length = step.end - step.start;
       course_.require_progress(step.start, length);
-      if (++stride.taken > stride.budget) {
+      if (++pace.taken > pace.budget) {
         course_.run_out_of_steps(step.start);
       }
       step.stepper.do_step(right_hand_side(), step.before, step.rate_before, step.start, step.after,
                            step.rate_after, length, error);
-      ratio = stride.control.error_ratio(step.after, error, length <= tiny_step * duration);
+      ratio = pace.control.error_ratio(step.after, error, length <= tiny_step * duration);
       const double proposed = length * step_factor(ratio);
-      stride.length = arrives && ratio <= 1 ? std::max(stride.length, proposed) : proposed;
+      pace.length = arrives && ratio <= 1 ? std::max(pace.length, proposed) : proposed;
     }
   }
 
   /// Whether the rate at one state changes over the step, looked at twice in each sample interval.
-  [[nodiscard]] bool depends_on_time(const Stride& stride) const {
-    const DenseStep<State>& step = stride.step;
+  [[nodiscard]] bool depends_on_time(const Pace& pace) const {
+    const DenseStep<State>& step = pace.step;
     State first;
     State rate;
     double at = step.start;
     // The same call gives every rate, so that they round alike.
-    for (Index half = 2 * stride.next - 1;; ++half) {
+    for (Index half = 2 * pace.next - 1;; ++half) {
       right_hand_side()(step.after, rate, at);
-      if (half == 2 * stride.next - 1) {
+      if (half == 2 * pace.next - 1) {
         first = rate;
       }
       for (int i = 0; i < System::states; ++i) {
@@ -341,16 +361,16 @@ class Simulation {
     }
   }
 
-  /// Moves the stride's departure to the start of its step, and asks if the system is stiff there.
-  [[nodiscard, gnu::cold]] bool stalls(const Stride& stride) const {
+  /// Moves the pace's departure to the start of its step, and asks if the system is stiff there.
+  [[nodiscard, gnu::cold]] bool stalls(const Pace& pace) const {
     if constexpr (Number<Scalar>) {
-      hybrid::Departure& departure = stride.departure;
-      hybrid::to_bundle<Scalar>(stride.step.before, departure.state);
-      departure.peaks = stride.control.peaks();
-      departure.elapsed = stride.step.start;
-      departure.length = stride.length;
-      departure.next = stride.next;
-      departure.taken = stride.taken;
+      hybrid::Departure& departure = pace.departure;
+      hybrid::to_bundle<Scalar>(pace.step.before, departure.state);
+      departure.peaks = pace.control.peaks();
+      departure.elapsed = pace.step.start;
+      departure.length = pace.length;
+      departure.next = pace.next;
+      departure.taken = pace.taken;
       return course_.integration.integrator == Integrator::automatic &&
              hybrid::is_stiff(equations(), course_, departure);
     } else {
@@ -364,7 +384,7 @@ class Simulation {
   const Course& course_;
   const Eigen::VectorXd& time_;
   Passage passage_;
-  Index steps_;  ///< To a sample; 0 for adaptive ones.
+  Steps steps_;  ///< 0 for adaptive ones.
   Index input_count_;
   Index pieces_;
   std::vector<Cubic> cubics_;

@@ -21,7 +21,7 @@ namespace greyfit::detail {
 struct Sweep {
   std::span<const double> values;  ///< The model's parameters, and then its initial state.
   std::span<const Index> wanted;   ///< The positions of those to differentiate by, in rising order.
-  Index steps = 0;  ///< Runge-Kutta steps to a sample, for a smooth system; 0 leaves it as it is.
+  Steps steps = 0;                 ///< For a smooth system; 0 leaves it as it is.
 };
 
 /// The samples from `first` up to, but without, `first + count`.
@@ -58,7 +58,8 @@ class Simulator {
  public:
   struct Traits {
     Index states = 0;
-    bool lanes = false;  ///< A batch of legs costs much less than as many single ones.
+    bool lanes = false;    ///< A batch of legs costs much less than as many single ones.
+    bool strides = false;  ///< A step may pass several samples. Otherwise less than 1 is 1.
   };
 
   /// As many legs as are worth giving to advance() together, if there are lanes.

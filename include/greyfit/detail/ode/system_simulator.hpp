@@ -109,7 +109,7 @@ template <OdeSystem System>
 class SystemSimulator final : public Simulator {
  public:
   SystemSimulator(System system, std::shared_ptr<const Course> along)
-      : Simulator({.states = System::states}, *along),
+      : Simulator({.states = System::states, .strides = along->input_count() == 0}, *along),
         system_(std::move(system)),
         kept_(std::move(along)) {}
 

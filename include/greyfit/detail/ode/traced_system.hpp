@@ -15,7 +15,8 @@ struct TracedSystem {
   explicit TracedSystem(Formulas traced);
 
   Formulas formulas;
-  Recording rates;
+  bool timed = false;  ///< The time itself appears.
+  Recording step;      ///< Has no results if the system is too large and dense for that.
   Recording outputs;
   Recording initial;
 };

@@ -83,6 +83,7 @@ inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) 
 inline void to_residuals(JacobianBlock& block, const Measurements& observed, Residual kind) {
   const Index last = block.rows.cols() - 1;
   const bool plain = plain_residuals(observed, kind);
+  Eigen::Array<double, JacobianBlock::capacity, 1> weights;
   for (Index row = 0; row < block.size; row += observed.parts) {
     const Index sample = block.samples[row];
     const Index output = block.outputs[row];
@@ -99,12 +100,18 @@ inline void to_residuals(JacobianBlock& block, const Measurements& observed, Res
     if (kind == Residual::log_ratio) {
       divide_by_prediction(block.rows, row, observed.parts);
     }
-    for (Index k = 0; weight != 1 && k < last; ++k) {
-      for (Index part = row; part < row + observed.parts; ++part) {
-        block.rows(part, k) = weight == 0 ? 0 : weight * block.rows(part, k);
-      }
+    if (weight == 0) {
+      block.rows.block(row, 0, observed.parts, last).setZero();
     }
-    to_residual(&block.rows(row, last), observed, at, kind);
+    weights[row] = weights[row + observed.parts - 1] = weight;
+    if (kind == Residual::difference && observed.parts == 1 && weight != 0) {
+      block.rows(row, last) = weight * (block.rows(row, last) - observed.values[at]);
+    } else {
+      to_residual(&block.rows(row, last), observed, at, kind);
+    }
+  }
+  for (Index k = 0; !plain && k < last; ++k) {
+    block.rows.col(k).head(block.size).array() *= weights.head(block.size);
   }
 }
 

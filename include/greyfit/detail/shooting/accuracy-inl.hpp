@@ -18,7 +18,7 @@ class StepChoice {
       : shooter_(shooter), settings_(settings), start_(start), from_(start) {}
 
   [[nodiscard]] Fit run() && {
-    const Index steps = settings_.max_iterations > 0 ? first_steps(shooter_, start_) : 0;
+    const Steps steps = settings_.max_iterations > 0 ? first_steps(shooter_, start_) : 0;
     if (steps == 0) {
       return local_search(shooter_, settings_, start_);
     }
@@ -52,13 +52,14 @@ class StepChoice {
 
   /// A fit of the records' beginnings shows the noise, and so the steps. The whole records then
   /// need only one descent, which has its correction from the start.
-  [[nodiscard]] bool from_pilot(Index steps) {
+  [[nodiscard]] bool from_pilot(Steps steps) {
     constexpr Index patience = 10;
     const Objective whole = shooter_.plain();
     const double share = head_share(whole);
     if (share == 0 || settings_.max_iterations < 4 * patience) {
       return false;
     }
+    steps = pilot_steps(shooter_, start_, steps);
     Shooter head(whole.head(share), steps);
     keep(head.descend(roughly(rest(), patience), start_));
     if (fit_.outcome != Outcome::converged || fits_badly(head.objective(), fit_)) {
@@ -70,13 +71,19 @@ class StepChoice {
     if (!(steps_for(steps, error, StepDemand::harmless) <= most_fine_steps)) {
       return false;
     }
-    if (error > std::max(StepDemand::harmless, demand.goal())) {
-      steps =
-          static_cast<Index>(std::fmin(steps_for(steps, error, demand.goal()), most_coarse_steps));
+    const Steps apt =
+        steps_for(steps, error, std::max(StepDemand::harmless, demand.goal()), head.strides());
+    if (apt > steps) {
+      steps = std::min(apt, most_coarse_steps);
       keep(head.with_steps(steps).descend(roughly(rest(), patience), fit_.values));
+    } else if (apt < 1) {
+      steps = apt;
     }
     shooter_ = Shooter(whole, steps);
     fit_.model = {};
+    if (steps < 1) {  // Descents are then cheaper than a correction, which can wait.
+      keep(shooter_.descend(roughly(rest(), patience), fit_.values));
+    }
     shooter_.pin(fit_, settings_);
     FitSettings brief = settings_;
     brief.max_iterations = fit_.iterations + 2 * patience;
@@ -85,7 +92,7 @@ class StepChoice {
             (fit_.outcome == Outcome::converged && !fits_badly(shooter_.objective(), fit_)));
   }
 
-  [[nodiscard]] bool from_search(Index steps) {
+  [[nodiscard]] bool from_search(Steps steps) {
     shooter_ = Shooter(shooter_.plain(), steps);
     if (fit_.outcome == Outcome::cancelled) {
       FitSettings none = settings_;

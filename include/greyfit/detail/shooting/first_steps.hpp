@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -15,10 +16,10 @@ inline constexpr double coarse_share = 0.003;
 
 /// The error of so many steps over the first samples, as a share of the motion there.
 [[nodiscard]] inline double early_error(const LegSet& legs, std::span<const double> values,
-                                        Index steps) {
+                                        Steps steps) {
   constexpr Index samples = 64;
   constexpr double least_motion = 0.05;  // Of an output's level.
-  const auto outputs = [&](Index each) {
+  const auto outputs = [&](Steps each) {
     Eigen::MatrixXd result(std::min(samples, legs.samples()), legs.outputs());
     JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, result); });
     Leg leg{.count = result.rows(), .rows = &rows};
@@ -41,13 +42,21 @@ inline constexpr double coarse_share = 0.003;
   }
 }
 
+/// The steps that take an error down to a goal. They pass several samples only with `strides`.
+[[nodiscard]] inline Steps steps_for(Steps steps, double error, double goal, bool strides = false) {
+  constexpr Steps fewest = 1.0 / 32;  // With fewer, nearly all the work is in the samples.
+  const double needed = steps * std::pow(error / goal, 0.25);
+  return strides && needed < 1 ? std::exp2(std::ceil(std::log2(std::max(needed, fewest))))
+                               : std::ceil(std::max(needed, 1.0));
+}
+
 /// 0 if the model's options do not leave the steps open, it is not smooth, or adaptive steps are
 /// likely to be cheaper.
-[[nodiscard]] inline Index first_steps(const Shooter& shooter, const Eigen::VectorXd& start) {
+[[nodiscard]] inline Steps first_steps(const Shooter& shooter, const Eigen::VectorXd& start) {
   constexpr Index probed_experiments = 8;
-  constexpr Index most = 16;
+  constexpr Steps most = 16;
   const std::vector<Relay>& relays = shooter.relays();
-  Index steps = relays.empty() ? 0 : 1;
+  Steps steps = relays.empty() ? 0 : 1;
   for (Index k = 0; k < std::ssize(relays); ++k) {
     const LegSet& legs = relays[k].legs;
     const Eigen::VectorXd values = shooter.objective().model_values(start, k);
@@ -56,13 +65,25 @@ inline constexpr double coarse_share = 0.003;
     }
     const bool probed = k % (1 + std::ssize(relays) / probed_experiments) == 0;
     while (probed && !(early_error(legs, as_span(values), steps) <= coarse_share)) {
-      steps += 1 + steps / 2;
+      steps += 1 + std::floor(steps / 2);
       if (steps > most) {
         return 0;
       }
     }
   }
   return steps;
+}
+
+/// Fewer steps than first_steps() for a fit that may fail, if the start moves and that slowly.
+[[nodiscard]] inline Steps pilot_steps(const Shooter& shooter, const Eigen::VectorXd& start,
+                                       Steps first) {
+  constexpr Steps bold = 0.25;  // The fitted motion may be much faster than that of the start.
+  if (first > 1 || !shooter.strides()) {
+    return first;
+  }
+  const double error = early_error(shooter.relays().front().legs,
+                                   as_span(shooter.objective().model_values(start, 0)), bold);
+  return error > 0 && error <= coarse_share / 2 ? bold : first;
 }
 
 }  // namespace greyfit::detail

@@ -56,11 +56,32 @@ GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
   return ends;
 }
 
+GREYFIT_INLINE Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                         const AnyExecutor& executor) const {
+  Arrivals all{Eigen::VectorXd(samples() * outputs_), Eigen::MatrixXd(states(), count_)};
+  for_each_batch(
+      *this, executor,
+      [&](Index from, Index count) {
+        const Index first_sample = first(from);
+        Eigen::MatrixXd outputs(first(from + count) - first_sample, outputs_);
+        auto ends = run(sweep, nodes, from, count, [&](Index, const JacobianBlock& block) {
+          store_values(block, first_sample, outputs);
+        });
+        return std::pair(std::move(ends), std::move(outputs));
+      },
+      [&](Index from, const auto& result) {
+        for (Index k = 0; k < std::ssize(result.first); ++k) {
+          all.ends.col(from + k) = result.first[k];
+        }
+        place_values(result.second, first(from), all.outputs);
+      });
+  return all;
+}
+
 GREYFIT_INLINE Eigen::MatrixXd LegSet::thread(const Sweep& sweep) const {
   Eigen::MatrixXd nodes = Eigen::MatrixXd::Zero(states(), count_);
   for (Index leg = 0; leg + 1 < count_; ++leg) {
-    nodes.col(leg + 1) =
-        run({sweep.values, {}, sweep.steps}, nodes, leg, 1, [](Index, JacobianBlock&) {}).front();
+    nodes.col(leg + 1) = end_of(leg, sweep, nodes);
   }
   return nodes;
 }

@@ -2,6 +2,7 @@
 /// One experiment cut into legs of equal length, each simulated from a state of its own.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/core/batch.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 
 namespace greyfit::detail {
@@ -51,6 +53,16 @@ class LegSet {
   std::vector<Eigen::MatrixXd> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first,
                                    Index count, const Consume& consume) const;
 
+  /// Of all legs, for a sweep that wants no derivatives.
+  [[nodiscard]] Arrivals arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                  const AnyExecutor& executor) const;
+
+  /// The state at the end of one leg.
+  [[nodiscard]] Eigen::VectorXd end_of(Index leg, const Sweep& sweep,
+                                       const Eigen::MatrixXd& nodes) const {
+    return run(sweep, nodes, leg, 1, [](Index, JacobianBlock&) {}).front();
+  }
+
   /// The nodes of one unbroken simulation.
   [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep) const;
 
@@ -71,6 +83,30 @@ class LegSet {
   Index count_;
   Index outputs_;
 };
+
+/// Calls `work(first, count)` for each batch of legs, and `take(first, result)` in order. Only so
+/// many results wait at a time, which bounds the memory.
+template <std::invocable<Index, Index> Work>
+void for_each_batch(
+    const LegSet& legs, const AnyExecutor& executor, const Work& work,
+    const std::invocable<Index, std::invoke_result_t<Work, Index, Index>&> auto& take) {
+  constexpr Index at_a_time = 256;
+  for (Index done = 0; done < legs.batches(); done += at_a_time) {
+    const Index count = std::min(at_a_time, legs.batches() - done);
+    auto results = parallel_map(count > 1 ? executor : AnyExecutor(), count,
+                                [&](Index k) { return std::apply(work, legs.batch(done + k)); });
+    for (Index k = 0; k < count; ++k) {
+      take(legs.batch(done + k).first, results[k]);
+    }
+  }
+}
+
+/// Puts values from store_values() among those of a whole record, in the order of Measurements.
+inline void place_values(const Eigen::MatrixXd& some, Index first, Eigen::VectorXd& all) {
+  for (Index output = 0; output < some.cols(); ++output) {
+    all.segment(output * (all.size() / some.cols()) + first, some.rows()) = some.col(output);
+  }
+}
 
 }  // namespace greyfit::detail
 

@@ -69,13 +69,8 @@ class StepDemand {
   double signal_;
 };
 
-/// The steps that take an error down to a goal.
-[[nodiscard]] inline double steps_for(Index steps, double error, double goal) {
-  return std::ceil(static_cast<double>(steps) * std::pow(error / goal, 0.25));
-}
-
-inline constexpr Index most_coarse_steps = 32;  ///< Adaptive steps are cheaper than more,
-inline constexpr Index most_fine_steps = 128;   ///< even for one pass with no derivatives.
+inline constexpr Steps most_coarse_steps = 32;  ///< Adaptive steps are cheaper than more,
+inline constexpr Steps most_fine_steps = 128;   ///< even for one pass with no derivatives.
 
 class Refinement {
  public:
@@ -131,11 +126,11 @@ class Refinement {
            fit_.noise_sd.cwiseQuotient(demand.noise_sd()).maxCoeff();
   }
 
-  [[nodiscard]] Finding use_steps(double steps, const StepDemand& demand, Finding outcome) {
+  [[nodiscard]] Finding use_steps(Steps steps, const StepDemand& demand, Finding outcome) {
     if (!(steps <= most_coarse_steps)) {
       return Finding::unsuited;
     }
-    shooter_ = shooter_.with_steps(static_cast<Index>(steps));
+    shooter_ = shooter_.with_steps(steps);
     corrected_ = false;
     coarse_error_ = 0;
     descend(demand);
@@ -148,9 +143,12 @@ class Refinement {
     if (!(demand.noise_sd().minCoeff() > 0)) {
       return Finding::unsuited;
     }
-    const Index steps = shooter_.steps();
+    const Steps steps = shooter_.steps();
     StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
     coarse_error_ = halving.halve();
+    if (steps < 1) {
+      return check_strides(std::move(halving), demand);
+    }
     if (coarse_error_ <= harmless && !corrected_) {
       if (!fit_.model.residuals.empty()) {
         return Finding::accurate;
@@ -176,8 +174,25 @@ class Refinement {
       }
     }
     if (gain < smooth_gain) {
-      return use_steps(static_cast<double>(halving.steps()), demand, Finding::mended);
+      return use_steps(halving.steps(), demand, Finding::mended);
     }
+    return correct(std::move(halving), demand);
+  }
+
+  /// Long steps may all miss a brief force, so the last check has a step for each sample.
+  [[nodiscard]] Finding check_strides(StepHalving halving, const StepDemand& demand) {
+    const int halvings = std::max(1, -std::ilogb(halving.steps()));
+    const double change = halving.halve(halvings);
+    const double gain = std::clamp(coarse_error_ / change, 2.0, halving_gain);
+    coarse_error_ += change;
+    if (!(change <= harmless * (std::pow(gain, halvings) - 1) &&
+          coarse_error_ <= demand.coarsest())) {
+      return use_steps(1, demand, Finding::changed);
+    }
+    return correct(std::move(halving), demand);
+  }
+
+  [[nodiscard]] Finding correct(StepHalving halving, const StepDemand& demand) {
     std::move(halving).correct();
     corrected_ = true;
     // The correction is out by its own share of the signal, of the way that the fit then moves.

@@ -7,36 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/core/batch.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/detail/problem/residual_rows.hpp"
 #include "greyfit/detail/shooting/relay.hpp"
 
 namespace greyfit::detail {
-
-/// Calls `work(first, count)` for each batch of legs, and `take(first, result)` in order. Only so
-/// many results wait at a time, which bounds the memory.
-template <std::invocable<Index, Index> Work>
-void for_each_batch(
-    const LegSet& legs, const AnyExecutor& executor, const Work& work,
-    const std::invocable<Index, std::invoke_result_t<Work, Index, Index>&> auto& take) {
-  constexpr Index at_a_time = 256;
-  for (Index done = 0; done < legs.batches(); done += at_a_time) {
-    const Index count = std::min(at_a_time, legs.batches() - done);
-    auto results = parallel_map(count > 1 ? executor : AnyExecutor(), count,
-                                [&](Index k) { return std::apply(work, legs.batch(done + k)); });
-    for (Index k = 0; k < count; ++k) {
-      take(legs.batch(done + k).first, results[k]);
-    }
-  }
-}
-
-/// Puts values from store_values() among those of a whole record, in the order of Measurements.
-inline void place_values(const Eigen::MatrixXd& some, Index first, Eigen::VectorXd& all) {
-  for (Index output = 0; output < some.cols(); ++output) {
-    all.segment(output * (all.size() / some.cols()) + first, some.rows()) = some.col(output);
-  }
-}
 
 GREYFIT_INLINE Relay::Relay(LegSet cut, std::vector<Index> wanted, Index parameters)
     : legs(std::move(cut)), wanted_(std::move(wanted)), directions_(wanted_) {
@@ -56,6 +31,9 @@ GREYFIT_INLINE Relay::Relay(LegSet cut, std::vector<Index> wanted, Index paramet
 }
 
 GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) const {
+  if (legs.count() == 1) {
+    return {};
+  }
   Eigen::MatrixXd nodes = reference->nodes;
   const Eigen::MatrixXd& slopes = reference->linkage.slopes;
   Eigen::Map<Eigen::VectorXd> all(nodes.data(), nodes.size());
@@ -146,29 +124,19 @@ GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& r
   }
 }
 
-GREYFIT_INLINE Arrivals Relay::arrivals(const Request& request, Index other_steps) const {
-  const LegSet plain(legs.simulator(), legs.count(), legs.outputs());
-  const Eigen::MatrixXd nodes =
-      legs.count() > 1 ? nodes_at(as_span(request.values)) : Eigen::MatrixXd();
-  Arrivals all{Eigen::VectorXd(std::ssize(request.data.values)),
-               Eigen::MatrixXd(legs.states(), legs.count())};
-  for_each_batch(
-      legs, request.executor,
-      [&](Index first, Index count) {
-        const Index first_sample = legs.first(first);
-        Eigen::MatrixXd outputs(legs.first(first + count) - first_sample, legs.outputs());
-        auto ends = plain.run(
-            {as_span(request.values), {}, other_steps}, nodes, first, count,
-            [&](Index, const JacobianBlock& block) { store_values(block, first_sample, outputs); });
-        return std::pair(std::move(ends), std::move(outputs));
-      },
-      [&](Index first, const auto& result) {
-        for (Index k = 0; k < std::ssize(result.first); ++k) {
-          all.ends.col(first + k) = result.first[k];
-        }
-        place_values(result.second, legs.first(first), all.outputs);
-      });
-  return all;
+GREYFIT_INLINE Eigen::VectorXd Relay::predict(std::span<const double> values) const {
+  if (legs.count() > 1 && !reference) {
+    return LegSet(legs.simulator(), 1, legs.outputs())
+        .arrivals({values, {}, steps}, {}, {})
+        .outputs;
+  }
+  return legs.arrivals({values, {}, steps}, nodes_at(values), executor).outputs;
+}
+
+GREYFIT_INLINE Arrivals Relay::arrivals(const Request& request, Steps other_steps) const {
+  const std::span<const double> values = as_span(request.values);
+  return LegSet(legs.simulator(), legs.count(), legs.outputs())
+      .arrivals({values, {}, other_steps}, nodes_at(values), request.executor);
 }
 
 GREYFIT_INLINE Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {

@@ -54,8 +54,11 @@ class Relay {
   /// Streams the predictions near the reference, or else those of one unbroken simulation.
   void trace(std::span<const double> values, JacobianRows& rows) const;
 
+  /// The same with no derivatives, in the order of Measurements.
+  [[nodiscard]] Eigen::VectorXd predict(std::span<const double> values) const;
+
   /// The values of the legs from the reference's nodes, with other steps and no correction.
-  [[nodiscard]] Arrivals arrivals(const Request& request, Index other_steps) const;
+  [[nodiscard]] Arrivals arrivals(const Request& request, Steps other_steps) const;
 
   /// Links the reference's legs as if their only residuals were these gaps at their ends.
   [[nodiscard]] Linkage answer_to(const Eigen::MatrixXd& gaps) const;
@@ -64,7 +67,9 @@ class Relay {
   void correct(Arrivals correction);
 
   LegSet legs;
-  Index steps = 0;  ///< See Sweep.
+  Steps steps = 0;  ///< See Sweep.
+
+  AnyExecutor executor{};  ///< For predict().
 
   /// The stiffness of the links over node_norms(); infinite for rigid ones.
   double tightness = infinity;
@@ -89,6 +94,9 @@ class Relay {
 
   [[nodiscard]] Linkage link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
                              const Eigen::VectorXd& stiffness) const;
+
+  /// Those of one unbroken simulation, or nearly.
+  [[nodiscard]] Eigen::MatrixXd first_nodes(const Request& request) const;
 
   [[nodiscard]] Volley close_gaps(const Request& request) const;
 

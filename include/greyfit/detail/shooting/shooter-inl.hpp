@@ -25,16 +25,7 @@ class RelayEvaluator final : public Evaluator {
 
   [[nodiscard]] Eigen::VectorXd predict(Index experiment,
                                         std::span<const double> parameters) const override {
-    const Measurements& data = observed()[experiment];
-    Eigen::VectorXd predicted(std::ssize(data.values));
-    JacobianRows rows({}, [&](const JacobianBlock& block) {
-      for (Index row = 0; row < block.size; ++row) {
-        predicted[data.position(block.samples[row], block.outputs[row])] = block.rows(row, 0);
-      }
-    });
-    (*relays_)[experiment].trace(parameters, rows);
-    rows.finish();
-    return predicted;
+    return (*relays_)[experiment].predict(parameters);
   }
 
   void differentiate(Index experiment, std::span<const double> parameters,
@@ -56,7 +47,7 @@ class RelayEvaluator final : public Evaluator {
 
 [[nodiscard]] inline Relay make_relay(const Objective& objective, Index experiment,
                                       std::shared_ptr<const Simulator> simulator, Index count,
-                                      Index steps) {
+                                      Steps steps) {
   LegSet legs(std::move(simulator), count, objective.outputs());
   const std::vector<Index>& layout = Rerouted::layout_of(objective, experiment);
   std::vector<Index> wanted;
@@ -76,19 +67,19 @@ class RelayEvaluator final : public Evaluator {
 }
 
 /// How many legs share out one simulation. The executor has no say, so it changes no bit.
-[[nodiscard]] inline Index rigid_leg_count(const Simulator& simulator, Index steps) {
+[[nodiscard]] inline Index rigid_leg_count(const Simulator& simulator, Steps steps) {
   constexpr Index in_a_lane = 500;          // Samples; a batch's rows then stay in the cache.
   constexpr Index on_a_thread = 5000;       // Far longer than most systems remember.
   constexpr Index worth_threads = 100'000;  // Below it, a pass takes a few milliseconds.
   const Index samples = simulator.course.experiment.samples();
   if (simulator.traits.lanes && samples >= Simulator::fewest_in_lanes &&
-      steps + simulator.course.integration.steps_per_sample > 0) {
+      simulator.course.steps_or_own(steps) > 0) {
     return Simulator::batch * (1 + samples / (Simulator::batch * in_a_lane));
   }
   return samples < worth_threads ? 1 : samples / on_a_thread;
 }
 
-GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objective, Index steps) {
+GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objective, Steps steps) {
   std::vector<Relay> relays;
   const Eigen::VectorXd values = objective.values();
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
@@ -104,7 +95,7 @@ GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objecti
   return relays;
 }
 
-GREYFIT_INLINE Shooter::Shooter(const Objective& objective, Index steps)
+GREYFIT_INLINE Shooter::Shooter(const Objective& objective, Steps steps)
     : Shooter(objective, rigid_relays(objective, steps)) {}
 
 GREYFIT_INLINE Shooter::Shooter(const Objective& plain, std::vector<Relay> relays)
@@ -120,6 +111,11 @@ GREYFIT_INLINE bool Shooter::segmented() const {
   return !relays_->empty() && relays_->front().tightness < infinity;
 }
 
+GREYFIT_INLINE bool Shooter::strides() const {
+  return std::ranges::all_of(
+      *relays_, [](const Relay& relay) { return relay.legs.simulator()->traits.strides; });
+}
+
 GREYFIT_INLINE bool Shooter::has_nodes() const {
   return std::ranges::any_of(*relays_, [](const Relay& relay) { return relay.legs.count() > 1; });
 }
@@ -129,7 +125,7 @@ GREYFIT_INLINE bool Shooter::shares_legs() const {
       *relays_, [&](const Relay& relay) { return relay.legs.batches() >= std::ssize(*relays_); });
 }
 
-GREYFIT_INLINE Shooter Shooter::with_steps(Index steps) const {
+GREYFIT_INLINE Shooter Shooter::with_steps(Steps steps) const {
   if (!segmented()) {
     return Shooter(plain(), steps);
   }
@@ -179,6 +175,8 @@ GREYFIT_INLINE Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd&
     return Fitter(objective_, settings).descend(start);
   }
   start_afresh(start);
+  const AnyExecutor for_legs = shares_legs() ? settings.executor : AnyExecutor();
+  std::ranges::for_each(*relays_, [&](Relay& relay) { relay.executor = for_legs; });
   settings.blocks = [&](const Eigen::VectorXd& values, const Eigen::VectorXd& noise_sd) {
     return blocks(values, noise_sd, settings);
   };

@@ -15,7 +15,7 @@ namespace greyfit::detail {
 class Shooter {
  public:
   /// See Sweep for `steps`.
-  explicit Shooter(const Objective& objective, Index steps = 0);
+  explicit Shooter(const Objective& objective, Steps steps = 0);
 
   /// The problem as this simulates it, for values near those of the last descent or pin(). Its
   /// noise may be changed, but not which parameters are free.
@@ -29,7 +29,10 @@ class Shooter {
   [[nodiscard]] std::vector<Relay>& relays() { return *relays_; }
   [[nodiscard]] const std::vector<Relay>& relays() const { return *relays_; }
 
-  [[nodiscard]] Index steps() const { return relays_->empty() ? 0 : relays_->front().steps; }
+  [[nodiscard]] Steps steps() const { return relays_->empty() ? 0 : relays_->front().steps; }
+
+  /// See Simulator::Traits.
+  [[nodiscard]] bool strides() const;
 
   /// Whether the links are elastic.
   [[nodiscard]] bool segmented() const;
@@ -40,7 +43,7 @@ class Shooter {
   }
 
   /// With other steps, and no correction.
-  [[nodiscard]] Shooter with_steps(Index steps) const;
+  [[nodiscard]] Shooter with_steps(Steps steps) const;
 
   /// With elastic links between legs of about `length` samples, seeded at these values.
   /// @throws EvaluationError if the model fails.
@@ -72,7 +75,7 @@ class Shooter {
  private:
   Shooter(const Objective& plain, std::vector<Relay> relays);
 
-  [[nodiscard]] static std::vector<Relay> rigid_relays(const Objective& objective, Index steps);
+  [[nodiscard]] static std::vector<Relay> rigid_relays(const Objective& objective, Steps steps);
 
   [[nodiscard]] bool has_nodes() const;
   [[nodiscard]] bool shares_legs() const;

@@ -47,11 +47,12 @@ class StepHalving {
         steps_(shooter.steps()),
         coarse_(arrivals()) {}
 
-  [[nodiscard]] Index steps() const { return steps_; }
+  [[nodiscard]] Steps steps() const { return steps_; }
 
-  /// Doubles the number of steps, and returns the norm of the change.
-  double halve() {
-    steps_ *= 2;
+  /// Doubles the number of steps so many `times`, and returns the norm of the change.
+  double halve(int times = 1) {
+    steps_ = std::ldexp(steps_, times);
+    last_gain_ = std::pow(halving_gain, times);
     before_ = std::exchange(finest_, {});
     finest_ = arrivals();
     // The links' answer is in the fit's own unit of noise.
@@ -60,9 +61,8 @@ class StepHalving {
         shooter_.map_relays(fit_.values, noise_sd_, {}, [&](Index k, const Request& request) {
           const Arrivals& last = previous(k);
           const Linkage spread = shooter_.relays()[k].answer_to(finest_[k].ends - last.ends);
-          return std::pow(std::sqrt(squared_change(request, last.outputs, finest_[k].outputs)) +
-                              unit * std::sqrt(std::max(0.0, spread.cost)),
-                          2);
+          return squared_change(request, last.outputs, finest_[k].outputs) +
+                 unit * unit * std::max(0.0, spread.cost);
         });
     return std::sqrt(as_vector(squares).sum());
   }
@@ -71,9 +71,8 @@ class StepHalving {
   void correct() && {
     for (Index k = 0; k < std::ssize(finest_); ++k) {
       Arrivals& fine = finest_[k];
-      fine.outputs +=
-          (fine.outputs - previous(k).outputs) / (halving_gain - 1) - coarse_[k].outputs;
-      fine.ends += (fine.ends - previous(k).ends) / (halving_gain - 1) - coarse_[k].ends;
+      fine.outputs += (fine.outputs - previous(k).outputs) / (last_gain_ - 1) - coarse_[k].outputs;
+      fine.ends += (fine.ends - previous(k).ends) / (last_gain_ - 1) - coarse_[k].ends;
       fine.outputs = fine.outputs.array().isFinite().select(fine.outputs, 0.0);
       shooter_.relays()[k].correct(std::move(fine));
     }
@@ -95,7 +94,8 @@ class StepHalving {
   const FitSettings& settings_;
   const Fit& fit_;
   const Eigen::VectorXd& noise_sd_;
-  Index steps_;
+  Steps steps_;
+  double last_gain_ = halving_gain;
   std::vector<Arrivals> coarse_;
   std::vector<Arrivals> before_;
   std::vector<Arrivals> finest_;

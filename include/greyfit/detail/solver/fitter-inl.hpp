@@ -175,6 +175,9 @@ GREYFIT_INLINE void Fitter::minimise() {
   fit_.values = scatter(fit_.values, free_, descent.point);
   fit_.model = std::move(descent.model);
   fit_.outcome = descent.outcome;
+  for (auto k = std::ssize(fit_.model.residuals); k < objective_.experiment_count(); ++k) {
+    fit_.model.residuals.push_back(objective_.residuals(fit_.values, k));
+  }
 }
 
 GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {

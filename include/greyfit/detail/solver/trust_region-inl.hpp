@@ -276,7 +276,7 @@ GREYFIT_INLINE void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel m
 }
 
 GREYFIT_INLINE bool TrustRegion::arrive() {
-  constexpr double longest = 0.25;  // In sds: the residuals then stay as good as unchanged.
+  constexpr double longest = 5;  // In sds: the derivatives then stay as good as unchanged.
   if (!within(longest, 0) ||
       !(reach_ * reach_ < options_.precision * noise() * trusted_reach_ / 2)) {
     return false;
@@ -288,6 +288,7 @@ GREYFIT_INLINE bool TrustRegion::arrive() {
   }
   state_.model.cost -= gain_of(step, state_.model.factor);
   state_.model.factor = state_.model.factor.after(step);
+  state_.model.residuals.clear();
   state_.point = std::move(target);
   state_.outcome = Outcome::converged;
   return true;

@@ -41,7 +41,8 @@ struct TrustRegionOptions {
   bool linear = false;          ///< The quadratic model is exact, so the first step is not limited.
   bool relative_start = false;  ///< The first steps may change each parameter by a like share.
   std::function<bool()> go_on{};
-  bool foresight = false;  ///< A last step that is sure to arrive is taken without another pass.
+  /// A last step that is sure to arrive is taken with no new derivatives, and leaves no residuals.
+  bool foresight = false;
   std::vector<bool> logarithmic{};  ///< Of each parameter, or empty. Ignored if `linear`.
 };
 
