@@ -24,7 +24,8 @@ BeamModel model() {
 }
 
 MeasuredFrf measured(double modulus) {
-  MeasuredFrf frf{frequency_response(strip({&modulus, 1}), time_range(5, 1, 120)).at(0)};
+  MeasuredFrf frf{{.frequency_hz = time_range(5, 1, 120), .kind = ResponseKind::receptance}};
+  frf.values = frequency_response(strip({&modulus, 1}), frf.frequency_hz).col(0);
   frf.values.array() *= 1 + 0.005 * Random(1).normals(frf.values.size()).array();
   return frf;
 }

@@ -74,12 +74,45 @@ TEST_CASE("default steps and stopping move no parameter by a tenth of its sd") {
   }
 }
 
+// A slow swing that is tapped for a few samples only.
+struct Tapped {
+  static constexpr int states = 2;
+
+  static auto parameters() {
+    return std::to_array<Parameter>({{.name = "c", .value = 0.3}, {.name = "k", .value = 4.1}});
+  }
+
+  void derivative(const auto& at, auto& rate) const {
+    const auto& [q, v] = at.state;
+    const double tap = strength * std::exp(-std::pow((at.time - 7.013) / 0.005, 2));
+    rate = {v, tap - at.parameters[0] * v - at.parameters[1] * sin(q)};
+  }
+
+  void output(const auto& at, auto& measured) const { measured[0] = at.state[0]; }
+
+  double strength = 0;
+};
+
+TEST_CASE("steps that pass several samples are as accurate and miss no brief force") {
+  const Tapped system{GENERATE(0.0, 0.03, 1.0, 30.0)};
+  const double noise = GENERATE(1e-5, 1e-2);
+  CAPTURE(system.strength, noise);
+  Experiment run{.axis = time_range(0, 0.005, 20)};
+  const OdeModel exact{system, {.steps_per_sample = 4}};
+  run.outputs =
+      predict(exact, Eigen::Vector4d(0.2, 4, 1, 0), run) + noise * Random(7).normals(run.samples());
+  Problem problem{OdeModel{system}, run};
+  problem.parameter("initial_state_1").value = 0.9;
+  CHECK(distance(LeastSquares{}.estimate(problem),
+                 LeastSquares{.tolerance = 1e-9}.estimate(problem.with_model(exact))) < 0.1);
+}
+
 TEST_CASE("data with no noise keep their digits under default options") {
   const Estimate fit = LeastSquares{}.estimate(Problem{OdeModel{Duffing{}}, driven(1000, 1, 0, 1)});
   CHECK(fit["k3"].value == Approx(2).epsilon(1e-7));
 }
 
-TEST_CASE("steps that the user sets are obeyed, in lanes too") {
+TEST_CASE("steps that the user sets are obeyed in lanes too") {
   const Experiment run = driven(3000, 1, 1e-4, 2);
   const Problem coarse{OdeModel{Duffing{}, {.steps_per_sample = 1}}, run};
   const Estimate fit = LeastSquares{}.estimate(coarse);
@@ -116,7 +149,7 @@ TEST_CASE("a chaotic record with a hidden state is fitted from far away", "[slow
   CHECK(right >= 18);
 }
 
-TEST_CASE("a chaotic fit says so, and is shown and validated in segments") {
+TEST_CASE("a chaotic fit says so and is shown and validated in segments") {
   const auto problem = lorenz::problem(20);
   const Estimate fit = LeastSquares{}.estimate(problem);
   CHECK(fit.has_warning("chaotic"));

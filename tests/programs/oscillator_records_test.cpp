@@ -133,14 +133,30 @@ TEST_CASE("oscillator: what cannot be trusted says so", "[slow]") {
   CHECK(noise["verdict"] == "unreliable");
   CHECK_THAT(noise["reason"].get<std::string>(), Says("no oscillation"));
   CHECK(noise["natural_frequency_hz"].is_null());
-  CHECK(fit(path_of("chaos.csv"), {"--harmonic", "--measured", "velocity"})["verdict"] ==
-        "unreliable");
   CHECK(fit(path_of("disturbed.csv"), {"--input", "u", "--measured", "acceleration"})["verdict"] ==
         "unreliable");
   const testing::ProgramResult stray =
       testing::run_program("oscillator", {path_of("stray_time.csv")});
   CHECK(stray.status == 2);
   CHECK_THAT(stray.err, Says("line 202"));
+}
+
+TEST_CASE("oscillator: a chaotic record is fitted in segments with no starting values") {
+  const json found = fit(path_of("chaos.csv"), {"--harmonic", "--measured", "velocity"});
+  CHECK(found["verdict"] == "good");
+  CHECK(found["horizon"] > 0);
+  CHECK(found["natural_frequency_hz"].is_null());
+  CHECK(found["parameters"]["quadratic_damping"]["value"] == 0);
+  for (const auto& [name, truth] : std::map<std::string, double>{{"linear_damping", 9.3733},
+                                                                 {"linear_stiffness", -976.22},
+                                                                 {"cubic_stiffness", 6.2294e8},
+                                                                 {"frequency", 37.493},
+                                                                 {"amplitude[1]", 0.60405}}) {
+    const json& parameter = found["parameters"][name];
+    CAPTURE(name, parameter);
+    CHECK(std::abs(parameter["value"].get<double>() - truth) < 4 * parameter["sd"].get<double>());
+    CHECK(parameter["sd"] < 0.02 * std::abs(truth));
+  }
 }
 
 TEST_CASE("oscillator: the one column that oscillates is the output") {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <cmath>
 #include <utility>
 
 #include "greyfit/detail/shooting/accuracy.hpp"
@@ -66,8 +66,12 @@ class StepChoice {
       return false;
     }
     const StepDemand demand(whole, head.objective(), fit_, settings_.loss);
-    const double error =
-        demand.scale() * StepHalving(head, settings_, fit_, demand.noise_sd()).halve();
+    StepHalving halving(head, settings_, fit_, demand.noise_sd());
+    const double change = halving.halve();
+    const double error = demand.scale() * change;
+    const bool smooth =
+        steps >= 1 && error > StepDemand::harmless && change > smooth_gain * halving.halve();
+    const double error_of_one = smooth ? error * std::pow(steps, 4) : 0;
     if (!(steps_for(steps, error, StepDemand::harmless) <= most_fine_steps)) {
       return false;
     }
@@ -87,7 +91,8 @@ class StepChoice {
     shooter_.pin(fit_, settings_);
     FitSettings brief = settings_;
     brief.max_iterations = fit_.iterations + 2 * patience;
-    return Refinement(shooter_, brief, fit_).run(demand) &&
+    return Refinement(shooter_, brief, fit_, steps < 1 ? 0 : error_of_one / std::pow(steps, 4))
+               .run(demand) &&
            (fit_.outcome == Outcome::cancelled ||
             (fit_.outcome == Outcome::converged && !fits_badly(shooter_.objective(), fit_)));
   }

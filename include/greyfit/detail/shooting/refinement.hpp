@@ -74,9 +74,10 @@ inline constexpr Steps most_fine_steps = 128;   ///< even for one pass with no d
 
 class Refinement {
  public:
-  /// Changes the shooter and the fit, whose iterations count towards those of the settings.
-  Refinement(Shooter& shooter, const FitSettings& settings, Fit& fit)
-      : shooter_(shooter), settings_(settings), fit_(fit) {}
+  /// Changes the shooter and the fit, whose iterations count towards those of the settings. If the
+  /// system is known to be smooth, `expected` is the error of the shooter's steps, in sds.
+  Refinement(Shooter& shooter, const FitSettings& settings, Fit& fit, double expected = 0)
+      : shooter_(shooter), settings_(settings), fit_(fit), expected_(expected) {}
 
   /// Returns whether it has succeeded. A fit with no residuals is only a start.
   /// @throws EvaluationError if the model fails.
@@ -112,6 +113,9 @@ class Refinement {
 
   static constexpr double harmless = StepDemand::harmless;
 
+  /// Extrapolation takes away more than half of what is left of a smooth error.
+  static constexpr double extrapolable = 2 * harmless;
+
   /// Returns how far the predictions have moved, in sds.
   double descend(const StepDemand& demand) {
     FitSettings rest = settings_;
@@ -138,12 +142,14 @@ class Refinement {
   }
 
   [[nodiscard]] Finding check(const StepDemand& demand) {
-    constexpr double least_gain = 3;    // From halving; a jump in the rates gives about 2.
-    constexpr double smooth_gain = 10;  // With less there are kinks, whose error is erratic.
+    constexpr double least_gain = 3;  // From halving; a jump in the rates gives about 2.
     if (!(demand.noise_sd().minCoeff() > 0)) {
       return Finding::unsuited;
     }
     const Steps steps = shooter_.steps();
+    if (const double expected = std::exchange(expected_, 0); expected > harmless) {
+      return check_at_once(expected, demand);
+    }
     StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
     coarse_error_ = halving.halve();
     if (steps < 1) {
@@ -164,8 +170,7 @@ class Refinement {
     }
     double change = coarse_error_;
     double gain = 0;
-    // Extrapolation takes away more than half of what is left of a smooth error.
-    for (double left = infinity; left > (gain < smooth_gain ? 1 : 2) * harmless;) {
+    for (double left = infinity; left > (gain < smooth_gain ? harmless : extrapolable);) {
       const double before = std::exchange(change, halving.halve());
       gain = std::min(before / change, halving_gain);
       left = change / (gain - 1);
@@ -179,10 +184,24 @@ class Refinement {
     return correct(std::move(halving), demand);
   }
 
+  /// Goes straight to the steps that should do, and sees that the error is as expected.
+  [[nodiscard]] Finding check_at_once(double expected, const StepDemand& demand) {
+    constexpr double margin = 1.3;
+    const Steps steps = shooter_.steps();
+    StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
+    coarse_error_ =
+        halving.refine(std::max(2 * steps, steps_for(steps, margin * expected, extrapolable)));
+    if (coarse_error_ <= std::min(2 * expected, demand.coarsest()) &&
+        halving.left_after(coarse_error_) <= extrapolable) {
+      return correct(std::move(halving), demand);
+    }
+    return check(demand);
+  }
+
   /// Long steps may all miss a brief force, so the last check has a step for each sample.
   [[nodiscard]] Finding check_strides(StepHalving halving, const StepDemand& demand) {
     const int halvings = std::max(1, -std::ilogb(halving.steps()));
-    const double change = halving.halve(halvings);
+    const double change = halving.refine(std::ldexp(halving.steps(), halvings));
     const double gain = std::clamp(coarse_error_ / change, 2.0, halving_gain);
     coarse_error_ += change;
     if (!(change <= harmless * (std::pow(gain, halvings) - 1) &&
@@ -203,6 +222,7 @@ class Refinement {
   Shooter& shooter_;
   const FitSettings& settings_;
   Fit& fit_;
+  double expected_;
   double coarse_error_ = 0;  ///< In sds.
   bool corrected_ = false;
 };

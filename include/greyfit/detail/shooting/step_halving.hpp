@@ -15,6 +15,9 @@ namespace greyfit::detail {
 /// Halving a fourth-order step divides its error by this.
 inline constexpr double halving_gain = 16;
 
+/// If it gains less, the system has kinks, whose error is erratic.
+inline constexpr double smooth_gain = 10;
+
 /// The squared change of the standardised residuals from one prediction to another.
 [[nodiscard]] inline double squared_change(const Request& request, const Eigen::VectorXd& from,
                                            const Eigen::VectorXd& to) {
@@ -49,10 +52,11 @@ class StepHalving {
 
   [[nodiscard]] Steps steps() const { return steps_; }
 
-  /// Doubles the number of steps so many `times`, and returns the norm of the change.
-  double halve(int times = 1) {
-    steps_ = std::ldexp(steps_, times);
-    last_gain_ = std::pow(halving_gain, times);
+  double halve() { return refine(2 * steps_); }
+
+  /// Goes on to more steps, and returns the norm of the change.
+  double refine(Steps more) {
+    last_gain_ = std::pow(more / std::exchange(steps_, more), 4);
     before_ = std::exchange(finest_, {});
     finest_ = arrivals();
     // The links' answer is in the fit's own unit of noise.
@@ -66,6 +70,9 @@ class StepHalving {
         });
     return std::sqrt(as_vector(squares).sum());
   }
+
+  /// The error that the finest steps still have after such a change, if the system is smooth.
+  [[nodiscard]] double left_after(double change) const { return change / (last_gain_ - 1); }
 
   /// Gives the shooter the values for steps of no length, by Richardson's extrapolation.
   void correct() && {
