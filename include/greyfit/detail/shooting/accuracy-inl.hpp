@@ -112,8 +112,8 @@ class StepChoice {
     if (!is_over() && fits_badly(objective, fit_, fair_misfit)) {
       return false;
     }
-    from_ = fit_.values;
     segmented_ = shooter_.segmented();
+    from_ = segmented_ || is_over() || !fits_badly(objective, fit_) ? fit_.values : start_;
     return fit_.outcome == Outcome::cancelled ||
            (Refinement(shooter_, settings_, fit_)
                 .run({objective, objective, fit_, settings_.loss}) &&

@@ -6,9 +6,12 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <utility>
 
+#include "greyfit/detail/shooting/analogues.hpp"
 #include "greyfit/detail/shooting/segment_search.hpp"
+#include "greyfit/detail/solver/search.hpp"
 
 namespace greyfit::detail {
 
@@ -82,30 +85,53 @@ inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
   return growth;
 }
 
+/// Descends from a start with links of one tightness, within what is left of the iterations.
+[[nodiscard]] inline SegmentedFit descend_linked(Shooter shooter, FitSettings settings,
+                                                 const Eigen::VectorXd& start, Index& spent) {
+  constexpr Index patience = 50;
+  settings.max_iterations = std::min(patience, settings.max_iterations - spent);
+  settings.foresight = false;
+  Fit fit = shooter.descend(settings, start);
+  spent += fit.iterations;
+  return {std::move(shooter), std::move(fit)};
+}
+
+/// With loose links. If that leaves a pattern, the nodes are seeded again from what it has found.
+[[nodiscard]] inline SegmentedFit fit_loosely(const Shooter& whole, Index length,
+                                              const FitSettings& settings,
+                                              const Eigen::VectorXd& start, Index& spent) {
+  const auto seeded_at = [&](const Eigen::VectorXd& values) {
+    return descend_linked(whole.in_segments(length, tightness_stages.front(), values),
+                          roughly(settings, settings.max_iterations), values, spent);
+  };
+  SegmentedFit best = seeded_at(start);
+  if (fits_badly(best.shooter.objective(), best.fit)) {
+    try {
+      if (SegmentedFit again = seeded_at(with_likely_states(best.shooter, best.fit));
+          again.fit.merit < best.fit.merit || again.fit.outcome == Outcome::cancelled) {
+        return again;
+      }
+    } catch (const EvaluationError&) {
+      return best;
+    }
+  }
+  return best;
+}
+
 /// Descends with ever tighter links. If the last stage does not converge, the one before stands.
 [[nodiscard]] inline SegmentedFit tighten_links(const Shooter& whole, Index length,
                                                 const FitSettings& settings,
                                                 const Eigen::VectorXd& start, Index& spent) {
-  const auto& stages = tightness_stages;
-  constexpr Index patience = 50;
-  SegmentedFit best{whole.in_segments(length, stages.front(), start), {}};
-  best.fit.values = start;
-  for (const double tightness : stages) {
-    FitSettings brief = settings;
-    brief.max_iterations = std::min(patience, settings.max_iterations - spent);
-    brief.foresight = false;
-    if (tightness == stages.front()) {
-      brief.tolerance = brief.precision = 1;
-    }
-    Shooter tighter = best.shooter.tightened(tightness);
-    Fit fit = tighter.descend(brief, best.fit.values);
-    spent += fit.iterations;
-    const bool cancelled = fit.outcome == Outcome::cancelled;
-    if (tightness < stages.back() || fit.outcome == Outcome::converged || cancelled) {
-      best = {std::move(tighter), std::move(fit)};
-    }
-    if (cancelled) {
+  SegmentedFit best = fit_loosely(whole, length, settings, start, spent);
+  for (const double tightness : std::span(tightness_stages).subspan(1)) {
+    if (best.fit.outcome == Outcome::cancelled) {
       break;
+    }
+    SegmentedFit tighter =
+        descend_linked(best.shooter.tightened(tightness), settings, best.fit.values, spent);
+    if (tightness < tightness_stages.back() || tighter.fit.outcome == Outcome::converged ||
+        tighter.fit.outcome == Outcome::cancelled) {
+      best = std::move(tighter);
     }
   }
   best.growth = greatest_growth(best.shooter);

@@ -108,7 +108,7 @@ class WindowSearch {
  private:
   static constexpr Index patience = 100;  ///< A descent that takes longer is lost rather than slow.
 
-  [[nodiscard]] Index left() const { return settings_.max_iterations - spent_; }
+  [[nodiscard]] Index left() const { return settings_.max_iterations - spent_ - reserved_; }
 
   [[nodiscard]] std::optional<Fit> counted(std::optional<Fit> fit) {
     if (fit) {
@@ -226,7 +226,9 @@ class WindowSearch {
       if (8 * fraction <= shortest) {
         return;
       }
+      reserved_ = lost && !cut && !shooter_.relays().empty() ? left() / 2 : 0;
       std::optional<Fit> grown = grow_window(std::max(fraction, shortest));
+      reserved_ = 0;
       const bool confirmed = grown && best && same_minimum(best->merit, grown->merit) &&
                              unexplained(objective_, *best) < fair_misfit;
       if (grown && (!best || grown->merit < best->merit)) {
@@ -244,6 +246,7 @@ class WindowSearch {
   Eigen::VectorXd start_;
   double share_for_each_unknown_;  ///< The share of the record that has an observation for each.
   Index spent_ = 0;
+  Index reserved_ = 0;  ///< For the segments, while a window goes first.
   bool cancelled_ = false;
 };
 
