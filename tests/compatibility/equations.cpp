@@ -3,7 +3,9 @@
 
 #include "expect.hpp"
 
-namespace compatibility::equations {
+namespace equation_programs {
+
+using namespace compatibility;
 
 void stored_model() {
   const greyfit::TextModel model =
@@ -43,4 +45,4 @@ void fit_from_a_string() {
 
 const bool listed = enlist("equations", {stored_model, fit_from_a_string});
 
-}  // namespace compatibility::equations
+}  // namespace equation_programs

@@ -3,9 +3,10 @@
 
 #include "expect.hpp"
 
-namespace compatibility::machines {
+namespace machine_programs {
 
 using namespace greyfit;
+using namespace compatibility;
 using Eigen::VectorXd;
 
 // A ball under a late push, with a gauge that rises until it meets its stop.
@@ -112,4 +113,4 @@ void filter() {
 
 const bool listed = enlist("machines", {bounce, fit_and_validate, filter});
 
-}  // namespace compatibility::machines
+}  // namespace machine_programs

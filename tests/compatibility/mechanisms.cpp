@@ -3,9 +3,10 @@
 
 #include "expect.hpp"
 
-namespace compatibility::mechanisms {
+namespace mechanism_programs {
 
 using namespace greyfit;
+using namespace compatibility;
 using Eigen::ArrayXd;
 
 // A slide of 2 kg, with 3 N of friction and 4 N s/m of drag.
@@ -88,4 +89,4 @@ void compare_methods() {
 
 const bool listed = enlist("mechanisms", {identify_a_slide, find_a_flipped_sign, compare_methods});
 
-}  // namespace compatibility::mechanisms
+}  // namespace mechanism_programs

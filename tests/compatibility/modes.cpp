@@ -3,9 +3,10 @@
 
 #include "expect.hpp"
 
-namespace compatibility::modes {
+namespace mode_programs {
 
 using namespace greyfit;
+using namespace compatibility;
 
 // A pinned steel strip, whose first mode is at 22.9 Hz for 200 GPa.
 Beam strip(std::span<const double> modulus) {
@@ -89,4 +90,4 @@ void calibrate_a_batch() {
 
 const bool listed = enlist("modes", {find_modes, update_a_beam, calibrate_a_batch});
 
-}  // namespace compatibility::modes
+}  // namespace mode_programs

@@ -3,9 +3,10 @@
 
 #include "expect.hpp"
 
-namespace compatibility::open_interface {
+namespace open_interface_programs {
 
 using namespace greyfit;
+using namespace compatibility;
 using Eigen::VectorXd;
 
 struct Slope {
@@ -101,4 +102,4 @@ void allow_for_a_background() {
 const bool listed =
     enlist("open interface", {look_into_a_problem, use_an_estimator, allow_for_a_background});
 
-}  // namespace compatibility::open_interface
+}  // namespace open_interface_programs

@@ -4,9 +4,10 @@
 
 #include "expect.hpp"
 
-namespace compatibility::ring_downs {
+namespace ring_down_programs {
 
 using namespace greyfit;
+using namespace compatibility;
 using Eigen::ArrayXd;
 
 // 1 Hz with a damping ratio of 0.02, tapped after 3 s.
@@ -76,4 +77,4 @@ void fit_a_resonance_curve() {
 
 const bool listed = enlist("ring-downs", {look_at_a_record, fit_a_decay, fit_a_resonance_curve});
 
-}  // namespace compatibility::ring_downs
+}  // namespace ring_down_programs

@@ -52,10 +52,11 @@ class Evaluator {
 template <typename M>
 concept Causal = M::causal;
 
+/// A model that only inherits a simulator may predict something else, so it does not count.
 template <typename M>
-concept Simulated = Causal<M> && requires(const M& model, const Experiment& experiment) {
-  { model.simulator(experiment) } -> std::same_as<std::shared_ptr<const Simulator>>;
-};
+concept Simulated =
+    Causal<M> && std::same_as<decltype(&M::simulator),
+                              std::shared_ptr<const Simulator> (M::*)(const Experiment&) const>;
 
 /// Whether the samples lie at different places along the axis.
 [[nodiscard]] inline bool runs_along(const Eigen::VectorXd& axis) {
