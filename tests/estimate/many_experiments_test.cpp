@@ -72,7 +72,8 @@ TEST_CASE("the covariance from blocks is the dense sandwich") {
     const detail::ArrowFactor filling = random_factor(seed % 4, random);
     const Index size = factor.unknowns();
     const Eigen::MatrixXd root =
-        detail::ScaledSvd(factor.dense().topLeftCorner(size, size), factor.column_norms(), 0).inverse_root();
+        detail::ScaledSvd(factor.dense().topLeftCorner(size, size), factor.column_norms(), 0)
+            .inverse_root();
     const Eigen::MatrixXd white = product(root, root.transpose());
     const Eigen::MatrixXd half = product(filling.dense().topLeftCorner(size, size), white);
     const Eigen::MatrixXd expected = product(half.transpose(), half);

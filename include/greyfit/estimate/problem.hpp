@@ -88,7 +88,7 @@ template <Model M>
 template <Model M>
 [[nodiscard]] Eigen::VectorXd model_values(const M& model, const Estimate& estimate,
                                            Index fitted = 0) {
-  const auto parameters = model.parameters();
+  const auto& parameters = model.parameters();
   Eigen::VectorXd values(std::ssize(parameters));
   std::ranges::transform(parameters, values.begin(), [&](const Parameter& parameter) {
     const std::string& name = parameter.name;

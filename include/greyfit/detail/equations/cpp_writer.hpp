@@ -132,10 +132,10 @@ class CppWriter {
   /// The named expressions that a body needs, whose own needs are added to it.
   [[nodiscard]] std::string definitions(Body& body) const {
     const std::vector<Index>& order = model_.names.order();
-    for (auto position = order.rbegin(); position != order.rend(); ++position) {
-      if (body.used.contains(*position) &&
-          model_.script.statements[*position].kind != Kind::constant) {
-        formulas_.note_uses(model_.script.statements[*position].value, body.switched, body.used);
+    for (std::size_t k = order.size(); k-- > 0;) {
+      const Statement& statement = model_.script.statements[order[k]];
+      if (body.used.contains(order[k]) && statement.kind != Kind::constant) {
+        formulas_.note_uses(statement.value, body.switched, body.used);
       }
     }
     std::string lines;

@@ -66,7 +66,7 @@ struct Chunk<Real, Lanes> {
 template <std::floating_point Real, int Lanes>
 class Execution {
   using Values = typename Chunk<Real, Lanes>::Type;
-  static constexpr int width = sizeof(Values) / sizeof(Real);
+  static constexpr int width = sizeof(Values) / sizeof(Real);  // NOLINT(bugprone-sizeof-*)
 
  public:
   [[gnu::always_inline]] Execution(const Instruction& instruction, Real* registers)

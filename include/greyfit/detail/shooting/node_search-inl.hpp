@@ -72,8 +72,8 @@ GREYFIT_INLINE Volley Relay::close_gaps(const Request& request) const {
       }
       nodes = moved_nodes(volley, 1);
     }
-  } catch (
-      const EvaluationError&) {  // NOLINT(bugprone-empty-catch): a wrong node may be the cause.
+  } catch (const EvaluationError&) {  // NOLINT(bugprone-empty-catch)
+    // A wrong node may be the cause.
   }
   return shoot(request, legs.thread({as_span(request.values), {}, steps}));
 }
