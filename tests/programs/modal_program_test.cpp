@@ -173,6 +173,17 @@ TEST_CASE("beam alone gives Euler's load and the loaded frequency of a pinned co
              Says("buckles"));
 }
 
+// Its three sections have the same area and second moment, so it is a uniform pinned column.
+TEST_CASE("beam opens a description that was written for release 0.2") {
+  const json modes =
+      results("beam", {testing::source_path("tests/compatibility/saved/beam_0.2.json")});
+  const double pi = std::numbers::pi;
+  const double bending = 70e9 * 4.5e-8;
+  CHECK_THAT(modes["buckling_load"].get<double>(), WithinRel(pi * pi * bending / 4, 1e-5));
+  CHECK_THAT(modes["modes"][0]["frequency_hz"].get<double>(),
+             WithinRel(pi / 8 * std::sqrt(bending / (2700 * 6e-4)), 1e-5));
+}
+
 TEST_CASE("beam names the fault in a description") {
   const auto [from, to, message] = GENERATE(table<std::string, std::string, std::string>(
       {{"\"length\"", "\"lenght\"", "segment 1 has no 'lenght'"},
