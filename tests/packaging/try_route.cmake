@@ -88,7 +88,7 @@ endif()
 # The other tests compile all of the bodies. Here those that a fit needs will do, as one file.
 file(GLOB_RECURSE spare ${work}/*-inl.hpp)
 list(FILTER spare EXCLUDE REGEX "/detail/(core|numeric|problem|solver|shooting|assess)/")
-list(FILTER spare EXCLUDE REGEX "/(course|interpolant|typical_interval)-inl")
+list(FILTER spare EXCLUDE REGEX "/(course|interpolant|sampling|typical_interval)-inl")
 foreach(body IN LISTS spare)
   file(WRITE ${body} "")
 endforeach()

@@ -35,14 +35,3 @@ if(greyfit_SOURCE_DIR)
     message(FATAL_ERROR "greyfit brought along: ${targets} ${folders}")
   endif()
 endif()
-
-# Two files that include everything must link. That is slow to compile, so one route shows it, and
-# the second object file is a copy of the first.
-if(ROUTE STREQUAL install)
-  add_library(everything OBJECT everything.cpp)
-  target_link_libraries(everything PRIVATE greyfit::greyfit)
-  set(again ${CMAKE_CURRENT_BINARY_DIR}/again${CMAKE_CXX_OUTPUT_EXTENSION})
-  add_custom_command(OUTPUT ${again} DEPENDS everything $<TARGET_OBJECTS:everything>
-                     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:everything> ${again})
-  target_sources(fit PRIVATE $<TARGET_OBJECTS:everything> ${again})
-endif()

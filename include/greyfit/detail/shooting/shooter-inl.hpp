@@ -230,8 +230,7 @@ GREYFIT_INLINE std::vector<ExperimentBlock> Shooter::blocks(const Eigen::VectorX
   double cost = 0;
   for (Volley& volley : volleys) {
     cost += volley.linkage.cost;
-    result.push_back(
-        {std::move(volley.linkage.factor), volley.linkage.cost, std::move(volley.residuals)});
+    result.push_back({volley.linkage.factor, volley.linkage.cost, std::move(volley.residuals)});
   }
   adopted_ = cost <= least_cost_;
   if (adopted_) {
