@@ -15,7 +15,8 @@ add_library(fuzz_settings INTERFACE)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz_settings INTERFACE ${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
 target_link_options(fuzz_settings INTERFACE ${sanitizers})
-target_link_libraries(fuzz_settings INTERFACE greyfit_development)
+# Header-only, so that these flags reach the library's bodies.
+target_link_libraries(fuzz_settings INTERFACE greyfit::greyfit)
 
 add_library(fuzz_records STATIC records.cpp)
 target_link_libraries(fuzz_records PUBLIC fuzz_settings)
