@@ -18,13 +18,14 @@ namespace bench {
 
 // Fits, and returns the sum of squares. It stops where Ceres's defaults do: when a step would lower
 // the cost by under 1e-6 of itself, which is a step of sqrt(1e-6 samples) sds. Like Ceres it does
-// not test the residuals; unlike Ceres it also gives the covariance.
+// not test the residuals or weigh the runs; unlike Ceres it also gives the covariance.
 template <greyfit::Model M>
 double fitted_cost(const greyfit::Problem<M>& problem) {
   const auto samples =
       static_cast<double>(problem.experiment_count() * problem.experiments()[0].samples());
   const greyfit::LeastSquares fitter{.tolerance = std::sqrt(1e-6 * samples),
-                                     .check_residuals = false};
+                                     .check_residuals = false,
+                                     .noise_per_experiment = false};
   const double rmse = fitter.estimate(problem).rmse;
   return rmse * rmse * samples;
 }
