@@ -9,7 +9,7 @@ import re
 import shlex
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -77,6 +77,7 @@ def has_no_cycle(first: Path) -> bool:
     return read(first)
 
 
+@cache
 def weight(header: Path) -> tuple[int, Path]:
     """Orders headers by how much of the library they bring in."""
     return sum(path.stat().st_size for path in {header, *reached(header)}), header
@@ -96,28 +97,36 @@ def check_headers(build: Path, jobs: int, pattern: str) -> bool:
     headers = sorted(p for p in ROOT.glob("include/**/*.hpp") if re.search(pattern, str(p)))
     ordered = all([has_no_cycle(path) for path in headers if not path.stem.endswith("-inl")])
     headers = [path for path in headers if not path.read_text().startswith(FORWARDING)]
-    base_of: dict[Path, Path] = {}
+    bases: set[Path] = set()
+    served: set[Path] = set()
     for base in sorted(frozenset().union(*map(reached, headers)), key=weight, reverse=True):
-        taken = {*base_of, *base_of.values()}
-        users = [path for path in headers if base in reached(path) and path not in taken]
-        if len(users) >= 5:
-            base_of.update(dict.fromkeys(users, base))
-    bases = set(base_of.values())
+        users = {path for path in headers if base in reached(path)} - served
+        if len(users) >= 4:
+            bases.add(base)
+            served |= users
+    compiled: dict[Path, Future[bool]] = {}
 
     def stub(header: Path) -> Path:
         return build / "-".join(header.relative_to(ROOT / "include").parts)
 
     def compiles(header: Path) -> bool:
         stub(header).write_text(f'#include "{header}"\n')
+        start = []
+        # Clang 19 crashes on longer chains of precompiled headers.
+        usable = {ROOT / "include/greyfit/core/types.hpp"} if header in bases else bases
+        if base := max(reached(header) & bases & usable, key=weight, default=None):
+            if not compiled[base].result():
+                return False
+            start = ["-include-pch", f"{stub(base)}.pch"]
+        form = ["-fsyntax-only", "-xc++"]
         if header in bases:
-            return succeeds([*command, "-xc++-header", str(stub(header)), f"-o{stub(header)}.pch"])
-        start = ["-include-pch", f"{stub(base_of[header])}.pch"] if header in base_of else []
-        return succeeds([*command, *start, "-fsyntax-only", "-xc++", str(stub(header))])
+            form = [f"-o{stub(header)}.pch", "-xc++-header"]
+        return succeeds([*command, *start, *form, str(stub(header))])
 
     with ThreadPoolExecutor(jobs) as pool:
-        results = list(pool.map(compiles, bases))
-        if all(results):
-            results += pool.map(compiles, [path for path in headers if path not in bases])
+        for header in sorted({*headers, *bases}, key=weight):  # So each comes after its base.
+            compiled[header] = pool.submit(compiles, header)
+    results = [future.result() for future in compiled.values()]
     for precompiled in build.glob("*.pch"):
         precompiled.unlink()
     print(f"{sum(results)} of {len(results)} headers compile by themselves")

@@ -135,9 +135,9 @@ TEST_CASE("A chain of 20 masses with 40 states fits", "[slow]") {
     const auto named = [&](const char* name, int shift = 0) {
       return name + std::to_string(mass + shift);
     };
-    const std::string stretch = "(" + named("q") + " - " + named("q", -1) + ")";
     text += "state " + named("q") + " = 0 fixed\nstate " + named("v") + " = 0 fixed\n";
-    text += named("f") + " = k*" + stretch + " + cubic*" + stretch + "^3\n";
+    text += named("s") + " = " + named("q") + " - " + named("q", -1) + "\n";
+    text += named("f") + " = k*" + named("s") + " + cubic*" + named("s") + "^3\n";
     text += named("q") + "' = " + named("v") + "\n";
     text += named("v") + "' = " + named("f", 1) + " - " + named("f") + " - c*" + named("v") + "\n";
   }

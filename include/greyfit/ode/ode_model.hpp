@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "greyfit/core/concepts.hpp"
+#include "greyfit/detail/ode/lane_simulator.hpp"
 #include "greyfit/detail/ode/system_simulator.hpp"
-#include "greyfit/detail/ode/traced_system.hpp"
 #include "greyfit/detail/ode/tracing.hpp"
 
 namespace greyfit {

@@ -11,6 +11,7 @@
 #include "greyfit/detail/equations/remarks.hpp"
 #include "greyfit/detail/equations/text_dynamics.hpp"
 #include "greyfit/detail/equations/text_simulator.hpp"
+#include "greyfit/detail/ode/lane_simulator.hpp"
 #include "greyfit/equations/text_model.hpp"
 
 namespace greyfit {

@@ -3,11 +3,9 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/ode/lane_march.hpp"
 #include "greyfit/detail/ode/step_formulas.hpp"
 #include "greyfit/detail/ode/traced_system.hpp"
 
@@ -26,8 +24,7 @@ GREYFIT_INLINE TracedSystem::TracedSystem(Formulas traced)
     : formulas(std::move(traced)),
       outputs(formulas, differentiated(formulas, formulas.outputs)),
       initial(formulas, differentiated(formulas, formulas.initial)) {
-  constexpr Index most_products =
-      100'000;  // In a stage; they take a good part of a second to record.
+  constexpr Index most_products = 100'000;  // In a stage; more take about a second to record.
   timed = reads_time(formulas, formulas.rates) || reads_time(formulas, formulas.outputs);
   const Jet rates = differentiated(formulas, formulas.rates);
   Index slopes = 0;
@@ -37,51 +34,6 @@ GREYFIT_INLINE TracedSystem::TracedSystem(Formulas traced)
   if (slopes * formulas.states <= most_products) {
     step = {formulas, StepFormulas(formulas, rates).end()};
   }
-}
-
-class LaneSimulator final : public Simulator {
- public:
-  LaneSimulator(std::shared_ptr<const Simulator> plain, std::shared_ptr<const TracedSystem> system,
-                bool batches_only)
-      : Simulator({.states = plain->traits.states, .lanes = true}, plain->course),
-        plain_(std::move(plain)),
-        system_(std::move(system)),
-        batches_only_(batches_only) {}
-
-  [[nodiscard]] bool smooth(std::span<const double> values) const override {
-    return plain_->smooth(values);
-  }
-
-  void advance(const Sweep& sweep, std::span<Leg> legs) const override {
-    constexpr std::size_t fewest = 6;  // Legs that take as long one by one as a full batch does.
-    const Sweep fixed{sweep.values, sweep.wanted, course.steps_or_own(sweep.steps)};
-    const bool playable = fixed.steps > 0 && smooth(sweep.values);
-    while (playable && !legs.empty() && (legs.size() >= fewest || !batches_only_)) {
-      const std::size_t count =
-          legs.size() < fewest ? 1 : std::min<std::size_t>(batch, legs.size());
-      if (count == 1) {
-        LaneMarch<1>(*system_, course, fixed, legs.first(count)).run();
-      } else {
-        LaneMarch<batch>(*system_, course, fixed, legs.first(count)).run();
-      }
-      legs = legs.subspan(count);
-    }
-    plain_->advance(sweep, legs);
-  }
-
- private:
-  std::shared_ptr<const Simulator> plain_;
-  std::shared_ptr<const TracedSystem> system_;
-  bool batches_only_;
-};
-
-GREYFIT_INLINE std::shared_ptr<const Simulator> with_lanes(
-    std::shared_ptr<const Simulator> plain, std::shared_ptr<const TracedSystem> system,
-    bool batches_only) {
-  if (system->step.by_states.empty()) {
-    return plain;
-  }
-  return std::make_shared<LaneSimulator>(std::move(plain), std::move(system), batches_only);
 }
 
 }  // namespace greyfit::detail

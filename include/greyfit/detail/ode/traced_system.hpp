@@ -1,12 +1,8 @@
 /// @file
-/// A Simulator that plays a smooth system's formulas for many legs at once.
+/// A smooth system's step, outputs and initial state, recorded for the lanes to play.
 #pragma once
 
-#include <memory>
-#include <span>
-
 #include "greyfit/detail/ode/formulas.hpp"
-#include "greyfit/detail/ode/simulator.hpp"
 
 namespace greyfit::detail {
 
@@ -20,13 +16,6 @@ struct TracedSystem {
   Recording outputs;
   Recording initial;
 };
-
-/// Takes over the fixed steps of a smooth system from `plain`, which keeps all the rest. With
-/// `batches_only` that keeps single legs too, as suits a system that is compiled.
-/// The course must have at least the inputs of the formulas.
-[[nodiscard]] std::shared_ptr<const Simulator> with_lanes(
-    std::shared_ptr<const Simulator> plain, std::shared_ptr<const TracedSystem> system,
-    bool batches_only);
 
 }  // namespace greyfit::detail
 

@@ -8,6 +8,7 @@
 
 #include "greyfit/detail/shooting/accuracy.hpp"
 #include "greyfit/detail/shooting/refinement.hpp"
+#include "greyfit/detail/solver/search.hpp"
 
 namespace greyfit::detail {
 

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "greyfit/detail/assess/correlated_noise.hpp"
 #include "greyfit/detail/shooting/first_steps.hpp"
 #include "greyfit/detail/shooting/step_halving.hpp"
-#include "greyfit/detail/solver/search.hpp"
 
 namespace greyfit::detail {
 
