@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cmath>
 
 #include "greyfit/analysis/validation.hpp"
 #include "greyfit/estimate/as_fitted.hpp"
+#include "greyfit/estimate/metropolis.hpp"
 #include "support/catch.hpp"
 #include "support/lorenz.hpp"
 
@@ -167,6 +169,25 @@ TEST_CASE("a chaotic fit says so and is shown and validated in segments") {
     const double noise = 0.02 * std::sqrt(other.outputs.col(output).array().square().mean());
     CHECK(score.outputs[output].rmse == Approx(noise).epsilon(0.1));
   }
+}
+
+TEST_CASE("a chaotic record with no noise is trusted") {
+  const auto noisy = lorenz::problem(22);
+  Experiment run = noisy.experiments().front();
+  Eigen::VectorXd values = noisy.values();
+  std::ranges::copy(lorenz::truth, values.begin());
+  values[5] = 25;
+  run.outputs = predict(OdeModel{lorenz::System{}, {.tolerance = 1e-12}}, values, run);
+  Problem problem{noisy.model(), run};
+  problem.set_values(1.1 * values);
+  const Estimate fit = LeastSquares{}.estimate(problem);
+  CHECK(fit.has_warning("chaotic"));
+  CHECK(fit.verdict != Verdict::unreliable);
+  CHECK(fit.values().head(3).isApprox(values.head(3), 1e-6));
+}
+
+TEST_CASE("Metropolis refuses a chaotic record") {
+  CHECK_THROWS_WITH(Metropolis{}.estimate(lorenz::problem(20)), Says("chaotic"));
 }
 
 TEST_CASE("a horizon scores each window from a state of its own") {

@@ -56,7 +56,8 @@ struct Metropolis {
   /// Samples Objective::log_density. The result keeps the fit's warnings where they still apply,
   /// and its `rmse`, `noise_sd` and `log_likelihood`. If the residuals are correlated, the default
   /// algorithm widens the posterior to match, and the plain one warns by how much it should.
-  /// @throws InvalidArgument for bad options, or if nothing is free or the noise cannot be known.
+  /// @throws InvalidArgument for bad options, or if nothing is free, the noise cannot be known or
+  /// the motion is chaotic.
   /// @throws EvaluationError if the model fails at the start.
   [[nodiscard]] Posterior estimate(const Objective& objective) const;
 

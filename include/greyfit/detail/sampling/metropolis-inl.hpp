@@ -173,6 +173,9 @@ GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& objective) const 
   detail::require(start.noise_known || start.degrees_of_freedom > 0,
                   "the parameters can match all ", start.observations,
                   " observations, so the noise is unknown; declare it with set_noise()");
+  detail::require(!start.has_warning("chaotic"),
+                  "the motion is chaotic, so one simulation has no likelihood to sample; use the "
+                  "error bars of the fit, or sample the likelihood of PredictionError");
   const bool plain = proposal.size() > 0;
   Objective started = objective;
   started.set_noise_factors(start.noise_factors);

@@ -210,7 +210,9 @@ GREYFIT_INLINE void tell_of_segments(Estimate& estimate, const Shooter& shooter,
               "its RMSE are those of ",
               segments, " joined segments, and a prediction holds for about ", estimate.horizon,
               " samples")});
-  if (strain > tolerable_strain * fit.model.cost) {
+  // With no noise, the jumps are the integrator's own error.
+  if (strain > tolerable_strain * fit.model.cost &&
+      unexplained(shooter.objective(), fit) > exact_fit) {
     estimate.doubt(Verdict::unreliable, "the segments follow the data only with jumps between them",
                    "look for a missing term, or fit a disturbance with PredictionError");
   }
