@@ -319,7 +319,6 @@ class OscillatorFitter {
     for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
       result.spans.push_back(fitted_span(fit.rows()[run], fit.runs()[run], fit.predicted(run)));
     }
-    // At the typical amplitude a term that was left out changes little, so it is not widened.
     describe_motion(
         result, fit.runs(), forcing_ == Forcing::none,
         [&](Index run) {

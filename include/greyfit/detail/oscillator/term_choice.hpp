@@ -11,10 +11,13 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numbers>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "greyfit/detail/analysis/subset_choice.hpp"
+#include "greyfit/detail/oscillator/term_doubt.hpp"
 #include "greyfit/detail/oscillator/working_fit.hpp"
 #include "greyfit/detail/signal/periodogram.hpp"
 
@@ -91,23 +94,10 @@ class TermChoice {
     return changed;
   }
 
-  /// Widens the error bars of the terms that were kept by the doubt about those that were not.
-  void widen(Estimate& estimate) const {
-    std::vector<Index> from;
-    std::vector<Index> to;
-    for (Index i = 0; i < std::ssize(names_); ++i) {
-      const auto found =
-          std::ranges::find(estimate.parameters, names_[i], &ParameterEstimate::name);
-      if (found != estimate.parameters.end() && !found->fixed && std::isfinite(found->sd)) {
-        from.push_back(i);
-        to.push_back(found - estimate.parameters.begin());
-      }
-    }
-    for (std::size_t j = 0; j < to.size(); ++j) {
-      for (std::size_t k = 0; k < to.size(); ++k) {
-        estimate.covariance(to[j], to[k]) += doubt_(from[j], from[k]);
-      }
-      estimate.parameters[to[j]].sd = std::sqrt(estimate.covariance(to[j], to[j]));
+  /// Widens the error bars by the subsets that nearly won.
+  void widen(OscillatorEstimate& result) const {
+    if (doubt_) {
+      doubt_->widen(result);
     }
   }
 
@@ -178,14 +168,27 @@ class TermChoice {
     return residuals;
   }
 
+  /// Their positions among the parameters.
+  [[nodiscard]] std::vector<Index> damping_terms(const Objective& problem) const {
+    std::vector<Index> positions;
+    const auto add = [&](const std::string& name) {
+      if (has_parameter(problem, name)) {
+        positions.push_back(require_one(problem.parameters(), name));
+      }
+    };
+    add("linear_damping");
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.damps) {
+        add(candidate.name);
+      }
+    }
+    return positions;
+  }
+
   /// A negative damping term is seldom real: it mostly makes up for another.
   [[nodiscard]] Index negative_terms(const Objective& problem) const {
-    const auto negative = [&](const std::string& name) {
-      return has_parameter(problem, name) && parameter_of(problem, name).value < 0;
-    };
-    return (negative("linear_damping") ? 1 : 0) +
-           std::ranges::count_if(
-               candidates_, [&](const Candidate& one) { return one.damps && negative(one.name); });
+    return std::ranges::count_if(damping_terms(problem),
+                                 [&](Index i) { return problem.parameters()[i].value < 0; });
   }
 
   [[nodiscard]] double price_of(const Objective& problem, const std::vector<bool>& kept) const {
@@ -207,6 +210,10 @@ class TermChoice {
 
     [[nodiscard]] double criterion(std::size_t k) const {
       return subsets[k].cost / variance + prices[k];
+    }
+
+    [[nodiscard]] bool adds_one(std::size_t k) const {
+      return (k & present) == present && std::has_single_bit(k ^ present);
     }
   };
 
@@ -258,9 +265,9 @@ class TermChoice {
         continue;
       }
       best = found.criterion(k) < found.criterion(best) ? k : best;
-      const bool adds_one =
-          (k & found.present) == found.present && std::has_single_bit(k ^ found.present);
-      addition = adds_one && found.subsets[k].cost < found.subsets[addition].cost ? k : addition;
+      if (found.adds_one(k) && found.subsets[k].cost < found.subsets[addition].cost) {
+        addition = k;
+      }
     }
     std::vector<std::size_t> list;
     if (best != found.present) {
@@ -277,7 +284,7 @@ class TermChoice {
     std::vector<bool> in_use;
     const WorkingFit all = with_all(fit, in_use);
     const Survey found = survey(fit, all, in_use);
-    names_.clear();
+    doubt_.reset();
     for (const std::size_t k : shortlist(found)) {
       const std::vector<bool>& kept = found.subsets[k].kept;
       WorkingFit trial = fitted(all, found.subsets[k]);
@@ -296,18 +303,53 @@ class TermChoice {
       }
       refused_.push_back(kept);
     }
-    // A term that the data only hint at is not reported, but may well be there: so half the price.
-    std::vector<double> criteria;
-    for (std::size_t k = 0; k < found.subsets.size(); ++k) {
-      const bool rival = found.physical[k] && found.criterion(k) >= found.criterion(found.present);
-      criteria.push_back(rival || k == found.present
-                             ? found.subsets[k].cost / found.variance + found.prices[k] / 2
-                             : infinity);
-    }
-    std::ranges::transform(all.problem().parameters(), std::back_inserter(names_),
-                           &Parameter::name);
-    doubt_ = covariance_of_choice(found.subsets, criteria, found.present);
+    doubt_ = {all.oscillator(), {}};
+    set_parameters(doubt_->spread, all.problem().parameters(), found.subsets[found.present].values,
+                   spread_of_rivals(found, all.problem()));
     return false;
+  }
+
+  /// The values after as much of a step as leaves no damping term negative.
+  [[nodiscard]] Eigen::VectorXd within_physics(const Objective& problem,
+                                               const Eigen::VectorXd& from,
+                                               const Eigen::VectorXd& step) const {
+    double share = 1;
+    for (const Index i : damping_terms(problem)) {
+      share = step[i] < 0 ? std::clamp(from[i] / -step[i], 0.0, share) : share;
+    }
+    return from + share * step;
+  }
+
+  /// A term that the data only hint at is not reported, but may well be there: so half the price.
+  /// One more damping term may be as good as undetermined, as where a forced motion dwarfs the
+  /// transient. So it is weighed one sd to either side of its best fit.
+  [[nodiscard]] Eigen::MatrixXd spread_of_rivals(const Survey& found,
+                                                 const Objective& problem) const {
+    const Subset& chosen = found.subsets[found.present];
+    std::vector<Subset> rivals{chosen};
+    std::vector<double> criteria{found.prices[found.present] / 2};
+    for (std::size_t k = 0; k < found.subsets.size(); ++k) {
+      if (k == found.present || !(found.criterion(k) >= found.criterion(found.present))) {
+        continue;
+      }
+      const Subset& rival = found.subsets[k];
+      const double gain = (chosen.cost - rival.cost) / found.variance;
+      const Candidate& changed = candidates_[std::countr_zero(k ^ found.present)];
+      if (found.adds_one(k) && changed.damps && gain > 0) {
+        const Eigen::VectorXd gap = rival.values - chosen.values;
+        for (const double sds : {-1, 1}) {
+          rivals.push_back(rival);
+          rivals.back().values =
+              within_physics(problem, chosen.values, (1 + sds / std::sqrt(gain)) * gap);
+          // Each has half of the weight.
+          criteria.push_back(criteria[0] + changed.price / 2 - gain + 2 * std::numbers::ln2);
+        }
+      } else if (found.physical[k]) {
+        rivals.push_back(rival);
+        criteria.push_back(found.prices[k] / 2 - gain);
+      }
+    }
+    return covariance_of_choice(rivals, criteria, 0);
   }
 
   /// The fit of a subset: from its predicted values, or if that is too far, from the present ones.
@@ -348,8 +390,7 @@ class TermChoice {
   std::vector<Term> terms_;  ///< The given ones, and the candidates among the others.
   std::vector<Candidate> candidates_;
   std::vector<std::vector<bool>> refused_;  ///< Subsets that were fitted, and lost.
-  std::vector<std::string> names_;          ///< The parameters that `doubt_` is of.
-  Eigen::MatrixXd doubt_;
+  std::optional<TermDoubt> doubt_;
 };
 
 }  // namespace greyfit::detail
