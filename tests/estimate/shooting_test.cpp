@@ -76,6 +76,60 @@ TEST_CASE("default steps and stopping move no parameter by a tenth of its sd") {
   }
 }
 
+// Noise that keeps nine tenths of itself from one sample to the next.
+Experiment driven_with_slow_noise(Index samples, double noise, std::uint64_t seed) {
+  Experiment run = driven(samples, 1, 0, seed);
+  Random random(seed, 2);
+  double error = 0;
+  for (Index i = 0; i < samples; ++i) {
+    error = 0.9 * error + noise * random.normal();
+    run.outputs(i, 0) += error;
+  }
+  return run;
+}
+
+TEST_CASE("default error bars for correlated noise are those of exact steps") {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    Random random(seed, 1);
+    const auto samples = static_cast<Index>(random.uniform(700, 4000));
+    const double noise = std::pow(10, random.uniform(-5, -2.5));
+    CAPTURE(seed, samples, noise);
+    const Experiment run = driven_with_slow_noise(samples, noise, seed);
+    const Estimate exact = exact_fit(run);
+    for (const Estimate& fit :
+         {LeastSquares{}.estimate(Problem{OdeModel{Duffing{}}, run}),
+          LeastSquares{}.estimate(Problem{OdeModel{DuffingInLanes{}}, run})}) {
+      REQUIRE(fit.has_warning("correlated_residuals"));
+      CHECK(fit.rmse == Approx(exact.rmse).epsilon(1e-3));
+      for (const ParameterEstimate& parameter : exact.parameters) {
+        CHECK(fit[parameter.name].sd == Approx(parameter.sd).epsilon(0.02));
+      }
+    }
+  }
+}
+
+// Counts the rates that are asked for with derivatives.
+struct CountingDuffing : Duffing {
+  void derivative(const auto& at, auto& rate) const {
+    *count += std::floating_point<std::remove_cvref_t<decltype(rate[0])>> ? 0 : 1;
+    Duffing::derivative(at, rate);
+  }
+
+  Index* count = nullptr;
+};
+
+TEST_CASE("error bars for correlated noise need no further derivatives") {
+  const Experiment run = driven_with_slow_noise(3000, 1e-4, 1);
+  const auto rates_for = [&](bool check_residuals) {
+    Index count = 0;
+    const Estimate fit = LeastSquares{.check_residuals = check_residuals}.estimate(
+        Problem{OdeModel{CountingDuffing{{}, &count}}, run});
+    CHECK(fit.has_warning("correlated_residuals") == check_residuals);
+    return count;
+  };
+  CHECK(rates_for(true) == rates_for(false));
+}
+
 // A slow swing that is tapped for a few samples only.
 struct Tapped {
   static constexpr int states = 2;

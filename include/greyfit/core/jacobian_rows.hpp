@@ -1,6 +1,6 @@
 /// @file
 /// The stream through which a model hands over its derivatives. Rows are folded
-/// into the fit a block at a time, so a Jacobian is never stored whole.
+/// into the fit a block at a time, so a Jacobian need not be stored whole.
 #pragma once
 
 #include <array>

@@ -240,7 +240,8 @@ class Simulation {
   }
 
   /// Each step passes several samples, which lie on the cubic with the slopes at its ends.
-  [[nodiscard]] State run_in_strides(const std::invocable<Index, const Outputs&> auto& emit) {
+  [[nodiscard, gnu::flatten]] State run_in_strides(
+      const std::invocable<Index, const Outputs&> auto& emit) {
     const double reach = (1 / steps_ + 0.5) * course_.interval;
     enter(passage_.first, passage_.last);
     DenseStep<State> step{.after = initial_, .start = start_, .end = start_};
@@ -268,8 +269,8 @@ class Simulation {
     }
   }
 
-  [[gnu::flatten]] void emit_along(const DenseStep<State>& step, const Passage& instants,
-                                   const std::invocable<Index, const Outputs&> auto& emit) const {
+  void emit_along(const DenseStep<State>& step, const Passage& instants,
+                  const std::invocable<Index, const Outputs&> auto& emit) const {
     const Index lead = course_.lead();
     for (Index instant = instants.first; instant <= instants.last; ++instant) {
       const double elapsed = time_[instant] - time_[0];

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "greyfit/core/jacobian_rows.hpp"
 #include "greyfit/detail/ode/course.hpp"
@@ -33,7 +34,8 @@ struct Leg {
   /// the derivatives too. Empty for the leg that begins the record.
   std::span<const double> start{};
 
-  JacobianRows* rows = nullptr;  ///< Gets the outputs, under the record's own sample numbers.
+  /// Gets all outputs of each sample in turn, under the record's own sample numbers.
+  JacobianRows* rows = nullptr;
 
   /// Is set to the state at the next leg's first sample, or else at the last sample: a row for each
   /// state, with the wanted derivatives and then the value.
@@ -45,6 +47,13 @@ struct Leg {
             std::min(first + count + course.lead(), course.time().size() - 1)};
   }
 };
+
+/// The sweep's values, with the leg's start in place of the initial state.
+[[nodiscard]] inline std::vector<double> values_for(const Sweep& sweep, const Leg& leg) {
+  std::vector<double> values(sweep.values.begin(), sweep.values.end());
+  std::ranges::copy_backward(leg.start, values.end());
+  return values;
+}
 
 /// Puts a block's last column among values that have a column for each output, and whose first row
 /// is sample `first`.

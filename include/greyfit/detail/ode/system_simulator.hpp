@@ -18,13 +18,6 @@ namespace greyfit::detail {
 template <typename System>
 concept ForDoubleAlone = !System::differentiable;
 
-/// The sweep's values, with the leg's start in place of the initial state.
-[[nodiscard]] inline std::vector<double> values_for(const Sweep& sweep, const Leg& leg) {
-  std::vector<double> values(sweep.values.begin(), sweep.values.end());
-  std::ranges::copy_backward(leg.start, values.end());
-  return values;
-}
-
 /// Simulates a leg of a sweep that wants no derivatives.
 template <OdeSystem System>
 void simulate_leg(const System& system, const Course& course, const Sweep& sweep, Leg& leg) {

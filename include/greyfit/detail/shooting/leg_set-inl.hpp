@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -20,7 +21,8 @@ GREYFIT_INLINE Index LegSet::batch_size() const {
 
 GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
                                                         const Eigen::MatrixXd& nodes, Index first,
-                                                        Index count, const Consume& consume) const {
+                                                        Index count, const Consume& consume,
+                                                        std::span<KeptLeg> kept) const {
   const Index last = std::ssize(sweep.wanted);
   const Index record = samples();
   std::vector<JacobianRows> rows;
@@ -28,7 +30,11 @@ GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
   std::vector<Leg> legs;
   legs.reserve(count);
   for (Index leg = first; leg < first + count; ++leg) {
-    rows.emplace_back(sweep.wanted, [&, leg](JacobianBlock& block) {
+    rows.emplace_back(sweep.wanted, [&, leg, done = Index{0}](JacobianBlock& block) mutable {
+      if (!kept.empty()) {
+        kept[leg - first].rows.middleRows(done, block.size) = block.rows.topRows(block.size);
+        done += block.size;
+      }
       for (Index row = 0; correction && row < block.size; ++row) {
         block.rows(row, last) +=
             correction->outputs[block.outputs[row] * record + block.samples[row]];
@@ -39,6 +45,11 @@ GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
     if (leg > 0) {
       legs.back().start = std::span(nodes.col(leg).data(), states());
     }
+    if (!kept.empty()) {
+      kept[leg - first] = {.first = legs.back().first,
+                           .point = as_vector(values_for(sweep, legs.back())),
+                           .rows = Eigen::MatrixXd(length(leg) * outputs_, last + 1)};
+    }
   }
   if (difference_bounds.empty() || last == 0) {
     simulator_->advance(sweep, legs);
@@ -48,6 +59,9 @@ GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
   std::vector<Eigen::MatrixXd> ends(count);
   for (Index k = 0; k < count; ++k) {
     rows[k].finish();
+    if (!kept.empty()) {
+      kept[k].end = legs[k].end;
+    }
     ends[k] = std::move(legs[k].end);
     if (correction) {
       ends[k].col(last) += correction->ends.col(first + k);
@@ -102,8 +116,7 @@ GREYFIT_INLINE void LegSet::advance_by_differences(const Sweep& sweep, Leg& leg)
     result.tail(states()) = same.end;
     return result;
   };
-  Eigen::VectorXd point = as_vector(sweep.values);
-  std::ranges::copy_backward(leg.start, point.data() + point.size());
+  const Eigen::VectorXd point = as_vector(values_for(sweep, leg));
   std::vector<Interval> bounds(sweep.wanted.size());
   std::ranges::transform(sweep.wanted, bounds.begin(), [&](Index k) {
     return k < point.size() - std::ssize(leg.start) ? difference_bounds[k] : Interval{};

@@ -12,6 +12,7 @@
 
 #include "greyfit/core/batch.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
+#include "greyfit/detail/shooting/replay.hpp"
 
 namespace greyfit::detail {
 
@@ -39,6 +40,13 @@ class LegSet {
   [[nodiscard]] Index first(Index leg) const { return leg * samples() / count_; }
   [[nodiscard]] Index length(Index leg) const { return first(leg + 1) - first(leg); }
 
+  /// The same legs with the same correction, but played and not simulated.
+  [[nodiscard]] LegSet through(std::shared_ptr<const Replay> replay) const {
+    LegSet legs(std::move(replay), count_, outputs_);
+    legs.correction = correction;
+    return legs;
+  }
+
   /// Legs are run in batches, which are the same for every executor.
   [[nodiscard]] Index batches() const { return (count_ + batch_size() - 1) / batch_size(); }
 
@@ -48,10 +56,12 @@ class LegSet {
   }
 
   /// Simulates `count` legs from `first` on, each from its column of `nodes` but for leg 0. Hands
-  /// over their predictions, and returns Leg::end for each.
+  /// over their predictions, and returns Leg::end for each. `kept`, unless it is empty, gets each
+  /// leg as it is before the correction.
   /// @throws EvaluationError if a simulation does.
   std::vector<Eigen::MatrixXd> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first,
-                                   Index count, const Consume& consume) const;
+                                   Index count, const Consume& consume,
+                                   std::span<KeptLeg> kept = {}) const;
 
   /// Of all legs, for a sweep that wants no derivatives.
   [[nodiscard]] Arrivals arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,

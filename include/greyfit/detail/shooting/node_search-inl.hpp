@@ -116,7 +116,7 @@ GREYFIT_INLINE void Relay::seed(const Request& request) {
   Eigen::MatrixXd nodes = Eigen::MatrixXd::Zero(states, legs.count());
   Eigen::VectorXd squares = Eigen::VectorXd::Zero(states);
   const auto fit_at = [&](Index leg) {
-    return std::move(fit_legs(request, by_node, nodes, leg, 1).first.front());
+    return std::move(fit_legs(request, by_node, nodes, leg, 1).fits.front());
   };
   LegFit fit = fit_at(0);
   for (Index leg = 1; leg < legs.count(); ++leg) {

@@ -44,26 +44,45 @@ GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) c
   return nodes;
 }
 
-GREYFIT_INLINE std::pair<std::vector<LegFit>, Eigen::MatrixXd> Relay::fit_legs(
-    const Request& request, std::span<const Index> wanted, const Eigen::MatrixXd& nodes,
-    Index first, Index count) const {
+GREYFIT_INLINE void Relay::adopt(Volley volley) {
+  trusted_.resize(0);
+  if (!volley.kept.empty()) {
+    replay_ =
+        std::make_shared<Replay>(legs.simulator(), directions_, std::exchange(volley.kept, {}));
+  }
+  if (legs.count() > 1) {
+    reference = std::move(volley);
+  }
+}
+
+GREYFIT_INLINE void Relay::forget() {
+  reference.reset();
+  replay_.reset();
+}
+
+GREYFIT_INLINE Relay::Batch Relay::fit_legs(const Request& request, std::span<const Index> wanted,
+                                            const Eigen::MatrixXd& nodes, Index first,
+                                            Index count) const {
   std::vector<LegFit> fits(count);
   std::vector<StreamingQr> factors(count, StreamingQr(std::ssize(wanted) + 1));
   const Index first_sample = legs.first(first);
   Eigen::MatrixXd residuals(legs.first(first + count) - first_sample, legs.outputs());
+  const bool played = has_kept(as_span(request.values));
+  std::vector<KeptLeg> kept(keeps_rows && !played ? count : 0);
+  const auto absorb = [&](Index leg, JacobianBlock& block) {
+    to_residuals(block, request.data, request.residual);
+    store_values(block, first_sample, residuals);
+    fits[leg - first].cost += standardise(block, request.noise_sd, request.loss);
+    factors[leg - first].absorb(block.rows, block.size);
+  };
+  const LegSet source = played ? legs.through(replay_) : legs;
   std::vector<Eigen::MatrixXd> ends =
-      legs.run({as_span(request.values), wanted, steps}, nodes, first, count,
-               [&](Index leg, JacobianBlock& block) {
-                 to_residuals(block, request.data, request.residual);
-                 store_values(block, first_sample, residuals);
-                 fits[leg - first].cost += standardise(block, request.noise_sd, request.loss);
-                 factors[leg - first].absorb(block.rows, block.size);
-               });
+      source.run({as_span(request.values), wanted, steps}, nodes, first, count, absorb, kept);
   for (Index k = 0; k < count; ++k) {
     fits[k].factor = factors[k].factor();
     fits[k].end = std::move(ends[k]);
   }
-  return {std::move(fits), std::move(residuals)};
+  return {std::move(fits), std::move(residuals), std::move(kept)};
 }
 
 GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
@@ -75,9 +94,10 @@ GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes
       [&](Index first, Index count) {
         return fit_legs(request, directions_, volley.nodes, first, count);
       },
-      [&](Index first, auto& result) {
-        std::ranges::move(result.first, std::back_inserter(volley.fits));
-        place_values(result.second, legs.first(first), volley.residuals);
+      [&](Index first, Batch& batch) {
+        std::ranges::move(batch.fits, std::back_inserter(volley.fits));
+        std::ranges::move(batch.kept, std::back_inserter(volley.kept));
+        place_values(batch.residuals, legs.first(first), volley.residuals);
       });
   if (!rigid() && stiffness.size() == 0) {
     volley.stiffness = tightness * node_norms(volley.fits);
@@ -97,9 +117,11 @@ GREYFIT_INLINE Linkage Relay::link(std::span<const LegFit> fits, const Eigen::Ma
 
 GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& rows) const {
   const bool through_nodes = legs.count() > 1 && !rows.wanted().empty();
+  const bool played = replay_ && std::ranges::equal(values, as_span(trusted_));
+  const LegSet source = played ? legs.through(replay_) : legs;
   if (legs.count() == 1 || !reference) {
     const LegSet whole(legs.simulator(), 1, legs.outputs());
-    (legs.count() == 1 ? legs : whole)
+    (legs.count() == 1 ? source : whole)
         .run({values, rows.wanted(), steps}, {}, 0, 1,
              [&](Index, JacobianBlock& block) { rows.add(block); });
     return;
@@ -109,7 +131,7 @@ GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& r
   for (Index number = 0; number < legs.batches(); ++number) {
     const auto [first, count] = legs.batch(number);
     std::vector<std::vector<JacobianBlock>> waiting(count);  // Lanes give them out of order.
-    legs.run(sweep, nodes, first, count, [&, from = first](Index leg, JacobianBlock& block) {
+    source.run(sweep, nodes, first, count, [&, from = first](Index leg, JacobianBlock& block) {
       JacobianBlock& kept = waiting[leg - from].emplace_back(block);
       if (through_nodes) {
         Eigen::MatrixXd slopes =
@@ -135,8 +157,12 @@ GREYFIT_INLINE Eigen::VectorXd Relay::predict(std::span<const double> values) co
 
 GREYFIT_INLINE Arrivals Relay::arrivals(const Request& request, Steps other_steps) const {
   const std::span<const double> values = as_span(request.values);
-  return LegSet(legs.simulator(), legs.count(), legs.outputs())
-      .arrivals({values, {}, other_steps}, nodes_at(values), request.executor);
+  const bool kept = has_kept(values);
+  const LegSet plain(kept && other_steps == steps ? replay_ : legs.simulator(), legs.count(),
+                     legs.outputs());
+  // Passes with different steps are subtracted, so all start where the kept one did.
+  return plain.arrivals({values, {}, other_steps}, kept ? replay_->nodes() : nodes_at(values),
+                        request.executor);
 }
 
 GREYFIT_INLINE Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {

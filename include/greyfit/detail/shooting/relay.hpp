@@ -6,8 +6,10 @@
 /// nodes go to their best places, as in variable projection.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/shooting/leg_set.hpp"
@@ -34,8 +36,9 @@ struct Volley {
   std::vector<LegFit> fits{};
   Linkage linkage{};
   Eigen::VectorXd residuals{};
+  std::vector<KeptLeg> kept{};  ///< See Relay::keeps_rows.
 
-  auto fields() { return std::tie(values, nodes, stiffness, fits, linkage, residuals); }
+  auto fields() { return std::tie(values, nodes, stiffness, fits, linkage, residuals, kept); }
 };
 
 class Relay {
@@ -66,6 +69,23 @@ class Relay {
   /// Makes the legs give `correction` more than plain steps do, and moves the nodes to suit.
   void correct(Arrivals correction);
 
+  /// Makes a pass the one that later ones start from.
+  void adopt(Volley volley);
+
+  /// Drops the adopted pass.
+  void forget();
+
+  /// Frees the rows that are kept, unless a pass at these values can use them.
+  void make_room(std::span<const double> values) {
+    if (!has_kept(values)) {
+      replay_.reset();
+    }
+  }
+
+  /// Lets trace() reach these values from the rows that are kept. predict() still simulates, so the
+  /// residuals never rest on derivatives that have yet to be checked.
+  void trust_step_to(Eigen::VectorXd values) { trusted_ = std::move(values); }
+
   LegSet legs;
   Steps steps = 0;  ///< See Sweep.
 
@@ -73,6 +93,9 @@ class Relay {
 
   /// The stiffness of the links over node_norms(); infinite for rigid ones.
   double tightness = infinity;
+
+  /// The adopted pass keeps its derivatives, so that it is never simulated again.
+  bool keeps_rows = false;
 
   /// Where the nodes of the next pass are foreseen from. Elastic links need one.
   std::optional<Volley> reference{};
@@ -83,10 +106,23 @@ class Relay {
   /// The nodes that the reference foresees at other values.
   [[nodiscard]] Eigen::MatrixXd nodes_at(std::span<const double> values) const;
 
-  /// Fits `count` legs from `first` on. Their residuals come output after output.
-  [[nodiscard]] std::pair<std::vector<LegFit>, Eigen::MatrixXd> fit_legs(
-      const Request& request, std::span<const Index> wanted, const Eigen::MatrixXd& nodes,
-      Index first, Index count) const;
+  /// Whether the pass that is kept was at these very values.
+  [[nodiscard]] bool has_kept(std::span<const double> values) const {
+    return replay_ && replay_->is_at(values);
+  }
+
+  /// The fits of some legs.
+  struct Batch {
+    std::vector<LegFit> fits{};
+    Eigen::MatrixXd residuals{};  ///< A column for each output.
+    std::vector<KeptLeg> kept{};
+
+    auto fields() { return std::tie(fits, residuals, kept); }
+  };
+
+  /// Fits `count` legs from `first` on.
+  [[nodiscard]] Batch fit_legs(const Request& request, std::span<const Index> wanted,
+                               const Eigen::MatrixXd& nodes, Index first, Index count) const;
 
   /// Elastic links with no `stiffness` get it from this pass.
   [[nodiscard]] Volley shoot(const Request& request, Eigen::MatrixXd nodes,
@@ -105,6 +141,8 @@ class Relay {
   std::vector<Index> wanted_;
   std::vector<Index> directions_;  ///< What a leg is differentiated by.
   Eigen::MatrixXd start_;          ///< The slopes of node 0.
+  std::shared_ptr<const Replay> replay_;
+  Eigen::VectorXd trusted_;  ///< See trust_step_to().
 };
 
 }  // namespace greyfit::detail
