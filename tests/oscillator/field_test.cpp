@@ -65,14 +65,18 @@ std::map<std::string_view, Tally> study(int first, int end, int stride) {
   return tallies;
 }
 
+void print(std::string_view name, const Tally& tally) {
+  std::cout << std::setprecision(3) << name << ": " << tally.records << " records, " << tally.right
+            << " right, " << tally.records - tally.usable << " unreliable, " << tally.broken
+            << " broken, coverage " << 100 * tally.covered / tally.usable << "%\n";
+}
+
 TEST_CASE("the field study of oscillators", "[.study]") {
   const auto tallies = study(1000, 1340, 1);
   for (const auto& [name, tally] : tallies) {
-    std::cout << std::setprecision(3) << name << ": " << tally.records << " records, "
-              << tally.right << " right, " << tally.records - tally.usable << " unreliable, "
-              << tally.broken << " broken, coverage " << 100 * tally.covered / tally.usable
-              << "%\n";
+    print(name, tally);
   }
+  print("all of a second set", study(2000, 2340, 1).at("all"));
   const Tally& all = tallies.at("all");
   CHECK(all.right >= 0.85 * all.records);
   CHECK(all.broken <= 0.03 * all.records);
