@@ -15,7 +15,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FLAGS = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-FORWARDING = "// Kept as an include path"  # Such a header only includes another.
 
 
 def succeeds(command: list[str]) -> bool:
@@ -96,7 +95,6 @@ def check_headers(build: Path, jobs: int, pattern: str) -> bool:
     command.append("-fpch-instantiate-templates")
     headers = sorted(p for p in ROOT.glob("include/**/*.hpp") if re.search(pattern, str(p)))
     ordered = all([has_no_cycle(path) for path in headers if not path.stem.endswith("-inl")])
-    headers = [path for path in headers if not path.read_text().startswith(FORWARDING)]
     bases: set[Path] = set()
     served: set[Path] = set()
     for base in sorted(frozenset().union(*map(reached, headers)), key=weight, reverse=True):

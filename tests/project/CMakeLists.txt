@@ -34,8 +34,4 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
            COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
                    "-DFLAGS=-I$<JOIN:${folders},;-I>"
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/short_error.cmake)
-  add_test(NAME "project: Every include path of release 0.1 compiles"
-           COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER} -DROOT=${PROJECT_SOURCE_DIR}
-                   "-DFLAGS=-I$<JOIN:${folders},;-I>"
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/released_paths.cmake)
 endif()

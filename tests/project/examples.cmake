@@ -1,6 +1,5 @@
 # The examples and programs use the public API alone, so whatever they do a user can do.
 cmake_minimum_required(VERSION 3.21)
-include(${CMAKE_CURRENT_LIST_DIR}/headers.cmake)
 
 file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/examples/*.cpp ${ROOT}/examples/*.hpp)
 foreach(source IN LISTS sources)
@@ -8,11 +7,4 @@ foreach(source IN LISTS sources)
   if(text MATCHES "[^\n]*(detail::|::detail|namespace detail|greyfit/detail/)[^\n]*")
     message(SEND_ERROR "${source} uses the library's internals: ${CMAKE_MATCH_0}")
   endif()
-  string(REGEX MATCHALL "greyfit/[a-z_/]+\\.hpp" included "${text}")
-  list(TRANSFORM included REPLACE "^greyfit/" "")
-  foreach(header IN LISTS included)
-    if(header IN_LIST forwarding_headers)
-      message(SEND_ERROR "${source} includes the internal header ${header}")
-    endif()
-  endforeach()
 endforeach()

@@ -1,19 +1,10 @@
-# What the checks share. Sets `headers` to those under ROOT, but for the `forwarding_headers`, which
-# only keep a released path alive. Paths are relative to include/greyfit.
+# What the checks share. Sets `headers` to those under ROOT, relative to include/greyfit.
 set(opt_in_libraries "mpi|matio|sndfile")
 
 file(GLOB_RECURSE headers RELATIVE ${ROOT}/include/greyfit ${ROOT}/include/greyfit/*.hpp)
 if(NOT headers)
   message(FATAL_ERROR "There are no headers under ${ROOT}")
 endif()
-set(forwarding_headers "")
-foreach(header IN LISTS headers)
-  file(READ ${ROOT}/include/greyfit/${header} text)
-  if(text MATCHES "^// Kept as an include path" AND NOT text MATCHES "[{;]")
-    list(APPEND forwarding_headers ${header})
-  endif()
-endforeach()
-list(REMOVE_ITEM headers ${forwarding_headers})
 
 # Sets RESULT to a header and all of the library's that it includes, directly or not.
 function(reached_from start result)
