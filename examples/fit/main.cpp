@@ -3,9 +3,8 @@
 #include <filesystem>
 #include <iostream>
 
+#include "estimation.hpp"
 #include "greyfit/analysis/validation.hpp"
-#include "greyfit/estimate/metropolis.hpp"
-#include "greyfit/estimate/prediction_error.hpp"
 #include "results.hpp"
 
 namespace fit {
@@ -15,10 +14,6 @@ using greyfit::Estimate;
 using greyfit::Index;
 using greyfit::Parameter;
 using greyfit::TextModel;
-
-std::span<const Parameter> states_of(const TextModel& model) {
-  return std::span(model.parameters()).last(model.states());
-}
 
 void constrain(TextProblem& problem, const Options& options) {
   for (const std::string& word : options.bounds) {
@@ -36,53 +31,6 @@ void constrain(TextProblem& problem, const Options& options) {
         state == states.end() || !problem.model().starts_from_formula(state - states.begin()),
         "--fix ", word, ": the model works that state out from its parameters; fix those");
   }
-}
-
-// A state that starts from a formula is shown with the formula's value.
-void fill_in_states(const TextProblem& problem, Estimate& fit) {
-  const TextModel& model = problem.model();
-  for (Index run = 0; run < problem.experiment_count(); ++run) {
-    const Eigen::VectorXd start = model.initial_state(model_values(model, fit, run));
-    for (Index k = 0; k < model.states(); ++k) {
-      const std::string name = support::concat(states_of(model)[k].name, "[", run + 1, "]");
-      fit.parameters[fit.index_of(name)].value = start[k];
-    }
-  }
-}
-
-Result estimate(const support::Program& program, const Options& options,
-                const TextProblem& problem) {
-  greyfit::Metropolis sampler{.fit = {.loss = options.loss,
-                                      .starts = options.starts,
-                                      .seed = program.seed(),
-                                      .executor = program.executor(),
-                                      .progress = program.progress()},
-                              .seed = program.seed(),
-                              .executor = program.executor(),
-                              .progress = program.progress()};
-  const greyfit::PredictionError filter{.disturbances = problem.model().disturbances(),
-                                        .starts = options.starts,
-                                        .seed = program.seed(),
-                                        .executor = program.executor(),
-                                        .progress = program.progress()};
-  Result result;
-  if (!filter.disturbances.empty()) {
-    result.fit = filter.estimate(problem);
-    if (options.posterior) {
-      sampler.fit = {};
-      result.posterior = sampler.estimate(filter.density(problem, result.fit));
-      result.posterior->rmse = result.fit.rmse;
-      result.posterior->doubt(result.fit.verdict, result.fit.reason, result.fit.advice);
-    }
-  } else if (options.posterior) {
-    result.posterior = sampler.estimate(problem);
-    fill_in_states(problem, *result.posterior);
-    result.fit = static_cast<const Estimate&>(*result.posterior);
-  } else {
-    result.fit = sampler.fit.estimate(problem);
-    fill_in_states(problem, result.fit);
-  }
-  return result;
 }
 
 // A state is known only where the fitted run begins. For a span that begins elsewhere it is
