@@ -23,6 +23,7 @@ function(layer_of path result)
   string(REGEX REPLACE "^(problem|solver|shooting|assess|sampling|filter)$" estimate folder
          ${folder})
   string(REGEX REPLACE "^expression$" numeric folder ${folder})
+  string(REGEX REPLACE "^units$" core folder ${folder})
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
 

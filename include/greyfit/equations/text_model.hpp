@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "greyfit/core/concepts.hpp"
+#include "greyfit/core/units.hpp"
 #include "greyfit/detail/filter/dynamics.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/estimate/disturbance.hpp"
