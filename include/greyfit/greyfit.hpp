@@ -37,6 +37,7 @@
 #include "greyfit/core/prior.hpp"
 #include "greyfit/core/progress.hpp"
 #include "greyfit/core/record.hpp"
+#include "greyfit/core/repair.hpp"
 #include "greyfit/core/types.hpp"
 #include "greyfit/core/uncertain.hpp"
 #include "greyfit/core/warning.hpp"

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "greyfit/core/parameter.hpp"
+#include "greyfit/core/repair.hpp"
 #include "greyfit/core/types.hpp"
 #include "greyfit/core/warning.hpp"
 
@@ -39,7 +40,7 @@ enum class Status : std::uint8_t {
 enum class Verdict : std::uint8_t {
   unknown,      ///< None was given, as in a file that release 0.1 saved.
   good,         ///< The model explains the data down to noise, and the error bars hold.
-  approximate,  ///< The values hold to about 10%, and the error bars may be too tight.
+  approximate,  ///< It misses something. The error bars are widened by what that would change.
   unreliable,   ///< Do not use the values.
 };
 
@@ -105,6 +106,13 @@ struct Estimate {
   /// 0, unless the motion is chaotic: then no simulation can follow a whole record, `rmse` is that
   /// of joined segments, and validate() scores windows of so many samples.
   Index horizon = 0;
+
+  std::vector<Repair> repairs{};          ///< What the fit allowed for; each has a warning too.
+  std::vector<Suggestion> suggestions{};  ///< Terms that the model seems to lack, the best first.
+
+  /// Other values that fit the data as well: a row for each such solution, and a column for each
+  /// of `parameters`.
+  Eigen::MatrixXd other_solutions{};
 
   /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
   /// @throws InvalidArgument if there is no such parameter.

@@ -57,6 +57,14 @@ class TextModel {
   /// How it is integrated.
   [[nodiscard]] const Integration& integration() const { return integration_; }
 
+  /// The same model, integrated in another way.
+  [[nodiscard]] TextModel with_integration(const Integration& integration) const {
+    TextModel copy = *this;
+    copy.integration_ = integration;
+    copy.simulator_ = nullptr;
+    return copy;
+  }
+
   /// See Model.
   [[nodiscard]] const std::vector<Parameter>& parameters() const;
 

@@ -22,7 +22,6 @@
 
 #include "greyfit/core/executor.hpp"
 #include "greyfit/core/progress.hpp"
-#include "greyfit/detail/core/unset.hpp"
 #include "greyfit/estimate/loss.hpp"
 #include "greyfit/estimate/problem.hpp"
 
@@ -35,9 +34,9 @@ struct LeastSquares {
   /// The fit stops when a further full step would change no parameter by more than this share of
   /// its value, or of its error bar if that is larger. The step must also be negligible beside the
   /// error bars: below a hundredth of an sd, or `tolerance` sds if that is more. Where the cost is
-  /// too rough for any step to lower it, ten times as many sds are accepted. If it is left alone,
+  /// too rough for any step to lower it, ten times as many sds are accepted. At the default,
   /// the fit of an OdeModel stops at 0.03 sd.
-  double tolerance = detail::unset(1e-8);
+  double tolerance = 1e-8;
 
   Index max_iterations = 1000;  ///< Trial steps from each start, those on windows included.
   Loss loss{};                  ///< Squared unless a robust one is chosen.

@@ -41,6 +41,11 @@ class OdeModel {
   /// How it is integrated.
   [[nodiscard]] const Integration& integration() const { return integration_; }
 
+  /// The same model, integrated in another way.
+  [[nodiscard]] OdeModel with_integration(const Integration& integration) const {
+    return OdeModel(system_, integration);
+  }
+
   /// Whether `derivative()` alone moves the system at these values of parameters(): no event, limit
   /// or delay is in force.
   [[nodiscard]] bool smooth(std::span<const double> values) const {

@@ -19,6 +19,11 @@ template <typename T, typename Plain>
 concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 
 // A struct can be packed once it has a member fields(), or an overload like these.
+auto fields(MaybeConst<Suggestion> auto& item) {
+  auto& [state, term, value, sd] = item;
+  return std::tie(state, term, value, sd);
+}
+
 auto fields(MaybeConst<Warning> auto& item) { return std::tie(item.code, item.message); }
 
 auto fields(MaybeConst<ParameterEstimate> auto& item) {
@@ -34,10 +39,10 @@ auto fields(MaybeConst<Score> auto& item) {
 auto fields(MaybeConst<Estimate> auto& item) {
   auto& [method, status, parameters, covariance, warnings, rmse, noise_sd, noise_known,
          log_likelihood, observations, degrees_of_freedom, iterations, validation, verdict, reason,
-         advice, noise_factors, horizon] = item;
+         advice, noise_factors, horizon, repairs, suggestions, other_solutions] = item;
   return std::tie(method, status, parameters, covariance, warnings, rmse, noise_sd, noise_known,
                   log_likelihood, observations, degrees_of_freedom, iterations, validation, verdict,
-                  reason, advice, noise_factors, horizon);
+                  reason, advice, noise_factors, horizon, repairs, suggestions, other_solutions);
 }
 
 auto fields(MaybeConst<Posterior> auto& item) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/march.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
+#include "greyfit/detail/ode/tape_field.hpp"
 
 namespace greyfit::detail::equations {
 
@@ -86,6 +88,34 @@ class TextSimulator final : public Simulator {
     for (Leg& leg : legs) {
       march(equations, sweep, leg);
     }
+  }
+
+  [[nodiscard]] std::unique_ptr<Field> field() const override {
+    const Description& model = model_->description;
+    const Layout& layout = model.layout;
+    expression::Graph graph = model.graph;
+    std::vector<Node> plain(layout.size(), Graph::zero);
+    for (Index k = 0; k < layout.held(0); ++k) {
+      plain[k] = graph.variable(k);
+    }
+    for (Index k = 0; k < layout.events; ++k) {  // A condition may read the sides before it.
+      const Node condition = graph.substitute({&model.events[k].condition, 1}, plain).front();
+      plain[layout.side(k)] = graph.apply(Operation::direction, condition);
+    }
+    std::vector<Node> rates = graph.substitute(model.rates, plain);
+    std::vector<Node> outputs = graph.substitute(model.outputs, plain);
+    return std::make_unique<TapeField>(Formulas{std::move(graph), layout.parameters, layout.states,
+                                                layout.inputs, std::move(rates), std::move(outputs),
+                                                model.initial});
+  }
+
+  [[nodiscard]] std::string input_name(Index k) const override {
+    const Description& model = model_->description;
+    return k < model.layout.inputs ? model.statement(Kind::input, k).name : "";
+  }
+
+  [[nodiscard]] std::string output_name(Index k) const override {
+    return model_->description.statement(Kind::output, k).name;
   }
 
  private:

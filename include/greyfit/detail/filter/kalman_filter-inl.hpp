@@ -101,8 +101,10 @@ GREYFIT_INLINE void KalmanFilter::check_sample(double time, std::span<const doub
 GREYFIT_INLINE void KalmanFilter::move_to(double time, std::span<const double> inputs) {
   constexpr double step_angle = 0.1;         // rad; a step then errs by under 1e-7 of the motion.
   constexpr Index usual_budget = 1'000'000;  // Steps; a second's work, which no live loop has.
-  const bool held = integration_.interpolation == Interpolation::hold;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
+    const bool held = integration_.interpolation == Interpolation::hold ||
+                      (integration_.interpolation == Interpolation::automatic &&
+                       k < integration_.held_inputs.size() && integration_.held_inputs[k]);
     cubics_[k] = {last_inputs_[k], held ? 0 : inputs[k] - last_inputs_[k]};
   }
   const detail::Stretch stretch{.origin = origin_,

@@ -32,7 +32,8 @@ GREYFIT_INLINE FilterRecord::FilterRecord(const ErasedOdeModel& model, const Exp
       interval(typical_interval(of.axis)),
       origin(std::fmin(model.integration.initial_time, of.axis[0])),
       noise_factors_(std::move(noise_factors)),
-      inputs_(of.axis, of.inputs, model.integration.interpolation) {}
+      inputs_(of.axis, of.inputs, model.integration.interpolation, model.integration.held_inputs,
+              model.integration.smooth_inputs) {}
 
 GREYFIT_INLINE double FilterRecord::weight(Index sample, Index output) const {
   if (std::isnan(experiment.outputs(sample, output))) {

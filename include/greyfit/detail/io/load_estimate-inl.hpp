@@ -151,6 +151,31 @@ class JsonField {
   return scores;
 }
 
+inline void read_json_rivals(const JsonField& root, Estimate& estimate) {
+  for (const JsonField& field : root["repairs"].items()) {
+    const auto kind =
+        std::ranges::find(Repair::names, field["kind"].text()) - Repair::names.begin();
+    field["kind"].check(kind < std::ssize(Repair::names), "be a repair that this greyfit knows");
+    estimate.repairs.push_back({static_cast<Repair::Kind>(kind), field["channel"].integer()});
+  }
+  for (const JsonField& field : root["suggestions"].items()) {
+    estimate.suggestions.push_back({field["state"].text(), field["term"].text(),
+                                    field["value"].number(), field["sd"].number()});
+  }
+  const std::vector<JsonField> solutions = root["other_solutions"].items();
+  Eigen::MatrixXd& others = estimate.other_solutions;
+  for (const JsonField& solution : solutions) {
+    solution.check(solution.items(JsonField::Kind::object).size() == estimate.parameters.size(),
+                   "have a value for each parameter");
+  }
+  others.resize(std::ssize(solutions), solutions.empty() ? 0 : std::ssize(estimate.parameters));
+  for (Index row = 0; row < others.rows(); ++row) {
+    for (Index k = 0; k < others.cols(); ++k) {
+      others(row, k) = solutions[row][estimate.parameters[k].name].number();
+    }
+  }
+}
+
 [[nodiscard]] inline Estimate estimate_from(const JsonField& root) {
   const Index format = root["format"].required().integer();
   root["format"].check(
@@ -187,6 +212,7 @@ class JsonField {
   estimate.covariance = root["covariance"].matrix(count);
   root["covariance"].check(estimate.covariance.rows() == estimate.covariance.cols(),
                            "have a row for each parameter");
+  read_json_rivals(root, estimate);
   for (const JsonField& field : root["warnings"].items()) {
     estimate.warnings.push_back({.code = field["code"].text(), .message = field["message"].text()});
   }

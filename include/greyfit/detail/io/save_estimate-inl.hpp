@@ -2,6 +2,7 @@
 /// The bodies of io/save_estimate.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <filesystem>
@@ -90,6 +91,39 @@ using JsonTexts = std::vector<std::string>;
   return json_list("[]", all, depth);
 }
 
+/// What else could explain the data. A key is left out where its list is empty.
+inline void add_json_rivals(JsonTexts& members, const Estimate& estimate) {
+  const auto add = [&](std::string_view key, const JsonTexts& items) {
+    if (!items.empty()) {
+      members.push_back(json_member(key, json_list("[]", items, 2)));
+    }
+  };
+  JsonTexts repairs;
+  for (const Repair& repair : estimate.repairs) {
+    repairs.push_back(json_list("{}", {json_member("kind", quote_json(to_string(repair.kind))),
+                                       json_member("channel", concat(repair.channel))}));
+  }
+  add("repairs", repairs);
+  JsonTexts suggestions;
+  for (const Suggestion& one : estimate.suggestions) {
+    suggestions.push_back(json_list(
+        "{}",
+        {json_member("state", quote_json(one.state)), json_member("term", quote_json(one.term)),
+         json_member("value", json_number(one.value)), json_member("sd", json_number(one.sd))}));
+  }
+  add("suggestions", suggestions);
+  JsonTexts solutions;
+  const Eigen::MatrixXd& others = estimate.other_solutions;
+  for (Index row = 0; row < others.rows(); ++row) {
+    JsonTexts values;
+    for (Index k = 0; k < std::min(others.cols(), std::ssize(estimate.parameters)); ++k) {
+      values.push_back(json_member(estimate.parameters[k].name, json_number(others(row, k))));
+    }
+    solutions.push_back(json_list("{}", values));
+  }
+  add("other_solutions", solutions);
+}
+
 [[nodiscard]] inline JsonTexts json_members(const Estimate& estimate) {
   JsonTexts warnings;
   for (const Warning& warning : estimate.warnings) {
@@ -119,6 +153,7 @@ using JsonTexts = std::vector<std::string>;
   if (estimate.horizon != 0) {
     members.push_back(json_member("horizon", concat(estimate.horizon)));
   }
+  add_json_rivals(members, estimate);
   return members;
 }
 

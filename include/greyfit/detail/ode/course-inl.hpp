@@ -16,7 +16,8 @@ GREYFIT_INLINE Course::Course(const Experiment& of, const Integration& options)
       integration(checked(of, options)),
       interval(typical_interval(of.axis)),
       lead_in_(lead_in()),
-      inputs_(time(), input_samples(), options.interpolation) {
+      inputs_(time(), input_samples(), options.interpolation, options.held_inputs,
+              options.smooth_inputs) {
   if (interval == 0) {
     interval = typical_interval(time());
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "greyfit/detail/ode/lane_march.hpp"
@@ -41,6 +42,11 @@ class LaneSimulator final : public Simulator {
     }
     plain_->advance(sweep, legs);
   }
+
+  [[nodiscard]] std::unique_ptr<Field> field() const override { return plain_->field(); }
+
+  [[nodiscard]] std::string input_name(Index k) const override { return plain_->input_name(k); }
+  [[nodiscard]] std::string output_name(Index k) const override { return plain_->output_name(k); }
 
  private:
   std::shared_ptr<const Simulator> plain_;

@@ -96,8 +96,8 @@ class March {
   }
 
   void pass_knots() {
-    const Interpolation kind = course_.integration.interpolation;
     for (Index input = 0; input < flow_.inputs.size(); ++input) {
+      const Interpolation kind = course_.inputs().kind(input);
       while (!precedes(step_.start, flow_.inputs.next_knot(input))) {
         if (kind == Interpolation::hold || kind == Interpolation::linear) {
           flow_.jump(step_.before, step_.start, flow_.inputs.delay(input),
@@ -121,7 +121,7 @@ class March {
   /// a slightly longer delay, which is the only way to go from 0: the state has not felt it yet.
   void report(const Emit& emit) {
     shown_ = step_.before;
-    if (course_.integration.interpolation == Interpolation::hold) {
+    if (course_.inputs().holds_any()) {
       pass_knots();
       if (!same_values(shown_, step_.before, flow_.shape.lanes)) {
         shown_ = step_.before;

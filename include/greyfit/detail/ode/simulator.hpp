@@ -10,11 +10,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "greyfit/core/jacobian_rows.hpp"
 #include "greyfit/detail/ode/course.hpp"
+#include "greyfit/detail/ode/field.hpp"
 
 namespace greyfit::detail {
 
@@ -88,6 +91,13 @@ class Simulator {
   /// Simulates each leg. Several threads may call this at once.
   /// @throws EvaluationError if a solution blows up or the steps run out.
   virtual void advance(const Sweep& sweep, std::span<Leg> legs) const = 0;
+
+  /// Null if the system offers none.
+  [[nodiscard]] virtual std::unique_ptr<Field> field() const { return nullptr; }
+
+  /// The name of an input or an output; empty if it has only its number.
+  [[nodiscard]] virtual std::string input_name(Index /*input*/) const { return {}; }
+  [[nodiscard]] virtual std::string output_name(Index /*output*/) const { return {}; }
 
   const Traits traits;
   const Course& course;  ///< The derived class keeps it alive.

@@ -116,6 +116,14 @@ class SystemSimulator final : public Simulator {
     }
   }
 
+  [[nodiscard]] std::unique_ptr<Field> field() const override {
+    if constexpr (Hybrid<System>) {
+      return nullptr;
+    } else {
+      return std::make_unique<SystemField<System>>(system_);
+    }
+  }
+
  private:
   System system_;
   std::shared_ptr<const Course> kept_;

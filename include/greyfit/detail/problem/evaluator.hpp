@@ -14,6 +14,7 @@
 #include "greyfit/core/concepts.hpp"
 #include "greyfit/detail/problem/differentiation.hpp"
 #include "greyfit/estimate/measurements.hpp"
+#include "greyfit/ode/integration.hpp"
 
 namespace greyfit::detail {
 
@@ -45,6 +46,12 @@ class Evaluator {
 
   /// Null unless the model offers one. It must not outlive this.
   [[nodiscard]] virtual std::shared_ptr<const Simulator> simulator(Index /*experiment*/) const {
+    return nullptr;
+  }
+
+  /// The same model with other options, on other records; null unless it has a simulator.
+  [[nodiscard]] virtual std::shared_ptr<const Evaluator> rerun(
+      const Integration& /*integration*/, const std::vector<Experiment>& /*records*/) const {
     return nullptr;
   }
 };
@@ -138,6 +145,16 @@ class ModelEvaluator final : public Evaluator {
       [[maybe_unused]] Index experiment) const override {
     if constexpr (Simulated<M>) {
       return prepared_[experiment].simulator(experiments_[experiment]);
+    } else {
+      return nullptr;
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const Evaluator> rerun(
+      [[maybe_unused]] const Integration& integration,
+      [[maybe_unused]] const std::vector<Experiment>& records) const override {
+    if constexpr (Simulated<M>) {
+      return std::make_shared<ModelEvaluator>(model_.with_integration(integration), records);
     } else {
       return nullptr;
     }

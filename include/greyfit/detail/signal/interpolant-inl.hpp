@@ -84,21 +84,44 @@ namespace greyfit::detail {
   return fine;
 }
 
-GREYFIT_INLINE Interpolant::Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns,
-                                        Interpolation kind)
-    : kind_(columns.size() == 0 || time.size() < 2 ? Interpolation::hold : kind) {
-  if (kind_ == Interpolation::sinc) {
-    static_cast<void>(sample_interval(time));
-    const Index count = (time.size() - 1) * pieces() + 1;
-    const Eigen::VectorXd knots =
-        Eigen::VectorXd::LinSpaced(count, 0, static_cast<double>(count - 1));
-    for (Index column = 0; column < columns.cols(); ++column) {
-      fine_.push_back(upsample(columns.col(column), pieces()));
-      curvatures_.push_back(spline_curvatures(knots, fine_.back()));
-    }
+/// Whether a signal makes most of its way in steps with next to no change before and after them.
+[[nodiscard]] inline bool is_staircase(const Eigen::Ref<const Eigen::VectorXd>& values) {
+  constexpr double next_to_none = 0.1;  // Of the step: no curve that the samples resolve bends so.
+  const Index last = values.size() - 1;
+  const auto change = [&](Index i) {
+    return i >= 0 && i < last ? std::abs(values[i + 1] - values[i]) : 0;
+  };
+  double in_steps = 0;
+  double in_all = 0;
+  for (Index i = 0; i < last; ++i) {
+    const double square = change(i) * change(i);
+    in_steps += std::max(change(i - 1), change(i + 1)) < next_to_none * change(i) ? square : 0;
+    in_all += square;
   }
-  for (Index column = 0; kind_ == Interpolation::cubic && column < columns.cols(); ++column) {
-    curvatures_.push_back(spline_curvatures(time, columns.col(column)));
+  return last > 1 && 2 * in_steps > in_all;
+}
+
+GREYFIT_INLINE Interpolant::Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns,
+                                        Interpolation kind, const std::bitset<64>& held,
+                                        const std::bitset<64>& smooth)
+    : kinds_(columns.size() == 0 ? 0 : columns.cols(),
+             time.size() < 2 ? Interpolation::hold : kind),
+      curvatures_(kinds_.size()) {
+  for (std::size_t k = 0; k < kinds_.size(); ++k) {
+    const auto column = columns.col(static_cast<Index>(k));
+    if (kinds_[k] == Interpolation::automatic) {
+      const bool known = k < held.size() && (held[k] || smooth[k]);
+      kinds_[k] =
+          (known ? held[k] : is_staircase(column)) ? Interpolation::hold : Interpolation::cubic;
+    }
+    if (kinds_[k] == Interpolation::cubic) {
+      curvatures_[k] = spline_curvatures(time, column);
+    } else if (kinds_[k] == Interpolation::sinc) {
+      static_cast<void>(sample_interval(time));
+      const Eigen::VectorXd& fine = fine_.emplace_back(upsample(column, sinc_pieces));
+      curvatures_[k] = spline_curvatures(
+          Eigen::VectorXd::LinSpaced(fine.size(), 0, static_cast<double>(fine.size() - 1)), fine);
+    }
   }
 }
 

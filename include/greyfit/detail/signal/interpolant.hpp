@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <span>
 #include <vector>
 
@@ -23,9 +24,18 @@ using Cubic = std::array<double, 4>;
 /// It keeps only what the samples themselves do not hold.
 class Interpolant {
  public:
-  Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns, Interpolation kind);
+  /// With Interpolation::automatic, `held` and `smooth` name the columns that are known to be so.
+  Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns, Interpolation kind,
+              const std::bitset<64>& held = {}, const std::bitset<64>& smooth = {});
 
-  [[nodiscard]] Index pieces() const { return kind_ == Interpolation::sinc ? 4 : 1; }
+  [[nodiscard]] Index pieces() const { return fine_.empty() ? 1 : sinc_pieces; }
+
+  /// Never `automatic`.
+  [[nodiscard]] Interpolation kind(Index column) const { return kinds_[column]; }
+
+  [[nodiscard]] bool holds_any() const {
+    return std::ranges::find(kinds_, Interpolation::hold) != kinds_.end();
+  }
 
   /// Fills `cubics` with the pieces() of each column in turn, for the interval that starts
   /// at `sample`. `time` and `columns` are those that the constructor saw.
@@ -34,22 +44,25 @@ class Interpolant {
     const Index next = std::min(sample + 1, time.size() - 1);
     for (Index column = 0; column < std::ssize(cubics) / pieces(); ++column) {
       const double start = columns(sample, column);
-      if (kind_ == Interpolation::sinc) {
+      if (kinds_[column] == Interpolation::sinc) {
         for (Index piece = 0; piece < pieces(); ++piece) {
           const Index at = sample * pieces() + piece;
           cubics[column * pieces() + piece] =
               spline_piece(fine_[column][at], fine_[column][at + 1], curvatures_[column], at, 1);
         }
-      } else if (kind_ == Interpolation::cubic) {
+      } else if (kinds_[column] == Interpolation::cubic) {
         cubics[column] = spline_piece(start, columns(next, column), curvatures_[column], sample,
                                       time[next] - time[sample]);
       } else {
-        cubics[column] = {start, kind_ == Interpolation::hold ? 0 : columns(next, column) - start};
+        cubics[column] = {
+            start, kinds_[column] == Interpolation::hold ? 0 : columns(next, column) - start};
       }
     }
   }
 
  private:
+  static constexpr Index sinc_pieces = 4;
+
   static Cubic spline_piece(double start, double end, const Eigen::VectorXd& curvatures, Index at,
                             double width) {
     const double left = curvatures[at] * width * width * (1.0 / 6);
@@ -57,7 +70,7 @@ class Interpolant {
     return {start, end - start - 2 * left - right, 3 * left, right - left};
   }
 
-  Interpolation kind_;
+  std::vector<Interpolation> kinds_;
   std::vector<Eigen::VectorXd> fine_;
   std::vector<Eigen::VectorXd> curvatures_;
 };
