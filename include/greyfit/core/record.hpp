@@ -15,6 +15,15 @@
 
 namespace greyfit {
 
+/// Where on a structure a sensor or a force is, as a Universal File numbers it.
+struct TestPoint {
+  int node = 0;  ///< 0 if the file gives none.
+  /// 1, 2 or 3 along X, Y or Z, and 4, 5 or 6 about them; negative against the axis; 0 for none.
+  int direction = 0;
+
+  bool operator==(const TestPoint&) const = default;
+};
+
 /// One measured quantity.
 struct Channel {
   std::string name{};                 ///< As in the file, without the unit.
@@ -30,6 +39,8 @@ struct Channel {
   /// A second name that finds the column: a Universal File's nodes and directions, such as
   /// `1+Z/22-X`, or a Simulink signal's label.
   std::string alias{};
+  TestPoint point{};      ///< Where it was measured. The values are along the signed direction.
+  TestPoint reference{};  ///< Where the denominator of a ratio was measured.
 };
 
 /// Rows from `row` on (counted from 0) stand on consecutive lines from `line` (counted from 1).
@@ -47,6 +58,8 @@ struct Record {
   std::vector<Warning> warnings{};  ///< What the reader had to assume or pass over.
   std::vector<LineRun> lines{};     ///< Where the rows stand in a text file, for messages.
   std::map<std::string, double> constants{};  ///< Single numbers saved beside the channels.
+  /// The unit that the file's times had before they became seconds: `s`, `ms`, `min`, `h`, ...
+  std::string time_unit = "s";
 
   /// The number of samples in each channel.
   [[nodiscard]] Index rows() const {
