@@ -1,11 +1,13 @@
 #include "support/file_guard.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <iterator>
 #include <system_error>
 
 #include "support/command_line.hpp"
+#include "support/own_files.hpp"
 #include "support/text.hpp"
 
 namespace support {
@@ -45,7 +47,29 @@ bool have_same_contents(const fs::path& one, const fs::path& other) {
   return std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
 }
 
-// A new folder inside another, which is removed with all that is left in it.
+volatile std::sig_atomic_t held_signal = 0;
+
+// While it lives, a signal waits. It takes its usual course afterwards.
+class HeldSignal {
+ public:
+  explicit HeldSignal(int number)
+      : number_(number), usual_(std::signal(number, [](int caught) { held_signal = caught; })) {}
+  HeldSignal(const HeldSignal&) = delete;
+  HeldSignal& operator=(const HeldSignal&) = delete;
+  ~HeldSignal() {
+    std::signal(number_, usual_);
+    if (held_signal == number_) {
+      held_signal = 0;
+      std::raise(number_);
+    }
+  }
+
+ private:
+  int number_;
+  void (*usual_)(int);
+};
+
+// A new folder inside another, which is removed with all that is left in it, also on Ctrl-C.
 class DraftFolder {
  public:
   explicit DraftFolder(const fs::path& parent) {
@@ -64,15 +88,17 @@ class DraftFolder {
   [[nodiscard]] const fs::path& path() const { return path_; }
 
  private:
+  HeldSignal interrupt_{SIGINT};
+  HeldSignal termination_{SIGTERM};
   fs::path path_;
 };
-
-}  // namespace
 
 void refuse_output(bool refused, const std::string& flag, const fs::path& path,
                    const std::string& reason) {
   require<UsageError>(!refused, flag, ": cannot write ", path.string(), ": ", reason);
 }
+
+}  // namespace
 
 void FileGuard::reads(const fs::path& path) {
   for (const Output& output : outputs_) {
@@ -82,6 +108,20 @@ void FileGuard::reads(const fs::path& path) {
 }
 
 void FileGuard::writes(const std::string& flag, const fs::path& path) {
+  claim(flag, path);
+  std::error_code ignored;
+  if (overwrite || !fs::is_regular_file(path, ignored) || fs::file_size(path, ignored) == 0) {
+    return;
+  }
+  const auto declared = kinds_.find(flag);
+  const bool stated = declared != kinds_.end() && !declared->second.empty();
+  refuse_output(!is_own_output(path, flag, stated ? declared->second : path.extension().string()),
+                flag, path,
+                "it exists, and is not an earlier output of this kind; choose another name, or "
+                "give --overwrite to replace it");
+}
+
+void FileGuard::claim(const std::string& flag, const fs::path& path) {
   std::error_code ignored;
   refuse_output(path.has_parent_path() && !fs::is_directory(path.parent_path(), ignored), flag,
                 path, "its folder does not exist");
@@ -113,12 +153,13 @@ void FileGuard::fill_folder(const std::string& flag, const fs::path& folder,
   std::vector<fs::path> fresh;
   for (const fs::directory_entry& file : fs::directory_iterator(draft.path())) {
     const fs::path target = folder / file.path().filename();
-    writes(flag, target);
-    if (fs::exists(fs::symlink_status(target))) {
-      refuse_output(!have_same_contents(file.path(), target), flag, target,
-                    "it exists and holds something else; remove it or choose another folder");
-    } else {
+    claim(flag, target);
+    if (overwrite || !fs::exists(fs::symlink_status(target))) {
       fresh.push_back(file.path());
+    } else {
+      refuse_output(!have_same_contents(file.path(), target), flag, target,
+                    "it exists and holds something else; choose another folder, or give "
+                    "--overwrite to replace it");
     }
   }
   for (const fs::path& file : fresh) {

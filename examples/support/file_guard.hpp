@@ -1,8 +1,9 @@
-// Keeps a program from writing over what it reads, or two results into one file.
+// Keeps a program from writing over a user's file or what it reads, or two results into one file.
 #pragma once
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,11 +13,19 @@ namespace support {
 // A device or a pipe holds no data to lose, and may be shared. Each refusal is a UsageError.
 class FileGuard {
  public:
+  bool overwrite = false;  // Lets an output replace a file that greyfit did not write.
+
+  // Says what `flag` writes, by an extension such as ".csv". By default, its file's name does.
+  void declare(const std::string& flag, const std::string& kind) { kinds_[flag] = kind; }
+
+  [[nodiscard]] bool is_declared(const std::string& flag) const { return kinds_.contains(flag); }
+
   // Refuses a file that is an output.
   void reads(const std::filesystem::path& path);
 
-  // Refuses a file that is an input or another output, or that has no folder. `flag` stands for
-  // the output in messages. Calling it again checks again.
+  // Refuses a file that is an input or another output, that has no folder, or that holds anything
+  // but an earlier output of this kind (see own_files.hpp). `flag` stands for the output in
+  // messages. Calling it again checks again.
   void writes(const std::string& flag, const std::filesystem::path& path);
 
   // Lets `write` fill a draft folder, and moves its files to `folder`, which is made if need be.
@@ -30,12 +39,11 @@ class FileGuard {
     std::filesystem::path path;
   };
 
+  void claim(const std::string& flag, const std::filesystem::path& path);
+
+  std::map<std::string, std::string> kinds_;
   std::vector<std::filesystem::path> inputs_;
   std::vector<Output> outputs_;
 };
-
-// Throws the UsageError for an output that cannot be written, if `refused`.
-void refuse_output(bool refused, const std::string& flag, const std::filesystem::path& path,
-                   const std::string& reason);
 
 }  // namespace support

@@ -16,14 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// `--report run.csv` is a forgotten name, not a wish to lose run.csv.
-void refuse_other_kind(const std::string& flag, const fs::path& path,
-                       const std::string& extension) {
-  std::error_code ignored;
-  refuse_output(fs::is_regular_file(path, ignored) && fs::file_size(path, ignored) > 0 &&
-                    !path.extension().string().starts_with(extension.substr(0, 4)),
-                flag, path,
-                "it exists and is not a " + extension + " file; remove it or choose another name");
+bool holds(const std::vector<greyfit::Warning>& warnings, const greyfit::Warning& warning) {
+  return std::ranges::find(warnings, warning) != warnings.end();
 }
 
 }  // namespace
@@ -44,6 +38,7 @@ Program::Program(const std::string& name, const std::string& description)
       bar_(std::make_unique<greyfit::ProgressBar>(std::cerr,
                                                   greyfit::standard_error_is_terminal())) {
   option("--json", json_, "Print the results as JSON");
+  option("--overwrite", guard_.overwrite, "Let an output replace a file that greyfit did not write");
   footer("Exit status: 0 done, 1 did not converge, 2 bad input.");
 }
 
@@ -66,7 +61,7 @@ void Program::add_study_flags(std::uint64_t seed) {
 }
 
 void Program::output(const std::string& usage, std::string& target, const std::string& help) {
-  output_flags_.push_back(usage.substr(0, usage.find(' ')));
+  guard_.declare(usage.substr(0, usage.find(' ')), fs::path(usage).extension().string());
   const auto take = [&target](const std::string& word) {
     require<UsageError>(!word.empty() && !word.starts_with("--"), "the name of a file must follow");
     target = word;
@@ -118,6 +113,13 @@ void Program::print(const Json& results) {
   if (json_) {
     Json whole{{"format", 1}};
     whole.update(results);
+    for (const auto& [code, message] : assumed_) {
+      const Json warning{{"code", code}, {"message", message}};
+      Json& listed = whole["warnings"];
+      if (std::find(listed.begin(), listed.end(), warning) == listed.end()) {
+        listed.push_back(warning);
+      }
+    }
     bar_->clear();
     std::cout << whole.dump(2, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
   }
@@ -131,26 +133,40 @@ void Program::warn(const std::vector<greyfit::Warning>& warnings, const std::str
 
 void Program::note(const greyfit::Estimate& estimate, const std::string& label) {
   warn(estimate.warnings, label);
+  in_estimates_.insert(in_estimates_.end(), estimate.warnings.begin(), estimate.warnings.end());
   if (estimate.status != greyfit::Status::converged) {
     converged_ = false;
     tell(name_ + ": " + (label.empty() ? "the estimate" : label) + " did not converge");
   }
   if (!save_.empty()) {
-    keep(label, greyfit::to_json(estimate));
+    greyfit::Estimate saved = estimate;
+    add_assumptions(saved.warnings);
+    keep(label, greyfit::to_json(saved));
   }
 }
 
 void Program::note(const greyfit::Posterior& posterior, const std::string& label) {
   note(static_cast<const greyfit::Estimate&>(posterior), label);
   if (!save_.empty()) {
-    noted_.back().json = greyfit::to_json(posterior);
+    greyfit::Posterior saved = posterior;
+    add_assumptions(saved.warnings);
+    noted_.back().json = greyfit::to_json(saved);
   }
 }
 
 void Program::write(const greyfit::Report& report) {
   if (wants_report()) {
     guard_.writes("--report", report_);
-    report.save(report_);
+    greyfit::Report whole = report;
+    std::vector<greyfit::Warning> unshown = assumed_;
+    std::erase_if(unshown, [&](const auto& warning) { return holds(in_estimates_, warning); });
+    if (!unshown.empty()) {
+      whole.heading("How the files were read");
+    }
+    for (const greyfit::Warning& warning : unshown) {
+      whole.add(warning);
+    }
+    whole.save(report_);
     const std::string line = "report: " + greyfit::printable(report_);
     if (json_) {
       tell(line);
@@ -166,21 +182,33 @@ void Program::tell(const std::string& message) {
 }
 
 void Program::guard_files() {
-  const auto is_output = [&](const std::string& flag) {
-    return std::ranges::find(output_flags_, flag) != output_flags_.end();
-  };
   for (const auto& [flag, word] : values()) {
-    if (!is_output(flag)) {
+    if (!guard_.is_declared(flag)) {
       guard_.reads(word);
     }
   }
   for (const auto& [flag, word] : values()) {
-    if (is_output(flag)) {
+    if (guard_.is_declared(flag)) {
       guard_.writes(flag, word);
     }
   }
-  refuse_other_kind("--report", report_, ".html");
-  refuse_other_kind("--save", save_, ".json");
+}
+
+void Program::take_warnings(greyfit::Record& record) const {
+  for (greyfit::Warning& warning : record.warnings) {
+    warning.message = in_flags(warning.message);
+    if (!holds(assumed_, warning)) {
+      assumed_.push_back(warning);
+    }
+  }
+}
+
+void Program::add_assumptions(std::vector<greyfit::Warning>& warnings) const {
+  for (const greyfit::Warning& warning : assumed_) {
+    if (!holds(warnings, warning)) {
+      warnings.push_back(warning);
+    }
+  }
 }
 
 // A second estimate shows that each needs a name of its own, and those are checked at once.

@@ -14,7 +14,10 @@
 // Results go to standard output; progress, warnings and errors go to standard error.
 //
 // No output may be an input or another output. Declare each with output(); whatever any other
-// option names, and whatever is read through the Program, is an input.
+// option names, and whatever is read through the Program, is an input. Without --overwrite, an
+// output replaces only what greyfit wrote: own_files.hpp tells how that is known.
+//
+// What a reader assumed is added to the JSON's `warnings`, the saved estimates and the report.
 #pragma once
 
 #include <cstdint>
@@ -51,7 +54,7 @@ Json to_json(const greyfit::Posterior& posterior);
 
 class Program : public CommandLine {
  public:
-  // Has --help, --version and --json.
+  // Has --help, --version, --json and --overwrite.
   Program(const std::string& name, const std::string& description);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -63,7 +66,8 @@ class Program : public CommandLine {
   // --time, --rate, --time-unit, --delimiter, --decimal, --header-line, --data-line and --record.
   void add_read_flags();
 
-  // An option that names a file to be written. It is checked before the body runs.
+  // An option that names a file to be written. It is checked before the body runs. The extension
+  // in `usage`, as in "--predictions OUT.csv", gives its kind.
   void output(const std::string& usage, std::string& target, const std::string& help);
 
   // Declares an input that no option names, or an output whose name is derived. Throws UsageError.
@@ -131,6 +135,8 @@ class Program : public CommandLine {
 
   void tell(const std::string& message);
   void guard_files();
+  void take_warnings(greyfit::Record& record) const;
+  void add_assumptions(std::vector<greyfit::Warning>& warnings) const;
   void keep(const std::string& label, std::string json);
   void save_noted();
 
@@ -142,7 +148,8 @@ class Program : public CommandLine {
   std::uint64_t seed_ = 1;
   int threads_ = 0;
   std::vector<Noted> noted_;
-  std::vector<std::string> output_flags_;
+  mutable std::vector<greyfit::Warning> assumed_;  // By the readers.
+  std::vector<greyfit::Warning> in_estimates_;
   std::map<std::string, std::string, std::greater<>> flags_;  // `time_unit` comes before `time`.
   mutable FileGuard guard_;
   std::ostream nowhere_{nullptr};

@@ -18,12 +18,6 @@ greyfit::ReadOptions wanting(greyfit::ReadOptions options,
   return options;
 }
 
-void name_flags(greyfit::Record& record, const Program& program) {
-  for (greyfit::Warning& warning : record.warnings) {
-    warning.message = program.in_flags(warning.message);
-  }
-}
-
 }  // namespace
 
 void Program::add_read_flags() {
@@ -90,7 +84,7 @@ greyfit::Record Program::read_record(const std::string& path,
                                      const std::vector<std::string>& columns) const {
   guard_.reads(path);
   greyfit::Record record = greyfit::read_record(path, wanting(read_options(), columns));
-  name_flags(record, *this);
+  take_warnings(record);
   return record;
 }
 
@@ -100,7 +94,7 @@ std::vector<greyfit::Record> Program::read_records(const std::string& path,
   std::vector<greyfit::Record> records =
       greyfit::read_records(path, wanting(read_options(), columns));
   for (greyfit::Record& record : records) {
-    name_flags(record, *this);
+    take_warnings(record);
   }
   return records;
 }

@@ -1,12 +1,19 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <iterator>
+#include <random>
 #include <sstream>
 #include <string>
 #include <vector>
 
+#include "greyfit/io/save_csv.hpp"
 #include "greyfit/io/write_file.hpp"
+#include "greyfit/report/html.hpp"
 #include "support/data.hpp"
 #include "support/program.hpp"
 
@@ -26,13 +33,17 @@ struct Tool {
   std::vector<std::string> logs;
   std::string rig;
   std::string predictions;
+  std::string other;
   std::vector<std::string> words;
   std::vector<double> loads;
 
   Tool() {
     program.option("LOG...", logs, "");
     program.option("--rig FILE", rig, "");
-    program.output("--predictions FILE", predictions, "");
+    program.output("--predictions FILE.csv", predictions, "");
+    for (const char* usage : {"--model OUT.txt", "--shapes OUT.unv", "--export FILE.csv"}) {
+      program.output(usage, other, "");
+    }
     program.list("--words WORD,...", words, "");
     program.list("--loads N,...", loads, "");
     program.add_read_flags();
@@ -98,6 +109,8 @@ TEST_CASE("the files of several estimates are guarded too") {
   CHECK_THAT(save({"--rig", rig}), Says("fit-b.json: it is also an input"));
   CHECK_THAT(save({"--report", scratch.path("fit-a.json")}), Says("--report writes it too"));
   CHECK((contents(rig) == "rig" && !fs::exists(scratch.path("fit-a.json"))));
+  CHECK_THAT(save({}), Says("fit-b.json: it exists"));
+  CHECK(save({"--overwrite"}) == "done");
   CHECK(save({}) == "done");
   CHECK(std::distance(fs::directory_iterator(scratch.path("")), {}) == 4);
 }
@@ -122,6 +135,115 @@ TEST_CASE("a folder is filled only if no file in it would change") {
   CHECK_THAT(fill(), Says("rig.json: it exists and holds something else"));
   CHECK(contents(folder / "rig.json") == "mine");
   CHECK(std::distance(fs::directory_iterator(folder), {}) == 1);
+}
+
+TEST_CASE("an output replaces only an earlier output of its own kind") {
+  const Scratch scratch;
+  const auto released = [](const std::string& name) {
+    return contents(testing::source_path("tests/compatibility/saved/" + name));
+  };
+  const std::string specimens = "specimen,load [N],frequency [Hz],real,imag,system\n";
+  const std::vector<std::pair<std::string, std::string>> files{
+      {"--save", released("estimate.json")},
+      {"--save", released("posterior.json")},
+      {"--predictions", released("predictions.csv")},
+      {"--report", greyfit::Report("title").html()},
+      {"--model", "# Written by greyfit\nparameter k = 1\n"},
+      {"--shapes", "    -1\n    55\nWritten by greyfit\n    -1\n"},
+      {"--export", specimens + "1,0,5,0.30000000000000004,2,1\n"},
+      {"", specimens + "1,0,5,0.3,2,1\n"},
+      {"", released("beam_0.2.json")},
+      {"", released("model_0.2.txt")},
+      {"", "time [s],measured x,predicted x\n0.0,1.50,2\n"},
+      {"", "time [s],x [m]\n0,1\n"},
+      {"", "<!DOCTYPE html>\n<p>Notes</p>\n"},
+      {"", "    -1\n    58\nNONE\n    -1\n"},
+      {"", "no line end"}};
+  for (const auto& [writer, text] : files) {
+    const std::string path = scratch.write("file", text);
+    for (const std::string flag : {"--save", "--report", "--predictions", "--model", "--shapes"}) {
+      CAPTURE(flag, text);
+      CHECK_THAT(Tool().run({flag, path}), Says(flag == writer ? "done" : "--overwrite"));
+      CHECK(Tool().run({flag, path, "--overwrite"}) == "done");
+    }
+    CHECK((writer.empty() || Tool().run({writer, path}) == "done"));
+    CHECK((text != specimens + "1,0,5,0.3,2,1\n" || Tool().run({"--export", path}) != "done"));
+  }
+  CHECK(Tool().run({"--save", scratch.write("empty", "")}) == "done");
+}
+
+TEST_CASE("any table of predictions is known again") {
+  const Scratch scratch;
+  std::mt19937_64 random(1);
+  std::normal_distribution<double> normal;
+  for (const greyfit::Index rows : {1, 10, 20'000}) {
+    Eigen::MatrixXd table = Eigen::MatrixXd::NullaryExpr(
+        rows, 3, [&] { return normal(random) * std::exp(20 * normal(random)); });
+    table(0, 1) = greyfit::missing;
+    greyfit::save_csv(scratch.path("out"), {"t", "measured a,b", "predicted a,b"}, table);
+    CHECK(Tool().run({"--predictions", scratch.path("out")}) == "done");
+  }
+}
+
+// Runs `work` in a process of its own, and says whether SIGINT ended it.
+bool is_interrupted(const std::function<void()>& work, const std::function<void(pid_t)>& watch) {
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGINT, SIG_DFL);
+    work();
+    _exit(0);
+  }
+  watch(child);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+}
+
+TEST_CASE("Ctrl-C leaves no draft") {
+  const Scratch scratch;
+  const auto drafts = [&] {
+    return std::ranges::count_if(fs::directory_iterator(scratch.path("")), [](const auto& file) {
+      return file.path().filename().string().starts_with(".greyfit");
+    });
+  };
+  const auto write_on = [&] {
+    for (int turn = 0; turn < 10'000; ++turn) {
+      greyfit::write_file(scratch.path("out"), std::string(1'000'000, 'x'));
+    }
+  };
+  CHECK(is_interrupted(write_on, [&](pid_t child) {
+    for (int look = 0; look < 1'000'000 && drafts() == 0; ++look) {
+    }
+    kill(child, SIGINT);
+  }));
+  const auto fill = [&] {
+    Tool().program.fill_folder("--write-demo", scratch.path(""),
+                               [](const fs::path&) { std::raise(SIGINT); });
+  };
+  CHECK(is_interrupted(fill, [](pid_t) {}));
+  CHECK(drafts() == 0);
+}
+
+TEST_CASE("what a reader assumed reaches the JSON and each file") {
+  const Scratch scratch;
+  const std::string log = scratch.write("log.csv", "0.0,5\n0.1,3\n0.2,4\n");
+  Tool tool;
+  const std::ostringstream printed;
+  std::streambuf* const usual = std::cout.rdbuf(printed.rdbuf());
+  const std::string outcome =
+      tool.run({"--json", "--save", scratch.path("a"), "--report", scratch.path("b")}, [&] {
+        static_cast<void>(tool.program.read_record(log));
+        static_cast<void>(tool.program.read_records(log));
+        tool.program.note(greyfit::Estimate{.status = greyfit::Status::converged});
+        tool.program.print(support::Json::object());
+        tool.program.write(greyfit::Report("title"));
+      });
+  std::cout.rdbuf(usual);
+  REQUIRE(outcome == "done");
+  const support::Json warnings = support::Json::parse(printed.str()).at("warnings");
+  CHECK((warnings.size() == 1 && warnings[0]["code"] == "assumed_time"));
+  CHECK_THAT(contents(scratch.path("a")), Says("taken as time"));
+  CHECK_THAT(contents(scratch.path("b")), Says("taken as time"));
 }
 
 TEST_CASE("numbers may repeat in a list but names may not") {

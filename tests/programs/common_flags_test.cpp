@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "support/program.hpp"
 
 namespace common_flags_test {
@@ -36,6 +38,43 @@ TEST_CASE("A forgotten name does not turn the data into a report") {
   CHECK((testing::read_text(data) == "t,q\n0,1\n" && testing::read_text(rig) == "{}"));
 }
 
+// The flags that take a file, as the help lists them: `--save FILE.json`.
+std::vector<std::string> file_flags(const std::string& name) {
+  std::vector<std::string> flags;
+  std::istringstream help(run_program(name, {"--help"}).out);
+  for (std::string line; std::getline(help, line);) {
+    std::string flag;
+    std::string value;
+    std::istringstream(line) >> flag >> value;
+    if (line.starts_with("  --") && (value.starts_with("FILE.") || value.starts_with("OUT."))) {
+      flags.push_back(flag);
+    }
+  }
+  return flags;
+}
+
+TEST_CASE("No flag of any program changes a file that greyfit did not write") {
+  const std::string name =
+      GENERATE("fit", "oscillator", "axis", "modal", "beam", "beam_column", "stewart");
+  const testing::Scratch scratch;
+  const std::vector<std::pair<std::string, std::string>> files{
+      {"run.csv", "time [s],x [m]\n0,1\n0.5,2\n"},
+      {"beam.json", "{\n  \"format\": 1,\n  \"segments\": []\n}\n"},
+      {"notes.html", "<!DOCTYPE html>\n<p>Notes</p>\n"},
+      {"model.txt", "# Written by me\nparameter k = 1\n"}};
+  int refused = 0;
+  for (const std::string& flag : file_flags(name)) {
+    for (const auto& [file, text] : files) {
+      CAPTURE(name, flag, file);
+      const std::string path = scratch.write(file, text);
+      const auto result = run_program(name, {flag, path});
+      refused += static_cast<int>(result.err.find("--overwrite") != std::string::npos);
+      CHECK(testing::read_text(path) == text);
+    }
+  }
+  CHECK(refused >= 2 * std::ssize(files));  // Each has --report and --save.
+}
+
 TEST_CASE("Standard output is JSON alone even when files are written") {
   const testing::Scratch scratch;
   const auto result = run_program("oscillator", {"--json", "--save", scratch.path("fit.json"),
@@ -46,6 +85,11 @@ TEST_CASE("Standard output is JSON alone even when files are written") {
         result.json().at("parameters").at("linear_damping").at("value"));
   CHECK_THAT(testing::read_text(scratch.path("fit.html")), Says("<svg"));
   CHECK(result.err.find('\r') == std::string::npos);  // No progress bar off a terminal.
+  // A refusal of either file would come before that of the missing record.
+  CHECK_THAT(run_program("oscillator", {"absent.csv", "--save", scratch.path("fit.json"), "--report",
+                                        scratch.path("fit.html")})
+                 .err,
+             Says("cannot open absent.csv"));
 }
 
 }  // namespace common_flags_test

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -18,8 +20,29 @@
 
 namespace greyfit::detail {
 
-/// Writes a draft beside the target, and renames it over the target on commit().
-/// A pipe or a device cannot be replaced, so it is written directly.
+/// While it lives, Ctrl-C and other requests to end the process wait on this thread.
+class HeldInterrupts {
+#ifdef _POSIX_VERSION
+ public:
+  HeldInterrupts() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+      sigaddset(&held, number);
+    }
+    pthread_sigmask(SIG_BLOCK, &held, &usual_);
+  }
+  HeldInterrupts(const HeldInterrupts&) = delete;
+  HeldInterrupts& operator=(const HeldInterrupts&) = delete;
+  ~HeldInterrupts() { pthread_sigmask(SIG_SETMASK, &usual_, nullptr); }
+
+ private:
+  sigset_t usual_{};
+#endif
+};
+
+/// Writes a draft beside the target, and renames it over the target on commit(). Ctrl-C waits until
+/// the draft is gone. A pipe or a device cannot be replaced, so it is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path)
@@ -37,6 +60,7 @@ class AtomicFile {
         !fs::exists(old) || (old.permissions() & fs::perms::owner_write) != fs::perms::none,
         "cannot write ", shown_, ": it is read-only");
     follow_links();
+    interrupts_.emplace();
     open_draft();
     if (fs::exists(old)) {
       fs::permissions(draft_, old.permissions(), absent);
@@ -104,6 +128,7 @@ class AtomicFile {
     }
   }
 
+  std::optional<HeldInterrupts> interrupts_;
   std::string shown_;
   std::filesystem::path target_;
   std::filesystem::path draft_;
