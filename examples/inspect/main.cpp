@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/io/to_experiment.hpp"
@@ -63,11 +64,23 @@ Json describe(const Record& record) {
     result["axis"] = describe(*record.axis, record.origin);
     result["axis"]["origin"] = record.origin;
   }
+  if (record.runs_along_time()) {
+    result["axis"]["unit_in_file"] = record.time_unit;
+  }
   for (const Channel& channel : record.channels) {
     Json entry = describe(channel);
     entry["sum"] = sum(channel);
     if (channel.kind != greyfit::ResponseKind::other) {
       entry["kind"] = to_string(channel.kind);
+    }
+    if (channel.reciprocal_kind != greyfit::ResponseKind::other) {
+      entry["kind"] = support::concat("1/", to_string(channel.reciprocal_kind));
+    }
+    for (const auto& [key, point] :
+         {std::pair{"point", channel.point}, {"reference", channel.reference}}) {
+      if (point.node > 0) {
+        entry[key] = {{"node", point.node}, {"direction", point.direction}};
+      }
     }
     if (!channel.function.empty()) {
       entry["function"] = channel.function;

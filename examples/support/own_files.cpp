@@ -51,9 +51,8 @@ bool is_row_of_ours(const std::string& line) {
 
 // --export has the headings that measurements have too, but no instrument gives 15 digits.
 bool has_computed_digits(const std::string& line) {
-  return std::ranges::any_of(split(line, ','), [](const std::string& cell) {
-    return cell.size() > 15;
-  });
+  return std::ranges::any_of(split(line, ','),
+                             [](const std::string& cell) { return cell.size() > 15; });
 }
 
 bool is_computed_table(const Texts& lines, const std::string& flag) {

@@ -38,7 +38,8 @@ Program::Program(const std::string& name, const std::string& description)
       bar_(std::make_unique<greyfit::ProgressBar>(std::cerr,
                                                   greyfit::standard_error_is_terminal())) {
   option("--json", json_, "Print the results as JSON");
-  option("--overwrite", guard_.overwrite, "Let an output replace a file that greyfit did not write");
+  option("--overwrite", guard_.overwrite,
+         "Let an output replace a file that greyfit did not write");
   footer("Exit status: 0 done, 1 did not converge, 2 bad input.");
 }
 

@@ -73,6 +73,8 @@ greyfit::ReadOptions Program::read_options() const {
   greyfit::ReadOptions options = read_options_ ? *read_options_ : greyfit::ReadOptions{};
 #ifdef GREYFIT_HAS_MATIO
   options.mat_reader = greyfit::read_mat;
+  // The reader names what it passes over; HDF5's own account of that would only confuse.
+  Mat_LogInitFunc("greyfit", [](int, char*) {});
 #endif
 #ifdef GREYFIT_HAS_SNDFILE
   options.wav_reader = greyfit::read_wav;

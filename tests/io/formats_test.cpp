@@ -16,12 +16,11 @@ namespace formats_test {
 using namespace greyfit;
 using namespace testing;
 
-void check_function(const Record& record, const nlohmann::json& expected) {
+void check_function(const Record& record, const Channel& channel, const nlohmann::json& expected) {
   const Index last = record.rows() - 1;
   REQUIRE(record.rows() == expected["n"].get<Index>());
   CHECK(record.axis->values[0] == expected["x_first"].get<double>());
   CHECK_THAT(record.axis->values[last], WithinRel(expected["x_last"].get<double>(), 1e-14));
-  const Channel& channel = record.channels.at(0);
   for (const std::size_t part : {0, 1}) {
     Eigen::VectorXd values = part == 0 ? channel.values : channel.imaginary;
     values = values.size() > 0 ? values : Eigen::VectorXd::Zero(record.rows());
@@ -68,14 +67,18 @@ TEST_CASE("text and Universal Files from instruments read as expected") {
     CAPTURE(name);
     const nlohmann::json& expected = entry.value()["expected"];
     const std::vector<Record> records = read_records(data_path("formats/" + name));
-    REQUIRE(records.size() == (expected.is_array() ? expected.size() : 1));
-    for (std::size_t at = 0; at < records.size(); ++at) {
-      if (expected.is_array()) {
-        check_function(records[at], expected[at]);
-      } else {
-        check_table(records[at], expected, name == "scope/rigol_DS1054Z.csv");
+    if (!expected.is_array()) {
+      REQUIRE(records.size() == 1);
+      check_table(records[0], expected, name == "scope/rigol_DS1054Z.csv");
+      continue;
+    }
+    std::size_t functions = 0;
+    for (const Record& record : records) {
+      for (const Channel& channel : record.channels) {
+        check_function(record, channel, expected.at(functions++));
       }
     }
+    CHECK(functions == expected.size());
   }
 }
 

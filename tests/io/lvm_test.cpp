@@ -27,15 +27,15 @@ TEST_CASE("an empty time column is filled from X0 and Delta_X") {
   CHECK(numbers(record, "a [g]") == Numbers{1.5, 2});
   CHECK(numbers(record, 3) == Numbers{3, 4.5});
   CHECK(record.channels.size() == 2);
-  CHECK(warning_codes(record).empty());
+  CHECK(warning_codes(record) == "cut_short");  // The header declares far more samples.
 }
 
 TEST_CASE("a rounded Delta_X is reported and a rate replaces it") {
   const std::string text = lvm(segment("0", "0.000977\t0.000977", "\t1.5\t3\n\t2\t4\n"));
-  CHECK(warning_codes(read_one(text)) == "rounded_interval");
+  CHECK(warning_codes(read_one(text)) == "rounded_interval cut_short");
   const Record exact = read_one(text, {.rate_hz = 1024});
   CHECK(axis_of(exact) == Numbers{0, 1.0 / 1024});
-  CHECK(warning_codes(exact).empty());
+  CHECK(warning_codes(exact) == "cut_short");
 }
 
 TEST_CASE("segments join only where time carries on") {
@@ -76,6 +76,19 @@ TEST_CASE("a damaged LVM file is refused with its line") {
   CHECK_THAT(refusal(lvm(segment("0", "1\t1", ""))), Says("without a row of data"));
   CHECK_THAT(refusal(lvm(segment("0", "1\t1", "\t1\t2\n\t1\tx\n"))), Says("line 17: 'x'"));
   CHECK_THAT(refusal(lvm(segment("0", "0\t0", "\t1\t2\n"))), Says("ReadOptions::rate_hz"));
+}
+
+TEST_CASE("an LVM file that is cut in its data says so") {
+  const std::string header =
+      "LabVIEW Measurement\t\nWriter_Version\t2\n***End_of_Header***\n\nChannels\t1\nSamples\t3\n"
+      "Delta_X\t0.5\n***End_of_Header***\nX_Value\ty\n";
+  const std::string rows = "0.0\t1.25\n0.5\t2.25\n1.0\t3.25\n";
+  CHECK(read_one(header + rows).warnings.empty());
+  for (std::size_t size = rows.find('\n'); size < rows.size(); ++size) {
+    CAPTURE(size);
+    CHECK_THAT(warning_codes(read_one(header + rows.substr(0, size))), Says("cut_short"));
+  }
+  CHECK(warning_codes(read_one(header + rows + "\nChannels\t1\n")) == "cut_short");
 }
 
 }  // namespace lvm_test

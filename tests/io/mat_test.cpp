@@ -163,6 +163,41 @@ TEST_CASE("a variable named s is not time beside a stated rate") {
   CHECK(numbers(record, "s")[1] == 0.01005);
 }
 
+TEST_CASE("whatever a MAT file holds beside arrays is named") {
+  CHECK_THAT(read_case("v7_timetable.mat").at(0).warnings.at(0).message, Says("'TT'"));
+  const Record record = read_case("v73_handle_between.mat").at(0);
+  CHECK_THAT(record.warnings.at(0).message, Says("'model'"));
+  CHECK((find_column(record, "vel_2") != nullptr ||
+         record.warnings.at(1).message.find("'vel_2'") != std::string::npos));
+}
+
+// A struct array; each element lists its fields' values.
+matvar_t* structs(const char* name, std::vector<const char*> fields,
+                  const std::vector<std::vector<matvar_t*>>& elements) {
+  std::array<std::size_t, 2> size{1, elements.size()};
+  matvar_t* array = Mat_VarCreateStruct(name, 2, size.data(), fields.data(),
+                                        static_cast<unsigned>(fields.size()));
+  for (std::size_t at = 0; at < elements.size(); ++at) {
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      Mat_VarSetStructFieldByIndex(array, field, at, elements[at][field]);
+    }
+  }
+  return array;
+}
+
+TEST_CASE("a dSPACE signal is on the times of its raster whatever period is stated") {
+  const auto row = [](const Numbers& values) { return matrix(nullptr, 1, values); };
+  matvar_t* times = structs(nullptr, {"Data"}, {{row({0, 0.5, 1})}, {row({0, 0.25, 0.5})}});
+  matvar_t* signals = structs(nullptr, {"Data", "XIndex"},
+                              {{row({3, 1, 2}), row({2})}, {row({6, 4, 5}), row({1})}});
+  const Scratch scratch;
+  const auto path = save(
+      scratch, {structs("run", {"X", "Y", "SamplingPeriod"}, {{times, signals, row({0.125})}})});
+  const Record record = read_record(path, {.mat_reader = read_mat, .columns = {"run.Y(1).Data"}});
+  CHECK(axis_of(record) == Numbers{0, 0.25, 0.5});
+  CHECK(warning_codes(record) == "rate_differs");
+}
+
 TEST_CASE("a complex scalar keeps both its parts") {
   std::array<std::size_t, 2> one{1, 1};
   double real = 3;

@@ -40,7 +40,7 @@ TEST_CASE("the kind follows the unit or name and is never guessed") {
   CHECK(kind("real [g/lbf]") == ResponseKind::accelerance);
   CHECK(kind("real [m/s²/N]") == ResponseKind::accelerance);
   CHECK(kind("inertance real") == ResponseKind::accelerance);
-  CHECK(kind("real [N/m]") == ResponseKind::other);
+  CHECK(kind("real [V/m]") == ResponseKind::other);
   CHECK(kind("real") == ResponseKind::other);
   CHECK(response("frequency,re,im\n1.5,1,1\n", {.kind = ResponseKind::mobility}).kind ==
         ResponseKind::mobility);

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
+#include <complex>
 #include <cstdio>
 #include <string>
 
@@ -130,6 +132,49 @@ TEST_CASE("time histories on one axis make one record") {
   CHECK(axis_of(record) == Numbers{0, 0.25});
   CHECK(numbers(record, 3) == Numbers{3, 4});
   CHECK(column(record, 3).unit == "m/s²");
+}
+
+// A function of this type and these directions, at a node and against node 9.
+std::string placed(int type, int node, int direction, int reference, const std::string& dataset) {
+  std::array<char, 81> line{};
+  std::snprintf(line.data(), line.size(), "%5d%10d%5d%10d %-10s%10d%4d %-10s%10d%4d", type, 1, 1, 0,
+                "NONE", node, direction, "NONE", 9, reference);
+  return std::string(dataset).replace(dataset.find("    4         1"), 80, line.data());
+}
+
+TEST_CASE("a response is named by its nodes and turned to the positive axes") {
+  const std::string function = dataset("5 1 1 10 1 0", " 1.0 2.0\n");
+  const auto records = read_all(placed(4, 7, -3, 3, function) + placed(4, 2, -3, -1, function) +
+                                placed(12, 2, 3, 3, function));
+  REQUIRE(records.size() == 3);
+  CHECK(records[0].channels[0].point == TestPoint{7, -3});
+  CHECK(records[1].channels[0].reference == TestPoint{9, -1});
+  CHECK(to_frequency_response(records[0]).name == "file, 7-Z/9+Z");
+  CHECK(to_frequency_response(records[0]).values[0] == std::complex(-1.0, -2.0));
+  CHECK(to_frequency_response(records[1]).values[0] == std::complex(1.0, 2.0));
+  CHECK_THROWS_WITH(to_frequency_response(records[2]), Says("as spectrum"));
+}
+
+TEST_CASE("force over motion is known by its data types alone") {
+  const FrequencyResponse response = to_frequency_response(read_one(
+      placed(4, 1, 3, 3,
+             dataset("5 2 1 10 1 0", " 0.0 2.0 0.0 0.0\n", "58",
+                     "18 0 0 0 NONE                 NONE\n13 0 0 0 NONE                 NONE\n"
+                     "11 0 0 0 NONE                 NONE\n"))));
+  CHECK(response.kind == ResponseKind::mobility);
+  CHECK((response.values[0] == std::complex(0.0, -0.5) && std::isnan(response.values[1].real())));
+}
+
+TEST_CASE("each hit of a roving hammer is a record of its own") {
+  const auto history = [](int node, const std::string& values) {
+    const std::string none = "0 0 0 0 NONE                 NONE\n";
+    return placed(1, node, 3, 0, dataset("2 2 1 0 0.5 0", values, "58", none + none + none));
+  };
+  const auto records = read_all(history(1, "1.0 1.5\n") + history(5, "2.0 2.5\n") +
+                                history(2, "3.0 3.5\n") + history(5, "4.0 4.5\n"));
+  REQUIRE(records.size() == 2);
+  CHECK((numbers(records[0], 3) == Numbers{2, 2.5} && numbers(records[1], 2) == Numbers{3, 3.5}));
+  CHECK(column(records[1], 2).point.node == 2);
 }
 
 TEST_CASE("a Universal File that is cut anywhere is refused or whole") {

@@ -31,7 +31,7 @@ std::string unit_of(const std::string& factors, const std::string& above,
 TEST_CASE("a rotation is in rad and a moment in force times length") {
   const auto records = read_case("rotations.uff");
   CHECK(records.at(0).channels[0].unit == "rad");
-  CHECK(records.at(1).channels[0].unit == "mN mm");
+  CHECK(records.at(0).channels.at(1).unit == "mN mm");
   CHECK(unit_of("1.0 1.0 1.0", "11 0 0 0", "13 0 0 0") == "(m/s)/(N m)");
 }
 

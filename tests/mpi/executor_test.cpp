@@ -80,6 +80,28 @@ TEST_CASE("ranks that fall out of step get an error and do not hang") {
   CHECK_THROWS_WITH(kept.map(4, number), Says("has ended"));
 }
 
+TEST_CASE("any one rank can overrule the others") {
+  CHECK(mpi().executor().all_agree(true));
+  for (int rank = 0; rank < mpi().ranks(); ++rank) {
+    CHECK(!mpi().executor().all_agree(mpi().rank() != rank));
+  }
+}
+
+TEST_CASE("an intercommunicator is refused") {
+  static_cast<void>(mpi());
+  CHECK_THROWS_AS(MpiSession(MPI_COMM_NULL), InvalidArgument);
+  if (mpi().ranks() > 1) {
+    const int side = std::min(mpi().rank(), 1);
+    MPI_Comm group = MPI_COMM_NULL;
+    MPI_Comm both = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, side, 0, &group);
+    MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, 1 - side, 0, &both);
+    CHECK_THROWS_WITH(MpiSession(both), Says("intercommunicator"));
+    MPI_Comm_free(&both);
+    MPI_Comm_free(&group);
+  }
+}
+
 // Every result that an executor can affect, as one list of matrices and statuses.
 struct Results {
   std::vector<Eigen::MatrixXd> numbers;

@@ -86,8 +86,8 @@ TEST_CASE("Standard output is JSON alone even when files are written") {
   CHECK_THAT(testing::read_text(scratch.path("fit.html")), Says("<svg"));
   CHECK(result.err.find('\r') == std::string::npos);  // No progress bar off a terminal.
   // A refusal of either file would come before that of the missing record.
-  CHECK_THAT(run_program("oscillator", {"absent.csv", "--save", scratch.path("fit.json"), "--report",
-                                        scratch.path("fit.html")})
+  CHECK_THAT(run_program("oscillator", {"absent.csv", "--save", scratch.path("fit.json"),
+                                        "--report", scratch.path("fit.html")})
                  .err,
              Says("cannot open absent.csv"));
 }

@@ -189,6 +189,17 @@ class MpiExecutor {
     return results;
   }
 
+  /// Whether every rank passes true. With it, the ranks of a fit that they all run stop together.
+  /// Inside a work item, only this rank counts. @throws as map() does.
+  [[nodiscard]] bool all_agree(bool own) const {
+    detail::require<Error>(channel_->open(), "the MpiSession of this executor has ended");
+    if (channel_->in_batch) {
+      return own;
+    }
+    const std::vector<std::string> vetoes = channel_->exchange(1, own ? "" : "no");
+    return std::ranges::all_of(vetoes, [](const std::string& veto) { return veto.empty(); });
+  }
+
  private:
   friend class MpiSession;
 
@@ -227,6 +238,7 @@ class MpiExecutor {
 class MpiSession {
  public:
   /// @throws Error if MPI has already ended: it cannot start twice in a process.
+  /// @throws InvalidArgument for a null communicator, or one between two groups.
   explicit MpiSession(MPI_Comm communicator = MPI_COMM_WORLD) {
     int started = 0;
     int ended = 0;
@@ -238,6 +250,13 @@ class MpiSession {
       int provided = 0;
       MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     }
+    int between_groups = 0;
+    if (communicator != MPI_COMM_NULL) {
+      MPI_Comm_test_inter(communicator, &between_groups);
+    }
+    detail::require(communicator != MPI_COMM_NULL && between_groups == 0,
+                    "an MpiSession needs one group of ranks, not MPI_COMM_NULL or an "
+                    "intercommunicator; join two groups with MPI_Intercomm_merge");
     channel_ = std::make_shared<detail::MpiChannel>(communicator);
   }
 

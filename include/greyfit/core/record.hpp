@@ -26,7 +26,7 @@ struct TestPoint {
 
 /// One measured quantity.
 struct Channel {
-  std::string name{};                 ///< As in the file, without the unit.
+  std::string name{};                 ///< As in the file, without a unit in brackets.
   std::string unit{};                 ///< As in the file; empty if it gives none.
   Eigen::VectorXd values{};           ///< One for each row; NaN where a cell is empty.
   Eigen::VectorXd imaginary{};        ///< The imaginary parts; empty for a real channel.
@@ -41,6 +41,8 @@ struct Channel {
   std::string alias{};
   TestPoint point{};      ///< Where it was measured. The values are along the signed direction.
   TestPoint reference{};  ///< Where the denominator of a ratio was measured.
+  /// Where the file states that a ratio is force over motion, the kind that its reciprocal is.
+  ResponseKind reciprocal_kind = ResponseKind::other;
 };
 
 /// Rows from `row` on (counted from 0) stand on consecutive lines from `line` (counted from 1).

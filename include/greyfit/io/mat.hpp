@@ -26,7 +26,6 @@ namespace greyfit {
 [[nodiscard]] inline std::vector<Record> read_mat(const std::filesystem::path& path,
                                                   const ReadOptions& options) {
   namespace reading = detail::reading;
-  reading::require_whole_mat(path);
   return reading::group_variables(reading::MatWalker(path, options.limits).read(), options);
 }
 

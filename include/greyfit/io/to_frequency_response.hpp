@@ -29,7 +29,9 @@ struct ResponseColumns {
 [[nodiscard]] std::optional<Eigen::VectorXd> frequencies_hz(const Record& record);
 
 /// The frequency response in a record: a complex channel, real and imaginary columns, or magnitude
-/// and phase. The values keep the file's unit; the kind comes from the file's codes, unit or names.
+/// and phase. The kind comes from the file's unit, codes or names. Values in a known unit are
+/// brought to SI, force over motion is inverted, and a sensor or force that points against its axis
+/// changes the sign.
 /// @throws InvalidArgument if the columns are not clear, a frequency is missing, or the phase
 /// could be in degrees or radians; and for a spectrum or coherence, unless `kind` is given.
 [[nodiscard]] FrequencyResponse to_frequency_response(const Record& record,

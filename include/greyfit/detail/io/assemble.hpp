@@ -66,6 +66,7 @@ inline void merge_into(std::vector<Record>& records, Record record) {
       }
       channel.unit = "s";
       parts.back().axis = std::move(channel);
+      parts.back().time_unit = columns[at].time_unit.symbol();
       parts.back().origin = table.origins[at];
     } else if (columns[at].role != Role::ignored &&
                !(channel.name.empty() && is_all_missing(channel))) {

@@ -14,7 +14,8 @@
 
 #include "greyfit/core/record.hpp"
 #include "greyfit/detail/io/column_names.hpp"
-#include "greyfit/detail/io/units.hpp"
+#include "greyfit/detail/io/headings.hpp"
+#include "greyfit/detail/io/name_units.hpp"
 #include "greyfit/io/columns.hpp"
 #include "greyfit/io/read_options.hpp"
 
@@ -84,7 +85,8 @@ struct Trend {
     return TimeUnit{-9};  // As `rostopic echo -p` writes it.
   }
   const auto words = words_of(channel.name);
-  if (words.empty() || (words.size() == 1 && is_one_of(words[0], "h|min|ps"))) {
+  if (words.empty() || is_likelier_name(words.back()) ||
+      (words.size() == 1 && is_one_of(words[0], "h|min|ps"))) {
     return std::nullopt;
   }
   return time_unit_of(words.back());
@@ -93,6 +95,13 @@ struct Trend {
 /// A column that is headed `s` and no more holds seconds, or a distance along a path.
 [[nodiscard]] inline bool is_bare_s(const Channel& channel) {
   return channel.unit.empty() && fold(channel.name) == "s";
+}
+
+/// dSPACE saves the times of a capture as `X.Data`, or as `X(2).Data` for a second raster.
+[[nodiscard]] inline bool is_capture_time(std::string_view name) {
+  const std::string_view holder = name.substr(0, name.rfind('.'));
+  const std::string_view field = holder.substr(holder.rfind('.') + 1);
+  return name.ends_with(".Data") && (field == "X" || field.starts_with("X("));
 }
 
 /// How surely a column is time: 0 for not at all, 1 by its values alone, 2 or 3 by a doubtful name
@@ -113,7 +122,7 @@ struct Trend {
     return channel.name == "t" ? 2 : 0;
   }
   if (has_word(channel.name, time_words) || has_word(channel.name, "stamp|epoch|elapsed") ||
-      channel.name.ends_with(".t") ||
+      channel.name.ends_with(".t") || is_capture_time(channel.name) ||
       (is_one_of(first_word, "t|ts|tout") && (words.size() == 1 || timed))) {
     return 5;
   }
@@ -291,8 +300,10 @@ inline void count_time(Record& record, double start, double step) {
 /// How many Hz one unit of a frequency column is; nothing if it is no such column.
 [[nodiscard]] inline std::optional<double> frequency_scale(const Channel& channel) {
   const auto words = words_of(channel.name);
+  const std::string ending = unit_in_name(channel.name);
   const auto stated =
-      hertz_per(channel.unit.empty() && !words.empty() ? words.back() : channel.unit);
+      hertz_per(!channel.unit.empty() ? channel.unit
+                                      : (ending.empty() && !words.empty() ? words.back() : ending));
   if (!channel.labels.empty()) {
     return std::nullopt;
   }
@@ -301,8 +312,11 @@ inline void count_time(Record& record, double start, double step) {
   }
   // An angular rate is a frequency only by name, since a gyroscope measures one too.
   const bool in_hertz = has_word(channel.unit.empty() ? channel.name : channel.unit, "hz|khz");
-  return in_hertz || is_one_of(fold(channel.name), "f|w|\xCF\x89|omega") ? stated
-                                                                         : std::nullopt;  // ω
+  const std::string_view stem =
+      std::string_view(channel.name)
+          .substr(0, ending.empty() ? std::string::npos : channel.name.find_first_of("_ "));
+  const bool named = is_one_of(fold(stem), "f|w|\xCF\x89|omega");  // ω
+  return in_hertz || named ? stated : std::nullopt;
 }
 
 /// Makes a frequency column the axis, if it rises from each row to the next.
@@ -331,6 +345,7 @@ inline void find_time_axis(Record& record, const ReadOptions& options, double st
     return;
   }
   make_axis(record, *choice.column, "s");
+  record.time_unit = choice.unit.symbol();
   Eigen::VectorXd& time = record.axis->values;
   const double first = time.size() > 0 ? choice.unit.to_seconds(time[0]) : 0;
   record.origin = first >= 1e6 && std::isfinite(first) ? std::floor(first) : 0;

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "greyfit/detail/io/clock.hpp"
+#include "greyfit/detail/io/headings.hpp"
 #include "greyfit/detail/io/numbers.hpp"
 #include "greyfit/detail/io/source.hpp"
 #include "greyfit/detail/io/text.hpp"
-#include "greyfit/detail/io/units.hpp"
 
 namespace greyfit::detail::reading {
 

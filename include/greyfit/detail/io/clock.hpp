@@ -12,9 +12,9 @@
 #include <optional>
 #include <string_view>
 
+#include "greyfit/detail/io/headings.hpp"
 #include "greyfit/detail/io/numbers.hpp"
 #include "greyfit/detail/io/text.hpp"
-#include "greyfit/detail/io/units.hpp"
 
 namespace greyfit::detail::reading {
 

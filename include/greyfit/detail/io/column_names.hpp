@@ -10,8 +10,8 @@
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/record.hpp"
+#include "greyfit/detail/io/headings.hpp"
 #include "greyfit/detail/io/text.hpp"
-#include "greyfit/detail/io/units.hpp"
 
 namespace greyfit::detail::reading {
 
@@ -79,7 +79,10 @@ namespace greyfit::detail::reading {
   // `force` finds `force_N`, `Force (Trigger)`, catman's `Force CH=2` and Capstone's `Force Run
   // #1`.
   const std::string_view rest = std::string_view(name).substr(folded.size());
-  return static_cast<int>((rest.starts_with('_') && is_unit(rest)) || is_bracketed(trim(rest)) ||
+  const std::string_view ending =
+      std::string_view(channel.name).substr(std::min(folded.size() + 1, channel.name.size()));
+  const bool parted = rest.starts_with('_') || (rest.starts_with(' ') && !channel.unit.empty());
+  return static_cast<int>((parted && is_unit(ending)) || is_bracketed(trim(rest)) ||
                           rest.starts_with(" ch=") || rest.starts_with(" run #"));
 }
 
@@ -92,7 +95,10 @@ namespace greyfit::detail::reading {
                .position = from.position,
                .kind = from.kind,
                .function = from.function,
-               .alias = from.alias};
+               .alias = from.alias,
+               .point = from.point,
+               .reference = from.reference,
+               .reciprocal_kind = from.reciprocal_kind};
     if (from.imaginary.size() > 0) {
       to.imaginary = from.imaginary(rows);
     }
@@ -101,7 +107,8 @@ namespace greyfit::detail::reading {
   Record part{.name = record.name,
               .origin = record.origin,
               .warnings = record.warnings,
-              .constants = record.constants};
+              .constants = record.constants,
+              .time_unit = record.time_unit};
   if (record.axis) {
     part.axis = take(*record.axis);
   }

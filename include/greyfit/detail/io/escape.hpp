@@ -3,30 +3,13 @@
 #pragma once
 
 #include <array>
-#include <boost/locale/utf.hpp>
 #include <charconv>
-#include <iterator>
 #include <string>
 #include <string_view>
 
+#include "greyfit/detail/io/unicode.hpp"
+
 namespace greyfit::detail {
-
-using Utf8 = boost::locale::utf::utf_traits<char>;
-
-inline void append_code_point(std::string& text, char32_t code) {
-  Utf8::encode(code, std::back_inserter(text));
-}
-
-/// Takes one character off the front of text that is not empty. A byte that starts no valid
-/// UTF-8 is read as Latin-1, its likeliest meaning, so that whatever is written is valid.
-[[nodiscard]] inline char32_t take_code_point(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const char* next = text.data();
-  const auto code = Utf8::decode(next, text.data() + text.size());
-  const bool valid = boost::locale::utf::is_valid_codepoint(code);
-  text.remove_prefix(valid ? next - text.data() : 1);
-  return valid ? code : first;
-}
 
 [[nodiscard]] inline bool is_control_code(char32_t code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0xFFFE || code == 0xFFFF;
@@ -36,7 +19,7 @@ inline void append_code_point(std::string& text, char32_t code) {
 [[nodiscard]] inline std::string printable_text(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const char32_t code = take_code_point(text);
+    const char32_t code = reading::take_character(text);
     append_code_point(result, is_control_code(code) ? U' ' : code);
   }
   return result;
@@ -59,7 +42,7 @@ inline void append_code_point(std::string& text, char32_t code) {
 [[nodiscard]] inline std::string quote_json(std::string_view text) {
   std::string result = "\"";
   while (!text.empty()) {
-    const char32_t code = take_code_point(text);
+    const char32_t code = reading::take_character(text);
     if (is_control_code(code) || code == '<') {
       result += "\\u";
       for (int shift = 12; shift >= 0; shift -= 4) {

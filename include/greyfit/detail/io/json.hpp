@@ -148,7 +148,7 @@ class JsonParser {
     std::string result;
     while (!take("\"")) {
       expect(!rest_.empty() && static_cast<unsigned char>(rest_[0]) >= 0x20, "a closing quote");
-      append_code_point(result, take("\\") ? escaped() : take_code_point(rest_));
+      append_code_point(result, take("\\") ? escaped() : reading::take_character(rest_));
     }
     return result;
   }

@@ -50,6 +50,7 @@ class LvmReader {
         read_line({std::string(*text), source_.line_number()});
       }
     }
+    const bool in_data = builder_.has_value();
     end_segment();
     if (series_.empty()) {
       source_.fail_at(source_.line_number(),
@@ -59,6 +60,10 @@ class LvmReader {
     records.reserve(series_.size());
     for (LvmSeries& series : series_) {
       records.push_back(std::move(series).finish());
+      if (const std::string sign = sign_of_cut(in_data); !sign.empty()) {
+        records.back().warnings.push_back(source_.warning_at(
+            "cut_short", source_.line_number(), "the file ends ", sign, "; was it cut short?"));
+      }
     }
     return records;
   }
@@ -68,6 +73,18 @@ class LvmReader {
     Cells cells{};
     Index line = 0;
   };
+
+  /// LabVIEW writes whole lines, and `Samples` rows at a time.
+  [[nodiscard]] std::string sign_of_cut(bool in_data) const {
+    if (!in_data) {
+      return "in a header, before its data";
+    }
+    if (last_write_ > 0 && last_rows_ % last_write_ != 0) {
+      return concat("after ", last_rows_ % last_write_, " of the ", last_write_,
+                    " samples that its header declares for each write");
+    }
+    return source_.line_is_open() ? "inside a row" : "";
+  }
 
   void read_line(const Line& line) {
     if (delimiter_ == 0 && fold(line.text).find("writer_version") <= 1) {
@@ -229,6 +246,13 @@ class LvmReader {
     std::vector<Record> parts = assemble(std::move(*builder_).finish(), plan_.columns);
     builder_.reset();
     std::erase_if(parts, [](const Record& part) { return part.channels.empty(); });
+    last_rows_ = last_write_ = 0;
+    for (const Record& part : parts) {
+      last_rows_ = std::max(last_rows_, part.rows());
+      for (const Channel& channel : part.channels) {
+        last_write_ = std::max(last_write_, timing_of(channel).samples);
+      }
+    }
     if (std::ranges::count(plan_.columns, Role::time, &ColumnPlan::role) > 1) {
       for (Record& part : parts) {
         part = without_empty_rows(std::move(part));
@@ -259,6 +283,8 @@ class LvmReader {
   const ReadOptions& options_;
   char delimiter_ = 0;
   bool in_header_ = true;
+  Index last_rows_ = 0;   ///< Of the latest segment.
+  Index last_write_ = 0;  ///< Its largest `Samples`.
   std::map<std::string, Tag> tags_;
   std::optional<Stamp> file_stamp_;
   Cells names_;

@@ -3,25 +3,22 @@
 #pragma once
 
 #include <matio.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/nowide/utf/convert.hpp>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
-#include <istream>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/io/mat_contents.hpp"
 #include "greyfit/detail/io/variables.hpp"
 
 namespace greyfit::detail::reading {
@@ -30,7 +27,9 @@ namespace greyfit::detail::reading {
 class MatWalker {
  public:
   MatWalker(const std::filesystem::path& path, const ReadLimits& limits)
-      : file_(Mat_Open(path.string().c_str(), MAT_ACC_RDONLY), Mat_Close), limits_(limits) {
+      : listed_(mat_variables(path)),
+        file_(Mat_Open(path.string().c_str(), MAT_ACC_RDONLY), Mat_Close),
+        limits_(limits) {
     variables_.file = clean(path.string());
     require<FileError>(file_ != nullptr, variables_.file,
                        " is damaged, or in a MAT format that this build of matio does not read; "
@@ -39,23 +38,64 @@ class MatWalker {
 
   [[nodiscard]] Variables read() && {
     // Sizes come first, so that nothing is allocated on a header's word alone.
-    std::size_t count = 0;
-    for (; const Variable variable{Mat_VarReadNextInfo(file_.get()), Mat_VarFree}; ++count) {
-      check_size(*variable, 0);
+    std::vector<bool> readable;
+    // In version 5, matio goes on after a variable that it cannot read.
+    const std::size_t least = Mat_GetVersion(file_.get()) == MAT_FT_MAT5 ? listed_.size() : 0;
+    while (true) {
+      const Variable variable{Mat_VarReadNextInfo(file_.get()), Mat_VarFree};
+      if (variable != nullptr) {
+        check_size(*variable, 0);
+      } else if (readable.size() >= least) {
+        break;
+      }
+      readable.push_back(variable != nullptr);
     }
     Mat_Rewind(file_.get());
-    for (; count > 0; --count) {
+    std::set<std::string> seen{""};
+    for (const bool expected : readable) {
       const Variable variable{Mat_VarReadNext(file_.get()), Mat_VarFree};
-      require<FileError>(variable != nullptr, variables_.file, " is damaged or was cut short");
-      if (variable->name != nullptr && variable->name[0] != '\0') {
-        visit(*variable, clean(variable->name), "", "");
+      require<FileError>(variable != nullptr || !expected, variables_.file,
+                         " is damaged or was cut short");
+      if (variable != nullptr && variable->name != nullptr && variable->name[0] != '\0') {
+        const std::string& name = *seen.insert(clean(variable->name)).first;
+        if (variable->class_type == MAT_C_CHAR) {
+          pass_over(name, "is text");
+        }
+        visit(*variable, name, "", "");
       }
     }
+    name_unseen(seen);
     return std::move(variables_);
   }
 
  private:
+  static constexpr std::string_view no_array =
+      "is a table, a function handle or something else than a vector or matrix; save its numbers "
+      "as one";
+
   using Variable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
+
+  void pass_over(const std::string& name, std::string_view reason) {
+    variables_.warnings.push_back(
+        {"skipped_variable",
+         concat(variables_.file, ": '", name, "' was passed over, since it ", reason)});
+  }
+
+  /// In version 7.3, matio stops for good at a function handle.
+  void name_unseen(const std::set<std::string>& seen) {
+    std::string obstacle;
+    for (const std::string& name : listed_) {
+      if (seen.contains(name)) {
+        continue;
+      }
+      if (!obstacle.empty() && Mat_GetVersion(file_.get()) == MAT_FT_MAT73) {
+        pass_over(name, concat("cannot be read after '", obstacle,
+                               "'; save the file without that, or with -v7"));
+      } else {
+        pass_over(obstacle = name, no_array);
+      }
+    }
+  }
 
   static double elements(const matvar_t& variable) {
     double count = variable.dims == nullptr ? 0 : 1;
@@ -87,25 +127,41 @@ class MatWalker {
     }
   }
 
-  /// The text of the field `label`, which Simulink saves beside a signal's `values`.
-  static std::string label_among(std::span<matvar_t* const> fields) {
-    for (const matvar_t* field : fields) {
-      if (field == nullptr || field->class_type != MAT_C_CHAR || field->data == nullptr ||
-          field->name == nullptr || std::string_view(field->name) != "label") {
-        continue;
-      }
-      if (field->data_size == 2) {
-        const auto* units = static_cast<const mat_uint16_t*>(field->data);
-        return clean(boost::nowide::utf::convert_string<char>(units, units + field->nbytes / 2));
-      }
-      return clean({static_cast<const char*>(field->data), field->nbytes});
+  static const matvar_t* field_among(std::span<matvar_t* const> fields, std::string_view name) {
+    const auto found = std::ranges::find_if(fields, [&](const matvar_t* field) {
+      return field != nullptr && field->data != nullptr && field->name != nullptr &&
+             field->name == name;
+    });
+    return found == fields.end() ? nullptr : *found;
+  }
+
+  /// Simulink saves a `label` beside a signal's `values`, and dSPACE a `Name` beside its `Data`.
+  static std::string label_of(std::string_view signal, std::span<matvar_t* const> fields) {
+    const matvar_t* field = field_among(fields, signal == "values" ? "label" : "Name");
+    if (!is_one_of(signal, "values|Data") || field == nullptr || field->class_type != MAT_C_CHAR) {
+      return "";
     }
-    return "";
+    if (field->data_size == 2) {
+      return clean(utf8_of<mat_uint16_t>(
+          {static_cast<const mat_uint16_t*>(field->data), field->nbytes / 2}));
+    }
+    return clean({static_cast<const char*>(field->data), field->nbytes});
+  }
+
+  /// Which element of `X` has the times of a dSPACE signal; 0 for any other struct.
+  static double raster_of(std::span<matvar_t* const> fields) {
+    const matvar_t* field = field_among(fields, "XIndex");
+    const bool scalar = field != nullptr && elements(*field) == 1 && field->isComplex == 0;
+    return scalar ? as_doubles(*field, field->data, 1).sum() : 0;
   }
 
   /// `element` holds the indices of the cells and struct arrays on the way here.
   void visit(const matvar_t& variable, const std::string& name, const std::string& element,
              const std::string& alias) {
+    if (variable.class_type == MAT_C_OPAQUE || variable.class_type == MAT_C_FUNCTION) {
+      pass_over(name, no_array);
+      return;
+    }
     if (elements(variable) == 0 || variable.class_type == MAT_C_CHAR) {
       return;
     }
@@ -121,14 +177,16 @@ class MatWalker {
         continue;
       }
       const std::size_t index = at / fields + 1;
-      const auto siblings = all.subspan(at - at % fields);
+      const auto siblings =
+          all.subspan(at - at % fields, std::min(fields, all.size() - at + at % fields));
+      const double raster = raster_of(siblings);
+      const double place = raster > 0 ? raster : static_cast<double>(index);
       const std::string field = all[at]->name == nullptr ? "" : clean(all[at]->name);
       const std::string step = variable.class_type == MAT_C_CELL
                                    ? concat("{", index, "}")
                                    : concat(count > 1 ? concat("(", index, ")") : "", ".", field);
-      visit(
-          *all[at], name + step, count > 1 ? concat(element, " ", index) : element,
-          field == "values" ? label_among(siblings.first(std::min(fields, siblings.size()))) : "");
+      visit(*all[at], name + step, count > 1 || raster > 0 ? concat(element, " ", place) : element,
+            label_of(field, siblings));
     }
   }
 
@@ -193,65 +251,18 @@ class MatWalker {
     std::erase(shape, 1);
     if (array.values.size() == 0 || shape.size() > 2 ||
         (shape.size() == 2 && std::ranges::min(shape) > limits_.columns)) {
-      variables_.warnings.push_back(
-          {"skipped_variable", concat(variables_.file, ": '", name,
-                                      "' is not a plain vector or "
-                                      "matrix, and was passed over; save its numbers as one")});
+      pass_over(name, no_array);
       return;
     }
     variables_.add(std::move(array), remainder_of(variable, count),
                    shape.size() == 2 ? shape[0] : count, element);
   }
 
+  std::vector<std::string> listed_;
   std::unique_ptr<mat_t, decltype(&Mat_Close)> file_;
   ReadLimits limits_;
   double values_ = 0;
   Variables variables_;
 };
-
-/// Whether the next `count` bytes are a zlib stream with the right checksum.
-[[nodiscard]] inline bool inflates(std::istream& file, std::int64_t count) {
-  constexpr uInt block = 1U << 16U;
-  std::vector<char> in(block);
-  std::vector<Bytef> out(block);
-  z_stream stream{};
-  int status = inflateInit(&stream);
-  while (status == Z_OK) {
-    if (stream.avail_in == 0) {
-      file.read(in.data(), std::min<std::int64_t>(count, block));
-      count -= file.gcount();
-      stream.next_in = reinterpret_cast<Bytef*>(in.data());
-      stream.avail_in = static_cast<uInt>(file.gcount());
-    }
-    stream.next_out = out.data();
-    stream.avail_out = block;
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  inflateEnd(&stream);
-  return status == Z_STREAM_END;
-}
-
-/// matio reads on past the end of a version 5 file, and past damage to a compressed variable. But
-/// each variable starts with its type and length, and a compressed one ends with a checksum.
-inline void require_whole_mat(const std::filesystem::path& path) {
-  constexpr std::uint64_t compressed = 15;
-  std::ifstream file(path, std::ios::binary);
-  std::string header(128, '\0');
-  file.read(header.data(), std::ssize(header));
-  if (!header.starts_with("MATLAB 5")) {
-    return;
-  }
-  const bool big_endian = header[126] == 'M';
-  const auto size = static_cast<std::int64_t>(file.seekg(0, std::ios::end).tellg());
-  std::int64_t next = std::ssize(header);
-  for (std::array<char, 8> tag{}; next < size && file.seekg(next).read(tag.data(), 8);) {
-    const auto length = static_cast<std::int64_t>(decode_unsigned({&tag[4], 4}, big_endian));
-    if (decode_unsigned({tag.data(), 4}, big_endian) == compressed && !inflates(file, length)) {
-      break;
-    }
-    next += 8 + length;
-  }
-  require<FileError>(next == size, clean(path.string()), " is damaged or was cut short");
-}
 
 }  // namespace greyfit::detail::reading

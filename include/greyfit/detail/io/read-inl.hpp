@@ -18,6 +18,7 @@
 #include "greyfit/detail/io/lvm.hpp"
 #include "greyfit/detail/io/record_choice.hpp"
 #include "greyfit/detail/io/stated_step.hpp"
+#include "greyfit/detail/io/touchstone.hpp"
 #include "greyfit/detail/io/uff.hpp"
 #include "greyfit/io/read.hpp"
 
@@ -89,7 +90,9 @@ inline void require_text(std::string_view start, const std::string& name) {
 }
 
 [[nodiscard]] inline std::vector<Record> read_any(Source& source, const ReadOptions& options) {
-  const std::string_view start = source.peek(4096);
+  constexpr std::size_t longest_comments = 1U << 16U;
+  const std::string_view ahead = source.peek(longest_comments);
+  const std::string_view start = ahead.substr(0, 4096);
   require<FileError>(!start.empty(), source.name(), " is empty; did the export fail?");
   if (contains(fold(start.substr(0, 64)), "labview measurement") &&
       contains(fold(start), "writer_version")) {
@@ -97,6 +100,9 @@ inline void require_text(std::string_view start, const std::string& name) {
   }
   if (starts_like_uff(start)) {
     return UffReader(source).read();
+  }
+  if (starts_like_touchstone(ahead, source.name())) {
+    return TouchstoneReader(source).read();
   }
   require<FileError>(!starts_like_mat(start), source.name(), needs_matio);
   require<FileError>(!starts_like_sound(start), source.name(), needs_sndfile);
@@ -130,6 +136,7 @@ inline void override_axis(Record& record, const ReadOptions& options) {
          concat(record.name, ": its own times span ", stated, " s, but at ", options.rate_hz,
                 " Hz, which is used, its rows span ", span, " s")});
   }
+  record.time_unit = "s";
   time = even_axis(rows, rows > 0 && std::isfinite(time[0]) ? time[0] : 0, 1 / options.rate_hz);
 }
 
@@ -140,11 +147,15 @@ inline void override_axis(Record& record, const ReadOptions& options) {
   std::erase_if(records, [](const Record& record) { return record.rows() == 0; });
   require<FileError>(!records.empty(), name, " has no rows of data");
   for (std::size_t at = 0; at < records.size() && records.size() > 1; ++at) {
-    records[at].name = concat(name, ", record ", at + 1);
+    const std::vector<Channel>& channels = records[at].channels;
+    const bool placed = channels.size() == 1 && channels[0].point.node > 0 &&
+                        channels[0].imaginary.size() > 0 && channels[0].function.empty();
+    records[at].name = concat(name, ", ", placed ? channels[0].alias : concat("record ", at + 1));
   }
   keep_chosen(records, name, options);
   for (Record& record : records) {
     override_axis(record, options);
+    take_units_from_names(record);
     if (record.axis && record.axis->name.empty()) {
       record.axis->name = record.axis->unit == "Hz" ? "frequency" : "time";
     }

@@ -34,7 +34,10 @@ namespace greyfit::detail::reading {
 }
 
 [[nodiscard]] inline Record join(std::vector<Record> records, const std::string& name) {
-  Record joined{.name = name, .axis = records.front().axis, .origin = records.front().origin};
+  Record joined{.name = name,
+                .axis = records.front().axis,
+                .origin = records.front().origin,
+                .time_unit = records.front().time_unit};
   joined.axis->position = 1;
   for (Record& record : records) {
     for (Channel& channel : record.channels) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/nowide/utf/convert.hpp>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -14,19 +13,11 @@
 #include <utility>
 
 #include "greyfit/core/error.hpp"
+#include "greyfit/detail/io/binary_file.hpp"
 #include "greyfit/detail/io/text.hpp"
 #include "greyfit/io/read_options.hpp"
 
 namespace greyfit::detail::reading {
-
-[[nodiscard]] inline std::uint64_t decode_unsigned(std::string_view bytes, bool big_endian) {
-  std::uint64_t value = 0;
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    value =
-        (value << 8U) | static_cast<unsigned char>(bytes[big_endian ? at : bytes.size() - 1 - at]);
-  }
-  return value;
-}
 
 /// Turns UTF-16 and UTF-32 into UTF-8, and ends a line at LF, CR or CR LF. A view that it returns
 /// lasts until the next call.
@@ -49,6 +40,9 @@ class Source {
 
   /// The number of the line that was last returned, from 1.
   [[nodiscard]] Index line_number() const { return line_number_; }
+
+  /// Whether the file stopped in that line, before a line end.
+  [[nodiscard]] bool line_is_open() const { return line_is_open_; }
 
   /// The next `count` bytes, or as many as are left, without taking them.
   [[nodiscard]] std::string_view peek(std::size_t count) {
@@ -86,6 +80,7 @@ class Source {
     }
     next_ += std::min(text.size(), length + (text.substr(length) == "\r\n" ? 2 : 1));
     ++line_number_;
+    line_is_open_ = text.size() == length;
     return text.substr(0, length);
   }
 
@@ -163,16 +158,16 @@ class Source {
   }
 
   /// What is not valid becomes U+FFFD. Half a surrogate pair at the end waits for the next block.
-  template <std::integral Unit>
+  template <std::integral CodeUnit>
   [[nodiscard]] std::string to_utf8(std::string_view block) {
-    std::basic_string<Unit> units(high_surrogate_ != 0 ? 1 : 0, high_surrogate_);
-    for (; block.size() >= sizeof(Unit); block.remove_prefix(sizeof(Unit))) {
-      units += static_cast<Unit>(decode_unsigned(block.substr(0, sizeof(Unit)), big_endian_));
+    std::basic_string<CodeUnit> units(high_surrogate_ != 0 ? 1 : 0, high_surrogate_);
+    for (; block.size() >= sizeof(CodeUnit); block.remove_prefix(sizeof(CodeUnit))) {
+      units +=
+          static_cast<CodeUnit>(decode_unsigned(block.substr(0, sizeof(CodeUnit)), big_endian_));
     }
     const bool waits = !units.empty() && units.back() >= 0xD800 && units.back() < 0xDC00;
     high_surrogate_ = waits ? static_cast<char16_t>(units.back()) : u'\0';
-    return boost::nowide::utf::convert_string<char>(units.data(),
-                                                    units.data() + units.size() - (waits ? 1 : 0));
+    return utf8_of<CodeUnit>({units.data(), units.size() - (waits ? 1 : 0)});
   }
 
   std::istream& stream_;
@@ -182,6 +177,7 @@ class Source {
   std::size_t next_ = 0;
   std::size_t unit_bytes_ = 1;
   bool big_endian_ = false;
+  bool line_is_open_ = false;
   char16_t high_surrogate_ = 0;
   Index line_number_ = 0;
   std::int64_t bytes_ = 0;

@@ -7,7 +7,7 @@
 
 #include "greyfit/core/record.hpp"
 #include "greyfit/detail/io/cells.hpp"
-#include "greyfit/detail/io/units.hpp"
+#include "greyfit/detail/io/headings.hpp"
 
 namespace greyfit::detail::reading {
 

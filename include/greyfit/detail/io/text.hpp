@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "greyfit/detail/io/escape.hpp"
+#include "greyfit/detail/io/unicode.hpp"
 
 namespace greyfit::detail::reading {
 
@@ -54,16 +55,6 @@ inline void replace_all(std::string& text, std::string_view from, std::string_vi
   if (done > 0) {
     text = result.append(text, done);
   }
-}
-
-/// Takes one character off the front of UTF-8 text. A byte that is not valid there is taken as
-/// Windows-1252, which has letters where Latin-1 has control codes.
-[[nodiscard]] inline char32_t take_character(std::string_view& text) {
-  constexpr std::u32string_view windows =
-      U"\u20AC?\u201A\u0192\u201E\u2026\u2020\u2021\u02C6\u2030\u0160\u2039\u0152?\u017D?"
-      U"?\u2018\u2019\u201C\u201D\u2022\u2013\u2014\u02DC\u2122\u0161\u203A\u0153?\u017E\u0178";
-  const char32_t code = take_code_point(text);
-  return code >= 0x80 && code < 0xA0 ? windows[code - 0x80] : code;
 }
 
 /// Valid UTF-8 that is safe to print: control characters and odd spaces become plain spaces.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <concepts>
 #include <numbers>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +16,7 @@
 #include "greyfit/detail/io/axis.hpp"
 #include "greyfit/detail/io/channel_checks.hpp"
 #include "greyfit/detail/io/numbers.hpp"
+#include "greyfit/detail/io/response_units.hpp"
 #include "greyfit/io/to_frequency_response.hpp"
 
 namespace greyfit {
@@ -49,6 +52,10 @@ template <std::predicate<const Channel&> Test>
 [[nodiscard]] inline double radians_per_unit(const Record& record, const Channel& phase,
                                              const std::string& given) {
   const std::string unit = given.empty() ? concat(phase.name, " ", phase.unit) : given;
+  if (const auto angle = find_unit(given.empty() ? phase.unit : given, dimension::none);
+      angle && angle->angle == 1) {
+    return angle->factor;
+  }
   if (has_word(unit, "rad|radian|radians")) {
     return 1;
   }
@@ -119,12 +126,13 @@ inline const Channel& set_values(FrequencyResponse& response, const Record& reco
                 : pick_named(record, columns.imaginary, "the imaginary part",
                              "imag|imaginary|im|imagin\xC3\xA4rteil");  // imaginärteil
     if (real != nullptr && imaginary != nullptr) {
-      require(real->unit == imaginary->unit || real->unit.empty() || imaginary->unit.empty(),
-              record.name, ": the real part is in ", real->unit, " but the imaginary part in ",
-              imaginary->unit);
+      const bool both = !real->unit.empty() && !imaginary->unit.empty();
+      const auto alike = both ? find_conversion(imaginary->unit, real->unit) : Conversion{};
+      require(alike.has_value(), record.name, ": the real part is in ", real->unit,
+              " but the imaginary part in ", imaginary->unit);
       response.values.resize(record.rows());
       response.values.real() = real->values;
-      response.values.imag() = complex ? real->imaginary : imaginary->values;
+      response.values.imag() = (complex ? real->imaginary : imaginary->values) * alike->factor;
       response.unit = real->unit.empty() ? imaginary->unit : real->unit;
       return *real;
     }
@@ -141,6 +149,30 @@ inline const Channel& set_values(FrequencyResponse& response, const Record& reco
           list_columns(all_columns(record)));
   set_from_polar(response, record, *magnitude, *phase, columns.phase_unit);
   return *magnitude;
+}
+
+/// Brings a response to SI units, to motion over force, and to the positive axes.
+inline void standardise(FrequencyResponse& response, const Channel& source) {
+  const std::optional<Unit> unit = response_unit(response.unit);
+  Ratio ratio = source.reciprocal_kind == ResponseKind::other ? Ratio{source.kind}
+                                                              : Ratio{source.reciprocal_kind, true};
+  for (const Ratio& witness : {unit ? ratio_of(*unit) : Ratio{}, ratio_of_name(source.name)}) {
+    ratio = ratio.known() ? ratio : witness;
+  }
+  response.kind = ratio.kind;
+  const bool opposed = (source.point.direction < 0) != (source.reference.direction < 0);
+  const double factor = unit ? unit->factor : 1;
+  response.values *= opposed ? -factor : factor;
+  if (ratio.reciprocal) {
+    for (std::complex<double>& value : response.values) {
+      value = std::abs(value) > 0 ? 1.0 / value : std::complex(missing, missing);
+    }
+  }
+  if (unit && (factor != 1 || ratio.reciprocal)) {
+    response.unit = response_symbol(unit->pow(ratio.reciprocal ? -1 : 1));
+  } else if (ratio.reciprocal && !response.unit.empty()) {
+    response.unit = concat("1/(", response.unit, ")");
+  }
 }
 
 [[nodiscard]] inline std::optional<Eigen::VectorXd> frequencies_in(const Record& record,
@@ -187,10 +219,7 @@ GREYFIT_INLINE FrequencyResponse to_frequency_response(const Record& record,
   const Channel& source = reading::set_values(response, record, columns);
   detail::require(source.function.empty() || columns.kind, record.name, ": the file marks '",
                   source.name, "' as ", source.function, ", not as a frequency response");
-  for (const ResponseKind kind :
-       {reading::kind_of_name(source.name), reading::kind_of_unit(response.unit), source.kind}) {
-    response.kind = kind == ResponseKind::other ? response.kind : kind;
-  }
+  reading::standardise(response, source);
   response.kind = columns.kind.value_or(response.kind);
   return response;
 }

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +22,7 @@
 #include "greyfit/core/record.hpp"
 #include "greyfit/detail/io/axis.hpp"
 #include "greyfit/detail/io/numbers.hpp"
+#include "greyfit/detail/io/record_choice.hpp"
 #include "greyfit/detail/io/source.hpp"
 #include "greyfit/detail/io/uff_header.hpp"
 
@@ -77,6 +77,54 @@ inline void tell_apart(std::vector<Record>& records) {
   }
 }
 
+/// How many of the functions on one axis were measured together. A sensor that comes again belongs
+/// to the next hit, and each hit has as many functions.
+[[nodiscard]] inline std::size_t functions_per_hit(const std::vector<Record>& functions) {
+  std::map<std::string, std::size_t> seen;
+  for (std::size_t at = 0; at < functions.size(); ++at) {
+    const Channel& channel = functions[at].channels.front();
+    const auto [earlier, is_new] =
+        seen.try_emplace(concat(channel.name, "\n", channel.alias, "\n", channel.unit), at);
+    if (!is_new) {
+      return at - earlier->second;
+    }
+  }
+  return functions.size();
+}
+
+/// Time functions that were measured together become the channels of one record.
+[[nodiscard]] inline std::vector<Record> join_time_functions(std::vector<Record> functions) {
+  std::vector<std::vector<Record>> groups;
+  std::vector<std::size_t> timed;
+  for (Record& function : functions) {
+    const bool joins = function.runs_along_time() && function.channels.front().function.empty();
+    const auto same = std::ranges::find_if(
+        timed, [&](std::size_t at) { return have_same_axis(function, groups[at].front()); });
+    if (joins && same != timed.end()) {
+      groups[*same].push_back(std::move(function));
+      continue;
+    }
+    if (joins) {
+      timed.push_back(groups.size());
+    }
+    groups.emplace_back().push_back(std::move(function));
+  }
+  std::vector<Record> records;
+  for (std::vector<Record>& group : groups) {
+    const std::string name = group.front().name;
+    const std::size_t count = functions_per_hit(group);
+    std::vector<Record> hit;
+    for (Record& function : group) {
+      hit.push_back(std::move(function));
+      if (hit.size() == count || &function == &group.back()) {
+        records.push_back(hit.size() > 1 ? join(std::move(hit), name) : std::move(hit.front()));
+        hit = {};
+      }
+    }
+  }
+  return records;
+}
+
 class UffReader {
  public:
   explicit UffReader(Source& source) : source_(source) {}
@@ -106,7 +154,7 @@ class UffReader {
     require<FileError>(!records.empty(), source_.name(),
                        " is a Universal File without a function (dataset 58 or 58b)");
     tell_apart(records);
-    return records;
+    return join_time_functions(std::move(records));
   }
 
  private:
@@ -168,6 +216,7 @@ class UffReader {
       record.axis->values =
           record.axis->values.unaryExpr([&](double value) { return unit->to_seconds(value); });
       record.axis->unit = "s";
+      record.time_unit = unit->symbol();
     } else if (const auto hertz = hertz_per(record.axis->unit)) {
       record.axis->values *= *hertz;
       record.axis->unit = "Hz";
@@ -261,12 +310,6 @@ class UffReader {
     }
     source_.skip(block);
     return numbers;
-  }
-
-  static double decode_ieee(std::string_view bytes, bool big_endian) {
-    const std::uint64_t bits = decode_unsigned(bytes, big_endian);
-    return bytes.size() == 8 ? std::bit_cast<double>(bits)
-                             : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   }
 
   Source& source_;

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/record.hpp"
@@ -99,23 +100,27 @@ class UffHeader {
                               !ordinate.unit.empty()),
         .position = 2,
         .function = derived_function(type),
-        .alias = nodes()};
+        .alias = nodes(),
+        .point = point_at(response_column),
+        .reference = point_at(reference_column)};
     Record record{.name = source_.name(), .axis = abscissa()};
-    if (!channel.function.empty()) {
+    if (!channel.function.empty() || type == "1") {
       record.channels.push_back(channel);
       return record;
     }
     // The unit is the best witness, then the codes, and last the label.
-    for (const ResponseKind kind : {kind_of_unit(channel.unit), coded_kind(ordinate, denominator),
-                                    kind_of_name(ordinate.label)}) {
-      if (channel.kind == ResponseKind::other) {
-        channel.kind = kind;
-      } else if (kind != ResponseKind::other && kind != channel.kind && record.warnings.empty()) {
+    Ratio found;
+    for (const Ratio& ratio : {ratio_of_unit(channel.unit), coded_ratio(ordinate, denominator),
+                               ratio_of_name(ordinate.label)}) {
+      if (!found.known()) {
+        found = ratio;
+      } else if (ratio.known() && ratio != found && record.warnings.empty()) {
         record.warnings.push_back(source_.warning_at(
-            "conflicting_kind", line_ + 9, "the function is marked as ", to_string(kind),
-            " but its unit or data types make it ", to_string(channel.kind), ", which is used"));
+            "conflicting_kind", line_ + 9, "the function is marked as ", ratio.name(),
+            " but its unit or data types make it ", found.name(), ", which is used"));
       }
     }
+    (found.reciprocal ? channel.reciprocal_kind : channel.kind) = found.kind;
     record.channels.push_back(channel);
     return record;
   }
@@ -126,15 +131,16 @@ class UffHeader {
   static constexpr std::size_t response_column = 41;
   static constexpr std::size_t reference_column = 66;
 
-  static ResponseKind coded_kind(const UffQuantity& above, const UffQuantity& below) {
-    if (below.is_force() && above.is(UffQuantity::displacement)) {
-      return ResponseKind::receptance;
+  static Ratio coded_ratio(const UffQuantity& above, const UffQuantity& below) {
+    const UffQuantity& motion = above.is_force() ? below : above;
+    for (const auto& [type, kind] : {std::pair{UffQuantity::displacement, ResponseKind::receptance},
+                                     {UffQuantity::velocity, ResponseKind::mobility},
+                                     {UffQuantity::acceleration, ResponseKind::accelerance}}) {
+      if (above.is_force() != below.is_force() && motion.is(type)) {
+        return {kind, above.is_force()};
+      }
     }
-    if (below.is_force() && above.is(UffQuantity::velocity)) {
-      return ResponseKind::mobility;
-    }
-    return below.is_force() && above.is(UffQuantity::acceleration) ? ResponseKind::accelerance
-                                                                   : ResponseKind::other;
+    return {};
   }
 
   [[nodiscard]] std::string_view node_field(std::size_t first, std::size_t width) const {
@@ -143,6 +149,13 @@ class UffHeader {
 
   [[nodiscard]] double direction_at(std::size_t first) const {
     return parse_number(node_field(first + 10, 4), '.').value_or(0);
+  }
+
+  [[nodiscard]] TestPoint point_at(std::size_t first) const {
+    const double number = parse_number(node_field(first, 10), '.').value_or(0);
+    const double direction = direction_at(first);
+    return {.node = number > 0 && number < 0x1p31 ? static_cast<int>(number) : 0,
+            .direction = std::abs(direction) <= 6 ? static_cast<int>(direction) : 0};
   }
 
   [[nodiscard]] bool is_rotation(std::size_t first) const {

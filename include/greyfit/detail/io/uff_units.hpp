@@ -13,8 +13,10 @@
 #include <vector>
 
 #include "greyfit/core/error.hpp"
+#include "greyfit/core/units.hpp"
+#include "greyfit/detail/io/headings.hpp"
 #include "greyfit/detail/io/numbers.hpp"
-#include "greyfit/detail/io/units.hpp"
+#include "greyfit/detail/io/response_units.hpp"
 
 namespace greyfit::detail::reading {
 
@@ -33,30 +35,22 @@ struct UffSystem {
     length = lengths.at(at);
     force = forces.at(at);
     if (length.empty() && factors.size() >= 2 && factors[0] > 0 && factors[1] > 0) {
-      length = unit_of_size(
-          1 / factors[0],
-          {{"m", 1}, {"cm", 1e-2}, {"mm", 1e-3}, {"um", 1e-6}, {"in", 0.0254}, {"ft", 0.3048}});
-      force = unit_of_size(1 / factors[1], {{"N", 1},
-                                            {"kN", 1e3},
-                                            {"cN", 1e-2},
-                                            {"mN", 1e-3},
-                                            {"lbf", 4.4482216152605},
-                                            {"kgf", 9.80665},
-                                            {"pdl", 0.138254954376}});
+      length = unit_of_size(1 / factors[0], {"m", "cm", "mm", "um", "in", "ft"});
+      force = unit_of_size(1 / factors[1], {"N", "kN", "cN", "mN", "lbf", "kgf", "pdl"});
     }
   }
 
  private:
   /// The unit of this size in SI, or else a multiple of the first, such as `(0.5 m)`.
-  static std::string unit_of_size(double size,
-                                  const std::vector<std::pair<const char*, double>>& known) {
+  static std::string unit_of_size(double size, const std::vector<const char*>& known) {
     constexpr double rounding = 1e-4;  // Some writers give the factors five digits.
-    for (const auto& [name, own] : known) {
+    for (const char* name : known) {
+      const double own = conversion(name, known.front()).factor;
       if (std::abs(size - own) <= rounding * own) {
         return name;
       }
     }
-    return concat("(", size, " ", known.front().first, ")");
+    return concat("(", size, " ", known.front(), ")");
   }
 };
 
@@ -155,20 +149,17 @@ struct UffQuantity {
 
 /// What a function is that was derived from signals and is no response; empty for other types.
 [[nodiscard]] inline std::string derived_function(std::string_view type) {
-  for (const auto& [code, name] : {std::pair{"2", "auto spectrum"},
-                                   {"3", "cross spectrum"},
-                                   {"6", "coherence"},
-                                   {"7", "autocorrelation"},
-                                   {"8", "cross correlation"},
-                                   {"9", "power spectral density"},
-                                   {"10", "energy spectral density"},
-                                   {"21", "partial coherence"},
-                                   {"26", "multiple coherence"}}) {
-    if (type == code) {
-      return name;
-    }
-  }
-  return "";
+  // clang-format off
+  constexpr std::array names{
+      "", "", "auto spectrum", "cross spectrum", "", "", "coherence", "autocorrelation",
+      "cross correlation", "power spectral density", "energy spectral density",
+      "probability density", "spectrum", "cumulative distribution", "peaks and valleys",
+      "stress cycles", "strain cycles", "orbit", "mode indicator", "force pattern", "partial power",
+      "partial coherence", "eigenvalue", "eigenvector", "shock response spectrum", "filter",
+      "multiple coherence", "order function"};
+  // clang-format on
+  const double code = parse_number(type, '.').value_or(0);
+  return code >= 0 && code < names.size() ? names.at(static_cast<std::size_t>(code)) : "";
 }
 
 /// The unit of a function's values, from those of its ordinate and denominator. A `labelled`
@@ -184,9 +175,10 @@ struct UffQuantity {
   if (is_one_of(type, "2|7|9|10") && !labelled) {
     return concat(grouped(above), "^2", type == "9" ? "/Hz" : (type == "10" ? " s/Hz" : ""));
   }
-  const bool complete = is_one_of(type, "2|7|9|10")
-                            ? !hertz_per(below) || contains(fold(above), "hz")
-                            : kind_of_unit(above) != ResponseKind::other;
+  const bool complete =
+      is_one_of(type, "2|7|9|10")
+          ? !hertz_per(below) || contains(fold(above), "hz")
+          : ratio_of_unit(above).known() && (contains(above, "/") || below.empty());
   return below.empty() || complete ? above : concat(grouped(above), "/", grouped(below));
 }
 

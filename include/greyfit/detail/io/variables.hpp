@@ -81,7 +81,9 @@ struct Variables {
 
 [[nodiscard]] inline bool is_time_vector(const Channel& channel) {
   const auto words = words_of(leaf_of(channel.name));
-  return !words.empty() && (is_one_of(words[0], "t|tout") || is_one_of(words[0], time_words)) &&
+  return !words.empty() &&
+         (is_capture_time(channel.name) || is_one_of(words[0], "t|tout") ||
+          is_one_of(words[0], time_words)) &&
          Trend(channel).rising && !channel.name.ends_with(')');
 }
 
@@ -109,15 +111,14 @@ struct Variables {
   return parts;
 }
 
-/// Moves channels that have no time base of their own to a time vector of the same length in the
+/// Moves channels that have no times of their own to a time vector of the same length in the
 /// struct or workspace around them, as in Simulink's structure with time.
-inline void join_enclosing_times(Variables& variables, const StatedSteps& steps) {
+inline void join_enclosing_times(Variables& variables) {
   std::map<std::size_t, std::size_t> moves;
   for (const auto& [key, at] : variables.group_of) {
     std::vector<Channel>& group = variables.groups[at];
-    const auto has_own_time = [&](const Channel& channel) {
-      return (time_evidence(channel) > 0 && !is_bare_s(channel)) ||
-             !indices_of(steps.of(channel.name).name).empty();
+    const auto has_own_time = [](const Channel& channel) {
+      return time_evidence(channel) > 0 && !is_bare_s(channel);
     };
     if (std::ranges::any_of(group, has_own_time)) {
       continue;
@@ -170,6 +171,15 @@ inline void find_axis(Record& record, const Variables& variables, const StatedSt
     return;
   }
   find_time_axis(record, options, step.seconds, variables.remainders);
+  if (record.axis && options.rate_hz == 0 && step.seconds > 0) {
+    const Trend trend(*record.axis);
+    if (trend.even && !advances_by(*record.axis, step.seconds)) {
+      record.warnings.push_back(
+          {"rate_differs", concat(record.name, ": the times in '", record.axis->name,
+                                  "' are used, which are ", rounded(trend.step, 6),
+                                  " s apart, though '", step.name, "' says ", step.seconds, " s")});
+    }
+  }
   if (!record.axis && options.rate_hz == 0) {
     find_frequency_axis(record);
   }
@@ -184,11 +194,14 @@ inline void find_axis(Record& record, const Variables& variables, const StatedSt
 
 [[nodiscard]] inline std::vector<Record> group_variables(Variables variables,
                                                          const ReadOptions& options) {
+  std::string passed_over;
+  for (const Warning& warning : variables.warnings) {
+    passed_over += concat("\n  ", warning.message);
+  }
   require<FileError>(!variables.groups.empty(), variables.file,
-                     " holds no numeric vector or matrix; save tables, timeseries and other "
-                     "objects as plain arrays");
+                     " holds no numeric vector or matrix that can be read", passed_over);
   const StatedSteps steps(variables.constants);
-  join_enclosing_times(variables, steps);
+  join_enclosing_times(variables);
   std::vector<Record> records;
   for (std::vector<Channel>& group : variables.groups) {
     const bool timed = std::ranges::any_of(group, is_time_vector) || !options.time.empty();
