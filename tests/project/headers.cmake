@@ -1,5 +1,5 @@
 # What the checks share. Sets `headers` to those under ROOT, relative to include/greyfit.
-set(opt_in_libraries "mpi|matio|sndfile")
+set(opt_in_libraries "mpi|matio|zlib|sndfile|zip|pugixml")
 
 file(GLOB_RECURSE headers RELATIVE ${ROOT}/include/greyfit ${ROOT}/include/greyfit/*.hpp)
 if(NOT headers)
