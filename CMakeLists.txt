@@ -5,7 +5,7 @@ project(greyfit VERSION 0.2.0 LANGUAGES CXX
 option(GREYFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GREYFIT_BUILD_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
 option(GREYFIT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
-option(GREYFIT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+option(GREYFIT_INSTALL "Install the headers, the CMake package and any programs" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
 

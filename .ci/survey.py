@@ -1,7 +1,8 @@
-"""survey.py headers|tidy BUILD_FOLDER JOBS PATTERN
+"""survey.py headers|tidy BUILD_FOLDER PLUGIN JOBS PATTERN
 
 Two checks of every file whose path matches the pattern. Done file by file they would take hours,
-nearly all of it in compiling Eigen and the estimators again, so both share that work.
+nearly all of it in compiling Eigen and the estimators again, so both share that work. The plugin,
+own_code.cpp, spares them what is left of Eigen.
 """
 
 import json
@@ -15,6 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FLAGS = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+# With the plugin, a function that only a template of another library calls seems to be unused.
+FLAGS += ["-Wno-unused-function", "-Wno-unneeded-internal-declaration"]
 
 
 def succeeds(command: list[str]) -> bool:
@@ -82,7 +85,7 @@ def weight(header: Path) -> tuple[int, Path]:
     return sum(path.stat().st_size for path in {header, *reached(header)}), header
 
 
-def check_headers(build: Path, jobs: int, pattern: str) -> bool:
+def check_headers(build: Path, plugin: str, jobs: int, pattern: str) -> bool:
     """Compiles each header by itself, and each file of bodies.
 
     That is done in the compiled form, where a header sees the least. Header-only, the same files
@@ -92,7 +95,7 @@ def check_headers(build: Path, jobs: int, pattern: str) -> bool:
     include it anyway, so none sees anything that it does not ask for.
     """
     command = ["clang++-19", *configured_flags(build), "-DGREYFIT_COMPILED"]
-    command.append("-fpch-instantiate-templates")
+    command += ["-fpch-instantiate-templates", f"-fplugin={plugin}"]
     headers = sorted(p for p in ROOT.glob("include/**/*.hpp") if re.search(pattern, str(p)))
     ordered = all([has_no_cycle(path) for path in headers if not path.stem.endswith("-inl")])
     bases: set[Path] = set()
@@ -157,7 +160,7 @@ def joined(sources: list[Path]) -> str:
     return "".join(f"#if __has_include({n})\n#include {n}\n#endif\n" for n in shared) + body
 
 
-def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
+def check_tidy(build: Path, plugin: str, jobs: int, pattern: str) -> bool:
     """Runs clang-tidy, with Clang's warnings, on all the sources joined into three files."""
     flags = configured_flags(build)
     configured = (build / "compile_commands.json").read_text()
@@ -181,7 +184,7 @@ def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
         print(f"clang-tidy on {len(sources)} files in {' and '.join(areas)}", flush=True)
         first = ["examples"] if areas == [apart] else areas
         folders = [f"-I{ROOT / area}" for area in [*first, "tests", "tests/support"]]
-        tidy = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+        tidy = ["clang-tidy-19", "--quiet", f"--load={plugin}", f"--config-file={ROOT}/.clang-tidy"]
         # Within a namespace, `main` loses its right to end without a return.
         return succeeds([*tidy, "--checks=clang-diagnostic-*", str(whole), "--", *flags, *folders,
                          *form, "-Wno-error", "-Wno-return-type"])
@@ -193,4 +196,4 @@ def check_tidy(build: Path, jobs: int, pattern: str) -> bool:
 
 if __name__ == "__main__":
     check = {"headers": check_headers, "tidy": check_tidy}[sys.argv[1]]
-    sys.exit(0 if check(Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4]) else 1)
+    sys.exit(0 if check(Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]), sys.argv[5]) else 1)

@@ -1,7 +1,7 @@
 # Settings for greyfit's own tests, examples and benchmarks. None of them reach its users.
 option(GREYFIT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 option(GREYFIT_HEADER_ONLY "Build the tests and examples without greyfit::compiled" OFF)
-option(GREYFIT_UNITY_BUILD "Compile greyfit::compiled as a few large files" OFF)
+option(GREYFIT_UNITY_BUILD "Compile greyfit::compiled in a few parts, not job by job" ON)
 set(GREYFIT_DATA_DIR "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
     "The measured data; tests and benchmarks that need it are skipped without it")
 
@@ -15,14 +15,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # Large files share Eigen's templates, so a first build is faster and a rebuild slower.
-set_target_properties(greyfit_compiled PROPERTIES UNITY_BUILD ${GREYFIT_UNITY_BUILD}
-                                                  UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(greyfit_compiled PROPERTIES UNITY_BUILD ${GREYFIT_UNITY_BUILD})
 
 add_library(greyfit_development INTERFACE)
 if(GREYFIT_HEADER_ONLY)
   target_link_libraries(greyfit_development INTERFACE greyfit::greyfit)
 else()
-  target_link_libraries(greyfit_development INTERFACE greyfit::compiled)
+  # Through greyfit::compiled, which is imported, the headers would give no warnings.
+  target_link_libraries(greyfit_development INTERFACE greyfit_compiled)
 endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(greyfit_development INTERFACE -Wall -Wextra -Wpedantic

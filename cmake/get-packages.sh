@@ -13,7 +13,10 @@ Boost libboost-dev boost boost-devel libboost-devel boost
 CLI11 libcli11-dev cli11 cli11-devel cli11 cli11
 nlohmann_json nlohmann-json3-dev nlohmann-json json-devel nlohmann_json nlohmann-json
 Catch2 catch2 catch2 catch-devel catch2 catch2
-benchmark libbenchmark-dev google-benchmark google-benchmark-devel benchmark benchmark"
+benchmark libbenchmark-dev google-benchmark google-benchmark-devel benchmark benchmark
+matio libmatio-dev,zlib1g-dev libmatio matio-devel,zlib-devel libmatio,zlib matio,zlib
+sndfile libsndfile1-dev libsndfile libsndfile-devel libsndfile libsndfile
+workbook libzip-dev,libpugixml-dev libzip,pugixml libzip-devel,pugixml-devel libzip,pugixml libzip,pugixml"
 
 # packages_for COLUMN NAME...
 packages_for() {
@@ -21,16 +24,19 @@ packages_for() {
   shift
   for name in "$@"; do
     awk -v name="$name" -v column="$column" '$1 == name { print $column }' <<<"$table"
-  done | xargs
+  done | tr , ' ' | xargs
 }
 
-# Some packages only point to one with a version in its name, which holds the files.
+# Some packages only point to one with a version in its name, which holds the files. That one may
+# need others, of which only those that the system lacks altogether are taken.
 download() {
-  local versioned
+  local versioned needed
   versioned=$(apt-cache "$@" depends --important "${wanted[@]}" |
-    awk '/Depends: lib(boost|catch2|benchmark)/ { print $2 }') || return
-  # shellcheck disable=SC2086
-  apt-get "$@" download "${wanted[@]}" $versioned
+    awk '/Depends: (lib(boost|catch2|benchmark|matio|sndfile|zip|pugixml)|zlib1g$)/ { print $2 }') || return
+  needed=$(LC_ALL=C apt-get "$@" --simulate --no-install-recommends install "${wanted[@]}" |
+    awk '$1 == "Inst" && $3 !~ /^\[/ { print $2 }') || return
+  # shellcheck disable=SC2046,SC2086
+  apt-get "$@" download $(printf '%s\n' "${wanted[@]}" $versioned $needed | sort -u)
 }
 
 # The system's package lists may be absent or stale, and only root can renew them.

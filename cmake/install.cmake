@@ -1,4 +1,5 @@
-# The headers and a CMake package, none of which depends on the processor.
+# The headers and a CMake package, none of which depends on the processor. For the programs, see
+# command.cmake.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

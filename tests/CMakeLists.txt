@@ -1,7 +1,6 @@
 # Most of the time that a test takes to compile goes into Eigen and the estimators, and is the same
 # for every test. So the *_test.cpp files of many folders are compiled as one: see `bundles` below.
 # FOLDER_tests holds one folder's tests alone, for work on that folder.
-set(GREYFIT_TESTS_CONTAINING "" CACHE STRING "Build only test files with a line that matches this")
 
 add_custom_target(greyfit_tests) # All that ctest runs.
 
@@ -12,22 +11,20 @@ if(NOT Catch2_FOUND)
 endif()
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)
-include(${PROJECT_SOURCE_DIR}/cmake/matio.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/sndfile.cmake OPTIONAL)
+include(${PROJECT_SOURCE_DIR}/cmake/readers.cmake)
 
 add_library(test_support STATIC support/main.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC greyfit_development Catch2::Catch2
-                      nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:greyfit_matio>
-                      $<TARGET_NAME_IF_EXISTS:greyfit_sndfile>)
+                      nlohmann_json::nlohmann_json greyfit_readers)
 target_compile_definitions(test_support PUBLIC
   GREYFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   GREYFIT_DATA_DIR="${GREYFIT_DATA_DIR}"
   GREYFIT_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_compile_options(test_support PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
+# A folder with no CMakeLists.txt of its own goes into one of these.
 set(bundles shared fields)
-set(shared_folders core numeric signal ode estimate analysis io report)
 set(fields_folders equations friction modal oscillator beam stewart)
 
 # Makes the executable if there is none yet, and adds the sources that follow.
@@ -40,33 +37,23 @@ function(greyfit_extend_tests target)
   target_sources(${target} PRIVATE ${ARGN})
 endfunction()
 
-# Registers the tests in FOLDER's *_test.cpp files as "NAME: ...".
+# greyfit_add_tests(NAME FOLDER [BUNDLE]) registers the tests of FOLDER/*_test.cpp as "NAME: ...".
 function(greyfit_add_tests name folder)
-  file(GLOB candidates CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  set(sources "")
-  set(tags "")
-  foreach(source IN LISTS candidates)
-    file(STRINGS ${source} found REGEX ".*${GREYFIT_TESTS_CONTAINING}" LIMIT_COUNT 2)
-    if(NOT found STREQUAL "")
-      cmake_path(GET source STEM stem)
-      list(APPEND sources ${source})
-      list(APPEND tags "[#${stem}]~[.]") # support/main.cpp tags each test with its file.
-    endif()
-  endforeach()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(NOT sources)
     return()
   endif()
 
   set(runner ${name}_tests)
   greyfit_extend_tests(${runner} ${sources})
-  foreach(bundle IN LISTS bundles)
-    if(name IN_LIST ${bundle}_folders)
-      set_target_properties(${runner} PROPERTIES EXCLUDE_FROM_ALL ON)
-      set(runner ${bundle}_tests)
-      greyfit_extend_tests(${runner} ${sources})
-    endif()
-  endforeach()
+  if(ARGC GREATER 2)
+    set_target_properties(${runner} PROPERTIES EXCLUDE_FROM_ALL ON)
+    set(runner ${ARGV2}_tests)
+    greyfit_extend_tests(${runner} ${sources})
+  endif()
   add_dependencies(greyfit_tests ${runner})
+  # support/main.cpp tags each test with its file.
+  list(TRANSFORM sources REPLACE "^.*/([^/]*)\\.cpp$" "[#\\1]~[.]" OUTPUT_VARIABLE tags)
   list(JOIN tags "," spec)
   catch_discover_tests(${runner} TEST_SPEC "${spec}" TEST_PREFIX "${name}: "
                        PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED-FOR-LACK-OF")
@@ -77,8 +64,10 @@ foreach(folder IN LISTS entries)
   cmake_path(GET folder FILENAME name)
   if(EXISTS ${folder}/CMakeLists.txt)
     add_subdirectory(${name})
+  elseif(name IN_LIST fields_folders)
+    greyfit_add_tests(${name} ${folder} fields)
   elseif(IS_DIRECTORY ${folder})
-    greyfit_add_tests(${name} ${folder})
+    greyfit_add_tests(${name} ${folder} shared)
   endif()
 endforeach()
 

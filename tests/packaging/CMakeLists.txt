@@ -12,7 +12,7 @@ foreach(name CMAKE_CXX_COMPILER CMAKE_MAKE_PROGRAM Eigen3_DIR Boost_DIR Boost_IN
 endforeach()
 
 foreach(route install archive subdirectory fetch)
-  set(name "packaging: A downstream project fits a curve by the route ${route}")
+  set(name "packaging: A downstream project is built and run by the route ${route}")
   add_test(NAME ${name}
            COMMAND ${CMAKE_COMMAND} -DROUTE=${route} -DROOT=${PROJECT_SOURCE_DIR}
                    -DSETTINGS=${settings} -DGENERATOR=${CMAKE_GENERATOR} -DGIT=${GIT_EXECUTABLE}
@@ -20,3 +20,10 @@ foreach(route install archive subdirectory fetch)
   # The cost makes them start first, so that no core is left with one at the end.
   set_tests_properties(${name} PROPERTIES COST 100 SKIP_REGULAR_EXPRESSION "SKIPPED-FOR-LACK-OF")
 endforeach()
+
+if(GREYFIT_BUILD_EXAMPLES AND GREYFIT_INSTALL)
+  add_dependencies(greyfit_tests programs)
+  add_test(NAME "packaging: The command runs each program from wherever it is moved"
+           COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+                   -DCONFIG=$<CONFIG> -P ${CMAKE_CURRENT_SOURCE_DIR}/try_command.cmake)
+endif()

@@ -1,5 +1,6 @@
 # Builds and runs downstream/ in a temporary folder, with greyfit from one ROUTE: with
-# greyfit::compiled, and header-only by one route of each pair that share their CMake code.
+# greyfit::compiled, and header-only by one route of each pair that share their CMake code. The
+# routes differ in their CMake code alone, so only one of them compiles a whole fit.
 cmake_minimum_required(VERSION 3.21)
 
 if(ROUTE STREQUAL fetch AND NOT GIT)
@@ -7,27 +8,7 @@ if(ROUTE STREQUAL fetch AND NOT GIT)
   return()
 endif()
 
-string(RANDOM LENGTH 12 suffix)
-set(work /tmp/greyfit-${suffix})
-if(IS_DIRECTORY "$ENV{TMPDIR}")
-  cmake_path(SET work NORMALIZE $ENV{TMPDIR}/greyfit-${suffix})
-endif()
-foreach(name CXXFLAGS CMAKE_BUILD_TYPE DESTDIR GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE)
-  unset(ENV{${name}})
-endforeach()
-
-function(fail)
-  file(REMOVE_RECURSE ${work})
-  message(FATAL_ERROR ${ARGV})
-endfunction()
-
-function(step)
-  execute_process(COMMAND ${ARGV} WORKING_DIRECTORY ${work} RESULT_VARIABLE failed)
-  if(failed)
-    list(JOIN ARGV " " command)
-    fail("This failed: ${command}")
-  endif()
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/steps.cmake)
 
 file(COPY ${ROOT}/CMakeLists.txt ${ROOT}/LICENSE ${ROOT}/cmake ${ROOT}/include ${ROOT}/examples
           ${ROOT}/tests DESTINATION ${work}/greyfit NO_SOURCE_PERMISSIONS)
@@ -69,7 +50,7 @@ if(leaks OR tests OR flags)
   fail("The downstream project inherited: ${leaks} ${tests} ${flags}")
 endif()
 
-if(NOT commands MATCHES "FLAG_OF_THE_USER[^\n]*greyfit_compiled/solver\\.cpp")
+if(NOT commands MATCHES "FLAG_OF_THE_USER[^\n]*greyfit_compiled\\.dir/Unity/unity_part1")
   fail("greyfit::compiled is not built with the user's flags")
 endif()
 if(commands MATCHES "GREYFIT_COMPILED[^\n]*CMakeFiles/fit\\.dir")
@@ -78,31 +59,37 @@ endif()
 
 if(ROUTE MATCHES "install|subdirectory")
   step(${CMAKE_COMMAND} --build build)
-  step(${work}/build/fit)
+  step(${work}/build/small)
   file(GLOB_RECURSE built ${work}/build/*greyfit_compiled.a)
   if(built)
     fail("greyfit::compiled was built, though nothing asked for it")
   endif()
 endif()
 
-# The other tests compile all of the bodies. Here those that a fit needs will do, as one file.
+if(ROUTE STREQUAL install)
+  step(${CMAKE_COMMAND} --build build --target fit)
+  step(${work}/build/fit)
+  # The last steps are then those of a project that gets greyfit through another's package.
+  step(${CMAKE_COMMAND} --install build --prefix ${prefix})
+  file(REMOVE_RECURSE ${work}/build)
+  step(${configure} -S downstream -B build -DROUTE=wrapped -DCMAKE_PREFIX_PATH=${prefix})
+endif()
+
+# The other tests compile all of the bodies. Here those of one job will do.
 file(GLOB_RECURSE spare ${work}/*-inl.hpp)
-list(FILTER spare EXCLUDE REGEX "/detail/(core|numeric|problem|solver|shooting|assess)/")
-list(FILTER spare EXCLUDE REGEX "/(course|interpolant|sampling|typical_interval)-inl")
+list(FILTER spare EXCLUDE REGEX "/detail/core/")
 foreach(body IN LISTS spare)
   file(WRITE ${body} "")
 endforeach()
-step(${CMAKE_COMMAND} -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
-     -DFETCHCONTENT_FULLY_DISCONNECTED=ON --no-warn-unused-cli build)
-step(${CMAKE_COMMAND} --build build --target fit_compiled)
-step(${work}/build/fit_compiled)
-file(GLOB precompiled ${work}/build/CMakeFiles/fit_compiled.dir/*ch)
-if(NOT precompiled)
+step(${CMAKE_COMMAND} --build build --target small_compiled)
+step(${work}/build/small_compiled)
+file(GLOB precompiled ${work}/build/CMakeFiles/small_compiled.dir/*ch)
+if(ROUTE STREQUAL fetch AND NOT precompiled)
   fail("greyfit::compiled gave no precompiled header")
 endif()
 
 if(ROUTE STREQUAL archive)
-  execute_process(COMMAND ${CMAKE_COMMAND} --build ${work}/build --target fit_mismatched
+  execute_process(COMMAND ${CMAKE_COMMAND} --build ${work}/build --target mismatched
                   RESULT_VARIABLE failed OUTPUT_VARIABLE text ERROR_VARIABLE text)
   if(NOT failed OR NOT text MATCHES "compile_greyfit_with_the_same_flags")
     fail("A program with other flags than the library's must not link:\n${text}")

@@ -7,5 +7,7 @@ if(GREYFIT_BUILD_EXAMPLES)
       list(REMOVE_ITEM programs emps hammer_test pendulum tanks) # Every test of these is skipped.
     endif()
     add_dependencies(programs_tests ${programs})
+    # The programs do the work.
+    target_compile_options(programs_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
   endif()
 endif()

@@ -32,6 +32,6 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   set(folders "$<TARGET_PROPERTY:test_support,INCLUDE_DIRECTORIES>")
   add_test(NAME "project: A model that misses the concept gets a short error"
            COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
-                   "-DFLAGS=-I$<JOIN:${folders},;-I>"
+                   "-DFLAGS=-DGREYFIT_COMPILED;-I$<JOIN:${folders},;-I>"
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/short_error.cmake)
 endif()

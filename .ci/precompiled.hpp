@@ -1,0 +1,19 @@
+// What most files include from other libraries. The stage `sanitize` precompiles it.
+#include <Eigen/Core>
+#include <algorithm>
+#include <array>
+#include <complex>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <optional>
+#include <random>
+#include <span>
+#include <sstream>
+#include <string>
+#include <vector>

@@ -1,0 +1,15 @@
+# Defines greyfit_readers, which brings each optional reader whose libraries are installed, and
+# lists the others for ./run to fetch.
+include_guard(GLOBAL)
+add_library(greyfit_readers INTERFACE)
+set(absent "")
+foreach(reader matio sndfile workbook)
+  include(${CMAKE_CURRENT_LIST_DIR}/${reader}.cmake OPTIONAL)
+  string(TOUPPER GREYFIT_USE_${reader} wanted)
+  if(TARGET greyfit_${reader})
+    target_link_libraries(greyfit_readers INTERFACE greyfit_${reader})
+  elseif(NOT DEFINED ${wanted} OR ${wanted})
+    string(APPEND absent "${reader}\n")
+  endif()
+endforeach()
+file(WRITE ${PROJECT_BINARY_DIR}/absent-readers "${absent}")

@@ -1,0 +1,22 @@
+# Names a temporary folder, `work`, in which step() runs commands.
+string(RANDOM LENGTH 12 suffix)
+set(work /tmp/greyfit-${suffix})
+if(IS_DIRECTORY "$ENV{TMPDIR}")
+  cmake_path(SET work NORMALIZE $ENV{TMPDIR}/greyfit-${suffix})
+endif()
+foreach(name CXXFLAGS CMAKE_BUILD_TYPE DESTDIR GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE)
+  unset(ENV{${name}})
+endforeach()
+
+function(fail)
+  file(REMOVE_RECURSE ${work})
+  message(FATAL_ERROR ${ARGV})
+endfunction()
+
+function(step)
+  execute_process(COMMAND ${ARGV} WORKING_DIRECTORY ${work} RESULT_VARIABLE failed)
+  if(failed)
+    list(JOIN ARGV " " command)
+    fail("This failed: ${command}")
+  endif()
+endfunction()
