@@ -19,7 +19,7 @@ target_link_libraries(example_settings INTERFACE greyfit_development nlohmann_js
 # Optimising the plumbing would take longer than it ever runs.
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 set(plumbing ${support})
-set(plumbing_names "/(command_line|file_guard|json_input|program)\\.cpp$")
+set(plumbing_names "/(command_line|file_guard|json_input|own_files|program)\\.cpp$")
 list(FILTER plumbing INCLUDE REGEX ${plumbing_names})
 list(FILTER support EXCLUDE REGEX ${plumbing_names})
 add_library(example_plumbing OBJECT ${plumbing})

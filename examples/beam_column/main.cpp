@@ -138,8 +138,16 @@ void run_methods(const Options& options, const Context& context, Results& result
 void print(std::ostream& out, const Results& results, const Context& context) {
   greyfit::SummaryOptions options = summary_options(results);
   options.warnings = false;
-  out << "Beam-column: " << introduction(results) << "\n\nTotal Sobol indices over the prior\n"
-      << sensitivity_table(results);
+  out << "Beam-column: " << introduction(results) << "\n\n";
+  if (const Outcome* best = tightest(results)) {
+    const greyfit::Estimate& estimate = best->estimate;
+    out << greyfit::verdict_text(estimate.verdict, estimate.reason, estimate.advice) << '\n';
+  }
+  for (const std::string& line : answer_lines(results)) {
+    out << line << '\n';
+  }
+  out << '\n' << comparison_table(results) << '\n' << coverage_note(results) << '\n';
+  out << "\nTotal Sobol indices over the prior\n" << sensitivity_table(results);
   for (const Outcome& outcome : results.methods) {
     const greyfit::Estimate& plain = outcome.estimate;
     out << '\n'
@@ -147,10 +155,7 @@ void print(std::ostream& out, const Results& results, const Context& context) {
         << (outcome.estimate.chains > 1 ? greyfit::summary(outcome.estimate, options)
                                         : greyfit::summary(plain, options));
   }
-  out << "\nPrior bounds and 95% ranges\n"
-      << range_table(results, context) << '\n'
-      << comparison_table(results) << '\n'
-      << coverage_note(results) << '\n';
+  out << "\nPrior bounds and 95% ranges\n" << range_table(results, context);
 }
 
 void run(const Options& options, support::Program& program) {

@@ -142,6 +142,22 @@ greyfit::Figure fit_figure(const greyfit::Population& population, const Results&
   return bode.figure();
 }
 
+// A good method narrows the envelope, and still covers 95%.
+Plot comparison_plot(const Results& results) {
+  std::vector<std::string> names;
+  Eigen::VectorXd reduction(std::ssize(results.methods));
+  Eigen::VectorXd coverage(reduction.size());
+  for (const Outcome& outcome : results.methods) {
+    reduction[std::ssize(names)] = 100 * outcome.area_reduction;
+    coverage[std::ssize(names)] = 100 * outcome.coverage.with_noise;
+    names.push_back(outcome.name);
+  }
+  Plot plot{.title = "How tight each prediction is, and whether it holds", .y = {.label = "%"}};
+  plot.bars(names, reduction, {.label = "area reduction"});
+  plot.bars(names, coverage, {.label = "coverage"});
+  return plot.horizontal_line(95, {.label = "95%", .colour = PlotStyle::black, .dashed = true});
+}
+
 void add_method(greyfit::Report& report, const Outcome& outcome, const Results& results,
                 const Context& context) {
   const greyfit::Population& estimate = outcome.estimate;
@@ -175,7 +191,13 @@ void add_method(greyfit::Report& report, const Outcome& outcome, const Results& 
 
 greyfit::Report make_report(const Results& results, const Context& context) {
   greyfit::Report report("Calibration of a beam-column");
-  report.text(introduction(results));
+  if (const Outcome* best = tightest(results)) {
+    report.add_verdict(best->estimate.verdict, best->estimate.reason, best->estimate.advice);
+  }
+  for (const std::string& line : answer_lines(results)) {
+    report.text(line);
+  }
+  report.add(comparison_plot(results)).text(introduction(results));
   if (results.truth) {
     report.text(
         "The geometry and loads are the paper's; the parameters' values are our assumption.");
@@ -188,7 +210,7 @@ greyfit::Report make_report(const Results& results, const Context& context) {
       report.add(*warning);
     }
   }
-  report.heading("Prior bounds and 95% ranges").add(range_table(results, context));
+  report.add_folded("Prior bounds and 95% ranges", range_table(results, context));
   report.heading("Screening")
       .text(
           "Total Sobol indices over the prior, as means over the loads. They show a weak "

@@ -113,6 +113,8 @@ Coverage coverage_of(const Outcome& outcome, const std::vector<Eigen::MatrixXd>&
 
 // tables.cpp
 std::string introduction(const Results& results);
+const Outcome* tightest(const Results& results);  // Of the methods that cover; null if none does.
+std::vector<std::string> answer_lines(const Results& results);
 std::string description_of(const std::string& method);
 std::string coverage_note(const Results& results);
 std::optional<greyfit::Warning> coverage_warning(const Outcome& outcome);

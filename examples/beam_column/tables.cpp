@@ -69,6 +69,37 @@ std::string introduction(const Results& results) {
                 format_number(hz.maxCoeff()), " Hz.");
 }
 
+const Outcome* tightest(const Results& results) {
+  const Outcome* best = nullptr;
+  for (const Outcome& outcome : results.methods) {
+    const bool sound = outcome.coverage.with_noise >= narrow_coverage &&
+                       outcome.estimate.verdict != greyfit::Verdict::unreliable;
+    if (sound && (best == nullptr || outcome.area_reduction > best->area_reduction)) {
+      best = &outcome;
+    }
+  }
+  return best;
+}
+
+std::vector<std::string> answer_lines(const Results& results) {
+  std::vector<std::string> lines;
+  if (const Outcome* best = tightest(results)) {
+    lines.push_back(concat("tightest prediction that holds: ", best->name, ", whose envelope is ",
+                           percent(best->area_reduction), " smaller than the prior's"));
+    lines.push_back(concat("its 95% band covers ", percent(best->coverage.with_noise),
+                           " of the magnitudes of specimens that it has not seen"));
+  } else {
+    lines.emplace_back("no method's 95% band is known to cover specimens that it has not seen");
+  }
+  for (const Outcome& outcome : results.methods) {
+    if (fails_to_cover(outcome)) {
+      lines.push_back(concat("do not predict with ", outcome.name, ": its band covers only ",
+                             percent(outcome.coverage.with_noise)));
+    }
+  }
+  return lines;
+}
+
 std::string description_of(const std::string& method) {
   const std::map<std::string, std::string> descriptions{
       {"forward_paper", "Each specimen fitted by the paper's eq. 8, then independent normals."},

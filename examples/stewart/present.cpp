@@ -114,6 +114,31 @@ Table inertia_table(const Study& study) {
   return table;
 }
 
+// The study's answer: the mass, and how well the forces are predicted.
+std::vector<std::string> answer_lines(const Study& study) {
+  const greyfit::StewartComparison& all = study.comparison;
+  std::vector<std::string> lines;
+  if (all.best_inertia) {
+    const Result& result = all.results[*all.best_inertia];
+    const greyfit::ParameterEstimate& mass = result.fit.estimate["mass"];
+    const auto truth = study.truth.find(mass.name);
+    lines.push_back(support::concat(
+        "mass: ", cell(mass), std::isinf(mass.sd) ? "" : " " + mass.unit, ", by ", name_of(result),
+        truth == study.truth.end() ? "" : "; the truth is " + format_number(truth->second)));
+  }
+  std::string errors;
+  for (const Result& result : all.results) {
+    if (predicts(result)) {
+      errors += support::concat(errors.empty() ? "" : ", ", format_number(result.rmse, 3), " N by ",
+                                name_of(result));
+    }
+  }
+  if (!errors.empty()) {
+    lines.push_back("force error: " + errors);
+  }
+  return lines;
+}
+
 Table combination_table(const Result& result) {
   Table table{.header = {"combination", name_of(result)}};
   for (const greyfit::ParameterEstimate& one : result.fit.base_parameters) {
@@ -274,6 +299,9 @@ greyfit::Report study_report(const Study& study, const Settings& settings) {
   const Result& best = shown(study);
   greyfit::Report report("Stewart platform identification");
   report.add_verdict(study.comparison.verdict, study.comparison.reason, study.comparison.advice);
+  for (const std::string& line : answer_lines(study)) {
+    report.text(line);
+  }
   if (!study.truth.empty()) {
     report.text(
         "The logs are simulated, from an assumed rig whose friction is not the fitted law.");
@@ -281,7 +309,10 @@ greyfit::Report study_report(const Study& study, const Settings& settings) {
   for (const greyfit::Warning& warning : study.comparison.warnings) {
     report.add(warning);
   }
-  report.heading("Logs").add(log_table(study)).heading("Methods");
+  report.heading("Methods");
+  if (predicts(best)) {
+    report.add(score_plot(study));
+  }
   report.text(
       "tm: one fit with Coulomb and viscous friction. sm: the same, split into the even "
       "and odd parts of a symmetric run. sm_gated: the even part away from reversals, with "
@@ -289,9 +320,6 @@ greyfit::Report study_report(const Study& study, const Settings& settings) {
       "with " +
       std::string(to_string(study.problem.model().options().friction)) + " friction.");
   report.add(score_table(study));
-  if (predicts(best)) {
-    report.add(score_plot(study));
-  }
   report.heading("Base parameters")
       .text(
           "The platform's include the six rods as point masses at their joints. Each sd allows "
@@ -304,7 +332,7 @@ greyfit::Report study_report(const Study& study, const Settings& settings) {
     add_forces(report, study, settings);
     add_friction(report, study, settings);
   }
-  report.heading("Warnings");
+  report.heading("Logs").add(log_table(study)).heading("Warnings");
   for (const Result& result : study.comparison.results) {
     for (const greyfit::Warning& warning : result.fit.estimate.warnings) {
       report.add(greyfit::Warning{warning.code, name_of(result) + ": " + warning.message});
@@ -336,7 +364,11 @@ void present(const Study& study, const Settings& settings, support::Program& pro
     program.note(result.fit.estimate, name_of(result));
   }
   const greyfit::StewartComparison& all = study.comparison;
-  program.out() << greyfit::verdict_text(all.verdict, all.reason, all.advice) << "\n"
+  program.out() << greyfit::verdict_text(all.verdict, all.reason, all.advice) << '\n';
+  for (const std::string& line : answer_lines(study)) {
+    program.out() << line << '\n';
+  }
+  program.out() << '\n'
                 << log_table(study) << "\nForce error on the "
                 << (study.validation.empty() ? "fitted" : "held-out") << " logs\n"
                 << score_table(study) << "\nBase parameters\n"

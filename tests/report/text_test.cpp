@@ -1,5 +1,6 @@
 #include "greyfit/report/text.hpp"
 
+#include <future>
 #include <random>
 #include <sstream>
 
@@ -17,11 +18,13 @@ TEST_CASE("Numbers have the digits that their sd supports") {
   CHECK(format_with_sd(40123.4, 234) == "40120 ± 230");
   CHECK(format_with_sd(2.00012e9, 3.4e5) == "2.00012e9 ± 3.4e5");
   CHECK(format_with_sd(-3.21e-7, 4.5e-8) == "-3.21e-7 ± 0.45e-7");
-  CHECK(format_with_sd(-1e-9, 0.5) == "0.00 ± 0.50");
+  CHECK(format_with_sd(0.002, 0.68) == "0.002 ± 0.68");
+  CHECK(format_with_sd(0, 0.5) == "0.00 ± 0.50");
   CHECK(format_with_sd(1234.5, 3.6e6) == "1234 ± 3.6e6");
   CHECK(format_with_sd(0, 3.6e6) == "0 ± 3.6e6");
   CHECK(format_with_sd(-2.5e-9, 3.6e-6) == "-2.5e-9 ± 3.6e-6");
-  CHECK(format_with_sd(0.1 + 0.2, 3e-17) == "0.3 ± 3e-17");
+  CHECK(format_with_sd(0.1 + 0.2, 3e-17) == "0.3");
+  CHECK(format_with_sd(1.00681984764, 1.1e-13) == "1.00682");
   CHECK(format_with_sd(1.5, infinity) == "1.5 ± inf");
   CHECK(format_with_sd(1.5, missing) == "1.5");
   CHECK(format_number(12345.6) == "12346");
@@ -47,6 +50,7 @@ TEST_CASE("Rounding never moves a value or its sd by more than a twentieth of th
     const std::string text = format_with_sd(value, sd);
     INFO(text);
     CHECK_THAT(std::stod(text), WithinAbs(value, 0.051 * sd));
+    CHECK(std::stod(text) != 0);
     CHECK_THAT(std::stod(text.substr(text.rfind(' '))), WithinAbs(sd, 0.051 * sd));
   }
 }
@@ -138,6 +142,32 @@ TEST_CASE("A progress bar draws in place and wipes itself") {
   std::ostringstream quick;
   ProgressBar(quick, true, std::chrono::hours(1)).callback()({"fit", 1, 2});
   CHECK(quick.str().empty());
+}
+
+// Tells when it is first flushed.
+struct Watched : std::stringbuf {
+  std::promise<std::string> first;
+  bool told = false;
+
+  int sync() override {
+    if (!std::exchange(told, true)) {
+      first.set_value(str());
+    }
+    return 0;
+  }
+};
+
+TEST_CASE("A progress bar fills a silence and wipes that too", "[threads]") {
+  Watched buffer;
+  std::ostream stream(&buffer);
+  std::future<std::string> first = buffer.first.get_future();
+  {
+    ProgressBar bar(stream);
+    bar.fill_silences(std::chrono::milliseconds(5));
+    REQUIRE(first.wait_for(std::chrono::minutes(1)) == std::future_status::ready);
+    CHECK(first.get().starts_with("\rworking, "));
+  }
+  CHECK(buffer.str().ends_with("     \r"));
 }
 
 }  // namespace text_test

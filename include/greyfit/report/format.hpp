@@ -16,7 +16,8 @@ namespace greyfit {
 [[nodiscard]] std::string format_number(double value, int digits = 4);
 
 /// The sd to two digits, and the value to the same place: `0.00610 ± 0.00020`.
-/// An sd that is 0 or NaN is left out.
+/// An sd that is 0, NaN or below about 1e-10 of the value is left out. A value that would round to
+/// 0 keeps two digits.
 [[nodiscard]] std::string format_with_sd(double value, double sd);
 
 }  // namespace greyfit

@@ -8,9 +8,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "greyfit/detail/report/page.hpp"
 #include "greyfit/io/write_file.hpp"
 #include "greyfit/report/svg.hpp"
 #include "greyfit/report/table.hpp"
@@ -18,20 +21,24 @@
 
 namespace greyfit {
 
-/// Headings, text, tables, estimates and plots, in the order in which they are added.
+/// Headings, text, tables, estimates and plots, in the order in which they are added. Only the
+/// first plot is moved, if that is needed to show it on the first screen.
 class Report {
  public:
   /// An empty report.
   explicit Report(std::string_view title);
 
   /// Starts a section.
-  Report& heading(std::string_view words) { return element("h2", words); }
+  Report& heading(std::string_view words);
 
   /// Adds a paragraph.
-  Report& text(std::string_view words) { return element("p", words); }
+  Report& text(std::string_view words);
 
   /// Adds a table.
   Report& add(const Table& table);
+
+  /// Adds a table that is hidden until the reader clicks on `caption`.
+  Report& add_folded(std::string_view caption, const Table& table);
 
   /// Adds a plot. @throws InvalidArgument as to_svg() does.
   Report& add(const Plot& plot) { return picture(to_svg(plot)); }
@@ -39,17 +46,23 @@ class Report {
   /// Adds a grid of plots. @throws InvalidArgument as to_svg() does.
   Report& add(const Figure& figure);
 
-  /// Adds a warning, set off from the text.
+  /// Adds a warning, set off from the text. Of several in a row with one code, the first is shown
+  /// and the others are folded under it.
   Report& add(const Warning& warning);
 
   /// Adds what verdict_text() says, in the verdict's colour.
   Report& add_verdict(Verdict verdict, std::string_view reason, std::string_view advice = {});
 
-  /// Adds what summary() says of an estimate.
+  /// Adds what summary() says of an estimate. Of many parameters, the fixed ones and those after
+  /// the first few are folded away.
   Report& add(const Estimate& estimate, const SummaryOptions& options = {});
 
   /// Adds what summary() says of a posterior.
   Report& add(const Posterior& posterior, const SummaryOptions& options = {});
+
+  /// Passes the verdicts and warnings so far through `change`, with which a program can name its
+  /// flags where they name members of the library.
+  Report& reword(const std::function<std::string(std::string)>& change);
 
   /// The whole document.
   [[nodiscard]] std::string html() const;
@@ -58,15 +71,13 @@ class Report {
   void save(const std::filesystem::path& path) const { write_file(path, html()); }
 
  private:
-  Report& element(std::string_view tag, std::string_view words, const std::string& kind = "");
-
   Report& picture(const std::string& svg);
 
   Report& add_summary(const Estimate& estimate, const Posterior* posterior,
                       const SummaryOptions& options);
 
   std::string title_;
-  std::string body_;
+  std::vector<detail::page::Block> blocks_;
 };
 
 }  // namespace greyfit

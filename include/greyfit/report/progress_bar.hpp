@@ -6,9 +6,11 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <mutex>
 #include <ostream>
 #include <string>
+#include <thread>
 
 #include "greyfit/core/progress.hpp"
 
@@ -27,10 +29,14 @@ class ProgressBar {
 
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { clear(); }
+  ~ProgressBar();
 
   /// For a `progress` option. The bar must outlive the work.
   [[nodiscard]] ProgressCallback callback();
+
+  /// From now on, whenever nothing has been drawn or cleared for `patience`, a thread of the bar's
+  /// own shows the seconds that have passed. Call clear() before printing anything else.
+  void fill_silences(std::chrono::milliseconds patience = std::chrono::milliseconds(1000));
 
   /// Wipes the line, so that something else can be printed after work that ended early.
   void clear();
@@ -40,14 +46,20 @@ class ProgressBar {
 
   void show(const Progress& progress);
 
+  void watch(std::chrono::milliseconds patience);
+
   void draw(const std::string& line);
 
   std::ostream& stream_;
   bool enabled_;
   std::chrono::milliseconds pause_;
   std::mutex mutex_;
-  Clock::time_point drawn_ = Clock::now();
+  Clock::time_point drawn_ = Clock::now();  ///< Or cleared.
   std::size_t width_ = 0;
+  std::string bar_;  ///< As last drawn; empty once its work has ended.
+  bool ended_ = false;
+  std::condition_variable ending_;
+  std::thread watcher_;
 };
 
 }  // namespace greyfit

@@ -30,6 +30,9 @@ class SdRounding {
 
   [[nodiscard]] std::string sd(double number) const;
 
+  /// Whether the sd is so far below the value that it tells only of rounding.
+  [[nodiscard]] bool exact() const { return exact_; }
+
  private:
   int last_ = 0;
   int exponent_ = 0;

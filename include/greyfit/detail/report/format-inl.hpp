@@ -67,13 +67,14 @@ GREYFIT_INLINE SdRounding::SdRounding(double value, double sd) {
 
 GREYFIT_INLINE std::string SdRounding::value(double number) const {
   if (!usable_ || !std::isfinite(number)) {
-    return format_number(number, exact_ ? 12 : 6);
+    return format_number(number, 6);
   }
   const double rounded = last_ > exponent_ ? std::round(shift_decimal(number, last_)) *
                                                  std::pow(10.0, last_ - exponent_)
                                            : shift_decimal(number, exponent_);
-  // "0.0e6" would hide a value of a thousand.
-  if ((exponent_ != 0 || last_ > 0) && std::abs(shift_decimal(number, last_)) < 0.5) {
+  // "0.00" would hide a value of 0.002, and "0.0e6" one of a thousand.
+  const bool plain_zero = number == 0 && exponent_ == 0;
+  if (!plain_zero && std::abs(shift_decimal(number, last_)) <= 0.5) {
     return format_number(number, 2);
   }
   return with_decimals(rounded, exponent_ - last_) +
@@ -94,7 +95,8 @@ GREYFIT_INLINE std::string SdRounding::sd(double number) const {
 
 GREYFIT_INLINE std::string format_with_sd(double value, double sd) {
   const detail::SdRounding rounding(value, sd);
-  return rounding.value(value) + (sd > 0 ? " \xC2\xB1 " + rounding.sd(sd) : "");
+  return rounding.value(value) +
+         (sd > 0 && !rounding.exact() ? " \xC2\xB1 " + rounding.sd(sd) : "");
 }
 
 }  // namespace greyfit

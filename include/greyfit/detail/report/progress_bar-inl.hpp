@@ -7,8 +7,10 @@
 #endif
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <string>
+#include <thread>
 
 #include "greyfit/detail/io/escape.hpp"
 #include "greyfit/report/progress_bar.hpp"
@@ -24,6 +26,36 @@ GREYFIT_INLINE bool standard_error_is_terminal() {
 #endif
 }
 
+GREYFIT_INLINE ProgressBar::~ProgressBar() {
+  if (watcher_.joinable()) {
+    {
+      const std::scoped_lock lock(mutex_);
+      ended_ = true;
+    }
+    ending_.notify_one();
+    watcher_.join();
+  }
+  clear();
+}
+
+GREYFIT_INLINE void ProgressBar::fill_silences(std::chrono::milliseconds patience) {
+  if (enabled_ && !watcher_.joinable()) {
+    watcher_ = std::thread([this, patience] { watch(patience); });
+  }
+}
+
+GREYFIT_INLINE void ProgressBar::watch(std::chrono::milliseconds patience) {
+  const Clock::time_point start = Clock::now();
+  std::unique_lock lock(mutex_);
+  while (!ending_.wait_until(lock, drawn_ + patience, [this] { return ended_; })) {
+    if (const Clock::time_point now = Clock::now(); now - drawn_ >= patience) {
+      drawn_ = now;
+      const auto seconds = std::chrono::round<std::chrono::seconds>(now - start).count();
+      draw((bar_.empty() ? "working" : bar_) + ", " + std::to_string(seconds) + " s");
+    }
+  }
+}
+
 GREYFIT_INLINE ProgressCallback ProgressBar::callback() {
   if (!enabled_) {
     return {};
@@ -36,12 +68,15 @@ GREYFIT_INLINE ProgressCallback ProgressBar::callback() {
 
 GREYFIT_INLINE void ProgressBar::clear() {
   const std::scoped_lock lock(mutex_);
+  drawn_ = Clock::now();
+  bar_.clear();
   draw("");
 }
 
 GREYFIT_INLINE void ProgressBar::show(const Progress& progress) {
   const std::scoped_lock lock(mutex_);
   if (progress.done >= progress.total) {
+    bar_.clear();
     draw("");
   } else if (const Clock::time_point now = Clock::now(); now - drawn_ >= pause_) {
     drawn_ = now;
@@ -49,8 +84,9 @@ GREYFIT_INLINE void ProgressBar::show(const Progress& progress) {
     const Index percent =
         100 * std::max<Index>(progress.done, 0) / std::max<Index>(progress.total, 1);
     const Index filled = percent * cells / 100;
-    draw(detail::printable_text(progress.task.substr(0, 40)) + " [" + std::string(filled, '#') +
-         std::string(cells - filled, '.') + "] " + std::to_string(percent) + "%");
+    bar_ = detail::printable_text(progress.task.substr(0, 32)) + " [" + std::string(filled, '#') +
+           std::string(cells - filled, '.') + "] " + std::to_string(percent) + "%";
+    draw(bar_);
   }
 }
 
