@@ -7,23 +7,20 @@ set(model_folder ${CMAKE_INSTALL_DATADIR}/greyfit/models)
 # ./run may have unpacked libraries that the system lacks. Unlike a RUNPATH, an RPATH also leads to
 # the libraries that those need.
 set(GREYFIT_UNPACKED_DIR "" CACHE PATH "Libraries from this folder are installed with the programs")
-set(unpacked_libraries "")
+set(unpacked "")
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND IS_DIRECTORY "${GREYFIT_UNPACKED_DIR}")
+  file(GLOB unpacked ${GREYFIT_UNPACKED_DIR}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/*.so.*)
   target_link_options(greyfit_readers INTERFACE LINKER:--disable-new-dtags)
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/lib)
-  set(unpacked_libraries RUNTIME_DEPENDENCY_SET unpacked)
 endif()
 
 if(NOT GREYFIT_INSTALL)
   return()
 endif()
 
-install(TARGETS ${programs} ${unpacked_libraries} RUNTIME DESTINATION ${program_folder})
-if(unpacked_libraries)
-  string(REGEX REPLACE "[][+.*?()^$|\\]" "\\\\\\0" pattern ${GREYFIT_UNPACKED_DIR})
-  install(RUNTIME_DEPENDENCY_SET unpacked POST_INCLUDE_REGEXES ^${pattern}/ POST_EXCLUDE_REGEXES .
-          DIRECTORIES ${GREYFIT_UNPACKED_DIR}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
-          LIBRARY DESTINATION ${program_folder}/lib)
+install(TARGETS ${programs} RUNTIME DESTINATION ${program_folder})
+if(unpacked)
+  install(FILES ${unpacked} DESTINATION ${program_folder}/lib)
 endif()
 
 file(GLOB models CONFIGURE_DEPENDS */models/* */*.json)
