@@ -5,6 +5,8 @@
 
 #include "estimation.hpp"
 #include "greyfit/analysis/validation.hpp"
+#include "greyfit/estimate/curve_fit.hpp"
+#include "greyfit/estimate/prediction_error.hpp"
 #include "results.hpp"
 
 namespace fit {
@@ -115,9 +117,15 @@ void present(support::Program& program, const Options& options, const Study& stu
   const auto show = [&](const auto& estimate) {
     program.note(estimate);
     json = support::to_json(estimate);
-    (options.emit_cpp && !program.json() ? std::cerr : program.out()) << summary(estimate, shown);
+    (options.emit_cpp && !program.json() ? std::cerr : program.out())
+        << summary(without_bends(problem.model(), estimate), shown)
+        << curves_text(problem.model(), estimate);
   };
   result.posterior ? show(*result.posterior) : show(result.fit);
+  json["time_unit"] = problem.model().time_unit();
+  if (!problem.model().curves().empty()) {
+    json["curves"] = curves_json(problem.model(), result.fit);
+  }
   if (!options.predictions.empty()) {
     save_predictions(options.predictions, study, problem, result.fit);
   }
@@ -134,6 +142,22 @@ void present(support::Program& program, const Options& options, const Study& stu
   }
 }
 
+greyfit::CurveShaping shape(const support::Program& program, const Options& options,
+                            TextProblem& problem) {
+  if (const auto disturbances = problem.model().disturbances(); !disturbances.empty()) {
+    return shape_curves(problem, greyfit::PredictionError{.disturbances = disturbances,
+                                                          .starts = options.starts,
+                                                          .seed = program.seed(),
+                                                          .executor = program.executor(),
+                                                          .progress = program.progress()});
+  }
+  return shape_curves(problem, {.loss = options.loss,
+                                .starts = options.starts,
+                                .seed = program.seed(),
+                                .executor = program.executor(),
+                                .progress = program.progress()});
+}
+
 void run(support::Program& program, const Options& options) {
   const TextModel model = options.model.empty() ? TextModel(demo_model, options.integration)
                                                 : TextModel(program.read_text(options.model),
@@ -141,17 +165,22 @@ void run(support::Program& program, const Options& options) {
   check_options(program, options, !model.disturbances().empty());
   for (const greyfit::Warning& warning : model.warnings()) {
     support::require(options.only_checks() || warning.code != "noise_unusable", warning.message);
-    program.warn({warning});
   }
   if (options.only_checks()) {
+    program.warn(model.warnings());
     check(program, options, model);
     return;
   }
   const Study study = load_study(program, options, model);
   TextProblem problem{model, study.runs};
   constrain(problem, options);
+  const greyfit::CurveShaping shaping = shape(program, options, problem);
   Result result = estimate(program, options, problem);
   Estimate& shown = result.posterior ? *result.posterior : result.fit;
+  shaping.annotate(shown);
+  for (const std::vector<greyfit::Warning>& earlier : {study.warnings, model.warnings()}) {
+    shown.warnings.insert(shown.warnings.begin(), earlier.begin(), earlier.end());
+  }
   shown.validation = score(model, result.fit, options, study);
   shown.advice = program.in_flags(shown.advice);
   present(program, options, study, problem, result);

@@ -38,7 +38,8 @@ void add_options(support::Program& program, Options& options) {
   program.action("--loss KIND",
                  one_of(options.loss.kind, {"squared", "huber", "soft-l1", "cauchy"}),
                  "Squared (default), or against outliers huber, soft-l1 or cauchy");
-  program.option("--starts N", options.starts, "Try random starts too, and keep the best of N");
+  program.option("--starts N", options.starts,
+                 "Try random starts too, and keep the best of N, up to 10000");
   program.option("--posterior", options.posterior, "Sample the posterior, by Metropolis");
   program.group("Validation");
   program.option("--validate FROM:TO", options.validation_spans,
@@ -59,6 +60,7 @@ void add_options(support::Program& program, Options& options) {
       "Print the model as a C++ system for OdeModel; after a fit, started from its values");
   program.add_read_flags();
   program.add_study_flags();
+  program.call("ModelColumns::assign", "--column NAME=COLUMN");
   program.call("LeastSquares::starts", "--starts");
   program.call("PredictionError", "a `noise` statement");
 }
@@ -83,7 +85,9 @@ void check_options(const support::Program& program, const Options& options, bool
   refuse("--validate-column", options.validation_files.empty(), "is for --validate-file");
   refuse("--from", options.span.lower >= options.span.upper, "must come before --to");
   refuse("--report", options.emit_cpp && !program.json(), "and --emit-cpp exclude each other");
-  refuse("--starts", options.starts < 1, "must be at least 1");
+  // More would take hours, and find nothing that a thousand do not.
+  refuse("--starts", options.starts < 1 || options.starts > 10'000,
+         "must be at least 1, and has a limit of 10000");
   refuse("--warmup", options.warmup < 0, "cannot be negative");
   refuse("--horizon", options.horizon < 1, "must be at least 1");
   const bool robust = options.loss.kind != greyfit::Loss::Kind::squared;

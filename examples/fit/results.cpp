@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "greyfit/estimate/smoothing.hpp"
 #include "greyfit/io/save_csv.hpp"
+#include "greyfit/report/curve_plot.hpp"
 #include "greyfit/report/fit_report.hpp"
 
 namespace fit {
@@ -16,6 +18,23 @@ using greyfit::TextModel;
 
 bool is_state(const TextModel& model, const Parameter& unknown) {
   return &model.parameters().back() - &unknown < model.states();
+}
+
+bool is_of_curve(const TextModel& model, const Parameter& unknown) {
+  return !model.curves().empty() && !is_state(model, unknown) &&
+         &unknown - model.parameters().data() >= model.curves().front().first;
+}
+
+// The positions of an estimate's parameters, but for the curves' bends and knots.
+std::vector<Index> shown_of(const TextModel& model, const greyfit::Estimate& fit) {
+  std::vector<Index> shown(fit.parameters.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  for (const greyfit::Curve& curve : model.curves()) {
+    const Index first = fit.index_of(curve.name + ".at_0");
+    std::erase_if(shown,
+                  [&](Index k) { return k >= first + 2 && k < first + greyfit::Curve::size; });
+  }
+  return shown;
 }
 
 std::vector<std::string> disturbed_states(const TextModel& model) {
@@ -30,6 +49,9 @@ greyfit::Table contents(const TextModel& model) {
   greyfit::Table table{.header = {"name", "is", "start", "bounds", "unit", ""}};
   const std::vector<std::string> disturbed = disturbed_states(model);
   for (const Parameter& unknown : model.parameters()) {
+    if (is_of_curve(model, unknown)) {
+      continue;
+    }
     std::string notes;
     const auto note = [&](bool holds, const std::string& words) {
       notes += holds ? (notes.empty() ? "" : ", ") + words : "";
@@ -43,6 +65,9 @@ greyfit::Table contents(const TextModel& model) {
                           support::concat(unknown.value),
                           bounded ? support::concat(unknown.lower, ":", unknown.upper) : "",
                           unknown.unit, notes});
+  }
+  for (const greyfit::Curve& curve : model.curves()) {
+    table.rows.push_back({curve.name, "curve", "", "", curve.unit, ""});
   }
   for (const TextModel::Signal& input : model.input_signals()) {
     table.rows.push_back({input.name, "input", "", "", input.unit, ""});
@@ -87,7 +112,7 @@ void add_filtered(greyfit::Report& report, const Study& study, const TextProblem
 }  // namespace
 
 std::string listing(const TextModel& model) {
-  std::string text = to_string(contents(model)) + "\n";
+  std::string text = to_string(contents(model)) + "\nTime is in " + model.time_unit() + ".\n";
   for (const std::string& event : model.events()) {
     text += event + "\n";
   }
@@ -99,6 +124,9 @@ support::Json listing_json(const TextModel& model) {
   const support::Json none = support::Json::object();
   support::Json json{{"parameters", none}, {"states", none}, {"inputs", none}, {"outputs", none}};
   for (const Parameter& unknown : model.parameters()) {
+    if (is_of_curve(model, unknown)) {
+      continue;
+    }
     json[is_state(model, unknown) ? "states" : "parameters"][unknown.name] = {
         {"value", unknown.value},  {"lower", unknown.lower}, {"upper", unknown.upper},
         {"unit", unknown.unit},    {"fixed", unknown.fixed}, {"per_run", unknown.per_experiment},
@@ -110,11 +138,61 @@ support::Json listing_json(const TextModel& model) {
   for (const TextModel::Signal& output : model.output_signals()) {
     json["outputs"][output.name] = {{"unit", output.unit}};
   }
+  json["curves"] = none;
+  for (const greyfit::Curve& curve : model.curves()) {
+    json["curves"][curve.name] = {{"unit", curve.unit}};
+  }
+  json["time_unit"] = model.time_unit();
   json["events"] = model.events();
   json["noise"] = disturbed_states(model);
   json["warnings"] = support::Json::array();
   for (const auto& [code, message] : model.warnings()) {
     json["warnings"].push_back({{"code", code}, {"message", message}});
+  }
+  return json;
+}
+
+greyfit::Estimate without_bends(const TextModel& model, greyfit::Estimate fit) {
+  const std::vector<Index> shown = shown_of(model, fit);
+  if (fit.covariance.rows() == std::ssize(fit.parameters)) {
+    fit.covariance = fit.covariance(shown, shown).eval();
+  }
+  for (std::size_t k = 0; k < shown.size(); ++k) {
+    fit.parameters[k] = fit.parameters[shown[k]];
+  }
+  fit.parameters.resize(shown.size());
+  return fit;
+}
+
+greyfit::Posterior without_bends(const TextModel& model, greyfit::Posterior posterior) {
+  const std::vector<Index> shown = shown_of(model, posterior);
+  if (posterior.draws.cols() == std::ssize(posterior.parameters)) {
+    posterior.draws = posterior.draws(Eigen::all, shown).eval();
+  }
+  for (Eigen::VectorXd* each : {&posterior.r_hat, &posterior.bulk_ess, &posterior.tail_ess}) {
+    if (each->size() == std::ssize(posterior.parameters)) {
+      *each = (*each)(shown).eval();
+    }
+  }
+  greyfit::Estimate& moments = posterior;
+  moments = without_bends(model, moments);
+  return posterior;
+}
+
+std::string curves_text(const TextModel& model, const greyfit::Estimate& fit) {
+  std::string text;
+  for (const greyfit::Curve& curve : model.curves()) {
+    text += "\n" + to_string(curve_table(curve, fit));
+  }
+  return text;
+}
+
+support::Json curves_json(const TextModel& model, const greyfit::Estimate& fit) {
+  support::Json json = support::Json::object();
+  for (const greyfit::Curve& curve : model.curves()) {
+    for (const auto& [at, value, sd] : curve.table(fit)) {
+      json[curve.name].push_back({{"at", at}, {"value", value}, {"sd", sd}});
+    }
   }
   return json;
 }
@@ -158,9 +236,14 @@ greyfit::Report make_report(const std::string& title, const Study& study,
   const TextModel& model = problem.model();
   greyfit::Report report(title);
   if (result.posterior) {
-    report.add(*result.posterior, summary_options(study));
+    report.add(without_bends(model, *result.posterior), summary_options(study));
   } else {
-    report.add(result.fit, summary_options(study));
+    report.add(without_bends(model, result.fit), summary_options(study));
+  }
+  for (const greyfit::Curve& curve : model.curves()) {
+    report.heading("The curve " + curve.name)
+        .add(curve_plot(curve, result.fit))
+        .add(curve_table(curve, result.fit));
   }
   if (model.disturbances().empty()) {
     add_fit(report, problem, result.fit, study.labels);
@@ -168,7 +251,7 @@ greyfit::Report make_report(const std::string& title, const Study& study,
     add_filtered(report, study, problem, result.fit);
   }
   if (result.posterior) {
-    add_draws(report, *result.posterior);
+    add_draws(report, without_bends(model, *result.posterior));
   }
   greyfit::Table source{.header = {"as it was written"}};
   for (const std::string& line : model.lines()) {

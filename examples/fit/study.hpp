@@ -18,7 +18,8 @@ struct Study {
   std::vector<support::HeldOut> held_out{};
   std::vector<std::string> units{};  // Of the outputs.
   greyfit::Labels labels{};
-  std::map<std::string, double> truth{};  // For the demo; shown, and never given to the fit.
+  std::vector<greyfit::Warning> warnings{};  // What had to be assumed of the files.
+  std::map<std::string, double> truth{};     // For the demo; shown, and never given to the fit.
 };
 
 // The text of the model that is fitted when none is given.

@@ -5,6 +5,7 @@
 #include <array>
 #include <numbers>
 
+#include "greyfit/estimate/curve.hpp"
 #include "greyfit/estimate/disturbance.hpp"
 #include "greyfit/ode/ode_model.hpp"
 

@@ -99,13 +99,17 @@ TEST_CASE("Awkward names and texts stay what they are in emitted C++") {
   const TextModel model = example("awkward");
   const Experiment run =
       simulated(model, time_range(0, 0.05, 6), [](double t) { return std::sin(3 * t); });
-  const Objective from_text = Problem{model, run};
-  const Objective compiled = Problem{OdeModel{Awkward{}}, run};
+  Objective from_text = Problem{model, run};
+  Objective compiled = Problem{OdeModel{Awkward{}}, run};
+  for (Objective* problem : {&from_text, &compiled}) {
+    problem->fix("curves.bend12", 0.1);
+    problem->release("curves.bend12");
+  }
   for (Index k = 0; const greyfit::Parameter& parameter : from_text.parameters()) {
     CHECK(compiled.parameters().at(k).name == parameter.name);
     CHECK(compiled.parameters().at(k++).unit == parameter.unit);
   }
-  CHECK(from_text.parameters()[0].unit == "\"); std::abort(); //");
+  CHECK(from_text.parameters()[0].unit == "N\u00B7s");
   const Eigen::VectorXd values = from_text.values();
   CHECK(compiled.prediction(values, 0).isApprox(from_text.prediction(values, 0), 1e-7));
   CHECK(compiled.jacobian(values, 0).isApprox(from_text.jacobian(values, 0), 1e-6));

@@ -85,6 +85,45 @@ TEST_CASE("fit takes each file as a run and saves what it is asked to") {
   CHECK(value(fitted({files.model, files.first, "--bound", "k=:1.5"}), "k") == 1.5);
 }
 
+TEST_CASE("fit obeys a model's units in all that it gives") {
+  const Decays files;
+  const std::string model = files.scratch.write(
+      "slow.txt", "parameter k = 100 [1/min]\nstate x = 200 [cm]\nx' = -k*x\noutput level = x");
+  const auto fit =
+      fitted({model, files.first, "--emit-cpp", "--predictions", files.scratch.path("out.csv")});
+  CHECK(value(fit, "k") == Approx(120).epsilon(0.005));
+  CHECK(value(fit, "x[1]") == Approx(300).epsilon(0.005));
+  CHECK(fit.at("time_unit") == "min");
+  CHECK_THAT(fit.at("cpp").get<std::string>(), Says("rate[0] = -k * x / 60.0;"));
+  CHECK(read_text(files.scratch.path("out.csv")).starts_with("time [s],measured level [cm]"));
+}
+
+TEST_CASE("fit says when it validates on samples that it fitted") {
+  const Decays files;
+  const auto warnings = [&](const std::string& flag, const std::string& word) {
+    return fitted({files.model, files.first, "--to", "1", flag, word}).at("warnings").dump();
+  };
+  CHECK_THAT(warnings("--validate", "0.5:2"), Says("of which 51 were fitted"));
+  CHECK_THAT(warnings("--validate-file", files.first), Says("validated_on_fit"));
+  CHECK_THAT(warnings("--validate", "1:2"), !Says("validated_on_fit"));
+  CHECK_THAT(warnings("--validate-file", files.second), !Says("validated_on_fit"));
+}
+
+TEST_CASE("fit gives a curve as a table and a plot and as C++", "[slow]") {
+  const Decays files;
+  const std::string model = files.scratch.write(
+      "drain.txt", "curve drain [m/s]\nstate x = 3 [m]\nx' = -drain(x)\noutput level = x");
+  const auto fit =
+      fitted({model, files.first, "--emit-cpp", "--report", files.scratch.path("r.html")});
+  REQUIRE(fit.at("curves").at("drain").size() == 41);
+  for (const auto& point : fit.at("curves").at("drain")) {
+    CHECK(std::abs(point.at("value").get<double>() - 2 * point.at("at").get<double>()) <
+          4 * point.at("sd").get<double>());
+  }
+  CHECK_THAT(fit.at("cpp").get<std::string>(), Says("-curves[0](at.parameters, x)"));
+  CHECK_THAT(read_text(files.scratch.path("r.html")), Says("95% band") && Says("drain [m/s]"));
+}
+
 TEST_CASE("fit knows a fixed state only where the run begins") {
   const Decays files;
   const std::string state = GENERATE("state x = 3 fixed", "parameter h = 1\nstate x = 2*h fixed");
@@ -96,7 +135,7 @@ TEST_CASE("fit knows a fixed state only where the run begins") {
 TEST_CASE("fit samples a posterior and reports it with the model's text as text", "[slow]") {
   const Decays files;
   const std::string noise = GENERATE("", "noise x");
-  const std::string model = files.with("state x = 1 [<b>m] # <script>\n" + noise);
+  const std::string model = files.with("state x = 1 [m] # <b><script>\n" + noise);
   const auto fit =
       fitted({model, files.first, "--posterior", "--report", files.scratch.path("r.html")});
   CHECK(value(fit, "k") == Approx(2).epsilon(0.01));
@@ -117,6 +156,8 @@ TEST_CASE("fit refuses what it cannot honour and says why") {
   CHECK_THAT(refusal("state x\ninput push", {data}),
              Says("decay.txt:5:7: 'push' needs a column") && Says("other") && Says("--column"));
   CHECK_THAT(refusal("state x", {data, "--column", "y=other"}), Says("choose from level"));
+  CHECK_THAT(refusal("state x", {data, "--starts", "1000000"}), Says("limit of 10000"));
+  CHECK_THAT(refusal("state x [V]", {data}), Says("'level' is in 'm', which cannot be converted"));
   CHECK_THAT(refusal("state x", {"--fix", "k=1"}), Says("needs a file"));
   CHECK_THAT(refusal("state x", {data, "--horizon", "5"}), Says("is for --validate"));
   CHECK_THAT(refusal("state x", {data, "--predictions", files.model}), Says("also an input"));

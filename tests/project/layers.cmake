@@ -24,6 +24,7 @@ function(layer_of path result)
          ${folder})
   string(REGEX REPLACE "^expression$" numeric folder ${folder})
   string(REGEX REPLACE "^units$" core folder ${folder})
+  string(REGEX REPLACE "^curve$" estimate folder ${folder})
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
 

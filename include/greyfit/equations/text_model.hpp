@@ -23,9 +23,9 @@
 #include <vector>
 
 #include "greyfit/core/concepts.hpp"
-#include "greyfit/core/units.hpp"
 #include "greyfit/detail/filter/dynamics.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
+#include "greyfit/estimate/curve.hpp"
 #include "greyfit/estimate/disturbance.hpp"
 
 namespace greyfit {
@@ -35,8 +35,10 @@ struct CompiledModel;
 }
 
 /// A Model that serves wherever an OdeModel does, in Kalman filters too, and is simulated in the
-/// same way, with exact derivatives. Its parameters are those of the text and then the initial
-/// states, each in the order written. Copies are cheap.
+/// same way, with exact derivatives. Its parameters are those of the text, those of its curves,
+/// and then the initial states, each in the order written. Every value is in the unit that the text
+/// gives it, but an experiment's time is always in s: ModelColumns makes one from a Record. Copies
+/// are cheap.
 class TextModel {
  public:
   static constexpr bool causal = true;  ///< See Model.
@@ -44,7 +46,7 @@ class TextModel {
   /// An input or an output.
   struct Signal {
     std::string name{};  ///< As in the text.
-    std::string unit{};  ///< Empty if the text gives none.
+    std::string unit{};  ///< As the text gives or implies it; empty if it does neither.
     Index line = 0;      ///< Where it is declared, from 1.
     Index column = 0;    ///< Likewise.
   };
@@ -80,6 +82,20 @@ class TextModel {
   /// What the columns of Experiment::outputs must hold.
   [[nodiscard]] std::vector<Signal> output_signals() const;
 
+  /// The unit of `t`, and of time in the rates: `s`, unless the declared units share another.
+  [[nodiscard]] const std::string& time_unit() const;
+
+  /// The `curve` statements. Each is a straight line until fit_curves() has shaped it.
+  [[nodiscard]] const std::vector<Curve>& curves() const;
+
+  /// The model with a new parameter times `term` added to the rate of a state, counted from 0.
+  /// @param value What the term's coefficient starts at, in the state's unit per second. The
+  /// parameter itself gets the unit that its equation needs.
+  /// @param name The parameter's; if empty, `v_term` for a state `v`, and then `v_term2`, ...
+  /// @throws InvalidArgument if there is no such state; FileError if the term has a mistake.
+  [[nodiscard]] TextModel with_term(Index state, std::string_view term, double value,
+                                    std::string name = {}) const;
+
   /// The `noise` statements, for PredictionError. An output that is a state's rate reads its noise.
   [[nodiscard]] std::vector<Disturbance> disturbances() const;
 
@@ -91,8 +107,10 @@ class TextModel {
   /// @throws InvalidArgument unless there is a value for each.
   [[nodiscard]] Eigen::VectorXd initial_state(const Eigen::VectorXd& values) const;
 
-  /// What is allowed but may be a slip: `unused_name` for a name that nothing uses, and
-  /// `noise_unusable` for noise in a model that a Kalman filter cannot follow.
+  /// What is allowed but may be a slip: `unused_name` for a name that nothing uses,
+  /// `unlike_dimensions` for terms whose units do not agree, `assumed_unit` for a number or a name
+  /// whose unit had to be chosen, and `noise_unusable` for noise that a Kalman filter cannot
+  /// follow.
   [[nodiscard]] std::vector<Warning> warnings() const;
 
   /// The text, as lines of UTF-8 that are safe to print.
@@ -124,9 +142,13 @@ class TextModel {
   [[nodiscard]] std::shared_ptr<const detail::Simulator> simulator(
       const Experiment& experiment) const;
   [[nodiscard]] detail::ErasedOdeModel erased() const;
+  [[nodiscard]] std::vector<double> arguments_of(Index curve, const Eigen::VectorXd& values,
+                                                 const Experiment& experiment) const;
   /// @endcond
 
  private:
+  friend class ModelColumns;
+
   std::shared_ptr<const detail::equations::CompiledModel> compiled_;
   Integration integration_;
   std::shared_ptr<const detail::Simulator>

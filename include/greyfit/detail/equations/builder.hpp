@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "greyfit/detail/equations/description.hpp"
+#include "greyfit/detail/expression/symbol.hpp"
 
 namespace greyfit::detail::equations {
 
@@ -31,6 +32,9 @@ class Builder {
       if (statement.kind == Kind::parameter) {
         add_parameter(statement);
       }
+    }
+    for (Index k = 0; k < std::ssize(model_.curves); ++k) {
+      add_curve(k);
     }
     for (Index k = 0; k < std::ssize(model_.script.statements); ++k) {
       add(model_.script.statements[k], meanings_[k].node);
@@ -62,8 +66,16 @@ class Builder {
 
   void declare_variables() {
     const auto count = [&](Kind kind) { return std::ssize(model_.names.all(kind)); };
-    const Layout& layout =
-        model_.layout = {count(Kind::parameter), count(Kind::state), count(Kind::input)};
+    Index parameters = count(Kind::parameter);
+    for (Index k = 0; k < count(Kind::curve); ++k, parameters += Curve::size) {
+      const Index position = model_.names.all(Kind::curve)[k];
+      model_.curves.push_back({.name = model_.script.statements[position].name,
+                               .first = parameters,
+                               .unit = model_.units.labels[position],
+                               .argument_unit = model_.units.arguments[k]});
+    }
+    model_.arguments.resize(model_.curves.size());
+    const Layout& layout = model_.layout = {parameters, count(Kind::state), count(Kind::input)};
     const auto declare = [&](Kind kind, Index variable, Scope scope) {
       for (const Index position : model_.names.all(kind)) {
         meanings_[position] = {graph_.variable(variable++), scope};
@@ -72,6 +84,9 @@ class Builder {
     declare(Kind::state, layout.state(0), Scope::motion);
     declare(Kind::input, layout.input(0), Scope::motion);
     declare(Kind::parameter, 0, Scope::parameters);
+    for (const Index position : model_.names.all(Kind::curve)) {
+      meanings_[position].scope = Scope::motion;
+    }
     starts_.resize(layout.size());
   }
 
@@ -85,10 +100,35 @@ class Builder {
     return {graph_.constant(name == "pi" ? std::numbers::pi : infinity)};
   }
 
+  [[nodiscard]] Node call(Index k, Node argument) {
+    using expression::Symbol;
+    const Curve& curve = model_.curves[k];
+    std::vector<Symbol> parameters(curve.first + Curve::size);
+    for (Index at = curve.first; at < std::ssize(parameters); ++at) {
+      parameters[at] = {graph_, graph_.variable(at)};
+    }
+    const Node first_new = graph_.size();
+    const Node value = curve(parameters, Symbol(graph_, argument)).node(graph_);
+    require<FileError>(graph_.size() <= most_terms, model_.script.file,
+                       " has more than the limit of ", most_terms, " terms");
+    for (Node node = first_new; node < graph_.size(); ++node) {
+      if (graph_[node].operation == Operation::abs) {
+        model_.rounded.insert(node);
+      }
+    }
+    if (std::ranges::count(model_.arguments[k], argument) == 0) {
+      model_.arguments[k].push_back(argument);
+    }
+    return value;
+  }
+
   [[nodiscard]] Node apply(const Item& item, std::vector<Node>& stack) {
     std::array<Node, 3> operands{};
     for (int k = operand_count(item.operation); k-- > 0; stack.pop_back()) {
       operands[k] = stack.back();
+    }
+    if (item.calls_curve()) {
+      return call(model_.names.rank(Kind::curve, item.text), operands[0]);
     }
     if (item.text.starts_with('>')) {
       std::swap(operands[0], operands[1]);
@@ -104,12 +144,12 @@ class Builder {
     Meaning whole;
     std::vector<Node> stack;
     for (Item& item : formula) {
-      if (item.is_name()) {
+      if (item.is_name() || item.calls_curve()) {
         const Meaning used = meaning_of(item.text);
         check(used.scope <= allowed, item.place, what, " can depend only on numbers",
               allowed == Scope::numbers ? " and constants" : ", constants and parameters",
               ", not on '", item.text, "'");
-        item.node = used.node;
+        item.node = item.is_name() ? used.node : apply(item, stack);
         whole.scope = std::max(whole.scope, used.scope);
       } else {
         item.node = item.operation == Operation::constant ? graph_.constant(item.number)
@@ -128,6 +168,23 @@ class Builder {
     return graph_.value_of(node) ? graph_[node].value : graph_.values(std::array{node}, starts_)[0];
   }
 
+  [[nodiscard]] bool is_number(Node node) const { return graph_.value_of(node).has_value(); }
+
+  /// For an unknown with no value: 0, unless its bounds or its scale rule that out. A parameter on
+  /// a bound of 0 is often a divisor, so it starts inside.
+  [[nodiscard]] static double first_guess(const Parameter& unknown, Kind kind) {
+    const double lower = unknown.log_scale ? std::max(unknown.lower, 0.0) : unknown.lower;
+    const double upper = unknown.upper;
+    if (kind == Kind::state ? lower <= 0 && upper >= 0 : lower < 0 && upper > 0) {
+      return 0;
+    }
+    if (std::isfinite(lower) && std::isfinite(upper)) {
+      return unknown.log_scale && lower > 0 ? std::sqrt(lower) * std::sqrt(upper)
+                                            : lower / 2 + upper / 2;
+    }
+    return std::isfinite(lower) ? std::max(2 * lower, 1.0) : std::min(2 * upper, -1.0);
+  }
+
   /// Adds a parameter or an initial state, and returns the nodes of its value and its bounds.
   std::array<Node, 3> add_unknown(Statement& statement, Scope scope) {
     const auto node_of = [&](Formula& formula, double otherwise, std::string_view what) {
@@ -136,9 +193,9 @@ class Builder {
     const std::array nodes{node_of(statement.value, 0, "a starting value"),
                            node_of(statement.lower, -infinity, "a bound"),
                            node_of(statement.upper, infinity, "a bound")};
-    const Parameter& added = model_.parameters.emplace_back(
+    Parameter& added = model_.parameters.emplace_back(
         Parameter{.name = statement.name,
-                  .unit = statement.unit,
+                  .unit = model_.units.labels[model_.names[statement.name]],
                   .value = start_of(nodes[0]),
                   .lower = start_of(nodes[1]),
                   .upper = start_of(nodes[2]),
@@ -146,6 +203,16 @@ class Builder {
                   .per_experiment = statement.per_run || statement.kind == Kind::state,
                   .log_scale = statement.log_scale});
     const Place& place = statement.value.empty() ? statement.place : statement.value[0].place;
+    if (guessed_ && !std::ranges::all_of(nodes, [&](Node node) { return is_number(node); })) {
+      // What follows from a guess cannot be a mistake.
+      added.value = std::isfinite(added.value) ? added.value : 0;
+      added.lower = graph_.value_of(nodes[1]).value_or(-infinity);
+      added.upper = graph_.value_of(nodes[2]).value_or(infinity);
+      added.value = std::max(added.lower, std::min(added.value, added.upper));
+    }
+    if (statement.value.empty() && !statement.fixed) {
+      added.value = first_guess(added, statement.kind);
+    }
     check(std::isfinite(added.value), place, "'", added.name, "' needs a finite starting value");
     check(added.lower < added.upper, statement.lower.empty() ? place : statement.lower[0].place,
           "the bounds ", added.lower, ":", added.upper, " must have the lesser first");
@@ -157,8 +224,31 @@ class Builder {
   }
 
   void add_parameter(Statement& statement) {
+    check(!statement.fixed || !statement.value.empty(), statement.place, "'", statement.name,
+          "' is fixed, so it needs a value");
     add_unknown(statement, Scope::numbers);
+    guessed_ = guessed_ || statement.value.empty();
     starts_[model_.parameters.size() - 1] = model_.parameters.back().value;
+  }
+
+  /// NaN if there is no formula.
+  [[nodiscard]] double number_of(Formula& formula, std::string_view what) {
+    if (formula.empty()) {
+      return missing;
+    }
+    const double value = start_of(build(formula, Scope::numbers, what).node);
+    check(std::isfinite(value), formula[0].place, what, " must be finite");
+    return value;
+  }
+
+  void add_curve(Index k) {
+    Curve& curve = model_.curves[k];
+    Formula& slope = model_.script.statements[model_.names.all(Kind::curve)[k]].value;
+    curve.slope = slope.empty() ? curve.slope : number_of(slope, "a slope");
+    for (const Parameter& parameter : curve.parameters()) {
+      starts_[model_.parameters.size()] = parameter.value;
+      model_.parameters.push_back(parameter);
+    }
   }
 
   void add_state(Statement& statement, Node itself) {
@@ -218,7 +308,7 @@ class Builder {
       if (rate != formula.end()) {
         check(!noise.read_by && only_adds(formula, rate - formula.begin()), rate->place,
               "a rate with noise can be read by one output, as ", rate->text, " or ", rate->text,
-              " + offset");
+              " + offset, with no change of unit");
         noise.read_by = output;
       }
     }
@@ -230,6 +320,7 @@ class Builder {
       add_state(statement, node);
     } else if (statement.kind == Kind::input) {
       model_.delays.push_back(build(statement.value, Scope::parameters, "a delay").node);
+      model_.before.push_back(number_of(statement.before, "the value before the record"));
     } else if (statement.kind == Kind::output) {
       model_.outputs.push_back(node);
     } else if (statement.kind == Kind::when) {
@@ -244,6 +335,7 @@ class Builder {
   std::vector<Meaning> meanings_;  ///< Of each statement's name.
   std::vector<double> starts_;     ///< Of the graph's variables.
   bool limited_ = false;
+  bool guessed_ = false;  ///< A parameter has no value.
 };
 
 }  // namespace greyfit::detail::equations

@@ -11,6 +11,7 @@
 #include "greyfit/detail/equations/function.hpp"
 #include "greyfit/detail/equations/parser.hpp"
 #include "greyfit/detail/equations/switches.hpp"
+#include "greyfit/detail/equations/unit_inference.hpp"
 #include "greyfit/detail/ode/traced_system.hpp"
 
 namespace greyfit::detail::equations {
@@ -18,7 +19,8 @@ namespace greyfit::detail::equations {
 [[nodiscard]] inline Description describe_text(std::string_view text, std::string_view file) {
   Script script = parse(text, file);
   Names names(script);
-  Description model{std::move(script), std::move(names)};
+  ModelUnits units = reconcile_units(script, names);
+  Description model{std::move(script), std::move(names), std::move(units)};
   Builder(model).run();
   SwitchFinder(model).run();
   return model;
@@ -27,7 +29,10 @@ namespace greyfit::detail::equations {
 struct CompiledModel {
   /// @throws FileError at the first mistake.
   CompiledModel(std::string_view text, std::string_view file)
-      : description(describe_text(text, file)),
+      : CompiledModel(describe_text(text, file)) {}
+
+  explicit CompiledModel(Description described)
+      : description(std::move(described)),
         rates(description, description.rates),
         outputs(description, description.outputs),
         conditions(description, conditions_of(description)),

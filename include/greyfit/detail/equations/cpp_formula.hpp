@@ -55,7 +55,7 @@ class CppFormulas {
   void note_uses(std::span<const Item> formula, bool switched, std::set<Index>& used) const {
     while (!formula.empty()) {
       const Item& item = formula.back();
-      if (item.is_name() && model_.names[item.text] >= 0) {
+      if ((item.is_name() || item.calls_curve()) && model_.names[item.text] >= 0) {
         used.insert(model_.names[item.text]);
       }
       const Switch* found = switched ? model_.switch_at(item) : nullptr;
@@ -145,6 +145,9 @@ class CppFormulas {
         return {cpp_number(item.number)};
       case Operation::variable:
         return {name(item.text)};
+      case curve_call:
+        return {concat("curves[", model_.names.rank(Kind::curve, item.text), "](at.parameters, ",
+                       std::move(x).number(), ")")};
       case Operation::negate:
         return {"-" + std::move(x).number(atom), unary};
       case Operation::add:

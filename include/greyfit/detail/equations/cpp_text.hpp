@@ -99,7 +99,7 @@ class CppNames {
         "abs|pow|sqrt|exp|log|sin|cos|tan|asin|acos|atan|atan2|sinh|cosh|tanh|"
         "at|rate|measured|condition|event|state|least|most|delay|parameters|states|outputs|events|"
         "lanes|differentiable|initial_state|initialise|limits|delays|conditions|derivative|output|"
-        "reset|smooth|disturbances";
+        "reset|smooth|disturbances|curves|inputs_before";
     const auto capitals = std::ranges::count_if(name, [](char c) { return c >= 'A' && c <= 'Z'; });
     return (capitals >= 2 && name.size() > 2 && name[1] < 'a') || reading::is_one_of(name, words);
   }

@@ -2,6 +2,8 @@
 /// A model as the C++ source of a system for OdeModel.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 #include <span>
 #include <string>
@@ -27,9 +29,12 @@ class CppWriter {
       text_ += cpp_comment(line) + "\n";
     }
     text_ += "#pragma once\n\n#include <array>\n#include <numbers>\n\n";
+    text_ += model_.curves.empty() ? "" : "#include \"greyfit/estimate/curve.hpp\"\n";
     text_ += model_.disturbances.empty() ? "" : "#include \"greyfit/estimate/disturbance.hpp\"\n";
     text_ += "#include \"greyfit/ode/ode_model.hpp\"\n\nstruct " + names_.add(name) + " {\n";
     write_sizes();
+    write_inputs_before();
+    write_curves();
     write_unknowns("parameters", Kind::parameter, unknowns.first(model_.layout.parameters));
     write_unknowns("initial_state", Kind::state, unknowns.last(model_.layout.states));
     write_disturbances();
@@ -79,19 +84,52 @@ class CppWriter {
     }
   }
 
+  void write_inputs_before() {
+    std::string list;
+    for (const double value : model_.before) {
+      list +=
+          (list.empty() ? "" : ", ") + (std::isnan(value) ? "greyfit::missing" : cpp_number(value));
+    }
+    if (model_.any_before()) {
+      text_ += "  static constexpr std::array inputs_before{" + list + "};\n";
+    }
+  }
+
+  void write_curves() {
+    if (model_.curves.empty()) {
+      return;
+    }
+    text_ += concat("\n  // For greyfit::fit_curves().\n  std::array<greyfit::Curve, ",
+                    model_.curves.size(), "> curves{{\n");
+    for (const Curve& curve : model_.curves) {
+      text_ += concat("      {.name = ", cpp_string(curve.name), ", .first = ", curve.first,
+                      ", .unit = ", cpp_string(curve.unit),
+                      ", .argument_unit = ", cpp_string(curve.argument_unit), "},\n");
+    }
+    text_ += "  }};\n";
+  }
+
   void write_unknowns(std::string_view function, Kind kind, std::span<const Parameter> unknowns) {
     text_ +=
         concat("\n  static auto ", function, "() {\n    return std::array<greyfit::Parameter, ",
                unknowns.size(), unknowns.empty() ? ">{" : ">{{\n");
+    const Statement none;
+    const Index first = kind == Kind::state ? model_.layout.parameters : 0;
     for (Index k = 0; const Parameter& unknown : unknowns) {
-      const Statement& statement = model_.statement(kind, k++);
-      text_ += "        {.name = " + cpp_string(statement.name);
+      const bool declared = k < std::ssize(model_.names.all(kind));  // Or else it is a curve's.
+      const Statement& statement = declared ? model_.statement(kind, k) : none;
+      text_ += "        {.name = " + cpp_string(model_.parameters[first + k++].name);
       text_ += unknown.unit.empty() ? "" : ", .unit = " + cpp_string(unknown.unit);
       text_ += ", .value = " + cpp_number(unknown.value);
       text_ += std::isinf(unknown.lower) ? "" : ", .lower = " + cpp_number(unknown.lower);
       text_ += std::isinf(unknown.upper) ? "" : ", .upper = " + cpp_number(unknown.upper);
       text_ += unknown.fixed ? ", .fixed = true" : "";
       text_ += statement.per_run ? ", .per_experiment = true" : "";
+      text_ +=
+          unknown.prior.kind() == Prior::Kind::normal
+              ? concat(", .prior = greyfit::Prior::normal(", cpp_number(unknown.prior.location()),
+                       ", ", cpp_number(unknown.prior.scale()), ")")
+              : "";
       text_ += unknown.log_scale ? ", .log_scale = true" : "";
       text_ += "}," + ending(statement);
     }
@@ -121,6 +159,15 @@ class CppWriter {
   /// Names all of a kind at once, if any is used.
   [[nodiscard]] std::string binding(const Body& body, Kind kind, std::string_view source) const {
     std::string list;
+    if (kind == Kind::parameter && !model_.curves.empty()) {  // Theirs would need names too.
+      for (Index k = 0; const Index position : model_.names.all(kind)) {
+        if (body.used.contains(position)) {
+          list += concat("    const auto& ", identifiers_[position], " = ", source, "[", k, "];\n");
+        }
+        ++k;
+      }
+      return list;
+    }
     bool used = false;
     for (const Index position : model_.names.all(kind)) {
       list += (list.empty() ? "" : ", ") + identifiers_[position];

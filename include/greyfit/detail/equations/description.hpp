@@ -2,12 +2,16 @@
 /// A model file's meaning: its unknowns, and all its equations as nodes of one Graph.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <vector>
 
 #include "greyfit/core/parameter.hpp"
+#include "greyfit/detail/equations/model_units.hpp"
 #include "greyfit/detail/equations/names.hpp"
+#include "greyfit/estimate/curve.hpp"
 #include "greyfit/estimate/disturbance.hpp"
 
 namespace greyfit::detail::equations {
@@ -46,16 +50,21 @@ struct Event {
 struct Description {
   Script script;
   Names names;
+  ModelUnits units{};
   Graph graph{};
   Layout layout{};
-  std::vector<Parameter> parameters{};  ///< And then the initial state.
+  std::vector<Parameter> parameters{};  ///< With the curves', and then the initial state.
   std::vector<Node> rates{};
   std::vector<Node> outputs{};
   std::vector<Node> initial{};  ///< For each state: itself, or a formula of the parameters.
   std::vector<Node> lower{};    ///< For each state; empty if none has a limit.
   std::vector<Node> upper{};
-  std::vector<Node> delays{};  ///< For each input; empty if none has one.
+  std::vector<Node> delays{};    ///< For each input; empty if none has one.
+  std::vector<double> before{};  ///< For each input: its value before the record, or NaN.
   std::vector<Disturbance> disturbances{};
+  std::vector<Curve> curves{};
+  std::vector<std::vector<Node>> arguments{};  ///< For each curve, those of its calls.
+  std::set<Node> rounded{};  ///< The uses of `abs` within curves, which make no kink.
 
   /// The `when`s, then the jumps of the rates, and then their kinks. A kink changes no equation:
   /// its event only ends a step.
@@ -76,6 +85,18 @@ struct Description {
   }
 
   [[nodiscard]] bool smooth() const { return jumps == 0 && lower.empty() && delays.empty(); }
+
+  [[nodiscard]] bool any_before() const {
+    return !std::ranges::all_of(before, [](double value) { return std::isnan(value); });
+  }
+
+  [[nodiscard]] bool reads_time() const {
+    return std::ranges::any_of(script.statements, [](const Statement& statement) {
+      return std::ranges::any_of(statement.formulas(), [](const Formula* formula) {
+        return std::ranges::count(*formula, "t", &Item::text) > 0;
+      });
+    });
+  }
 
   /// Whether a state starts from a formula of the parameters.
   [[nodiscard]] bool starts_from_formula(Index state) const {

@@ -13,6 +13,7 @@
 #include <string_view>
 #include <utility>
 
+#include "greyfit/detail/equations/hints.hpp"
 #include "greyfit/detail/equations/tokens.hpp"
 #include "greyfit/detail/io/numbers.hpp"
 
@@ -163,11 +164,14 @@ class FormulaParser {
   void call(const Token& name) {
     const auto function = std::ranges::find(functions, name.text, &Callable::name);
     if (function == functions.end()) {
-      std::vector<std::string_view> known(functions.size());
-      std::ranges::transform(functions, known.begin(), &Callable::name);
-      refuse(name, "unknown function ", name.shown(),
-             nearest_hint(name.is("ln") ? "log" : name.text, known),
-             name.is("pow") ? ", but a power is x^n" : ", and a product needs *");
+      comparison();
+      if (next_.is(",")) {
+        refuse(name, "unknown function ", name.shown(), function_hint(name.text, {}),
+               "; a curve takes one argument");
+      }
+      close(name);
+      add(curve_call, name);
+      return;
     }
     const Operation operation = function->operation;
     const bool takes_more = operation == Operation::min || operation == Operation::max;

@@ -2,6 +2,7 @@
 /// What each name in a Script stands for, and an order in which to work them out.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <string>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/equations/hints.hpp"
 #include "greyfit/detail/equations/syntax.hpp"
 
 namespace greyfit::detail::equations {
@@ -69,7 +71,8 @@ class Names {
 
   static void declare(const Script& script, Index position, Table& table) {
     const Statement& statement = script.statements[position];
-    if (is_built_in(statement.name)) {
+    const bool function = std::ranges::count(functions, statement.name, &Callable::name) > 0;
+    if (is_built_in(statement.name) || (statement.kind == Kind::curve && function)) {
       mistake(script.file, statement.place, "'", statement.name,
               "' is built in; choose another name");
     }
@@ -97,12 +100,9 @@ class Names {
   void require_state(const Script& script, std::string_view name, const Place& place) const {
     if (const Index found = (*this)[name];
         found < 0 || script.statements[found].kind != Kind::state) {
-      std::vector<std::string_view> known(all(Kind::state).size());
-      std::ranges::transform(all(Kind::state), known.begin(), [&](Index k) -> std::string_view {
-        return script.statements[k].name;
-      });
-      mistake(script.file, place, "'", name, "' is not a state", nearest_hint(name, known),
-              found < 0 ? concat("; to declare it, add: state ", name, " = 0") : "");
+      mistake(script.file, place, "'", name, "' is not a state",
+              nearest_hint(name, names_of(script, Kind::state)),
+              found < 0 ? concat("; to declare it, add: state ", name) : "");
     }
   }
 
@@ -116,22 +116,49 @@ class Names {
     }
     for (const Formula* formula : statement.formulas()) {
       for (const Item& item : *formula) {
-        if (item.is_name() && !is_built_in(item.text) && (*this)[item.text] < 0) {
-          std::vector<std::string_view> known(meanings_.size());
-          std::ranges::transform(meanings_, known.begin(), &Table::value_type::first);
-          known.insert(known.end(), {"t", "pi"});
-          mistake(script.file, item.place, "unknown name '", item.text, "'",
-                  nearest_hint(item.text, known));
+        if (item.calls_curve() || (item.is_name() && !is_built_in(item.text))) {
+          check_name(script, item);
         }
       }
     }
   }
 
+  void check_name(const Script& script, const Item& item) const {
+    const Index found = (*this)[item.text];
+    const bool curve = found >= 0 && script.statements[found].kind == Kind::curve;
+    if (item.calls_curve() && !curve) {
+      mistake(script.file, item.place, "unknown function '", item.text, "'",
+              found >= 0 || is_built_in(item.text)
+                  ? "; a product needs *"
+                  : function_hint(item.text, names_of(script, Kind::curve)));
+    }
+    if (item.is_name() && curve) {
+      mistake(script.file, item.place, "the curve '", item.text, "' needs an argument, as in ",
+              item.text, "(x)");
+    }
+    if (found < 0) {
+      std::vector<std::string_view> known(meanings_.size());
+      std::ranges::transform(meanings_, known.begin(), &Table::value_type::first);
+      known.insert(known.end(), {"t", "pi"});
+      mistake(script.file, item.place, "unknown name '", item.text, "'",
+              name_hint(item.text, known));
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string_view> names_of(const Script& script, Kind kind) const {
+    std::vector<std::string_view> known(all(kind).size());
+    std::ranges::transform(all(kind), known.begin(),
+                           [&](Index k) -> std::string_view { return script.statements[k].name; });
+    return known;
+  }
+
   void check_counts(const Script& script) const {
-    for (const Kind kind : {Kind::parameter, Kind::state, Kind::input, Kind::output, Kind::when}) {
-      if (std::ssize(all(kind)) > most_of_a_kind) {
-        mistake(script.file, script.statements[all(kind)[most_of_a_kind]].place,
-                "the model has more than the limit of ", most_of_a_kind, " '",
+    for (const Kind kind :
+         {Kind::parameter, Kind::state, Kind::input, Kind::output, Kind::when, Kind::curve}) {
+      const Index most = kind == Kind::curve ? most_curves : most_of_a_kind;
+      if (std::ssize(all(kind)) > most) {
+        mistake(script.file, script.statements[all(kind)[most]].place,
+                "the model has more than the limit of ", most, " '",
                 keywords[static_cast<int>(kind)], "' statements");
       }
     }

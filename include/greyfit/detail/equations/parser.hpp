@@ -68,10 +68,10 @@ class StatementParser : public FormulaParser {
     const Token subject = name("the name of the " + keyword.text);
     read_.name = subject.text;
     read_.place = subject.place;
-    if (read_.kind == Kind::input || read_.kind == Kind::noise) {
+    if (read_.kind == Kind::input || read_.kind == Kind::noise || read_.kind == Kind::curve) {
       return;
     }
-    if (read_.kind == Kind::parameter || read_.kind == Kind::constant || next().is("=")) {
+    if (read_.kind == Kind::constant || next().is("=")) {
       expect("=", "and a value for " + subject.shown());
       read_.value = formula();
     } else if (read_.kind == Kind::output) {
@@ -102,6 +102,7 @@ class StatementParser : public FormulaParser {
     const bool parameter = read_.kind == Kind::parameter;
     const bool estimated = parameter || read_.kind == Kind::state;
     if (next().type == Token::Type::unit && read_.unit.empty()) {
+      read_.unit_place = next().place;
       read_.unit = take().text;
     } else if (estimated && read_.lower.empty() && accept("in")) {
       read_.lower = side();
@@ -113,12 +114,21 @@ class StatementParser : public FormulaParser {
       read_.log_scale = true;
     } else if (parameter && accept("per_run")) {
       read_.per_run = true;
-    } else if (read_.kind == Kind::input && read_.value.empty() && accept("delay")) {
-      read_.value = side();
     } else {
-      return false;
+      return phrase(Kind::input, "delay", read_.value) ||
+             phrase(Kind::input, "before", read_.before) ||
+             phrase(Kind::curve, "slope", read_.value);
     }
     return true;
+  }
+
+  /// Takes a word with the formula after it, once.
+  [[nodiscard]] bool phrase(Kind kind, std::string_view word, Formula& formula) {
+    const bool found = read_.kind == kind && formula.empty() && accept(word);
+    if (found) {
+      formula = side();
+    }
+    return found;
   }
 
   [[nodiscard]] std::string_view hint() const {
@@ -130,11 +140,14 @@ class StatementParser : public FormulaParser {
     }
     switch (read_.kind) {
       case Kind::parameter:
-        return "; a parameter may have in LOW:HIGH, log, per_run, fixed and a [unit]";
+        return "; a parameter may have = VALUE, in LOW:HIGH, log, per_run, fixed and a [unit]";
       case Kind::state:
         return "; a state may have in LOW:HIGH, fixed and a [unit]";
       case Kind::input:
-        return "; an input may have delay TIME and a [unit]";
+        return "; an input may have delay TIME, before VALUE and a [unit]";
+      case Kind::curve:
+        return "; a curve may have slope VALUE and a [unit], and gets its argument where it is "
+               "used";
       case Kind::noise:
         return "; noise takes the name of one state";
       default:

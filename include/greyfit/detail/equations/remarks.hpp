@@ -67,14 +67,14 @@ struct Remark {
   for (const Statement& statement : model.script.statements) {
     for (const Formula* formula : statement.formulas()) {
       for (const Item& item : *formula) {
-        if (item.is_name()) {
+        if (item.is_name() || item.calls_curve()) {
           used.insert(item.text);
         }
       }
     }
   }
-  std::vector<Warning> warnings;
-  for (const Kind kind : {Kind::parameter, Kind::input, Kind::definition}) {
+  std::vector<Warning> warnings = model.units.warnings;
+  for (const Kind kind : {Kind::parameter, Kind::input, Kind::curve, Kind::definition}) {
     for (const Index position : model.names.all(kind)) {
       if (const Statement& idle = model.script.statements[position]; !used.contains(idle.name)) {
         warnings.push_back(

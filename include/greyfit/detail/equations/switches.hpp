@@ -27,6 +27,9 @@ class SwitchFinder {
     moving = rewritten(moving);
     searching_ = false;
     model_.outputs = rewritten(model_.outputs);
+    for (std::vector<Node>& arguments : model_.arguments) {
+      arguments = rewritten(arguments);
+    }
     const Index states = model_.layout.states;
     model_.rates.assign(moving.begin(), moving.begin() + states);
     for (Index k = states; k < std::ssize(moving); ++k) {
@@ -95,7 +98,7 @@ class SwitchFinder {
       case Operation::abs:
       case Operation::min:
       case Operation::max:
-        if (searching_) {
+        if (searching_ && !model_.rounded.contains(origin)) {
           model_.kinks.insert(origin);
           kinks_.insert(graph_.subtract(x, y));
         }

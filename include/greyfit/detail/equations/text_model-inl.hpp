@@ -2,9 +2,11 @@
 /// The bodies of equations/text_model.hpp.
 #pragma once
 
+#include <algorithm>
 #include <fstream>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/equations/cpp_writer.hpp"
@@ -18,19 +20,27 @@ namespace greyfit {
 
 namespace detail::equations {
 
-/// One that is a single name takes that name's unit, unless it has its own.
 [[nodiscard]] inline std::vector<TextModel::Signal> signals_of(const Description& model,
                                                                Kind kind) {
   std::vector<TextModel::Signal> signals;
   for (const Index position : model.names.all(kind)) {
     const Statement& statement = model.script.statements[position];
-    const bool alias =
-        kind == Kind::output && statement.unit.empty() && statement.value.size() == 1;
-    const Index source = alias ? model.names[statement.value[0].text] : -1;
-    signals.push_back({statement.name, model.script.statements[source < 0 ? position : source].unit,
-                       statement.place.line, statement.place.column});
+    signals.push_back({statement.name, model.units.labels[position], statement.place.line,
+                       statement.place.column});
   }
   return signals;
+}
+
+/// The line of a rate, with a term added to its formula.
+[[nodiscard]] inline std::string line_with_term(const Script& script, const Statement& rate,
+                                                std::string_view term) {
+  const std::string& line = script.lines[rate.place.line - 1];
+  const std::size_t start = line.find('=') + 1;
+  const std::size_t end = std::min(line.find_first_of("[;#"), line.size());
+  const std::string_view formula = reading::trim(std::string_view(line).substr(start, end - start));
+  const bool compares = formula.find_first_of("<>=\xE2") != std::string_view::npos;
+  return concat(line.substr(0, start), compares ? " (" : " ", formula, compares ? ")" : "", " + ",
+                term, end < line.size() ? " " : "", line.substr(end));
 }
 
 }  // namespace detail::equations
@@ -56,6 +66,56 @@ GREYFIT_INLINE std::vector<TextModel::Signal> TextModel::input_signals() const {
 
 GREYFIT_INLINE std::vector<TextModel::Signal> TextModel::output_signals() const {
   return signals_of(compiled_->description, detail::equations::Kind::output);
+}
+
+GREYFIT_INLINE const std::string& TextModel::time_unit() const {
+  return compiled_->description.units.time;
+}
+
+GREYFIT_INLINE const std::vector<Curve>& TextModel::curves() const {
+  return compiled_->description.curves;
+}
+
+GREYFIT_INLINE std::vector<double> TextModel::arguments_of(Index curve,
+                                                           const Eigen::VectorXd& values,
+                                                           const Experiment& experiment) const {
+  detail::equations::Description probe = compiled_->description;
+  probe.outputs = probe.arguments.at(curve);
+  if (probe.outputs.empty()) {
+    return {};
+  }
+  TextModel shown = *this;
+  shown.compiled_ = std::make_shared<const detail::equations::CompiledModel>(std::move(probe));
+  shown.simulator_ = nullptr;
+  Eigen::MatrixXd arguments(experiment.samples(), shown.outputs());
+  shown.predict(detail::as_span(values), experiment, arguments);
+  return {arguments.data(), arguments.data() + arguments.size()};
+}
+
+GREYFIT_INLINE TextModel TextModel::with_term(Index state, std::string_view term, double value,
+                                              std::string name) const {
+  using namespace detail::equations;
+  detail::require(state >= 0 && state < states(), "there is no state ", state, " among ", states());
+  const Description& model = compiled_->description;
+  const std::string& subject = model.statement(Kind::state, state).name;
+  for (int count = 1; name.empty(); ++count) {
+    name = detail::concat(subject, "_term", count > 1 ? std::to_string(count) : "");
+    name = model.names[name] < 0 ? name : "";
+  }
+  const Statement& rate = model.script.statements[model.names[subject + "'"]];
+  const std::string longer =
+      line_with_term(model.script, rate, detail::concat(name, "*(", term, ")"));
+  std::string text;
+  for (Index line = 1; line <= std::ssize(lines()); ++line) {
+    text += (line == rate.place.line ? longer : lines()[line - 1]) + "\n";
+  }
+  const auto starting_at = [&](double start) {
+    return TextModel(detail::concat(text, "parameter ", name, " = ", detail::exact_digits(start)),
+                     integration_, model.script.file);
+  };
+  // The term may be converted on its way into the rate.
+  const double factor = starting_at(1).compiled_->description.units.rate_factors[state];
+  return starting_at(value / factor);
 }
 
 GREYFIT_INLINE std::vector<Disturbance> TextModel::disturbances() const {
@@ -107,7 +167,11 @@ GREYFIT_INLINE std::shared_ptr<const detail::Simulator> TextModel::simulator(
   }
   const auto plain = std::make_shared<const detail::equations::TextSimulator>(
       compiled_, std::make_shared<const detail::Course>(experiment, integration_));
-  return compiled_->traced ? detail::with_lanes(plain, compiled_->traced, false) : plain;
+  const bool steps_at_first_sample =
+      plain->course.lead() > 0 && compiled_->description.any_before();
+  return compiled_->traced && !steps_at_first_sample
+             ? detail::with_lanes(plain, compiled_->traced, false)
+             : plain;
 }
 
 GREYFIT_INLINE TextModel TextModel::prepare(const Experiment& experiment) const {

@@ -34,6 +34,7 @@ class TextEquations final : public hybrid::Equations {
     lower = at_start(model.lower, rest);
     upper = at_start(model.upper, rest);
     delays = at_start(model.delays, rest);
+    before = model.description.before;
   }
 
   void rates(const Situation& at, Bundle& result) const override { rates_(at, result); }

@@ -45,9 +45,10 @@ class Equations {
   virtual void reset(Index event, const Situation& at, Bundle& state) const = 0;
 
   Shape shape;
-  Bundle lower;   ///< The limits of the states; empty if there are none.
-  Bundle upper;   ///< Likewise.
-  Bundle delays;  ///< s, for each input; empty if there are none.
+  Bundle lower;                ///< The limits of the states; empty if there are none.
+  Bundle upper;                ///< Likewise.
+  Bundle delays;               ///< s, for each input; empty if there are none.
+  std::vector<double> before;  ///< The inputs before the record; NaN or none for the first sample.
 };
 
 }  // namespace greyfit::detail::hybrid

@@ -1,7 +1,7 @@
 /// @file
 /// The inputs as the system feels them, each after its own delay. An input is smooth between its
 /// knots, which are its sample times plus the delay, so a step never straddles one. Before the
-/// record it keeps its first value, and after it its last.
+/// record it has Equations::before or else its first value, and after it its last.
 #pragma once
 
 #include <algorithm>
@@ -23,9 +23,11 @@ class InputTrack {
         pieces_(course.inputs().pieces()),
         channels_(course.input_count()),
         delays_(equations.delays),
+        before_(equations.before),
         loaded_(size() * pieces_),
         cubics_(size() * pieces_) {
     delays_.resize(size() * lanes_);
+    before_.resize(size(), missing);
     for (Index input = 0; input < size(); ++input) {
       require<EvaluationError>(std::isfinite(delay(input)[0]), "the delay of input[", input,
                                "] is not finite");
@@ -45,6 +47,15 @@ class InputTrack {
 
   /// s since the initial state; infinite after the last.
   [[nodiscard]] double next_knot(Index input) const { return channels_[input].end; }
+
+  [[nodiscard]] bool any_before() const {
+    return !std::ranges::all_of(before_, [](double value) { return std::isnan(value); });
+  }
+
+  /// Whether the next knot takes an input from its value before the record to its first sample.
+  [[nodiscard]] bool sets_in(Index input) const {
+    return !std::isnan(before_[input]) && channels_[input].row + 1 == course_.lead();
+  }
 
   void pass_knot(Index input) { enter(input, channels_[input].row + 1); }
 
@@ -83,8 +94,9 @@ class InputTrack {
     const Index sample = std::max<Index>(row, 0);
     Channel& channel = channels_[input];
     channel = {.row = row, .start = knot(input, sample), .end = knot(input, row + 1)};
-    if (row < 0 || row + 1 == time_.size()) {
-      cubics_[input * pieces_] = {course_.input_samples()(sample, input)};
+    const bool given = row < course_.lead() && !std::isnan(before_[input]);
+    if (given || row < 0 || row + 1 == time_.size()) {
+      cubics_[input * pieces_] = {given ? before_[input] : course_.input_samples()(sample, input)};
       return;
     }
     channel.inverse_width = 1 / (time_[row + 1] - time_[row]);
@@ -101,6 +113,7 @@ class InputTrack {
   Index pieces_;
   std::vector<Channel> channels_;
   Bundle delays_;
+  std::vector<double> before_;
   std::vector<Cubic> loaded_;  ///< Every input's pieces for one interval.
   Index loaded_row_ = -1;
   std::vector<Cubic> cubics_;

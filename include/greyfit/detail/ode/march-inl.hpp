@@ -99,7 +99,8 @@ class March {
     for (Index input = 0; input < flow_.inputs.size(); ++input) {
       const Interpolation kind = course_.inputs().kind(input);
       while (!precedes(step_.start, flow_.inputs.next_knot(input))) {
-        if (kind == Interpolation::hold || kind == Interpolation::linear) {
+        const bool steps = kind == Interpolation::hold || flow_.inputs.sets_in(input);
+        if (steps || kind == Interpolation::linear) {
           flow_.jump(step_.before, step_.start, flow_.inputs.delay(input),
                      [&] { flow_.inputs.pass_knot(input); });
           step_.rate_before.clear();
@@ -110,7 +111,7 @@ class March {
             step_.rate_before.clear();
           }
         }
-        if (kind == Interpolation::hold) {
+        if (steps) {
           stepper_->restart();
         }
       }
@@ -121,7 +122,7 @@ class March {
   /// a slightly longer delay, which is the only way to go from 0: the state has not felt it yet.
   void report(const Emit& emit) {
     shown_ = step_.before;
-    if (course_.inputs().holds_any()) {
+    if (course_.inputs().holds_any() || (next_ == course_.lead() && flow_.inputs.any_before())) {
       pass_knots();
       if (!same_values(shown_, step_.before, flow_.shape.lanes)) {
         shown_ = step_.before;

@@ -70,6 +70,9 @@ class SystemEquations final : public Equations {
       system.delays(parameters, each);
       to_bundle<Scalar>(inputs_, delays);
     }
+    if constexpr (requires { system.inputs_before; }) {
+      before.assign(system.inputs_before.begin(), system.inputs_before.end());
+    }
   }
 
   void rates(const Situation& at, Bundle& result) const override {

@@ -45,10 +45,11 @@ inline constexpr std::size_t most_readings = 32;
       {"degCelsius", "degC"}, {"degFahrenheit", "degF"},
       {"_per_", "/"}, {" per ", "/"}, {"lb_f", "lbf"}, {"g_n", "gn"}, {"U/min", "rpm"},
       {"r/min", "rpm"}, {"trpm", "rpm"}, {"mps", "m/s"}, {"Am/s", "Amps"}, {"am/s", "amps"},
-      {"sec.", "sec"}, {"min.", "min"}, {"in.", "in "},
+      {"a.u.", "arb"}, {"sec.", "sec"}, {"min.", "min"}, {"in.", "in "},
       {"[", "("}, {"]", ")"}, {"{", "("}, {"}", ")"}});
   // clang-format on
-  std::string plain(text);
+  std::string plain(text.starts_with("per ") ? " " : "");
+  plain += text;
   for (const auto& [from, to] : spellings) {
     for (auto at = plain.find(from); at != std::string::npos;
          at = plain.find(from, at + to.size())) {
