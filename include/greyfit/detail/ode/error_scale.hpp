@@ -50,7 +50,8 @@ class ErrorScale {
       const double value = peak(first);
       for (Index k = 0; k < lanes_; ++k) {
         const double size = error_size(peak(first + k), largest_[k], value * inverse_sizes_[k]);
-        weights_[first + k] = 1 / ((tiny && peaks_[first + k] == 0 ? 1.0 : tolerance_) * size);
+        const double allowed = tiny && peaks_[first + k] == 0 ? 1.0 : tolerance_;
+        weights_[first + k] = tiny && peak(first + k) == 0 ? 0 : 1 / (allowed * size);
       }
     }
   }

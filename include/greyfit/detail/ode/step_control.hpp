@@ -64,7 +64,8 @@ class StepControl {
 
   /// The error of a step to `next`, over what is allowed; NaN if it is not finite.
   /// A quantity that sets off from zero like t^8 is never within a relative tolerance in its
-  /// first step, however short, so once the step is `tiny` that step is let through.
+  /// first step, however short, so once the step is `tiny` that step is let through. Far along a
+  /// chain, the estimate of the error even reaches quantities that the step itself leaves at zero.
   [[nodiscard]] double error_ratio(const State& next, const State& error, bool tiny) {
     trial_ = peaks_;
     record(next, trial_);
@@ -81,7 +82,9 @@ class StepControl {
       for (std::size_t k = 0; k < lanes; ++k) {
         const double size = error_size(trial_[i][k], largest[k], trial_[i][0] * inverse_sizes_[k]);
         const double allowed = tiny && peaks_[i][k] == 0 ? 1.0 : tolerance_;
-        ratio = std::max(ratio, std::abs(errors[k]) / (allowed * size));
+        if (!tiny || trial_[i][k] != 0) {
+          ratio = std::max(ratio, std::abs(errors[k]) / (allowed * size));
+        }
         sum += errors[k] + size;
       }
     }
