@@ -63,7 +63,8 @@ class Program : public CommandLine {
   // --report, --save, --seed and --threads. `seed` is the default.
   void add_study_flags(std::uint64_t seed = 1);
 
-  // --time, --rate, --time-unit, --delimiter, --decimal, --header-line, --data-line and --record.
+  // --time, --rate, --time-unit, --delimiter, --decimal, --header-line, --data-line, --record and
+  // --sheet.
   void add_read_flags();
 
   // An option that names a file to be written. It is checked before the body runs. The extension

@@ -1,4 +1,4 @@
-// The readers' options as flags. Only this file knows whether matio and libsndfile are there.
+// The readers' options as flags. Only this file knows which optional libraries are there.
 #include "greyfit/io/read.hpp"
 #include "support/program.hpp"
 
@@ -7,6 +7,10 @@
 #endif
 #ifdef GREYFIT_HAS_SNDFILE
 #include "greyfit/io/wav.hpp"
+#endif
+#ifdef GREYFIT_HAS_WORKBOOK
+#include "greyfit/io/npz.hpp"
+#include "greyfit/io/workbook.hpp"
 #endif
 
 namespace support {
@@ -56,6 +60,7 @@ void Program::add_read_flags() {
          "The line with the columns' names, from 1");
   action("--data-line N", positive(options.data_line), "The first line of numbers, from 1");
   action("--record N", positive(options.record), "Which record of a file with several, from 1");
+  option("--sheet NAME", options.sheet, "Which sheet of a workbook");
   group("Options");
   flags_.insert({{"ReadOptions::time", "--time"},
                  {"ReadOptions::rate_hz", "--rate"},
@@ -65,6 +70,7 @@ void Program::add_read_flags() {
                  {"ReadOptions::header_line", "--header-line"},
                  {"ReadOptions::data_line", "--data-line"},
                  {"ReadOptions::record", "--record"},
+{"ReadOptions::sheet", "--sheet"},
                  {"ExperimentColumns::outputs", "--output"},
                  {"ResponseColumns::phase_unit", "--phase-unit"}});
 }
@@ -78,6 +84,10 @@ greyfit::ReadOptions Program::read_options() const {
 #endif
 #ifdef GREYFIT_HAS_SNDFILE
   options.wav_reader = greyfit::read_wav;
+#endif
+#ifdef GREYFIT_HAS_WORKBOOK
+  options.workbook_reader = greyfit::read_workbook;
+  options.npz_reader = greyfit::read_npz;
 #endif
   return options;
 }

@@ -1,6 +1,7 @@
 /// @file
 /// Opens a measurement file as the instrument saved it. The content shows the format, whatever
-/// the file is called: delimited text, LabVIEW LVM, Universal File 58 and 58b, MATLAB or WAV.
+/// the file is called: delimited text, LabVIEW LVM, Universal File 58 and 58b, Touchstone,
+/// NumPy, Excel, MATLAB or WAV.
 ///
 ///     const Record record = read_record("decay.csv");
 ///     const Experiment run = to_experiment(record, {.outputs = {"angle"}});
@@ -29,8 +30,8 @@ namespace greyfit {
 [[nodiscard]] std::vector<Record> read_records(std::istream& stream, const std::string& name,
                                                const ReadOptions& options = {});
 
-/// Every record in a file: one for a plain table, and one for each function of a Universal File,
-/// each separate segment of an LVM file, or each trace with times of its own.
+/// Every record in a file: one for a plain table, and one for each sheet of a workbook, each
+/// hit or other function of a Universal File, each separate segment of an LVM file, or each trace with times of its own.
 /// @throws FileError if the file cannot be read, or is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
 [[nodiscard]] std::vector<Record> read_records(const std::filesystem::path& path,

@@ -18,6 +18,8 @@ struct ReadLimits {
   std::int64_t line_bytes = std::int64_t{4} << 20;   ///< Of one line of text: 4 MiB.
   std::int64_t columns = 20'000;                     ///< In one table.
   std::int64_t values = 1'000'000'000;               ///< Rows times columns; 8 bytes each.
+  /// Of what a workbook or a NumPy archive unpacks to: 512 MiB, or some 10 million cells.
+  std::int64_t unpacked_bytes = std::int64_t{512} << 20;
 };
 
 /// How to read a file. Each comment starts with the flag that the programs give the option.
@@ -46,6 +48,12 @@ struct ReadOptions {
   std::vector<Record> (*wav_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
   /// The columns that will be used. Of several records, only those that hold them are kept.
   std::vector<Column> columns{};
+  /// Set this to read_workbook, from greyfit/io/workbook.hpp, to open Excel workbooks too.
+  std::vector<Record> (*workbook_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
+  /// Set this to read_npz, from greyfit/io/npz.hpp, to open NumPy archives too.
+  std::vector<Record> (*npz_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
+  /// `--sheet`: the name of the one sheet of a workbook to read; empty for all.
+  std::string sheet{};
 };
 
 }  // namespace greyfit

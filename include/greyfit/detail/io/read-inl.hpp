@@ -16,6 +16,7 @@
 
 #include "greyfit/detail/io/delimited.hpp"
 #include "greyfit/detail/io/lvm.hpp"
+#include "greyfit/detail/io/numpy.hpp"
 #include "greyfit/detail/io/record_choice.hpp"
 #include "greyfit/detail/io/stated_step.hpp"
 #include "greyfit/detail/io/touchstone.hpp"
@@ -56,6 +57,22 @@ inline constexpr std::string_view needs_sndfile =
     "libsndfile in brew and conda) and build again. In your own program, include "
     "greyfit/io/wav.hpp, set ReadOptions::wav_reader to read_wav, and read from a path";
 
+inline constexpr std::string_view needs_libzip =
+    " is a workbook or another zip archive, which needs libzip and pugixml: install them "
+    "(libzip-dev and libpugixml-dev on Debian and Ubuntu) and build again, or save the table as CSV. "
+    "In your own program, include greyfit/io/workbook.hpp or npz.hpp, set "
+    "ReadOptions::workbook_reader or npz_reader, and read from a path";
+
+[[nodiscard]] inline bool starts_like_zip(std::string_view start) {
+  return start.starts_with("PK\x03\x04");
+}
+
+/// By the name of the first member, whose length is at byte 26, and which starts at byte 30.
+[[nodiscard]] inline bool starts_like_npz(std::string_view start) {
+  return start.size() > 30 &&
+         start.substr(30, decode_unsigned(start.substr(26, 2), false)).ends_with(".npy");
+}
+
 /// WAV in its three containers, AIFF or FLAC.
 [[nodiscard]] inline bool starts_like_sound(std::string_view start) {
   const std::string_view container = start.substr(0, 4);
@@ -71,8 +88,7 @@ inline constexpr std::string_view needs_sndfile =
 /// Says what a file is that no reader takes, and what to do about it.
 inline void require_text(std::string_view start, const std::string& name) {
   for (const auto& [signature, advice] : {
-           std::pair{"PK\x03\x04", "a spreadsheet or a zip archive; save the table as CSV"},
-           std::pair{"\xD0\xCF\x11\xE0", "an Excel workbook; save the table as CSV"},
+           std::pair{"\xD0\xCF\x11\xE0", "an old or encrypted Excel workbook; save it as .xlsx without a password"},
            std::pair{"\x1F\x8B", "compressed with gzip; unpack it first"},
            std::pair{"TDSm", "a TDMS file; export it as LVM or CSV"},
            std::pair{"\x89HDF", "an HDF5 file; export the channels as CSV"},
@@ -86,7 +102,7 @@ inline void require_text(std::string_view start, const std::string& name) {
   const auto is_control = [](char letter) { return static_cast<unsigned char>(letter) < '\t'; };
   const std::string_view text = trim(start);
   require<FileError>(std::ranges::count_if(text, is_control) <= std::ssize(text) / 100, name,
-                     " is binary, and not UFF 58b, MATLAB or WAV; export it as CSV, LVM or UFF");
+                     " is binary, and not UFF 58b, NumPy, MATLAB or WAV; export it as CSV, LVM or UFF");
 }
 
 [[nodiscard]] inline std::vector<Record> read_any(Source& source, const ReadOptions& options) {
@@ -98,6 +114,11 @@ inline void require_text(std::string_view start, const std::string& name) {
       contains(fold(start), "writer_version")) {
     return LvmReader(source, options).read();
   }
+  if (starts_like_numpy(start)) {
+    Variables variables{.file = source.name()};
+    NumpyArray(source).add_to(variables, "data");
+    return group_variables(std::move(variables), options);
+  }
   if (starts_like_uff(start)) {
     return UffReader(source).read();
   }
@@ -106,6 +127,7 @@ inline void require_text(std::string_view start, const std::string& name) {
   }
   require<FileError>(!starts_like_mat(start), source.name(), needs_matio);
   require<FileError>(!starts_like_sound(start), source.name(), needs_sndfile);
+  require<FileError>(!starts_like_zip(start), source.name(), needs_libzip);
   require_text(start, source.name());
   return read_delimited(source, options);
 }
@@ -144,6 +166,7 @@ inline void override_axis(Record& record, const ReadOptions& options) {
 [[nodiscard]] inline std::vector<Record> finish(std::vector<Record> records,
                                                 const std::string& name,
                                                 const ReadOptions& options) {
+  require(options.sheet.empty(), name, " is no workbook, so ReadOptions::sheet does not apply");
   std::erase_if(records, [](const Record& record) { return record.rows() == 0; });
   require<FileError>(!records.empty(), name, " has no rows of data");
   for (std::size_t at = 0; at < records.size() && records.size() > 1; ++at) {
@@ -190,6 +213,17 @@ GREYFIT_INLINE std::vector<Record> read_records(const std::filesystem::path& pat
   detail::require<FileError>(error || std::cmp_less_equal(bytes, options.limits.file_bytes), name,
                              " is larger than the limit of ", options.limits.file_bytes, " bytes");
   reading::Source source(file, name, options.limits);
+  if (reading::starts_like_zip(source.peek(4))) {
+    const bool arrays = reading::starts_like_npz(source.peek(4096));
+    const auto reader = arrays ? options.npz_reader : options.workbook_reader;
+    detail::require<FileError>(reader != nullptr, name, reading::needs_libzip);
+    std::vector<Record> records = reader(path, options);
+    if (arrays) {
+      return reading::finish(std::move(records), name, options);
+    }
+    reading::keep_chosen(records, name, options);  // Each sheet is finished already.
+    return records;
+  }
   if (options.wav_reader != nullptr && reading::starts_like_sound(source.peek(12))) {
     return reading::finish(options.wav_reader(path, options), name, options);
   }
