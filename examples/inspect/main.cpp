@@ -167,7 +167,9 @@ void check_axis(Record& record, const support::Program& program) {
 int main(int argc, char** argv) {
   support::Program program("inspect", "Shows what the readers make of a file.");
   std::string file;
-  program.option("FILE", file, "Delimited text, Excel, LabVIEW LVM, Universal File, Touchstone, MATLAB, NumPy or WAV");
+  program.option(
+      "FILE", file,
+      "Delimited text, Excel, LabVIEW LVM, Universal File, Touchstone, MATLAB, NumPy or WAV");
   program.add_read_flags();
   return program.run(argc, argv, [&] {
     if (file.empty()) {

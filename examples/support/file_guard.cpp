@@ -1,5 +1,9 @@
 #include "support/file_guard.hpp"
 
+#if __has_include(<unistd.h>)
+#include <unistd.h>
+#endif
+
 #include <algorithm>
 #include <csignal>
 #include <fstream>
@@ -99,6 +103,25 @@ void refuse_output(bool refused, const std::string& flag, const fs::path& path,
 }
 
 }  // namespace
+
+void take_interrupts_on_this_thread() {
+#ifdef _POSIX_VERSION
+  static pthread_t writer;
+  writer = pthread_self();
+  const auto pass_on = [](int number) {
+    if (pthread_equal(pthread_self(), writer) != 0) {
+      std::signal(number, SIG_DFL);
+    }
+    pthread_kill(writer, number);
+  };
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    // One that is ignored, as under nohup, or that has a handler, stays so.
+    if (const auto usual = std::signal(number, pass_on); usual != SIG_DFL) {
+      std::signal(number, usual);
+    }
+  }
+#endif
+}
 
 void FileGuard::reads(const fs::path& path) {
   for (const Output& output : outputs_) {

@@ -46,4 +46,8 @@ class FileGuard {
   std::vector<Output> outputs_;
 };
 
+// The library holds Ctrl-C back on the thread that writes a draft. This keeps any other thread,
+// such as a progress bar's, from ending the process meanwhile. Call it from the one that writes.
+void take_interrupts_on_this_thread();
+
 }  // namespace support

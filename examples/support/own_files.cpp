@@ -86,7 +86,8 @@ bool is_signed(const Texts& lines, const std::string& kind) {
   const bool table = !universal && !lines.back().empty() && is_row_of_ours(lines.back());
   // A Universal File's first text follows its delimiter and number, and has up to seven lines.
   return any_holds(lines, universal ? 9 : 1, "Written by greyfit") &&
-         universal == (kind == ".unv" || kind == ".uff") && table == (kind == ".csv");
+         universal == (kind == ".unv" || kind == ".uff") && table == (kind == ".csv") &&
+         lines.front().starts_with('<') == (kind == ".svg");
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 //   .csv    a table exactly as save_csv() writes it, whose headings say that it is computed: one
 //           starts with `predicted `, or they are those of --design or --export
 //   any     a file with the words `Written by greyfit` in its first lines, and of the same form: a
-//           table for .csv, a Universal File for .unv and .uff, and else plain text
+//           table for .csv, a Universal File for .unv and .uff, markup for .svg, else text
 //
 // So a new output needs nothing here. It either has a `predicted ` column, or carries those words
 // in a comment or a title. Without them it could be a measurement, and is kept like one.

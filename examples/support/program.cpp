@@ -86,6 +86,7 @@ int Program::run(int argc, const char* const* argv, const std::function<void()>&
       return 0;
     }
     guard_files();
+    take_interrupts_on_this_thread();
     body();
     save_noted();
     require<greyfit::FileError>(out().flush().good() || (json_ && std::cout.good()),

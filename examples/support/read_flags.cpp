@@ -70,7 +70,7 @@ void Program::add_read_flags() {
                  {"ReadOptions::header_line", "--header-line"},
                  {"ReadOptions::data_line", "--data-line"},
                  {"ReadOptions::record", "--record"},
-{"ReadOptions::sheet", "--sheet"},
+                 {"ReadOptions::sheet", "--sheet"},
                  {"ExperimentColumns::outputs", "--output"},
                  {"ResponseColumns::phase_unit", "--phase-unit"}});
 }

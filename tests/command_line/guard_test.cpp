@@ -9,6 +9,7 @@
 #include <random>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "greyfit/io/save_csv.hpp"
@@ -207,9 +208,12 @@ TEST_CASE("Ctrl-C leaves no draft") {
     });
   };
   const auto write_on = [&] {
-    for (int turn = 0; turn < 10'000; ++turn) {
-      greyfit::write_file(scratch.path("out"), std::string(1'000'000, 'x'));
-    }
+    std::thread(pause).detach();  // Like a progress bar's, it could take the signal.
+    Tool().run({}, [&] {
+      for (int turn = 0; turn < 1000; ++turn) {
+        greyfit::write_file(scratch.path("out"), std::string(1'000'000, 'x'));
+      }
+    });
   };
   CHECK(is_interrupted(write_on, [&](pid_t child) {
     for (int look = 0; look < 1'000'000 && drafts() == 0; ++look) {

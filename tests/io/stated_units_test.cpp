@@ -40,6 +40,7 @@ TEST_CASE("a record remembers its file's unit of time") {
   for (const std::string unit : {"s", "ms", "us", "min", "h", "day"}) {
     CHECK(read_one("t [" + unit + "],y\n0,1\n2,3\n").time_unit == unit);
   }
+  CHECK(read_one("time,y\n0,1\n0.5,3\n").time_unit.empty());
   CHECK(read_one("elapsed_minutes,y\n0,1\n2,3\n").time_unit == "min");
   CHECK(read_one("t [min],y\n0,1\n2,3\n", {.rate_hz = 4}).time_unit == "s");
 }

@@ -61,6 +61,7 @@ struct Record {
   std::vector<LineRun> lines{};     ///< Where the rows stand in a text file, for messages.
   std::map<std::string, double> constants{};  ///< Single numbers saved beside the channels.
   /// The unit that the file's times had before they became seconds: `s`, `ms`, `min`, `h`, ...
+  /// Empty where nothing states one, and seconds were assumed.
   std::string time_unit = "s";
 
   /// The number of samples in each channel.

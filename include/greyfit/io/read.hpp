@@ -31,7 +31,8 @@ namespace greyfit {
                                                const ReadOptions& options = {});
 
 /// Every record in a file: one for a plain table, and one for each sheet of a workbook, each
-/// hit or other function of a Universal File, each separate segment of an LVM file, or each trace with times of its own.
+/// hit or other function of a Universal File, each separate segment of an LVM file, or each trace
+/// with times of its own.
 /// @throws FileError if the file cannot be read, or is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
 [[nodiscard]] std::vector<Record> read_records(const std::filesystem::path& path,

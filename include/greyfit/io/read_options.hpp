@@ -49,7 +49,8 @@ struct ReadOptions {
   /// The columns that will be used. Of several records, only those that hold them are kept.
   std::vector<Column> columns{};
   /// Set this to read_workbook, from greyfit/io/workbook.hpp, to open Excel workbooks too.
-  std::vector<Record> (*workbook_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
+  std::vector<Record> (*workbook_reader)(const std::filesystem::path&,
+                                         const ReadOptions&) = nullptr;
   /// Set this to read_npz, from greyfit/io/npz.hpp, to open NumPy archives too.
   std::vector<Record> (*npz_reader)(const std::filesystem::path&, const ReadOptions&) = nullptr;
   /// `--sheet`: the name of the one sheet of a workbook to read; empty for all.

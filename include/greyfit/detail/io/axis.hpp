@@ -76,10 +76,20 @@ struct Trend {
           (channel.unit.empty() && channel.position == 1 && unnamed && trend.step == 1));
 }
 
+/// dSPACE saves the times of a capture as `X.Data`, or as `X(2).Data` for a second raster.
+[[nodiscard]] inline bool is_capture_time(std::string_view name) {
+  const std::string_view holder = name.substr(0, name.rfind('.'));
+  const std::string_view field = holder.substr(holder.rfind('.') + 1);
+  return name.ends_with(".Data") && (field == "X" || field.starts_with("X("));
+}
+
 /// The unit that a heading gives, also as a word of the name: `time_ms`, `millis`.
 [[nodiscard]] inline std::optional<TimeUnit> stated_time_unit(const Channel& channel) {
   if (!channel.unit.empty()) {
     return time_unit_of(channel.unit);
+  }
+  if (is_capture_time(channel.name)) {
+    return TimeUnit{};
   }
   if (channel.name == "%time") {
     return TimeUnit{-9};  // As `rostopic echo -p` writes it.
@@ -95,13 +105,6 @@ struct Trend {
 /// A column that is headed `s` and no more holds seconds, or a distance along a path.
 [[nodiscard]] inline bool is_bare_s(const Channel& channel) {
   return channel.unit.empty() && fold(channel.name) == "s";
-}
-
-/// dSPACE saves the times of a capture as `X.Data`, or as `X(2).Data` for a second raster.
-[[nodiscard]] inline bool is_capture_time(std::string_view name) {
-  const std::string_view holder = name.substr(0, name.rfind('.'));
-  const std::string_view field = holder.substr(holder.rfind('.') + 1);
-  return name.ends_with(".Data") && (field == "X" || field.starts_with("X("));
 }
 
 /// How surely a column is time: 0 for not at all, 1 by its values alone, 2 or 3 by a doubtful name
@@ -176,7 +179,7 @@ struct TimeChoice {
   if ((trend.whole && !lone_zero) || may_be_days || !is_one_of(channel.unit, "|-")) {
     return std::nullopt;
   }
-  return TimeUnit{};
+  return TimeUnit{.stated = false};
 }
 
 [[nodiscard]] inline std::string not_times(const Record& record, const Channel& channel) {

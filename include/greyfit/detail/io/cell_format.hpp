@@ -63,7 +63,8 @@ struct CellFormat {
   const double whole = dated ? std::floor(days) : 0;
   const double exact = (days - whole) * 86'400e6;
   const double round = 1e3 * std::round(exact / 1e3);
-  const chrono::microseconds time(std::llround(std::abs(round - exact) < 1e-14 * days * 86'400e6 ? round : exact));
+  const chrono::microseconds time(
+      std::llround(std::abs(round - exact) < 1e-14 * days * 86'400e6 ? round : exact));
   const chrono::hh_mm_ss clock(time);
   const auto padded = [](std::int64_t number, std::size_t digits) {
     const std::string text = std::to_string(number);

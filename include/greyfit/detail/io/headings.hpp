@@ -31,16 +31,18 @@ namespace greyfit::detail::reading {
 struct TimeUnit {
   int power = 0;
   double factor = 1;
+  bool stated = true;  ///< Or else seconds are assumed.
 
   [[nodiscard]] double to_seconds(double value) const { return value * factor / divisor(); }
   [[nodiscard]] double from_seconds(double seconds) const { return seconds * divisor() / factor; }
 
   /// As text that reads back. A unit without a size, whose stamps a rate replaces, gives `s`.
+  /// One that is only assumed gives nothing.
   [[nodiscard]] std::string symbol() const {
     const double seconds = factor > 0 ? to_seconds(1) : 1;
     for (const char* name : {"s", "ms", "us", "ns", "ps", "min", "h", "day", "week", "year"}) {
       if (std::abs(conversion(name, "s").factor / seconds - 1) < 1e-12) {
-        return name;
+        return stated ? name : "";
       }
     }
     return concat(seconds, " s");

@@ -40,7 +40,8 @@ struct NumpyField {
   NumpyField(std::string_view label, std::string_view type, std::size_t at)
       : name(clean(label)), big_endian(type.starts_with('>')), offset(at) {
     const std::size_t bracket = std::min(type.find('['), type.size());
-    const double count = bracket > 2 ? parse_number(type.substr(2, bracket - 2), '.').value_or(0) : 0;
+    const double count =
+        bracket > 2 ? parse_number(type.substr(2, bracket - 2), '.').value_or(0) : 0;
     kind = count >= 1 && count < 1e6 ? type[1] : 'O';
     size = kind == 'O' ? 0 : static_cast<std::size_t>(count) * (kind == 'U' ? 4 : 1);
     unit = without_brackets(type.substr(bracket));
@@ -69,7 +70,8 @@ struct NumpyField {
       return {missing, 0};  // NaT
     }
     const std::uint64_t low = size == 8 ? bits % (1U << 11U) : 0;  // The 53 bits above fit.
-    const double high = static_cast<double>((bits & ~sign) - low) - static_cast<double>(bits & sign);
+    const double high =
+        static_cast<double>((bits & ~sign) - low) - static_cast<double>(bits & sign);
     const double value = high + static_cast<double>(low);
     return {value, (high - value) + static_cast<double>(low)};
   }
@@ -93,8 +95,10 @@ class NumpyArray {
       shape.remove_prefix(std::max<std::size_t>(digits, 1));
       count *= extent;
       require<FileError>(std::max(extent, count * static_cast<double>(fields_.size())) <=
-                             static_cast<double>(source.limits().values) && count < 1e12,
-                         source.name(), " declares more than the limit of ", source.limits().values, " values");
+                                 static_cast<double>(source.limits().values) &&
+                             count < 1e12,
+                         source.name(), " declares more than the limit of ", source.limits().values,
+                         " values");
       if (extent != 1) {
         shape_.push_back(static_cast<Index>(extent));
       }
@@ -110,7 +114,8 @@ class NumpyArray {
          (shape_.size() == 2 && std::min(shape_[0], shape_[1]) <= source_.limits().columns));
     const auto pass_over = [&](const std::string& what) {
       variables.warnings.push_back(
-          {"skipped_variable", concat(variables.file, ": '", what, "' was passed over, since it is no "
+          {"skipped_variable", concat(variables.file, ": '", what,
+                                      "' was passed over, since it is no "
                                       "vector or matrix of numbers; save it as one of float64")});
     };
     if (!plain) {
@@ -138,7 +143,8 @@ class NumpyArray {
 
   /// What follows a key, to the end of the header.
   [[nodiscard]] std::string_view value_of(std::string_view header, std::string_view key) const {
-    require<FileError>(contains(header, key), source_.name(), " is damaged: its header lacks ", key);
+    require<FileError>(contains(header, key), source_.name(), " is damaged: its header lacks ",
+                       key);
     return trim(header.substr(header.find(key) + key.size()));
   }
 
@@ -181,8 +187,10 @@ class NumpyArray {
     Channel array{.name = name, .unit = field.unit, .values = Eigen::VectorXd(count_)};
     Eigen::VectorXd rest(count_);
     for (Index at = 0; at < count_; ++at) {
-      const auto stored = static_cast<std::size_t>(by_columns_ ? at : at % rows * columns + at / rows);
-      const auto [value, other] = field.value_of(data.substr(stored * stride_ + field.offset, field.size));
+      const auto stored =
+          static_cast<std::size_t>(by_columns_ ? at : at % rows * columns + at / rows);
+      const auto [value, other] =
+          field.value_of(data.substr(stored * stride_ + field.offset, field.size));
       array.values[at] = value;
       rest[at] = other;
     }

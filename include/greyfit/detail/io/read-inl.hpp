@@ -59,7 +59,8 @@ inline constexpr std::string_view needs_sndfile =
 
 inline constexpr std::string_view needs_libzip =
     " is a workbook or another zip archive, which needs libzip and pugixml: install them "
-    "(libzip-dev and libpugixml-dev on Debian and Ubuntu) and build again, or save the table as CSV. "
+    "(libzip-dev and libpugixml-dev on Debian and Ubuntu) and build again, or save the table as "
+    "CSV. "
     "In your own program, include greyfit/io/workbook.hpp or npz.hpp, set "
     "ReadOptions::workbook_reader or npz_reader, and read from a path";
 
@@ -88,7 +89,8 @@ inline constexpr std::string_view needs_libzip =
 /// Says what a file is that no reader takes, and what to do about it.
 inline void require_text(std::string_view start, const std::string& name) {
   for (const auto& [signature, advice] : {
-           std::pair{"\xD0\xCF\x11\xE0", "an old or encrypted Excel workbook; save it as .xlsx without a password"},
+           std::pair{"\xD0\xCF\x11\xE0",
+                     "an old or encrypted Excel workbook; save it as .xlsx without a password"},
            std::pair{"\x1F\x8B", "compressed with gzip; unpack it first"},
            std::pair{"TDSm", "a TDMS file; export it as LVM or CSV"},
            std::pair{"\x89HDF", "an HDF5 file; export the channels as CSV"},
@@ -101,8 +103,9 @@ inline void require_text(std::string_view start, const std::string& name) {
   }
   const auto is_control = [](char letter) { return static_cast<unsigned char>(letter) < '\t'; };
   const std::string_view text = trim(start);
-  require<FileError>(std::ranges::count_if(text, is_control) <= std::ssize(text) / 100, name,
-                     " is binary, and not UFF 58b, NumPy, MATLAB or WAV; export it as CSV, LVM or UFF");
+  require<FileError>(
+      std::ranges::count_if(text, is_control) <= std::ssize(text) / 100, name,
+      " is binary, and not UFF 58b, NumPy, MATLAB or WAV; export it as CSV, LVM or UFF");
 }
 
 [[nodiscard]] inline std::vector<Record> read_any(Source& source, const ReadOptions& options) {

@@ -22,7 +22,8 @@ namespace greyfit::detail::reading {
   for (std::size_t at = 0; at < std::min(records.size(), most); ++at) {
     list += concat("\n  record ", at + 1, " has ", records[at].rows(), " rows of ",
                    list_columns(all_columns(records[at])));
-    list += records[at].name.ends_with(concat("record ", at + 1)) ? "" : " (" + records[at].name + ")";
+    list +=
+        records[at].name.ends_with(concat("record ", at + 1)) ? "" : " (" + records[at].name + ")";
   }
   return records.size() > most ? concat(list, "\n  and so on") : list;
 }

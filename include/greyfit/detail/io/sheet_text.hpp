@@ -120,8 +120,8 @@ class SheetText {
     if (text.empty()) {
       return;
     }
-    const bool in_order =
-        cells_.empty() || std::pair(row, column) > std::pair(cells_.back().row, cells_.back().column);
+    const bool in_order = cells_.empty() || std::pair(row, column) >
+                                                std::pair(cells_.back().row, cells_.back().column);
     require<FileError>(in_order && row >= 1 && row <= most_rows && column <= most_columns, name_,
                        " is damaged: row ", row, " has a cell out of its place");
     archive_.count_bytes(text.size());
@@ -146,13 +146,15 @@ class SheetText {
                          " is damaged: a cell's text is missing");
       return in_quotes(tables_.strings[value.as_ullong()]);
     }
-    const auto number = type == "n" || type == "b" ? parse_number(trim(value.get()), '.') : std::nullopt;
+    const auto number =
+        type == "n" || type == "b" ? parse_number(trim(value.get()), '.') : std::nullopt;
     if (!number) {
       return in_quotes(clean(value.get()));
     }
     has_numbers = true;
     const std::size_t style = cell.attribute("s").as_ullong();
-    const CellFormat format = style < tables_.formats.size() ? tables_.formats[style] : CellFormat{};
+    const CellFormat format =
+        style < tables_.formats.size() ? tables_.formats[style] : CellFormat{};
     if (format.date || format.clock) {
       // A format may hide the day of a stamp. No run lasts 10 000 hours, so that is one.
       constexpr double longest_run = 10'000.0 / 24;

@@ -51,7 +51,8 @@ class WorkbookFile {
         read_sheet(parts[id.value()], concat(archive_.name(), ", sheet '", name, "'"));
       }
     }
-    require(found || wanted.empty(), archive_.name(), " has no sheet '", wanted, "'; it has ", names);
+    require(found || wanted.empty(), archive_.name(), " has no sheet '", wanted, "'; it has ",
+            names);
     require<FileError>(!records_.empty(), archive_.name(), " has no sheet with numbers",
                        wanted.empty() ? "" : " of that name");
     for (Record& record : records_) {
@@ -123,9 +124,10 @@ class WorkbookFile {
                           archive_);
     const std::string text = sheet.text(options_.decimal_mark == ',');
     if (!sheet.uncomputed.empty()) {
-      warnings_.push_back({"missing_value", concat(name, ": formulas such as that in ", sheet.uncomputed,
-                                  " were saved without their results, and are taken as missing; "
-                                  "open the workbook and save it again")});
+      warnings_.push_back(
+          {"missing_value", concat(name, ": formulas such as that in ", sheet.uncomputed,
+                                   " were saved without their results, and are taken as missing; "
+                                   "open the workbook and save it again")});
     }
     if (!sheet.has_numbers) {
       if (!text.empty()) {
