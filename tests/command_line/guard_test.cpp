@@ -216,7 +216,10 @@ TEST_CASE("Ctrl-C leaves no draft") {
     });
   };
   CHECK(is_interrupted(write_on, [&](pid_t child) {
-    for (int look = 0; look < 1'000'000 && drafts() == 0; ++look) {
+    for (int look = 0; look < 1'000'000; ++look) {
+      if (drafts() > 0) {
+        break;
+      }
     }
     kill(child, SIGINT);
   }));

@@ -114,9 +114,9 @@ inline void tell_apart(std::vector<Record>& records) {
     const std::string name = group.front().name;
     const std::size_t count = functions_per_hit(group);
     std::vector<Record> hit;
-    for (Record& function : group) {
-      hit.push_back(std::move(function));
-      if (hit.size() == count || &function == &group.back()) {
+    for (std::size_t at = 0; at < group.size(); ++at) {
+      hit.push_back(std::move(group[at]));
+      if (hit.size() == count || at + 1 == group.size()) {
         records.push_back(hit.size() > 1 ? join(std::move(hit), name) : std::move(hit.front()));
         hit = {};
       }
