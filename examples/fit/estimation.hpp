@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "greyfit/estimate/least_squares.hpp"
 #include "results.hpp"
 
 namespace fit {
@@ -11,7 +12,9 @@ inline std::span<const greyfit::Parameter> states_of(const greyfit::TextModel& m
   return std::span(model.parameters()).last(model.states());
 }
 
-Result estimate(const support::Program& program, const Options& options,
-                const TextProblem& problem);
+greyfit::LeastSquares descent_options(const support::Program& program, const Options& options);
+
+// With --complete, the problem gets the terms that it lacked.
+Result estimate(const support::Program& program, const Options& options, TextProblem& problem);
 
 }  // namespace fit

@@ -151,11 +151,7 @@ greyfit::CurveShaping shape(const support::Program& program, const Options& opti
                                                           .executor = program.executor(),
                                                           .progress = program.progress()});
   }
-  return shape_curves(problem, {.loss = options.loss,
-                                .starts = options.starts,
-                                .seed = program.seed(),
-                                .executor = program.executor(),
-                                .progress = program.progress()});
+  return shape_curves(problem, descent_options(program, options));
 }
 
 void run(support::Program& program, const Options& options) {
@@ -181,7 +177,7 @@ void run(support::Program& program, const Options& options) {
   for (const std::vector<greyfit::Warning>& earlier : {study.warnings, model.warnings()}) {
     shown.warnings.insert(shown.warnings.begin(), earlier.begin(), earlier.end());
   }
-  shown.validation = score(model, result.fit, options, study);
+  shown.validation = score(problem.model(), result.fit, options, study);
   shown.advice = program.in_flags(shown.advice);
   present(program, options, study, problem, result);
 }

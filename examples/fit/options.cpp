@@ -12,7 +12,8 @@ auto one_of(Enumeration& target, const std::vector<std::string>& names) {
   return [&target, names](const std::string& word) {
     const auto found = std::ranges::find(names, word);
     support::require<support::UsageError>(found != names.end(), "choose from ", names[0], ", ",
-                                          names[1], ", ", names[2], " and ", names[3]);
+                                          names[1], ", ", names[2], ", ", names[3],
+                                          names.size() > 4 ? ", " + names[4] : "");
     target = static_cast<Enumeration>(found - names.begin());
   };
 }
@@ -28,9 +29,14 @@ void add_options(support::Program& program, Options& options) {
                  "The column of an input or output, if it has another name; may be repeated");
   program.option("--from T", options.span.lower, "Fit from this time, in s on the file's axis");
   program.option("--to T", options.span.upper, "Fit up to this time");
-  program.action("--interpolation KIND",
-                 one_of(options.integration.interpolation, {"hold", "linear", "cubic", "sinc"}),
-                 "What the inputs did between samples: hold, linear, cubic (default) or sinc");
+  program.action(
+      "--interpolation KIND",
+      one_of(options.integration.interpolation, {"hold", "linear", "cubic", "sinc", "auto"}),
+      "What the inputs did between samples: hold, linear, cubic, sinc, or auto (default), where "
+      "the data choose hold or cubic for each");
+  program.option(
+      "--start-time T", options.integration.initial_time,
+      "When the fixed states hold, in s; by default the data choose 0 or the first sample");
   program.group("Fit");
   program.option("--fix NAME=VALUE", options.fixes,
                  "Hold a parameter or an initial state; may be repeated");
@@ -40,6 +46,10 @@ void add_options(support::Program& program, Options& options) {
                  "Squared (default), or against outliers huber, soft-l1 or cauchy");
   program.option("--starts N", options.starts,
                  "Try random starts too, and keep the best of N, up to 10000");
+  program.option("--raw", options.raw,
+                 "Fit the samples as they are, from the typed values: no repair and no search");
+  program.option("--complete", options.complete,
+                 "Add the suggested terms to the equations, and fit those too");
   program.option("--posterior", options.posterior, "Sample the posterior, by Metropolis");
   program.group("Validation");
   program.option("--validate FROM:TO", options.validation_spans,
@@ -62,6 +72,8 @@ void add_options(support::Program& program, Options& options) {
   program.add_study_flags();
   program.call("ModelColumns::assign", "--column NAME=COLUMN");
   program.call("LeastSquares::starts", "--starts");
+  program.call("Integration::initial_time", "--start-time");
+  program.call("SystemFit", "a fit without --raw or --posterior");
   program.call("PredictionError", "a `noise` statement");
 }
 
@@ -74,9 +86,9 @@ void check_options(const support::Program& program, const Options& options, bool
         "--decimal", "--header-line", "--data-line", "--record"}) {
     refuse(flag, options.files.empty(), "needs a file to fit");
   }
-  for (const char* flag :
-       {"--from", "--to", "--interpolation", "--fix", "--bound", "--loss", "--starts",
-        "--posterior", "--validate", "--predictions", "--report", "--save"}) {
+  for (const char* flag : {"--from", "--to", "--start-time", "--raw", "--complete",
+                           "--interpolation", "--fix", "--bound", "--loss", "--starts",
+                           "--posterior", "--validate", "--predictions", "--report", "--save"}) {
     refuse(flag, options.only_checks(), "needs a file to fit");
   }
   const bool validates = !options.validation_spans.empty() || !options.validation_files.empty();
@@ -90,6 +102,7 @@ void check_options(const support::Program& program, const Options& options, bool
          "must be at least 1, and has a limit of 10000");
   refuse("--warmup", options.warmup < 0, "cannot be negative");
   refuse("--horizon", options.horizon < 1, "must be at least 1");
+  refuse("--complete", options.raw, "and --raw exclude each other");
   const bool robust = options.loss.kind != greyfit::Loss::Kind::squared;
   refuse("--loss", robust && options.posterior, "and --posterior exclude each other");
   refuse("--loss", robust && has_noise, "is not for a model with noise, whose filter is Gaussian");

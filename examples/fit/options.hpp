@@ -21,6 +21,8 @@ struct Options {
   greyfit::Loss loss{};
   greyfit::Index starts = 1;
   bool posterior = false;
+  bool raw = false;
+  bool complete = false;
   std::vector<std::string> validation_spans{};
   std::vector<std::string> validation_files{};
   std::vector<std::string> validation_columns{};

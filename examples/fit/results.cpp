@@ -86,7 +86,7 @@ Eigen::MatrixXd predicted(const TextProblem& problem, const greyfit::Estimate& f
     const greyfit::Objective fitted = as_fitted(problem, fit);
     return fitted.prediction(fitted.values(), run).reshaped(measured.samples(), model.outputs());
   }
-  return forecast(model, filter_values(model, fit, run), measured).mean;
+  return forecast(with_inputs_as_fitted(model, fit), filter_values(model, fit, run), measured).mean;
 }
 
 void add_filtered(greyfit::Report& report, const Study& study, const TextProblem& problem,

@@ -122,8 +122,9 @@ TEST_CASE("error bars for correlated noise need no further derivatives") {
   const Experiment run = driven_with_slow_noise(3000, 1e-4, 1);
   const auto rates_for = [&](bool check_residuals) {
     Index count = 0;
-    const Estimate fit = LeastSquares{.check_residuals = check_residuals}.estimate(
-        Problem{OdeModel{CountingDuffing{{}, &count}}, run});
+    const Estimate fit =
+        LeastSquares{.check_residuals = check_residuals, .challenge = false}.estimate(
+            Problem{OdeModel{CountingDuffing{{}, &count}}, run});
     CHECK(fit.has_warning("correlated_residuals") == check_residuals);
     return count;
   };

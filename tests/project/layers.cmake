@@ -20,7 +20,7 @@ set(report_may_use ${below} friction modal equations oscillator beam stewart io 
 
 function(layer_of path result)
   string(REGEX REPLACE "^(detail/)?([^/]+).*" "\\2" folder ${path})
-  string(REGEX REPLACE "^(problem|solver|shooting|assess|sampling|filter)$" estimate folder
+  string(REGEX REPLACE "^(problem|solver|search|shooting|challenge|assess|sampling|filter)$" estimate folder
          ${folder})
   string(REGEX REPLACE "^expression$" numeric folder ${folder})
   string(REGEX REPLACE "^units$" core folder ${folder})

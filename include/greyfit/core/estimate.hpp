@@ -67,6 +67,8 @@ struct ParameterEstimate {
   double sd = missing;    ///< 0 if fixed, infinite if undetermined, NaN if the method gives none.
   bool fixed = false;     ///< It was held, not estimated.
   bool at_bound = false;  ///< It ended on a bound, so `sd` describes one side only.
+  bool per_experiment = false;  ///< It is one experiment's own. This is not saved,
+  bool vague = false;  ///< nor is this: very different values fit as well, as a warning tells.
 };
 
 /// How well a free simulation matches data that the fit did not see.

@@ -51,11 +51,17 @@ class AnyExecutor {
   /// Keeps a copy of `executor`.
   template <typename T>
     requires(!std::same_as<T, AnyExecutor>) && Executor<T>
-  AnyExecutor(T executor)
-      : map_([held = std::move(executor)](Index count, const WorkItem& work) {
-          return held.map(count, work);
-        }),
-        serial_(std::same_as<T, SerialExecutor>) {}
+  AnyExecutor(T executor) : serial_(std::same_as<T, SerialExecutor>) {
+    if constexpr (requires { executor.all_agree(true); }) {
+      all_agree_ = [executor](bool own) { return executor.all_agree(own); };
+    }
+    map_ = [held = std::move(executor)](Index count, const WorkItem& work) {
+      return held.map(count, work);
+    };
+  }
+
+  /// Whether `own` is true in every process, if the executor has a member of this name to ask them.
+  [[nodiscard]] bool all_agree(bool own) const { return all_agree_ ? all_agree_(own) : own; }
 
   /// Whether it is a SerialExecutor, whose results need not travel as bytes.
   [[nodiscard]] bool serial() const { return serial_; }
@@ -65,6 +71,7 @@ class AnyExecutor {
 
  private:
   std::function<std::vector<std::string>(Index, const WorkItem&)> map_ = &SerialExecutor::map;
+  std::function<bool(bool)> all_agree_;
   bool serial_ = true;
 };
 

@@ -9,8 +9,9 @@
 
 namespace greyfit {
 
-/// The problem at an estimate's values, which are found by name. If the estimate has a horizon, no
-/// one simulation follows a record, and predictions at those values are made in joined segments.
+/// The problem with an estimate's repairs and at its values, which are found by name. If the
+/// estimate has a horizon, no one simulation follows a record, and predictions at those values are
+/// made in joined segments.
 /// @throws InvalidArgument if the estimate lacks a parameter.
 /// @throws EvaluationError if the model fails in the segments.
 [[nodiscard]] Objective as_fitted(Objective problem, const Estimate& estimate);

@@ -17,6 +17,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,8 @@ namespace greyfit {
 
 /// The general estimator. Its Estimate may carry the warnings `at_bound`, `chaotic`,
 /// `correlated_residuals`, `missing_samples`, `not_converged`, `poor_fit`,
-/// `prior_ignored`, `too_few_samples` and `unidentifiable`.
+/// `prior_ignored`, `too_few_samples` and `unidentifiable`; and for a simulated model
+/// `missing_term`, `second_solution` and the name of any Repair.
 struct LeastSquares {
   /// The fit stops when a further full step would change no parameter by more than this share of
   /// its value, or of its error bar if that is larger. The step must also be negligible beside the
@@ -58,6 +60,16 @@ struct LeastSquares {
   /// the ratios in Estimate::noise_factors. Noise that the problem declares is left as it is.
   bool noise_per_experiment = true;
 
+  /// For a simulated model, and with `check_residuals`: asks what else could explain the data. A
+  /// fault of a sensor or the drive, or a missing term, is named, and the error bars grow by what
+  /// it would change. The data decide whether each input was held, and a gap in the inputs is not
+  /// simulated across.
+  bool challenge = true;
+
+  /// If the challenged fit is bad, takes the values given as mere hints for a wider search. If it
+  /// is good, no other solution is looked for; SystemFit always looks.
+  bool search = true;
+
   /// Fits the free parameters.
   /// @throws InvalidArgument if an option or parameter is malformed, or nothing was measured.
   /// @throws EvaluationError if the model fails, or is not finite, at the start.
@@ -66,9 +78,18 @@ struct LeastSquares {
 
 namespace detail {
 
+struct Challenger;
+
 /// LeastSquares, with the parameters at `linear` projected out.
 [[nodiscard]] Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
                                          std::vector<Index> linear, std::string method);
+
+/// Lends these options to a challenge. They must outlive it.
+[[nodiscard]] Challenger challenger_of(const LeastSquares& options);
+
+/// explored(), with their seed and progress.
+[[nodiscard]] Estimate explore_with(const LeastSquares& options, const Objective& objective,
+                                    const Challenger& challenger, std::optional<Estimate> known);
 
 }  // namespace detail
 }  // namespace greyfit

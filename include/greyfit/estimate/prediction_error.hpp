@@ -21,6 +21,19 @@
 
 namespace greyfit {
 
+struct PredictionError;
+
+namespace detail {
+
+/// `experiments` are those that `objective` holds. With `tries_holding`, the data decide whether
+/// each input was held.
+[[nodiscard]] FilterEstimate run_prediction_error(const PredictionError& options,
+                                                  ErasedOdeModel model, const Objective& objective,
+                                                  const std::vector<Experiment>& experiments,
+                                                  bool tries_holding);
+
+}  // namespace detail
+
 /// Keeps to the problem's fixed values, bounds, priors and weights, and to its noise if that is
 /// known. An initial state needs no starting value; it may be fixed, bounded or given a normal
 /// prior. The warnings are those of LeastSquares, and `outliers`, `unequal_noise` and
@@ -40,7 +53,8 @@ struct PredictionError {
   /// @throws EvaluationError if the filter blows up at the start.
   template <detail::Filterable M>
   [[nodiscard]] FilterEstimate estimate(const Problem<M>& problem) const {
-    return estimate(detail::erase_type(problem.model()), problem, problem.experiments());
+    return detail::run_prediction_error(*this, detail::erase_type(problem.model()), problem,
+                                        problem.experiments(), true);
   }
 
   /// The posterior for Metropolis, started at a fit that was made with these options. What that
@@ -49,14 +63,11 @@ struct PredictionError {
   /// @throws Error as estimate() does, and InvalidArgument if the fit lacks a parameter.
   template <detail::Filterable M>
   [[nodiscard]] Density density(const Problem<M>& problem, const Estimate& fit) const {
-    return density(detail::erase_type(problem.model()), problem, problem.experiments(), fit);
+    return density(detail::erase_type(with_inputs_as_fitted(problem.model(), fit)), problem,
+                   problem.experiments(), fit);
   }
 
  private:
-  [[nodiscard]] FilterEstimate estimate(const detail::ErasedOdeModel& model,
-                                        const Objective& objective,
-                                        const std::vector<Experiment>& experiments) const;
-
   [[nodiscard]] Density density(const detail::ErasedOdeModel& model, const Objective& objective,
                                 const std::vector<Experiment>& experiments,
                                 const Estimate& fit) const;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,33 @@
 #include "greyfit/estimate/objective.hpp"
 
 namespace greyfit {
+namespace detail {
+
+/// The options, with each input held or smooth as a fit found it to be.
+[[nodiscard]] inline Integration with_inputs_as_in(std::span<const Repair> repairs,
+                                                   Integration integration) {
+  for (const auto& [kind, input] : repairs) {
+    const bool held = kind == Repair::Kind::held_input;
+    if ((held || kind == Repair::Kind::smooth_input) && input >= 0 &&
+        input < std::ssize(integration.held_inputs)) {
+      integration.held_inputs[input] = held;
+      integration.smooth_inputs[input] = !held;
+    }
+  }
+  return integration;
+}
+
+}  // namespace detail
+
+/// The model, with each input held or smooth as an estimate found it to be.
+template <Model M>
+[[nodiscard]] M with_inputs_as_fitted(const M& model, [[maybe_unused]] const Estimate& estimate) {
+  if constexpr (detail::Simulated<M>) {
+    return model.with_integration(detail::with_inputs_as_in(estimate.repairs, model.integration()));
+  } else {
+    return model;
+  }
+}
 
 /// One model and one or more experiments. Objective has the rest of its members.
 template <Model M>
@@ -103,7 +131,7 @@ template <Model M>
 template <Model M>
 [[nodiscard]] detail::OutputsOf<M> predict(const M& model, const Estimate& estimate,
                                            const DataOf<M>& experiment) {
-  return predict(model, model_values(model, estimate), experiment);
+  return predict(with_inputs_as_fitted(model, estimate), model_values(model, estimate), experiment);
 }
 
 }  // namespace greyfit

@@ -9,6 +9,7 @@
 
 #include "greyfit/analysis/validation.hpp"
 #include "greyfit/detail/analysis/windows.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
 
 namespace greyfit {
 
@@ -62,11 +63,17 @@ struct Tally {
 }
 
 /// Starts a one-experiment problem from an estimate, and frees only what validation may refit.
-inline void prepare_refit(Objective& problem, const Estimate& estimate, const Validation& options) {
+inline void prepare_refit(Objective& problem, const Objective& of_model, const Estimate& estimate,
+                          const Validation& options) {
   for (Parameter& parameter : problem.mutable_parameters()) {
     const std::string own = parameter.name.substr(0, parameter.name.rfind('['));
-    const ParameterEstimate& fitted =
-        estimate[parameter.per_experiment ? indexed_name(own, options.fitted) : parameter.name];
+    const std::string name =
+        parameter.per_experiment ? indexed_name(own, options.fitted) : parameter.name;
+    const bool added = find_all(of_model.parameters(), own).empty();
+    if (added && find_all(estimate.parameters, name).empty()) {
+      continue;  // The state after a gap.
+    }
+    const ParameterEstimate& fitted = estimate[name];
     parameter.value = fitted.value;
     parameter.lower = std::min(parameter.lower, parameter.value);
     parameter.upper = std::max(parameter.upper, parameter.value);
@@ -80,9 +87,13 @@ inline void prepare_refit(Objective& problem, const Estimate& estimate, const Va
   }
 }
 
-GREYFIT_INLINE Score validate_objective(const Objective& whole, Objective beginning,
+GREYFIT_INLINE Score validate_objective(const Objective& given, Objective beginning,
                                         const Estimate& estimate, const Validation& options) {
-  prepare_refit(beginning, estimate, options);
+  const std::vector<Repair> repairs =
+      lasting_repairs(estimate, given, beginning, options.horizon != 0 || estimate.horizon != 0);
+  const Objective whole = with_repairs(given, repairs);
+  beginning = with_repairs(beginning, repairs);
+  prepare_refit(beginning, given, estimate, options);
   // A short record would otherwise trade one output's noise off against another's.
   const Eigen::VectorXd& noise = estimate.noise_sd;
   if (noise.size() > 1 && noise.size() == beginning.outputs() && noise.allFinite() &&

@@ -89,6 +89,7 @@ GREYFIT_INLINE void Identifiability::warn_of_rank(Estimate& estimate) const {
         const double change = parts[k - first] / (norms_[k] > 0 ? norms_[k] : 1);
         unit = unit == 0 ? change : unit;
         append_name(names, estimate.parameters[free_[k]].name);
+        estimate.parameters[free_[k]].vague = true;
         proportions += concat(proportions.empty() ? "" : " : ", rounded(change / unit, 4));
       }
     }
@@ -145,7 +146,11 @@ GREYFIT_INLINE void Identifiability::warn_of_confounding(Estimate& estimate,
         inflation[k] > confounding && sd > size / 2 && sd * norms_[k] > visible_share * signal;
     const bool unseen =
         sd > parameter.upper - parameter.lower || (size > 0 && sd > boundless * size);
-    if (determined(k) && (confounded || unseen || split[k])) {
+    // A prior around 0, as on the bend of a curve, expects a value that is lost in its error bar.
+    const bool shrunk =
+        parameter.prior.kind() == Prior::Kind::normal && parameter.prior.location() == 0;
+    if (determined(k) && !shrunk && (confounded || unseen || split[k])) {
+      estimate.parameters[free_[k]].vague = true;
       append_name(names, parameter.name);
     }
   }
@@ -164,7 +169,7 @@ GREYFIT_INLINE void Identifiability::warn_of_rounding(Estimate& estimate,
   const double largest_norm = norms_.size() > 0 ? norms_.maxCoeff() : 0;
   for (Index k = 0; k < norms_.size(); ++k) {
     const Parameter& parameter = parameters[free_[k]];
-    const ParameterEstimate& result = estimate.parameters[free_[k]];
+    ParameterEstimate& result = estimate.parameters[free_[k]];
     const bool limited = std::isfinite(parameter.upper - parameter.lower) ||
                          parameter.prior.kind() != Prior::Kind::uniform;
     const double size = std::abs(result.value);
@@ -172,6 +177,7 @@ GREYFIT_INLINE void Identifiability::warn_of_rounding(Estimate& estimate,
     const double effect = norms_[k] * std::max(1.0, std::abs(parameter.value));
     if (determined(k) && !limited && unseen && norms_[k] < rounding * largest_norm &&
         effect < rounding * signal) {
+      result.vague = true;
       estimate.warnings.push_back(
           {"unidentifiable",
            concat("the effect of '", parameter.name,

@@ -37,16 +37,12 @@ GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
   Index vague = 0;
   Index on_bounds = 0;
   for (const ParameterEstimate& parameter : estimate.parameters) {
-    // An experiment's own parameters, whose names end in its number, are not what was asked for.
-    if (parameter.fixed || parameter.name.ends_with(']')) {
+    // An experiment's own parameters are not what was asked for.
+    if (parameter.fixed || parameter.per_experiment) {
       continue;
     }
     ++shared;
-    const auto names_it = [&](const Warning& warning) {
-      return warning.code == "unidentifiable" &&
-             warning.message.find("'" + parameter.name + "'") != std::string::npos;
-    };
-    vague += std::ranges::any_of(estimate.warnings, names_it) ? 1 : 0;
+    vague += parameter.vague ? 1 : 0;
     if (std::isinf(parameter.sd)) {
       append_name(undetermined, parameter.name);
     } else if (parameter.at_bound) {

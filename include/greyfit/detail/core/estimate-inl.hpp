@@ -63,7 +63,8 @@ GREYFIT_INLINE void set_parameters(Estimate& estimate, std::span<const Parameter
                                    .value = values[i],
                                    .sd = parameter.fixed ? 0.0 : std::sqrt(covariance(i, i)),
                                    .fixed = parameter.fixed,
-                                   .at_bound = on_bound && !parameter.fixed});
+                                   .at_bound = on_bound && !parameter.fixed,
+                                   .per_experiment = parameter.per_experiment});
   }
 }
 

@@ -27,8 +27,8 @@ auto fields(MaybeConst<Suggestion> auto& item) {
 auto fields(MaybeConst<Warning> auto& item) { return std::tie(item.code, item.message); }
 
 auto fields(MaybeConst<ParameterEstimate> auto& item) {
-  auto& [name, unit, value, sd, fixed, at_bound] = item;
-  return std::tie(name, unit, value, sd, fixed, at_bound);
+  auto& [name, unit, value, sd, fixed, at_bound, per_experiment, vague] = item;
+  return std::tie(name, unit, value, sd, fixed, at_bound, per_experiment, vague);
 }
 
 auto fields(MaybeConst<Score> auto& item) {

@@ -119,6 +119,8 @@ class TextSimulator final : public Simulator {
     return model_->description.statement(Kind::output, k).name;
   }
 
+  [[nodiscard]] double time_unit() const override { return model_->description.units.seconds; }
+
  private:
   void march(const TextEquations& equations, const Sweep& sweep, Leg& leg) const {
     const Index lanes = equations.shape.lanes;

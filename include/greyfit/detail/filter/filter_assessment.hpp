@@ -153,12 +153,15 @@ class FilterAssessment {
   /// vague is an answer like any other.
   void warn() {
     const Objective& given = problem_.given();
+    bool vague = false;
+    for (const ParameterEstimate& scored : scored_.parameters) {
+      const Index i = result_.index_of(scored.name);
+      result_.parameters[i].vague = scored.vague;
+      vague = vague || (scored.vague && i < std::ssize(given.parameters()));
+    }
     for (const Warning& warning : scored_.warnings) {
-      const auto named = [&](const Parameter& parameter) {
-        return warning.message.find("'" + parameter.name + "'") != std::string::npos;
-      };
       if (warning.code == "unidentifiable"
-              ? std::ranges::any_of(given.parameters(), named)
+              ? vague
               : warning.code != "poor_fit" && warning.code != "at_bound") {
         result_.warnings.push_back(warning);
       }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/words.hpp"
 #include "greyfit/detail/filter/filter_assessment.hpp"
 #include "greyfit/detail/filter/scoring.hpp"
 #include "greyfit/estimate/least_squares.hpp"
@@ -24,8 +25,6 @@ class PredictionErrorSearch {
 
   /// The least-squares estimate of the ScoringObjective.
   [[nodiscard]] Estimate run() && {
-    // The solver counts in units of the rows' RMS, which is about 4.
-    constexpr double within_an_sd = 0.25;
     constexpr double closely = 0.01;
     constexpr Index round_iterations = 40;
     constexpr int rough_rounds = 4;
@@ -48,7 +47,19 @@ class PredictionErrorSearch {
     return std::move(fit_);
   }
 
+  /// A few steps from the end of another search: enough to compare the two.
+  [[nodiscard]] Estimate glance_from(const Estimate& other) && {
+    constexpr Index few = 5;
+    objective_.start_from(other);
+    prepare(negligible_distance);
+    descend(Differences::forward, within_an_sd, few);
+    return std::move(fit_);
+  }
+
  private:
+  /// The solver counts in units of the rows' RMS, which is about 4.
+  static constexpr double within_an_sd = 0.25;
+
   void prepare(double allowed_distance) {
     for (Index run = 0; run < objective_.experiment_count() && fit_.status != Status::cancelled;
          ++run) {
@@ -83,20 +94,80 @@ class PredictionErrorSearch {
   Estimate fit_;
 };
 
-}  // namespace detail
-
-GREYFIT_INLINE FilterEstimate
-PredictionError::estimate(const detail::ErasedOdeModel& model, const Objective& objective,
-                          const std::vector<Experiment>& experiments) const {
-  detail::FilterProblem problem(model, objective, experiments, disturbances);
-  const std::size_t unknowns =
-      objective.free_parameters().size() + detail::free_indices(problem.noise()).size();
-  detail::require(objective.observations().sum() > static_cast<double>(unknowns), "the fit has ",
-                  unknowns, " unknowns with the noise, but only ", objective.observations().sum(),
-                  " values were measured");
-  const Estimate scored = detail::PredictionErrorSearch(problem, *this).run();
-  return detail::FilterAssessment(problem, scored).estimate();
+[[nodiscard]] inline double filter_likelihood(const FilterProblem& problem,
+                                              const Estimate& scored) {
+  const ScoringObjective layout(problem, Differences::forward);
+  double sum = 0;
+  for (Index run = 0; run < layout.experiment_count(); ++run) {
+    sum += problem.innovations(run, as_span(layout.model_values(scored.values(), run)))
+               .log_likelihood();
+  }
+  return sum;
 }
+
+/// For each input, the other way to read it between samples, if the data bear that out.
+[[nodiscard]] inline std::vector<Repair> likelier_inputs(
+    const PredictionError& options, const FilterProblem& problem, const Estimate& scored,
+    const std::vector<Experiment>& experiments) {
+  const Integration& given = problem.model().integration;
+  const Experiment& first = experiments.front();
+  const Interpolant read(first.axis, first.inputs, given.interpolation, given.held_inputs,
+                         given.smooth_inputs);
+  const bool open = given.interpolation == Interpolation::automatic && first.inputs.size() > 0 &&
+                    scored.status != Status::cancelled;
+  std::vector<Repair> repairs;
+  for (Index input = 0;
+       open && input < std::min(first.inputs.cols(), std::ssize(given.held_inputs)); ++input) {
+    const bool held = read.kind(input) == Interpolation::hold;
+    const Repair other{held ? Repair::Kind::smooth_input : Repair::Kind::held_input, input};
+    if (first.inputs.col(input).minCoeff() == first.inputs.col(input).maxCoeff()) {
+      continue;
+    }
+    ErasedOdeModel model = problem.model();
+    model.integration = with_inputs_as_in({&other, 1}, given);
+    try {
+      FilterProblem rival(model, problem.given(), experiments, problem.disturbances());
+      const Estimate glance = PredictionErrorSearch(rival, options).glance_from(scored);
+      if (2 * (filter_likelihood(rival, glance) - filter_likelihood(problem, scored)) >
+          chi_squared_limit(1)) {
+        repairs.push_back(other);
+      }
+    } catch (const EvaluationError&) {
+      continue;
+    }
+  }
+  return repairs;
+}
+
+GREYFIT_INLINE FilterEstimate run_prediction_error(const PredictionError& options,
+                                                   ErasedOdeModel model, const Objective& objective,
+                                                   const std::vector<Experiment>& experiments,
+                                                   bool tries_holding) {
+  FilterProblem problem(model, objective, experiments, options.disturbances);
+  const std::size_t unknowns =
+      objective.free_parameters().size() + free_indices(problem.noise()).size();
+  require(objective.observations().sum() > static_cast<double>(unknowns), "the fit has ", unknowns,
+          " unknowns with the noise, but only ", objective.observations().sum(),
+          " values were measured");
+  const Estimate scored = PredictionErrorSearch(problem, options).run();
+  const std::vector<Repair> repairs = tries_holding
+                                          ? likelier_inputs(options, problem, scored, experiments)
+                                          : std::vector<Repair>();
+  if (repairs.empty()) {
+    return FilterAssessment(problem, scored).estimate();
+  }
+  model.integration = with_inputs_as_in(repairs, model.integration);
+  FilterEstimate estimate =
+      run_prediction_error(options, std::move(model), objective, experiments, false);
+  estimate.repairs = repairs;
+  for (const Repair& repair : repairs) {
+    estimate.warnings.push_back(
+        challenge::repair_warning(repair, concat("input_", repair.channel + 1)));
+  }
+  return estimate;
+}
+
+}  // namespace detail
 
 GREYFIT_INLINE Density PredictionError::density(const detail::ErasedOdeModel& model,
                                                 const Objective& objective,

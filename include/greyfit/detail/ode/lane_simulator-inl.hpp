@@ -48,6 +48,8 @@ class LaneSimulator final : public Simulator {
   [[nodiscard]] std::string input_name(Index k) const override { return plain_->input_name(k); }
   [[nodiscard]] std::string output_name(Index k) const override { return plain_->output_name(k); }
 
+  [[nodiscard]] double time_unit() const override { return plain_->time_unit(); }
+
  private:
   std::shared_ptr<const Simulator> plain_;
   std::shared_ptr<const TracedSystem> system_;

@@ -99,6 +99,9 @@ class Simulator {
   [[nodiscard]] virtual std::string input_name(Index /*input*/) const { return {}; }
   [[nodiscard]] virtual std::string output_name(Index /*output*/) const { return {}; }
 
+  /// s; the unit of time in which the system's rates are written.
+  [[nodiscard]] virtual double time_unit() const { return 1; }
+
   const Traits traits;
   const Course& course;  ///< The derived class keeps it alive.
 };

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "greyfit/detail/analysis/background_search.hpp"
+#include "greyfit/detail/assess/verdict.hpp"
+#include "greyfit/detail/challenge/colour.hpp"
 #include "greyfit/detail/oscillator/working_fit.hpp"
 
 namespace greyfit::detail {
@@ -46,7 +48,7 @@ inline bool prune_background(WorkingFit& fit) {
   constexpr double significant = 4;  // In sds.
   const auto shows = [&](const std::string& prefix) {
     return std::ranges::any_of(fit.estimate().parameters, [&](const ParameterEstimate& one) {
-      return one.name.starts_with(prefix) && one.name.ends_with(']') &&
+      return one.name.starts_with(prefix) && one.per_experiment &&
              std::abs(one.value) > significant * one.sd;
     });
   };
@@ -190,11 +192,25 @@ class BackgroundSteps {
     constexpr double significant = 20;
     constexpr Index brief = 12;  // A part that is really there is found in a few steps.
     if (!trial.refit(brief) || fit_.chi_squared_above(trial) < significant ||
-        (lead.tone && !settle_tone(trial))) {
+        (lead.tone && !(settle_tone(trial) && beats_colour(trial)))) {
       return false;
     }
     fit_ = std::move(trial);
     return true;
+  }
+
+  /// Any smooth misfit is a sum of tones, so one must also explain more than coloured noise would.
+  [[nodiscard]] bool beats_colour(const WorkingFit& trial) const {
+    const auto cost = [](const WorkingFit& fit) {
+      double sum = 0;
+      for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
+        const Eigen::VectorXd residuals = fit.problem().residuals(fit.problem().values(), run);
+        sum += challenge::colour_cost(challenge::colour_of(residuals), residuals.size());
+      }
+      return sum;
+    };
+    const double chance = gain_by_chance(4, fit_.problem().observations().sum());
+    return trial.white() || cost(fit_) - cost(trial) > chance;
   }
 
   /// Holds the last tone steady if it does not decay. Returns whether it is a tone at all.

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "greyfit/estimate/objective.hpp"
 
@@ -14,6 +15,10 @@ class Rerouted : public Objective {
  public:
   Rerouted(const Objective& problem, std::shared_ptr<const Evaluator> evaluator)
       : Objective(problem, std::move(evaluator)) {}
+
+  /// A new problem, of any measurements.
+  Rerouted(const std::vector<Parameter>& of_model, std::shared_ptr<const Evaluator> evaluator)
+      : Objective(of_model, std::move(evaluator)) {}
 
   using Objective::evaluator_of;
   using Objective::layout_of;

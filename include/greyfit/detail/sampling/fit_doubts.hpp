@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,14 +18,25 @@ namespace greyfit::detail {
   const LeastSquares plain;
   return fit.tolerance != plain.tolerance || fit.max_iterations != plain.max_iterations ||
          fit.loss.kind != plain.loss.kind || fit.starts != plain.starts || !fit.check_residuals ||
-         !fit.executor.serial() || fit.progress || !fit.noise_per_experiment;
+         !fit.executor.serial() || fit.progress || !fit.noise_per_experiment || !fit.challenge ||
+         !fit.search;
 }
 
-/// How many times correlated residuals multiply the variance of the worst-hit parameter; at least
+/// Whether a fit names a rival that it has not repaired.
+[[nodiscard]] inline bool has_rival(const Estimate& fit) {
+  return fit.verdict != Verdict::good &&
+         (!fit.suggestions.empty() || fit.other_solutions.size() > 0 ||
+          std::ranges::any_of(Repair::names,
+                              [&](std::string_view code) { return fit.has_warning(code); }));
+}
+
+/// How many times rivals or correlated residuals multiply the variance of the worst-hit parameter;
+/// at least
 /// 1. Dividing the log likelihood by it leaves no error bar too narrow.
 [[nodiscard]] inline double variance_inflation(Objective objective, const Estimate& fit,
                                                const Loss& loss) {
-  if (!fit.has_warning("correlated_residuals") || !(fit.noise_sd.array() > 0).all()) {
+  if (!(fit.has_warning("correlated_residuals") || has_rival(fit)) ||
+      !(fit.noise_sd.array() > 0).all()) {
     return 1;
   }
   objective.start_from(fit);
@@ -39,6 +51,8 @@ namespace greyfit::detail {
   double ratio = 1;
   for (std::size_t i = 0; i < white.parameters.size(); ++i) {
     ratio = std::fmax(ratio, coloured.parameters[i].sd / white.parameters[i].sd);
+    ratio =
+        has_rival(fit) ? std::fmax(ratio, fit.parameters[i].sd / white.parameters[i].sd) : ratio;
   }
   return ratio * ratio;
 }

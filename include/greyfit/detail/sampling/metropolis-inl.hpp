@@ -12,6 +12,7 @@
 #include "greyfit/detail/assess/assessment.hpp"
 #include "greyfit/detail/assess/identifiability.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/sampling/chain_group.hpp"
 #include "greyfit/detail/sampling/density-inl.hpp"
 #include "greyfit/detail/sampling/fit_doubts.hpp"
@@ -93,6 +94,9 @@ inline void inherit_from_fit(Posterior& posterior, const Estimate& fit, double i
   posterior.noise_sd = fit.noise_sd;
   posterior.noise_factors = fit.noise_factors;
   posterior.noise_known = fit.noise_known;
+  posterior.repairs = fit.repairs;
+  posterior.suggestions = fit.suggestions;
+  posterior.other_solutions = fit.other_solutions;
   posterior.log_likelihood = fit.log_likelihood;
   posterior.observations = fit.observations;
   posterior.degrees_of_freedom = fit.degrees_of_freedom;
@@ -164,12 +168,16 @@ GREYFIT_INLINE Posterior Metropolis::estimate(const Density& density) const {
   return posterior;
 }
 
-GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& objective) const {
-  detail::check_options(*this, objective.parameters());
+GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& given) const {
+  detail::check_options(*this, given.parameters());
   LeastSquares fitter = fit;
   fitter.executor = fit.executor.serial() ? executor : fit.executor;
   fitter.progress = fit.progress ? fit.progress : progress;
-  const Estimate start = fitter.estimate(objective);
+  const Estimate start = fitter.estimate(given);
+  const Objective objective = detail::with_repairs(given, start.repairs);
+  detail::require(objective.parameters().size() == given.parameters().size(),
+                  "the inputs are unknown across a gap in a record, so one simulation has no "
+                  "likelihood to sample; split the record there");
   detail::require(start.noise_known || start.degrees_of_freedom > 0,
                   "the parameters can match all ", start.observations,
                   " observations, so the noise is unknown; declare it with set_noise()");
@@ -213,6 +221,9 @@ GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& objective) const 
                        .tested = fit.check_residuals,
                        .white = !start.has_warning("correlated_residuals"),
                        .inflation = inflation});
+  if (detail::has_rival(start)) {
+    posterior.doubt(start.verdict, start.reason, start.advice);
+  }
   return posterior;
 }
 

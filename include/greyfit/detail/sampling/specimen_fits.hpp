@@ -200,8 +200,23 @@ inline void judge_population(Population& population, bool pooled) {
     population.doubt(Verdict::unreliable, "the fits cannot determine " + undetermined,
                      "fix what you know, or excite the specimens differently");
   }
+  // The odd specimen on a bound says that its own value is poorly known, and no more.
+  const auto only_bounded = [](const Estimate& fit) {
+    return fit.verdict == Verdict::approximate &&
+           std::ranges::any_of(fit.parameters, &ParameterEstimate::at_bound) &&
+           std::ranges::all_of(fit.warnings, [](const Warning& warning) {
+             return warning.code == "at_bound" || warning.code == "unidentifiable";
+           });
+  };
+  constexpr double odd = 0.25;  // Of the specimens.
+  const bool few_bounded =
+      static_cast<double>(std::ranges::count_if(population.specimens, only_bounded)) <=
+      odd * static_cast<double>(population.specimens.size());
   for (std::size_t specimen = 0; specimen < population.specimens.size(); ++specimen) {
     const Estimate& fit = population.specimens[specimen];
+    if (few_bounded && only_bounded(fit)) {
+      continue;
+    }
     const std::string which = concat("for specimen ", specimen + 1, ", ");
     const bool only_vague = fit.status == Status::converged && fit.has_warning("unidentifiable") &&
                             !fit.has_warning("correlated_residuals") &&

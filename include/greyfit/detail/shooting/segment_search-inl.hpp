@@ -52,9 +52,7 @@ GREYFIT_INLINE bool is_explosive(const Objective& objective, const Fit& fit) {
   return squares / count;
 }
 
-/// The lag at which the quickest output's autocorrelation has halved, white noise aside. For a
-/// sine that is a sixth of its period.
-[[nodiscard]] inline Index memory_of_outputs(const Objective& objective) {
+GREYFIT_INLINE Index memory_of_outputs(const Objective& objective) {
   const Eigen::VectorXd signal = signal_squares(objective);
   Index shortest = longest_record(objective);
   for (Index output = 0; output < objective.outputs(); ++output) {

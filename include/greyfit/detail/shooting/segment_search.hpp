@@ -43,6 +43,10 @@ struct SegmentedFit {
 /// Tells an estimate that it is that of segments, and doubts it if they do not join.
 void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit);
 
+/// The lag at which the quickest output's autocorrelation has halved, white noise aside. For a
+/// sine that is a sixth of its period.
+[[nodiscard]] Index memory_of_outputs(const Objective& objective);
+
 }  // namespace greyfit::detail
 
 #ifndef GREYFIT_COMPILED

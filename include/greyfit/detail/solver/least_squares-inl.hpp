@@ -7,6 +7,9 @@
 
 #include "greyfit/detail/assess/assessment.hpp"
 #include "greyfit/detail/assess/unequal_noise.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/search/exploration.hpp"
+#include "greyfit/detail/search/term_fit.hpp"
 #include "greyfit/detail/shooting/accuracy.hpp"
 #include "greyfit/detail/shooting/segment_search.hpp"
 #include "greyfit/detail/solver/hidden_jump.hpp"
@@ -116,10 +119,60 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
   return estimate;
 }
 
+GREYFIT_INLINE Challenger challenger_of(const LeastSquares& options) {
+  const auto descend = [&options](const Objective& objective, bool trial) {
+    constexpr Index patience = 60;  // A trial starts near its minimum, or is lost.
+    LeastSquares own = options;
+    if (trial || !objective.causal()) {
+      own.starts = 1;
+      own.tolerance = simulation_precision;
+    }
+    if (trial) {
+      own.max_iterations = std::min(own.max_iterations, patience);
+      own.check_residuals = false;
+    }
+    return run_least_squares(objective, own, {}, "least squares");
+  };
+  return {.descend = descend, .loss = options.loss, .fit_term = fit_with_term};
+}
+
+GREYFIT_INLINE Estimate explore_with(const LeastSquares& options, const Objective& objective,
+                                     const Challenger& challenger, std::optional<Estimate> known) {
+  constexpr Index most_starts = 1000;  // For the progress report; few searches take a tenth.
+  Monitor monitor(options.progress, "search for starts", most_starts);
+  Estimate estimate =
+      explored(objective, challenger,
+               {options.seed, shared_decision(monitor, options.executor), std::move(known)});
+  if (monitor.cancelled()) {
+    estimate.status = Status::cancelled;
+    estimate.doubt(Verdict::unreliable, "the fit was cancelled", "let it run to its end");
+  }
+  return estimate;
+}
+
+/// Whether a better minimum may exist, and the options leave room to look for one.
+[[nodiscard]] inline bool calls_for_search(const LeastSquares& options, const Objective& objective,
+                                           const Estimate& fit) {
+  const Eigen::VectorXd left = fit.noise_sd.cwiseAbs2().cwiseProduct(objective.observations());
+  return options.search && fit.status != Status::cancelled &&
+         options.max_iterations >= LeastSquares{}.max_iterations &&
+         (fit.verdict == Verdict::unreliable ||
+          (fit.verdict != Verdict::good &&
+           worst_share(left, signal_squares(objective)) > slight_misfit));
+}
+
 }  // namespace detail
 
 GREYFIT_INLINE Estimate LeastSquares::estimate(const Objective& objective) const {
-  return detail::run_least_squares(objective, *this, {}, "least squares");
+  Estimate first = detail::run_least_squares(objective, *this, {}, "least squares");
+  if (!challenge || !check_residuals || !detail::can_be_challenged(objective)) {
+    return first;
+  }
+  const detail::Challenger challenger = detail::challenger_of(*this);
+  Estimate fit = detail::challenged(objective, std::move(first), challenger);
+  return detail::calls_for_search(*this, objective, fit)
+             ? detail::explore_with(*this, objective, challenger, std::move(fit))
+             : fit;
 }
 
 }  // namespace greyfit

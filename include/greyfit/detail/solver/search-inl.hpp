@@ -20,7 +20,8 @@ namespace greyfit::detail {
 GREYFIT_INLINE std::function<bool()> shared_decision(Monitor& monitor,
                                                      const AnyExecutor& executor) {
   return [&] {
-    return parallel_map(executor, 1, [&](Index) { return monitor.advance() ? 1 : 0; }).front() != 0;
+    const bool go_on = executor.all_agree(monitor.advance());
+    return parallel_map(executor, 1, [&](Index) { return go_on ? 1 : 0; }).front() != 0;
   };
 }
 

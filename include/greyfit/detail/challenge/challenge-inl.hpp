@@ -1,0 +1,227 @@
+/// @file
+/// The bodies of detail/challenge/challenge.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/conclusion.hpp"
+#include "greyfit/detail/challenge/disturbed.hpp"
+
+namespace greyfit::detail {
+namespace challenge {
+
+/// Whether a fit leaves anything for a rival to explain, and samples enough to tell by.
+[[nodiscard]] inline bool is_open(const Objective& given, const Estimate& fit) {
+  constexpr double negligible =
+      1e-5;  // Of a signal: less is rounding in the file, or interpolation.
+  constexpr Index fewest_spare = 3;
+  const Eigen::VectorXd signal =
+      signal_squares(given).cwiseQuotient(given.observations()).cwiseSqrt();
+  return fit.status != Status::cancelled && fit.horizon == 0 &&
+         fit.degrees_of_freedom >= fewest_spare &&
+         (fit.noise_sd.array() > negligible * signal.array()).any();
+}
+
+/// The weights that the rivalry found on its sample, for all records.
+[[nodiscard]] inline Weighting weighting_of_whole(const Objective& given, const Mending& mending,
+                                                  const Estimate& fit) {
+  const Repaired problem =
+      repaired_at(given, {mending.best.setup.repairs, {}, mending.best.setup.steps}, fit);
+  Weighting weighting;
+  for (Index run = 0; run < given.experiment_count(); ++run) {
+    const Experiment& record = problem.rig().record(run);
+    const Eigen::VectorXd values = problem.model_values(problem.values(), run);
+    const Eigen::MatrixXd predicted =
+        problem.prediction(problem.values(), run).reshaped(record.samples(), given.outputs());
+    for (Index output = 0; output < given.outputs(); ++output) {
+      weighting.screen(record, run, output, predicted.col(output),
+                       problem.rig().sensors[output].delay(as_span(values)));
+    }
+    for (const NoiseShape& shape : mending.rivalry->shapes) {
+      weighting.shape(shape, record, run, predicted.col(shape.repair.channel));
+    }
+  }
+  return weighting;
+}
+
+/// The last fit: of all the records, with the repairs that the sample called for.
+struct Mended {
+  Setup setup;
+  Weighting weighting{};
+  Estimate fit{};
+
+  Mended(const Objective& given, const Estimate& first, const Mending& mending,
+         const Challenger& challenger)
+      : setup{mending.best.setup.repairs}, fit(first) {
+    const bool whole = mending.rivalry->problem.observations().sum() == given.observations().sum();
+    const bool adds = std::ssize(mending.rivalry->problem.rig().parameters) >
+                      mending.rivalry->problem.rig().of_model;
+    setup.steps = adds ? mending.best.setup.steps : 0;
+    bool refitted = false;
+    const auto refit = [&] {
+      Repaired problem = repaired_at(given, setup, fit);
+      if (!refitted) {
+        problem.start_from(mending.best.fit);
+      }
+      const Index spent = fit.iterations;
+      fit = challenger.descend(problem, false);
+      fit.iterations += spent;
+      refitted = true;
+    };
+    if (!whole && !setup.repairs.empty()) {
+      refit();
+    }
+    if (challenger.repairs) {
+      weighting = whole ? mending.rivalry->weighting : weighting_of_whole(given, mending, fit);
+    }
+    const bool weighs = std::ranges::any_of(
+        weighting.weights, [](const Eigen::MatrixXd& one) { return one.minCoeff() < 1; });
+    setup.weights = weighs ? weighting.weights : setup.weights;
+    if (weighs || (whole && !setup.repairs.empty()) ||
+        (setup.repairs.empty() && !first.repairs.empty())) {
+      refit();
+    }
+    fit.repairs.clear();
+  }
+};
+
+/// Repairs that leave a pattern may have taken up some of its cause, so the values are doubted by
+/// as much of their move as is left of the residuals.
+inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mending& mending) {
+  const Index count = std::ssize(estimate.parameters);
+  if (estimate.verdict != Verdict::good && first.verdict != Verdict::unreliable &&
+      estimate.method == first.method && estimate.rmse < first.rmse) {
+    widen_towards(estimate, first, estimate.rmse / first.rmse, count);
+  }
+  for (const Estimate& other : mending.runners_up) {
+    widen_towards(estimate, other, 0.5, count);
+  }
+  if (mending.start_time_open) {
+    estimate.doubt(
+        Verdict::unreliable,
+        "the values depend on whether the fixed states hold at time 0 or at the first sample",
+        "give the start time, as Integration::initial_time");
+  }
+}
+
+[[nodiscard]] inline Estimate concluded(const Objective& given, const Estimate& first,
+                                        const Mending& mending, const Challenger& challenger) {
+  const Rivalry& rivalry = *mending.rivalry;
+  Mended mended(given, first, mending, challenger);
+  Estimate estimate = std::move(mended.fit);
+  if (!mended.setup.repairs.empty()) {
+    arrange(estimate, given, Repaired(given, mended.setup));
+  }
+  if (challenger.filter && estimate.verdict != Verdict::good && rivalry.may_be_disturbed() &&
+      can_be_cleaned(mended.setup, given.outputs())) {
+    Setup disturbed = mended.setup;
+    add_noisy_inputs(disturbed, rivalry);
+    if (std::optional<Estimate> filtered = filtered_fit(
+            given, repaired_at(given, disturbed, estimate), estimate, rivalry, challenger)) {
+      estimate = std::move(*filtered);
+      mended.setup = with_repair(disturbed, {Kind::disturbance});
+    }
+  }
+  const Simulator& model = rivalry.problem.rig().model(0);
+  for (const Repair& repair : mended.setup.repairs) {
+    tell_of_repair(estimate, repair, model);
+  }
+  for (std::size_t k = 0; k < mended.weighting.repairs.size(); ++k) {
+    tell_of_repair(estimate, mended.weighting.repairs[k], model, mended.weighting.counts[k]);
+  }
+  doubt_repairs(estimate, first, mending);
+  if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
+    Conclusion(estimate, rivalry, challenger.repairs).draw();
+  }
+  return estimate;
+}
+
+/// Says which inputs were held for their looks alone.
+inline void tell_of_staircases(Estimate& estimate, const Objective& given) {
+  const auto model = simulator_at(given, 0);
+  const Course& course = model->course;
+  const Integration known = with_inputs_as_in(estimate.repairs, course.integration);
+  for (Index input = 0; input < std::min(course.input_count(), std::ssize(known.held_inputs));
+       ++input) {
+    if (known.interpolation == Interpolation::automatic && !known.held_inputs[input] &&
+        !known.smooth_inputs[input] && course.inputs().kind(input) == Interpolation::hold) {
+      estimate.warnings.push_back(
+          repair_warning({Kind::held_input, input}, input_label(*model, input)));
+    }
+  }
+}
+
+}  // namespace challenge
+
+GREYFIT_INLINE bool can_be_challenged(const Objective& problem) {
+  for (Index k = 0; k < problem.experiment_count(); ++k) {
+    if (problem.measurements(k).samples < 2) {
+      return false;
+    }
+  }
+  return challenge::simulator_at(problem, 0) != nullptr;
+}
+
+GREYFIT_INLINE Estimate challenged(const Objective& given, Estimate first,
+                                   const Challenger& challenger) {
+  constexpr Index most_values = 30'000;  // They show a pattern of 3% of the noise.
+  if (!first.repairs.empty() || (challenge::is_open(given, first) &&
+                                 (challenger.repairs || first.status == Status::converged))) {
+    try {
+      const Objective sample = challenge::sample_of(given, most_values);
+      const challenge::Mending mending(sample, first, challenger);
+      if (mending.cancelled()) {
+        first.status = Status::cancelled;
+        first.doubt(Verdict::unreliable, "the fit was cancelled", "let it run to its end");
+      } else {
+        first = challenge::concluded(given, first, mending, challenger);
+      }
+    } catch (const EvaluationError& error) {
+      first.doubt(Verdict::approximate, concat("no rival could be tried, since ", error.what()),
+                  "validate on other data");
+    }
+  }
+  challenge::tell_of_staircases(first, given);
+  return first;
+}
+
+GREYFIT_INLINE Objective with_repairs(const Objective& given, std::vector<Repair> repairs) {
+  if (repairs.empty() || !can_be_challenged(given)) {
+    return given;
+  }
+  const Experiment& record = challenge::simulator_at(given, 0)->course.experiment;
+  for (const auto& [kind, channel] : repairs) {
+    const bool of_input = challenge::concerns_input(kind);
+    require(channel >= (kind == Repair::Kind::delay ? -1 : 0) &&
+                channel < (of_input ? challenge::input_count(record) : given.outputs()),
+            "the estimate has the repair '", to_string(kind), "' on ",
+            of_input ? "input " : "output ", channel + 1, ", which the problem lacks");
+  }
+  return challenge::Repaired(given, {std::move(repairs)});
+}
+
+GREYFIT_INLINE std::vector<Repair> lasting_repairs(const Estimate& estimate, const Objective& other,
+                                                   const Objective& beginning, bool of_data_alone) {
+  using Kind = Repair::Kind;
+  if (!can_be_challenged(other) || !can_be_challenged(beginning)) {
+    return {};
+  }
+  const Experiment& record = challenge::simulator_at(other, 0)->course.experiment;
+  const bool all_refitted = beginning.measurements(0).samples == record.samples();
+  std::vector<Repair> lasting;
+  std::ranges::copy_if(estimate.repairs, std::back_inserter(lasting), [&](const Repair& repair) {
+    const Kind kind = repair.kind;
+    return challenge::concerns_input(kind) ||
+           (kind == Kind::start_time && record.axis[0] >= 0 && !challenge::is_driven(record)) ||
+           (!of_data_alone && (challenge::needs_thirds(kind) || kind == Kind::offset ||
+                               (kind == Kind::gap && all_refitted)));
+  });
+  return lasting;
+}
+
+}  // namespace greyfit::detail

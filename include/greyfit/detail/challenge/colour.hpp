@@ -1,0 +1,53 @@
+/// @file
+/// Noise with a colour, which is the rival of all rivals: it explains any pattern a little.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "greyfit/detail/numeric/autoregression.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// One for each series.
+using Colours = std::vector<Autoregression>;
+
+/// On what a rival may gain by chance, where the noise has a colour. This is estimated from what
+/// the rival leaves, which flatters it: at a unit root, the limit of Dickey and Fuller is about
+/// twice that of chi-squared.
+inline constexpr double colour_allowance = 2;
+
+/// An autoregression of a series. Its ends are tapered first, or a sharp resonance would leak into
+/// all other frequencies, and be whitened too little.
+[[nodiscard]] inline Autoregression colour_of(const SeriesView& series) {
+  Eigen::VectorXd tapered = series;
+  const Index edge = series.size() / 10;
+  for (Index i = 0; i < edge; ++i) {
+    const double rise = std::pow(
+        std::sin(std::numbers::pi / 2 * (static_cast<double>(i) + 0.5) / static_cast<double>(edge)),
+        2);
+    tapered[i] *= rise;
+    tapered[series.size() - 1 - i] *= rise;
+  }
+  Autoregression colour = fit_autoregression(tapered);
+  const Index order = std::ssize(colour.coefficients);
+  const Index count = series.size() - order;
+  Eigen::VectorXd news = series.tail(count);
+  for (Index lag = 1; lag <= order; ++lag) {
+    news -= colour.coefficients[lag - 1] * series.segment(order - lag, count);
+  }
+  colour.innovation_sd = count > 0 ? news.norm() / std::sqrt(static_cast<double>(count)) : 0;
+  return colour;
+}
+
+/// -2 log L of so many values, at the price of BIC.
+[[nodiscard]] inline double colour_cost(const Autoregression& colour, Index values) {
+  const auto count = static_cast<double>(values);
+  return colour.innovation_sd > 0
+             ? 2 * count * std::log(colour.innovation_sd) +
+                   static_cast<double>(colour.coefficients.size()) * std::log(count)
+             : 0;
+}
+
+}  // namespace greyfit::detail::challenge

@@ -1,0 +1,207 @@
+/// @file
+/// What the rivals that are left mean for an estimate: wider error bars, warnings and the verdict.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/mending.hpp"
+#include "greyfit/detail/challenge/words.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// The position of a parameter in an estimate; -1 if it has none of that name.
+[[nodiscard]] inline Index position_in(const Estimate& estimate, const std::string& name) {
+  const auto found = std::ranges::find(estimate.parameters, name, &ParameterEstimate::name);
+  return found == estimate.parameters.end() ? -1 : found - estimate.parameters.begin();
+}
+
+/// Puts the problem's own parameters first, in its order. The states after gaps are left out.
+inline void arrange(Estimate& estimate, const Objective& given, const Repaired& problem) {
+  std::vector<Index> order;
+  for (Index i = 0; i < std::ssize(problem.parameters()); ++i) {
+    if (std::ssize(order) < std::ssize(given.parameters()) &&
+        problem.parameters()[i].name == given.parameters()[order.size()].name) {
+      order.push_back(i);
+    }
+  }
+  for (Index i = problem.rig().of_model; i < problem.rig().of_sensors; ++i) {
+    for (Index run = 0;
+         run < (problem.rig().parameters[i].per_experiment ? problem.experiment_count() : 1);
+         ++run) {
+      order.push_back(problem.position(run, i));
+    }
+  }
+  std::vector<ParameterEstimate> parameters(order.size());
+  Eigen::MatrixXd covariance(order.size(), order.size());
+  for (Index i = 0; i < covariance.rows(); ++i) {
+    parameters[i] = estimate.parameters[order[i]];
+    for (Index j = 0; j < covariance.cols(); ++j) {
+      covariance(j, i) = estimate.covariance(order[j], order[i]);
+    }
+  }
+  estimate.parameters = std::move(parameters);
+  estimate.covariance = std::move(covariance);
+}
+
+/// Adds the chance that the values are out by `shift`, all at once, and then `more` to each
+/// variance.
+inline void widen(Estimate& estimate, const Eigen::VectorXd& shift, const Eigen::VectorXd& more) {
+  for (Index i = 0; i < shift.size(); ++i) {
+    if (!estimate.parameters[i].fixed) {
+      estimate.covariance.col(i) += shift[i] * shift;
+      estimate.covariance(i, i) += more[i];
+      estimate.parameters[i].sd = std::sqrt(estimate.covariance(i, i));
+    }
+  }
+}
+
+/// The same for a share of the way to another fit.
+inline void widen_towards(Estimate& estimate, const Estimate& other, double share, Index count) {
+  Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
+  for (Index i = 0; i < count; ++i) {
+    const ParameterEstimate& own = estimate.parameters[i];
+    if (const Index at = position_in(other, own.name); at >= 0 && !own.fixed) {
+      shift[i] = share * (other.parameters[at].value - own.value);
+    }
+  }
+  widen(estimate, shift, 0 * shift);
+}
+
+[[nodiscard]] inline std::string subject_of(const Repair& repair, const Simulator& model) {
+  return concerns_input(repair.kind) ? input_label(model, repair.channel)
+                                     : output_label(model, repair.channel);
+}
+
+inline void tell_of_repair(Estimate& estimate, const Repair& repair, const Simulator& model,
+                           Index count = 0) {
+  estimate.repairs.push_back(repair);
+  estimate.warnings.push_back(repair_warning(repair, subject_of(repair, model), count));
+}
+
+/// Widens the error bars by what the winning rivals would change, and lowers the verdict for them.
+class Conclusion {
+ public:
+  /// @param weighted Whether the estimate has the rivalry's weights in it already.
+  Conclusion(Estimate& estimate, const Rivalry& rivalry, bool weighted)
+      : estimate_(estimate),
+        rivalry_(rivalry),
+        weighted_(weighted),
+        with_(rivalry.regression->solve(rivalry.rivals, rivalry.chosen)) {}
+
+  void draw() && {
+    constexpr double beyond_chance = 3;  // In sds; weighing the rows anew moves a value by less.
+    constexpr double much_wider = 1.25;  // An error bar that is too tight by less still holds.
+    compare();
+    const bool reweighs = !weighted_ && !rivalry_.weighting.repairs.empty();
+    if (rivalry_.chosen.empty() && most_moved_ < beyond_chance &&
+        (!reweighs || most_grown_ < much_wider)) {
+      return;
+    }
+    widen(estimate_, shift_, more_);
+    tell();
+  }
+
+ private:
+  void compare() {
+    constexpr double overturned = 0.5;  // Of a value: no linearisation holds over such a change.
+    const Survey& survey = rivalry_.survey;
+    const auto applied = weighted_ ? rivalry_.weighting.weights : std::vector<Eigen::MatrixXd>();
+    const Solution without = Regression(survey, row_factors(survey, applied)).solve();
+    const double share =
+        survey.problem.observations().sum() / static_cast<double>(estimate_.observations);
+    shift_ = more_ = Eigen::VectorXd::Zero(std::ssize(estimate_.parameters));
+    for (Index column = 0; column < std::ssize(survey.unknowns); ++column) {
+      const Parameter& parameter = survey.problem.parameters()[survey.unknowns[column]];
+      const Index i = position_in(estimate_, parameter.name);
+      if (i < 0 || !std::isfinite(estimate_.parameters[i].sd)) {
+        continue;
+      }
+      const double variance = std::pow(estimate_.parameters[i].sd, 2);
+      const double other = with_.variance[column] * std::min(1.0, share);
+      shift_[i] = with_.shift[column] - without.shift[column];
+      const auto known = find_all(rivalry_.given.parameters(), parameter.name);
+      if (rivalry_.term_fit && !parameter.per_experiment && !known.empty()) {
+        shift_[i] = std::max(shift_[i], rivalry_.term_fit->values[known.front()] - parameter.value,
+                             [](double a, double b) { return std::abs(a) < std::abs(b); });
+      }
+      more_[i] = std::max(0.0, other - variance);
+      if (!parameter.per_experiment) {
+        const double moved =
+            std::abs(shift_[i]) * std::sqrt(std::min(1.0, share) / std::max(variance, other));
+        most_moved_ = std::fmax(most_moved_, moved);
+        most_grown_ = std::fmax(
+            most_grown_, std::sqrt((std::max(variance, other) + shift_[i] * shift_[i]) / variance));
+        lost_ += std::abs(shift_[i]) > overturned * std::abs(parameter.value) ? 1 : 0;
+        ++shared_;
+      }
+    }
+  }
+
+  void tell() {
+    std::string first;
+    const auto name = [&](std::string_view code, const std::string& fault) {
+      estimate_.warnings.push_back(
+          {std::string(code), fault + "; the error bars allow for what that would change"});
+      first = first.empty() ? fault : first;
+    };
+    Index column = std::ssize(rivalry_.survey.unknowns);
+    for (const Index k : rivalry_.chosen) {
+      const Rival& rival = rivalry_.rivals[k];
+      if (rival.term) {
+        const double value =
+            rivalry_.term_fit ? rivalry_.term_fit->coefficient : with_.shift[column];
+        const double unit = rivalry_.problem.rig().model(0).time_unit();
+        estimate_.suggestions.push_back({rival.subject, rival.term->term.name, unit * value,
+                                         unit * std::sqrt(with_.variance[column])});
+        name("missing_term", term_fault(estimate_.suggestions.back()));
+      } else {
+        name(to_string(rival.repair.kind),
+             "it seems that " + words_for(rival.repair, rival.subject, 0).fault);
+      }
+      column += rival.columns.cols();
+    }
+    const Weighting& weighting = rivalry_.weighting;
+    for (std::size_t k = 0; k < weighting.repairs.size() && !weighted_; ++k) {
+      const Repair& repair = weighting.repairs[k];
+      name(to_string(repair.kind),
+           words_for(repair, subject_of(repair, rivalry_.problem.rig().model(0)),
+                     weighting.counts[k])
+               .fault);
+    }
+    if (first.empty()) {
+      name("disturbance",
+           "the values depend on how the pattern in the residuals is weighed, as under feedback or "
+           "a disturbance");
+    }
+    const bool by_term = !rivalry_.chosen.empty() && rivalry_.rivals[rivalry_.chosen.front()].term;
+    const std::string advice = by_term     ? "add the suggested term, and validate on other data"
+                               : weighted_ ? "write that into the model, and validate on other data"
+                                           : "let SystemFit allow for that";
+    if (estimate_.verdict == Verdict::approximate && !rivalry_.chosen.empty()) {
+      estimate_.reason += ": " + first;
+      estimate_.advice = advice;
+    }
+    estimate_.doubt(Verdict::approximate, first, advice);
+    if (2 * lost_ > shared_) {
+      estimate_.doubt(Verdict::unreliable, first + ", which would change most values by over half",
+                      advice);
+    }
+  }
+
+  Estimate& estimate_;
+  const Rivalry& rivalry_;
+  bool weighted_;
+  Solution with_;
+  Eigen::VectorXd shift_;  ///< Of the estimate's parameters,
+  Eigen::VectorXd more_;   ///< and the growth of their variances.
+  double most_moved_ = 0;  ///< Of a shared parameter, in sds.
+  double most_grown_ = 1;  ///< The factor on such a one's sd.
+  Index shared_ = 0;
+  Index lost_ = 0;  ///< Those of them that would be overturned.
+};
+
+}  // namespace greyfit::detail::challenge

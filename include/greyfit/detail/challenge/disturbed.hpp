@@ -1,0 +1,133 @@
+/// @file
+/// Hands a repaired problem over to the Kalman filter. The filter knows ideal sensors alone, so the
+/// faults are taken out of the data, and their uncertainty is added afterwards.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/conclusion.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// The states whose rates the inputs reach at once, which is where a drive's errors enter.
+[[nodiscard]] inline std::vector<Disturbance> driven_states(const Repaired& problem) {
+  const Simulator& model = problem.rig().model(0);
+  const std::unique_ptr<Field> field = model.field();
+  const Experiment& record = model.course.experiment;
+  if (!field || !is_driven(record)) {
+    return {};
+  }
+  const Eigen::VectorXd values =
+      problem.model_values(problem.values(), 0).head(problem.rig().of_model);
+  Field::Points state(Field::lanes, model.traits.states);
+  Field::Points low = state;
+  Field::Points high = state;
+  field->start(values.transpose().replicate<Field::lanes, 1>(), state);
+  field->rates({record.axis[0], 0, as_span(record.inputs.colwise().minCoeff())}, state, low);
+  field->rates({record.axis[0], 0, as_span(record.inputs.colwise().maxCoeff())}, state, high);
+  std::vector<Disturbance> driven;
+  for (Index k = 0; k < state.cols(); ++k) {
+    if (low(0, k) != high(0, k)) {
+      driven.push_back({.state = k});
+    }
+  }
+  return driven;
+}
+
+/// A filter takes an input's noise for a force that the system should have felt, which biases it.
+/// So the noise is taken out where the outputs speak for that at all.
+inline void add_noisy_inputs(Setup& setup, const Rivalry& rivalry) {
+  for (const Rival& rival : rivalry.rivals) {
+    if (rival.repair.kind == Kind::noisy_input && rival.gain > 1) {
+      setup.repairs.push_back(rival.repair);
+    }
+  }
+}
+
+/// Moves the sensors' parameters to where a fit that knows the colour of the errors has them.
+inline void refine_sensors(Repaired& problem, const Rivalry& rivalry) {
+  const Solution coloured = rivalry.regression->solve();
+  for (Index run = 0; run < rivalry.problem.experiment_count(); ++run) {
+    for (Index i = problem.rig().of_model; i < problem.rig().of_sensors; ++i) {
+      const Index position = rivalry.problem.position(run, i);
+      if (const Index column = rivalry.column_of(position); column < coloured.shift.size()) {
+        problem.mutable_parameters()[problem.position(run, i)].value =
+            rivalry.survey.values[position] + coloured.shift[column];
+      }
+    }
+  }
+}
+
+/// Appends the sensors' parameters to the filter's estimate, and widens the others by what not
+/// knowing those costs.
+inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estimate& simulated,
+                        const Rivalry& rivalry, Index given) {
+  std::vector<Index> held;
+  for (Index column = 0; column < std::ssize(rivalry.survey.unknowns); ++column) {
+    if (position_in(filtered, rivalry.problem.parameters()[rivalry.survey.unknowns[column]].name) <
+        0) {
+      held.push_back(column);
+    }
+  }
+  const Solution unknown = rivalry.regression->solve();
+  const Solution known = rivalry.regression->solve({}, {}, held);
+  Eigen::VectorXd more = Eigen::VectorXd::Zero(std::ssize(filtered.parameters));
+  for (Index column = 0; column < unknown.shift.size(); ++column) {
+    const Index i =
+        position_in(filtered, rivalry.problem.parameters()[rivalry.survey.unknowns[column]].name);
+    if (i >= 0) {
+      more[i] = std::max(0.0, unknown.variance[column] - known.variance[column]);
+    }
+  }
+  widen(filtered, 0 * more, more);
+  const Index before = more.size();
+  for (Index i = given; i < std::ssize(simulated.parameters); ++i) {
+    ParameterEstimate& added = filtered.parameters.emplace_back(simulated.parameters[i]);
+    added.value = problem.parameters()[require_one(problem.parameters(), added.name)].value;
+  }
+  const Index count = std::ssize(filtered.parameters);
+  filtered.covariance.conservativeResizeLike(Eigen::MatrixXd::Zero(count, count));
+  filtered.covariance.bottomRightCorner(count - before, count - before) =
+      simulated.covariance.bottomRightCorner(count - before, count - before);
+}
+
+/// The filter's fit of the whole problem, if that explains what the simulation could not. Noise on
+/// the driven states is tried first, and then on all; a long record first on its beginning.
+[[nodiscard]] inline std::optional<Estimate> filtered_fit(const Objective& given, Repaired problem,
+                                                          const Estimate& simulated,
+                                                          const Rivalry& rivalry,
+                                                          const Challenger& challenger) {
+  constexpr Index pilot_values = 3000;  // Enough to show whether the innovations are white.
+  refine_sensors(problem, rivalry);
+  const Objective clean = cleaned(given, problem);
+  const auto explains = [&](const Estimate& fit) {
+    return fit.status == Status::cancelled || fit.verdict == Verdict::good ||
+           (fit.verdict == Verdict::approximate &&
+            (simulated.verdict == Verdict::unreliable || !rivalry.finds_fault()));
+  };
+  std::vector<std::vector<Disturbance>> choices{driven_states(problem)};
+  if (!choices.front().empty() && std::ssize(choices.front()) < problem.rig().states()) {
+    choices.emplace_back();
+  }
+  for (const std::vector<Disturbance>& disturbances : choices) {
+    try {
+      if (clean.observations().sum() > 2 * pilot_values &&
+          !explains(challenger.filter(sample_of(clean, pilot_values), disturbances))) {
+        continue;
+      }
+      if (Estimate fit = challenger.filter(clean, disturbances); explains(fit)) {
+        add_sensors(fit, problem, simulated, rivalry, std::ssize(given.parameters()));
+        return fit;
+      }
+    } catch (const Error&) {  // The filter cannot follow this system.
+      return std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace greyfit::detail::challenge

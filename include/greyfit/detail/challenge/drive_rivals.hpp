@@ -1,0 +1,92 @@
+/// @file
+/// The rivals of the drive: other accounts of what the inputs did. Each takes one simulation.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/sensor_rivals.hpp"
+#include "greyfit/detail/challenge/survey.hpp"
+#include "greyfit/signal/delay.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// What another form of the problem adds to the prediction, at the same values.
+[[nodiscard]] inline Eigen::MatrixXd change_by(const Survey& survey, const Objective& other) {
+  Eigen::MatrixXd change = survey.zeros(1);
+  for (Index k = 0; k < other.experiment_count(); ++k) {
+    const Index first = survey.series[k * other.outputs()].first;
+    const Eigen::VectorXd predicted = other.prediction(survey.values, k);
+    change.middleRows(first, predicted.size()) =
+        predicted - survey.predicted.segment(first, predicted.size());
+  }
+  return change;
+}
+
+/// Adds a repair. The two ways to read an input undo one another.
+[[nodiscard]] inline Setup with_repair(Setup setup, const Repair& repair) {
+  if (repair.kind == Kind::held_input || repair.kind == Kind::smooth_input) {
+    std::erase(setup.repairs, Repair{Kind::held_input, repair.channel});
+    std::erase(setup.repairs, Repair{Kind::smooth_input, repair.channel});
+  }
+  setup.repairs.push_back(repair);
+  return setup;
+}
+
+/// `survey` is of `given` with `setup`.
+inline void add_drive_rivals(const Survey& survey, const Objective& given, const Setup& setup,
+                             std::vector<Rival>& rivals) {
+  const Rig& rig = survey.problem.rig();
+  const Integration& integration = rig.model(0).course.integration;
+  std::vector<std::pair<Index, Index>> moving;  // An input, and a run in which it varies.
+  for (Index input = 0; input < input_count(rig.record(0)); ++input) {
+    for (Index run = 0; run < given.experiment_count(); ++run) {
+      if (input < input_count(rig.record(run)) && input_varies(rig.record(run), input)) {
+        moving.emplace_back(input, run);
+        break;
+      }
+    }
+  }
+  for (const auto& [input, run] : moving) {
+    const std::string name = input_label(rig.model(0), input);
+    const auto add = [&](const Repair& repair) {
+      rivals.push_back({.columns = change_by(survey, Repaired(given, with_repair(setup, repair))),
+                        .repair = repair,
+                        .subject = name,
+                        .whole = true});
+    };
+    const bool held = rig.model(run).course.inputs().kind(input) == Interpolation::hold;
+    if (integration.interpolation == Interpolation::automatic &&
+        input < std::ssize(integration.held_inputs)) {
+      add({held ? Kind::smooth_input : Kind::held_input, input});
+    }
+    add({Kind::noisy_input, input});
+    if (moving.size() >
+        1) {  // A single input's delay is one of the outputs, which can be repaired.
+      const double delay = typical_interval(rig.record(run).axis);
+      std::vector<Experiment> records = records_for(given, {});
+      for (Experiment& record : records) {
+        if (input < input_count(record)) {
+          record.inputs.col(input) = with_delayed_inputs(record, delay).inputs.col(input);
+        }
+      }
+      const Rerouted late(given, Rerouted::evaluator_of(given)->rerun(integration, records));
+      rivals.push_back({.columns = change_by(survey, Repaired(late, setup)) / delay,
+                        .repair = {Kind::delay, input},
+                        .subject = name,
+                        .choices = usual_faults,
+                        .repairable = false});
+    }
+  }
+  if (!moving.empty() && given.outputs() > 1) {
+    Rival all{.columns = survey.zeros(1), .repair = {Kind::delay, -1}, .choices = usual_faults};
+    for (const Series& one : survey.series) {
+      one.of(all.columns) = -slope_of(survey.record(one).axis, one.of(survey.predicted));
+    }
+    all.subject = output_label(rig.model(0), -1);
+    all.guess = likeliest_delay(survey, survey.series.front());
+    rivals.push_back(std::move(all));
+  }
+}
+
+}  // namespace greyfit::detail::challenge

@@ -1,0 +1,427 @@
+/// @file
+/// Repairs a fit, one fault at a time. A rival that scores well is fitted in earnest, and stays
+/// only if that pays. Whatever fails leaves the last sound fit as it was.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/assess/correlated_noise.hpp"
+#include "greyfit/detail/assess/verdict.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/rivalry.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// The first records, or their beginnings: enough to show a rival, and quick to simulate.
+[[nodiscard]] inline Objective sample_of(const Objective& given, Index most_values) {
+  constexpr Index most_runs = 12;  // Each adds columns of its own.
+  std::vector<Experiment> records;
+  Index room = most_values / given.outputs();
+  for (Index k = 0; k < std::min(most_runs, given.experiment_count()) &&
+                    8 * room * given.outputs() > most_values;
+       ++k) {
+    const Experiment& record = simulator_at(given, k)->course.experiment;
+    room -= records.emplace_back(record.segment(0, std::min(room, record.samples()))).samples();
+  }
+  Rerouted sample(
+      model_parameters(given),
+      Rerouted::evaluator_of(given)->rerun(simulator_at(given, 0)->course.integration, records));
+  Objective settings = given;
+  settings.set_noise_factors({});
+  sample.copy_settings(settings);
+  if (given.noise_factors().size() > 0) {
+    sample.set_noise_factors(given.noise_factors().topRows(sample.experiment_count()));
+  }
+  return sample;
+}
+
+/// The fewest fixed steps whose error is lost in the sensors' noise; 0 if the model is to choose.
+[[nodiscard]] inline Steps steps_for_noise(const Objective& given, const Estimate& fit) {
+  constexpr double harmless = 0.2;  // In sds, as a norm over the record.
+  constexpr Steps most = 32;        // Beyond this, adaptive steps are cheaper.
+  const auto simulator = simulator_at(given, 0);
+  const Experiment& record = simulator->course.experiment;
+  const auto predicted = [&](Steps steps) -> Eigen::MatrixXd {
+    const Repaired problem = repaired_at(given, {.steps = steps}, fit);
+    try {
+      return problem.prediction(problem.values(), 0).reshaped(record.samples(), given.outputs());
+    } catch (const EvaluationError&) {
+      return Eigen::MatrixXd::Constant(record.samples(), given.outputs(), missing);
+    }
+  };
+  Objective started = given;
+  started.start_from(fit);
+  if (!simulator->course.steps_are_open() ||
+      !simulator->smooth(as_span(started.model_values(started.values(), 0)))) {
+    return 0;
+  }
+  Eigen::MatrixXd coarse = predicted(1);
+  for (Steps steps = 1; steps <= most; steps *= 2) {
+    Eigen::MatrixXd fine = predicted(2 * steps);
+    bool enough = true;
+    for (Index k = 0; k < fine.cols(); ++k) {
+      const double noise = std::min(white_noise(record.outputs.col(k)),
+                                    white_noise(record.outputs.col(k) - fine.col(k)));
+      enough = enough && (fine.col(k) - coarse.col(k)).norm() <= harmless * noise;
+    }
+    if (enough) {
+      return steps;
+    }
+    coarse = std::move(fine);
+  }
+  return 0;
+}
+
+/// A fit of a problem with some repairs.
+struct Trial {
+  Setup setup{};
+  Estimate fit{};
+  double cost =
+      infinity;       ///< -2 log L, with noise of whatever colour suits it, at the price of BIC.
+  double spread = 0;  ///< The mean logarithm of the residuals' RMS.
+  bool white = false;
+};
+
+class Mending {
+ public:
+  /// `sample` must outlive this. @throws EvaluationError if the model fails at the fit.
+  Mending(const Objective& sample, const Estimate& first, const Challenger& challenger)
+      : best{{.repairs = first.repairs, .steps = steps_for_noise(sample, first)}, first},
+        sample_(sample),
+        challenger_(challenger) {
+    constexpr int most_rounds = 10;  // A record with more faults than this has none that is sure.
+    choose_start_time();
+    rescue();
+    for (int round = 0; !cancelled_; ++round) {
+      rivalry.emplace(sample_, best.setup, best.fit, challenger);
+      if (round >= most_rounds || !(reweigh() || add_repair() || drop_repair())) {
+        break;
+      }
+    }
+  }
+
+  Trial best;
+  std::optional<Rivalry> rivalry;  ///< Of `best`; empty if the work was cancelled before.
+
+  /// Other repairs that fitted about as well as the last that was made.
+  std::vector<Estimate> runners_up;
+
+  /// The data cannot tell when the fixed states hold, and it matters.
+  bool start_time_open = false;
+
+  [[nodiscard]] bool cancelled() const { return cancelled_; }
+
+ private:
+  /// A gain in chi-squared below this decides nothing: a likelihood ratio of 20.
+  static constexpr double undecided = 6;
+
+  /// From the best fit, or from another origin; `guess` starts the last repair's shared parameter.
+  [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
+                             const Objective* origin = nullptr) {
+    try {
+      Repaired problem = repaired_at(sample_, setup, best.fit);
+      if (origin != nullptr) {
+        problem.copy_parameters(*origin);
+      }
+      const Rig& rig = problem.rig();
+      for (Index i = std::isnan(guess) ? rig.of_sensors : rig.firsts.back(); i < rig.of_sensors;
+           ++i) {
+        if (Parameter& added = problem.mutable_parameters()[problem.position(0, i)];
+            !added.per_experiment) {
+          added.value = std::max(guess, added.lower);
+        }
+      }
+      Trial trial{std::move(setup), challenger_.descend(problem, true)};
+      cancelled_ = cancelled_ || trial.fit.status == Status::cancelled;
+      if (trial.fit.status == Status::converged) {
+        score(trial, problem);
+      }
+      return trial;
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  static void score(Trial& trial, const Objective& problem) {
+    std::vector<Eigen::VectorXd> residuals(problem.experiment_count());
+    for (Index k = 0; k < problem.experiment_count(); ++k) {
+      residuals[k] = problem.residuals(trial.fit.values(), k);
+    }
+    trial.cost = 0;
+    for_each_series(problem, residuals, [&](Index k, Index, const SeriesView& series) {
+      trial.cost += colour_cost(colour_of(series), problem.measurements(k).samples);
+    });
+    trial.spread = trial.fit.noise_sd.array().log().mean();
+    trial.white = test_whiteness(problem, residuals, trial.fit.noise_sd, {}).passed();
+  }
+
+  /// The first fit was of the whole problem, and so cannot be compared with trials.
+  void settle() {
+    if (best.cost == infinity) {
+      if (Trial same = fitted(best.setup); same.cost < infinity) {
+        best = std::move(same);
+      }
+    }
+  }
+
+  /// A state that is fixed may hold at the first sample, or at time 0.
+  void choose_start_time() {
+    constexpr double remote = 10;  // Times a record's length: an axis that starts later is a clock.
+    bool late = false;
+    const Repaired plain(sample_, {});
+    for (Index k = 0; k < sample_.experiment_count(); ++k) {
+      const Eigen::VectorXd& axis = plain.rig().record(k).axis;
+      late = late || (has_fixed_state(plain, k) && axis[0] > 0 &&
+                      axis[0] < remote * (axis.maxCoeff() - axis[0]));
+    }
+    if (!late || best.setup.has(Kind::start_time) ||
+        !std::isnan(plain.rig().model(0).course.integration.initial_time)) {
+      return;
+    }
+    settle();
+    Trial from_zero = fitted(with_repair(best.setup, {Kind::start_time}));
+    const double gain = -2 * (best.fit.log_likelihood - from_zero.fit.log_likelihood);
+    if (from_zero.cost < infinity && gain > undecided) {
+      best = std::move(from_zero);
+    } else if (from_zero.cost < infinity && gain > -undecided) {
+      for (const ParameterEstimate& one : best.fit.parameters) {
+        start_time_open =
+            start_time_open || std::abs(from_zero.fit[one.name].value - one.value) > 2 * one.sd;
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_lost(const Estimate& fit) const {
+    return !(worst_share(fit.noise_sd.cwiseAbs2().cwiseProduct(sample_.observations()),
+                         signal_squares(sample_)) < tolerable_misfit * tolerable_misfit);
+  }
+
+  /// A large offset or a long delay leads a fit so far astray that nothing can be seen from there.
+  /// So they are also tried from the values given, and then from a search on levelled records.
+  void rescue() {
+    if (!challenger_.repairs || best.fit.verdict != Verdict::unreliable || !is_lost(best.fit)) {
+      return;
+    }
+    rescue_from(sample_);
+    if (is_lost(best.fit) && challenger_.likeliest_start) {
+      Objective started = sample_;
+      started.set_values(challenger_.likeliest_start(levelled(sample_)));
+      rescue_from(started);
+    }
+  }
+
+  void rescue_from(const Objective& start) {
+    constexpr double clear_gain = 0.5;  // In the logarithm of the RMS.
+    Setup setup{
+        best.setup.repairs, {}, best.setup.steps > 0 ? std::max<Steps>(2, best.setup.steps) : 0};
+    const Index known = std::ssize(setup.repairs);
+    for (Index output = 0; output < start.outputs() && !best.setup.has(Kind::offset); ++output) {
+      setup.repairs.push_back({Kind::offset, output});
+    }
+    try {
+      Repaired origin(start, setup);
+      const Survey survey(origin, {});
+      for (const Series& one : survey.series) {
+        if (known < std::ssize(setup.repairs)) {
+          origin
+              .mutable_parameters()[origin.position(one.experiment,
+                                                    origin.rig().firsts[known + one.output])]
+              .value =
+              mean_of(survey.record(one).outputs.col(one.output) - one.of(survey.predicted));
+        }
+      }
+      std::vector<Trial> trials{fitted(setup, missing, &origin)};
+      if (const double delay = likeliest_delay(survey, survey.series.front());
+          !std::isnan(delay) && !setup.has(Kind::delay)) {
+        trials.push_back(fitted(delayed(setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
+                                delay, &origin));
+      }
+      for (Trial& trial : trials) {
+        if (trial.cost < infinity &&
+            trial.spread < best.fit.noise_sd.array().log().mean() - clear_gain) {
+          take(std::move(trial));
+        }
+      }
+    } catch (const EvaluationError&) {
+      return;
+    }
+  }
+
+  /// With a delay, and without the readings that twice its guess would leave unknown.
+  [[nodiscard]] Setup delayed(Setup setup, const Repair& delay, double guess) const {
+    setup.repairs.push_back(delay);
+    setup.weights.resize(sample_.experiment_count());
+    for (Index run = 0; run < sample_.experiment_count(); ++run) {
+      const Experiment& record = simulator_at(sample_, run)->course.experiment;
+      Eigen::MatrixXd& weights = setup.weights[run];
+      weights =
+          weights.size() > 0 ? weights : Eigen::MatrixXd::Ones(record.samples(), sample_.outputs());
+      for (Index output = 0; output < weights.cols(); ++output) {
+        if (delay.channel < 0 || delay.channel == output) {
+          weights.col(output).array() *= known_readings(record, output, 2 * guess).array();
+        }
+      }
+    }
+    return setup;
+  }
+
+  /// New values may need other steps, and so a new cost.
+  void take(Trial trial) {
+    best = std::move(trial);
+    best.setup.steps = steps_for_noise(sample_, best.fit);
+    best.cost = infinity;
+  }
+
+  bool reweigh() {
+    constexpr double alike = 0.05;  // Weights need no more digits, and a sample or two may flicker.
+    constexpr int most = 4;
+    const std::vector<Eigen::MatrixXd>& weights = rivalry->weighting.weights;
+    const Eigen::VectorXd now = row_factors(rivalry->survey, best.setup.weights);
+    if (!challenger_.repairs || reweighings_ >= most ||
+        (row_factors(rivalry->survey, weights) - now).cwiseAbs().maxCoeff() < alike) {
+      return false;
+    }
+    ++reweighings_;
+    Trial trial = fitted({best.setup.repairs, weights, best.setup.steps});
+    if (trial.fit.parameters.empty() || trial.fit.status == Status::cancelled) {
+      return false;
+    }
+    best = std::move(trial);
+    return true;
+  }
+
+  /// The winners, and any others that score highest by themselves: a linearisation can be far out.
+  [[nodiscard]] std::vector<Index> candidates() const {
+    constexpr std::size_t others = 3;
+    const std::vector<Rival>& rivals = rivalry->rivals;
+    // Holding an input makes up for a part of a delay, which is no reason to hold it.
+    const bool late = std::ranges::any_of(
+        rivalry->chosen, [&](Index k) { return needs_thirds(rivals[k].repair.kind); });
+    const auto allowed = [&](Index k) {
+      const Kind kind = rivals[k].repair.kind;
+      const bool of_reading =
+          kind == Kind::gap || ((kind == Kind::held_input || kind == Kind::smooth_input) && !late);
+      return rivals[k].repairable && std::ranges::count(dropped_, rivals[k].repair) == 0 &&
+             (challenger_.repairs || of_reading);
+    };
+    std::vector<Index> found;
+    if (rivalry->term_fit && rivalry->term_fit->white && rivalry->chosen.size() == 1) {
+      return found;
+    }
+    std::ranges::copy_if(rivalry->chosen, std::back_inserter(found), allowed);
+    if (!challenger_.repairs || (found.empty() && rivalry->white)) {
+      return found;
+    }
+    std::vector<Index> order(rivals.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto merit = [&](Index k) { return std::max(rivals[k].merit, rivalry->plain_merits[k]); };
+    std::erase_if(order, [&](Index k) {
+      return !allowed(k) || merit(k) <= 0 || std::ranges::count(found, k) > 0;
+    });
+    std::ranges::sort(order, std::greater{}, merit);
+    found.insert(found.end(), order.begin(), order.begin() + std::min(others, order.size()));
+    return found;
+  }
+
+  [[nodiscard]] Trial with_rival(Index k) {
+    const Rival& rival = rivalry->rivals[k];
+    const Index unknowns = std::ssize(rivalry->survey.unknowns);
+    const double guess = std::isnan(rival.guess)
+                             ? rivalry->regression->solve(rivalry->rivals, {&k, 1}).shift[unknowns]
+                             : rival.guess;
+    Trial trial = fitted(rival.repair.kind == Kind::delay ? delayed(best.setup, rival.repair, guess)
+                                                          : with_repair(best.setup, rival.repair),
+                         guess);
+    trial.cost +=
+        (trial.white ? 1 : colour_allowance) * chance_gain(rival.columns.cols(), rival.choices);
+    return trial;
+  }
+
+  /// Where a pattern is left, a slight gain may come from mimicking its real cause.
+  [[nodiscard]] bool pays(const Trial& trial) const {
+    constexpr double notable = 0.05;  // A fall of 5% in the RMS of the residuals or of their news.
+    const double gain = best.cost - trial.cost;
+    return trial.cost < infinity && gain > 0 &&
+           (trial.white || best.spread - trial.spread > notable ||
+            gain > 2 * notable * sample_.observations().sum());
+  }
+
+  bool add_repair() {
+    std::vector<Trial> trials;
+    for (const Index k : candidates()) {
+      settle();
+      Trial trial = with_rival(k);
+      // That the inputs are unknown in a gap is a fact, which need only be shown to matter.
+      if (rivalry->rivals[k].repair.kind == Kind::gap && trial.cost < infinity) {
+        take(std::move(trial));
+        return true;
+      }
+      if (pays(trial)) {
+        trials.push_back(std::move(trial));
+      }
+    }
+    if (trials.empty() || cancelled_) {
+      return false;
+    }
+    std::ranges::sort(trials, {}, &Trial::cost);
+    runners_up.clear();
+    for (std::size_t k = 1; k < trials.size() && trials[k].cost < trials[0].cost + undecided; ++k) {
+      runners_up.push_back(trials[k].fit);
+    }
+    take(std::move(trials.front()));
+    return true;
+  }
+
+  /// Takes back a repair that a later one, or a missing term, has made needless.
+  bool drop_repair() {
+    const Rig& rig = rivalry->problem.rig();
+    const Solution all = rivalry->regression->solve(rivalry->rivals, rivalry->chosen);
+    for (std::size_t k = 0; k < best.setup.repairs.size(); ++k) {
+      const Repair repair = best.setup.repairs[k];
+      if (sensor_parameters(repair.kind, {1, 1, 1}).empty()) {
+        continue;
+      }
+      double squares = 0;
+      for (Index run = 0; run < sample_.experiment_count(); ++run) {
+        for (Index i = 0; i < (repair.kind == Kind::hum ? 2 : 1); ++i) {
+          const Index position = rivalry->problem.position(run, rig.firsts[k] + i);
+          const Index column = rivalry->column_of(position);
+          if (column < std::ssize(rivalry->survey.unknowns) &&
+              (run == 0 || rig.parameters[rig.firsts[k]].per_experiment)) {
+            squares += std::pow(rivalry->survey.values[position] + all.shift[column], 2) /
+                       all.variance[column];
+          }
+        }
+      }
+      if (squares < chance_gain(1, 1) && std::ranges::count(kept_, repair) == 0) {
+        Setup without = best.setup;
+        without.repairs.erase(without.repairs.begin() + static_cast<Index>(k));
+        settle();
+        Trial trial = fitted(std::move(without));
+        if (trial.cost < (rivalry->finds_term() ? infinity : best.cost + chance_gain(1, 1))) {
+          dropped_.push_back(repair);
+          runners_up.clear();
+          best = std::move(trial);
+          return true;
+        }
+        kept_.push_back(repair);
+      }
+    }
+    return false;
+  }
+
+  const Objective& sample_;
+  const Challenger& challenger_;
+  std::vector<Repair> dropped_;  ///< These are not tried again,
+  std::vector<Repair> kept_;     ///< nor are these doubted again.
+  int reweighings_ = 0;
+  bool cancelled_ = false;
+};
+
+}  // namespace greyfit::detail::challenge

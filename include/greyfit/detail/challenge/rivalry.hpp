@@ -1,0 +1,209 @@
+/// @file
+/// Sets all rivals against one fit, and finds those that the data bear out.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/cleaning.hpp"
+#include "greyfit/detail/challenge/drive_rivals.hpp"
+#include "greyfit/detail/challenge/physics_rivals.hpp"
+#include "greyfit/detail/challenge/weights.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// The problem with its repairs, at the values of a fit.
+[[nodiscard]] inline Repaired repaired_at(const Objective& given, const Setup& setup,
+                                          const Estimate& fit) {
+  Repaired problem(given, setup);
+  problem.start_from(fit);
+  return problem;
+}
+
+/// Bad readings go first, since they would swamp all else. The rivals then compete as if the noise
+/// were white. What the winners leave shows what the noise is really like, and under that noise
+/// they compete again.
+class Rivalry {
+ public:
+  /// The weights of `setup` are not used, but found anew. @throws EvaluationError if the model
+  /// fails.
+  Rivalry(const Objective& of, const Setup& setup, const Estimate& fit,
+          const Challenger& challenger)
+      : given(of),
+        unweighted{setup.repairs, {}, setup.steps},
+        problem(weighed_by_run(repaired_at(given, unweighted, fit), fit)),
+        survey(problem, challenger.loss),
+        weighting(screened(survey)) {
+    regress();
+    gather(challenger.terms);
+    const double before = regression->left().squaredNorm();
+    chosen = regression->choose(rivals);
+    explained = 1 - regression->left().squaredNorm() / before;
+    for (const Rival& rival : rivals) {
+      plain_merits.push_back(rival.merit);
+    }
+    white = regression->leaves_white();
+    if (!white) {
+      regress(regression->colours_with(rivals, chosen));
+      confirm(regression->choose(rivals));
+    } else if (shape_noise()) {
+      regress();
+      chosen = regression->choose(rivals);
+    }
+    if ((finds_term() || (challenger.repairs && !white)) && shapes.empty() &&
+        can_be_cleaned(setup, given.outputs())) {
+      fit_terms(challenger,
+                cleaned(given, repaired_at(given, {setup.repairs, weighting.weights}, fit)));
+    }
+  }
+  Rivalry(const Rivalry&) = delete;
+  Rivalry& operator=(const Rivalry&) = delete;
+  ~Rivalry() = default;
+
+  const Objective& given;
+  Setup unweighted;
+  Repaired problem;
+  Survey survey;
+  Weighting weighting;
+  std::vector<NoiseShape> shapes;
+  std::vector<Rival> rivals;
+  std::vector<double> plain_merits;  ///< Of the rivals, as if the noise were white.
+  std::vector<Index> chosen;         ///< The positions of the winners, the best first.
+  bool white = true;                 ///< They leave no pattern.
+  double explained = 0;  ///< The share of the errors' squares that the first winners take.
+  std::optional<TermFit> term_fit;  ///< Of the one term among the winners, if it was fitted.
+  std::optional<Regression> regression;
+
+  [[nodiscard]] bool finds_term() const {
+    return std::ranges::any_of(chosen, [&](Index k) { return rivals[k].term.has_value(); });
+  }
+
+  /// Whether a winner is left that process noise would not account for.
+  [[nodiscard]] bool finds_fault() const {
+    return std::ranges::any_of(chosen,
+                               [&](Index k) { return rivals[k].repair.kind != Kind::noisy_input; });
+  }
+
+  /// Process noise can mimic a missing term, and then hides its bias. So it is the cause only where
+  /// the winners explain little.
+  [[nodiscard]] bool may_be_disturbed() const {
+    return !finds_fault() || (!white && explained < 0.5);
+  }
+
+  /// The column of a parameter among the unknowns, or their number.
+  [[nodiscard]] Index column_of(Index position) const {
+    return std::ranges::find(survey.unknowns, position) - survey.unknowns.begin();
+  }
+
+ private:
+  [[nodiscard]] static Repaired weighed_by_run(Repaired problem, const Estimate& fit) {
+    if (fit.noise_factors.rows() >= problem.experiment_count()) {
+      problem.set_noise_factors(fit.noise_factors.topRows(problem.experiment_count()));
+    }
+    return problem;
+  }
+
+  void regress(Colours colours = {}) {
+    regression.emplace(survey, row_factors(survey, weighting.weights), std::move(colours));
+  }
+
+  void gather(std::span<const CandidateTerm> terms) {
+    for (Index output = 0; output < given.outputs(); ++output) {
+      add_sensor_rivals(survey, regression->left(), output, rivals);
+    }
+    add_drive_rivals(survey, given, unweighted, rivals);
+    if (given.exact_derivatives()) {
+      add_physics_rivals(survey, terms, rivals);
+    }
+    std::erase_if(rivals, [&](const Rival& rival) {
+      const bool repeats = !rival.term && rival.repair.kind != Kind::hum &&
+                           std::ranges::count(unweighted.repairs, rival.repair) > 0;
+      return repeats || rival.columns.cols() == 0 || !rival.columns.allFinite();
+    });
+  }
+
+  /// Takes on the colours that go with some rivals, and returns the cost with those.
+  double recolour(std::span<const Index> with) {
+    constexpr int rounds = 2;
+    for (int round = 0; round < rounds; ++round) {
+      regress(regression->colours_with(rivals, with));
+    }
+    return regression->cost_of_colours();
+  }
+
+  /// A colour that is taken from what a rival leaves flatters it. So each must also beat the colour
+  /// that the noise would have without it.
+  void confirm(const std::vector<Index>& proposed) {
+    chosen.clear();
+    double cost = recolour(chosen);
+    for (const Index k : proposed) {
+      chosen.push_back(k);
+      const double with = recolour(chosen);
+      if (cost - with >
+          colour_allowance * chance_gain(rivals[k].columns.cols(), rivals[k].choices)) {
+        cost = with;
+      } else {
+        chosen.pop_back();
+        recolour(chosen);
+      }
+    }
+  }
+
+  /// The motion may be far from the one that was linearised. That confuses terms of like shape, and
+  /// feigns or hides others. So the likeliest few are fitted.
+  void fit_terms(const Challenger& challenger, const Objective& clean) {
+    constexpr std::size_t most = 4;
+    std::vector<Index> terms;
+    const auto merit = [&](Index k) { return std::max(rivals[k].merit, plain_merits[k]); };
+    for (Index k = 0; k < std::ssize(rivals); ++k) {
+      if (rivals[k].term && merit(k) > 0) {
+        terms.push_back(k);
+      }
+    }
+    const auto rank = [&](Index k) { return std::pair(std::ranges::count(chosen, k), merit(k)); };
+    std::ranges::sort(terms, std::greater{}, rank);
+    terms.resize(std::min(most, terms.size()));
+    double least = terms.empty() ? infinity : challenger.fit_term(clean, nullptr, 0).cost;
+    if (least == infinity) {
+      return;
+    }
+    least -= colour_allowance * chance_gain(1, rivals[terms.front()].choices);
+    std::vector<Index> others = chosen;
+    std::erase_if(others, [&](Index k) { return rivals[k].term.has_value(); });
+    chosen = white ? chosen : others;  // A slight term shows best in the linearisation.
+    for (const Index k : terms) {
+      const double linear = regression->solve(rivals, {&k, 1}).shift[std::ssize(survey.unknowns)];
+      if (TermFit fit = challenger.fit_term(clean, &*rivals[k].term, linear); fit.cost < least) {
+        chosen = fit.white && !others.empty() && rivals[others.front()].merit < rivals[k].merit
+                     ? std::vector<Index>()
+                     : others;
+        chosen.insert(chosen.begin(), k);
+        least = fit.cost;
+        term_fit = std::move(fit);
+      }
+    }
+    if (!white) {
+      recolour(chosen);
+    }
+  }
+
+  bool shape_noise() {
+    for (Index output = 0; output < problem.outputs() && problem.noise().size() == 0; ++output) {
+      if (const NoiseShape shape = noise_shape(survey, *regression, output);
+          shape.knee < infinity) {
+        shapes.push_back(shape);
+        for (Index run = 0; run < problem.experiment_count(); ++run) {
+          const Series& one = survey.series[run * problem.outputs() + output];
+          weighting.shape(shape, survey.record(one), run, one.of(survey.predicted));
+        }
+      }
+    }
+    return !shapes.empty();
+  }
+};
+
+}  // namespace greyfit::detail::challenge

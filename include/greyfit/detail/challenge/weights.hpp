@@ -1,0 +1,219 @@
+/// @file
+/// The rivals that change what a sample is worth: bad readings, and noise of unequal size.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "greyfit/detail/challenge/regression.hpp"
+#include "greyfit/signal/sensor_faults.hpp"
+
+namespace greyfit::detail::challenge {
+
+/// Noise whose variance is proportional to 1 + (size / knee)^2, where the size is that of the
+/// prediction or, for jitter, of its slope.
+struct NoiseShape {
+  Repair repair;
+  double knee = infinity;
+
+  [[nodiscard]] Eigen::VectorXd size(const Eigen::VectorXd& axis,
+                                     const Eigen::VectorXd& predicted) const {
+    return repair.kind == Kind::jitter ? slope_of(axis, predicted) : predicted;
+  }
+
+  [[nodiscard]] Eigen::VectorXd weights(const Eigen::VectorXd& sizes) const {
+    return (1 + (sizes / knee).array().square()).rsqrt();
+  }
+};
+
+/// The shape that an output's white errors bear out best; its knee is infinite if none does.
+[[nodiscard]] inline NoiseShape noise_shape(const Survey& survey, const Regression& regression,
+                                            Index output) {
+  constexpr int octaves =
+      12;  // Below the largest size. A lower knee changes no weight that counts.
+  NoiseShape best{{Kind::unequal_noise, output}};
+  double least = -chance_gain(1, 2 * octaves);
+  for (const Kind kind : {Kind::unequal_noise, Kind::jitter}) {
+    NoiseShape shape{{kind, output}};
+    std::vector<double> sizes;
+    std::vector<double> errors;
+    for (const Series& one : survey.series) {
+      if (one.output == output) {
+        const Eigen::VectorXd size = shape.size(survey.record(one).axis, one.of(survey.predicted));
+        for (Index i = 0; i < one.samples; ++i) {
+          if (const double error = regression.left()(one.first + i, 0); error != 0) {
+            sizes.push_back(size[i]);
+            errors.push_back(error);
+          }
+        }
+      }
+    }
+    for (int octave = 0; octave < octaves && !sizes.empty(); ++octave) {
+      shape.knee = std::ldexp(as_vector(sizes).cwiseAbs().maxCoeff(), -octave);
+      const Eigen::VectorXd weights = shape.weights(as_vector(sizes));
+      const double ratio =
+          weights.cwiseProduct(as_vector(errors)).squaredNorm() / as_vector(errors).squaredNorm();
+      const double cost =
+          static_cast<double>(sizes.size()) * std::log(ratio) - 2 * weights.array().log().sum();
+      if (cost < least) {
+        least = cost;
+        best = shape;
+      }
+    }
+  }
+  return best;
+}
+
+/// A delayed output begins with what happened before the record, or in a gap, which no simulation
+/// knows unless nothing did. This is 0 for those of such readings that show a motion, and else 1.
+[[nodiscard]] inline Eigen::VectorXd known_readings(const Experiment& record, Index output,
+                                                    double delay) {
+  constexpr double moved = 4;  // In sds of the noise.
+  Eigen::VectorXd known = Eigen::VectorXd::Ones(record.samples());
+  if (delay == 0) {
+    return known;
+  }
+  const auto readings = record.outputs.col(output);
+  const double noise = white_noise(readings);
+  const Index inwards = delay > 0 ? 1 : -1;
+  std::vector<Index> edges = gaps_in(record);
+  edges.push_back(delay > 0 ? 0 : record.samples());
+  for (Index edge : edges) {
+    edge -= delay > 0 ? 0 : 1;
+    Index inner = edge;
+    while (inner + inwards >= 0 && inner + inwards < record.samples() &&
+           2 * std::abs(inner - edge) < record.samples() &&
+           std::abs(record.axis[inner] - record.axis[edge]) < std::abs(delay)) {
+      inner += inwards;
+    }
+    for (Index i = edge; i != inner; i += inwards) {
+      known[i] = std::abs(readings[i] - readings[inner]) > moved * noise ? 0 : known[i];
+    }
+  }
+  return known;
+}
+
+/// The median error near a row: that of all rows, or more if the errors grow with the signal.
+[[nodiscard]] inline Eigen::VectorXd usual_errors(const Eigen::VectorXd& errors,
+                                                  const Eigen::VectorXd& sizes) {
+  const double large = sizes.maxCoeff() / 2;
+  std::vector<double> all;
+  std::vector<double> shares;
+  for (Index row = 0; row < errors.size(); ++row) {
+    if (!std::isnan(errors[row])) {
+      all.push_back(errors[row]);
+      if (sizes[row] > large) {
+        shares.push_back(errors[row] / sizes[row]);
+      }
+    }
+  }
+  return (sizes * (shares.empty() ? 0 : middle_value(as_vector(shares))))
+      .cwiseMax(middle_value(as_vector(all)));
+}
+
+/// Those faults that no misfit of the model can have feigned: an outlier stands out from all the
+/// errors, and a clipped record has a flat top to show.
+[[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd& measured,
+                                              const Eigen::VectorXd& predicted) {
+  constexpr double beyond_misfit = 7.4;  // Times the median error: 5 sds.
+  constexpr Index fewest_equal = 3;
+  SensorFaults faults = find_sensor_faults(measured, predicted);
+  const Eigen::VectorXd errors = (measured - predicted).cwiseAbs();
+  if (!faults.outliers.empty()) {
+    const Eigen::VectorXd usual = usual_errors(errors, predicted.cwiseAbs());
+    std::erase_if(faults.outliers,
+                  [&](Index row) { return errors[row] < beyond_misfit * usual[row]; });
+  }
+  const auto equal_to = [&](double extreme) { return (measured.array() == extreme).count(); };
+  if (!faults.clipped.empty() && find_sensor_faults(measured).clipped.empty() &&
+      std::max(equal_to(measured.maxCoeff<Eigen::PropagateNumbers>()),
+               equal_to(measured.minCoeff<Eigen::PropagateNumbers>())) < fewest_equal) {
+    faults.clipped.clear();
+  }
+  return faults;
+}
+
+/// Factors on the rows, and why.
+struct Weighting {
+  std::vector<Eigen::MatrixXd> weights{};  ///< As in Setup.
+  std::vector<Repair> repairs{};
+  std::vector<Index> counts{};  ///< The samples that each repair leaves out.
+
+  void note(const Repair& repair, Index count) {
+    const auto known = std::ranges::find(repairs, repair) - repairs.begin();
+    if (known == std::ssize(repairs)) {
+      repairs.push_back(repair);
+      counts.push_back(0);
+    }
+    counts[known] += count;
+  }
+
+  /// Leaves out one output's bad readings. With no prediction, all suspects go.
+  void screen(const Experiment& record, Index experiment, Index output,
+              const Eigen::VectorXd& predicted, double delay) {
+    const Eigen::VectorXd known = known_readings(record, output, delay);
+    Eigen::VectorXd measured = (known.array() > 0).select(record.outputs.col(output), missing);
+    if (record.weights.size() > 0) {
+      measured = (record.weights.col(output).array() > 0).select(measured, missing);
+    }
+    const SensorFaults faults =
+        predicted.size() > 0 ? sure_faults(measured, predicted) : find_sensor_faults(measured);
+    weights.resize(std::max<Index>(std::ssize(weights), experiment + 1),
+                   Eigen::MatrixXd::Ones(record.samples(), record.outputs.cols()));
+    weights[experiment].col(output) = faults.weights(record.samples()).cwiseProduct(known);
+    for (const auto& [kind, rows] :
+         {std::pair{Kind::outliers, &faults.outliers}, std::pair{Kind::clipped, &faults.clipped},
+          std::pair{Kind::dropouts, &faults.dropouts}}) {
+      if (!rows->empty()) {
+        note({kind, output}, std::ssize(*rows));
+      }
+    }
+  }
+
+  void shape(const NoiseShape& noise, const Experiment& record, Index experiment,
+             const Eigen::VectorXd& predicted) {
+    weights[experiment].col(noise.repair.channel).array() *=
+        noise.weights(noise.size(record.axis, predicted)).array();
+    note(noise.repair, 0);
+  }
+};
+
+/// Weights as a Regression takes them.
+[[nodiscard]] inline Eigen::VectorXd row_factors(const Survey& survey,
+                                                 const std::vector<Eigen::MatrixXd>& weights) {
+  Eigen::VectorXd factors = Eigen::VectorXd::Ones(survey.errors.size());
+  for (const Series& one : survey.series) {
+    if (!weights.empty()) {
+      factors.segment(one.first, one.samples) = weights[one.experiment].col(one.output);
+    }
+  }
+  return factors;
+}
+
+/// The bad readings that are borne out by a fit without the suspects.
+[[nodiscard]] inline Weighting screened(const Survey& survey) {
+  const auto delay = [&](const Series& one) {
+    return survey.problem.rig().sensors[one.output].delay(
+        as_span(survey.values_for(one.experiment)));
+  };
+  Weighting suspects;
+  for (const Series& one : survey.series) {
+    suspects.screen(survey.record(one), one.experiment, one.output, {}, delay(one));
+  }
+  Eigen::VectorXd predicted = survey.predicted;
+  if (!suspects.repairs.empty() && !survey.unknowns.empty()) {
+    const Eigen::VectorXd shift =
+        Regression(survey, row_factors(survey, suspects.weights)).solve().shift;
+    const Eigen::VectorXd change = product(survey.slopes, shift);
+    predicted.array() +=
+        (survey.scale.array() != 0).select(change.array() / survey.scale.array(), 0);
+  }
+  Weighting confirmed;
+  for (const Series& one : survey.series) {
+    confirmed.screen(survey.record(one), one.experiment, one.output, one.of(predicted), delay(one));
+  }
+  return confirmed;
+}
+
+}  // namespace greyfit::detail::challenge

@@ -1,0 +1,85 @@
+/// @file
+/// What a user is told of rivals and repairs.
+#pragma once
+
+#include <string>
+
+#include "greyfit/core/error.hpp"
+#include "greyfit/core/repair.hpp"
+#include "greyfit/core/warning.hpp"
+
+namespace greyfit::detail::challenge {
+
+struct Words {
+  std::string fault;
+  std::string repair;
+};
+
+/// `subject` is the name of the input or output, and `count` the samples that are concerned.
+[[nodiscard]] inline Words words_for(const Repair& repair, const std::string& subject,
+                                     Index count) {
+  using Kind = Repair::Kind;
+  const std::string it = repair.channel < 0 ? "every output" : "'" + subject + "'";
+  const std::string readings = concat(count, count == 1 ? " reading of " : " readings of ", it);
+  const std::string are = count == 1 ? " is " : " are ";
+  const std::string fitted = "that was fitted too";
+  const std::string left_out = count == 1 ? "it was left out" : "they were left out";
+  const std::string reweighed = "each reading was weighed by its noise";
+  switch (repair.kind) {
+    case Kind::offset:
+      return {it + " has an offset", fitted};
+    case Kind::drift:
+      return {it + " drifts", fitted};
+    case Kind::hum:
+      return {it + " carries a steady tone", fitted};
+    case Kind::sensor_lag:
+      return {it + " comes through a sensor that lags", fitted};
+    case Kind::ac_coupling:
+      return {it + " is AC-coupled", fitted};
+    case Kind::delay:
+      return {it + " is shifted in time", fitted};
+    case Kind::outliers:
+      return {readings + are + "wild", left_out};
+    case Kind::clipped:
+      return {readings + are + "at the end of the sensor's range", left_out};
+    case Kind::dropouts:
+      return {readings + are + "held while the signal goes on", left_out};
+    case Kind::unequal_noise:
+      return {"the noise of " + it + " grows with its size", reweighed};
+    case Kind::jitter:
+      return {"the noise of " + it + " grows with its slope, as when a clock jitters", reweighed};
+    case Kind::held_input:
+      return {it + " is held from one sample to the next",
+              "it was simulated so, which an explicit interpolation overrides"};
+    case Kind::smooth_input:
+      return {it + " looks like a staircase, but moves between its samples",
+              "it was simulated so, which an explicit interpolation overrides"};
+    case Kind::noisy_input:
+      return {it + " was logged with noise that the system did not feel", "that was filtered out"};
+    case Kind::gap:
+      return {"the inputs are unknown across a gap in the log",
+              "the state after it was fitted anew"};
+    case Kind::start_time:
+      return {"the fixed states hold at time 0, before the first sample",
+              "the simulation starts there, which Integration::initial_time overrides"};
+    case Kind::initial_state:
+      return {"the fixed states do not hold at the first sample",
+              "they were fitted, since Integration::initial_time does not say when they hold"};
+    case Kind::disturbance:
+      break;
+  }
+  return {"an unmeasured force disturbs the system", "it was fitted as process noise"};
+}
+
+[[nodiscard]] inline Warning repair_warning(const Repair& repair, const std::string& subject,
+                                            Index count = 0) {
+  const Words words = words_for(repair, subject, count);
+  return {std::string(to_string(repair.kind)), words.fault + "; " + words.repair};
+}
+
+[[nodiscard]] inline std::string term_fault(const Suggestion& term) {
+  return concat("the rate of '", term.state, "' seems to lack ", rounded(term.value, 2),
+                term.term == "1" ? "" : "*" + term.term);
+}
+
+}  // namespace greyfit::detail::challenge

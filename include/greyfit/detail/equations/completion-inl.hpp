@@ -1,0 +1,47 @@
+/// @file
+/// The body of equations/completion.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/equations/completion.hpp"
+
+namespace greyfit {
+
+GREYFIT_INLINE Estimate complete(Problem<TextModel>& problem, const SystemFit& estimator) {
+  constexpr std::size_t most_terms = 4;  // More are a black box, and no longer physics.
+  constexpr double least_gain = 0.05;    // Of the RMSE, unless the term makes the fit good.
+  Estimate fit = estimator.estimate(problem);
+  std::vector<Warning> added;
+  while (added.size() < most_terms && !fit.suggestions.empty() && fit.status != Status::cancelled) {
+    const Suggestion term = fit.suggestions.front();
+    const TextModel& model = problem.model();
+    const auto states = std::span(model.parameters()).last(model.states());
+    const Index state = std::ranges::find(states, term.state, &Parameter::name) - states.begin();
+    const double seconds = model.simulator(problem.experiments().front())->time_unit();
+    Problem longer = problem.with_model(model.with_term(state, term.term, term.value / seconds));
+    Estimate next = estimator.estimate(longer);
+    if (next.verdict > fit.verdict ||
+        (next.verdict == fit.verdict && !(next.rmse < (1 - least_gain) * fit.rmse))) {
+      break;
+    }
+    const auto is_new = [&](const Parameter& parameter) {
+      return detail::find_all(model.parameters(), parameter.name).empty();
+    };
+    added.push_back(
+        {"added_term",
+         detail::concat(std::ranges::find_if(longer.model().parameters(), is_new)->name, "*(",
+                        term.term, ") was added to the rate of '", term.state, "'")});
+    problem = std::move(longer);
+    fit = std::move(next);
+  }
+  fit.warnings.insert(fit.warnings.begin(), added.begin(), added.end());
+  return fit;
+}
+
+}  // namespace greyfit

@@ -1,0 +1,220 @@
+/// @file
+/// The body of detail/search/exploration.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/search/exploration.hpp"
+#include "greyfit/detail/search/starts.hpp"
+
+namespace greyfit::detail {
+namespace search {
+
+/// Holds the best fit so far, and sets other starts against it under the same repairs.
+class Explorer {
+ public:
+  Explorer(const Objective& given, const Challenger& challenger, std::optional<Estimate> known)
+      : given_(given), challenger_(challenger), best_(std::move(known)) {
+    for (const Index i : given.free_parameters()) {
+      if (const Parameter& one = given.parameters()[i];
+          !one.per_experiment && one.prior.kind() != Prior::Kind::normal) {
+        shared_.push_back(i);
+      }
+    }
+  }
+
+  [[nodiscard]] Estimate run(std::vector<Valley> valleys) && {
+    constexpr double in_reach = 1.5;  // Times the least cost: a sensor's fault may reorder these.
+    constexpr std::size_t most = 4;
+    bool given_tried = best_.has_value();
+    // The search is blind to resets and delays, and lost where it finds nothing fair.
+    const auto simulator = Rerouted::evaluator_of(given_)->simulator(0);
+    if (!given_tried && (valleys.empty() || valleys.front().cost > 2 * fair_cost ||
+                         !simulator->smooth(as_span(given_.model_values(given_.values(), 0))))) {
+      given_tried = true;
+      try_start(given_.values(), false);
+    }
+    const double least = valleys.empty() ? 0 : valleys.front().cost;
+    std::erase_if(valleys, [&](const Valley& valley) { return valley.cost > in_reach * least; });
+    if (const auto own = std::ranges::find(valleys, true, &Valley::given); own != valleys.end()) {
+      std::rotate(valleys.begin(), own, own + 1);
+    }
+    for (std::size_t k = 0; k < std::min(most, valleys.size()); ++k) {
+      try_start(valleys[k].values, k > 0 || given_tried);
+    }
+    if (!best_) {
+      return challenged(given_, challenger_.descend(given_, false), challenger_);
+    }
+    if (!given_tried && !is_hinted(*best_) &&
+        (best_->verdict != Verdict::good || !best_->repairs.empty())) {
+      try_start(given_.values(), best_->verdict != Verdict::unreliable);
+    }
+    tell_of_twins();
+    return std::move(*best_);
+  }
+
+ private:
+  /// Whether all values are near those that were given. That then picks one of several solutions.
+  [[nodiscard]] bool is_hinted(const Estimate& fit) const {
+    constexpr double near = 2;  // A factor.
+    return std::ranges::all_of(shared_, [&](Index i) {
+      const Parameter& parameter = given_.parameters()[i];
+      const double ratio = fit[parameter.name].value / parameter.value;
+      return ratio > 1 / near && ratio < near;
+    });
+  }
+
+  /// The shared parameter that differs most in sds, if any does by both 4 of them and 10%; or -1.
+  [[nodiscard]] Index difference(const Estimate& one, const Estimate& other) const {
+    Index found = -1;
+    double most = 4;
+    for (const Index i : shared_) {
+      const ParameterEstimate& a = one[given_.parameters()[i].name];
+      const ParameterEstimate& b = other[a.name];
+      const double distance = std::abs(a.value - b.value);
+      if (distance > 0.1 * std::abs(a.value) && distance > most * a.sd) {
+        most = distance / a.sd;
+        found = i;
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] Objective under_repairs(const Estimate& fit) const {
+    Objective problem = with_repairs(given_, model_repairs(fit));
+    problem.start_from(fit);
+    return problem;
+  }
+
+  [[nodiscard]] static std::vector<Repair> model_repairs(const Estimate& fit) {
+    std::vector<Repair> repairs = fit.repairs;
+    std::erase_if(repairs, [](const Repair& repair) { return !changes_prediction(repair.kind); });
+    return repairs;
+  }
+
+  void try_start(const Eigen::VectorXd& values, bool briefly) {
+    if (best_ && best_->status == Status::cancelled) {
+      return;
+    }
+    try {
+      // Repairs that were made to a lost fit mean nothing.
+      const bool sound = best_ && best_->verdict != Verdict::unreliable;
+      Objective problem = sound ? under_repairs(*best_) : given_;
+      Objective started = given_;
+      started.set_values(values);
+      problem.copy_parameters(started);
+      Estimate other = challenger_.descend(problem, briefly && sound);
+      other.repairs = sound ? model_repairs(*best_) : other.repairs;
+      if (!best_ || other.status == Status::cancelled) {
+        best_ = challenged(given_, std::move(other), challenger_);
+      } else {
+        compare(std::move(other), sound);
+      }
+    } catch (const EvaluationError&) {
+      return;
+    }
+  }
+
+  void compare(Estimate other, bool under_same_repairs) {
+    constexpr double undecided = 12;           // In chi-squared: a likelihood ratio of 400.
+    if (!plain_ && !best_->repairs.empty()) {  // Without its weights and filter, as the other is.
+      plain_ = challenger_.descend(under_repairs(*best_), true);
+    }
+    const Estimate& plain = plain_ ? *plain_ : *best_;
+    const double gain = 2 * (other.log_likelihood - plain.log_likelihood);
+    // A pattern in the residuals makes small differences in the cost meaningless.
+    constexpr double slight = 0.02;  // Of the variance that is left.
+    const bool white = best_->verdict == Verdict::good &&
+                       std::ssize(model_repairs(*best_)) == std::ssize(best_->repairs);
+    const double margin =
+        undecided + (white ? 0 : slight * static_cast<double>(plain.observations));
+    const bool converged = other.status == Status::converged;
+    const bool twin = converged && under_same_repairs && std::abs(gain) < margin &&
+                      difference(*best_, other) >= 0 && difference(plain, other) >= 0;
+    const bool mends = converged && best_->status != Status::converged && gain > -margin;
+    if (gain > margin || mends || (twin && is_hinted(other) && !is_hinted(*best_))) {
+      Objective problem = under_repairs(other);
+      Estimate fit = challenger_.descend(problem, false);
+      fit.repairs = other.repairs;
+      twins_ = twin ? std::vector{*best_} : std::vector<Estimate>();
+      best_ = challenged(given_, std::move(fit), challenger_);
+      plain_.reset();
+    } else if (twin && std::ranges::none_of(twins_, [&](const Estimate& one) {
+                 return difference(other, one) < 0;
+               })) {
+      twins_.push_back(std::move(other));
+    }
+  }
+
+  void tell_of_twins() {
+    Estimate& best = *best_;
+    std::erase_if(twins_, [&](const Estimate& twin) { return difference(best, twin) < 0; });
+    if (twins_.empty() || best.verdict == Verdict::unreliable) {
+      return;
+    }
+    best.other_solutions = best.values().transpose().replicate(std::ssize(twins_), 1);
+    for (Index row = 0; row < std::ssize(twins_); ++row) {
+      for (const Index i : given_.free_parameters()) {
+        best.other_solutions(row, i) = twins_[row][given_.parameters()[i].name].value;
+      }
+    }
+    const ParameterEstimate& own = best.parameters[difference(best, twins_.front())];
+    const double other = twins_.front()[own.name].value;
+    const double between =
+        own.value * other > 0 ? std::copysign(std::sqrt(own.value * other), other) : 0;
+    const std::string fact = concat("a second solution fits as well, with '", own.name, "' at ",
+                                    rounded(other, 3), " for ", rounded(own.value, 3));
+    const std::string remedy =
+        concat("bound '", own.name, "' on one side of ", rounded(between, 2), " to choose");
+    const bool settled = is_hinted(best) && std::ranges::none_of(twins_, [&](const Estimate& twin) {
+                           return is_hinted(twin);
+                         });
+    best.warnings.push_back(
+        {"second_solution",
+         fact + (settled ? "; the values that were given point to this one, or else " : "; ") +
+             remedy});
+    if (!settled) {
+      best.doubt(Verdict::unreliable, fact, remedy);
+    }
+  }
+
+  const Objective& given_;
+  const Challenger& challenger_;
+  std::vector<Index> shared_;  ///< What tells solutions apart. A normal prior chooses for itself.
+  std::optional<Estimate> best_;
+  std::optional<Estimate> plain_;  ///< The same, as other starts are fitted, if that differs.
+  std::vector<Estimate> twins_;
+};
+
+}  // namespace search
+
+GREYFIT_INLINE Eigen::VectorXd likeliest_start(const Objective& given, std::uint64_t seed) {
+  if (!Rerouted::evaluator_of(given)->simulator(0)->field()) {
+    return given.values();
+  }
+  const std::vector<search::Valley> valleys =
+      search::StartSearch(given, seed).run([] { return true; });
+  return valleys.empty() ? given.values() : valleys.front().values;
+}
+
+GREYFIT_INLINE Estimate explored(const Objective& given, const Challenger& challenger,
+                                 Exploration exploration) {
+  check_parameters(given.parameters());
+  std::vector<search::Valley> valleys;
+  if (Rerouted::evaluator_of(given)->simulator(0)->field() && given.observations().sum() > 0) {
+    valleys = search::StartSearch(given, exploration.seed).run(exploration.go_on);
+  }
+  Challenger lent = challenger;
+  std::optional<Eigen::VectorXd> levelled;  // The challenge asks this of one problem alone.
+  lent.likeliest_start = [&](const Objective& problem) {
+    return levelled ? *levelled : levelled.emplace(likeliest_start(problem, exploration.seed));
+  };
+  return search::Explorer(given, lent, std::move(exploration.known)).run(std::move(valleys));
+}
+
+}  // namespace greyfit::detail

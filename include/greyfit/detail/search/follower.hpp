@@ -1,0 +1,333 @@
+/// @file
+/// A simulation that is drawn towards the measurements, for many candidates at once.
+///
+/// A free simulation at wrong values drifts out of phase, diverges or blows up, so its cost is
+/// rough and says little about the way. Here each measured state is pulled part of the way to every
+/// reading, as in an observer. The errors before each pull then depend smoothly on the parameters,
+/// and still vanish only at the true ones.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/assess/residual_series.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/records.hpp"
+#include "greyfit/detail/numeric/flush_to_zero.hpp"
+#include "greyfit/detail/ode/simulator.hpp"
+#include "greyfit/detail/problem/rerouted.hpp"
+#include "greyfit/detail/shooting/segment_search.hpp"
+#include "greyfit/numeric/random.hpp"
+
+namespace greyfit::detail::search {
+
+using Points = Field::Points;
+using Lanes = Eigen::Array<double, Field::lanes, 1>;
+
+inline constexpr double firm_pull = 0.2;    ///< Holds any candidate near the record.
+inline constexpr double light_pull = 0.03;  ///< Tells the good ones apart, and biases them little.
+
+class Follower {
+ public:
+  /// The problem's simulator must offer a field. The problem must outlive this.
+  explicit Follower(const Objective& problem)
+      : problem_(problem),
+        simulator_(Rerouted::evaluator_of(problem)->simulator(0)),
+        field_(simulator_->field()),
+        state_(Field::lanes, simulator_->traits.states),
+        outputs_(Field::lanes, problem.outputs()) {
+    take_records();
+    find_measured_states();
+    for (const Part& part : parts_) {
+      for (const Index i : problem.free_parameters(part.experiment)) {
+        if (std::ranges::count(unknowns, i) == 0 && !is_measured(part, i)) {
+          unknowns.push_back(i);
+        }
+      }
+    }
+  }
+
+  /// The positions of what is searched for. A measured state starts from its first reading.
+  std::vector<Index> unknowns;
+  const RateTerm* term = nullptr;  ///< Is added, if set; its coefficient follows the unknowns.
+  double pull = 0;                 ///< The share of the way to each reading.
+  int steps = 1;                   ///< Runge-Kutta steps from one reading to the next.
+  double work = 0;                 ///< So far, in steps of one state of all lanes.
+  Index memory = 0;                ///< The readings over which an output forgets half of itself.
+
+  /// A row for each candidate. The squares of a row add up to the share of the variance that it
+  /// leaves, and are not finite if it blows up.
+  [[nodiscard]] Points errors(const Points& candidates) {
+    [[maybe_unused]] const FlushToZero flushing;
+    Points all(Field::lanes, readings_);
+    Index next = 0;
+    for (const Part& part : parts_) {
+      begin(part, candidates);
+      for (Index i = 0; i < part.record.samples(); ++i) {
+        read(part, i);
+        for (Index output = 0; output < outputs_.cols(); ++output) {
+          if (const double measured = part.record.outputs(i, output); !std::isnan(measured)) {
+            const Lanes error = measured - outputs_.col(output);
+            all.col(next++) = scales_[output] * error;
+            if (measures_[output] >= 0) {
+              state_.col(measures_[output]) += pull * gains_.col(output) * error;
+            }
+          }
+        }
+        if (i + 1 < part.record.samples()) {
+          advance(part, i);
+        }
+      }
+      work += static_cast<double>(part.record.samples() * steps * (1 + state_.cols()));
+    }
+    return all;
+  }
+
+  /// Those of one candidate, in a series for each output.
+  [[nodiscard]] std::vector<std::vector<double>> errors_by_output(
+      const Eigen::VectorXd& candidate) {
+    const Points all = errors(candidate.transpose().replicate<Field::lanes, 1>());
+    std::vector<std::vector<double>> series(outputs_.cols());
+    Index next = 0;
+    for (const Part& part : parts_) {
+      for (Index i = 0; i < part.record.samples(); ++i) {
+        for (Index output = 0; output < outputs_.cols(); ++output) {
+          if (!std::isnan(part.record.outputs(i, output))) {
+            series[output].push_back(all(0, next++));
+          }
+        }
+      }
+    }
+    return series;
+  }
+
+  /// All of the problem's values for a candidate. Every run's measured states start from its data.
+  [[nodiscard]] Eigen::VectorXd values_of(const Eigen::VectorXd& candidate) {
+    Eigen::VectorXd values =
+        scatter(problem_.values(), unknowns, candidate.head(std::ssize(unknowns)));
+    for (Index run = 0; run < problem_.experiment_count(); ++run) {
+      const Part part = part_of(run, 1, 1);
+      begin(part, candidate.transpose().replicate<Field::lanes, 1>());
+      const std::vector<Index>& layout = Rerouted::layout_of(problem_, run);
+      for (Index k = 0; k < state_.cols(); ++k) {
+        const Index i = *(layout.end() - state_.cols() + k);
+        const Parameter& state = problem_.parameters()[i];
+        if (is_measured(part, i) && std::isfinite(state_(0, k)) &&
+            (state_(0, k) > 0 || !state.log_scale)) {
+          values[i] = std::clamp(state_(0, k), state.lower, state.upper);
+        }
+      }
+    }
+    return values;
+  }
+
+  /// The first record, as it is followed.
+  [[nodiscard]] const Experiment& record() const { return parts_.front().record; }
+
+ private:
+  struct Part {
+    Index experiment;
+    Experiment record;  ///< A reading that is not fitted is NaN.
+    Interpolant inputs;
+  };
+
+  [[nodiscard]] Part part_of(Index run, Index stride, Index most) const {
+    const auto simulator = Rerouted::evaluator_of(problem_)->simulator(run);
+    const Course& course = simulator->course;
+    const Measurements& data = problem_.measurements(run);
+    const Index count = std::min(most, (data.samples + stride - 1) / stride);
+    Experiment record{.axis = Eigen::VectorXd(count),
+                      .inputs = Eigen::MatrixXd(count, course.input_count()),
+                      .outputs = Eigen::MatrixXd(count, data.outputs)};
+    for (Index i = 0; i < count; ++i) {
+      record.axis[i] = course.experiment.axis[i * stride];
+      for (Index input = 0; input < course.input_count(); ++input) {
+        record.inputs(i, input) = course.experiment.inputs(i * stride, input);
+      }
+      for (Index output = 0; output < data.outputs; ++output) {
+        const Index at = data.position(i * stride, output);
+        record.outputs(i, output) = data.weight(at) > 0 ? data.values[at] : missing;
+      }
+    }
+    const Integration& options = course.integration;
+    Interpolant inputs(
+        record.axis, record.inputs,
+        options.interpolation == Interpolation::sinc ? Interpolation::cubic : options.interpolation,
+        options.held_inputs, options.smooth_inputs);
+    return {run, std::move(record), std::move(inputs)};
+  }
+
+  /// A long record that is finely sampled is thinned out, and then cut.
+  void take_records() {
+    constexpr Index most_readings = 1200;  // Enough to find a valley by.
+    constexpr Index most_runs = 3;         // Each adds its hidden states to the unknowns.
+    constexpr Index least_memory = 6;      // That leaves 36 readings in a period.
+    const Index runs = std::min(most_runs, problem_.experiment_count());
+    const Index room = most_readings / runs;
+    memory = memory_of_outputs(problem_);
+    const Index stride = std::max<Index>(
+        1, std::min(memory / least_memory, problem_.measurements(0).samples / room));
+    memory /= stride;
+    for (Index run = 0; run < runs; ++run) {
+      parts_.push_back(part_of(run, stride, room));
+      readings_ += (!parts_.back().record.outputs.array().isNaN()).count();
+    }
+    scales_.setZero(problem_.outputs());
+    for (Index output = 0; output < scales_.size(); ++output) {
+      double squares = 0;
+      for (const Part& part : parts_) {
+        const auto values = part.record.outputs.col(output).array();
+        const double mean = challenge::mean_of(values);
+        squares += values.isNaN().select(0, values - mean).square().sum();
+      }
+      scales_[output] =
+          squares > 0 ? 1 / std::sqrt(squares * static_cast<double>(scales_.size())) : 0;
+    }
+  }
+
+  /// An output measures a state if it is a straight line in that one, and depends on no other.
+  void find_measured_states() {
+    constexpr double rounding = 1e-9;
+    Random random(0);
+    Points values =
+        problem_.model_values(problem_.values(), 0).transpose().replicate<Field::lanes, 1>();
+    values += random.normals(values.size()).reshaped(Field::lanes, values.cols()).array().abs();
+    field_->start(values, state_);
+    state_ = values.rightCols(state_.cols());
+    read(parts_.front(), 0);
+    const Points before = outputs_;
+    measures_.assign(outputs_.cols(), -1);
+    std::vector<Index> dependences(outputs_.cols());
+    for (Index k = 0; k < state_.cols(); ++k) {
+      const Points once = change_by(k, 1, parts_.front()) - before;
+      const Points twice = change_by(k, 2, parts_.front()) - before;
+      for (Index output = 0; output < outputs_.cols(); ++output) {
+        if ((once.col(output) != 0).any()) {
+          const bool straight =
+              ((twice.col(output) - 2 * once.col(output)).abs() < rounding * once.col(output).abs())
+                  .all();
+          measures_[output] = ++dependences[output] == 1 && straight ? k : -1;
+        }
+      }
+    }
+  }
+
+  /// The outputs at the first reading, with one state changed.
+  [[nodiscard]] Points change_by(Index state, double change, const Part& part) {
+    const Lanes kept = state_.col(state);
+    state_.col(state) += change;
+    read(part, 0);
+    state_.col(state) = kept;
+    return outputs_;
+  }
+
+  /// Whether a parameter is a free initial state that a first reading gives.
+  [[nodiscard]] bool is_measured(const Part& part, Index position) const {
+    const std::vector<Index>& layout = Rerouted::layout_of(problem_, part.experiment);
+    for (Index output = 0; output < outputs_.cols(); ++output) {
+      if (measures_[output] >= 0 &&
+          *(layout.end() - state_.cols() + measures_[output]) == position &&
+          !std::isnan(part.record.outputs(0, output))) {
+        return !problem_.parameters()[position].fixed;
+      }
+    }
+    return false;
+  }
+
+  void begin(const Part& part, const Points& candidates) {
+    const std::vector<Index>& layout = Rerouted::layout_of(problem_, part.experiment);
+    Points values(Field::lanes, layout.size());
+    for (Index k = 0; k < values.cols(); ++k) {
+      const Index unknown = std::ranges::find(unknowns, layout[k]) - unknowns.begin();
+      if (unknown < std::ssize(unknowns)) {
+        values.col(k) = candidates.col(unknown);
+      } else {
+        values.col(k).setConstant(problem_.parameters()[layout[k]].value);
+      }
+    }
+    field_->start(values, state_);
+    if (term != nullptr) {
+      coefficients_ = candidates.col(candidates.cols() - 1);
+    }
+    gains_ = outputs_;
+    for (Index output = 0; output < outputs_.cols(); ++output) {
+      if (const Index state = measures_[output]; state >= 0) {
+        const Lanes moved = change_by(state, 1, part).col(output);
+        read(part, 0);
+        gains_.col(output) =
+            (moved != outputs_.col(output)).select(1 / (moved - outputs_.col(output)), 0);
+        if (is_measured(part, *(layout.end() - state_.cols() + state))) {
+          state_.col(state) +=
+              gains_.col(output) * (part.record.outputs(0, output) - outputs_.col(output));
+        }
+      }
+    }
+  }
+
+  void read(const Part& part, Index i) {
+    inputs_.resize(part.record.inputs.cols());
+    for (Index input = 0; input < std::ssize(inputs_); ++input) {
+      inputs_[input] = part.record.inputs(i, input);
+    }
+    field_->outputs({part.record.axis[i], part.record.axis[i] - part.record.axis[0], inputs_},
+                    state_, outputs_);
+  }
+
+  /// Classical Runge-Kutta steps to the next reading.
+  void advance(const Part& part, Index i) {
+    const Eigen::VectorXd& axis = part.record.axis;
+    const double width = axis[i + 1] - axis[i];
+    cubics_.resize(inputs_.size());
+    part.inputs.load(axis, part.record.inputs, i, cubics_);
+    rate_.resizeLike(state_);
+    const auto rates = [&](double step, const Points& at) {
+      for (std::size_t input = 0; input < inputs_.size(); ++input) {
+        inputs_[input] = evaluate_cubic(cubics_[input], step / steps);
+      }
+      const double time = axis[i] + width * step / steps;
+      field_->rates({time, time - axis[0], inputs_}, at, rate_);
+      for (Index lane = 0; term != nullptr && lane < Field::lanes; ++lane) {
+        in_lane_ = at.row(lane).transpose();
+        rate_(lane, term->state) +=
+            coefficients_[lane] * term->term.value(as_span(in_lane_), inputs_);
+      }
+    };
+    const double h = width / steps;
+    for (int step = 0; step < steps; ++step) {
+      rates(step, state_);
+      sum_ = rate_;
+      stage_ = state_ + h / 2 * rate_;
+      rates(step + 0.5, stage_);
+      sum_ += 2 * rate_;
+      stage_ = state_ + h / 2 * rate_;
+      rates(step + 0.5, stage_);
+      sum_ += 2 * rate_;
+      stage_ = state_ + h * rate_;
+      rates(step + 1, stage_);
+      state_ += h / 6 * (sum_ + rate_);
+    }
+  }
+
+  const Objective& problem_;
+  std::shared_ptr<const Simulator> simulator_;
+  std::unique_ptr<Field> field_;
+  std::vector<Part> parts_;
+  Index readings_ = 0;
+  Eigen::VectorXd scales_;       ///< On each output's errors.
+  std::vector<Index> measures_;  ///< The state that each output measures, or -1,
+  Points gains_;                 ///< and the change in it that moves the output by 1.
+  Lanes coefficients_ = Lanes::Zero();
+  Eigen::VectorXd in_lane_;
+  Points state_;
+  Points outputs_;
+  Points rate_;
+  Points stage_;
+  Points sum_;
+  std::vector<double> inputs_;
+  std::vector<Cubic> cubics_;
+};
+
+}  // namespace greyfit::detail::search

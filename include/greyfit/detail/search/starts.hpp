@@ -1,0 +1,280 @@
+/// @file
+/// Finds the valleys of a problem with no good start. The values that were given are one start
+/// among many. The others are drawn around them, around the sizes that the record suggests, and
+/// around the best so far.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/records.hpp"
+#include "greyfit/detail/search/lane_descent.hpp"
+
+namespace greyfit::detail::search {
+
+struct Valley {
+  Eigen::VectorXd values;  ///< All of the problem's.
+  double cost;             ///< As Candidate::cost.
+  bool given;              ///< The values that were given lead to it.
+};
+
+/// A follower that leaves more than this share of the variance has not found the motion.
+inline constexpr double fair_cost = 0.02;
+
+class StartSearch {
+ public:
+  /// The problem must outlive this.
+  StartSearch(const Objective& problem, std::uint64_t seed)
+      : problem_(problem),
+        follower_(problem),
+        descent_(follower_, problem),
+        random_(seed),
+        given_(gather(problem.values(), follower_.unknowns)) {}
+
+  /// The deepest first. `go_on` is asked after each start.
+  [[nodiscard]] std::vector<Valley> run(const std::function<bool()>& go_on) && {
+    constexpr std::size_t most_unknowns = 45;  // Random starts cannot cover more.
+    if (given_.size() == 0 || follower_.unknowns.size() > most_unknowns) {
+      return {};
+    }
+    follower_.pull = firm_pull;
+    choose_steps();
+    keep(descent_.descend(given_, rough), true);
+    for (int start = 0; !is_settled() && go_on(); ++start) {
+      if (follower_.work > budget / 2 && follower_.steps == 1 && !(least() < fair_cost / 10)) {
+        follower_.steps = 3;  // The system may be too stiff for one.
+      }
+      keep(descent_.descend(drawn(start), rough, least()), false);
+    }
+    return refined();
+  }
+
+ private:
+  static constexpr double rough = 1e-3;  ///< Of the cost: about one sd on a thousand readings.
+  static constexpr double budget = 2e7;  ///< Of Follower::work: a few seconds.
+
+  struct Found {
+    Candidate candidate;
+    bool given = false;
+  };
+
+  [[nodiscard]] double least() const {
+    return found_.empty() ? infinity : found_.front().candidate.cost;
+  }
+
+  /// Enough for the values that were given, if a few are; and for a motion that is coarsely
+  /// sampled.
+  void choose_steps() {
+    constexpr Index resolved = 3;  // A memory of so many readings means 18 in a period.
+    const int fewest = follower_.memory < resolved ? 2 : 1;
+    for (const int steps : {fewest, 2 * fewest}) {
+      follower_.steps = steps;
+      if (descent_.best_of(in_every_lane(given_)).cost < fair_cost) {
+        return;
+      }
+    }
+    follower_.steps = fewest;
+  }
+
+  /// Starts that end at one depth again and again have found the bottom, if it is a fair one. Fewer
+  /// will do where nothing but noise is left, or the given values lie there; some are still needed,
+  /// to meet a second solution.
+  [[nodiscard]] bool is_settled() const {
+    constexpr std::size_t fewest_starts = 24;
+    constexpr Index repeats = 4;
+    const auto is_deep = [&](const Found& one) {
+      return one.candidate.cost < (1 + 10 * rough) * least();
+    };
+    const bool hinted = std::ranges::any_of(found_, [&](const Found& one) {
+      return one.given && is_deep(one) && alike(one.candidate, {given_}, 2);
+    });
+    const bool sure = least() < 1.5 * noise_share() || (hinted && least() < 5 * fair_cost);
+    return follower_.work > (sure ? budget / 8 : budget) ||
+           (found_.size() >= (sure ? 1 : 4) * fewest_starts &&
+            std::ranges::count_if(found_, is_deep) >= repeats &&
+            (sure || least() < fair_cost || found_.size() >= 8 * fewest_starts));
+  }
+
+  /// What white noise on the readings would cost by itself.
+  [[nodiscard]] double noise_share() const {
+    const Eigen::MatrixXd& outputs = follower_.record().outputs;
+    double sum = 0;
+    for (Index k = 0; k < outputs.cols(); ++k) {
+      const auto values = outputs.col(k).array();
+      const auto count = static_cast<double>((!values.isNaN()).count());
+      const double mean = challenge::mean_of(values);
+      sum += std::pow(challenge::white_noise(outputs.col(k)), 2) * count /
+             values.isNaN().select(0, values - mean).square().sum();
+    }
+    return sum / static_cast<double>(outputs.cols());
+  }
+
+  void keep(Candidate candidate, bool given) {
+    const auto place = std::ranges::upper_bound(
+        found_, candidate.cost, {}, [](const Found& one) { return one.candidate.cost; });
+    found_.insert(place, {std::move(candidate), given});
+  }
+
+  /// A product of small powers of the record's own time, output and input, which is what a
+  /// coefficient in any units is near.
+  [[nodiscard]] double natural_size() {
+    const Experiment& record = follower_.record();
+    const auto any_of = [&](Index count) {
+      return static_cast<Index>(random_() % static_cast<std::uint64_t>(count));
+    };
+    const auto size_in = [&](const Eigen::MatrixXd& columns) {
+      const double size =
+          columns.size() == 0
+              ? 0
+              : columns.col(any_of(columns.cols())).cwiseAbs().maxCoeff<Eigen::PropagateNumbers>();
+      return size > 0 ? size : 1;
+    };
+    const double time = static_cast<double>(follower_.memory) *
+                        (record.axis.maxCoeff() - record.axis[0]) /
+                        static_cast<double>(record.samples());
+    constexpr std::array of_time{0, 0, -1, -1, -1, -2, -2, 1};
+    constexpr std::array of_output{0, 0, 0, 0, -1, -1, 1, -2};
+    return std::pow(time, of_time[any_of(of_time.size())]) *
+           std::pow(size_in(record.outputs), of_output[any_of(of_output.size())]) *
+           std::pow(size_in(record.inputs), any_of(4) == 0 ? 1 : 0);
+  }
+
+  [[nodiscard]] double drawn_value(Index k, bool near_given) {
+    constexpr double negative =
+        0.1;  // Equations are mostly written so that their values are positive.
+    const Parameter& parameter = problem_.parameters()[follower_.unknowns[k]];
+    const bool state = parameter.per_experiment;
+    if (std::isfinite(parameter.upper - parameter.lower) && random_.uniform() < 0.5) {
+      return random_.uniform(parameter.lower, parameter.upper);
+    }
+    if (state && random_.uniform() < 0.5) {
+      return random_.uniform() < 0.5 ? given_[k] : 0;
+    }
+    const double size = near_given && given_[k] != 0
+                            ? given_[k] * std::pow(10.0, 1.5 * random_.normal())
+                            : natural_size() * std::pow(10.0, 0.7 * random_.normal());
+    return parameter.lower < 0 &&
+                   (parameter.upper <= 0 || random_.uniform() < (state ? 0.3 : negative)) &&
+                   size > 0
+               ? -size
+               : size;
+  }
+
+  /// The best of a few passes of random candidates, of three kinds in turn.
+  [[nodiscard]] Eigen::VectorXd drawn(int start) {
+    const bool varies_best = start % 3 == 2 && least() < infinity;
+    const Eigen::VectorXd parent =
+        found_[random_() % std::min<std::size_t>(found_.size(), 4)].candidate.values;
+    Candidate best{given_};
+    for (int pass = 0; pass < 1 || (pass < 4 && !(best.cost < infinity)); ++pass) {
+      Points candidates = in_every_lane(parent);
+      for (Index lane = 0; lane < Field::lanes; ++lane) {
+        for (Index k = 0; k < candidates.cols(); ++k) {
+          if (!varies_best) {
+            candidates(lane, k) = drawn_value(k, start % 3 == 0);
+          } else if (const double draw = random_.uniform(); draw < 0.3) {
+            candidates(lane, k) = drawn_value(k, draw < 0.1);
+          } else {
+            candidates(lane, k) *= std::pow(10.0, 0.5 * random_.normal());
+          }
+        }
+      }
+      best = descent_.best_of(candidates);
+    }
+    return best.values;
+  }
+
+  /// A sign that is only ever squared, or a whole turn of an angle, makes no other solution. Such
+  /// a value is put on the side of the one that was given.
+  void make_canonical(Candidate& candidate) {
+    constexpr double same = 1e-6;
+    constexpr double turn = 2 * std::numbers::pi;
+    for (Index k = 0; k < given_.size(); ++k) {
+      const double value = candidate.values[k];
+      for (const double other : {std::copysign(value, given_[k]),
+                                 value - turn * std::round((value - given_[k]) / turn)}) {
+        Eigen::VectorXd values = candidate.values;
+        values[k] = other;
+        if (other != value) {
+          if (Candidate twin = descent_.best_of(in_every_lane(values));
+              std::abs(twin.cost - candidate.cost) < same * candidate.cost) {
+            candidate = std::move(twin);
+            break;
+          }
+        }
+      }
+    }
+  }
+
+  /// Whether all shared values agree to within a factor.
+  [[nodiscard]] bool alike(const Candidate& one, const Candidate& other,
+                           double factor = 1.1) const {
+    for (Index k = 0; k < given_.size(); ++k) {
+      const double ratio = one.values[k] == other.values[k] ? 1 : one.values[k] / other.values[k];
+      if (!problem_.parameters()[follower_.unknowns[k]].per_experiment &&
+          !(ratio < factor && ratio * factor > 1)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// Adds a candidate to those that differ, or else its mark to the one that it is like.
+  void add_distinct(std::vector<Found>& distinct, Found found) const {
+    const auto twin = std::ranges::find_if(
+        distinct, [&](const Found& one) { return alike(one.candidate, found.candidate); });
+    if (twin == distinct.end()) {
+      distinct.push_back(std::move(found));
+    } else {
+      twin->given = twin->given || found.given;
+    }
+  }
+
+  /// The best few that differ go on with a light pull.
+  [[nodiscard]] std::vector<Valley> refined() {
+    constexpr std::size_t most = 8;
+    constexpr double in_reach = 2;  // Times the least cost.
+    std::vector<Found> distinct;
+    for (Found& found : found_) {
+      if (found.candidate.cost < in_reach * least() && (found.given || distinct.size() < most)) {
+        make_canonical(found.candidate);
+        add_distinct(distinct, found);
+      }
+    }
+    follower_.pull = light_pull;
+    found_.clear();
+    for (const Found& found : distinct) {
+      Candidate candidate = descent_.descend(found.candidate.values, rough / 10);
+      make_canonical(candidate);
+      // Chaos may escape a light pull, and is then better served by what the firm one found.
+      keep(candidate.cost < fair_cost
+               ? std::move(candidate)
+               : Candidate{found.candidate.values, fair_cost + found.candidate.cost},
+           found.given);
+    }
+    distinct.clear();
+    for (const Found& found : found_) {
+      add_distinct(distinct, found);
+    }
+    std::vector<Valley> valleys(distinct.size());
+    std::ranges::transform(distinct, valleys.begin(), [&](const Found& found) {
+      return Valley{follower_.values_of(found.candidate.values), found.candidate.cost, found.given};
+    });
+    return valleys;
+  }
+
+  const Objective& problem_;
+  Follower follower_;
+  LaneDescent descent_;
+  Random random_;
+  Eigen::VectorXd given_;
+  std::vector<Found> found_;  ///< The cheapest first.
+};
+
+}  // namespace greyfit::detail::search
