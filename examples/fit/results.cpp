@@ -157,6 +157,9 @@ greyfit::Estimate without_bends(const TextModel& model, greyfit::Estimate fit) {
   if (fit.covariance.rows() == std::ssize(fit.parameters)) {
     fit.covariance = fit.covariance(shown, shown).eval();
   }
+  if (fit.other_solutions.cols() == std::ssize(fit.parameters)) {
+    fit.other_solutions = fit.other_solutions(Eigen::all, shown).eval();
+  }
   for (std::size_t k = 0; k < shown.size(); ++k) {
     fit.parameters[k] = fit.parameters[shown[k]];
   }

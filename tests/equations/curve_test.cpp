@@ -82,7 +82,7 @@ TEST_CASE("A curve in a compiled system is found too", "[slow]") {
   check_drain(Tank{}.curves[0], fit);
 }
 
-TEST_CASE("A scale or an offset that a curve shares is named") {
+TEST_CASE("A scale or an offset that a curve shares is named", "[slow]") {
   const TextModel model(
       "parameter scale = 2\nparameter bias\nparameter gain = 2\ncurve drain\nstate x\ninput u\n"
       "x' = gain*u + bias - scale*drain(x)\noutput x");

@@ -42,7 +42,8 @@ namespace detail {
 using CurveArguments =
     std::function<std::vector<double>(Index curve, const Eigen::VectorXd& values, Index run)>;
 
-[[nodiscard]] CurveShaping shape_curves_of(Objective& problem, std::span<const Curve> curves,
+[[nodiscard]] CurveShaping shape_curves_of(Objective& problem,
+                                           std::span<const greyfit::Curve> curves,
                                            const std::function<Estimate(bool first)>& fit,
                                            const CurveArguments& arguments);
 

@@ -185,10 +185,10 @@ class Shape {
 }  // namespace detail::curves
 
 GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
-                                                    std::span<const Curve> curves,
+                                                    std::span<const greyfit::Curve> curves,
                                                     const std::function<Estimate(bool)>& fit,
                                                     const CurveArguments& arguments) {
-  using namespace detail::curves;
+  using detail::curves::mimicked, detail::curves::reached, detail::curves::Shape;
   constexpr int rounds = 4;  // Each about halves the knots' distance at a kink.
   // A straight line mimics a scale exactly, and a spline a scaled argument as well as it can bend.
   constexpr double exactly = 1e-4;
@@ -199,7 +199,7 @@ GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
   }
   std::vector<Shape> shapes;
   shapes.reserve(curves.size());
-  for (const Curve& curve : curves) {
+  for (const greyfit::Curve& curve : curves) {
     shapes.emplace_back(problem, curve);
   }
   Estimate last = fit(true);

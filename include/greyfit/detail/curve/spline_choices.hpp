@@ -12,6 +12,8 @@
 
 namespace greyfit::detail::curves {
 
+using greyfit::Curve;  // Not the modal fit's detail::Curve.
+
 /// Knots that share out equally three things: the range, the samples, and the root of the curvature
 /// of the curve so far, on which the error of a spline depends.
 /// @param arguments Sorted, and not all alike.

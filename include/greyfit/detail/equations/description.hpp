@@ -16,6 +16,8 @@
 
 namespace greyfit::detail::equations {
 
+using greyfit::Curve;  // Not the modal fit's detail::Curve.
+
 /// The numbers of the graph's variables: those of Formulas, and then OdePoint's two lists of signs.
 struct Layout {
   Index parameters = 0;

@@ -105,7 +105,8 @@ GREYFIT_INLINE const Channel& ModelColumns::channel(const Record& record, Index 
 
 GREYFIT_INLINE Conversion ModelColumns::to_model(const Record& record, Index k,
                                                  std::vector<Warning>& warnings) {
-  using namespace detail::equations;
+  using detail::equations::Description, detail::equations::Factors, detail::equations::Kind,
+      detail::equations::Quantity, detail::equations::UnitSolver;
   const Description& model = model_.compiled_->description;
   const Index position =
       k < inputs_ ? model.names.all(Kind::input)[k] : model.names.all(Kind::output)[k - inputs_];

@@ -94,7 +94,7 @@ GREYFIT_INLINE std::vector<double> TextModel::arguments_of(Index curve,
 
 GREYFIT_INLINE TextModel TextModel::with_term(Index state, std::string_view term, double value,
                                               std::string name) const {
-  using namespace detail::equations;
+  using detail::equations::Description, detail::equations::Kind, detail::equations::Statement;
   detail::require(state >= 0 && state < states(), "there is no state ", state, " among ", states());
   const Description& model = compiled_->description;
   const std::string& subject = model.statement(Kind::state, state).name;

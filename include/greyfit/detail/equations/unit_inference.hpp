@@ -105,10 +105,13 @@ class UnitPass {
     std::string best = UnitSolver::symbol(unit);
     for (const auto& [above, first] : words) {
       for (const auto& [below, second] : words) {
+        if (!matches(first / second)) {
+          continue;
+        }
         const bool simple = below.find_first_of("/ *") == std::string::npos;
         const std::string text =
             below == "1" ? above : concat(above, simple ? "/" : "/(", below, simple ? "" : ")");
-        if (text.size() < best.size() && matches(first / second)) {
+        if (text.size() < best.size()) {
           best = text;
         }
       }
@@ -334,7 +337,7 @@ class UnitPass {
 
   [[nodiscard]] Quantity operation(const Item& item, const std::array<Operand, 3>& operands) {
     const auto& [x, y, z] = operands;
-    const Quantity radians{.unit = {.angle = 1}};
+    Quantity radians{.unit = {.angle = 1}};
     switch (item.operation) {
       case Operation::constant:
         return number(item.number);
@@ -408,7 +411,7 @@ class UnitPass {
 /// Every reading of a statement's unit. @throws FileError if it is none.
 [[nodiscard]] inline std::vector<Unit> readings_of(const Script& script, const Names& names,
                                                    const Statement& statement) {
-  const std::vector<Unit> readings = unit_readings(statement.unit, UnknownWords::label);
+  std::vector<Unit> readings = unit_readings(statement.unit, UnknownWords::label);
   const bool is_equation = statement.kind >= Kind::definition;
   if (readings.empty() ||
       (is_equation && std::ranges::any_of(readings[0].labels, [&](const auto& label) {

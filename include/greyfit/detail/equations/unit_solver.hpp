@@ -59,7 +59,7 @@ class UnitSolver {
   [[nodiscard]] static bool same_size(double a, double b) { return std::abs(a / b - 1) < 1e-12; }
 
   [[nodiscard]] static std::string symbol(const Unit& unit) {
-    const std::string si = si_symbol(unit);
+    std::string si = si_symbol(unit);
     if (same_size(unit.factor, 1)) {
       return si;
     }
