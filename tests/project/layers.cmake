@@ -25,6 +25,8 @@ function(layer_of path result)
   string(REGEX REPLACE "^expression$" numeric folder ${folder})
   string(REGEX REPLACE "^units$" core folder ${folder})
   string(REGEX REPLACE "^curve$" estimate folder ${folder})
+  string(REGEX REPLACE "^dynamics$" analysis folder ${folder})
+  string(REGEX REPLACE "^resonance$" oscillator folder ${folder})
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
 

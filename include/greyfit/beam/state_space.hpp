@@ -10,17 +10,10 @@
 /// system, but its entries span so many decades that it loses digits in use.
 #pragma once
 
+#include "greyfit/analysis/state_space.hpp"
 #include "greyfit/beam/response.hpp"
 
 namespace greyfit {
-
-/// x' = a x + b u,  y = c x + d u, with time in s.
-struct StateSpace {
-  Eigen::MatrixXd a{};  ///< States by states.
-  Eigen::MatrixXd b{};  ///< States by inputs.
-  Eigen::MatrixXd c{};  ///< Outputs by states.
-  Eigen::MatrixXd d{};  ///< Outputs by inputs; zero except for accelerations.
-};
 
 /// The balanced state space of every mode of the mesh, under an axial load in N. It is dense: the
 /// time grows as the cube of the number of elements.

@@ -8,6 +8,7 @@
 
 #include "greyfit/beam/state_space.hpp"
 #include "greyfit/detail/beam/loaded_beam.hpp"
+#include "greyfit/detail/dynamics/exponential.hpp"
 
 namespace greyfit {
 
@@ -43,28 +44,6 @@ GREYFIT_INLINE StateSpace state_space(const Beam& beam, double load) {
   return space;
 }
 
-namespace detail {
-
-/// exp(m) - I by scaling and squaring. Leaving I out keeps the slow pole of an overdamped mode.
-[[nodiscard]] inline Eigen::MatrixXd exponential_less_identity(Eigen::MatrixXd m) {
-  const int squarings = std::max(0, std::ilogb(m.norm()) + 4);
-  m *= std::ldexp(1.0, -squarings);
-  Eigen::MatrixXd sum = m;
-  for (int term = 10; term > 0; --term) {
-    sum = m * sum;
-    sum += m;
-    sum *= 1.0 / term;
-  }
-  for (int i = 0; i < squarings; ++i) {
-    const Eigen::MatrixXd square = sum * sum;
-    sum *= 2;
-    sum += square;
-  }
-  return sum;
-}
-
-}  // namespace detail
-
 GREYFIT_INLINE Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
                                              double interval, double load) {
   const StateSpace space = state_space(beam, load);
@@ -78,7 +57,7 @@ GREYFIT_INLINE Eigen::MatrixXd time_response(const Beam& beam, const Eigen::Matr
     rates(1, 0) = interval * space.a(i + 1, i);
     rates(1, 1) = interval * space.a(i + 1, i + 1);
     rates(1, 2) = interval;
-    const Eigen::MatrixXd change = detail::exponential_less_identity(rates);
+    const Eigen::MatrixXd change = detail::ExponentialLessIdentity()(rates);
     double place = 0;
     double speed = 0;
     for (Index sample = 0; sample < inputs.rows(); ++sample) {
