@@ -1,4 +1,4 @@
-// The screening and the four calibrations.
+// The screening and the calibrations.
 #include <map>
 
 #include "study.hpp"
@@ -23,6 +23,7 @@ greyfit::BatchCalibration calibration(const std::string& method, const Context& 
   const std::map<std::string, Method> methods{{"forward_paper", Method::forward_paper},
                                               {"forward", Method::forward},
                                               {"pooled", Method::pooled},
+                                              {"pooled_paper", Method::pooled_paper},
                                               {"hierarchical", Method::hierarchical}};
   return {.method = methods.at(method),
           .draws = context.draws,

@@ -1,7 +1,7 @@
 /// @file
 /// Calibrates a batch of nominally equal beams, each measured at several axial loads, and checks
-/// how well the result predicts a beam that it has not seen. `forward_paper` and `pooled` are the
-/// two methods of the paper that beam_column.hpp names; the other two and the coverage are ours.
+/// how well the result predicts a beam that it has not seen. `forward_paper` and `pooled_paper` are
+/// the two methods of the paper that beam_column.hpp names; the others and the coverage are ours.
 ///
 ///     const BatchCalibration pooled{.method = BatchCalibration::Method::pooled};
 ///     const Population estimate = pooled.estimate(model, specimens);
@@ -53,6 +53,9 @@ struct BatchCalibration {
     forward,        ///< Fits each by its log residuals, then a normal with full covariance.
     pooled,         ///< One posterior for all, from frf_features() (eq. 10). It is the mean beam's.
     hierarchical,   ///< Infers the mean and covariance of the population; see Hierarchical.
+    /// The posterior of `pooled` by the paper's Algorithm 1: one chain of plain Metropolis steps.
+    /// The paper gives no proposal, so ours has the posterior's shape, and its 27% of acceptance.
+    pooled_paper,
   };
 
   Method method = Method::hierarchical;  ///< See Method.

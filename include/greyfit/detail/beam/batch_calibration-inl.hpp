@@ -1,5 +1,5 @@
 /// @file
-/// The four calibrations of beam/batch_calibration.hpp.
+/// The calibrations of beam/batch_calibration.hpp.
 #pragma once
 
 #include <algorithm>
@@ -102,6 +102,32 @@ struct FeatureTable {
   }
 };
 
+/// The paper's Algorithm 1. Its start and its proposal come from a `pilot`, and short trials scale
+/// that to the acceptance which the paper reports.
+[[nodiscard]] inline Posterior plain_chain(const BatchCalibration& options, Objective problem,
+                                           const Posterior& pilot) {
+  constexpr double reported_acceptance = 0.27;
+  constexpr int trials = 8;
+  constexpr Index trial_draws = 1000;
+  if (pilot.status == Status::cancelled) {
+    return pilot;
+  }
+  const std::vector<Index> free = problem.free_parameters();
+  Metropolis chain{.draws = trial_draws,
+                   .chains = 1,
+                   .proposal = pilot.covariance(free, free),
+                   .fit = {.check_residuals = false},
+                   .seed = options.seed};
+  problem.set_values(pilot.draws.row(pilot.draws.rows() - 1));
+  for (int trial = 0; trial < trials; ++trial) {
+    chain.proposal *=
+        std::clamp(chain.estimate(problem).acceptance_rate / reported_acceptance, 0.1, 10.0);
+  }
+  chain.draws = options.draws;
+  chain.progress = options.progress;
+  return chain.estimate(problem);
+}
+
 /// The paper's eq. 10, with its minus sign restored.
 [[nodiscard]] inline Population pooled_posterior(const BatchCalibration& options,
                                                  const BeamModel& model,
@@ -119,6 +145,9 @@ struct FeatureTable {
                          .executor = options.executor,
                          .progress = options.progress}
                   .estimate(problem);
+  if (options.method == BatchCalibration::Method::pooled_paper) {
+    posterior = plain_chain(options, problem, posterior);
+  }
   posterior.warnings.insert(posterior.warnings.end(), table.warnings.begin(), table.warnings.end());
   // The features have three units, so give the misfit of the responses, as the other methods do.
   double squares = 0;
@@ -244,7 +273,7 @@ GREYFIT_INLINE Population BatchCalibration::estimate(
   const std::vector<Objective> problems = detail::specimen_problems(
       model, specimens, as_printed ? Residual::difference : Residual::log_ratio);
   Population population;
-  if (method == Method::pooled) {
+  if (method == Method::pooled || method == Method::pooled_paper) {
     population = detail::pooled_posterior(*this, model, specimens);
   } else if (method == Method::hierarchical) {
     population = Hierarchical{.draws = std::max(least_sweeps, draws / draws_for_a_sweep),
