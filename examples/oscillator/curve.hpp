@@ -1,12 +1,12 @@
-// The oscillator program on a resonance curve.
+// The oscillator program on resonance curves.
 #pragma once
 
 #include "options.hpp"
 
 namespace oscillator {
 
-// Fits the record's amplitude at `frequency_hz`, and prints the result.
-void identify_curve(support::Program& program, const Options& options,
-                    const greyfit::Record& record, const Eigen::VectorXd& frequency_hz);
+// Fits the records, of which those along time are free decays, and prints the result.
+void identify_curves(support::Program& program, const Options& options,
+                     const std::vector<greyfit::Record>& records);
 
 }  // namespace oscillator

@@ -1,5 +1,6 @@
 // Identifies an oscillator's damping, stiffness and forcing from measured runs.
 #include <algorithm>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -129,6 +130,30 @@ greyfit::Table rank(support::Program& program, const Validated& method, Oscillat
   return table;
 }
 
+greyfit::ZeroCrossing crossing_method(const Options& options) {
+  greyfit::ZeroCrossing method{
+      choose<greyfit::CrossingChoice>(options.crossings, {"steady", "transient", "mixed"})};
+  if (options.files.empty()) {
+    method.steady_from = {8, 9};  // The ones that the paper prints.
+  }
+  std::ranges::copy(options.steady_from, method.steady_from.begin());
+  return method;
+}
+
+// Adds their times to the JSON, and returns them as a table.
+greyfit::Table crossing_table(const std::vector<greyfit::RunCrossings>& crossings,
+                              support::Json& json) {
+  greyfit::Table table{.header = {"run", "zero of J [s]", "zero of the acceleration [s]"}};
+  for (const greyfit::RunCrossings& run : crossings) {
+    table.rows.push_back({std::to_string(table.rows.size() + 1),
+                          greyfit::format_number(run.used.force_zero_time, 7),
+                          greyfit::format_number(run.used.acceleration_zero_time, 7)});
+    json["crossings"].push_back({{"force_zero_time", run.used.force_zero_time},
+                                 {"acceleration_zero_time", run.used.acceleration_zero_time}});
+  }
+  return table;
+}
+
 greyfit::OscillatorEstimate estimate(const greyfit::OscillatorFit& estimator,
                                      const OscillatorProblem& problem, const Options& options) {
   if (options.process_noise) {
@@ -140,9 +165,7 @@ greyfit::OscillatorEstimate estimate(const greyfit::OscillatorFit& estimator,
     return describe(problem, greyfit::WeakForm{}.estimate(problem));
   }
   if (options.method == "zero-crossing") {
-    const auto crossings =
-        choose<greyfit::CrossingChoice>(options.crossings, {"steady", "transient", "mixed"});
-    return describe(problem, greyfit::ZeroCrossing{crossings}.estimate(problem));
+    return describe(problem, crossing_method(options).estimate(problem));
   }
   return estimator.estimate(problem);
 }
@@ -165,10 +188,15 @@ void identify_in_time(support::Program& program, const Options& options, Study s
 
   greyfit::OscillatorEstimate fit = estimate(estimator, problem, options);
   support::Json extra = support::Json::object();
-  std::string ranking;
+  std::string tables;
+  std::vector<greyfit::RunCrossings> crossings;
+  if (options.method == "zero-crossing") {
+    std::ranges::move(crossing_method(options).find(problem), std::back_inserter(crossings));
+    tables = "\n" + to_string(crossing_table(crossings, extra));
+  }
   // A record of mere noise has no spans, and nothing to rank or to validate.
   if (options.rank && !fit.spans.empty()) {
-    ranking = "\n" + to_string(rank(program, {options, study, fit}, problem, extra));
+    tables = "\n" + to_string(rank(program, {options, study, fit}, problem, extra));
     fit = estimate(estimator, problem, options);
   }
   fit.advice = program.in_flags(fit.advice);
@@ -178,10 +206,13 @@ void identify_in_time(support::Program& program, const Options& options, Study s
   program.out() << summary(
                        fit,
                        {.truth = study.truth, .output_unit = study.output_unit, .warnings = false})
-                << ranking;
+                << tables;
   program.note(fit);
   if (program.wants_report()) {
-    program.write(make_report(study, problem, fit, !options.process_noise));
+    program.write(make_report(study, problem, fit, !options.process_noise, crossings));
+  }
+  if (!options.model_file.empty()) {
+    write_model(program, options, fit, study.output_name);
   }
   support::Json json = results(fit, study);
   json.update(extra);
@@ -190,20 +221,23 @@ void identify_in_time(support::Program& program, const Options& options, Study s
 
 void identify(support::Program& program, const Options& options) {
   check_options(program, options);
-  std::optional<greyfit::Record> first;
-  if (!options.files.empty()) {
-    first = read_file(program, options, options.files.front());
-    if (const std::optional<Eigen::VectorXd> frequencies = frequencies_hz(*first)) {
-      identify_curve(program, options, *first, *frequencies);
-      return;
-    }
-    if (program.given("--phase")) {
-      throw support::UsageError("--phase is for a resonance curve, but " + first->name +
-                                " runs along time");
+  std::vector<greyfit::Record> records(options.files.size());
+  std::ranges::transform(options.files, records.begin(), [&](const std::string& file) {
+    return read_file(program, options, file);
+  });
+  if (std::ranges::any_of(records, [](const greyfit::Record& record) {
+        return frequencies_hz(record).has_value();
+      })) {
+    identify_curves(program, options, records);
+    return;
+  }
+  for (const char* flag : {"--phase", "--drive"}) {
+    if (program.given(flag)) {
+      throw support::UsageError(support::concat(flag, " is for a resonance curve, but ",
+                                                records.front().name, " runs along time"));
     }
   }
-  identify_in_time(program, options,
-                   load_study(program, options, std::exchange(first, std::nullopt)));
+  identify_in_time(program, options, load_study(program, options, std::move(records)));
 }
 
 }  // namespace

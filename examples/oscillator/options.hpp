@@ -35,6 +35,9 @@ struct Options {
   bool process_noise = false;
   bool raw = false;
   std::optional<double> noise;
+  std::string drive;
+  std::vector<double> steady_from;
+  std::string model_file;
 };
 
 void add_options(support::Program& program, Options& options);
@@ -52,6 +55,18 @@ Enum choose(const std::string& word, std::initializer_list<std::string_view> cho
 // What --loss and --measured say.
 greyfit::LeastSquares fit_options(const Options& options);
 greyfit::Measured measured_kind(const Options& options);
+
+// What a column holds, by --measured or by its unit; nothing if neither tells.
+std::optional<greyfit::Measured> stated_kind(const support::Program& program,
+                                             const Options& options,
+                                             const greyfit::Channel& channel);
+
+// "m" for a velocity in "m/s"; "V s" for one in "V".
+std::string displacement_unit(const std::string& unit, greyfit::Measured measured);
+
+// Converts a column's values to `unit`; while that is empty, the column's own becomes it.
+void to_common_unit(Eigen::Ref<Eigen::VectorXd> values, const greyfit::Channel& channel,
+                    const std::string& file, std::string& unit);
 
 // The two sides of NAME=VALUE.
 std::pair<std::string, std::string> split_assignment(const std::string& word,

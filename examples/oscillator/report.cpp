@@ -1,10 +1,9 @@
 #include "report.hpp"
 
-#include <algorithm>
+#include <cmath>
 
 #include "greyfit/report/oscillator_report.hpp"
 #include "greyfit/report/signal_plots.hpp"
-#include "greyfit/signal/zero_crossings.hpp"
 
 namespace oscillator {
 namespace {
@@ -22,23 +21,12 @@ Eigen::VectorXd fitted_motion(const greyfit::OscillatorEstimate& fit,
          fit["output_offset"].value;
 }
 
-greyfit::Plot crossing_plot(const greyfit::Experiment& whole, const greyfit::Estimate& fit,
-                            const greyfit::Labels& labels) {
-  const double level = fit["output_offset"].value;
-  auto crossings = greyfit::zero_crossings(whole.axis, whole.outputs.col(0).array() - level,
-                                           {.hysteresis = std::fmin(4 * fit.rmse, 1e300)});
-  constexpr std::size_t most = 24;
-  const greyfit::Experiment shown =
-      crossings.size() > most ? whole.segment({.upper = crossings[most].time}) : whole;
-  crossings.resize(std::min(most, crossings.size()));
-  return zero_crossing_plot(shown.axis, shown.outputs.col(0), crossings, labels, level);
-}
-
 }  // namespace
 
 greyfit::Report make_report(const Study& study,
                             const greyfit::Problem<greyfit::OscillatorModel>& problem,
-                            const greyfit::OscillatorEstimate& fit, bool simulated) {
+                            const greyfit::OscillatorEstimate& fit, bool simulated,
+                            const std::vector<greyfit::RunCrossings>& crossings) {
   const greyfit::Labels labels{"time [s]",
                                {greyfit::with_unit(study.output_name, study.output_unit)}};
   greyfit::Report report = oscillator_report(
@@ -52,7 +40,10 @@ greyfit::Report make_report(const Study& study,
                                 fitted_motion(fit, runs[run], run, greyfit::Measured::velocity),
                                 greyfit::with_unit("fitted displacement", unit),
                                 greyfit::with_unit("fitted velocity", unit + "/s")));
-    report.add(crossing_plot(runs[run], fit, labels));
+  }
+  for (int run = 0; const greyfit::RunCrossings& found : crossings) {
+    report.heading("The zeros that are used in run " + std::to_string(++run))
+        .add(crossing_plot(found));
   }
   report.heading("The model")
       .text(study.truth.empty()

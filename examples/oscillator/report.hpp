@@ -2,7 +2,7 @@
 #pragma once
 
 #include "greyfit/oscillator/oscillator_estimate.hpp"
-#include "greyfit/report/html.hpp"
+#include "greyfit/report/oscillator_report.hpp"
 #include "study.hpp"
 
 namespace oscillator {
@@ -10,6 +10,7 @@ namespace oscillator {
 // A motion that was not `simulated` from its start gets no phase portrait.
 greyfit::Report make_report(const Study& study,
                             const greyfit::Problem<greyfit::OscillatorModel>& problem,
-                            const greyfit::OscillatorEstimate& fit, bool simulated);
+                            const greyfit::OscillatorEstimate& fit, bool simulated,
+                            const std::vector<greyfit::RunCrossings>& crossings);
 
 }  // namespace oscillator

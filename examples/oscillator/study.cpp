@@ -1,7 +1,6 @@
 #include "study.hpp"
 
 #include <cmath>
-#include <string_view>
 #include <utility>
 
 #include "greyfit/estimate/problem.hpp"
@@ -22,23 +21,6 @@ struct Run {
   Experiment experiment;
   double origin = 0;
 };
-
-// "m" for a velocity in "m/s"; "V s" for one in "V".
-std::string displacement_unit(std::string unit, greyfit::Measured measured) {
-  if (unit.empty()) {
-    return "unit";
-  }
-  if (measured == greyfit::Measured::displacement) {
-    return unit;
-  }
-  const bool velocity = measured == greyfit::Measured::velocity;
-  for (const std::string_view ending : {"/s", "/s^2", "/s2", "/s²"}) {
-    if (unit.ends_with(ending) && velocity == (ending == "/s")) {
-      return unit.substr(0, unit.size() - ending.size());
-    }
-  }
-  return unit + (velocity ? " s" : " s^2");
-}
 
 // The column that --output names, or else the only one that holds numbers, or that oscillates.
 const greyfit::Channel* output_of(support::Program& program, const Options& options,
@@ -78,17 +60,14 @@ Run to_run(support::Program& program, const Options& options, const greyfit::Rec
   if (output == input) {
     throw support::UsageError("--input and --output name the same column");
   }
-  const auto agree = [&](std::string& unit, const greyfit::Channel& channel) {
-    if (!unit.empty() && !channel.unit.empty() && unit != channel.unit) {
-      throw greyfit::InvalidArgument(record.name + " has '" + channel.name + "' in " +
-                                     channel.unit + ", but an earlier file has it in " + unit);
-    }
-    unit = channel.unit.empty() ? unit : channel.unit;
-  };
+  if (study.output_unit.empty()) {
+    study.oscillator.measured =
+        stated_kind(program, options, *output).value_or(study.oscillator.measured);
+  }
   study.output_name = output->name;
-  agree(study.output_unit, *output);
+  to_common_unit(run.experiment.outputs.col(0), *output, record.name, study.output_unit);
   if (input != nullptr) {
-    agree(study.oscillator.input_unit, *input);
+    to_common_unit(run.experiment.inputs.col(0), *input, record.name, study.oscillator.input_unit);
   }
   return run;
 }
@@ -181,6 +160,15 @@ greyfit::Record read_file(support::Program& program, const Options& options,
   return record;
 }
 
+Experiment decay_in(support::Program& program, const Options& options,
+                    const greyfit::Record& record, std::string& unit) {
+  Study study;
+  study.output_unit = unit;
+  Experiment decay = to_run(program, options, record, study).experiment;
+  unit = study.output_unit;
+  return decay;
+}
+
 Experiment as_the_model_sees(const Experiment& run, const greyfit::OscillatorEstimate& fit) {
   const auto delay = std::ranges::find(fit.parameters, "delay", &greyfit::ParameterEstimate::name);
   return delay == fit.parameters.end()
@@ -189,7 +177,7 @@ Experiment as_the_model_sees(const Experiment& run, const greyfit::OscillatorEst
 }
 
 Study load_study(support::Program& program, const Options& options,
-                 std::optional<greyfit::Record> first) {
+                 std::vector<greyfit::Record> records) {
   Study study;
   greyfit::Oscillator& oscillator = study.oscillator;
   if (!options.terms.empty()) {
@@ -206,10 +194,8 @@ Study load_study(support::Program& program, const Options& options,
 
   std::vector<Run> runs =
       options.files.empty() ? simulate_runs(program, options, study) : std::vector<Run>{};
-  for (const std::string& file : options.files) {
-    runs.push_back(to_run(
-        program, options,
-        first ? *std::exchange(first, std::nullopt) : read_file(program, options, file), study));
+  for (greyfit::Record& record : records) {
+    runs.push_back(to_run(program, options, std::exchange(record, {}), study));
   }
   for (const std::string& word : options.validation_spans) {
     study.held_out.push_back(cut_for_validation(program, runs, word));

@@ -32,12 +32,16 @@ struct Study {
 greyfit::Record read_file(support::Program& program, const Options& options,
                           const std::string& file);
 
+// A record's motion, converted to `unit` as by to_common_unit().
+greyfit::Experiment decay_in(support::Program& program, const Options& options,
+                             const greyfit::Record& record, std::string& unit);
+
 // A run with its input as late as the fit found it to act.
 greyfit::Experiment as_the_model_sees(const greyfit::Experiment& run,
                                       const greyfit::OscillatorEstimate& fit);
 
-// `first` is the record of the first file, if there is one.
+// Has a record for each file.
 Study load_study(support::Program& program, const Options& options,
-                 std::optional<greyfit::Record> first);
+                 std::vector<greyfit::Record> records);
 
 }  // namespace oscillator

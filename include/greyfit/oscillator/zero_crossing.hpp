@@ -4,6 +4,7 @@
 /// gives the three derivatives that are needed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "greyfit/estimate/problem.hpp"
@@ -19,6 +20,14 @@ enum class CrossingChoice : std::uint8_t {
   mixed,      ///< The first zero of J and the last of the acceleration.
 };
 
+/// What the method reads from one run.
+struct RunCrossings {
+  CrossingData<double> used{};     ///< With the times on the run's own axis.
+  Eigen::VectorXd time{};          ///< s; the samples that have a whole window around them.
+  Eigen::VectorXd force{};         ///< J = m q'' + R(q) at those times.
+  Eigen::VectorXd acceleration{};  ///< Likewise.
+};
+
 /// Exact on clean data, and useless on noisy data, since it rests on a third derivative at
 /// single instants. It gives no error bars. Use OutputError on measurements.
 struct ZeroCrossing {
@@ -30,6 +39,14 @@ struct ZeroCrossing {
   /// @throws InvalidArgument unless there are two harmonically forced runs of displacement
   /// with mass, restoring terms and frequency fixed, or if the system is nearly singular.
   [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
+
+  /// The zeros that estimate() uses, with the signals that they are zeros of.
+  /// @throws InvalidArgument as estimate() does.
+  [[nodiscard]] std::array<RunCrossings, 2> find(const Problem<OscillatorModel>& problem) const;
+
+  /// The steady crossings are the first from this time on, in s; by default they are the last. For
+  /// the ones that the paper prints, J's is the first from 8 s and the acceleration's from 9 s.
+  std::array<double, 2> steady_from{missing, missing};
 };
 
 }  // namespace greyfit

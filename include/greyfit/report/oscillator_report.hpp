@@ -12,6 +12,7 @@
 #include "greyfit/io/labels.hpp"
 #include "greyfit/oscillator/oscillator_estimate.hpp"
 #include "greyfit/oscillator/resonance_curve.hpp"
+#include "greyfit/oscillator/zero_crossing.hpp"
 #include "greyfit/report/html.hpp"
 
 namespace greyfit {
@@ -52,6 +53,9 @@ std::ostream& operator<<(std::ostream& stream, const ResonanceCurveEstimate& est
 [[nodiscard]] Report oscillator_report(const ResonanceCurveEstimate& estimate,
                                        const std::string& amplitude = "amplitude",
                                        const SummaryOptions& options = {});
+
+/// J above the acceleration, each with the zero that is used: the paper's figures 3 to 5.
+[[nodiscard]] Figure crossing_plot(const RunCrossings& run);
 
 }  // namespace greyfit
 

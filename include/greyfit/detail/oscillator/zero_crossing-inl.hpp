@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -30,17 +31,31 @@ class SampledResponse {
         gather(run.outputs.col(0), rows).array() - parameter_of(problem, "output_offset").value;
   }
 
-  [[nodiscard]] CrossingData<double> crossings(CrossingChoice choice) const {
+  [[nodiscard]] CrossingData<double> crossings(const ZeroCrossing& method) const {
+    const CrossingChoice choice = method.crossings;
     const auto force = [&](double t) {
       const LocalPolynomial q = around(t);
       return mass() * q(t, 2) + restoring(q(t)).value;
     };
-    const double force_zero = zero_of(force, choice == CrossingChoice::steady, "J");
-    const double turn = zero_of([&](double t) { return around(t)(t, 2); },
-                                choice != CrossingChoice::transient, "the acceleration");
+    const double force_zero =
+        zero_of(force, choice == CrossingChoice::steady, method.steady_from[0], "J");
+    const double turn =
+        zero_of([&](double t) { return around(t)(t, 2); }, choice != CrossingChoice::transient,
+                method.steady_from[1], "the acceleration");
     const LocalPolynomial q = around(turn);
     return {force_zero, around(force_zero)(force_zero, 1), turn,
             mass() * q(turn, 3) + restoring(q(turn)).by_displacement * q(turn, 1)};
+  }
+
+  [[nodiscard]] RunCrossings signals(const ZeroCrossing& method) const {
+    const Eigen::VectorXd time = time_.segment(window_ / 2, time_.size() - window_);
+    RunCrossings run{crossings(method), time, time, time};
+    for (Index k = 0; k < time.size(); ++k) {
+      const LocalPolynomial q = around(time[k]);
+      run.acceleration[k] = q(time[k], 2);
+      run.force[k] = mass() * run.acceleration[k] + restoring(q(time[k])).value;
+    }
+    return run;
   }
 
  private:
@@ -63,13 +78,18 @@ class SampledResponse {
     return {time_.segment(first, window_), displacement_.segment(first, window_), 9};
   }
 
-  /// The first or the last zero that has a whole window around it.
-  [[nodiscard]] double zero_of(const std::function<double(double)>& function, bool last,
-                               std::string_view what) const {
-    const Index usable = time_.size() - window_;
+  /// The first zero that has a whole window around it. A steady one is the first `from` a time, or
+  /// else the last.
+  [[nodiscard]] double zero_of(const std::function<double(double)>& function, bool steady,
+                               double from, std::string_view what) const {
+    const bool last = steady && std::isnan(from);
+    const Index skipped =
+        steady && !last ? std::ranges::lower_bound(time_, from) - time_.begin() : 0;
+    const Index first = std::max(window_ / 2, skipped);
+    const Index usable = time_.size() - window_ + window_ / 2 - first;
+    require(usable > 1, "the record ends before ", from, " s");
     for (Index length = std::min<Index>(256, usable);; length = std::min(2 * length, usable)) {
-      const Eigen::VectorXd grid =
-          time_.segment(window_ / 2 + (last ? usable - length : 0), length);
+      const Eigen::VectorXd grid = time_.segment(first + (last ? usable - length : 0), length);
       if (const std::vector<Crossing> found = zero_crossings(function, grid); !found.empty()) {
         return (last ? found.back() : found.front()).time;
       }
@@ -84,7 +104,8 @@ class SampledResponse {
 };
 
 /// Refuses a problem that is not the paper's.
-inline void check_paper_setting(const OscillatorProblem& problem) {
+inline void check_paper_setting(const OscillatorProblem& problem, Index window) {
+  require(window >= 10, "the window needs at least 10 samples, not ", window);
   const Oscillator& oscillator = problem.model().system();
   require(
       problem.experiment_count() == 2 && oscillator.forcing == Forcing::harmonic &&
@@ -124,9 +145,15 @@ inline void check_paper_setting(const OscillatorProblem& problem) {
 
 }  // namespace detail
 
+GREYFIT_INLINE std::array<RunCrossings, 2> ZeroCrossing::find(
+    const Problem<OscillatorModel>& problem) const {
+  detail::check_paper_setting(problem, window);
+  return {detail::SampledResponse(problem, problem.experiments()[0], window).signals(*this),
+          detail::SampledResponse(problem, problem.experiments()[1], window).signals(*this)};
+}
+
 GREYFIT_INLINE Estimate ZeroCrossing::estimate(const Problem<OscillatorModel>& problem) const {
-  detail::require(window >= 10, "the window needs at least 10 samples, not ", window);
-  detail::check_paper_setting(problem);
+  detail::check_paper_setting(problem, window);
   Objective known = problem;
   const double frequency = known.parameter("frequency").value;
   std::array<CrossingData<double>, 2> data;
@@ -134,7 +161,7 @@ GREYFIT_INLINE Estimate ZeroCrossing::estimate(const Problem<OscillatorModel>& p
     Parameter& phase = known.parameter(detail::indexed_name("phase", run));
     phase.fixed = true;
     data[run] =
-        detail::SampledResponse(problem, problem.experiments()[run], window).crossings(crossings);
+        detail::SampledResponse(problem, problem.experiments()[run], window).crossings(*this);
     data[run].force_zero_time += phase.value / frequency;
     data[run].acceleration_zero_time += phase.value / frequency;
   }

@@ -50,21 +50,63 @@ namespace detail {
   return lines;
 }
 
-[[nodiscard]] inline std::vector<std::string> headlines(const ResonanceCurveEstimate& estimate) {
+[[nodiscard]] inline std::vector<std::string> headlines(const ResonanceCurveEstimate& estimate,
+                                                        const std::string& unit) {
   std::vector<std::string> lines =
       resonance_lines(estimate.natural_frequency_hz, estimate.damping_ratio);
-  lines.push_back(concat("the curve is taken for that of ",
-                         std::array{"a displacement", "a velocity",
-                                    "an acceleration"}[static_cast<int>(estimate.measured)]));
+  if (!estimate.backbone.empty()) {
+    lines[0] += ", of small swings";
+  }
+  if (!std::isnan(estimate.at_amplitude)) {
+    lines[1] += concat(", at an amplitude of ", format_number(estimate.at_amplitude, 3),
+                       unit.empty() ? "" : " ", unit);
+  }
+  lines.push_back(concat(
+      "the curve is taken for that of ",
+      std::array{"a displacement", "a velocity",
+                 "an acceleration"}[static_cast<int>(estimate.measured)],
+      std::array{"", ", under a force that grows as the frequency squared, as from a moving base",
+                 ", with that of a moving base in it"}[static_cast<int>(estimate.drive)]));
   return lines;
 }
 
+/// A fitted curve, dashed where its frequency falls, which is where it is unstable.
+inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd& values,
+                    int colour) {
+  for (Index first = 0, last = 0; first + 1 < hz.size(); first = last) {
+    const bool falls = hz[first + 1] < hz[first];
+    do {
+      ++last;
+    } while (last + 1 < hz.size() && (hz[last + 1] < hz[last]) == falls);
+    plot.line(hz.segment(first, last - first + 1), values.segment(first, last - first + 1),
+              {.colour = colour, .dashed = falls});
+  }
+}
+
+[[nodiscard]] inline Plot curves_plot(const ResonanceCurveEstimate& estimate,
+                                      Eigen::VectorXd ResonanceCurve::* values,
+                                      const std::string& label) {
+  Plot plot{.x = {.label = "frequency [Hz]"}, .y = {.label = label}};
+  for (std::size_t k = 0; k < estimate.curves.size(); ++k) {
+    const ResonanceCurve& curve = estimate.curves[k];
+    const int colour = static_cast<int>(k % PlotStyle::black);
+    if ((curve.*values).size() > 0) {
+      add_arc(plot, estimate.models[k].frequency_hz, estimate.models[k].*values, colour);
+      plot.points(curve.frequency_hz, curve.*values,
+                  {.label = values == &ResonanceCurve::amplitude ? curve.name : "",
+                   .colour = colour,
+                   .width = 5});
+    }
+  }
+  return plot;
+}
+
 /// Every `stride`th row of the backbone.
-[[nodiscard]] inline Table backbone_table(const OscillatorEstimate& estimate,
+[[nodiscard]] inline Table backbone_table(const std::vector<EquivalentLinear>& backbone,
                                           const std::string& unit, std::size_t stride) {
   Table table{.header = {with_unit("amplitude", unit), "frequency [Hz]", "damping ratio"}};
-  for (std::size_t row = 0; row < estimate.backbone.size(); row += stride) {
-    const EquivalentLinear& at = estimate.backbone[row];
+  for (std::size_t row = 0; row < backbone.size(); row += stride) {
+    const EquivalentLinear& at = backbone[row];
     table.rows.push_back(
         {format_number(at.amplitude, 3), with_sd(at.frequency_hz), with_sd(at.damping_ratio)});
   }
@@ -127,7 +169,7 @@ GREYFIT_INLINE std::string summary(const OscillatorEstimate& estimate,
   constexpr std::size_t stride = 4;
   const std::string table =
       detail::changes_with_amplitude(estimate)
-          ? to_string(detail::backbone_table(estimate, options.output_unit, stride))
+          ? to_string(detail::backbone_table(estimate.backbone, options.output_unit, stride))
           : "";
   return detail::headed_summary(estimate, detail::headlines(estimate, options.output_unit), table,
                                 options);
@@ -135,7 +177,13 @@ GREYFIT_INLINE std::string summary(const OscillatorEstimate& estimate,
 
 GREYFIT_INLINE std::string summary(const ResonanceCurveEstimate& estimate,
                                    const SummaryOptions& options) {
-  return detail::headed_summary(estimate, detail::headlines(estimate), "", options);
+  constexpr std::size_t stride = 4;
+  const std::string table =
+      estimate.backbone.empty()
+          ? ""
+          : to_string(detail::backbone_table(estimate.backbone, options.output_unit, stride));
+  return detail::headed_summary(estimate, detail::headlines(estimate, options.output_unit), table,
+                                options);
 }
 
 GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream, const OscillatorEstimate& estimate) {
@@ -210,7 +258,7 @@ GREYFIT_INLINE Report oscillator_report(const std::vector<Experiment>& records,
     report.heading("Frequency and damping against amplitude")
         .add(backbone_plot(estimate, options.output_unit));
     if (detail::changes_with_amplitude(estimate)) {
-      report.add(detail::backbone_table(estimate, options.output_unit, 1));
+      report.add(detail::backbone_table(estimate.backbone, options.output_unit, 1));
     }
   }
   for (std::size_t k = 0; k < runs.size(); ++k) {
@@ -233,20 +281,35 @@ GREYFIT_INLINE Report oscillator_report(const std::vector<Experiment>& records,
 GREYFIT_INLINE Report oscillator_report(const ResonanceCurveEstimate& estimate,
                                         const std::string& amplitude,
                                         const SummaryOptions& options) {
-  Figure figure;
-  for (const auto values : {&ResonanceCurve::amplitude, &ResonanceCurve::phase}) {
-    if ((estimate.curve.*values).size() > 0) {
-      figure.plots.push_back({.x = {.label = "frequency [Hz]"},
-                              .y = {.label = figure.plots.empty() ? amplitude : "phase [rad]"}});
-      figure.plots.back()
-          .points(estimate.curve.frequency_hz, estimate.curve.*values,
-                  {.label = "measured", .colour = PlotStyle::grey})
-          .line(estimate.model.frequency_hz, estimate.model.*values, {.label = "model"});
-    }
+  Figure figure{.plots = {detail::curves_plot(estimate, &ResonanceCurve::amplitude, amplitude),
+                          detail::curves_plot(estimate, &ResonanceCurve::phase, "phase [rad]")}};
+  if (figure.plots[1].series.empty()) {
+    figure.plots.pop_back();
   }
-  return detail::headed_report(estimate, detail::headlines(estimate), options)
+  Eigen::MatrixXd backbone(std::ssize(estimate.backbone), 2);
+  for (Index row = 0; const EquivalentLinear& at : estimate.backbone) {
+    backbone.row(row++) << at.frequency_hz.value, at.amplitude;
+  }
+  if (backbone.rows() > 0) {
+    figure.plots[0].line(backbone.col(0), backbone.col(1),
+                         {.label = "backbone", .colour = PlotStyle::black, .width = 0.8});
+  }
+  return detail::headed_report(estimate, detail::headlines(estimate, options.output_unit), options)
       .heading("Resonance curve")
+      .text("The lines are the model, dashed where it is unstable.")
       .add(figure);
+}
+
+GREYFIT_INLINE Figure crossing_plot(const RunCrossings& run) {
+  const auto plot_of = [&](const Eigen::VectorXd& values, double zero, const std::string& label) {
+    Plot plot{.x = {.label = "time [s]"}, .y = {.label = label}, .height = 150};
+    return plot.horizontal_line(0, {.colour = PlotStyle::grey})
+        .line(run.time, values, {.colour = 0})
+        .points(Eigen::VectorXd::Constant(1, zero), Eigen::VectorXd::Zero(1),
+                {.label = "the zero at " + format_number(zero, 7) + " s", .colour = 3, .width = 8});
+  };
+  return {.plots = {plot_of(run.force, run.used.force_zero_time, "J"),
+                    plot_of(run.acceleration, run.used.acceleration_zero_time, "acceleration")}};
 }
 
 }  // namespace greyfit
