@@ -138,7 +138,7 @@ TEST_CASE("simulate: the heater's gain and time constants and a planned run", "[
   const std::string model = testing::data_path("tclab/heater.txt");
   const std::string saved = scratch.path("fit.json");
   run("fit", {model, testing::data_path("tclab/sine.csv"), "--interpolation", "hold", "--fix",
-              "Tamb=22.2", "--save", saved});
+              "Tamb=22.2", "--raw", "--save", saved});
   const json form =
       run("simulate", {model, "--estimate", saved, "--linear", "--report", scratch.path("r.html")});
   CHECK_THAT(number(form["gain"][0][0]["value"]), WithinAbs(0.768, 0.001));
