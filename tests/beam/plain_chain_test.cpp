@@ -13,7 +13,7 @@ TEST_CASE("The paper's plain chain samples the pooled posterior", "[slow]") {
   const Eigen::VectorXd truth{{250, -0.03, 2.5, 0.01, 1.5e-3, 12}};
   BeamSpecimen specimen{.name = "1"};
   Random random(1);
-  for (const double load : BeamColumn::loads().eval()) {
+  for (const double load : BeamColumn::loads()) {
     const ComplexExperiment lines{.axis = Eigen::VectorXd::LinSpaced(400, 1, 400),
                                   .inputs = Eigen::MatrixXd::Constant(400, 1, load)};
     FrequencyResponse response{.frequency_hz = lines.axis, .values = predict(model, truth, lines)};
