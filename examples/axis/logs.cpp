@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <numbers>
-#include <set>
-#include <string_view>
 #include <utility>
 
+#include "greyfit/core/units.hpp"
 #include "greyfit/friction/drive_motion.hpp"
 #include "greyfit/friction/static_friction.hpp"
 #include "greyfit/io/to_experiment.hpp"
@@ -16,41 +14,70 @@
 namespace axis {
 namespace {
 
-struct Conversion {
+// How a column's values come to the unit of the results.
+struct Scaling {
   double factor = 1;
   std::string unit{};
+  bool is_speed = false;
 };
 
-// A unit that is not listed, such as counts, is kept.
-Conversion to_si(const std::string& unit) {
-  constexpr double turn = 2 * std::numbers::pi;
-  static const std::map<std::string, Conversion> known{
-      {"cm", {1e-2, "m"}},        {"mm", {1e-3, "m"}},          {"um", {1e-6, "m"}},
-      {"\xC2\xB5m", {1e-6, "m"}}, {"\xCE\xBCm", {1e-6, "m"}},   {"in", {0.0254, "m"}},
-      {"mrad", {1e-3, "rad"}},    {"deg", {turn / 360, "rad"}}, {"\xC2\xB0", {turn / 360, "rad"}},
-      {"rev", {turn, "rad"}},     {"kN", {1e3, "N"}},           {"mN", {1e-3, "N"}},
-      {"Nm", {1, "N m"}},         {"mNm", {1e-3, "N m"}},       {"Nmm", {1e-3, "N m"}},
-      {"Ncm", {1e-2, "N m"}},     {"kNm", {1e3, "N m"}},        {"mA", {1e-3, "A"}}};
-  std::string joined = unit;
-  std::erase_if(joined, [](char letter) {
-    return std::string_view(" .*-").find(letter) != std::string_view::npos;
-  });
-  if (const std::size_t dot = joined.find("\xC2\xB7"); dot != std::string::npos) {
-    joined.erase(dot, 2);
+// By the first reading of the text that is a distance, an angle, or the rate of one.
+std::optional<Scaling> as_motion(const std::string& text) {
+  namespace dimension = greyfit::dimension;
+  for (const greyfit::Unit& unit : greyfit::unit_readings(text)) {
+    if (unit.is(dimension::length) || unit.is(dimension::velocity)) {
+      return Scaling{unit.factor, "m", unit.is(dimension::velocity)};
+    }
+    if (unit.is(dimension::none) && unit.angle == 1) {
+      return Scaling{unit.factor, "rad"};
+    }
+    if (unit.is(dimension::frequency)) {
+      return Scaling{greyfit::conversion(text, "rad/s").factor, "rad", true};
+    }
   }
-  const auto found = known.find(joined);
-  return found != known.end() ? found->second : Conversion{1, unit};
+  return {};
 }
 
-// The file's, or else one that ends the column's name, as in `angle_deg`.
-std::string unit_of(const greyfit::Channel& channel) {
-  const std::size_t mark = channel.name.rfind('_');
-  if (!channel.unit.empty() || mark == std::string::npos) {
-    return channel.unit;
+// By the first reading that is a force, a torque, a current or a voltage.
+std::optional<Scaling> as_effort(const std::string& text) {
+  namespace dimension = greyfit::dimension;
+  for (const greyfit::Unit& unit : greyfit::unit_readings(text)) {
+    for (const auto& [wanted, symbol] : {std::pair(dimension::force, "N"), {dimension::torque, "N m"},
+                                         {dimension::current, "A"}, {dimension::voltage, "V"}}) {
+      if (unit.is(wanted)) {
+        return Scaling{unit.factor, symbol};
+      }
+    }
   }
-  const std::string ending = channel.name.substr(mark + 1);
-  const std::set<std::string> units{"m", "rad", "N", "N m", "A"};
-  return ending != "in" && units.contains(to_si(ending).unit) ? ending : "";
+  return {};
+}
+
+// By the flag, or else the file's unit, or else one that ends the column's name, as in `angle_deg`.
+// What has no size in SI, such as counts or percent, is kept.
+Scaling scaling_of(const greyfit::Channel& channel, const std::string& flagged,
+                   std::optional<Scaling> (*read)(const std::string&), const std::string& what) {
+  const std::string text = flagged.empty() ? channel.unit : flagged;
+  if (text.empty()) {
+    for (std::size_t mark = channel.name.find('_'); mark != std::string::npos;
+         mark = channel.name.find('_', mark + 1)) {
+      const std::string ending = channel.name.substr(mark + 1);
+      if (const auto scaling = read(ending); scaling && ending != "in") {
+        return *scaling;
+      }
+    }
+    return {};
+  }
+  if (const auto scaling = read(text)) {
+    return *scaling;
+  }
+  const auto readings = greyfit::unit_readings(text, greyfit::UnknownWords::label);
+  if (readings.empty() || readings.front().dimensions == greyfit::dimension::none) {
+    return {1, text};
+  }
+  const greyfit::Unit& unit = readings.front();
+  support::require(read == as_motion && unit.dimensions == greyfit::dimension::frequency && unit.labels.size() == 1,
+                   "column '", channel.name, "' is in ", text, ", which is no unit of ", what);
+  return {unit.factor, unit.labels.begin()->first, true};
 }
 
 bool is_named(const greyfit::Channel& channel, const std::string& word) {
@@ -63,14 +90,16 @@ bool is_named(const greyfit::Channel& channel, const std::string& word) {
 }  // namespace
 
 Log read_log(const std::string& path, const LogFormat& format, support::Program& program) {
-  const greyfit::Record record = program.read_record(path, {format.position, format.force});
+  const std::string& motion = format.speed.empty() ? format.position : format.speed;
+  const greyfit::Record record = program.read_record(path, {motion, format.force});
   program.warn(record.warnings);
   Log log{greyfit::to_experiment(
-      record, {.outputs = {format.force}, .inputs = {format.position}, .needs_time = true})};
-  const greyfit::Channel& moved = greyfit::column(record, format.position);
+      record, {.outputs = {format.force}, .inputs = {motion}, .needs_time = true})};
+  const greyfit::Channel& moved = greyfit::column(record, motion);
   const greyfit::Channel& pushed = greyfit::column(record, format.force);
-  Conversion position = to_si(format.position_unit.empty() ? unit_of(moved) : format.position_unit);
-  Conversion force = to_si(format.force_unit.empty() ? unit_of(pushed) : format.force_unit);
+  Scaling position = scaling_of(moved, format.position_unit, as_motion, "a position or a speed");
+  Scaling force =
+      scaling_of(pushed, format.force_unit, as_effort, "a force, a torque, a current or a voltage");
   std::vector<greyfit::Warning> warnings;
   const bool is_force = force.unit == "N" || force.unit == "N m";
   if (position.unit.empty()) {
@@ -93,6 +122,10 @@ Log read_log(const std::string& path, const LogFormat& format, support::Program&
   log.units = {position.unit, force.unit};
   log.samples.inputs *= position.factor;
   log.samples.outputs *= force.factor * format.gain.value_or(1);
+  if (position.is_speed || !format.speed.empty()) {
+    log.samples = greyfit::positions_from_speeds(std::move(log.samples));
+    warnings.push_back({"speed", support::concat(path, " has a speed in '", moved.name, "', which was summed to a position that starts at 0")});
+  }
   log.samples = greyfit::evenly_sampled(std::move(log.samples), warnings);
   program.warn(warnings);
   return log;

@@ -14,6 +14,7 @@ namespace axis {
 
 struct LogFormat {
   std::string position{};
+  std::string speed{};  // In place of a position.
   std::string force{};
   std::optional<double> gain{};
   std::string position_unit{};  // In place of the file's.

@@ -3,10 +3,12 @@
 #include <cmath>
 #include <utility>
 
+#include "greyfit/friction/axis_equations.hpp"
 #include "greyfit/friction/axis_model.hpp"
 #include "greyfit/friction/force_error.hpp"
 #include "greyfit/friction/friction_choice.hpp"
 #include "greyfit/io/save_csv.hpp"
+#include "greyfit/io/write_file.hpp"
 #include "greyfit/report/html.hpp"
 #include "greyfit/report/text.hpp"
 #include "greyfit/signal/resample.hpp"
@@ -26,6 +28,7 @@ struct Settings {
   LogFormat format{};
   support::DriveFlags drives{};
   std::string predictions{};
+  std::string model{};
 };
 
 struct Data {
@@ -38,7 +41,7 @@ struct Data {
 Data gather_data(const Settings& settings, support::Program& program) {
   if (settings.logs.empty()) {
     for (const char* flag :
-         {"--position", "--force", "--gain", "--validate", "--position-unit", "--force-unit"}) {
+         {"--position", "--speed", "--force", "--gain", "--validate", "--position-unit", "--force-unit"}) {
       support::require<support::UsageError>(!program.given(flag), flag,
                                             " needs at least one log to fit");
     }
@@ -46,8 +49,8 @@ Data gather_data(const Settings& settings, support::Program& program) {
             .validation = {simulate_log(1, program.seed()).samples},
             .truth = simulated_truth()};
   }
-  if (settings.format.position.empty() || settings.format.force.empty()) {
-    throw support::UsageError("name the logs' columns with --position and --force");
+  if (settings.format.position.empty() == settings.format.speed.empty() || settings.format.force.empty()) {
+    throw support::UsageError("name the logs' columns with --position or --speed, and --force");
   }
   if (settings.format.gain == 0.0) {
     throw support::UsageError("--gain cannot be 0");
@@ -73,15 +76,16 @@ Data gather_data(const Settings& settings, support::Program& program) {
   return data;
 }
 
-greyfit::FrictionChoice identify(const Data& data, const support::DriveFlags& flags) {
+greyfit::FrictionChoice identify(const Data& data, const support::DriveFlags& flags, const support::Program& program) {
   const greyfit::DriveModel model = greyfit::axis_model(
-      {.friction = flags.law_or(greyfit::FrictionLaw::coulomb_viscous), .filters = flags.filters},
+      {.friction = flags.law_or(greyfit::FrictionLaw::coulomb_viscous), .filters = flags.filters, .loads = flags.loads},
       data.units);
   greyfit::Problem problem{model, data.logs};
   for (const auto& [name, value] : flags.fixed) {
     problem.fix(name, value);
   }
   greyfit::JointFit joint{.fit_stops_if_needed = !flags.stop_margin};
+  joint.fit.progress = program.progress();
   joint.stop_margin = flags.stop_margin.value_or(joint.stop_margin);
   return flags.friction.empty() ? greyfit::choose_friction(problem, joint)
                                 : greyfit::FrictionChoice{model, joint.identify(problem)};
@@ -89,10 +93,7 @@ greyfit::FrictionChoice identify(const Data& data, const support::DriveFlags& fl
 
 // Scored in the band that was fitted.
 greyfit::ForceError error_on(const Experiment& log, const greyfit::FrictionChoice& result) {
-  const greyfit::LogFilters used =
-      greyfit::drive_motion(log, result.model.options().filters).filters;
-  return greyfit::force_error(result.model, result.fit.estimate, log,
-                              {.cutoff_hz = used.force_cutoff_hz});
+  return greyfit::force_error(result.model, result.fit.estimate, log, {.cutoff_hz = 0});
 }
 
 double whole_error(const std::vector<Experiment>& logs, const greyfit::FrictionChoice& result) {
@@ -135,7 +136,7 @@ void add_plots(greyfit::Report& report, const Experiment& log,
                                    .min(log.axis.maxCoeff());
   const Eigen::VectorXd speed = greyfit::resample(
       log.axis, greyfit::drive_motion(log, result.model.options().filters).velocity, then);
-  report.add(greyfit::Plot{.title = "The force less the mass's share and the offset",
+  report.add(greyfit::Plot{.title = "The force less the mass's share, the offset and any load",
                            .x = {.label = with_unit("speed", units.position + "/s")},
                            .y = {.label = with_unit("friction", units.force)}}
                  .line(speed, forces.measured.col(0) - inertial, measured)
@@ -144,8 +145,9 @@ void add_plots(greyfit::Report& report, const Experiment& log,
 
 void run(const Settings& settings, support::Program& program) {
   const Data data = gather_data(settings, program);
-  greyfit::FrictionChoice result = identify(data, settings.drives);
+  greyfit::FrictionChoice result = identify(data, settings.drives, program);
   greyfit::Estimate& fit = result.fit.estimate;
+  fit.advice = program.in_flags(fit.advice);
   for (const Experiment& log : data.validation) {
     fit.validation.push_back(error_on(log, result).whole);
   }
@@ -176,6 +178,9 @@ void run(const Settings& settings, support::Program& program) {
         settings.predictions, Experiment{.axis = scored.axis, .outputs = forces.measured},
         forces.predicted, {.axis = "time [s]", .outputs = {with_unit("force", unit)}});
   }
+  if (!settings.model.empty()) {
+    greyfit::write_file(settings.model, greyfit::axis_equations(result.model, fit, data.logs.front()));
+  }
   program.print(json);
   if (program.wants_report()) {
     greyfit::Report report("Axis identification");
@@ -202,15 +207,17 @@ int main(int argc, char** argv) {
   program.option("--validate LOG", settings.validation, "A log to score on; may be repeated");
   program.group("Columns");
   program.option("--position COLUMN", format.position, "A distance or an angle");
-  program.option("--force COLUMN", format.force, "A force, a torque, or a current");
+  program.option("--speed COLUMN", format.speed, "In place of a position");
+  program.option("--force COLUMN", format.force, "A force, a torque, a current or a voltage");
   program.option("--gain G", format.gain, "Multiplies the force, such as N or N m for each ampere");
   program.option("--position-unit UNIT", format.position_unit,
-                 "In place of the file's, such as deg");
+                 "In place of the file's, such as deg, or rpm for a speed");
   program.option("--force-unit UNIT", format.force_unit, "In place of the file's, such as mNm");
   program.group("Fit");
   settings.drives.add_to(program, "Chosen from the data by default");
   program.output("--predictions FILE.csv", settings.predictions,
                  "Saves the filtered forces of the first held-out log, or else the first fitted");
+  program.output("--write-model OUT.txt", settings.model, "Saves the equations that were found, as a model file for fit and simulate");
   program.add_read_flags();
   program.add_study_flags();
   return program.run(argc, argv, [&] { axis::run(settings, program); });

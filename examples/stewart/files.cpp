@@ -1,8 +1,8 @@
 #include "files.hpp"
 
 #include <algorithm>
-#include <map>
 
+#include "greyfit/core/units.hpp"
 #include "greyfit/io/save_csv.hpp"
 #include "greyfit/io/to_experiment.hpp"
 #include "greyfit/report/format.hpp"
@@ -48,31 +48,24 @@ std::vector<std::string> numbered_columns(const greyfit::Record& record, const s
   return names;
 }
 
-double in_si_units(const greyfit::Record& record, const greyfit::Channel& channel,
-                   const std::map<std::string, double>& factors) {
-  if (const auto found = factors.find(channel.unit); found != factors.end()) {
-    return found->second;
-  }
-  std::string known;
-  for (const auto& entry : factors) {
-    known += (known.empty() ? "" : ", ") + entry.first;
-  }
-  throw greyfit::FileError(record.name + ": column '" + channel.name + "' is in " + channel.unit +
-                           "; it must be in one of " + known);
+// A column with no unit is in `wanted` already.
+double factor_to(const char* wanted, const greyfit::Record& record, const greyfit::Channel& channel) {
+  return channel.unit.empty() ? 1 : greyfit::conversion(channel.unit, wanted, record.name + ": column '" + channel.name + "'").factor;
 }
 
 // Currents may also be in counts or percent: the gain is then per such unit.
 double to_newtons(const greyfit::Record& record, const greyfit::Channel& channel, bool is_current,
                   const LogFormat& format, Index leg) {
-  if (!is_current && channel.unit != "A" && channel.unit != "mA") {
-    return in_si_units(record, channel, {{"", 1}, {"N", 1}, {"kN", 1e3}, {"mN", 1e-3}});
+  const auto to_amperes = greyfit::find_conversion(channel.unit, "A");
+  if (!is_current && !to_amperes) {
+    return factor_to("N", record, channel);
   }
   if (format.gain.empty()) {
     throw support::UsageError(record.name +
                               " holds currents, which fix the parameters only up to a factor; "
                               "give the force for each ampere with --gain");
   }
-  return format.gain_of(leg) * (channel.unit == "mA" ? 1e-3 : 1);
+  return format.gain_of(leg) * (to_amperes ? to_amperes->factor : 1);
 }
 
 }  // namespace
@@ -131,15 +124,13 @@ greyfit::Experiment read_log(const std::string& path, const LogFormat& format,
                                       .inputs = {lengths.begin(), lengths.end()},
                                       .needs_time = true});
   for (Index leg = 0; leg < 6; ++leg) {
-    log.inputs.col(leg) *= in_si_units(
-        record, greyfit::column(record, lengths[leg]),
-        {{"", 1}, {"m", 1}, {"cm", 1e-2}, {"mm", 1e-3}, {"um", 1e-6}, {"\xC2\xB5m", 1e-6}});
+    log.inputs.col(leg) *= factor_to("m", record, greyfit::column(record, lengths[leg]));
     log.inputs.col(leg).array() += format.offset_of(leg);
     log.outputs.col(leg) *=
         to_newtons(record, greyfit::column(record, forces[leg]), currents, format, leg);
   }
   if (const std::string& unit = greyfit::column(record, forces[0]).unit;
-      !format.gain.empty() && !currents && unit != "A" && unit != "mA") {
+      !format.gain.empty() && !currents && !greyfit::find_conversion(unit, "A")) {
     program.warn({{"gain_ignored", path + " holds forces, so the gain was not applied"}});
   }
   std::vector<greyfit::Warning> warnings;

@@ -9,17 +9,8 @@
 
 namespace greyfit {
 
-/// An estimate, with what is special to drives. Beside those of LeastSquares, it may carry these
-/// warnings:
-///
-/// | Code | Meaning |
-/// |---|---|
-/// | `wiring` | See WiringFault. The estimate is unreliable |
-/// | `delay`, `force_offsets` | The logs show them; they were estimated, and widen the error bars |
-/// | `made_physical` | The best fit was impossible, so the nearest possible one is given |
-/// | `unphysical` | No possible mechanism fits nearly as well. The estimate is unreliable |
-/// | `stops_fitted` | The stops were fitted too, since the law was far off there without them |
-/// | `poor_at_stops` | The error over the whole logs is over twice that of the part fitted |
+/// An estimate, with what is special to drives. docs/friction.md lists the warnings that it may carry
+/// beside those of LeastSquares, and LoadKind the parameters that it may gain.
 struct DriveFit {
   Estimate estimate{};  ///< Its `rmse` is that of the filtered forces that were fitted.
 
@@ -29,6 +20,10 @@ struct DriveFit {
   /// If the logs cannot determine all of the mechanism's parameters, the combinations that they
   /// do determine, each named by its formula. Otherwise empty.
   std::vector<ParameterEstimate> base_parameters{};
+
+  /// Filtered derivatives could not serve, so a simulation was fitted. The estimate's `rmse` is then
+  /// the noise in the logged force that its residuals amount to.
+  bool simulated = false;
 };
 
 /// The problem with another friction law. It shares the logs, and keeps the noise and all that was

@@ -38,6 +38,11 @@ struct DriveOptions {
 
   /// m/s; the width of sgn v in smooth_sign(). By default 0.25% of each log's rms speed.
   double smoothing = missing;
+
+  /// The loads that a fit looks for. Leave out those that you know to be absent: a log at a single
+  /// frequency cannot tell a spring from a mass.
+  std::vector<LoadKind> loads{LoadKind::spring, LoadKind::weight, LoadKind::cogging,
+                              LoadKind::compliance};
 };
 
 /// A Model whose inputs are the drives' positions and whose outputs are their forces:
@@ -92,9 +97,18 @@ class DriveModel {
 };
 
 /// The values of the model's parameters in an estimate, found by name. The added offsets and the
-/// delay are 0 if it lacks them. @throws InvalidArgument if it lacks another.
+/// delay are 0 if it lacks them. For an estimate with loads, pass with_loads().
+/// @throws InvalidArgument if it lacks another.
 [[nodiscard]] Eigen::VectorXd model_values(const DriveModel& model, const Estimate& estimate,
                                            Index fitted = 0);
+
+/// The model with the loads that a fit added to an estimate, or the model itself if there are none.
+[[nodiscard]] DriveModel with_loads(const DriveModel& model, const Estimate& estimate);
+
+/// The forces that an estimate predicts for a log, with its loads.
+/// @throws InvalidArgument as model_values() and the other predict() do.
+[[nodiscard]] Eigen::MatrixXd predict(const DriveModel& model, const Estimate& estimate,
+                                      const Experiment& log);
 
 /// The forces for a log, which needs no outputs. The added offsets and the delay may be left off
 /// the end of `values`. @throws InvalidArgument if the values or the log do not suit the model.

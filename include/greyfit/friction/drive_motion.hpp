@@ -17,9 +17,9 @@ namespace greyfit {
 
 /// The two zero-phase low-passes of order 4 that a log goes through. 0 chooses from the log.
 struct LogFilters {
-  /// On the forces and on every column of the model alike, so it biases nothing. By default
-  /// 20 Hz, or 12 times the motion's frequency if that is more, at most an eighth of the
-  /// sample rate, and less where noise would exceed 1% of the acceleration.
+  /// On the forces and on every column of the model alike, so it biases nothing. By default 20 Hz,
+  /// or less where noise would exceed 1% of the acceleration; but at least 12 times the motion's
+  /// frequency and 40 periods in the log, and at most an eighth of the sample rate.
   double force_cutoff_hz = 0;
 
   /// On the positions, before they are differenced. By default 3 times the other.
@@ -34,9 +34,12 @@ struct DriveMotion {
   Eigen::MatrixXd position{};      ///< m
   Eigen::MatrixXd velocity{};      ///< m/s; zero throughout if it is all noise.
   Eigen::MatrixXd acceleration{};  ///< m/s^2; zero throughout if the speed is constant.
+  double acceleration_noise = 0;  ///< m/s^2; its sd below the force cutoff.
+  std::vector<Warning> repairs{};  ///< `wrapped` and `stale_position`.
 };
 
-/// Filters and differences the inputs of a log.
+/// Filters and differences the inputs of a log. A position that wraps round is first unwrapped, and
+/// one that is updated more slowly than it is logged is interpolated.
 /// @throws InvalidArgument if the log is short or unevenly sampled, a position is missing,
 /// or a cutoff does not suit the sample rate.
 [[nodiscard]] DriveMotion drive_motion(const Experiment& log, LogFilters filters = {});
@@ -45,6 +48,10 @@ struct DriveMotion {
 /// at its mean rate, and `resampled` is added to `warnings`.
 /// @throws InvalidArgument if time does not increase, or has a gap over 10 samples and 20 ms.
 [[nodiscard]] Experiment evenly_sampled(Experiment log, std::vector<Warning>& warnings);
+
+/// The log with the positions, from 0, of the speeds that are its inputs.
+/// @throws InvalidArgument if time does not increase, or a speed is missing.
+[[nodiscard]] Experiment positions_from_speeds(Experiment log);
 
 }  // namespace greyfit
 

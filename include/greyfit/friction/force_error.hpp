@@ -9,7 +9,8 @@ namespace greyfit {
 
 /// How forces are scored. Keep it the same for all the models that you compare.
 struct ForceScoring {
-  double cutoff_hz = 20;  ///< Of a zero-phase low-pass of order 4; at most 40% of the rate.
+  /// Of a zero-phase low-pass of order 4; at most 40% of the rate. 0 takes the log's force cutoff.
+  double cutoff_hz = 20;
 
   /// s; what `moving` leaves out on each side of a stop of all drives. It is halved until
   /// 40% of the motion is left.

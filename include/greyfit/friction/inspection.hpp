@@ -1,5 +1,6 @@
 /// @file
-/// What logs show of their own recording: wiring faults, a delay, and force offsets.
+/// What logs show of their own recording: wiring faults, spikes, a delay, force offsets, and loads
+/// that the mechanism lacks.
 ///
 /// At a reversal, friction lags the motion, and a fit with a wrong law would take that for a
 /// delay. So the samples at which a drive slides are used, with a smooth function of the
@@ -7,6 +8,7 @@
 /// Dahl's law. The findings then serve every law and every method alike.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "greyfit/estimate/problem.hpp"
@@ -14,7 +16,11 @@
 
 namespace greyfit {
 
-/// The findings. With a wiring fault there are no others.
+namespace detail::driving {
+struct LogRepairs;
+}
+
+/// The findings. With a wiring fault there may be no others.
 struct LogInspection {
   std::vector<WiringFault> wiring{};  ///< See check_wiring().
 
@@ -29,6 +35,9 @@ struct LogInspection {
   std::vector<ParameterEstimate> rigid{};
 
   double noise = missing;  ///< The rms of the filtered forces that this leaves unexplained.
+
+  /// The loads and the spikes, for the fits of these logs.
+  std::shared_ptr<const detail::driving::LogRepairs> repairs{};
 };
 
 /// Inspects a problem's logs. A delay is sought within two periods of the force cutoff. It, or

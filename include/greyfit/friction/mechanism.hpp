@@ -12,6 +12,7 @@
 ///     const Estimate fit = JointFit{}.estimate(Problem{DriveModel{sprung}, log});
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -26,12 +27,35 @@ struct DriveState {
   Eigen::VectorXd position{};      ///< m or rad
   Eigen::VectorXd velocity{};      ///< m/s or rad/s
   Eigen::VectorXd acceleration{};  ///< m/s^2 or rad/s^2
+  double time = 0;  ///< s
 };
 
 /// The units in which a drive is logged. They label the results; nothing is converted.
 struct DriveUnits {
   std::string position = "m";  ///< "rad" for a hinge.
   std::string force = "N";     ///< "N m" for a hinge.
+
+  /// The unit of an inertia, such as "kg", "kg m^2" or "V s^2/m".
+  [[nodiscard]] std::string mass() const {
+    if (position == "m" && force == "N") {
+      return "kg";
+    }
+    return position == "rad" && force == "N m" ? "kg m^2" : force + " s^2/" + position;
+  }
+};
+
+/// A force on one drive that a mechanism's regressor may lack. Where the logs show one, JointFit and
+/// SymmetricFit add its parameters to the end of the estimate, as `name[drive]` if there are several
+/// drives. q is the drive's position.
+enum class LoadKind : std::uint8_t {
+  spring,  ///< `spring_stiffness` q.
+  weight,  ///< `weight_sin` sin q + `weight_cos` cos q, for a drive whose position is in "rad".
+  /// `cogging_sin` sin p + `cogging_cos` cos p, with p = 2 pi (q - `cogging_origin`) /
+  /// `cogging_period`.
+  cogging,
+  /// `load_mass` of the inertia hangs on an elastic coupling. While the drive is held, it resonates
+  /// at `load_frequency_hz`, with `load_damping_ratio`.
+  compliance,
 };
 
 /// Something that every real mechanism satisfies: a matrix with no negative eigenvalue.

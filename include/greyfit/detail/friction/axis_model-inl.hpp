@@ -2,26 +2,18 @@
 /// The bodies of friction/axis_model.hpp.
 #pragma once
 
-#include <string>
-
 #include "greyfit/friction/axis_model.hpp"
 
 namespace greyfit {
 
 GREYFIT_INLINE DriveModel axis_model(const DriveOptions& options, const DriveUnits& units) {
-  std::string mass_unit = units.force + " s^2/" + units.position;
-  if (units.position == "m" && units.force == "N") {
-    mass_unit = "kg";
-  } else if (units.position == "rad" && units.force == "N m") {
-    mass_unit = "kg m^2";
-  }
   const auto regressor = [](const DriveState& at, Eigen::MatrixXd& rows) {
     rows(0, 0) = at.acceleration[0];
     rows(0, 1) = 1;
   };
   return DriveModel(
       {.drives = {units},
-       .parameters = {{.name = "mass", .unit = mass_unit}, {.name = "offset", .unit = units.force}},
+       .parameters = {{.name = "mass", .unit = units.mass()}, {.name = "offset", .unit = units.force}},
        .regressor = regressor,
        .conditions = {not_negative(0, "the mass is negative")},
        .essential = {"mass"},

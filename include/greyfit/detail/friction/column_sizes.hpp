@@ -2,7 +2,9 @@
 /// How large the signals of a log are.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "greyfit/core/types.hpp"
 
@@ -34,6 +36,52 @@ namespace greyfit::detail::driving {
                                          const Eigen::VectorXd& weights) {
   const Eigen::VectorXd centred = values.array() - values.dot(weights) / weights.sum();
   return rms_where(centred, weights);
+}
+
+/// The value below which this share of the others lie. There must be some.
+[[nodiscard]] inline double quantile_of(std::vector<double> values, double share) {
+  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), at, values.end());
+  return *at;
+}
+
+/// Differences over `stride` samples, taken `order` times.
+[[nodiscard]] inline Eigen::VectorXd differences_of(Eigen::VectorXd series, int order,
+                                                    Index stride) {
+  for (int k = 0; k < order; ++k) {
+    const Index count = std::max<Index>(0, series.size() - stride);
+    series = Eigen::VectorXd(series.tail(count) - series.head(count));
+  }
+  return series;
+}
+
+/// The sd of white noise on a series that is smooth for the most part, from the median size of its
+/// differences. The series must be longer than they reach.
+[[nodiscard]] inline double noise_by_differences(const Eigen::VectorXd& series, int order,
+                                                 Index stride = 1) {
+  constexpr double median_of_normal = 0.6745;
+  double gain = 1;  // Of the variance: 2 order over order.
+  for (int k = 1; k <= order; ++k) {
+    gain *= static_cast<double>(order + k) / k;
+  }
+  const Eigen::VectorXd sizes = differences_of(series, order, stride).cwiseAbs();
+  return quantile_of({sizes.data(), sizes.data() + sizes.size()}, 0.5) / median_of_normal /
+         std::sqrt(gain);
+}
+
+/// By how much the residuals' correlation multiplies the variance of a slow column's coefficient.
+[[nodiscard]] inline double inflation_of(const Eigen::MatrixXd& residuals) {
+  double products = 0;
+  double squares = 0;
+  for (Index at = 1; at < residuals.size(); ++at) {
+    if (const double product = residuals(at - 1) * residuals(at); product != 0) {
+      products += product;
+      squares += (residuals(at - 1) * residuals(at - 1) + residuals(at) * residuals(at)) / 2;
+    }
+  }
+  return products > 0 ? std::min((squares + products) / (squares - products),
+                                 static_cast<double>(residuals.rows()))
+                      : 1;
 }
 
 }  // namespace greyfit::detail::driving

@@ -42,6 +42,11 @@ struct DriveEquations {
 
   [[nodiscard]] bool is_shape(Index k) const { return k >= first_shape() && k < first_offset(); }
 
+  /// Whether a parameter belongs to the forces that are odd in the velocity.
+  [[nodiscard]] bool is_odd(Index k) const {
+    return is_shape(k) || (k >= rigid && k < std::min(first_shape(), amplitude(even_presliding_term, 0)));
+  }
+
   [[nodiscard]] std::span<const double> shapes_in(std::span<const double> values) const {
     return values.subspan(first_shape(), shapes);
   }

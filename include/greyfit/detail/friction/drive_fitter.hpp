@@ -1,19 +1,23 @@
 /// @file
-/// What JointFit and SymmetricFit share. Each supplies the least squares on its own rows; this
+/// What the drive fits share. Each supplies the least squares on its own rows; this
 /// applies an inspection's findings before it, and makes a DriveFit of the result.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <memory>
+#include <numeric>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/friction/drive_challenge.hpp"
 #include "greyfit/detail/friction/drive_verdict.hpp"
 #include "greyfit/detail/friction/filtered_problem.hpp"
 #include "greyfit/detail/friction/friction_shapes.hpp"
+#include "greyfit/detail/friction/log_repairs.hpp"
 #include "greyfit/detail/friction/physical_values.hpp"
 #include "greyfit/estimate/base_parameters.hpp"
 
@@ -22,16 +26,21 @@ namespace greyfit::detail::driving {
 /// A method's least squares on the free ones of these parameters.
 using Solve = std::function<Estimate(const std::vector<Parameter>&, const LeastSquares&, Start)>;
 
+/// A method's trial of the rivals on its estimate.
+using Challenge = std::function<void(Estimate&, Findings&)>;
+
 class DriveFitter {
  public:
   DriveFitter(const Problem<DriveModel>& problem, const LogInspection& inspection,
               const LeastSquares& options)
-      : problem_(problem),
-        mechanism_(problem.model().mechanism()),
+      : repairs_(inspection.repairs ? inspection.repairs : std::make_shared<const LogRepairs>()),
+ problem_(repairs_->applied_to(problem)),
+        own_(std::ssize(problem.model().mechanism().parameters)),
+        mechanism_(problem_.model().mechanism()),
         equations_(mechanism_, problem.model().options().friction),
         inspection_(inspection),
         options_(options),
-        parameters_(problem.parameters()),
+        parameters_(problem_.parameters()),
         found_(Eigen::MatrixXd::Zero(equations_.size(), equations_.size())) {
     require(problem.residual() == Residual::difference,
             "filtered forces can be compared by their difference only");
@@ -46,6 +55,50 @@ class DriveFitter {
 
   /// The problem's, with the delay and the offsets held at what the logs show.
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+
+  /// The problem as the inspection mended it.
+  [[nodiscard]] const Problem<DriveModel>& problem() const { return problem_; }
+
+  /// Its logs, with all their rows.
+  [[nodiscard]] std::vector<FilteredLog> logs() const {
+    return filtered_logs(problem_.model(), problem_.experiments());
+  }
+
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+  void note(Finding finding) { findings_.push_back(std::move(finding)); }
+
+  /// parameters(), started from an estimate.
+  [[nodiscard]] std::vector<Parameter> started_from(const Estimate& estimate) const {
+    std::vector<Parameter> parameters = parameters_;
+    for (Index k = 0; k < equations_.size(); ++k) {
+      parameters[k].value = estimate.parameters[k].value;
+    }
+    return parameters;
+  }
+
+  /// Tries the usual rivals on the logs' rows of one parity.
+  void challenge_rows(Estimate& estimate, Findings& findings, std::span<const FilteredLog> logs,
+                      Parity parity) const {
+    std::vector<Index> free = free_indices(parameters_);
+    std::erase_if(free, [&](Index k) { return parity == Parity::even && equations_.is_odd(k); });
+    DriveChallenge challenge(problem_.model(), logs, parity, free, estimate);
+    if (problem_.parameters().back().provisional && inspection_.delay_sd == 0) {
+      challenge.try_delay(findings);
+    }
+    challenge.try_noise(findings);
+    for (const Load& load : possible_loads(mechanism_, problem_.model().options().loads)) {
+      // A second load that hides behind one which was found would be a coincidence.
+      const bool shown_only = std::ranges::any_of(repairs_->loads, [&](const Load& found) {
+        return found.drive == load.drive && found.shape_count() == 0;
+      });
+      if (load.shape_count() == 0) {
+        challenge.try_load(load, shown_only, findings);
+      }
+    }
+    for (const Eigen::VectorXd& shift : repairs_->shifts) {
+      widen_by(estimate, shift);
+    }
+  }
 
   /// The least squares on the logs' rows of one parity.
   [[nodiscard]] Estimate fit_rows(const std::vector<Parameter>& parameters,
@@ -96,32 +149,31 @@ class DriveFitter {
   /// For a method that leaves the friction out, and so predicts no forces.
   void fit_inertia_only() { predicts_ = false; }
 
-  /// Completes `first`, which `solve` gave for parameters() on these logs. `notes` are the method's
-  /// own warnings.
+  /// Completes `first`, which `solve` gave for parameters() on these logs.
   [[nodiscard]] DriveFit finish(Estimate first, const Solve& solve,
-                                std::span<const FilteredLog> logs, std::vector<Warning> notes) {
+                                std::span<const FilteredLog> logs, const Challenge& challenge) {
     DriveFit fit{.estimate = std::move(first)};
     Estimate& estimate = fit.estimate;
     if (estimate.status != Status::cancelled) {
       const BaseParameters base = reduce(estimate, solve, logs);
       add_found_values(estimate, solve);
-      list_base_parameters(fit, base);
-      make_physical(estimate, solve);
-      const Eigen::VectorXd values = estimate.values();
-      for (Index k = 0; k < std::ssize(fit.base_parameters); ++k) {
-        fit.base_parameters[k].value = base.combinations.row(k).dot(values);
+      make_physical(estimate, solve, base);
+      if (inspection_.wiring.empty() && !has(findings_, Finding::Kind::unphysical)) {
+        challenge(estimate, findings_);
       }
+      give_up_one_way(estimate, logs);
+      for (Index k = 0; k < equations_.size(); ++k) {
+        estimate.parameters[k].sd = std::sqrt(estimate.covariance(k, k));
+      }
+      list_base_parameters(fit, base);
     }
     const LogErrors errors = errors_of(estimate);
     fit.rmse_whole = errors.whole;
-    note_findings(notes);
-    note_results(notes, fit, logs);
-    estimate.warnings.insert(estimate.warnings.begin(), notes.begin(), notes.end());
-    judge_drive_fit(fit, mechanism_, equations_, inspection_, errors);
-    if (!options_.check_residuals) {
-      estimate.doubt(Verdict::approximate, "the residuals were not tested for a pattern",
-                     "set check_residuals");
-    }
+    check_fit(estimate, errors);
+    present_loads(fit);
+    note_logs(estimate, logs);
+    note_base_parameters(fit);
+    judge_findings(estimate, findings_);
     return fit;
   }
 
@@ -143,15 +195,6 @@ class DriveFitter {
         }
       }
     }
-  }
-
-  /// parameters(), started from an estimate.
-  [[nodiscard]] std::vector<Parameter> started_from(const Estimate& estimate) const {
-    std::vector<Parameter> parameters = parameters_;
-    for (Index k = 0; k < equations_.size(); ++k) {
-      parameters[k].value = estimate.parameters[k].value;
-    }
-    return parameters;
   }
 
   [[nodiscard]] Estimate refit(std::vector<Parameter> parameters, const Solve& solve) const {
@@ -224,36 +267,54 @@ class DriveFitter {
       ParameterEstimate& parameter = estimate.parameters[k];
       estimate.covariance(k, k) += std::isinf(found_(k, k)) ? infinity : 0;
       parameter.fixed = parameter.fixed && found_(k, k) == 0;
-      parameter.sd = std::sqrt(estimate.covariance(k, k));
     }
   }
 
   /// Moves each leading parameter's error bar to its combination, and undoes reduce().
-  void list_base_parameters(DriveFit& fit, const BaseParameters& base) const {
+  void list_base_parameters(DriveFit& fit, const BaseParameters& base) {
     Estimate& estimate = fit.estimate;
     std::vector<Index> undetermined = redundant_;
     for (std::size_t row = 0; row < base.names.size(); ++row) {
       fit.base_parameters.push_back(estimate[base.names[row]]);
       fit.base_parameters.back().name = base.formulas[row];
+      fit.base_parameters.back().value =
+          base.combinations.row(static_cast<Index>(row)).dot(estimate.values());
       if (base.formulas[row] != base.names[row]) {
         undetermined.push_back(estimate.index_of(base.names[row]));
       }
+      explained_.push_back(estimate.index_of(base.names[row]));
     }
     for (const Index k : undetermined) {
       estimate.covariance.row(k).setZero();
       estimate.covariance.col(k).setZero();
       estimate.covariance(k, k) = estimate.parameters[k].sd = infinity;
       estimate.parameters[k].fixed = false;
+      explained_.push_back(k);
     }
+  }
+
+  /// For each redundant parameter, the change in it and in its leaders that moves no force.
+  [[nodiscard]] std::vector<Eigen::VectorXd> unseen_directions(const Estimate& estimate,
+                                                               const BaseParameters& base) const {
+    std::vector<Eigen::VectorXd> unseen;
+    for (const Index k : redundant_) {
+      Eigen::VectorXd& direction = unseen.emplace_back(Eigen::VectorXd::Unit(equations_.rigid, k));
+      for (Index row = 0; row < std::ssize(base.names); ++row) {
+        direction[estimate.index_of(base.names[row])] = -base.combinations(row, k);
+      }
+    }
+    return unseen;
   }
 
   /// The error bars of a wrong friction law are too tight, so the logs contradict physics only if
   /// the nearest real mechanism is both many sds away and a clearly worse fit.
-  void make_physical(Estimate& estimate, const Solve& solve) const {
+  void make_physical(Estimate& estimate, const Solve& solve, const BaseParameters& base) {
     constexpr double many_sds = 5;
     constexpr double clearly_worse = 1.1;  // Times the rmse.
+    constexpr double unmoved = 0.05;       // Sds; the real values are then just another split.
     const PhysicalValues nearest =
-        PhysicalProjection(mechanism_, std::span(parameters_).first(equations_.rigid), estimate)
+        PhysicalProjection(mechanism_, std::span(parameters_).first(equations_.rigid), estimate,
+                           unseen_directions(estimate, base))
             .nearest();
     if (nearest.faults.empty()) {
       return;
@@ -266,20 +327,21 @@ class DriveFitter {
     if (std::isfinite(nearest.distance)) {
       std::vector<Parameter> held = started_from(estimate);
       for (Index k = 0; k < equations_.rigid; ++k) {
-        held[k].value = nearest.values[k];
-        held[k].fixed |= std::isfinite(estimate.parameters[k].sd);
+        held[k].fixed |= nearest.values[k] != held[k].value;
+        held[k].value = std::clamp(nearest.values[k], held[k].lower, held[k].upper);
       }
       real = refit(held, solve);
     }
     if (nearest.distance > many_sds && !(real.rmse < clearly_worse * estimate.rmse)) {
-      estimate.warnings.push_back({"unphysical", "no real mechanism fits these logs: " + faults});
+      note({Finding::Kind::unphysical, "no real mechanism fits these logs: " + faults});
       return;
     }
-    estimate.warnings.push_back(
-        {"made_physical",
-         concat("in the free fit ", faults, "; these are the nearest real values, ",
-                rounded(nearest.distance, 2), " sd away, with an rmse of ", rounded(real.rmse, 4),
-                " against ", rounded(estimate.rmse, 4))});
+    if (nearest.distance > unmoved) {
+      note({Finding::Kind::made_physical,
+            concat("in the free fit ", faults, "; these are the nearest real values, ",
+                   rounded(nearest.distance, 2), " sd away, with an rmse of ",
+                   rounded(real.rmse, 4), " against ", rounded(estimate.rmse, 4))});
+    }
     for (Index k = 0; k < equations_.size(); ++k) {
       estimate.parameters[k].value = real.parameters[k].value;
     }
@@ -287,58 +349,123 @@ class DriveFitter {
     estimate.log_likelihood = real.log_likelihood;
   }
 
-  void note_findings(std::vector<Warning>& notes) const {
+  /// With motion one way, Coulomb friction is a constant force. Only its sum with the offset is
+  /// known, unless the user holds one of them.
+  void give_up_one_way(Estimate& estimate, std::span<const FilteredLog> logs) {
+    if (equations_.terms == 0 || equations_.law == FrictionLaw::asymmetric) {
+      return;  // The second has the offset in its levels, by definition.
+    }
+    for (Index drive = 0; drive < equations_.drives; ++drive) {
+      std::vector<Index> alike{equations_.amplitude(0, drive)};
+      if (equations_.offsets > 0) {
+        alike.push_back(equations_.first_offset() + drive);
+      } else if (equations_.drives == 1) {
+        alike.push_back(estimate.index_of(mechanism_.offsets.front()));
+      }
+      const auto held = [&](Index k) {
+        return problem_.parameters()[k].fixed && !problem_.parameters()[k].provisional;
+      };
+      if (alike.size() == 1 || std::ranges::any_of(alike, held) || !slides_one_way(logs, drive)) {
+        continue;
+      }
+      const double way = std::copysign(1.0, logs.front().motion().velocity.col(drive).sum());
+      const ParameterEstimate& coulomb = estimate.parameters[alike[0]];
+      const ParameterEstimate& offset = estimate.parameters[alike[1]];
+      note({Finding::Kind::one_way,
+            concat("the motion", on_drive(mechanism_, drive), " is in one direction only, so the logs "
+                   "give just '", coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
+                   "' = ", rounded(coulomb.value + way * offset.value, 4), " ", coulomb.unit)});
+      for (const Index k : alike) {
+        estimate.covariance.row(k).setZero();
+        estimate.covariance.col(k).setZero();
+        estimate.covariance(k, k) = infinity;
+        estimate.parameters[k].fixed = false;
+        explained_.push_back(k);
+      }
+    }
+  }
+
+  void check_fit(const Estimate& estimate, const LogErrors& errors) {
+    check_residuals(estimate, errors, inspection_.noise, findings_);
+    if (has(findings_, Finding::Kind::misfit)) {
+      check_bias(estimate, mechanism_, inspection_, findings_);
+    }
+    check_values(estimate, mechanism_, equations_, own_, explained_, findings_);
+    if (!options_.check_residuals) {
+      note({Finding::Kind::untested, "the residuals were not tested for a pattern"});
+    }
+  }
+
+  /// Turns the changes in the loads' shapes into values, and moves the loads' parameters behind
+  /// those of the user's problem.
+  void present_loads(DriveFit& fit) {
+    Estimate& estimate = fit.estimate;
+    for (const Load& load : repairs_->loads) {
+      const std::vector<Parameter> names = load.parameters(mechanism_);
+      for (Index k = 0; k < load.shape_count(); ++k) {
+        for (auto* list : {&estimate.parameters, &fit.base_parameters}) {
+          for (const Index at : find_all(*list, names[load.amplitude_count() + k].name)) {
+            (*list)[at].value += load.shapes[k];
+          }
+        }
+      }
+      note(finding_of(load, mechanism_, estimate));
+    }
+    std::vector<Index> order(equations_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin() + own_, order.begin() + equations_.rigid, order.end());
+    const auto first = estimate.parameters.begin();
+    std::rotate(first + own_, first + equations_.rigid, estimate.parameters.end());
+    estimate.covariance = Eigen::MatrixXd(estimate.covariance(order, order));
+  }
+
+  void note_logs(Estimate& estimate, std::span<const FilteredLog> logs) {
+    findings_.insert(findings_.end(), repairs_->findings.begin(), repairs_->findings.end());
     for (const WiringFault& fault : inspection_.wiring) {
-      notes.push_back({"wiring", fault.message});
+      note({Finding::Kind::wiring, fault.message});
     }
     const Index first = equations_.first_offset();
     if (found_(equations_.delay(), equations_.delay()) > 0 && problem_.parameters().back().fixed) {
-      notes.push_back(
-          {"delay", concat("the forces are logged ", rounded(1e3 * std::abs(inspection_.delay), 3),
-                           " ms ", inspection_.delay > 0 ? "late" : "early",
-                           "; the fit and its error bars allow for that")});
+      note({Finding::Kind::delay,
+            concat("the forces are logged ", rounded(1e3 * std::abs(inspection_.delay), 3), " ms ",
+                   inspection_.delay > 0 ? "late" : "early",
+                   "; the fit and its error bars allow for that")});
     }
     if (!found_.block(first, first, equations_.offsets, equations_.offsets).isZero(0)) {
-      notes.push_back(
-          {"force_offsets",
-           concat("the forces have offsets of ", rounded(inspection_.offsets.minCoeff(), 2), " to ",
-                  rounded(inspection_.offsets.maxCoeff(), 2), " ", parameters_[first].unit,
-                  "; their common part competes with the weight, which widens the "
-                  "error bars; zero the sensors, or fix a mass that you know")});
+      note({Finding::Kind::offsets,
+            concat("the forces have offsets of ", rounded(inspection_.offsets.minCoeff(), 2), " to ",
+                   rounded(inspection_.offsets.maxCoeff(), 2), " ", parameters_[first].unit,
+                   "; their common part competes with the weight, which widens the "
+                   "error bars; zero the sensors, or fix a mass that you know")});
     }
-  }
-
-  void note_results(std::vector<Warning>& notes, const DriveFit& fit,
-                    std::span<const FilteredLog> logs) const {
-    constexpr double far_worse = 2;  // Times the rmse of the rows that were fitted.
     Index gaps = 0;
     for (const FilteredLog& log : logs) {
       gaps += log.gaps();
+      const std::vector<Warning>& mended = log.motion().repairs;
+      estimate.warnings.insert(estimate.warnings.end(), mended.begin(), mended.end());
     }
     if (gaps > 0) {
-      notes.push_back(
-          {"missing_samples", concat(gaps,
-                                     " forces are missing; short gaps were bridged before "
-                                     "filtering, and rows near long ones were left out")});
-    }
-    if (fit.rmse_whole > far_worse * fit.estimate.rmse) {
-      notes.push_back({"poor_at_stops", concat("the error is ", rounded(fit.estimate.rmse, 3),
-                                               " where the logs were fitted, but ",
-                                               rounded(fit.rmse_whole, 3), " over all of them")});
-    }
-    if (!redundant_.empty()) {
-      std::string table;
-      for (const ParameterEstimate& one : fit.base_parameters) {
-        table += concat(table.empty() ? ": " : "; ", one.name, " = ", rounded(one.value, 5),
-                        " (sd ", rounded(one.sd, 2), ")");
-      }
-      notes.push_back(
-          {"unidentifiable", concat("the logs determine only ", fit.base_parameters.size(),
-                                    " base parameters of the mechanism", table)});
+      note({Finding::Kind::gaps, concat(gaps, " forces are missing; short gaps were bridged before "
+                                              "filtering, and rows near long ones were left out")});
     }
   }
 
-  const Problem<DriveModel>& problem_;
+  void note_base_parameters(const DriveFit& fit) {
+    if (redundant_.empty()) {
+      return;
+    }
+    std::string table;
+    for (const ParameterEstimate& one : fit.base_parameters) {
+      table += concat(table.empty() ? ": " : "; ", one.name, " = ", rounded(one.value, 5), " (sd ",
+                      rounded(one.sd, 2), ")");
+    }
+    note({Finding::Kind::redundant, concat("the logs determine only ", fit.base_parameters.size(),
+                                           " base parameters of the mechanism", table)});
+  }
+
+  std::shared_ptr<const LogRepairs> repairs_;
+  Problem<DriveModel> problem_;
+  Index own_;  ///< The parameters of the user's mechanism; the loads' follow them.
   const Mechanism& mechanism_;
   DriveEquations equations_;
   const LogInspection& inspection_;
@@ -346,6 +473,8 @@ class DriveFitter {
   std::vector<Parameter> parameters_;
   Eigen::MatrixXd found_;         ///< The covariance of the values that the inspection found.
   std::vector<Index> redundant_;  ///< The rigid parameters that reduce() holds.
+  std::vector<Index> explained_;  ///< The undetermined parameters that a finding accounts for.
+  Findings findings_;
   bool predicts_ = true;
 };
 

@@ -34,6 +34,7 @@ class RigidWalk {
     state_.position = motion_.position.row(sample);
     state_.velocity = motion_.velocity.row(sample);
     state_.acceleration = motion_.acceleration.row(sample);
+    state_.time = motion_.start + static_cast<double>(sample) * motion_.interval;
     rows_.setZero(drives_, parameters_);
     try {
       regressor_(state_, rows_);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "greyfit/detail/friction/drive_equations.hpp"
+#include "greyfit/detail/friction/drive_loads.hpp"
 #include "greyfit/friction/drive_model.hpp"
 
 namespace greyfit {
@@ -243,6 +244,17 @@ GREYFIT_INLINE Eigen::VectorXd model_values(const DriveModel& model, const Estim
     }
   }
   return values;
+}
+
+GREYFIT_INLINE DriveModel with_loads(const DriveModel& model, const Estimate& estimate) {
+  const auto loads = detail::driving::loads_in(model.mechanism(), estimate);
+  return loads.empty() ? model : DriveModel(detail::driving::loaded_mechanism(model.mechanism(), loads), model.options());
+}
+
+GREYFIT_INLINE Eigen::MatrixXd predict(const DriveModel& model, const Estimate& estimate,
+                                       const Experiment& log) {
+  const DriveModel loaded = with_loads(model, estimate);
+  return predict(loaded, model_values(loaded, estimate), log);
 }
 
 GREYFIT_INLINE Eigen::MatrixXd predict(const DriveModel& model, const Eigen::VectorXd& values,

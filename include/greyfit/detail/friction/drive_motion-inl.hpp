@@ -6,9 +6,11 @@
 #include <cmath>
 #include <numbers>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/friction/column_sizes.hpp"
+#include "greyfit/detail/friction/encoder_faults.hpp"
 #include "greyfit/friction/drive_motion.hpp"
 #include "greyfit/signal/resample.hpp"
 
@@ -25,12 +27,12 @@ inline constexpr double highest_cutoff = 0.4;
   return log.name.empty() ? "the log" : log.name;
 }
 
-/// The sd of white noise on smooth columns; fourth differences multiply its variance by 70.
-[[nodiscard]] inline double white_noise_in(const Eigen::MatrixXd& columns) {
+/// The sd of white noise on smooth columns, seen in every `stride`-th row. Fourth differences
+/// multiply its variance by 70.
+[[nodiscard]] inline double white_noise_in(const Eigen::MatrixXd& columns, Index stride) {
   Eigen::VectorXd sizes(columns.cols());
   for (Index k = 0; k < columns.cols(); ++k) {
-    const Eigen::MatrixXd fourth = second_derivative(second_derivative(columns.col(k), 1), 1);
-    sizes[k] = rms_of(fourth.middleRows(2, fourth.rows() - 4));
+    sizes[k] = rms_of(differences_of(columns.col(k), 4, stride));
   }
   return rms_of(sizes) / std::sqrt(70.0);
 }
@@ -41,27 +43,45 @@ inline constexpr double highest_cutoff = 0.4;
          std::sqrt(2 * cutoff_hz * interval / (2 * order + 1));
 }
 
-/// Noise in the accelerations makes masses too small by its share of their variance.
+/// How far the columns are from straight lines, as an rms.
+[[nodiscard]] inline double wander_of(Eigen::MatrixXd columns) {
+  const Eigen::VectorXd ramp = Eigen::VectorXd::LinSpaced(columns.rows(), -1, 1).normalized();
+  for (Index k = 0; k < columns.cols(); ++k) {
+    columns.col(k) -= ramp.dot(columns.col(k)) * ramp;
+  }
+  return spread_of(columns);
+}
+
+/// Noise in the accelerations makes masses too small by its share of their variance. The positions
+/// are new every `hold` samples, and `noise` is as if they were white at the log's own rate.
 [[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions, double noise,
-                                                double interval) {
-  constexpr double usual_hz = 20;           // Below the first resonance of most drives.
-  constexpr double fewest_per_period = 8;   // Samples; differences are then right to 5%.
-  constexpr double tolerable_noise = 0.01;  // Of the acceleration.
-  constexpr double harmonics = 12;          // Of the motion; a reversal's step needs them.
-  constexpr double deepest_cut = 0.1;       // Lower, and a log of seconds would have no rows.
-  const double highest = 1 / (fewest_per_period * interval);
-  const double usual = std::min(usual_hz, highest);
-  const double speed =
-      spread_of(first_derivative(zero_phase({.cutoff_hz = usual}, positions, interval), interval));
-  const double frequency = speed / spread_of(positions);  // rad/s
+                                                double interval, double hold) {
+  constexpr double usual_hz = 20;            // Below the first resonance of most drives.
+  constexpr double fewest_per_period = 8;    // Samples; differences are then right to 5%.
+  constexpr double readings_per_period = 4;  // A cubic through them is then right to 5% too.
+  constexpr double tolerable_noise = 0.01;   // Of the acceleration.
+  constexpr double harmonics = 12;           // Of the motion; a reversal's step needs them.
+  constexpr double fewest_periods = 40;      // In the log; they give some 60 rows.
+  constexpr double most_of_it = 0.9;         // Of the motion, which the cutoff must pass.
+  const double highest = 1 / (std::max(fewest_per_period, readings_per_period * hold) * interval);
+  const double lowest = fewest_periods / (static_cast<double>(positions.rows()) * interval);
+  const double wander = wander_of(positions);
+  double usual = std::min(usual_hz, highest);
+  Eigen::MatrixXd smooth = zero_phase({.cutoff_hz = usual}, positions, interval);
+  while (usual < highest && wander_of(smooth) < most_of_it * (wander - noise)) {
+    usual = std::min(2 * usual, highest);
+    smooth = zero_phase({.cutoff_hz = usual}, positions, interval);
+  }
+  const double speed = spread_of(first_derivative(smooth, interval));
+  const double frequency = speed / wander;  // rad/s
   if (!(frequency > 0)) {
     return usual;
   }
   // The noise in the acceleration grows as the cutoff to the power 2.5.
   const double share = noise * noise_gain(2, usual, interval) / (speed * frequency);
   const double quiet = usual * std::min(1.0, std::pow(tolerable_noise / share, 1 / 2.5));
-  return std::min(highest, std::max({quiet, deepest_cut * usual,
-                                     harmonics * frequency / (2 * std::numbers::pi)}));
+  return std::min(highest,
+                  std::max({quiet, lowest, harmonics * frequency / (2 * std::numbers::pi)}));
 }
 
 /// A fit would take the noise in velocities and accelerations for motion, and find a mass or a
@@ -92,9 +112,11 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
                   " samples");
   const double interval = sample_interval(log.axis);
   const double highest = driving::highest_cutoff / interval;
-  const double noise = driving::white_noise_in(log.inputs);
+  const driving::MendedPositions mended = driving::mend_positions(log, label);
+  const Index stride = std::min<Index>(std::lround(mended.hold), log.samples() / 8);
+  const double noise = driving::white_noise_in(mended.values, stride) * std::sqrt(mended.hold);
   if (filters.force_cutoff_hz == 0) {
-    filters.force_cutoff_hz = driving::choose_force_cutoff(log.inputs, noise, interval);
+    filters.force_cutoff_hz = driving::choose_force_cutoff(mended.values, noise, interval, mended.hold);
   }
   detail::require(
       filters.force_cutoff_hz > 0 && filters.force_cutoff_hz * interval <= driving::highest_cutoff,
@@ -105,9 +127,15 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
     filters.position_cutoff_hz = std::min(headroom * filters.force_cutoff_hz, highest);
   }
   DriveMotion motion{.start = log.axis[0], .interval = interval, .filters = filters};
-  motion.position = zero_phase({.cutoff_hz = filters.position_cutoff_hz}, log.inputs, interval);
+  motion.position = zero_phase({.cutoff_hz = filters.position_cutoff_hz}, mended.values, interval);
   motion.velocity = first_derivative(motion.position, interval);
   motion.acceleration = second_derivative(motion.position, interval);
+  constexpr double rounded_edge = 0.8;  // The filter passes so much of what a sharp one would.
+  motion.acceleration_noise =
+      rounded_edge * noise * driving::noise_gain(2, filters.force_cutoff_hz, interval);
+  for (const driving::Finding& finding : mended.findings) {
+    motion.repairs.push_back(driving::warning_of(finding));
+  }
   driving::silence_noise(motion, noise);
   return motion;
 }
@@ -134,8 +162,28 @@ GREYFIT_INLINE Experiment evenly_sampled(Experiment log, std::vector<Warning>& w
     warnings.push_back(
         {"resampled", detail::concat(label, " is not evenly sampled; it was interpolated at ",
                                      detail::rounded(1 / mean, 6), " Hz")});
+    // Interpolation would smear a wrap, and hide a stale reading.
+    detail::check_experiment(log, label);
+    detail::driving::MendedPositions mended = detail::driving::mend_positions(log, label);
+    log.inputs = std::move(mended.values);
+    for (const detail::driving::Finding& finding : mended.findings) {
+      warnings.push_back(detail::driving::warning_of(finding));
+    }
     return resample(log, mean);
   }
+}
+
+GREYFIT_INLINE Experiment positions_from_speeds(Experiment log) {
+  const std::string label = detail::driving::name_of(log);
+  detail::check_experiment(log, label);
+  detail::require_increasing(log.axis, label);
+  const Eigen::MatrixXd speeds = log.inputs;
+  log.inputs.setZero();
+  for (Index i = 1; i < speeds.rows(); ++i) {
+    log.inputs.row(i) = log.inputs.row(i - 1) +
+                        (log.axis[i] - log.axis[i - 1]) / 2 * (speeds.row(i) + speeds.row(i - 1));
+  }
+  return log;
 }
 
 }  // namespace greyfit

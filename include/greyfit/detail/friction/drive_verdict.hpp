@@ -1,13 +1,15 @@
 /// @file
-/// The verdict on a drive fit. That of its least squares will not do: it sees one equation's
-/// filtered rows, and takes a friction shape for as important as a mass.
+/// What the values, error bars and residuals of a finished drive fit show.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
+#include <vector>
 
-#include "greyfit/detail/friction/drive_equations.hpp"
+#include "greyfit/detail/friction/drive_loads.hpp"
+#include "greyfit/detail/friction/filtered_log.hpp"
 #include "greyfit/friction/drive_fit.hpp"
 
 namespace greyfit::detail::driving {
@@ -18,51 +20,55 @@ struct LogErrors {
   double share = 0;        ///< Away from stops, the worst drive's rmse over its force's spread.
 };
 
-/// Gives `unreliable` if there is a warning with this code, and makes its message the reason.
-inline void refuse_for(Estimate& estimate, const std::string& code, const std::string& advice) {
-  std::string reasons;
-  for (const Warning& warning : estimate.warnings) {
-    if (warning.code == code) {
-      reasons += (reasons.empty() ? "" : ", and ") + warning.message;
-    }
+/// Whether a drive slides in one direction only, in all of the logs.
+[[nodiscard]] inline bool slides_one_way(std::span<const FilteredLog> logs, Index drive) {
+  constexpr double ripple = 0.03;  // Of the peak speed; a filter rings by nearly as much at a stop.
+  constexpr double brief = 0.01;   // Of the samples in the other direction.
+  double peak = 0;
+  for (const FilteredLog& log : logs) {
+    peak = std::max(peak, log.motion().velocity.col(drive).cwiseAbs().maxCoeff());
   }
-  if (!reasons.empty()) {
-    estimate.doubt(Verdict::unreliable, reasons, advice);
+  double forward = 0;
+  double backward = 0;
+  for (const FilteredLog& log : logs) {
+    const auto speed = log.motion().velocity.col(drive).array();
+    forward += static_cast<double>((speed > ripple * peak).count());
+    backward += static_cast<double>((speed < -ripple * peak).count());
   }
+  return std::min(forward, backward) < brief * std::max(forward, backward);
 }
 
-inline void judge_parameters(DriveFit& fit, const Mechanism& mechanism,
-                             const DriveEquations& equations) {
+/// Says which parameters are undetermined or on a bound. Those of `explained` need no word, and
+/// only the first `own` rigid ones and the basic friction are what a fit is for.
+inline void check_values(const Estimate& estimate, const Mechanism& mechanism,
+                         const DriveEquations& equations, Index own,
+                         const std::vector<Index>& explained, Findings& findings) {
   constexpr double clear_of_zero = 3;  // Sds.
-  Estimate& estimate = fit.estimate;
   for (const std::string& name : mechanism.essential) {
     const ParameterEstimate& parameter = estimate[name];
-    if (!parameter.fixed && !(clear_of_zero * parameter.sd < std::abs(parameter.value))) {
-      const std::string reason = "inertia is not excited: '" + name + "' cannot be told from zero";
-      const std::string advice = "log a run that accelerates more";
-      estimate.warnings.push_back({"unidentifiable", concat(reason, "; ", advice)});
-      estimate.doubt(Verdict::unreliable, reason, advice);
+    if (!parameter.fixed && !(clear_of_zero * parameter.sd < std::abs(parameter.value)) &&
+        !has(findings, Finding::Kind::hidden_load)) {
+      findings.push_back({Finding::Kind::unexcited,
+                          "inertia is not excited: '" + name + "' cannot be told from zero"});
     }
   }
   const Index end_of_basic = equations.amplitude(std::min(basic_terms, equations.terms), 0);
   for (Index k = 0; k < equations.size(); ++k) {
     const ParameterEstimate& parameter = estimate.parameters[k];
-    const bool in_a_base_parameter = k < equations.rigid && !fit.base_parameters.empty();
-    if (std::isinf(parameter.sd) && !in_a_base_parameter) {
-      estimate.doubt(k < end_of_basic ? Verdict::unreliable : Verdict::approximate,
-                     "the logs cannot determine '" + parameter.name + "'",
-                     "log a run that moves each drive both ways at many speeds, or fix it");
+    const bool basic = k < own || (k >= equations.rigid && k < end_of_basic);
+    if (std::isinf(parameter.sd) && std::ranges::count(explained, k) == 0) {
+      findings.push_back({basic ? Finding::Kind::undetermined : Finding::Kind::vague_detail,
+                          "the logs cannot determine '" + parameter.name + "'"});
     } else if (parameter.at_bound) {
-      estimate.doubt(Verdict::approximate,
-                     "a bound, not the logs, decides '" + parameter.name + "'",
-                     "check the bound, or try another friction law");
+      findings.push_back(
+          {Finding::Kind::at_bound, "a bound, not the logs, decides '" + parameter.name + "'"});
     }
   }
 }
 
 /// A wrong law can move a well-measured inertia far while the forces still fit.
-inline void judge_bias(Estimate& estimate, const Mechanism& mechanism,
-                       const LogInspection& inspection) {
+inline void check_bias(const Estimate& estimate, const Mechanism& mechanism,
+                       const LogInspection& inspection, Findings& findings) {
   constexpr double well_measured = 10;  // Sds from zero.
   constexpr double far_off = 0.25;      // Of the value: well beyond what `approximate` promises.
   constexpr double beyond_noise = 2;    // Sds.
@@ -73,53 +79,52 @@ inline void judge_bias(Estimate& estimate, const Mechanism& mechanism,
         std::abs(sliding.value) > well_measured * sliding.sd &&
         gap > far_off * std::abs(sliding.value) &&
         gap > beyond_noise * std::hypot(own.sd, sliding.sd)) {
-      estimate.doubt(Verdict::unreliable,
-                     concat("friction biases '", own.name, "': it is ", rounded(own.value, 3),
-                            " here, but ", rounded(sliding.value, 3), " away from reversals"),
-                     "use the joint fit with a richer friction law");
+      findings.push_back({Finding::Kind::biased_inertia,
+                          concat("friction biases '", own.name, "': it is ", rounded(own.value, 3),
+                                 " here, but ", rounded(sliding.value, 3), " away from reversals")});
     }
   }
 }
 
-inline void judge_drive_fit(DriveFit& fit, const Mechanism& mechanism,
-                            const DriveEquations& equations, const LogInspection& inspection,
-                            const LogErrors& errors) {
+/// `noise` is what the sliding samples leave with no friction law, if that is known.
+inline void check_residuals(const Estimate& estimate, const LogErrors& errors, double noise,
+                            Findings& findings) {
   constexpr double tolerable_misfit = 0.2;  // Of the force, as for any least squares.
   // Errors at reversals are too brief to look correlated, but they lift the rmse above the noise.
   constexpr double above_noise = 1.3;
-  Estimate& estimate = fit.estimate;
-  estimate.verdict = Verdict::unknown;
-  estimate.doubt(Verdict::good, "the model explains the forces down to the noise");
-  refuse_for(estimate, "wiring", "mend the logs' columns, and fit again");
-  if (estimate.status != Status::converged) {
-    estimate.doubt(
-        Verdict::unreliable,
-        estimate.status == Status::cancelled ? "the fit was cancelled" : "the fit did not converge",
-        "allow it more iterations, or try a simpler friction law");
-  }
-  refuse_for(estimate, "unphysical", "check the signs, the units and the geometry");
-  if (estimate.has_warning("poor_symmetry")) {
-    estimate.doubt(Verdict::approximate, "the logs are not quite symmetric",
-                   "stiffen the controller, or use the joint fit");
-  }
+  constexpr double far_worse = 2;        // Times the rmse of the rows that were fitted.
+  constexpr Index values_per_unknown = 10;  // With fewer, a pattern passes for noise.
+  const Index unknowns = estimate.observations - estimate.degrees_of_freedom;
+  const bool few = estimate.observations < values_per_unknown * unknowns;
   const bool patterned = estimate.has_warning("correlated_residuals") ||
-                         estimate.has_warning("poor_fit") ||
-                         estimate.rmse > above_noise * inspection.noise;
+                         estimate.has_warning("poor_fit") || estimate.rmse > above_noise * noise;
+  const bool large = errors.share > tolerable_misfit;
+  const std::string left =
+      concat("the model leaves ", rounded(100 * errors.share, 2), "% of the force unexplained");
   if (patterned) {
-    estimate.doubt(
-        errors.share <= tolerable_misfit ? Verdict::approximate : Verdict::unreliable,
-        concat("the model leaves ", rounded(100 * errors.share, 2),
-               "% of the force unexplained, and not all of that is noise"),
-        "try another friction law, look for a missing term, and validate on another run");
-    judge_bias(estimate, mechanism, inspection);
+    findings.push_back({large ? Finding::Kind::large_misfit : Finding::Kind::misfit,
+                        left + ", and not all of that is noise"});
+  } else if (few && large) {
+    findings.push_back({Finding::Kind::large_misfit, left + ", in too few values to call it noise"});
   }
-  judge_parameters(fit, mechanism, equations);
-  if (estimate.has_warning("poor_at_stops")) {
-    estimate.doubt(Verdict::approximate, "the friction law does not hold at the stops",
-                   "to predict forces there, use the joint fit with Dahl or LuGre friction");
+  if (few) {
+    findings.push_back({Finding::Kind::few_values,
+                        concat(estimate.observations, " filtered values are too few to test a fit of ",
+                               unknowns, " parameters")});
+  }
+  if (errors.whole > far_worse * estimate.rmse) {
+    findings.push_back({Finding::Kind::poor_at_stops,
+                        concat("the error is ", rounded(estimate.rmse, 3),
+                               " where the logs were fitted, but ", rounded(errors.whole, 3),
+                               " with their stops")});
+  }
+  if (estimate.status != Status::converged) {
+    findings.push_back(estimate.status == Status::cancelled
+                           ? Finding{Finding::Kind::cancelled, "the fit was cancelled"}
+                           : Finding{Finding::Kind::not_converged, "the fit did not converge"});
   }
   if (estimate.has_warning("prior_ignored")) {
-    estimate.doubt(Verdict::approximate, "a custom prior was left out", "use Metropolis");
+    findings.push_back({Finding::Kind::prior_ignored, "a custom prior was left out"});
   }
 }
 

@@ -108,6 +108,11 @@ class FilteredLog {
     return rows;
   }
 
+  /// The rows of columns that have a value for each sample.
+  [[nodiscard]] Eigen::MatrixXd rows_of(const Eigen::MatrixXd& columns) const {
+    return filter_.pick(filter_.smooth(columns));
+  }
+
   /// See DriveLog::rigid_rows().
   [[nodiscard]] const Eigen::MatrixXd& rigid() const {
     return mirrored_ ? own_rigid_ : log_->rigid_rows();

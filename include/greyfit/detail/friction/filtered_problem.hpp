@@ -45,6 +45,25 @@ class FilteredModel {
                  });
   }
 
+  /// For one of the logs, with rows of no parity: the derivatives by every parameter, laid out as
+  /// DriveLog::rigid_rows(). `predicted` must have the shape of the log's rows.
+  [[nodiscard]] Eigen::MatrixXd linearised(std::span<const double> values, std::size_t log,
+                                           Eigen::MatrixXd& predicted) const {
+    const Index count = predicted.rows();
+    Eigen::MatrixXd slopes(count, equations_.drives * equations_.size());
+    std::vector<double> all(values.size());
+    for_each_row(values,
+                 {Eigen::VectorXd(count), Eigen::MatrixXd::Constant(1, 1, static_cast<double>(log))},
+                 true, [&](Index row, Index drive, const RowView& rigid, const RowView& friction) {
+                   predicted(row, drive) = equations_.force(values, rigid, friction, drive);
+                   equations_.differentiate(values, rigid, friction, drive, all);
+                   for (Index k = 0; k < equations_.size(); ++k) {
+                     slopes(row, k * equations_.drives + drive) = all[k];
+                   }
+                 });
+    return slopes;
+  }
+
  private:
   void fold(const Eigen::MatrixXd& columns, Index row, Eigen::RowVectorXd& folded) const {
     folded = columns.row(row);

@@ -62,8 +62,9 @@ inline void filter_forces(ForceError& forces, const Experiment& log, const Butte
   require(predicted.rows() == log.outputs.rows() && predicted.cols() == log.outputs.cols(),
           "the predicted forces must have the shape of the log's outputs");
   ForceError result{.predicted = std::move(predicted)};
+  const double cutoff = scoring.cutoff_hz == 0 ? motion.filters.force_cutoff_hz : scoring.cutoff_hz;
   filter_forces(result, log,
-                {.cutoff_hz = std::min(scoring.cutoff_hz, highest_share / motion.interval)},
+                {.cutoff_hz = std::min(cutoff, highest_share / motion.interval)},
                 motion.interval);
   Eigen::VectorXd counted = Eigen::VectorXd::Ones(log.samples());
   result.whole = score_samples(result, counted);
@@ -90,7 +91,7 @@ GREYFIT_INLINE ForceError force_error(const DriveModel& model, const Estimate& e
   detail::check_experiment(log, detail::label_of(log, 0));
   const auto processed = detail::driving::processed(model, log);
   return detail::driving::score_forces(log, processed->motion(),
-                                       predict(model, model_values(model, estimate), log), scoring);
+                                       predict(model, estimate, log), scoring);
 }
 
 }  // namespace greyfit

@@ -4,66 +4,45 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/friction/delay_fit.hpp"
-#include "greyfit/detail/friction/filtered_log.hpp"
+#include "greyfit/detail/friction/force_spikes.hpp"
+#include "greyfit/detail/friction/load_search.hpp"
+#include "greyfit/detail/friction/log_repairs.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
 #include "greyfit/friction/inspection.hpp"
 
 namespace greyfit {
 namespace detail::driving {
 
-/// Sds that noise alone exceeds once in a thousand times.
-inline constexpr double beyond_chance = 3.3;
-
-/// The sliding rows of a problem's logs, with the forces at any delay.
+/// Finds the delay and the offsets.
 class Inspector {
  public:
-  explicit Inspector(const Problem<DriveModel>& problem)
-      : mechanism_(problem.model().mechanism()),
-        parameters_(problem.parameters()),
-        equations_(mechanism_, problem.model().options().friction),
-        logs_(filtered_logs(problem.model(), problem.experiments())) {
-    for (FilteredLog& log : logs_) {
-      period_ = std::min(period_, 1 / log.motion().filters.force_cutoff_hz);
-      take_rows(log);
-    }
-    hold_known_values();
-    // Drives may differ in unit and in noise: weigh them by their forces, and then by residuals.
-    const Eigen::MatrixXd held = forces(parameters_.back().value);
-    spreads_.resize(equations_.drives);
-    for (Index drive = 0; drive < equations_.drives; ++drive) {
-      spreads_[drive] = spread_where(held.col(drive), weights_.col(drive));
-    }
-    divide_weights(spreads_);
-    const Eigen::MatrixXd residuals = regression_->solve(held).residuals;
-    Eigen::VectorXd noise(equations_.drives);
-    for (Index drive = 0; drive < equations_.drives; ++drive) {
-      noise[drive] = std::max(rms_where(residuals.col(drive), weights_.col(drive)), negligible);
-    }
-    divide_weights(noise);
-  }
+  explicit Inspector(const SlidingRows& rows)
+      : rows_(rows), parameters_(rows.parameters), equations_(rows.equations), regression_(rows.regression()) {}
 
   void inspect(LogInspection& found) const {
     const Parameter& delay = parameters_.back();
     found.delay = delay.value;
-    if (!regression_->redundant()) {
+    if (!regression_.redundant()) {
       found.delay_sd = delay.fixed ? 0 : infinity;
       return;
     }
     if (!delay.fixed || delay.provisional) {
       find_delay(found);
     }
-    const Eigen::MatrixXd aligned = forces(found.delay);
-    const SlidingRegression::Solution fit = regression_->solve(aligned);
-    const auto rows = static_cast<double>((weights_.array() > 0).count());
+    const Eigen::MatrixXd aligned = rows_.forces(found.delay);
+    const SlidingRegression::Solution fit = regression_.solve(aligned);
+    const auto rows = static_cast<double>((rows_.weights.array() > 0).count());
     found.noise =
-        rms_where(aligned - fit.fitted, weights_) * std::sqrt(rows / regression_->freedom());
+        rms_where(aligned - fit.fitted, rows_.weights) * std::sqrt(rows / regression_.freedom());
     const Eigen::MatrixXd covariance = inflation_of(fit.residuals) * fit.residuals.squaredNorm() /
-                                       regression_->freedom() * regression_->covariance();
+                                       regression_.freedom() * regression_.covariance();
     for (Index k = 0; k < equations_.rigid; ++k) {
       const Parameter& parameter = parameters_[k];
       const double sd = covariance(k, k) > 0 ? std::sqrt(covariance(k, k)) : infinity;
@@ -75,69 +54,9 @@ class Inspector {
   }
 
  private:
-  /// A force below this share of the signal changes no result that matters.
-  static constexpr double negligible = 1e-3;
-
-  void take_rows(FilteredLog& log) {
-    log.keep_sliding_only();
-    const RowFilter& filter = log.filter();
-    const double reach = RowFilter::end_margin * filter.period();
-    Eigen::MatrixXd weights(filter.rows(), log.drives());
-    Eigen::MatrixXd velocity = weights;
-    Eigen::MatrixXd& smooth = smooth_.emplace_back(log.motion().velocity.rows(), log.drives());
-    for (Index drive = 0; drive < log.drives(); ++drive) {
-      const auto [force, own] = log.bridged_force(drive);
-      smooth.col(drive) = filter.smooth(force);
-      weights.col(drive) = filter.least_nearby(own)
-                               .cwiseMin(filter.least_nearby(own, -reach))
-                               .cwiseMin(filter.least_nearby(own, reach));
-      velocity.col(drive) = filter.apply(&log.motion().velocity(0, drive));
-    }
-    append_rows(all_weights_, weights);
-    append_rows(weights_, weights.cwiseProduct(log.kept()));
-    append_rows(velocity_, velocity);
-    append_rows(rigid_, log.rigid());
-  }
-
-  /// What the problem fixes moves from the regression's columns to `known_`.
-  void hold_known_values() {
-    const Index drives = equations_.drives;
-    known_.setZero(rigid_.rows(), drives);
-    for (Index k = 0; k < equations_.rigid; ++k) {
-      if (parameters_[k].fixed) {
-        known_ += parameters_[k].value * rigid_.middleCols(k * drives, drives);
-        rigid_.middleCols(k * drives, drives).setZero();
-      }
-    }
-    constants_.assign(drives, equations_.law == FrictionLaw::asymmetric);
-    for (Index drive = 0; drive < equations_.offsets; ++drive) {
-      const Parameter& offset = parameters_[equations_.first_offset() + drive];
-      known_.col(drive).array() += offset.value;
-      constants_[drive] = constants_[drive] || !offset.fixed || offset.provisional;
-    }
-  }
-
-  void divide_weights(const Eigen::VectorXd& sizes) {
-    for (Index drive = 0; drive < sizes.size(); ++drive) {
-      const double factor = sizes[drive] > 0 ? 1 / sizes[drive] : 0;
-      weights_.col(drive) *= factor;
-      all_weights_.col(drive) *= factor;
-    }
-    regression_.emplace(rigid_, SlidingRegression::smooth_friction(velocity_), weights_,
-                        constants_);
-  }
-
-  [[nodiscard]] Eigen::MatrixXd forces(double delay) const {
-    Eigen::MatrixXd all;
-    for (std::size_t k = 0; k < logs_.size(); ++k) {
-      append_rows(all, logs_[k].filter().pick(smooth_[k], delay / logs_[k].motion().interval));
-    }
-    return all - known_;
-  }
-
   [[nodiscard]] DelayFit fit_delay(const SlidingRegression& regression) const {
-    return {regression, [this](double delay) { return forces(delay); }, parameters_.back(),
-            RowFilter::end_margin * period_};
+    return {regression, [this](double delay) { return rows_.forces(delay); }, parameters_.back(),
+            RowFilter::end_margin * rows_.period};
   }
 
   /// The delay from all rows, with a sharp law or Dahl's. His distance and a delay both make a
@@ -148,20 +67,20 @@ class Inspector {
     constexpr double shortest = 1e-5;  // Of the motion's spread.
     constexpr double dip = 0.1;        // Of the rms speed: a typical Stribeck velocity.
     constexpr double clearly = 25;     // In chi-squared; other delays see other noise, too.
-    const DriveMotion& motion = logs_.front().motion();
+    const DriveMotion& motion = rows_.logs.front().motion();
     const auto fit_with = [&](FrictionLaw law, double distance) {
-      const DriveEquations equations(mechanism_, law);
+      const DriveEquations equations(rows_.model.mechanism(), law);
       std::vector<double> values(equations.size());
       values[equations.first_shape() + velocity_shape] = dip * rms_of(motion.velocity);
       values[equations.first_shape() + distance_shape] = distance;
       std::vector<Eigen::MatrixXd> friction(equations.drives);
-      for (const FilteredLog& log : logs_) {
+      for (const FilteredLog& log : rows_.logs) {
         const auto own = log.friction(equations, values, false);
         for (Index drive = 0; drive < equations.drives; ++drive) {
           append_rows(friction[drive], (*own)[drive]);
         }
       }
-      return fit_delay({rigid_, friction, all_weights_, constants_});
+      return fit_delay({rows_.rigid, friction, rows_.all_weights, rows_.constants});
     };
     DelayFit best = fit_with(FrictionLaw::stribeck, 0);
     for (int k = 0; k < distances; ++k) {
@@ -184,20 +103,20 @@ class Inspector {
     constexpr double large_gain = 1.25;    // In the sum of squares.
     const Parameter& delay = parameters_.back();
     const double least =
-        std::max(harmless * period_, std::min(logs_.front().motion().interval, usual_sample));
-    DelayFit fit = fit_delay(*regression_);
+        std::max(harmless * rows_.period, std::min(rows_.logs.front().motion().interval, usual_sample));
+    DelayFit fit = fit_delay(regression_);
     if (!(fit.sd < least / 2)) {
       DelayFit sharper = delay_of_reversals();
-      if (fit.sds_from(forces(sharper.delay)) < beyond_chance && sharper.sd < fit.sd &&
+      if (fit.sds_from(rows_.forces(sharper.delay)) < beyond_chance && sharper.sd < fit.sd &&
           (sharper.white || sharper.held_squares > large_gain * sharper.squares)) {
         sharper.sd = sharper.white ? sharper.sd : std::max(sharper.sd, std::min(least, fit.sd));
         fit = std::move(sharper);
       }
     }
     // Where the residuals are not white, a missing term can pose as a small delay.
-    const bool shown = fit.sds_from(forces(delay.value)) > beyond_chance &&
+    const bool shown = fit.sds_from(rows_.forces(delay.value)) > beyond_chance &&
                        std::abs(fit.delay - delay.value) > (fit.white ? least / 2 : least) &&
-                       fit.sd < vaguest * period_;
+                       fit.sd < vaguest * rows_.period;
     if (shown || !delay.fixed) {
       found.delay = fit.delay;
       found.delay_sd = fit.sd;
@@ -213,17 +132,17 @@ class Inspector {
     for (Index drive = 0; drive < count; ++drive) {
       const Parameter& offset = parameters_[equations_.first_offset() + drive];
       held[drive] = offset.value;
-      open[drive] = offset.fixed && offset.provisional && spreads_[drive] > 0 ? 1 : 0;
+      open[drive] = offset.fixed && offset.provisional && rows_.spreads[drive] > 0 ? 1 : 0;
     }
     Eigen::VectorXd changes(count);
     Eigen::MatrixXd spread(count, count);
     bool matters = false;
     for (Index i = 0; i < count; ++i) {
-      changes[i] = open[i] * coefficients[regression_->constant_of(i)];
-      matters = matters || std::abs(changes[i]) > negligible * spreads_[i];
+      changes[i] = open[i] * coefficients[regression_.constant_of(i)];
+      matters = matters || std::abs(changes[i]) > negligible_force * rows_.spreads[i];
       for (Index j = 0; j < count; ++j) {
         spread(i, j) = open[i] * open[j] *
-                       covariance(regression_->constant_of(i), regression_->constant_of(j));
+                       covariance(regression_.constant_of(i), regression_.constant_of(j));
       }
     }
     if (matters && (std::abs(changes.sum()) > beyond_chance * std::sqrt(spread.sum()) ||
@@ -233,21 +152,76 @@ class Inspector {
     }
   }
 
-  const Mechanism& mechanism_;
+  const SlidingRows& rows_;
   const std::vector<Parameter>& parameters_;
-  DriveEquations equations_;
-  std::vector<FilteredLog> logs_;
-  double period_ = infinity;             ///< s; of the highest force cutoff.
-  std::vector<Eigen::MatrixXd> smooth_;  ///< Each log's forces at its samples.
-  Eigen::MatrixXd rigid_;
-  Eigen::MatrixXd velocity_;
-  Eigen::MatrixXd weights_;      ///< Of the rows in which a drive slides,
-  Eigen::MatrixXd all_weights_;  ///< and of all rows.
-  Eigen::MatrixXd known_;
-  Eigen::VectorXd spreads_;  ///< Of each drive's force.
-  std::vector<bool> constants_;
-  std::optional<SlidingRegression> regression_;
+  const DriveEquations& equations_;
+  const SlidingRegression& regression_;
 };
+
+/// Takes a compliant load's free ringing off the forces, which were logged `delay` late.
+inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& trial, double delay) {
+  for (Index k = 0; 2 * k < trial.ringing.size(); ++k) {
+    Experiment& log = logs[k];
+    for (Index i = 0; i < log.samples(); ++i) {
+      log.outputs(i, trial.load.drive) -=
+          free_ringing(trial.load, log.axis[i] - log.axis[0] - delay).dot(trial.ringing.segment(2 * k, 2));
+    }
+  }
+}
+
+/// How the first `own` parameters would move with each of the other trials. An offset is left out,
+/// since each load counts it from another position.
+inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trials,
+                        const Mechanism& mechanism) {
+  for (std::size_t k = 1; k < trials.size(); ++k) {
+    Eigen::VectorXd& shift = repairs.shifts.emplace_back(
+        (trials[k].rigid - trials[0].rigid).head(std::ssize(mechanism.parameters)));
+    for (const std::string& name : mechanism.offsets) {
+      shift[require_one(mechanism.parameters, name)] = 0;
+    }
+  }
+}
+
+/// Mends the problem one fault at a time, and looks at it afresh after each.
+[[nodiscard]] inline LogInspection inspect_and_mend(const Problem<DriveModel>& problem) {
+  LogRepairs repairs;
+  const auto current = [&]() -> const Problem<DriveModel>& {
+    return repairs.problem ? *repairs.problem : problem;
+  };
+  std::optional<SlidingRows> rows(std::in_place, problem);
+  const auto rebuild = [&](std::vector<Experiment> logs) {
+    rows.reset();
+    repairs.rebuild(problem, std::move(logs));
+    rows.emplace(current());
+  };
+  if (LevelledLogs levelled = without_spikes(problem, *rows); levelled.spikes > 0) {
+    repairs.findings.push_back(
+        {Finding::Kind::spikes, concat(levelled.spikes, " forces are spikes that the motion does not "
+                                       "show; the median of their neighbours took their place")});
+    rebuild(std::move(levelled.logs));
+  }
+  LogInspection found;
+  while (true) {
+    found = {};
+    Inspector(*rows).inspect(found);
+    const std::vector<LoadTrial> trials = LoadSearch(*rows, found.delay).run();
+    if (trials.empty()) {
+      break;
+    }
+    repairs.loads.push_back(trials.front().load);
+    note_shifts(repairs, trials, problem.model().mechanism());
+    std::vector<Experiment> logs = current().experiments();
+    subtract_ringing(logs, trials.front(), found.delay);
+    rebuild(std::move(logs));
+  }
+  rows.reset();
+  found.rigid.resize(std::min(found.rigid.size(), problem.model().mechanism().parameters.size()));
+  if (repairs.problem) {  // What was mended may have hidden a fault.
+    found.wiring = check_wiring(current().model(), current().experiments());
+  }
+  found.repairs = std::make_shared<const LogRepairs>(std::move(repairs));
+  return found;
+}
 
 }  // namespace detail::driving
 
@@ -256,12 +230,9 @@ GREYFIT_INLINE LogInspection inspect_logs(const Problem<DriveModel>& problem) {
   const Parameter& delay = problem.parameters().back();
   detail::require(delay.prior.kind() == Prior::Kind::uniform || (delay.fixed && !delay.provisional),
                   "the delay is found before the fit, and cannot have a prior; bound it or fix it");
-  LogInspection found{.wiring = check_wiring(problem.model(), problem.experiments()),
+  const LogInspection found{.wiring = check_wiring(problem.model(), problem.experiments()),
                       .delay = delay.value};
-  if (found.wiring.empty()) {
-    detail::driving::Inspector(problem).inspect(found);
-  }
-  return found;
+  return found.wiring.empty() ? detail::driving::inspect_and_mend(problem) : found;
 }
 
 }  // namespace greyfit

@@ -2,58 +2,120 @@
 /// The bodies of friction/joint_fit.hpp.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/friction/drive_fitter.hpp"
+#include "greyfit/detail/friction/simulated_fit.hpp"
 #include "greyfit/friction/joint_fit.hpp"
 
 namespace greyfit {
+namespace detail::driving {
 
-GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
-                                           const LogInspection& inspection) const {
-  namespace driving = detail::driving;
+[[nodiscard]] inline Solve solve_on(const DriveFitter& fitter, const std::vector<FilteredLog>& logs) {
+  return [&](const std::vector<Parameter>& parameters, const LeastSquares& options, Start start) {
+    return fitter.fit_rows(parameters, logs, Parity::whole, options, start);
+  };
+}
+
+/// The fit of the kept rows of `logs`, or of all their rows if the law needs the stops.
+[[nodiscard]] inline DriveFit fit_filtered(const JointFit& joint, DriveFitter& fitter,
+                                           std::vector<FilteredLog> logs, bool may_fit_stops) {
   // The stops are fitted if that lowers the error over the whole logs by this factor. A smaller
   // gain is not worth the bias from forces that static friction leaves to chance.
   constexpr double worthwhile = 1.5;
-  driving::DriveFitter fitter(problem, inspection, fit);
-  const auto whole_logs = driving::filtered_logs(problem.model(), problem.experiments());
-  std::vector<driving::FilteredLog> logs = whole_logs;
-  for (driving::FilteredLog& log : logs) {
-    log.leave_out_stops(stop_margin);
-  }
-  const auto solve_on = [&fitter](const std::vector<driving::FilteredLog>& rows) -> driving::Solve {
-    return [&fitter, &rows](const std::vector<Parameter>& parameters, const LeastSquares& options,
-                            driving::Start start) {
-      return fitter.fit_rows(parameters, rows, driving::Parity::whole, options, start);
-    };
-  };
-  const driving::Solve solve = solve_on(logs);
-  Estimate best = solve(fitter.parameters(), fit, driving::Start::unknown);
-  std::vector<Warning> notes;
-  if (fit_stops_if_needed && stop_margin != 0 && best.status != Status::cancelled &&
-      inspection.wiring.empty()) {
+  const Solve solve = solve_on(fitter, logs);
+  Estimate best = solve(fitter.parameters(), joint.fit, Start::unknown);
+  Eigen::VectorXd bias;
+  if (may_fit_stops && best.status != Status::cancelled) {
     const double whole = fitter.errors_of(best).whole;
+    const std::vector<FilteredLog> whole_logs = fitter.logs();
     // New amplitudes alone show cheaply whether a new search is worth its time.
     if (whole > worthwhile * best.rmse &&
-        whole > std::sqrt(worthwhile) * fitter.refit(best, solve_on(whole_logs)).rmse) {
-      Estimate all = solve_on(whole_logs)(fitter.parameters(), fit, driving::Start::unknown);
+        whole > std::sqrt(worthwhile) * fitter.refit(best, solve_on(fitter, whole_logs)).rmse) {
+      Estimate all = solve_on(fitter, whole_logs)(fitter.parameters(), joint.fit, Start::unknown);
       if (all.status == Status::cancelled ||
           (all.status == Status::converged && worthwhile * all.rmse < whole)) {
-        notes.push_back(
-            {"stops_fitted",
-             detail::concat("a fit without the stops left an error of ", detail::rounded(whole, 3),
+        fitter.note({Finding::Kind::stops_fitted,
+                     concat("a fit without the stops left an error of ", rounded(whole, 3),
                             " over the whole logs, so the stops were fitted too; give a "
                             "stop margin of 0 to start so")});
+        bias = (all.values() - best.values()).head(fitter.equations().first_shape());
         best = std::move(all);
         logs = whole_logs;
       }
     }
   }
-  DriveFit result = fitter.finish(std::move(best), solve, logs, std::move(notes));
+  DriveFit result =
+      fitter.finish(std::move(best), solve, logs, [&](Estimate& estimate, Findings& findings) {
+        fitter.challenge_rows(estimate, findings, logs, Parity::whole);
+        widen_by(estimate, bias);
+      });
   result.estimate.method = "joint fit";
   return result;
+}
+
+/// Whether the kept rows hold enough of the logs' acceleration to stand for it. A step has nearly
+/// all of its own next to a stop, or to the start of the log.
+[[nodiscard]] inline bool rows_hold_acceleration(const std::vector<FilteredLog>& logs) {
+  constexpr double enough = 0.25;  // Of the squares.
+  double kept = 0;
+  double all = 0;
+  for (const FilteredLog& log : logs) {
+    const RowFilter& filter = log.filter();
+    const Eigen::MatrixXd smooth = filter.smooth(log.motion().acceleration);
+    all += smooth.squaredNorm();
+    kept += filter.pick(smooth).cwiseProduct(log.kept()).squaredNorm() *
+            (filter.instant(1) - filter.instant(0));
+  }
+  return kept >= enough * all;
+}
+
+/// Whether a fit is poor in a way that comes of filtering.
+[[nodiscard]] inline bool filters_fail(const Findings& findings) {
+  using enum Finding::Kind;
+  return !has(findings, hidden_load) &&
+         std::ranges::any_of(std::array{noisy_acceleration, few_values, unexcited, undetermined},
+                             [&](Finding::Kind kind) { return has(findings, kind); });
+}
+
+}  // namespace detail::driving
+
+GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
+                                           const LogInspection& inspection) const {
+  namespace driving = detail::driving;
+  driving::DriveFitter fitter(problem, inspection, fit);
+  std::vector<driving::FilteredLog> logs = fitter.logs();
+  double kept = 0;
+  for (driving::FilteredLog& log : logs) {
+    log.leave_out_stops(stop_margin);
+    kept += log.kept().sum();
+  }
+  // A cutoff that the user gives asks for the filtered fit.
+  const bool may_simulate = driving::SimulatedStretches::suits(problem.model()) &&
+                            problem.model().options().filters.force_cutoff_hz == 0;
+  const auto simulated = [&] { return driving::SimulatedFit(problem, inspection, fit).run(); };
+  const bool rows_lost = may_simulate && (kept <= 2 * static_cast<double>(fitter.parameters().size()) ||
+                                          !driving::rows_hold_acceleration(logs));
+  if (rows_lost) {
+    if (std::optional<DriveFit> result = simulated()) {
+      return *std::move(result);
+    }
+  }
+  DriveFit filtered = driving::fit_filtered(
+      *this, fitter, logs, fit_stops_if_needed && stop_margin != 0 && inspection.wiring.empty());
+  if (may_simulate && !rows_lost && filtered.estimate.status != Status::cancelled &&
+      driving::filters_fail(fitter.findings())) {
+    if (std::optional<DriveFit> result = simulated();
+        result && result->estimate.verdict < filtered.estimate.verdict) {
+      return *std::move(result);
+    }
+  }
+  return filtered;
 }
 
 GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem) const {

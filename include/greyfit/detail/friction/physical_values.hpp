@@ -1,13 +1,17 @@
 /// @file
 /// The values nearest to an estimate that keep a mechanism's physical conditions.
 ///
-/// Write values = estimate + W z, with W W' the covariance, so that |z| is the distance in sds. A
-/// condition M(values) >= 0 is the linear bounds u' M u >= 0 for every u. Each round adds the bound
-/// of the most negative eigenvector, and finds the least z within the bounds so far. That is a
-/// bounded linear fit (Lawson and Hanson's least distance problem). The set is convex, so the
-/// result is the best fit among real mechanisms, as a log-Cholesky form would give.
+/// Write values = estimate + W z + N y. W W' is the covariance, so |z| is the distance in sds, and N
+/// holds the directions that the logs cannot see, along which a move is all but free. The conditions
+/// M(values) >= 0 make a convex set, so the least |z| within it is the best fit among real
+/// mechanisms, as a log-Cholesky form would give.
+///
+/// It is found by the barrier method (Boyd and Vandenberghe, Convex Optimization, chapter 11):
+/// Newton's steps on weight |u|^2 / 2 - sum of log det (M + slack), with u = (z, y). First the slack
+/// is taken away, which leads into the set, and then the weight grows.
 #pragma once
 
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
@@ -15,17 +19,19 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/estimate/linear_least_squares.hpp"
+#include "greyfit/core/estimate.hpp"
 #include "greyfit/friction/mechanism.hpp"
 
 namespace greyfit::detail::driving {
+
+using SymmetricAxes = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>;
 
 /// W, where W W' is a covariance. A variable with no variance has a row of zeros.
 [[nodiscard]] inline Eigen::MatrixXd root_of(const Eigen::MatrixXd& covariance) {
   const Eigen::VectorXd sds = covariance.diagonal().cwiseSqrt();
   const Eigen::VectorXd inverse = (sds.array() > 0).select(sds.cwiseInverse(), 0.0);
   const Eigen::MatrixXd correlation = inverse.asDiagonal() * covariance * inverse.asDiagonal();
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> axes(correlation);
+  const SymmetricAxes axes(correlation);
   const Eigen::VectorXd lengths = axes.eigenvalues().cwiseMax(0).cwiseSqrt();
   return sds.asDiagonal() * axes.eigenvectors() * lengths.asDiagonal();
 }
@@ -38,132 +44,163 @@ struct PhysicalValues {
 
 class PhysicalProjection {
  public:
-  /// `parameters` are the mechanism's, with their bounds. A condition on one that is undetermined
-  /// says nothing about the others, and is left out.
+  /// `parameters` are the mechanism's, with their bounds. `unseen` has a column for each direction
+  /// that changes no force; a parameter with an infinite sd is another.
   PhysicalProjection(const Mechanism& mechanism, std::span<const Parameter> parameters,
-                     const Estimate& estimate)
+                     const Estimate& estimate, const std::vector<Eigen::VectorXd>& unseen = {})
       : size_(std::ssize(parameters)), start_(estimate.values().head(size_)) {
-    Eigen::MatrixXd covariance = estimate.covariance.topLeftCorner(size_, size_);
-    for (const PhysicalCondition& condition : mechanism.conditions) {
-      Affine affine{.fault = condition.fault,
-                    .constant = condition.matrix(Eigen::VectorXd::Zero(size_))};
-      bool determined = true;
-      for (Index k = 0; k < size_; ++k) {
-        affine.slopes.emplace_back(condition.matrix(Eigen::VectorXd::Unit(size_, k)) -
-                                   affine.constant);
-        determined = determined && (std::isfinite(covariance(k, k)) || affine.slopes[k].isZero(0));
-      }
-      if (determined) {
-        conditions_.push_back(std::move(affine));
+    const Eigen::MatrixXd covariance = estimate.covariance.topLeftCorner(size_, size_);
+    std::vector<PhysicalCondition> conditions = mechanism.conditions;
+    double largest = 0;
+    for (const PhysicalCondition& condition : conditions) {
+      const Eigen::MatrixXd matrix = condition.matrix(start_);
+      largest = std::max(largest, matrix.norm());
+      if (SymmetricAxes(matrix).eigenvalues()[0] < -rounding * matrix.norm()) {
+        faults_.push_back(condition.fault);
       }
     }
-    for (const Parameter& parameter : parameters) {
-      bounds_.push_back({parameter.lower, parameter.upper});
+    if (faults_.empty()) {
+      return;
     }
-    if (!conditions_.empty()) {
-      root_ = root_of(covariance.array().isFinite().select(covariance, 0.0));
+    std::vector<Eigen::VectorXd> free = unseen;
+    for (Index k = 0; k < size_; ++k) {
+      if (std::isinf(covariance(k, k))) {
+        free.emplace_back(Eigen::VectorXd::Unit(size_, k));
+      }
+    }
+    moves_.setZero(size_, size_ + std::ssize(free));
+    moves_.leftCols(size_) = root_of(covariance.array().isFinite().select(covariance, 0.0));
+    for (Index k = 0; k < std::ssize(free); ++k) {
+      moves_.col(size_ + k) = far_step(conditions, free[k], largest);
+    }
+    add_bounds(conditions, parameters);
+    for (const PhysicalCondition& condition : conditions) {
+      add(condition);
     }
   }
 
-  [[nodiscard]] PhysicalValues nearest() {
-    constexpr int most_rounds = 200;  // Each about halves the worst breach.
-    PhysicalValues result{.values = start_};
-    result.faults = add_cuts(start_);
-    for (int round = 0; !result.faults.empty(); ++round) {
-      const Eigen::VectorXd step = least_step();
-      if (round == most_rounds || !step.allFinite()) {
-        result.distance = infinity;
-        break;
-      }
-      result.values = start_ + root_ * step;
-      result.distance = step.norm();
-      if (add_cuts(result.values).empty()) {
-        break;
-      }
+  [[nodiscard]] PhysicalValues nearest() const {
+    constexpr int most_rounds = 200;     // Each takes most of the slack that it can.
+    constexpr double first_weight = 1e-6;  // The logs then hardly hinder the way into the set.
+    constexpr double growth = 8;
+    constexpr double gap = 1e-5;  // In chi-squared, or of it if it is large.
+    if (faults_.empty()) {
+      return {.values = start_};
     }
-    return result;
+    Eigen::VectorXd u = Eigen::VectorXd::Zero(moves_.cols());
+    double weight = first_weight;
+    double slack = 1 - 2 * least_eigenvalue(u);
+    for (int round = 0; slack > rounding; ++round) {
+      centre(u, weight, slack);
+      const double least = least_eigenvalue(u);
+      if (round == most_rounds || !(least + slack > 0)) {
+        return {faults_, start_, infinity};
+      }
+      slack = std::max(rounding, (slack + least) / growth - least);
+    }
+    const auto count = static_cast<double>(blocks_.size());
+    for (; count > gap * weight * std::max(1.0, u.squaredNorm()); weight *= growth) {
+      centre(u, weight * growth, slack);
+    }
+    return {faults_, start_ + moves_ * u, u.head(size_).norm()};
   }
 
  private:
-  /// In sds: how far inside a bound the values are put, so that a curved one is soon kept.
-  static constexpr double margin = 1e-3;
+  /// Of a matrix's norm; a flat body has an eigenvalue of 0.
+  static constexpr double rounding = 1e-13;
 
-  struct Affine {
-    std::string fault;
+  /// A condition's matrix as a function of u, scaled to a size of about 1.
+  struct Block {
     Eigen::MatrixXd constant;
-    std::vector<Eigen::MatrixXd> slopes{};
+    Eigen::MatrixXd slopes;  ///< A column, of the matrix's entries, for each entry of u.
+
+    [[nodiscard]] Eigen::MatrixXd at(const Eigen::VectorXd& u) const {
+      const Eigen::VectorXd change = slopes * u;
+      return constant + change.reshaped(constant.rows(), constant.cols());
+    }
   };
 
-  /// Adds the bound slope . values + constant >= 0, as (normal, least) with normal . z >= least.
-  void add_cut(const Eigen::VectorXd& slope, double constant) {
-    const Eigen::VectorXd normal = root_.transpose() * slope;
-    Eigen::VectorXd& cut = cuts_.emplace_back(size_ + 1);
-    cut << normal / normal.norm(), margin - (slope.dot(start_) + constant) / normal.norm();
+  /// A step along an unseen direction that costs as much as one sd. It changes the conditions by
+  /// far more than their size, so it is as good as free, yet keeps the values from running away.
+  [[nodiscard]] Eigen::VectorXd far_step(const std::vector<PhysicalCondition>& conditions,
+                                         const Eigen::VectorXd& direction, double size) const {
+    constexpr double far = 100;
+    double change = 0;
+    for (const PhysicalCondition& condition : conditions) {
+      change += (condition.matrix(start_ + direction) - condition.matrix(start_)).norm();
+    }
+    return direction * (change > 0 ? far * size / change : 0);
   }
 
-  /// Adds a cut for whatever the values break, and returns the faults.
-  std::vector<std::string> add_cuts(const Eigen::VectorXd& values) {
-    constexpr double rounding = 1e-13;  // Of the largest eigenvalue; a flat body has one of 0.
-    std::vector<std::string> faults;
-    for (const Affine& condition : conditions_) {
-      Eigen::MatrixXd matrix = condition.constant;
-      for (Index k = 0; k < size_; ++k) {
-        matrix += values[k] * condition.slopes[k];
-      }
-      const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> axes(matrix);
-      if (axes.eigenvalues()[0] < -rounding * axes.eigenvalues().norm()) {
-        const Eigen::VectorXd worst = axes.eigenvectors().col(0);
-        const auto along = [&](const Eigen::MatrixXd& part) { return worst.dot(part * worst); };
-        Eigen::VectorXd slope(size_);
-        std::ranges::transform(condition.slopes, slope.begin(), along);
-        add_cut(slope, along(condition.constant));
-        faults.push_back(condition.fault);
+  static void add_bounds(std::vector<PhysicalCondition>& conditions,
+                         std::span<const Parameter> parameters) {
+    for (Index k = 0; k < std::ssize(parameters); ++k) {
+      for (const double side : {1.0, -1.0}) {
+        if (const double bound = side > 0 ? parameters[k].lower : parameters[k].upper;
+            std::isfinite(bound)) {
+          conditions.push_back({"", [=](const Eigen::VectorXd& values) -> Eigen::MatrixXd {
+                                  return Eigen::MatrixXd::Constant(1, 1, side * (values[k] - bound));
+                                }});
+        }
       }
     }
-    for (Index k = 0; k < size_; ++k) {
-      if (!bounds_[k].contains(values[k])) {
-        const bool low = values[k] < bounds_[k].lower;
-        add_cut((low ? 1.0 : -1.0) * Eigen::VectorXd::Unit(size_, k),
-                low ? -bounds_[k].lower : bounds_[k].upper);
-        faults.emplace_back("a bound is broken");
-      }
-    }
-    return faults;
   }
 
-  /// The least z within the cuts; not finite if there is none. Cuts that do not bind are dropped.
-  [[nodiscard]] Eigen::VectorXd least_step() {
-    Eigen::MatrixXd all(size_ + 1, std::ssize(cuts_));
-    std::vector<Parameter> multipliers;
-    for (Index k = 0; k < all.cols(); ++k) {
-      all.col(k) = cuts_[k];
-      multipliers.push_back({.name = concat("cut ", k), .lower = 0});
+  void add(const PhysicalCondition& condition) {
+    Block block{condition.matrix(start_), {}};
+    block.slopes.resize(block.constant.size(), moves_.cols());
+    for (Index k = 0; k < moves_.cols(); ++k) {
+      const Eigen::MatrixXd change = condition.matrix(start_ + moves_.col(k)) - block.constant;
+      block.slopes.col(k) = change.reshaped();
     }
-    if (!all.allFinite()) {
-      return Eigen::VectorXd::Constant(size_, missing);
+    if (const double size = block.constant.norm() + block.slopes.norm(); size > 0) {
+      blocks_.push_back({block.constant / size, block.slopes / size});
     }
-    const double scale = all.row(size_).cwiseAbs().maxCoeff();
-    all.row(size_) /= scale;
-    StreamingRegression dual(multipliers);
-    for (Index row = 0; row <= size_; ++row) {
-      dual.add(Eigen::VectorXd(all.row(row)), row == size_ ? 1 : 0);
+  }
+
+  [[nodiscard]] double least_eigenvalue(const Eigen::VectorXd& u) const {
+    double least = infinity;
+    for (const Block& block : blocks_) {
+      least = std::min(least, SymmetricAxes(block.at(u)).eigenvalues()[0]);
     }
-    const Eigen::VectorXd shares = dual.estimate().values();
-    for (Index k = shares.size() - 1; k >= 0; --k) {
-      if (shares[k] == 0) {
-        cuts_.erase(cuts_.begin() + k);
+    return least;
+  }
+
+  /// The barrier is self-concordant, so a step damped by Newton's decrement stays within the set.
+  void centre(Eigen::VectorXd& u, double weight, double slack) const {
+    constexpr int most_steps = 100;
+    constexpr double centred = 0.01;  // A decrement.
+    double decrement = infinity;
+    for (int step = 0; step < most_steps && decrement > centred; ++step) {
+      Eigen::MatrixXd hessian = weight * Eigen::MatrixXd::Identity(u.size(), u.size());
+      Eigen::VectorXd gradient = weight * u;
+      for (const Block& block : blocks_) {
+        const SymmetricAxes axes(block.at(u));
+        const Eigen::VectorXd scales = (axes.eigenvalues().array() + slack).rsqrt();
+        const Eigen::MatrixXd root = axes.eigenvectors() * scales.asDiagonal();
+        Eigen::MatrixXd scaled = block.slopes;
+        for (Index k = 0; k < u.size(); ++k) {
+          Eigen::Map<Eigen::MatrixXd> slope(scaled.col(k).data(), root.rows(), root.rows());
+          slope = root.transpose() * Eigen::MatrixXd(slope * root);
+          gradient[k] -= slope.trace();
+        }
+        hessian += scaled.transpose() * scaled;
       }
+      const Eigen::VectorXd newton = hessian.ldlt().solve(gradient);
+      decrement = std::sqrt(newton.dot(gradient));
+      const Eigen::VectorXd next = u - newton / (1 + decrement);
+      if (!next.allFinite() || least_eigenvalue(next) + slack <= 0) {
+        return;  // Rounding has the last word.
+      }
+      u = next;
     }
-    const Eigen::VectorXd reached = all * shares;
-    return scale * reached.head(size_) / (1 - reached[size_]);
   }
 
   Index size_;
   Eigen::VectorXd start_;
-  Eigen::MatrixXd root_;
-  std::vector<Affine> conditions_;
-  std::vector<Interval> bounds_;
-  std::vector<Eigen::VectorXd> cuts_;
+  std::vector<std::string> faults_;
+  Eigen::MatrixXd moves_;  ///< (W, N)
+  std::vector<Block> blocks_;
 };
 
 }  // namespace greyfit::detail::driving

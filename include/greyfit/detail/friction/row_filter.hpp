@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 #include <span>
 #include <vector>
 
@@ -65,6 +66,16 @@ class RowFilter {
   [[nodiscard]] double period() const { return 1 / filter_.cutoff_hz; }
 
   [[nodiscard]] Index rows() const { return instants_.size(); }
+
+  /// Where a row lies.
+  [[nodiscard]] double instant(Index row) const { return instants_[row]; }
+
+  /// What passes of a wave with so many cycles in a sample.
+  [[nodiscard]] double gain(double frequency) const {
+    const double ratio =
+        std::tan(std::numbers::pi * frequency) / std::tan(std::numbers::pi * filter_.cutoff_hz);
+    return 1 / (1 + std::pow(ratio, 2 * filter_.order));
+  }
 
   /// The sd of the rows of unit white noise.
   [[nodiscard]] double noise_gain() const {

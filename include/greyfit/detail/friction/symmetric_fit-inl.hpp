@@ -13,9 +13,9 @@
 namespace greyfit {
 namespace detail::driving {
 
-/// The mirror instant of a log, given or found. A poor symmetry is added to `notes`.
+/// The mirror instant of a log, given or found. A poor symmetry is noted.
 [[nodiscard]] inline double checked_mirror(const DriveLog& log, double given,
-                                           std::vector<Warning>& notes) {
+                                           DriveFitter& fitter) {
   const DriveMotion& motion = log.motion();
   const double end =
       motion.start + motion.interval * static_cast<double>(motion.position.rows() - 1);
@@ -29,20 +29,11 @@ namespace detail::driving {
           rounded(100 * symmetry.mismatch, 3),
           "%; run the trajectory forwards and then backwards, or use the joint fit");
   if (!symmetry.good()) {
-    notes.push_back(
-        {"poor_symmetry",
-         concat("the velocities in ", log.label(), " differ from their mirror image by ",
-                rounded(100 * symmetry.mismatch, 2),
-                "%, so friction leaks into the inertia; stiffen the controller, or "
-                "use the joint fit")});
+    fitter.note({Finding::Kind::poor_symmetry,
+                 concat("the velocities in ", log.label(), " differ from their mirror image by ",
+                        rounded(100 * symmetry.mismatch, 2), "%, so friction leaks into the inertia")});
   }
   return symmetry.mirror;
-}
-
-/// Whether the parameter at a position belongs to the odd equation.
-[[nodiscard]] inline bool is_odd(const DriveEquations& equations, Index k) {
-  return equations.is_shape(k) || (k >= equations.rigid && k < equations.first_shape() &&
-                                   k < equations.amplitude(even_presliding_term, 0));
 }
 
 /// The parameters with those of the other equation held: amplitudes at 0, shapes as they are.
@@ -51,7 +42,7 @@ namespace detail::driving {
                                                                  Parity parity) {
   for (Index k = 0; k < equations.delay(); ++k) {
     Parameter& parameter = parameters[k];
-    if (is_odd(equations, k) != (parity == Parity::odd)) {
+    if (equations.is_odd(k) != (parity == Parity::odd)) {
       const double value = equations.is_shape(k) ? parameter.value : 0;
       parameter = {.name = parameter.name, .unit = parameter.unit, .value = value, .fixed = true};
     }
@@ -62,7 +53,7 @@ namespace detail::driving {
 /// Adds the odd equation's estimate to the even one's.
 inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquations& equations) {
   for (Index k = 0; k < equations.size(); ++k) {
-    if (is_odd(equations, k)) {
+    if (equations.is_odd(k)) {
       even.parameters[k] = odd.parameters[k];
     }
   }
@@ -107,8 +98,7 @@ inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquat
 GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& problem,
                                                const LogInspection& inspection) const {
   namespace driving = detail::driving;
-  const DriveModel& model = problem.model();
-  const FrictionLaw law = model.options().friction;
+  const FrictionLaw law = problem.model().options().friction;
   detail::require(law != FrictionLaw::asymmetric && law < FrictionLaw::dahl,
                   "asymmetric, Dahl and LuGre friction are neither even nor odd in the velocity; "
                   "fit them with JointFit");
@@ -118,10 +108,11 @@ GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& proble
                   " logs");
   const bool gated = law == FrictionLaw::none;
   std::vector<driving::FilteredLog> logs;
-  std::vector<Warning> notes;
-  for (const Experiment& raw : problem.experiments()) {
+  driving::DriveFitter fitter(problem, inspection, fit);
+  const DriveModel& model = fitter.problem().model();
+  for (const Experiment& raw : fitter.problem().experiments()) {
     const double mirror = driving::checked_mirror(
-        *driving::processed(model, raw), mirrors.empty() ? missing : mirrors[logs.size()], notes);
+        *driving::processed(model, raw), mirrors.empty() ? missing : mirrors[logs.size()], fitter);
     driving::FilteredLog& log = logs.emplace_back(model, raw, mirror);
     log.leave_out_stops(stop_margin);
     const double usual =
@@ -130,7 +121,6 @@ GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& proble
       log.leave_out_below(drive, std::isnan(gate) ? usual : gate);
     }
   }
-  driving::DriveFitter fitter(problem, inspection, fit);
   if (gated) {
     fitter.fit_inertia_only();
   }
@@ -139,7 +129,7 @@ GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& proble
     return driving::fit_by_parity(fitter, parameters, logs, options, start);
   };
   DriveFit result = fitter.finish(solve(fitter.parameters(), fit, driving::Start::unknown), solve,
-                                  logs, std::move(notes));
+                                  logs, [&](Estimate& estimate, driving::Findings& findings) { fitter.challenge_rows(estimate, findings, logs, driving::Parity::even); });
   result.estimate.method = gated ? "gated symmetric fit" : "symmetric fit";
   return result;
 }

@@ -32,16 +32,12 @@ class WiringSearch {
     for (const Experiment& raw : logs) {
       FilteredLog log(model, raw);
       log.keep_sliding_only();
-      const auto rows_of = [&](const Eigen::MatrixXd& columns) {
-        Eigen::MatrixXd rows(log.filter().rows(), drives_);
-        for (Index drive = 0; drive < drives_; ++drive) {
-          rows.col(drive) = log.filter().apply(&columns(0, drive));
-        }
-        return rows;
-      };
-      motions_.push_back({.position = rows_of(log.motion().position),
-                          .velocity = rows_of(log.motion().velocity),
-                          .acceleration = rows_of(log.motion().acceleration)});
+      const DriveMotion& motion = log.motion();
+      motions_.push_back(
+          {.interval = motion.interval * (log.filter().instant(1) - log.filter().instant(0)),
+           .position = log.rows_of(motion.position),
+           .velocity = log.rows_of(motion.velocity),
+           .acceleration = log.rows_of(motion.acceleration)});
       const FilteredLog::Forces forces = log.forces(0);
       append_rows(velocity_, motions_.back().velocity);
       append_rows(sliding_, log.kept());
@@ -92,7 +88,7 @@ class WiringSearch {
     Index next = 0;
     try {
       for (const DriveMotion& logged : motions_) {
-        const DriveMotion motion{.position = reordered(logged.position, wiring.position),
+        const DriveMotion motion{.interval = logged.interval, .position = reordered(logged.position, wiring.position),
                                  .velocity = reordered(logged.velocity, wiring.position),
                                  .acceleration = reordered(logged.acceleration, wiring.position)};
         RigidWalk walk(mechanism_, motion, "");

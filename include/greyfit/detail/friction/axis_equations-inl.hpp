@@ -1,0 +1,123 @@
+/// @file
+/// The bodies of friction/axis_equations.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "greyfit/detail/friction/drive_loads.hpp"
+#include "greyfit/detail/friction/drive_log.hpp"
+#include "greyfit/friction/axis_equations.hpp"
+
+namespace greyfit {
+namespace detail::driving {
+
+/// A unit as it ends a statement. None can end its line, or begin a comment.
+[[nodiscard]] inline std::string bracketed(std::string unit) {
+  std::erase_if(unit, [](char letter) { return std::string_view("\r\n#[]").find(letter) != std::string_view::npos; });
+  return unit.empty() ? "" : " [" + unit + "]";
+}
+
+/// Such as `state q = 0.5 fixed [m]`.
+[[nodiscard]] inline std::string statement_of(const std::string& head, double value,
+                                              const std::string& unit, bool fixed = false) {
+  constexpr int digits = 10;
+  return concat(head, " = ", rounded(value, digits), fixed ? " fixed" : "", bracketed(unit), "\n");
+}
+
+/// The lines that define `friction`. `creep` is the speed below which the root term is straight.
+[[nodiscard]] inline std::string friction_equations(FrictionLaw law, const std::string& length,
+                                                    double creep) {
+  const std::string shared = statement_of("constant creep", creep, length + "/s") +
+                             "drag = viscous*v + root*v/sqrt(abs(v) + creep)\n"
+                             "dip = exp(-(v/stribeck_velocity)^2)\n";
+  switch (law) {
+    case FrictionLaw::none:
+      return "friction = 0\n";
+    case FrictionLaw::coulomb_viscous:
+      return "friction = coulomb*sign(v) + viscous*v\n";
+    case FrictionLaw::asymmetric:
+      return "dry = (coulomb + coulomb_backward)/2*sign(v) + (coulomb - coulomb_backward)/2\n"
+             "friction = dry + viscous*max(v, 0) + viscous_backward*min(v, 0)\n";
+    case FrictionLaw::stribeck:
+      return shared + "friction = (coulomb + stiction*dip)*sign(v) + drag\n";
+    case FrictionLaw::dahl:
+      return shared + "state z = 0 fixed\nz' = (v - abs(v)*z)/presliding_distance\n"
+                      "friction = (coulomb + stiction*dip)*z + drag\n";
+    case FrictionLaw::lugre:
+      return shared + statement_of("state z", 0, length, true) +
+             "z' = v - abs(v)*z/(presliding_distance*(1 + stiction_ratio*dip))\n"
+             "friction = coulomb*z/presliding_distance + bristle_damping*z' + drag\n";
+    case FrictionLaw::presliding:
+      break;
+  }
+  fail("presliding friction depends on the acceleration, so it cannot be simulated; use dahl");
+}
+
+/// The lines of the motion, for these loads.
+[[nodiscard]] inline std::string motion_equations(const std::vector<Load>& loads,
+                                                  const std::string& length) {
+  std::string lines;
+  std::string forces = "force - friction - offset";
+  std::string mass = "mass";
+  for (const Load& load : loads) {
+    if (load.kind == LoadKind::spring) {
+      forces += " - spring_stiffness*q";
+    } else if (load.kind == LoadKind::weight) {
+      forces += " - weight_sin*sin(q) - weight_cos*cos(q)";
+    } else if (load.kind == LoadKind::cogging) {
+      lines += "phase = 2*pi*(q - cogging_origin)/cogging_period\n";
+      forces += " - cogging_sin*sin(phase) - cogging_cos*cos(phase)";
+    } else {
+      lines += statement_of("state stretch", 0, length) + statement_of("state slip", 0, length + "/s") +
+               "pull = load_frequency*(load_frequency*stretch + 2*load_damping_ratio*slip)\n"
+               "stretch' = slip\nslip' = -pull - v'\n";
+      forces += " + load_mass*pull";
+      mass = "(mass - load_mass)";
+    }
+  }
+  return concat(lines, "q' = v\nv' = (", forces, ")/", mass, "\n");
+}
+
+}  // namespace detail::driving
+
+GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimate& estimate,
+                                          const Experiment& log) {
+  namespace driving = detail::driving;
+  constexpr double resting = 0.03;  // Of the peak speed; a filter rings by nearly as much.
+  constexpr double creep = 1e-3;  // Of the rms speed; the root then has a finite slope.
+  detail::require(model.outputs() == 1 && model.mechanism().parameters.size() == 2,
+                  "only a model from axis_model() can be written as equations");
+  const auto& [length, force] = model.mechanism().drives.front();
+  const auto processed = driving::processed(model, log);
+  const DriveMotion& motion = processed->motion();
+  std::string text = "# Written by greyfit\n# One axis, as a " + estimate.method + " found it.\n";
+  for (const Parameter& parameter : with_loads(model, estimate).parameters()) {
+    const ParameterEstimate& one = estimate[parameter.name];
+    const bool fixed = one.fixed || std::isinf(one.sd);
+    if (one.name == "load_frequency_hz") {  // The equations need rad/s.
+      text += driving::statement_of("parameter load_frequency", 2 * std::numbers::pi * one.value, "1/s", fixed);
+    } else if (one.name != "delay") {
+      text += driving::statement_of("parameter " + one.name, one.value, one.unit, fixed);
+    }
+  }
+  const bool rests = std::abs(motion.velocity(0)) < resting * motion.velocity.cwiseAbs().maxCoeff();
+  text += driving::statement_of("state q", motion.position(0), length) +
+          driving::statement_of("state v", rests ? 0 : motion.velocity(0), length + "/s", rests);
+  const double delay = estimate["delay"].value;
+  if (delay > 0) {
+    text += detail::concat("# The force was logged ", detail::rounded(delay, 3),
+                           " s late, so a simulation from it lags the log by as much.\n");
+  }
+  text += detail::concat("input force", delay < 0 ? detail::concat(" delay ", detail::rounded(-delay, 6)) : "",
+                         driving::bracketed(force), "\n\n");
+  return text + driving::friction_equations(model.options().friction, length, creep * driving::rms_of(motion.velocity)) +
+         driving::motion_equations(driving::loads_in(model.mechanism(), estimate), length) +
+         "output position = q" + driving::bracketed(length) + "\n";
+}
+
+}  // namespace greyfit

@@ -1,0 +1,188 @@
+/// @file
+/// A drive fit on SimulatedStretches, with the rivals that such logs can show: a delay, a spring and
+/// a weight. Each is tried by a fit of its own, since these logs are short.
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/friction/drive_fitter.hpp"
+#include "greyfit/detail/friction/force_spikes.hpp"
+#include "greyfit/detail/friction/simulated_stretches.hpp"
+
+namespace greyfit::detail::driving {
+
+class SimulatedFit {
+ public:
+  /// Only the spikes are taken from the inspection; the rest rests on the filtered rows.
+  SimulatedFit(const Problem<DriveModel>& problem, const LogInspection& inspection,
+               const LeastSquares& options)
+      : problem_(problem), options_(options), logs_(problem.experiments()) {
+    if (inspection.repairs && has(inspection.repairs->findings, Finding::Kind::spikes)) {
+      findings_ = inspection.repairs->findings;
+      for (Experiment& log : logs_) {
+        level_spikes(FilteredLog(problem.model(), log).bridged_force(0).first, log.outputs.col(0));
+      }
+    }
+  }
+
+  /// Nothing if the drive slides too little.
+  [[nodiscard]] std::optional<DriveFit> run() {
+    constexpr Index samples_per_value = 5;
+    Trial best = prepared({});
+    if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters())) {
+      return {};
+    }
+    fit_with_delay(best);
+    std::vector<Trial> rivals;
+    for (const Load& load : possible_loads(problem_.model().mechanism(), problem_.model().options().loads)) {
+      if (load.shape_count() == 0) {
+        fit_with_delay(rivals.emplace_back(prepared({load})));
+      }
+    }
+    for (Trial& rival : rivals) {
+      const auto added = static_cast<double>(rival.repairs.loads.front().amplitude_count());
+      if (gain(best.fit, rival) > chi_squared_limit(added)) {
+        std::swap(best, rival);
+      }
+    }
+    if (!best.repairs.loads.empty()) {
+      rivals.clear();
+    }
+    calibrate(best);
+    return finished(best, rivals);
+  }
+
+ private:
+  struct Trial {
+    LogRepairs repairs;
+    SimulatedStretches stretches;
+    Estimate fit{};
+    double delay_sd = 0;
+  };
+
+  [[nodiscard]] Trial prepared(std::vector<Load> loads) const {
+    LogRepairs repairs{.loads = std::move(loads), .findings = findings_};
+    repairs.rebuild(problem_, logs_);
+    SimulatedStretches stretches(*repairs.problem);
+    return {std::move(repairs), std::move(stretches)};
+  }
+
+  /// From the trial's last fit, if it has one.
+  [[nodiscard]] Estimate fit_at(const Trial& trial, double delay) const {
+    std::vector<Parameter> parameters = trial.repairs.problem->parameters();
+    for (std::size_t k = 0; k < trial.fit.parameters.size(); ++k) {
+      parameters[k].value = trial.fit.parameters[k].value;
+    }
+    parameters.back() = {.name = "delay", .unit = "s", .value = delay, .fixed = true};
+    return trial.stretches.solve(parameters, {.tolerance = options_.tolerance, .check_residuals = false},
+                                 trial.fit.parameters.empty() ? Start::unknown : Start::given);
+  }
+
+  /// In chi-squared, over another fit.
+  [[nodiscard]] static double gain(const Estimate& other, const Trial& trial) {
+    const Eigen::VectorXd values = trial.fit.values();
+    const Eigen::VectorXd left = trial.stretches.residuals(as_span(values), as_span(values));
+    return static_cast<double>(left.size()) * (std::pow(other.rmse / trial.fit.rmse, 2) - 1) /
+           inflation_of(left);
+  }
+
+  [[nodiscard]] bool seeks_delay() const {
+    const Parameter& delay = problem_.parameters().back();
+    return !delay.fixed || delay.provisional;
+  }
+
+  /// The delay moves by whole samples, which keep the force's noise as it is, while that clearly
+  /// helps.
+  void fit_with_delay(Trial& trial) const {
+    constexpr double least_step = 2e-3;  // s; a logger's timing is no finer.
+    constexpr int most_steps = 25;
+    const Parameter& given = problem_.parameters().back();
+    const double step = trial.stretches.interval() * std::ceil(least_step / trial.stretches.interval());
+    trial.fit = fit_at(trial, given.value);
+    trial.delay_sd = given.fixed ? 0 : step / 2;
+    for (const double way : {step, -step}) {
+      for (int count = 0; seeks_delay() && count < most_steps; ++count) {
+        const double next = trial.fit.parameters.back().value + way;
+        Estimate last = std::exchange(trial.fit, fit_at(trial, next));
+        if (next < given.lower || next > given.upper || !(gain(last, trial) > chi_squared_limit(1))) {
+          trial.fit = std::move(last);
+          break;
+        }
+        trial.delay_sd = step / 2;
+      }
+    }
+  }
+
+  /// Raises the force's noise until it covers what the model misses.
+  void calibrate(Trial& trial) const {
+    constexpr double covered = 1.1;  // Of the noise; each is known no better.
+    constexpr int most_rounds = 10;
+    for (int round = 0;
+         round < most_rounds && trial.fit.rmse > covered * trial.stretches.force_noise(); ++round) {
+      trial.stretches.scale_force_noise(std::max(2.0, trial.fit.rmse / trial.stretches.force_noise()));
+      trial.fit = fit_at(trial, trial.fit.parameters.back().value);
+    }
+  }
+
+  /// Widens for the timing within a sample, for loads that were not shown, and, if a pattern is
+  /// left, for how the values depend on the blame between force and position.
+  void challenge(const Trial& best, const std::vector<Trial>& rivals, Estimate& estimate,
+                 Findings& findings) const {
+    constexpr double other_blame = 10;  // Times the force's noise.
+    const double delay = best.fit.parameters.back().value;
+    if (seeks_delay() && best.delay_sd == 0) {
+      const double step = best.stretches.interval();
+      widen_by(estimate, (fit_at(best, delay + step).values() - fit_at(best, delay - step).values()) / 4);
+    }
+    if (estimate.has_warning("correlated_residuals")) {
+      Trial blamed = best;
+      blamed.stretches.scale_force_noise(other_blame);
+      widen_by(estimate, fit_at(blamed, delay).values() - best.fit.values());
+    }
+    const Mechanism& mechanism = problem_.model().mechanism();
+    for (const Trial& rival : rivals) {
+      for (const std::string& name : mechanism.essential) {
+        const Index k = estimate.index_of(name);
+        const double sd = rival.fit[name].sd;
+        if (sd > 2 * best.fit[name].sd) {
+          allow_for_load(estimate, k, Eigen::VectorXd::Unit(k + 1, k) * sd,
+                         load_in_words(rival.repairs.loads.front(), mechanism), findings);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] DriveFit finished(const Trial& best, const std::vector<Trial>& rivals) const {
+    const LogInspection inspection{.delay = best.fit.parameters.back().value,
+                                   .delay_sd = best.delay_sd,
+                                   .repairs = std::make_shared<const LogRepairs>(best.repairs)};
+    DriveFitter fitter(problem_, inspection, options_);
+    fitter.note({Finding::Kind::simulated,
+                 "filtered derivatives cannot serve for these logs, so a simulation was fitted to "
+                 "the positions wherever the drive slides"});
+    std::vector<FilteredLog> logs = fitter.logs();
+    for (FilteredLog& log : logs) {
+      log.leave_out_stops(log.motion().interval);
+    }
+    const Solve solve = [&](const std::vector<Parameter>& parameters, const LeastSquares& options,
+                            Start start) { return best.stretches.solve(parameters, options, start); };
+    DriveFit fit = fitter.finish(solve(fitter.started_from(best.fit), options_, Start::given), solve,
+                                 logs, [&](Estimate& estimate, Findings& findings) {
+                                   challenge(best, rivals, estimate, findings);
+                                 });
+    fit.estimate.method = "simulated fit";
+    fit.simulated = true;
+    return fit;
+  }
+
+  const Problem<DriveModel>& problem_;
+  const LeastSquares& options_;
+  std::vector<Experiment> logs_;
+  Findings findings_;
+};
+
+}  // namespace greyfit::detail::driving

@@ -1,0 +1,130 @@
+/// @file
+/// The rows of a problem's logs on which its rivals are tried, before any friction law is.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "greyfit/detail/friction/filtered_log.hpp"
+#include "greyfit/detail/friction/sliding_regression.hpp"
+#include "greyfit/estimate/problem.hpp"
+
+namespace greyfit::detail::driving {
+
+/// Sds that noise alone exceeds once in a thousand times.
+inline constexpr double beyond_chance = 3.3;
+
+/// A force below this share of the signal changes no result that matters.
+inline constexpr double negligible_force = 1e-3;
+
+/// All logs' rows, one log after another, with a column for each drive. The problem must outlive it.
+class SlidingRows {
+ public:
+  const DriveModel& model;
+  const std::vector<Parameter>& parameters;
+  DriveEquations equations;
+  std::vector<FilteredLog> logs;
+  double period = infinity;  ///< s; of the highest force cutoff.
+  Eigen::MatrixXd rigid;     ///< Zero for what the problem fixes.
+  Eigen::MatrixXd velocity;
+  Eigen::MatrixXd weights;         ///< Of the rows in which a drive slides,
+  Eigen::MatrixXd moving_weights;  ///< of those clear of stops,
+  Eigen::MatrixXd all_weights;     ///< and of all.
+  Eigen::VectorXd spreads;         ///< Of each drive's force.
+  std::vector<bool> constants;     ///< Whether each drive may have an offset.
+
+  explicit SlidingRows(const Problem<DriveModel>& problem)
+      : model(problem.model()),
+        parameters(problem.parameters()),
+        equations(model.mechanism(), model.options().friction),
+        logs(filtered_logs(model, problem.experiments())),
+        spreads(equations.drives) {
+    for (FilteredLog& log : logs) {
+      period = std::min(period, 1 / log.motion().filters.force_cutoff_hz);
+      take_rows(log);
+    }
+    hold_known_values();
+    // Drives may differ in unit and in noise: weigh them by their forces, and then by residuals.
+    const Eigen::MatrixXd held = forces(parameters.back().value);
+    for (Index drive = 0; drive < equations.drives; ++drive) {
+      spreads[drive] = spread_where(held.col(drive), all_weights.col(drive));
+    }
+    divide_weights(spreads);
+    const Eigen::MatrixXd residuals = regression_->solve(held).residuals;
+    Eigen::VectorXd noise(equations.drives);
+    for (Index drive = 0; drive < equations.drives; ++drive) {
+      noise[drive] = std::max(negligible_force, rms_where(residuals.col(drive), weights.col(drive)));
+    }
+    divide_weights(noise);
+  }
+
+  /// Of the rows in which the drives slide.
+  [[nodiscard]] const SlidingRegression& regression() const { return *regression_; }
+
+  /// The forces, if they were logged so late, less what the fixed parameters give.
+  [[nodiscard]] Eigen::MatrixXd forces(double delay) const {
+    Eigen::MatrixXd all;
+    for (std::size_t k = 0; k < logs.size(); ++k) {
+      append_rows(all, logs[k].filter().pick(smooth_[k], delay / logs[k].motion().interval));
+    }
+    return all - known_;
+  }
+
+ private:
+  void take_rows(FilteredLog& log) {
+    const RowFilter& filter = log.filter();
+    const double reach = RowFilter::end_margin * filter.period();
+    Eigen::MatrixXd present(filter.rows(), log.drives());
+    Eigen::MatrixXd& smooth = smooth_.emplace_back(log.motion().velocity.rows(), log.drives());
+    for (Index drive = 0; drive < log.drives(); ++drive) {
+      const auto [force, own] = log.bridged_force(drive);
+      smooth.col(drive) = filter.smooth(force);
+      present.col(drive) = filter.least_nearby(own)
+                               .cwiseMin(filter.least_nearby(own, -reach))
+                               .cwiseMin(filter.least_nearby(own, reach));
+    }
+    FilteredLog moving = log;
+    moving.leave_out_stops(log.motion().interval);
+    log.keep_sliding_only();
+    append_rows(all_weights, present);
+    append_rows(moving_weights, present.cwiseProduct(moving.kept()));
+    append_rows(weights, present.cwiseProduct(log.kept()));
+    append_rows(velocity, log.rows_of(log.motion().velocity));
+    append_rows(rigid, log.rigid());
+  }
+
+  /// What the problem fixes moves from the regression's columns to `known_`.
+  void hold_known_values() {
+    const Index drives = equations.drives;
+    known_.setZero(rigid.rows(), drives);
+    for (Index k = 0; k < equations.rigid; ++k) {
+      if (parameters[k].fixed) {
+        known_ += parameters[k].value * rigid.middleCols(k * drives, drives);
+        rigid.middleCols(k * drives, drives).setZero();
+      }
+    }
+    constants.assign(drives, equations.law == FrictionLaw::asymmetric);
+    for (Index drive = 0; drive < equations.offsets; ++drive) {
+      const Parameter& offset = parameters[equations.first_offset() + drive];
+      known_.col(drive).array() += offset.value;
+      constants[drive] = constants[drive] || !offset.fixed || offset.provisional;
+    }
+  }
+
+  void divide_weights(const Eigen::VectorXd& sizes) {
+    for (Index drive = 0; drive < sizes.size(); ++drive) {
+      for (Eigen::MatrixXd* each : {&weights, &moving_weights, &all_weights}) {
+        each->col(drive) *= sizes[drive] > 0 ? 1 / sizes[drive] : 0;
+      }
+    }
+    regression_.emplace(rigid, SlidingRegression::smooth_friction(velocity), weights, constants);
+  }
+
+  std::vector<Eigen::MatrixXd> smooth_;  ///< Each log's forces at its samples.
+  Eigen::MatrixXd known_;
+  std::optional<SlidingRegression> regression_;
+};
+
+}  // namespace greyfit::detail::driving
