@@ -122,10 +122,7 @@ Log read_log(const std::string& path, const LogFormat& format, support::Program&
   log.units = {position.unit, force.unit};
   log.samples.inputs *= position.factor;
   log.samples.outputs *= force.factor * format.gain.value_or(1);
-  if (position.is_speed || !format.speed.empty()) {
-    log.samples = greyfit::positions_from_speeds(std::move(log.samples));
-    warnings.push_back({"speed", support::concat(path, " has a speed in '", moved.name, "', which was summed to a position that starts at 0")});
-  }
+  log.speeds = position.is_speed || !format.speed.empty();
   log.samples = greyfit::evenly_sampled(std::move(log.samples), warnings);
   program.warn(warnings);
   return log;

@@ -35,6 +35,7 @@ struct Data {
   std::vector<Experiment> logs{};
   std::vector<Experiment> validation{};
   greyfit::DriveUnits units{};
+  bool speeds = false;
   std::map<std::string, double> truth{};  // For the demo; shown, and never given to the fit.
 };
 
@@ -60,7 +61,9 @@ Data gather_data(const Settings& settings, support::Program& program) {
     Log log = read_log(path, settings.format, program);
     if (data.logs.empty()) {
       data.units = log.units;
+ data.speeds = log.speeds;
     }
+ support::require(log.speeds == data.speeds, "the logs must all hold positions, or all speeds, and ", path, " differs from the first");
     support::require(
         log.units.position == data.units.position && log.units.force == data.units.force, path,
         " is in ", log.units.position, " and ", log.units.force, ", but the first log is in ",
@@ -77,8 +80,10 @@ Data gather_data(const Settings& settings, support::Program& program) {
 }
 
 greyfit::FrictionChoice identify(const Data& data, const support::DriveFlags& flags, const support::Program& program) {
+  greyfit::LogFilters filters = flags.filters;
+  filters.speeds = data.speeds;
   const greyfit::DriveModel model = greyfit::axis_model(
-      {.friction = flags.law_or(greyfit::FrictionLaw::coulomb_viscous), .filters = flags.filters, .loads = flags.loads},
+      {.friction = flags.law_or(greyfit::FrictionLaw::coulomb_viscous), .filters = filters, .loads = flags.loads},
       data.units);
   greyfit::Problem problem{model, data.logs};
   for (const auto& [name, value] : flags.fixed) {

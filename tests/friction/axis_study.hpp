@@ -179,7 +179,7 @@ class Rig {
         log.outputs(i) += 10 * push_ * random_.normal();
       }
     }
-    return fault == Fault::speed ? greyfit::positions_from_speeds(std::move(log)) : log;
+    return log;
   }
 
   greyfit::Random random_;
@@ -214,7 +214,7 @@ inline Outcome outcome_of(Rig rig) {
   using greyfit::detail::concat;
   using greyfit::detail::rounded;
   const greyfit::FrictionChoice choice =
-      greyfit::choose_friction(greyfit::Problem{greyfit::axis_model({}, rig.units()), rig.logs()});
+      greyfit::choose_friction(greyfit::Problem{greyfit::axis_model({.filters = {.speeds = rig.fault == Fault::speed}}, rig.units()), rig.logs()});
   const greyfit::FrictionLaw law = choice.model.options().friction;
   Outcome outcome{.fit = choice.fit.estimate};
   const greyfit::Verdict verdict = outcome.fit.verdict;

@@ -15,7 +15,7 @@
 
 namespace greyfit {
 
-/// The two zero-phase low-passes of order 4 that a log goes through. 0 chooses from the log.
+/// What a log goes through: two zero-phase low-passes of order 4, for which 0 chooses from the log.
 struct LogFilters {
   /// On the forces and on every column of the model alike, so it biases nothing. By default 20 Hz,
   /// or less where noise would exceed 1% of the acceleration; but at least 12 times the motion's
@@ -24,6 +24,9 @@ struct LogFilters {
 
   /// On the positions, before they are differenced. By default 3 times the other.
   double position_cutoff_hz = 0;
+
+  /// The log's inputs are speeds. They are summed to positions that start at 0.
+  bool speeds = false;
 };
 
 /// The smoothed motion of a log: a row for each sample and a column for each axis.
@@ -48,10 +51,6 @@ struct DriveMotion {
 /// at its mean rate, and `resampled` is added to `warnings`.
 /// @throws InvalidArgument if time does not increase, or has a gap over 10 samples and 20 ms.
 [[nodiscard]] Experiment evenly_sampled(Experiment log, std::vector<Warning>& warnings);
-
-/// The log with the positions, from 0, of the speeds that are its inputs.
-/// @throws InvalidArgument if time does not increase, or a speed is missing.
-[[nodiscard]] Experiment positions_from_speeds(Experiment log);
 
 }  // namespace greyfit
 

@@ -45,6 +45,14 @@ namespace greyfit::detail::driving {
   return *at;
 }
 
+/// Each column's sums up to and with every row, times a step.
+[[nodiscard]] inline Eigen::MatrixXd running_sums(Eigen::MatrixXd columns, double step) {
+  for (Index i = 1; i < columns.rows(); ++i) {
+    columns.row(i) += columns.row(i - 1);
+  }
+  return step * columns;
+}
+
 /// Differences over `stride` samples, taken `order` times.
 [[nodiscard]] inline Eigen::VectorXd differences_of(Eigen::VectorXd series, int order,
                                                     Index stride) {

@@ -43,6 +43,18 @@ inline constexpr double highest_cutoff = 0.4;
          std::sqrt(2 * cutoff_hz * interval / (2 * order + 1));
 }
 
+/// The noise of what was logged, as that of the positions.
+struct MotionNoise {
+  double sd = 0;  ///< As if it were white at the log's own rate.
+  double interval = 0;
+  bool of_speeds = false;
+
+  /// Its sd in derivative number `order` of the positions, below a cutoff.
+  [[nodiscard]] double in(int order, double cutoff_hz) const {
+    return sd * noise_gain(of_speeds ? order - 1 : order, cutoff_hz, interval);
+  }
+};
+
 /// How far the columns are from straight lines, as an rms.
 [[nodiscard]] inline double wander_of(Eigen::MatrixXd columns) {
   const Eigen::VectorXd ramp = Eigen::VectorXd::LinSpaced(columns.rows(), -1, 1).normalized();
@@ -53,9 +65,8 @@ inline constexpr double highest_cutoff = 0.4;
 }
 
 /// Noise in the accelerations makes masses too small by its share of their variance. The positions
-/// are new every `hold` samples, and `noise` is as if they were white at the log's own rate.
-[[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions, double noise,
-                                                double interval, double hold) {
+/// are new every `hold` samples.
+[[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions, const MotionNoise& noise, double hold) {
   constexpr double usual_hz = 20;            // Below the first resonance of most drives.
   constexpr double fewest_per_period = 8;    // Samples; differences are then right to 5%.
   constexpr double readings_per_period = 4;  // A cubic through them is then right to 5% too.
@@ -63,12 +74,13 @@ inline constexpr double highest_cutoff = 0.4;
   constexpr double harmonics = 12;           // Of the motion; a reversal's step needs them.
   constexpr double fewest_periods = 40;      // In the log; they give some 60 rows.
   constexpr double most_of_it = 0.9;         // Of the motion, which the cutoff must pass.
+  const double interval = noise.interval;
   const double highest = 1 / (std::max(fewest_per_period, readings_per_period * hold) * interval);
   const double lowest = fewest_periods / (static_cast<double>(positions.rows()) * interval);
   const double wander = wander_of(positions);
   double usual = std::min(usual_hz, highest);
   Eigen::MatrixXd smooth = zero_phase({.cutoff_hz = usual}, positions, interval);
-  while (usual < highest && wander_of(smooth) < most_of_it * (wander - noise)) {
+  while (usual < highest && wander_of(smooth) < most_of_it * (wander - (noise.of_speeds ? 0 : noise.sd))) {
     usual = std::min(2 * usual, highest);
     smooth = zero_phase({.cutoff_hz = usual}, positions, interval);
   }
@@ -77,20 +89,20 @@ inline constexpr double highest_cutoff = 0.4;
   if (!(frequency > 0)) {
     return usual;
   }
-  // The noise in the acceleration grows as the cutoff to the power 2.5.
-  const double share = noise * noise_gain(2, usual, interval) / (speed * frequency);
-  const double quiet = usual * std::min(1.0, std::pow(tolerable_noise / share, 1 / 2.5));
+  const double growth = noise.of_speeds ? 1.5 : 2.5;  // The noise grows as this power of the cutoff.
+  const double share = noise.in(2, usual) / (speed * frequency);
+  const double quiet = usual * std::min(1.0, std::pow(tolerable_noise / share, 1 / growth));
   return std::min(highest,
                   std::max({quiet, lowest, harmonics * frequency / (2 * std::numbers::pi)}));
 }
 
 /// A fit would take the noise in velocities and accelerations for motion, and find a mass or a
 /// friction in it.
-inline void silence_noise(DriveMotion& motion, double noise) {
+inline void silence_noise(DriveMotion& motion, const MotionNoise& noise) {
   constexpr double above_noise = 3;
   constexpr double steady = 0.005;  // A speed that varies by less is a controller's ripple.
   const double floor =
-      above_noise * noise * noise_gain(1, motion.filters.position_cutoff_hz, motion.interval);
+      above_noise * noise.in(1, motion.filters.position_cutoff_hz);
   const double speed = rms_of(motion.velocity);
   if (spread_of(motion.velocity) <= std::max(floor, steady * speed)) {
     motion.acceleration.setZero();
@@ -112,11 +124,14 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
                   " samples");
   const double interval = sample_interval(log.axis);
   const double highest = driving::highest_cutoff / interval;
-  const driving::MendedPositions mended = driving::mend_positions(log, label);
+  driving::MendedPositions mended = driving::mend_positions(log, label);
   const Index stride = std::min<Index>(std::lround(mended.hold), log.samples() / 8);
-  const double noise = driving::white_noise_in(mended.values, stride) * std::sqrt(mended.hold);
+  const driving::MotionNoise noise{driving::white_noise_in(mended.values, stride) * std::sqrt(mended.hold), interval, filters.speeds};
+  if (filters.speeds) {  // By the trapezoidal rule.
+    mended.values = driving::running_sums(mended.values, interval) - interval / 2 * mended.values;
+  }
   if (filters.force_cutoff_hz == 0) {
-    filters.force_cutoff_hz = driving::choose_force_cutoff(mended.values, noise, interval, mended.hold);
+    filters.force_cutoff_hz = driving::choose_force_cutoff(mended.values, noise, mended.hold);
   }
   detail::require(
       filters.force_cutoff_hz > 0 && filters.force_cutoff_hz * interval <= driving::highest_cutoff,
@@ -132,7 +147,7 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
   motion.acceleration = second_derivative(motion.position, interval);
   constexpr double rounded_edge = 0.8;  // The filter passes so much of what a sharp one would.
   motion.acceleration_noise =
-      rounded_edge * noise * driving::noise_gain(2, filters.force_cutoff_hz, interval);
+      rounded_edge * noise.in(2, filters.force_cutoff_hz);
   for (const driving::Finding& finding : mended.findings) {
     motion.repairs.push_back(driving::warning_of(finding));
   }
@@ -171,19 +186,6 @@ GREYFIT_INLINE Experiment evenly_sampled(Experiment log, std::vector<Warning>& w
     }
     return resample(log, mean);
   }
-}
-
-GREYFIT_INLINE Experiment positions_from_speeds(Experiment log) {
-  const std::string label = detail::driving::name_of(log);
-  detail::check_experiment(log, label);
-  detail::require_increasing(log.axis, label);
-  const Eigen::MatrixXd speeds = log.inputs;
-  log.inputs.setZero();
-  for (Index i = 1; i < speeds.rows(); ++i) {
-    log.inputs.row(i) = log.inputs.row(i - 1) +
-                        (log.axis[i] - log.axis[i - 1]) / 2 * (speeds.row(i) + speeds.row(i - 1));
-  }
-  return log;
 }
 
 }  // namespace greyfit

@@ -112,7 +112,8 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
                         concat(estimate.observations, " filtered values are too few to test a fit of ",
                                unknowns, " parameters")});
   }
-  if (errors.whole > far_worse * estimate.rmse) {
+  // A simulation sticks at its stops, and so takes any force there.
+  if (errors.whole > far_worse * estimate.rmse && !has(findings, Finding::Kind::simulated)) {
     findings.push_back({Finding::Kind::poor_at_stops,
                         concat("the error is ", rounded(estimate.rmse, 3),
                                " where the logs were fitted, but ", rounded(errors.whole, 3),

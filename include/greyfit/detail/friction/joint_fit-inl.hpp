@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -68,8 +69,9 @@ namespace detail::driving {
   for (const FilteredLog& log : logs) {
     const RowFilter& filter = log.filter();
     const Eigen::MatrixXd smooth = filter.smooth(log.motion().acceleration);
-    all += smooth.squaredNorm();
-    kept += filter.pick(smooth).cwiseProduct(log.kept()).squaredNorm() *
+    const double noise = std::pow(log.motion().acceleration_noise, 2);
+    all += smooth.squaredNorm() - noise * static_cast<double>(smooth.size());
+    kept += (filter.pick(smooth).cwiseProduct(log.kept()).squaredNorm() - noise * log.kept().sum()) *
             (filter.instant(1) - filter.instant(0));
   }
   return kept >= enough * all;
@@ -81,6 +83,15 @@ namespace detail::driving {
   return !has(findings, hidden_load) &&
          std::ranges::any_of(std::array{noisy_acceleration, few_values, unexcited, undetermined},
                              [&](Finding::Kind kind) { return has(findings, kind); });
+}
+
+/// Whether one estimate is sound, and knows what the fit is for better than another.
+[[nodiscard]] inline bool serves_better(const Estimate& one, const Estimate& other,
+                                        const Mechanism& mechanism) {
+  return one.verdict != Verdict::unreliable &&
+         (other.verdict == Verdict::unreliable ||
+          std::ranges::all_of(mechanism.essential,
+                              [&](const std::string& name) { return one[name].sd < other[name].sd; }));
 }
 
 }  // namespace detail::driving
@@ -111,7 +122,7 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
   if (may_simulate && !rows_lost && filtered.estimate.status != Status::cancelled &&
       driving::filters_fail(fitter.findings())) {
     if (std::optional<DriveFit> result = simulated();
-        result && result->estimate.verdict < filtered.estimate.verdict) {
+        result && driving::serves_better(result->estimate, filtered.estimate, problem.model().mechanism())) {
       return *std::move(result);
     }
   }

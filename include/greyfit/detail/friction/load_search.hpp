@@ -92,7 +92,8 @@ class LoadSearch {
     freedom_ = plain.freedom();
     std::vector<LoadTrial> trials;
     for (const Load& load : possible_loads(rows_.model.mechanism(), rows_.model.options().loads)) {
-      if (LoadTrial trial = best_of_kind(load); borne_out(trial, trial.penalty) &&
+      if (LoadTrial trial = best_of_kind(load);
+          borne_out(trial, trial.penalty) && beyond_smoothing(trial) &&
           (is_white(trial.residuals) || left_.squaredNorm() > clear_gain * trial.squares)) {
         trials.push_back(std::move(trial));
       }
@@ -216,12 +217,8 @@ class LoadSearch {
                regress(acceleration_.col(drive), columns_of(load), drive).residuals.squaredNorm();
   }
 
-  /// A compliant load is a part of the inertia that its drive feels.
-  [[nodiscard]] bool is_real(const LoadTrial& trial) const {
-    constexpr double allowance = 1.2;  // That inertia is rough, and the drive's own may be small.
-    if (trial.load.kind != LoadKind::compliance) {
-      return true;
-    }
+  /// The inertia that the load's drive feels.
+  [[nodiscard]] double inertia_in(const LoadTrial& trial) const {
     const Index drive = trial.load.drive;
     Eigen::VectorXd force = Eigen::VectorXd::Zero(forces_.rows());
     Index row = 0;
@@ -235,8 +232,21 @@ class LoadSearch {
     }
     Eigen::MatrixXd columns(force.size(), 2);
     columns << acceleration_.col(drive), position_.col(drive);
+    return regress(force, columns, drive).coefficients[0];
+  }
+
+  /// A compliant load is a part of that inertia.
+  [[nodiscard]] bool is_real(const LoadTrial& trial) const {
+    constexpr double allowance = 1.2;  // The inertia is rough, and the drive's own may be small.
     const double mass = trial.load.amplitudes[0];
-    return mass > 0 && mass < allowance * regress(force, columns, drive).coefficients[0];
+    return trial.load.kind != LoadKind::compliance || (mass > 0 && mass < allowance * inertia_in(trial));
+  }
+
+  /// A load's column can stand in for a smoothed acceleration, and so gain as much as the noise in
+  /// the inertial force. Cogging cannot.
+  [[nodiscard]] bool beyond_smoothing(const LoadTrial& trial) const {
+    const double noise = inertia_in(trial) * noise_.cwiseProduct(weights_.col(trial.load.drive)).norm();
+    return trial.load.kind == LoadKind::cogging || left_.squaredNorm() - trial.squares > 2 * noise * noise;
   }
 
   /// Where a load's shapes are sought. A longer period, or a slower load, is a spring in disguise.
@@ -303,7 +313,6 @@ class LoadSearch {
     const Interval range = range_of(load);
     const double start = load.shapes[0];
     const bool cogging = load.kind == LoadKind::cogging;
-    // The search is in changes from the start, since a period can be known to a millionth.
     std::vector<Parameter> shapes{{"first", "", 1, std::min(1.0, range.lower / start),
                                    std::max(1.0, range.upper / start)}};
     if (!cogging) {

@@ -1,11 +1,14 @@
 /// @file
-/// A drive fit on SimulatedStretches, with the rivals that such logs can show: a delay, a spring and
-/// a weight. Each is tried by a fit of its own, since these logs are short.
+/// A drive fit on SimulatedStretches, with the rivals that such logs can show: a delay, and loads.
+/// Each is tried by a fit of its own, since these logs are short.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,10 +20,16 @@ namespace greyfit::detail::driving {
 
 class SimulatedFit {
  public:
-  /// Only the spikes are taken from the inspection; the rest rests on the filtered rows.
+  /// The inspection's spikes are taken over, and its cogging is tried. All else that it found rests
+  /// on the filtered accelerations.
   SimulatedFit(const Problem<DriveModel>& problem, const LogInspection& inspection,
                const LeastSquares& options)
       : problem_(problem), options_(options), logs_(problem.experiments()) {
+    for (const Load& load : inspection.repairs ? inspection.repairs->loads : std::vector<Load>{}) {
+      if (load.kind == LoadKind::cogging) {
+        cogging_ = load;
+      }
+    }
     if (inspection.repairs && has(inspection.repairs->findings, Finding::Kind::spikes)) {
       findings_ = inspection.repairs->findings;
       for (Experiment& log : logs_) {
@@ -39,15 +48,18 @@ class SimulatedFit {
     fit_with_delay(best);
     std::vector<Trial> rivals;
     for (const Load& load : possible_loads(problem_.model().mechanism(), problem_.model().options().loads)) {
-      if (load.shape_count() == 0) {
-        fit_with_delay(rivals.emplace_back(prepared({load})));
+      if (load.shape_count() == 0 || (load.kind == LoadKind::cogging && cogging_)) {
+        fit_with_delay(rivals.emplace_back(prepared({load.shape_count() == 0 ? load : *cogging_})));
       }
     }
     for (Trial& rival : rivals) {
-      const auto added = static_cast<double>(rival.repairs.loads.front().amplitude_count());
-      if (gain(best.fit, rival) > chi_squared_limit(added)) {
+      if (borne_out(rival, best)) {
         std::swap(best, rival);
       }
+    }
+    const std::vector<LoadKind>& kinds = problem_.model().options().loads;
+    if (!covered(best) && std::ranges::count(kinds, LoadKind::compliance) > 0) {
+      try_compliance(best);
     }
     if (!best.repairs.loads.empty()) {
       rivals.clear();
@@ -71,14 +83,18 @@ class SimulatedFit {
     return {std::move(repairs), std::move(stretches)};
   }
 
-  /// From the trial's last fit, if it has one.
-  [[nodiscard]] Estimate fit_at(const Trial& trial, double delay) const {
+  /// The parameters, from the trial's last fit if it has one, with the delay held.
+  [[nodiscard]] static std::vector<Parameter> held_at(const Trial& trial, double delay) {
     std::vector<Parameter> parameters = trial.repairs.problem->parameters();
     for (std::size_t k = 0; k < trial.fit.parameters.size(); ++k) {
       parameters[k].value = trial.fit.parameters[k].value;
     }
     parameters.back() = {.name = "delay", .unit = "s", .value = delay, .fixed = true};
-    return trial.stretches.solve(parameters, {.tolerance = options_.tolerance, .check_residuals = false},
+    return parameters;
+  }
+
+  [[nodiscard]] Estimate fit_at(const Trial& trial, double delay) const {
+    return trial.stretches.solve(held_at(trial, delay), {.tolerance = options_.tolerance, .check_residuals = false},
                                  trial.fit.parameters.empty() ? Start::unknown : Start::given);
   }
 
@@ -90,25 +106,73 @@ class SimulatedFit {
            inflation_of(left);
   }
 
+  [[nodiscard]] static bool borne_out(const Trial& rival, const Trial& best) {
+    const auto added = static_cast<double>(rival.fit.parameters.size()) - static_cast<double>(best.fit.parameters.size());
+    return gain(best.fit, rival) > (added > 0 ? chi_squared_limit(added) : 0);
+  }
+
+  /// Whether the noise accounts for the residuals; each is known to about a tenth.
+  [[nodiscard]] static bool covered(const Trial& trial) {
+    constexpr double allowance = 1.1;
+    return trial.fit.rmse < allowance * trial.stretches.force_noise();
+  }
+
+  /// The best frequency on a ladder, and then steps of Gauss and Newton in both shapes.
+  void try_compliance(Trial& best) const {
+    constexpr int rungs = 14;
+    constexpr double ratio = 1.4;         // Between them, and the most that a step may take.
+    constexpr double highest = 0.1;       // Cycles in a sample.
+    constexpr double clear_gain = 1.1;    // In the rmse: a ladder has many chances.
+    constexpr int steps = 6;
+    constexpr Interval damping{0.005, 0.7};
+    const double delay = problem_.parameters().back().value;
+    const auto tried = [&](const Load& load) {
+      Trial trial = prepared({load});
+      trial.fit = fit_at(trial, delay);
+      return trial;
+    };
+    const Index first = std::ssize(problem_.model().mechanism().parameters);
+    Load load{.kind = LoadKind::compliance, .shapes = {highest / best.stretches.interval(), 0.1}};
+    std::optional<Trial> found;
+    for (int rung = 0; rung < rungs; ++rung, load.shapes[0] /= ratio) {
+      if (Trial trial = tried(load); trial.fit.parameters[first].value > 0 && (!found || trial.fit.rmse < found->fit.rmse)) {
+        found.emplace(std::move(trial));
+      }
+    }
+    for (int step = 0; found && step < steps && found->fit.rmse < best.fit.rmse; ++step) {
+      load = found->repairs.loads.front();
+      const Eigen::VectorXd values = found->fit.values();
+      load.amplitudes[0] = values[first];
+      load.shapes = {std::clamp(load.shapes[0] + values[first + 1], load.shapes[0] / ratio, load.shapes[0] * ratio),
+                     std::clamp(load.shapes[1] + values[first + 2], damping.lower, damping.upper)};
+      load.free_shapes = {true, true};
+      found.emplace(tried(load));
+    }
+    if (found && clear_gain * found->fit.rmse < best.fit.rmse && found->fit.parameters[first].value > 0) {
+      best = *std::move(found);
+    }
+  }
+
   [[nodiscard]] bool seeks_delay() const {
     const Parameter& delay = problem_.parameters().back();
     return !delay.fixed || delay.provisional;
   }
 
   /// The delay moves by whole samples, which keep the force's noise as it is, while that clearly
-  /// helps.
+  /// helps. Each delay pairs the two noises anew, which ripples chi-squared by sqrt(2 n).
   void fit_with_delay(Trial& trial) const {
     constexpr double least_step = 2e-3;  // s; a logger's timing is no finer.
     constexpr int most_steps = 25;
     const Parameter& given = problem_.parameters().back();
     const double step = trial.stretches.interval() * std::ceil(least_step / trial.stretches.interval());
+    const double ripple = beyond_chance * std::sqrt(2 * static_cast<double>(trial.stretches.size()));
     trial.fit = fit_at(trial, given.value);
     trial.delay_sd = given.fixed ? 0 : step / 2;
     for (const double way : {step, -step}) {
       for (int count = 0; seeks_delay() && count < most_steps; ++count) {
         const double next = trial.fit.parameters.back().value + way;
         Estimate last = std::exchange(trial.fit, fit_at(trial, next));
-        if (next < given.lower || next > given.upper || !(gain(last, trial) > chi_squared_limit(1))) {
+        if (next < given.lower || next > given.upper || !(gain(last, trial) > ripple)) {
           trial.fit = std::move(last);
           break;
         }
@@ -119,10 +183,9 @@ class SimulatedFit {
 
   /// Raises the force's noise until it covers what the model misses.
   void calibrate(Trial& trial) const {
-    constexpr double covered = 1.1;  // Of the noise; each is known no better.
     constexpr int most_rounds = 10;
     for (int round = 0;
-         round < most_rounds && trial.fit.rmse > covered * trial.stretches.force_noise(); ++round) {
+         round < most_rounds && !covered(trial); ++round) {
       trial.stretches.scale_force_noise(std::max(2.0, trial.fit.rmse / trial.stretches.force_noise()));
       trial.fit = fit_at(trial, trial.fit.parameters.back().value);
     }
@@ -132,7 +195,7 @@ class SimulatedFit {
   /// left, for how the values depend on the blame between force and position.
   void challenge(const Trial& best, const std::vector<Trial>& rivals, Estimate& estimate,
                  Findings& findings) const {
-    constexpr double other_blame = 10;  // Times the force's noise.
+    constexpr double other_blame = 0.1;  // Times the force's noise.
     const double delay = best.fit.parameters.back().value;
     if (seeks_delay() && best.delay_sd == 0) {
       const double step = best.stretches.interval();
@@ -141,7 +204,7 @@ class SimulatedFit {
     if (estimate.has_warning("correlated_residuals")) {
       Trial blamed = best;
       blamed.stretches.scale_force_noise(other_blame);
-      widen_by(estimate, fit_at(blamed, delay).values() - best.fit.values());
+      widen_by(estimate, blamed.stretches.solve_held(held_at(best, delay), best.fit.values()) - best.fit.values());
     }
     const Mechanism& mechanism = problem_.model().mechanism();
     for (const Trial& rival : rivals) {
@@ -183,6 +246,7 @@ class SimulatedFit {
   const LeastSquares& options_;
   std::vector<Experiment> logs_;
   Findings findings_;
+  std::optional<Load> cogging_;
 };
 
 }  // namespace greyfit::detail::driving

@@ -24,10 +24,10 @@
 
 namespace greyfit::detail::driving {
 
-/// The variance of each position's noise, from the fourth differences near it: it grows with the
-/// speed if the encoder is read at uneven times. Noise that is not white, as in a summed speed, is
+/// The variance of each reading's noise, from the fourth differences near it: it grows with the
+/// speed if the encoder is read at uneven times. Noise that is not white, as after interpolation, is
 /// larger over longer steps, and is taken at that size.
-[[nodiscard]] inline Eigen::VectorXd position_variances(const Eigen::VectorXd& position,
+[[nodiscard]] inline Eigen::VectorXd reading_variances(const Eigen::VectorXd& position,
                                                         double quantum) {
   constexpr Index reach = 20;  // To each side; fewer differences give a noisy variance.
   constexpr Index longer = 4;
@@ -57,7 +57,8 @@ class SimulatedStretches {
 
   explicit SimulatedStretches(const Problem<DriveModel>& problem)
       : mechanism_(problem.model().mechanism()),
-        equations_(mechanism_, problem.model().options().friction) {
+        equations_(mechanism_, problem.model().options().friction),
+ speeds_(problem.model().options().filters.speeds) {
     constexpr double least_noise = 1e-3;  // Of the force; no model is truer than that.
     for (const Experiment& raw : problem.experiments()) {
       const FilteredLog log(problem.model(), raw);
@@ -65,8 +66,7 @@ class SimulatedStretches {
       const double noise = problem.noise().size() > 0 ? problem.noise()[0] : noise_by_differences(force, 2);
       force_noise_ = std::max({force_noise_, noise, least_noise * rms_of(force)});
       forces_.push_back(force);
-      const Eigen::VectorXd position = mend_positions(raw, log.label()).values;
-      find_stretches(log.motion(), position, quantum_of(raw.inputs), weights);
+      add_log(log.motion(), mend_positions(raw, log.label()).values, quantum_of(raw.inputs), weights);
     }
   }
 
@@ -93,17 +93,22 @@ class SimulatedStretches {
     return all;
   }
 
-  /// With no start, the weighing is first held at a rough mass, which makes the fit linear.
+  /// The values that fit best while the weighing is held, which makes the fit linear.
+  [[nodiscard]] Eigen::VectorXd solve_held(const std::vector<Parameter>& parameters,
+                                           const Eigen::VectorXd& weighing) const {
+    return fit_series(parameters, size_,
+                      [&](std::span<const double> values) { return residuals(values, as_span(weighing)); },
+                      {.tolerance = 1e-2, .check_residuals = false}).values();
+  }
+
+  /// With no start, the weighing is first held at a rough mass.
   [[nodiscard]] Estimate solve(std::vector<Parameter> parameters, LeastSquares options,
                                Start start) const {
     options.starts = 1;
     if (start == Start::unknown) {
       Eigen::VectorXd held = rough_values();
       for (int round = 0; round < 2; ++round) {
-        held = fit_series(parameters, size_,
-                          [&](std::span<const double> values) { return residuals(values, as_span(held)); },
-                          {.tolerance = options.tolerance, .check_residuals = false})
-                   .values();
+        held = solve_held(parameters, held);
         for (Index k = 0; k < held.size(); ++k) {
           parameters[k].value = held[k];
         }
@@ -119,6 +124,7 @@ class SimulatedStretches {
   struct Stretch {
     std::size_t log = 0;
     Index first = 0;
+    double way = 1;
     double interval = 0;
     Eigen::VectorXd variances{};
     Eigen::MatrixXd columns{};  ///< The force's slopes by every parameter, on the raw motion.
@@ -126,10 +132,52 @@ class SimulatedStretches {
     Index viscous = 0;          ///< and the position of its damping.
   };
 
-  void find_stretches(const DriveMotion& motion, const Eigen::VectorXd& position, double quantum,
+  /// Summed speeds are positions half a sample later.
+  void add_log(const DriveMotion& motion, const Eigen::VectorXd& readings, double quantum,
+               const Eigen::VectorXd& weights) {
+    const std::size_t known = stretches_.size();
+    find_stretches(motion, readings, quantum, weights);
+    const Eigen::MatrixXd position = speeds_ ? running_sums(readings, motion.interval) : Eigen::MatrixXd(readings);
+    const DriveMotion raw{.interval = motion.interval,
+                          .position = position,
+                          .velocity = first_derivative(position, motion.interval),
+                          .acceleration = second_derivative(position, motion.interval)};
+    // Noise is quick, so the mass that it meets is that for a push which alternates.
+    DriveMotion pushed = raw;
+    const double push = 1 + rms_of(raw.acceleration);
+    const auto push_at = [&](Index sample) { return sample % 2 == 0 ? push : -push; };
+    for (Index sample = 0; sample < position.rows(); ++sample) {
+      pushed.acceleration(sample) += push_at(sample);
+    }
+    RigidWalk walk(mechanism_, raw, "the log");
+    RigidWalk pushed_walk(mechanism_, pushed, "the log");
+    Index sample = 0;
+    for (Stretch& stretch : std::span(stretches_).subspan(known)) {
+      const Index rows = stretch.variances.size() - 2;
+      const bool backward = stretch.way < 0 && equations_.terms > basic_terms;
+      stretch.viscous = equations_.amplitude(backward ? basic_terms + 1 : 1, 0);
+      stretch.columns.setZero(rows, equations_.size());
+      stretch.inertia.setZero(equations_.size());
+      for (; sample <= stretch.first + rows; ++sample) {
+        const Eigen::MatrixXd& rigid = walk.at(sample);
+        const Eigen::MatrixXd& moved = pushed_walk.at(sample);
+        if (sample > stretch.first) {
+          stretch.columns.row(sample - stretch.first - 1).head(equations_.rigid) = rigid;
+          stretch.inertia.head(equations_.rigid) +=
+              (moved - rigid).transpose() / (push_at(sample) * static_cast<double>(rows));
+        }
+      }
+      stretch.columns.col(stretch.viscous - 1).setConstant(stretch.way);
+      stretch.columns.col(stretch.viscous) = raw.velocity.middleRows(stretch.first + 1, rows);
+      stretch.columns.middleCols(equations_.first_offset(), equations_.offsets).setOnes();
+      size_ += rows;
+    }
+  }
+
+  void find_stretches(const DriveMotion& motion, const Eigen::VectorXd& readings, double quantum,
                       const Eigen::VectorXd& weights) {
     constexpr double slow_share = 0.05;  // Of the peak speed; below it friction is no longer plain.
-    constexpr double clearly = 3;        // Sds of the position.
+    constexpr double clearly = 3;        // Sds of a reading.
     constexpr Index shortest = 24;       // Samples, for the noise to be measured.
     const auto speed = motion.velocity.col(0);
     const double slow = slow_share * speed.cwiseAbs().maxCoeff();
@@ -141,55 +189,30 @@ class SimulatedStretches {
       if (end - first < shortest) {
         continue;
       }
-      // The filtered speed begins before the drive does, so the positions must have left the stop.
-      const Eigen::VectorXd travel = way * position.segment(first, end - first);
-      const Eigen::VectorXd variances = position_variances(travel, quantum);
+      // The filtered speed begins before the drive does, so the readings must have left the stop.
+      const Eigen::VectorXd run = way * readings.segment(first, end - first);
+      const Eigen::VectorXd variances = reading_variances(run, quantum);
+      const auto at_stop = [&](Index sample, Index stop) {
+        return (speeds_ ? run[sample] : std::abs(run[sample] - run[stop])) <= clearly * std::sqrt(variances[stop]);
+      };
       Index from = 1;
-      Index last = travel.size() - 2;
-      while (from < last && travel[from] - travel[0] <= clearly * std::sqrt(variances[0])) {
+      Index last = run.size() - 2;
+      while (from < last && at_stop(from, 0)) {
         ++from;
       }
-      while (from < last && travel[travel.size() - 1] - travel[last] <= clearly * std::sqrt(variances[last])) {
+      while (from < last && at_stop(last, run.size() - 1)) {
         --last;
       }
       if (const Index count = last - from + 1; count >= shortest) {
-        add_stretch({.log = forces_.size() - 1,
-                     .first = first + from,
-                     .interval = motion.interval,
-                     .variances = position_variances(travel.segment(from, count), quantum)},
-                    position.segment(first + from, count), way);
+        stretches_.push_back({.log = forces_.size() - 1,
+                              .first = first + from,
+                              .way = way,
+                              .interval = motion.interval,
+                              .variances = reading_variances(run.segment(from, count), quantum)});
         greatest_acceleration_ =
             std::max(greatest_acceleration_, rms_of(motion.acceleration.middleRows(first, end - first)));
       }
     }
-  }
-
-  void add_stretch(Stretch stretch, const Eigen::VectorXd& position, double way) {
-    const DriveMotion raw{.interval = stretch.interval,
-                          .position = position,
-                          .velocity = first_derivative(position, stretch.interval),
-                          .acceleration = second_derivative(position, stretch.interval)};
-    DriveMotion pushed = raw;
-    const double push = 1 + rms_of(raw.acceleration);
-    pushed.acceleration.array() += push;
-    RigidWalk walk(mechanism_, raw, "the log");
-    RigidWalk pushed_walk(mechanism_, pushed, "the log");
-    const Index rows = position.size() - 2;
-    const Index coulomb = equations_.amplitude(way < 0 && equations_.terms > basic_terms ? basic_terms : 0, 0);
-    stretch.viscous = coulomb + 1;
-    stretch.columns.setZero(rows, equations_.size());
-    stretch.inertia.setZero(equations_.size());
-    for (Index row = 0; row < rows; ++row) {
-      const Eigen::MatrixXd& rigid = walk.at(row + 1);
-      stretch.columns.row(row).head(equations_.rigid) = rigid;
-      stretch.inertia.head(equations_.rigid) +=
-          (pushed_walk.at(row + 1) - rigid).transpose() / (push * static_cast<double>(rows));
-    }
-    stretch.columns.col(coulomb).setConstant(way);
-    stretch.columns.col(stretch.viscous) = raw.velocity.middleRows(1, rows);
-    stretch.columns.middleCols(equations_.first_offset(), equations_.offsets).setOnes();
-    size_ += rows;
-    stretches_.push_back(std::move(stretch));
   }
 
   /// Values that give the mass which would take up all of the force.
@@ -221,11 +244,12 @@ class SimulatedStretches {
     Eigen::VectorXd result = stretch.columns * Eigen::VectorXd::Map(values.data(), count);
     double p = 0;
     double d = 0;
-    double pp = stretch.variances[1];
+    const double to_travel = speeds_ ? step * step : 1;
+    double pp = to_travel * stretch.variances[1];
     double pd = pp;
-    double dd = pp + stretch.variances[0];
+    double dd = speeds_ ? pp : pp + stretch.variances[0];
     for (Index row = 0; row < result.size(); ++row) {
-      const double sample = static_cast<double>(stretch.first + 1 + row) + values.back() / step;
+      const double sample = static_cast<double>(stretch.first + 1 + row) + (speeds_ ? 0.5 : 0) + values.back() / step;
       const double change = force_at(sample + 1) - force_at(sample - 1);
       const double doubt = std::abs(change) > jump * force_noise_ ? change * change / 12 : 0;
       d = kept * d + give * (force_at(sample) - result[row]);
@@ -233,7 +257,11 @@ class SimulatedStretches {
       dd = kept * kept * dd + give * give * (force_noise_ * force_noise_ + doubt);
       pp += 2 * kept * pd + dd;
       pd = kept * pd + dd;
-      const double noise = stretch.variances[row + 2];
+      if (speeds_) {  // It is the change that was read.
+        p = d;
+        pp = pd = dd;
+      }
+      const double noise = to_travel * stretch.variances[row + 2];
       const double total = pp + noise;
       result[row] = force_noise_ * p / std::sqrt(total);
       d -= pd / total * p;
@@ -247,6 +275,7 @@ class SimulatedStretches {
 
   Mechanism mechanism_;
   DriveEquations equations_;
+  bool speeds_;
   std::vector<Eigen::VectorXd> forces_;  ///< Of each log.
   std::vector<Stretch> stretches_;
   Index size_ = 0;
