@@ -100,6 +100,8 @@ Log read_log(const std::string& path, const LogFormat& format, support::Program&
   Scaling position = scaling_of(moved, format.position_unit, as_motion, "a position or a speed");
   Scaling force =
       scaling_of(pushed, format.force_unit, as_effort, "a force, a torque, a current or a voltage");
+  support::require(format.speed.empty() || position.is_speed || !as_motion(position.unit) || !format.position_unit.empty(),
+                   "column '", moved.name, "' is in a unit that is no speed; give it with --position");
   std::vector<greyfit::Warning> warnings;
   const bool is_force = force.unit == "N" || force.unit == "N m";
   if (position.unit.empty()) {

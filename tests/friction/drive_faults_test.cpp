@@ -188,7 +188,7 @@ TEST_CASE("a drive fit is unreliable for a flipped sign or noise or a missing te
 
   flipped.outputs = Random(2).normals(flipped.samples());
   CHECK(JointFit{}.estimate(Problem{axis_model(), flipped}).verdict == Verdict::unreliable);
-  const Problem sprung{axis_model(), Slide{.stiffness = 2000}.log()};
+  const Problem sprung{axis_model({.loads = {}}), Slide{.stiffness = 2000}.log()};
   CHECK(JointFit{}.estimate(sprung).verdict == Verdict::unreliable);
   CHECK(JointFit{.fit = {.progress = [](const Progress&) { return false; }}}
             .estimate(with_friction(sprung, FrictionLaw::dahl))

@@ -67,6 +67,68 @@ TEST_CASE("axis resamples a motor's log and gives the units that its columns imp
   CHECK_THAT(run_program("axis", {path}).err, Says("--position"));
 }
 
+// An arm of 0.02 kg m^2 that lifts a weight. Each column's heading comes with its size in SI.
+std::string arm_log(const std::string& headings, double second, double angle, double torque,
+                    bool speed = false) {
+  std::ostringstream text;
+  text << std::setprecision(12) << headings << '\n';
+  greyfit::Random random(2);
+  for (int i = 0; i < 1000; ++i) {
+    const double t = 4e-3 * i;
+    const double q = std::sin(3 * t) + 0.3 * std::sin(8 * t);
+    const double v = 3 * std::cos(3 * t) + 2.4 * std::cos(8 * t);
+    const double force = 0.02 * (-9 * std::sin(3 * t) - 19.2 * std::sin(8 * t)) + 0.05 * v +
+                         std::copysign(0.1, v) + 0.3 * std::sin(q - 0.5) + 0.002 * random.normal();
+    text << t / second << ',' << (speed ? v : q) / angle << ',' << force / torque << '\n';
+  }
+  return text.str();
+}
+
+TEST_CASE("axis gives the same answer for a log in any units") {
+  constexpr double turn = 2 * std::numbers::pi;
+  const testing::Scratch scratch;
+  const auto run = [&](const std::string& log, const std::string& flag = "--position") {
+    return run_program("axis", {scratch.write("arm.csv", log), flag, "2", "--force", "3", "--json",
+                                "--friction", "coulomb_viscous"});
+  };
+  const json plain = run(arm_log("t [s],q [rad],f [N m]", 1, 1, 1)).json();
+  CHECK_THAT(value(plain, "mass"), WithinRel(0.02, 0.01));
+  for (const std::string& log :
+       {arm_log("t (ms),q (deg),f (mNm)", 1e-3, turn / 360, 1e-3),
+        arm_log("t [min],q [rev],f [lbf in]", 60, turn, 4.4482216152605 * 0.0254),
+        arm_log("time,q_mrad,f_Ncm", 1, 1e-3, 1e-2)}) {
+    const json fit = run(log).json();
+    for (const char* name : {"mass", "coulomb", "viscous", "weight_sin"}) {
+      CHECK_THAT(value(fit, name), WithinRel(value(plain, name), 1e-4));
+      CHECK(fit["parameters"][name]["unit"] == plain["parameters"][name]["unit"]);
+    }
+  }
+  for (const char* flag : {"--position", "--speed"}) {
+    const json fit = run(arm_log("t [s],n [rpm],f [N m]", 1, turn / 60, 1, true), flag).json();
+    CHECK_THAT(value(fit, "mass"), WithinRel(0.02, 0.01));
+  }
+  CHECK_THAT(run(arm_log("t [s],q [bar],f [N m]", 1, 1, 1)).err, Says("'q' is in bar"));
+  CHECK_THAT(run(arm_log("t [s],q [rad],f [N m]", 1, 1, 1), "--speed").err, Says("no speed"));
+}
+
+TEST_CASE("axis writes a model that fit takes up", "[slow]") {
+  const testing::Scratch scratch;
+  const std::string log = scratch.write(
+      "arm.csv", arm_log("t [s],position [deg],force [mNm]", 1, std::numbers::pi / 180, 1e-3));
+  const std::string model = scratch.path("arm.txt");
+  for (const char* law : {"lugre", "dahl", "stribeck", "asymmetric", "coulomb_viscous"}) {
+    REQUIRE(run_program("axis", {log, "--position", "position", "--force", "force", "--friction", law,
+                                 "--write-model", model}).status < 2);
+    CHECK(testing::read_text(model).starts_with("# Written by greyfit\n"));
+    const auto checked = run_program("fit", {model});
+    INFO(law << checked.err);
+    CHECK(checked.status == 0);
+  }
+  const json fit = run_program("fit", {model, log, "--json"}).json();
+  CHECK_THAT(value(fit, "mass"), WithinRel(0.02, 0.02));
+  CHECK_THAT(value(fit, "weight_cos"), WithinRel(-0.3 * std::sin(0.5), 0.05));
+}
+
 TEST_CASE("axis predicts a robot joint over its whole log", "[slow]") {
   REQUIRE_DATA("robot_joint/tx40_joint_4.csv");
   const auto result =

@@ -2,6 +2,7 @@
 /// How well predicted forces match a log, below the frequencies where noise prevails.
 #pragma once
 
+#include "greyfit/analysis/validation.hpp"
 #include "greyfit/core/estimate.hpp"
 #include "greyfit/friction/drive_model.hpp"
 
@@ -36,6 +37,10 @@ struct ForceError {
 /// @throws InvalidArgument as predict() and the other force_error() do.
 [[nodiscard]] ForceError force_error(const DriveModel& model, const Estimate& estimate,
                                      const Experiment& log, const ForceScoring& scoring = {});
+
+/// The general validate(), which scores the unfiltered forces, with the estimate's loads.
+[[nodiscard]] Score validate(const DriveModel& model, const Estimate& estimate,
+                             const Experiment& log, const Validation& options = {});
 
 }  // namespace greyfit
 

@@ -4,7 +4,9 @@
 /// Forces and model go through the same zero-phase filter and are fitted by least
 /// squares, with each drive weighted by its own noise. The model's FrictionLaw makes the
 /// method: `coulomb_viscous` is the traditional one (TM), and `dahl` the one to start with.
-/// choose_friction() picks the law from the data.
+/// choose_friction() picks the law from the data. Where filtered derivatives cannot serve for one
+/// drive with `coulomb_viscous` or `asymmetric` friction, as for steps, a simulation is fitted
+/// instead, unless the model has a force cutoff of its own.
 #pragma once
 
 #include "greyfit/estimate/variable_projection.hpp"

@@ -94,4 +94,9 @@ GREYFIT_INLINE ForceError force_error(const DriveModel& model, const Estimate& e
                                        predict(model, estimate, log), scoring);
 }
 
+GREYFIT_INLINE Score validate(const DriveModel& model, const Estimate& estimate,
+                              const Experiment& log, const Validation& options) {
+  return validate<DriveModel>(with_loads(model, estimate), estimate, log, options);
+}
+
 }  // namespace greyfit

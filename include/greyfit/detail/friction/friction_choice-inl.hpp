@@ -3,63 +3,100 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/friction/joint_fit-inl.hpp"
+#include "greyfit/detail/friction/log_excerpt.hpp"
 #include "greyfit/friction/friction_choice.hpp"
 
 namespace greyfit {
+namespace detail::driving {
 
-GREYFIT_INLINE FrictionChoice choose_friction(const Problem<DriveModel>& problem,
-                                              const JointFit& estimator) {
-  // A richer law always fits a little better, and its values are harder to read and to carry over.
-  constexpr double as_good = 1.1;
-  constexpr double far_above = 2;  // A sound fit with such an error does not stand in for the best.
-  constexpr std::array laws{FrictionLaw::coulomb_viscous, FrictionLaw::asymmetric,
-                            FrictionLaw::stribeck, FrictionLaw::dahl, FrictionLaw::lugre};
-  const Problem<DriveModel> plain = with_friction(problem, laws.front());
-  const auto report = [&](std::string_view task, std::size_t done) {
-    return estimator.fit.progress({task, static_cast<Index>(done), std::ssize(laws) + 1});
+/// A richer law always fits a little better, and its values are harder to read and to carry over.
+inline constexpr double as_good = 1.1;
+
+/// The position of the fit to keep. `noise` is what the sliding rows leave with no law.
+[[nodiscard]] inline std::size_t best_law(const std::vector<DriveFit>& fits, double noise) {
+  constexpr double far_above = 2;
+  const double least = std::ranges::min_element(fits, {}, &DriveFit::rmse_whole)->rmse_whole;
+  const auto rank = [&](const DriveFit& fit, double allowance) {
+    return std::pair(fit.estimate.verdict == Verdict::unreliable || fit.rmse_whole > far_above * least,
+                     allowance * fit.rmse_whole);
   };
-  if (estimator.fit.progress) {
-    report("inspecting the logs", 0);  // A request to stop is heard at the first fit.
+  const auto best = std::ranges::min_element(fits, {}, [&](const auto& one) { return rank(one, 1); });
+  // If no law comes near the noise at the stops, the drive sticks there. A law that tries to follow
+  // that gains little, and pays with its sliding friction.
+  const auto serves = [&](const DriveFit& fit) {
+    const bool sticks = least > far_above * noise && fit.estimate.rmse < as_good * noise;
+    return rank(fit, 1) <= rank(*best, sticks ? far_above : as_good);
+  };
+  return static_cast<std::size_t>(std::find_if(fits.begin(), best, serves) - fits.begin());
+}
+
+/// The estimator, with a callback that hears of one stage of a choice.
+[[nodiscard]] inline JointFit at_stage(JointFit joint, std::string_view task, Index done) {
+  constexpr Index stages = 7;  // The inspection, five laws, and the fit of all the samples.
+  if (joint.fit.progress) {
+    joint.fit.progress = [=, report = joint.fit.progress](const Progress&) { return report({task, done, stages}); };
+    joint.fit.progress({});  // A request to stop is heard again in the fit.
   }
-  const LogInspection inspection = inspect_logs(plain);
+  return joint;
+}
+
+[[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem, const JointFit& estimator) {
+  const LogInspection inspection = inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
   std::vector<DriveFit> fits;
   std::vector<FrictionChoice::Trial> trials;
-  for (const FrictionLaw law : laws) {
+  for (const FrictionLaw law : {FrictionLaw::coulomb_viscous, FrictionLaw::asymmetric,
+                                FrictionLaw::stribeck, FrictionLaw::dahl, FrictionLaw::lugre}) {
     // With motion one way, this law would only hide that the offset is in its level.
     if (law == FrictionLaw::asymmetric && fits.front().estimate.has_warning("one_direction")) {
       continue;
     }
-    JointFit joint = estimator;
-    if (estimator.fit.progress) {
-      joint.fit.progress = [&](const Progress&) { return report(to_string(law), trials.size() + 1); };
+    const JointFit joint = at_stage(estimator, to_string(law), std::ssize(trials) + 1);
+    Problem<DriveModel> with_law = with_friction(problem, law);
+    // If the plain law leaves only noise while the drive slides, a curve would only bend to the stops.
+    if (law >= FrictionLaw::stribeck && fits.front().estimate.rmse < as_good * inspection.noise) {
+      for (const Index k : find_all(with_law.parameters(), "root")) {
+        with_law.mutable_parameters()[k].fixed = true;
+      }
     }
-    const DriveFit& fit =
-        fits.emplace_back(joint.identify(with_friction(problem, law), inspection));
+    const DriveFit& fit = fits.emplace_back(joint.identify(with_law, inspection));
     trials.push_back({law, fit.rmse_whole, fit.estimate.verdict});
     if (fit.estimate.status == Status::cancelled || !inspection.wiring.empty() ||
-        (fit.simulated && law == laws.front())) {
+        (fit.simulated && fits.size() == 1)) {
       return {problem.model().with_friction(law), fit, trials};
     }
     if (fit.estimate.verdict == Verdict::good && fit.rmse_whole < as_good * inspection.noise) {
       break;  // Only noise is left for a richer law to fit.
     }
   }
-  const double least = std::ranges::min(trials, {}, &FrictionChoice::Trial::rmse_whole).rmse_whole;
-  const auto rank = [&](const FrictionChoice::Trial& trial, double allowance) {
-    return std::pair(trial.verdict == Verdict::unreliable || trial.rmse_whole > far_above * least,
-                     allowance * trial.rmse_whole);
-  };
-  const auto best =
-      std::ranges::min_element(trials, {}, [&](const auto& one) { return rank(one, 1); });
-  const auto chosen = std::find_if(
-      trials.begin(), best, [&](const auto& one) { return rank(one, 1) <= rank(*best, as_good); });
-  return {problem.model().with_friction(chosen->law), fits[chosen - trials.begin()], trials};
+  const std::size_t chosen = best_law(fits, inspection.noise);
+  return {problem.model().with_friction(trials[chosen].law), fits[chosen], trials};
+}
+
+}  // namespace detail::driving
+
+GREYFIT_INLINE FrictionChoice choose_friction(const Problem<DriveModel>& problem,
+                                              const JointFit& estimator) {
+  namespace driving = detail::driving;
+  static_cast<void>(driving::at_stage(estimator, "inspecting the logs", 0));
+  const auto excerpt = driving::excerpt_of(problem);
+  if (!excerpt) {
+    return driving::try_laws(problem, estimator);
+  }
+  const FrictionChoice part = driving::try_laws(*excerpt, estimator);
+  const Problem<DriveModel> whole = with_friction(problem, part.model.options().friction);
+  const JointFit joint = driving::at_stage(estimator, "all the samples", 6);
+  const LogInspection inspection = inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
+  return {whole.model(),
+          whole.model().options().friction < FrictionLaw::stribeck
+              ? joint.identify(whole, inspection)
+              : driving::fit_as_excerpt(joint, whole, inspection, part.fit.estimate),
+          part.trials};
 }
 
 }  // namespace greyfit

@@ -158,24 +158,26 @@ class Inspector {
   const SlidingRegression& regression_;
 };
 
-/// Takes a compliant load's free ringing off the forces, which were logged `delay` late.
-inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& trial, double delay) {
+/// Takes a compliant load's free ringing off the forces.
+inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& trial) {
   for (Index k = 0; 2 * k < trial.ringing.size(); ++k) {
     Experiment& log = logs[k];
     for (Index i = 0; i < log.samples(); ++i) {
       log.outputs(i, trial.load.drive) -=
-          free_ringing(trial.load, log.axis[i] - log.axis[0] - delay).dot(trial.ringing.segment(2 * k, 2));
+          free_ringing(trial.load, log.axis[i] - log.axis[0] - trial.delay).dot(trial.ringing.segment(2 * k, 2));
     }
   }
 }
 
-/// How the first `own` parameters would move with each of the other trials. An offset is left out,
-/// since each load counts it from another position.
+/// How the mechanism's parameters would move with each of the other trials, and with the errors of a
+/// ringing that the fit will take as known. An offset is left out, since each load counts it from
+/// another position.
 inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trials,
                         const Mechanism& mechanism) {
-  for (std::size_t k = 1; k < trials.size(); ++k) {
-    Eigen::VectorXd& shift = repairs.shifts.emplace_back(
-        (trials[k].rigid - trials[0].rigid).head(std::ssize(mechanism.parameters)));
+  const LoadTrial& best = trials.front();
+  for (std::size_t k = best.ringing.size() > 0 ? 0 : 1; k < trials.size(); ++k) {
+    const Eigen::VectorXd all = k == 0 ? best.rigid_sd : Eigen::VectorXd(trials[k].rigid - best.rigid);
+    Eigen::VectorXd& shift = repairs.shifts.emplace_back(all.head(std::ssize(mechanism.parameters)));
     for (const std::string& name : mechanism.offsets) {
       shift[require_one(mechanism.parameters, name)] = 0;
     }
@@ -211,7 +213,7 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
     repairs.loads.push_back(trials.front().load);
     note_shifts(repairs, trials, problem.model().mechanism());
     std::vector<Experiment> logs = current().experiments();
-    subtract_ringing(logs, trials.front(), found.delay);
+    subtract_ringing(logs, trials.front());
     rebuild(std::move(logs));
   }
   rows.reset();

@@ -60,10 +60,38 @@ namespace detail::driving {
   return result;
 }
 
+/// The same from the shapes, and the choice of rows, of a fit to an excerpt of the logs.
+[[nodiscard]] inline DriveFit fit_as_excerpt(const JointFit& joint, const Problem<DriveModel>& problem,
+                                             const LogInspection& inspection, const Estimate& excerpt) {
+  DriveFitter fitter(problem, inspection, joint.fit);
+  std::vector<FilteredLog> logs = fitter.logs();
+  const bool with_stops = excerpt.has_warning("stops_fitted");
+  for (FilteredLog& log : logs) {
+    log.leave_out_stops(with_stops ? 0 : joint.stop_margin);
+  }
+  if (with_stops) {
+    fitter.note({Finding::Kind::stops_fitted, "the law was far off at the stops, so they were fitted too"});
+  }
+  std::vector<Parameter> parameters = fitter.parameters();
+  for (Index k = fitter.equations().rigid; k < fitter.equations().first_offset(); ++k) {
+    parameters[k].value = excerpt[parameters[k].name].value;
+  }
+  const Solve solve = solve_on(fitter, logs);
+  LeastSquares options = joint.fit;
+  constexpr double near_enough = 0.3;  // Sds; each step is a pass over all the samples.
+  options.tolerance = std::max(options.tolerance, near_enough);
+  DriveFit result = fitter.finish(solve(parameters, options, Start::given), solve, logs,
+                                  [&](Estimate& estimate, Findings& findings) {
+                                    fitter.challenge_rows(estimate, findings, logs, Parity::whole);
+                                  });
+  result.estimate.method = excerpt.method;
+  return result;
+}
+
 /// Whether the kept rows hold enough of the logs' acceleration to stand for it. A step has nearly
 /// all of its own next to a stop, or to the start of the log.
 [[nodiscard]] inline bool rows_hold_acceleration(const std::vector<FilteredLog>& logs) {
-  constexpr double enough = 0.25;  // Of the squares.
+  constexpr double enough = 0.4;  // Of the squares.
   double kept = 0;
   double all = 0;
   for (const FilteredLog& log : logs) {

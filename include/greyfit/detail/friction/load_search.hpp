@@ -44,9 +44,11 @@ inline constexpr double most_noise_in_contrast = 0.1;
 struct LoadTrial {
   Load load{};
   Eigen::VectorXd rigid{};    ///< The values of the mechanism's parameters.
+  Eigen::VectorXd rigid_sd{};  ///< Their errors; until run() scales them, for residuals of 1.
   Eigen::VectorXd ringing{};  ///< Two amplitudes for each log; see free_ringing().
   Eigen::MatrixXd residuals{};
   double squares = infinity;
+  double delay = 0;  ///< s; at which the forces were taken.
   double penalty = 0;  ///< In chi-squared: what it could gain from noise alone.
 };
 
@@ -65,6 +67,7 @@ class LoadSearch {
         drives_(rows.equations.drives),
         friction_(SlidingRegression::smooth_friction(rows.velocity)),
         weights_(rows.regression().redundant() ? rows.weights : rows.moving_weights),
+        delay_(delay),
         forces_(rows.forces(delay)),
         known_(rows.rigid) {
     for (const FilteredLog& log : rows.logs) {
@@ -93,7 +96,7 @@ class LoadSearch {
     std::vector<LoadTrial> trials;
     for (const Load& load : possible_loads(rows_.model.mechanism(), rows_.model.options().loads)) {
       if (LoadTrial trial = best_of_kind(load);
-          borne_out(trial, trial.penalty) && beyond_smoothing(trial) &&
+          borne_out(trial, trial.penalty) && beyond_smoothing(trial) && beyond_ringing(trial) &&
           (is_white(trial.residuals) || left_.squaredNorm() > clear_gain * trial.squares)) {
         trials.push_back(std::move(trial));
       }
@@ -110,6 +113,8 @@ class LoadSearch {
     std::erase_if(trials, [&](const LoadTrial& trial) {
       return trial.squares > limit || trial.load.drive != drive;
     });
+    prefer_no_delay(trials.front());
+    trials.front().rigid_sd *= std::sqrt(variance);
     return trials;
   }
 
@@ -156,6 +161,22 @@ class LoadSearch {
     return mimics_inertia(best.load) ? LoadTrial{load} : best;
   }
 
+  /// A delay trades against a compliant load's damping and ringing. The ringing will be held, and
+  /// would then speak for a delay that was only noise, so it is fitted without one if it can be.
+  void prefer_no_delay(LoadTrial& trial) const {
+    if (trial.load.kind != LoadKind::compliance) {
+      return;
+    }
+    LoadSearch prompt = *this;
+    prompt.delay_ = rows_.parameters.back().value;
+    prompt.forces_ = rows_.forces(prompt.delay_);
+    prompt.known_ = rows_.rigid;
+    if (LoadTrial other = prompt.tried(prompt.refined(trial.load));
+        is_real(other) && other.squares < trial.squares + chi_squared_limit(1) * variance_of(trial)) {
+      trial = std::move(other);
+    }
+  }
+
   /// The rows of a load's amplitudes, and of each log's ringing if it has any.
   [[nodiscard]] Eigen::MatrixXd columns_of(const Load& load) const {
     const Index own = load.amplitude_count();
@@ -182,21 +203,24 @@ class LoadSearch {
            free_ringing(load, log.filter().instant(row) * interval);
   }
 
-  [[nodiscard]] LoadTrial tried(const Load& load) const {
-    const Eigen::MatrixXd columns = columns_of(load);
+  [[nodiscard]] LoadTrial tried(const Load& load) const { return tried(load, columns_of(load)); }
+
+  [[nodiscard]] LoadTrial tried(const Load& load, const Eigen::MatrixXd& columns) const {
     Eigen::MatrixXd all = Eigen::MatrixXd::Zero(known_.rows(), known_.cols() + drives_ * columns.cols());
     all.leftCols(known_.cols()) = known_;
     for (Index k = 0; k < columns.cols(); ++k) {
       all.col(known_.cols() + k * drives_ + load.drive) = columns.col(k);
     }
-    SlidingRegression::Solution fit =
-        SlidingRegression(all, friction_, weights_, rows_.constants).solve(forces_);
+    const SlidingRegression regression(all, friction_, weights_, rows_.constants);
+    SlidingRegression::Solution fit = regression.solve(forces_);
     const Index first = known_.cols() / drives_;
     const Index own = load.amplitude_count();
     LoadTrial trial{.load = load,
                     .rigid = fit.coefficients.head(rows_.equations.rigid),
+                    .rigid_sd = regression.covariance().diagonal().head(rows_.equations.rigid).cwiseSqrt(),
                     .ringing = fit.coefficients.segment(first + own, columns.cols() - own),
                     .squares = fit.residuals.squaredNorm(),
+                    .delay = delay_,
                     .penalty = chi_squared_limit(static_cast<double>(columns.cols()))};
     trial.residuals = std::move(fit.residuals);
     std::copy_n(&fit.coefficients[first], own, trial.load.amplitudes.begin());
@@ -247,6 +271,16 @@ class LoadSearch {
   [[nodiscard]] bool beyond_smoothing(const LoadTrial& trial) const {
     const double noise = inertia_in(trial) * noise_.cwiseProduct(weights_.col(trial.load.drive)).norm();
     return trial.load.kind == LoadKind::cogging || left_.squaredNorm() - trial.squares > 2 * noise * noise;
+  }
+
+  /// The ringing alone can take up whatever is wrong at the start of a log.
+  [[nodiscard]] bool beyond_ringing(const LoadTrial& trial) const {
+    if (trial.ringing.size() == 0) {
+      return true;
+    }
+    Eigen::MatrixXd columns = columns_of(trial.load);
+    columns.col(0).setZero();
+    return tried(trial.load, columns).squares - trial.squares > trial.penalty * variance_of(trial);
   }
 
   /// Where a load's shapes are sought. A longer period, or a slower load, is a spring in disguise.
@@ -339,6 +373,7 @@ class LoadSearch {
   Index drives_;
   std::vector<Eigen::MatrixXd> friction_;
   const Eigen::MatrixXd& weights_;
+  double delay_;
   Eigen::MatrixXd forces_;
   Eigen::MatrixXd known_;  ///< The rigid columns, and the force's rate.
   Eigen::MatrixXd position_;

@@ -123,7 +123,7 @@ class SimulatedFit {
     constexpr double ratio = 1.4;         // Between them, and the most that a step may take.
     constexpr double highest = 0.1;       // Cycles in a sample.
     constexpr double clear_gain = 1.1;    // In the rmse: a ladder has many chances.
-    constexpr int steps = 6;
+    constexpr int steps = 15;
     constexpr Interval damping{0.005, 0.7};
     const double delay = problem_.parameters().back().value;
     const auto tried = [&](const Load& load) {
@@ -132,10 +132,15 @@ class SimulatedFit {
       return trial;
     };
     const Index first = std::ssize(problem_.model().mechanism().parameters);
+    const auto is_real = [&](const Trial& trial) {
+      constexpr double least_share = 0.05;  // With less of its own, the drive would follow the noise.
+      const double hung = trial.fit.parameters[first].value;
+      return hung > 0 && trial.stretches.quick_mass(trial.fit.values()) > least_share * hung;
+    };
     Load load{.kind = LoadKind::compliance, .shapes = {highest / best.stretches.interval(), 0.1}};
     std::optional<Trial> found;
     for (int rung = 0; rung < rungs; ++rung, load.shapes[0] /= ratio) {
-      if (Trial trial = tried(load); trial.fit.parameters[first].value > 0 && (!found || trial.fit.rmse < found->fit.rmse)) {
+      if (Trial trial = tried(load); is_real(trial) && (!found || trial.fit.rmse < found->fit.rmse)) {
         found.emplace(std::move(trial));
       }
     }
@@ -147,8 +152,12 @@ class SimulatedFit {
                      std::clamp(load.shapes[1] + values[first + 2], damping.lower, damping.upper)};
       load.free_shapes = {true, true};
       found.emplace(tried(load));
+      const auto settled = [&](Index k) { return std::abs(found->fit.parameters[k].value) < found->fit.parameters[k].sd; };
+      if (settled(first + 1) && settled(first + 2)) {
+ break;
+ }
     }
-    if (found && clear_gain * found->fit.rmse < best.fit.rmse && found->fit.parameters[first].value > 0) {
+    if (found && clear_gain * found->fit.rmse < best.fit.rmse && is_real(*found)) {
       best = *std::move(found);
     }
   }

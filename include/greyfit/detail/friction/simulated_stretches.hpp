@@ -76,6 +76,9 @@ class SimulatedStretches {
   /// s; of the first log.
   [[nodiscard]] double interval() const { return stretches_.front().interval; }
 
+  /// The inertia that a quick push meets.
+  [[nodiscard]] double quick_mass(const Eigen::VectorXd& values) const { return stretches_.front().inertia.dot(values); }
+
   /// Takes what the model misses for a further noise in the force.
   void scale_force_noise(double factor) { force_noise_ *= factor; }
   [[nodiscard]] double force_noise() const { return force_noise_; }
@@ -138,10 +141,11 @@ class SimulatedStretches {
     const std::size_t known = stretches_.size();
     find_stretches(motion, readings, quantum, weights);
     const Eigen::MatrixXd position = speeds_ ? running_sums(readings, motion.interval) : Eigen::MatrixXd(readings);
-    const DriveMotion raw{.interval = motion.interval,
+    DriveMotion raw{.interval = motion.interval,
                           .position = position,
                           .velocity = first_derivative(position, motion.interval),
                           .acceleration = second_derivative(position, motion.interval)};
+    raw.acceleration(0) = 0;  // It is a guess, and would set a compliant load ringing.
     // Noise is quick, so the mass that it meets is that for a push which alternates.
     DriveMotion pushed = raw;
     const double push = 1 + rms_of(raw.acceleration);
