@@ -230,6 +230,7 @@ class DriveFitter {
       if (!rigid[k].fixed && std::ranges::count(base.names, rigid[k].name) == 0) {
         parameters_[k].fixed = true;
         redundant_.push_back(k);
+        estimate.parameters[k].value = parameters_[k].value;  // The fit's may be any size.
       }
     }
     LeastSquares once = options_;

@@ -314,7 +314,7 @@ class LoadSearch {
       sums[std::lround((position[row] - lowest) / travel * static_cast<double>(bins))] +=
           left_(row, load.drive);
     }
-    const Index lines = std::min(bins, std::lround(padding * travel / periods.lower));
+    const Index lines = std::min<Index>(bins, std::lround(padding * travel / periods.lower));
     Index peak = 0;
     const Eigen::VectorXd power = real_fft(sums).segment(padding, lines - padding).cwiseAbs2();
     power.maxCoeff(&peak);

@@ -38,11 +38,11 @@ class SimulatedFit {
     }
   }
 
-  /// Nothing if the drive slides too little.
+  /// Nothing if the drive slides too little, or never accelerates.
   [[nodiscard]] std::optional<DriveFit> run() {
     constexpr Index samples_per_value = 5;
     Trial best = prepared({});
-    if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters())) {
+    if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters()) || !best.stretches.rough_values().allFinite()) {
       return {};
     }
     fit_with_delay(best);

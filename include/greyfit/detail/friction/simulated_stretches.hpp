@@ -76,6 +76,16 @@ class SimulatedStretches {
   /// s; of the first log.
   [[nodiscard]] double interval() const { return stretches_.front().interval; }
 
+  /// Values that give the mass which would take up all of the force.
+  [[nodiscard]] Eigen::VectorXd rough_values() const {
+    double force = 0;
+    for (const Eigen::VectorXd& own : forces_) {
+      force = std::max(force, rms_of(own));
+    }
+    const Eigen::VectorXd& inertia = stretches_.front().inertia;
+    return inertia * (force > 0 ? force / greatest_acceleration_ / inertia.squaredNorm() : missing);
+  }
+
   /// The inertia that a quick push meets.
   [[nodiscard]] double quick_mass(const Eigen::VectorXd& values) const { return stretches_.front().inertia.dot(values); }
 
@@ -217,16 +227,6 @@ class SimulatedStretches {
             std::max(greatest_acceleration_, rms_of(motion.acceleration.middleRows(first, end - first)));
       }
     }
-  }
-
-  /// Values that give the mass which would take up all of the force.
-  [[nodiscard]] Eigen::VectorXd rough_values() const {
-    double force = 0;
-    for (const Eigen::VectorXd& own : forces_) {
-      force = std::max(force, rms_of(own));
-    }
-    const Eigen::VectorXd& inertia = stretches_.front().inertia;
-    return inertia * (force / greatest_acceleration_ / inertia.squaredNorm());
   }
 
   /// The state is the simulation less the log: p at a sample, and d, its change from the one before.
