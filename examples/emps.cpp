@@ -22,9 +22,9 @@ int main(int argc, char** argv) try {
     return to_experiment(read_record(path), {.outputs = {"force"}, .inputs = {"qm"}});
   };
 
-  // The benchmark's own choices: its two cutoffs, an exact sign, and every sample.
-  const DriveModel model =
-      axis_model({.filters = {.force_cutoff_hz = 40, .position_cutoff_hz = 100}, .smoothing = 0});
+  // The benchmark's own choices: its two cutoffs, an exact sign, no load, and every sample.
+  const DriveModel model = axis_model(
+      {.filters = {.force_cutoff_hz = 40, .position_cutoff_hz = 100}, .smoothing = 0, .loads = {}});
   Estimate fit = JointFit{.stop_margin = 0}.estimate(Problem{model, read_log(argv[1])});
 
   if (argc == 3) {

@@ -42,8 +42,10 @@ std::optional<Scaling> as_motion(const std::string& text) {
 std::optional<Scaling> as_effort(const std::string& text) {
   namespace dimension = greyfit::dimension;
   for (const greyfit::Unit& unit : greyfit::unit_readings(text)) {
-    for (const auto& [wanted, symbol] : {std::pair(dimension::force, "N"), {dimension::torque, "N m"},
-                                         {dimension::current, "A"}, {dimension::voltage, "V"}}) {
+    for (const auto& [wanted, symbol] : {std::pair(dimension::force, "N"),
+                                         {dimension::torque, "N m"},
+                                         {dimension::current, "A"},
+                                         {dimension::voltage, "V"}}) {
       if (unit.is(wanted)) {
         return Scaling{unit.factor, symbol};
       }
@@ -75,7 +77,8 @@ Scaling scaling_of(const greyfit::Channel& channel, const std::string& flagged,
     return {1, text};
   }
   const greyfit::Unit& unit = readings.front();
-  support::require(read == as_motion && unit.dimensions == greyfit::dimension::frequency && unit.labels.size() == 1,
+  support::require(read == as_motion && unit.dimensions == greyfit::dimension::frequency &&
+                       unit.labels.size() == 1,
                    "column '", channel.name, "' is in ", text, ", which is no unit of ", what);
   return {unit.factor, unit.labels.begin()->first, true};
 }
@@ -100,8 +103,10 @@ Log read_log(const std::string& path, const LogFormat& format, support::Program&
   Scaling position = scaling_of(moved, format.position_unit, as_motion, "a position or a speed");
   Scaling force =
       scaling_of(pushed, format.force_unit, as_effort, "a force, a torque, a current or a voltage");
-  support::require(format.speed.empty() || position.is_speed || !as_motion(position.unit) || !format.position_unit.empty(),
-                   "column '", moved.name, "' is in a unit that is no speed; give it with --position");
+  support::require(format.speed.empty() || position.is_speed || !as_motion(position.unit) ||
+                       !format.position_unit.empty(),
+                   "column '", moved.name,
+                   "' is in a unit that is no speed; give it with --position");
   std::vector<greyfit::Warning> warnings;
   const bool is_force = force.unit == "N" || force.unit == "N m";
   if (position.unit.empty()) {

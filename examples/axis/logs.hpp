@@ -24,7 +24,7 @@ struct LogFormat {
 struct Log {
   greyfit::Experiment samples{};  // At even steps.
   greyfit::DriveUnits units{};    // SI, where the columns' units are known ones.
-  bool speeds = false;  // Its input is the rate of the position.
+  bool speeds = false;            // Its input is the rate of the position.
 };
 
 Log read_log(const std::string& path, const LogFormat& format, support::Program& program);

@@ -41,8 +41,8 @@ struct Data {
 
 Data gather_data(const Settings& settings, support::Program& program) {
   if (settings.logs.empty()) {
-    for (const char* flag :
-         {"--position", "--speed", "--force", "--gain", "--validate", "--position-unit", "--force-unit"}) {
+    for (const char* flag : {"--position", "--speed", "--force", "--gain", "--validate",
+                             "--position-unit", "--force-unit"}) {
       support::require<support::UsageError>(!program.given(flag), flag,
                                             " needs at least one log to fit");
     }
@@ -50,7 +50,8 @@ Data gather_data(const Settings& settings, support::Program& program) {
             .validation = {simulate_log(1, program.seed()).samples},
             .truth = simulated_truth()};
   }
-  if (settings.format.position.empty() == settings.format.speed.empty() || settings.format.force.empty()) {
+  if (settings.format.position.empty() == settings.format.speed.empty() ||
+      settings.format.force.empty()) {
     throw support::UsageError("name the logs' columns with --position or --speed, and --force");
   }
   if (settings.format.gain == 0.0) {
@@ -61,9 +62,11 @@ Data gather_data(const Settings& settings, support::Program& program) {
     Log log = read_log(path, settings.format, program);
     if (data.logs.empty()) {
       data.units = log.units;
- data.speeds = log.speeds;
+      data.speeds = log.speeds;
     }
- support::require(log.speeds == data.speeds, "the logs must all hold positions, or all speeds, and ", path, " differs from the first");
+    support::require(log.speeds == data.speeds,
+                     "the logs must all hold positions, or all speeds, and ", path,
+                     " differs from the first");
     support::require(
         log.units.position == data.units.position && log.units.force == data.units.force, path,
         " is in ", log.units.position, " and ", log.units.force, ", but the first log is in ",
@@ -79,12 +82,15 @@ Data gather_data(const Settings& settings, support::Program& program) {
   return data;
 }
 
-greyfit::FrictionChoice identify(const Data& data, const support::DriveFlags& flags, const support::Program& program) {
+greyfit::FrictionChoice identify(const Data& data, const support::DriveFlags& flags,
+                                 const support::Program& program) {
   greyfit::LogFilters filters = flags.filters;
   filters.speeds = data.speeds;
-  const greyfit::DriveModel model = greyfit::axis_model(
-      {.friction = flags.law_or(greyfit::FrictionLaw::coulomb_viscous), .filters = filters, .loads = flags.loads},
-      data.units);
+  const greyfit::DriveModel model =
+      greyfit::axis_model({.friction = flags.law_or(greyfit::FrictionLaw::coulomb_viscous),
+                           .filters = filters,
+                           .loads = flags.loads},
+                          data.units);
   greyfit::Problem problem{model, data.logs};
   for (const auto& [name, value] : flags.fixed) {
     problem.fix(name, value);
@@ -184,7 +190,8 @@ void run(const Settings& settings, support::Program& program) {
         forces.predicted, {.axis = "time [s]", .outputs = {with_unit("force", unit)}});
   }
   if (!settings.model.empty()) {
-    greyfit::write_file(settings.model, greyfit::axis_equations(result.model, fit, data.logs.front()));
+    greyfit::write_file(settings.model,
+                        greyfit::axis_equations(result.model, fit, data.logs.front()));
   }
   program.print(json);
   if (program.wants_report()) {
@@ -222,7 +229,8 @@ int main(int argc, char** argv) {
   settings.drives.add_to(program, "Chosen from the data by default");
   program.output("--predictions FILE.csv", settings.predictions,
                  "Saves the filtered forces of the first held-out log, or else the first fitted");
-  program.output("--write-model OUT.txt", settings.model, "Saves the equations that were found, as a model file for fit and simulate");
+  program.output("--write-model OUT.txt", settings.model,
+                 "Saves the equations that were found, as a model file for fit and simulate");
   program.add_read_flags();
   program.add_study_flags();
   return program.run(argc, argv, [&] { axis::run(settings, program); });

@@ -49,8 +49,12 @@ std::vector<std::string> numbered_columns(const greyfit::Record& record, const s
 }
 
 // A column with no unit is in `wanted` already.
-double factor_to(const char* wanted, const greyfit::Record& record, const greyfit::Channel& channel) {
-  return channel.unit.empty() ? 1 : greyfit::conversion(channel.unit, wanted, record.name + ": column '" + channel.name + "'").factor;
+double factor_to(const char* wanted, const greyfit::Record& record,
+                 const greyfit::Channel& channel) {
+  return channel.unit.empty() ? 1
+                              : greyfit::conversion(channel.unit, wanted,
+                                                    record.name + ": column '" + channel.name + "'")
+                                    .factor;
 }
 
 // Currents may also be in counts or percent: the gain is then per such unit.

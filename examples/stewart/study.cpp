@@ -50,9 +50,12 @@ Data simulate_data(const Settings& settings, support::Program& program) {
 
 Study run_study(Data data, const Settings& settings, support::Program& program) {
   const support::DriveFlags& flags = settings.drives;
-  const greyfit::DriveModel model = greyfit::stewart_model(
-      data.rig, {.friction = flags.law_or(greyfit::FrictionLaw::dahl), .filters = flags.filters, .loads = flags.loads},
-      settings.legs());
+  const greyfit::DriveModel model =
+      greyfit::stewart_model(data.rig,
+                             {.friction = flags.law_or(greyfit::FrictionLaw::dahl),
+                              .filters = flags.filters,
+                              .loads = flags.loads},
+                             settings.legs());
   std::vector<greyfit::DriveModel> prepared;  // While they last, their work is not done again.
   require_reachable(model, data.logs, prepared);
   Study study{{model, std::move(data.logs)}, std::move(data.validation), std::move(data.truth)};

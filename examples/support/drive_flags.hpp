@@ -13,7 +13,8 @@
 
 namespace support {
 
-// --friction LAW, --loads LIST, --fix NAME=VALUE, --stop-margin S, --force-cutoff HZ and --position-cutoff HZ.
+// --friction LAW, --loads LIST, --fix NAME=VALUE, --stop-margin S, --force-cutoff HZ and
+// --position-cutoff HZ.
 struct DriveFlags {
   std::string friction{};  // Empty unless given.
   std::map<std::string, double> fixed{};
@@ -42,8 +43,9 @@ struct DriveFlags {
       parse_word(word.substr(equals + 1), fixed[word.substr(0, equals)]);
     };
     program.choice("--friction LAW", friction, friction_help, names);
-    program.action("--loads LIST", [this](const std::string& list) { loads = loads_in(list); },
-                   "Those to look for: none, or some of spring,weight,cogging,compliance (the default)");
+    program.action(
+        "--loads LIST", [this](const std::string& list) { loads = loads_in(list); },
+        "Those to look for: none, or some of spring,weight,cogging,compliance (the default)");
     program.call("DriveOptions::loads", "--loads none");
     program.action("--fix NAME=VALUE", fix, "Holds a parameter, such as delay=0; may be repeated");
     program.option("--stop-margin S", stop_margin,
@@ -60,7 +62,9 @@ struct DriveFlags {
     std::istringstream words(list == "none" ? "" : list);
     for (std::string word; std::getline(words, word, ',');) {
       if (!known.contains(word)) {
-        throw UsageError("'" + word + "' is no load; give none, or some of spring, weight, cogging and compliance");
+        throw UsageError(
+            "'" + word +
+            "' is no load; give none, or some of spring, weight, cogging and compliance");
       }
       kinds.push_back(known.at(word));
     }

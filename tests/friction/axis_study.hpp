@@ -26,10 +26,22 @@ enum class Motion : std::uint8_t { sines, sweep, moves, steps };
 inline constexpr std::array motion_names{"sines", "sweep", "moves", "steps"};
 
 enum class Fault : std::uint8_t {
-  none, spring, weight, cogging, compliance, wrapped, stale, read_late, spikes, speed, one_way, brief
+  none,
+  spring,
+  weight,
+  cogging,
+  compliance,
+  wrapped,
+  stale,
+  read_late,
+  spikes,
+  speed,
+  one_way,
+  brief
 };
-inline constexpr std::array fault_names{"none",  "spring",    "weight", "cogging", "compliance", "wrapped",
-                                        "stale", "read late", "spikes", "speed",   "one way",    "short"};
+inline constexpr std::array fault_names{"none",       "spring",  "weight",  "cogging",
+                                        "compliance", "wrapped", "stale",   "read late",
+                                        "spikes",     "speed",   "one way", "short"};
 
 class Rig {
  public:
@@ -49,7 +61,8 @@ class Rig {
     rate_ = turn * between(0.25, 1);
     push_ = mass * reach_ * rate_ * rate_;
     coulomb = between(0.1, 0.6) * push_;
-    viscous = motion == Motion::steps ? between(1.5, 4) * mass * rate_ : between(0.2, 1) * mass * rate_;
+    viscous =
+        motion == Motion::steps ? between(1.5, 4) * mass * rate_ : between(0.2, 1) * mass * rate_;
     offset = random_.uniform(-0.5, 0.5) * coulomb;
     interval_ = std::array{0.002, 0.004, 0.005}.at(static_cast<std::size_t>(random_.uniform(0, 3)));
     count_ = reach_ * between(1e-5, 3e-4);
@@ -106,7 +119,8 @@ class Rig {
     } else {  // Moves of several lengths, with a rest after each.
       const double move = std::floor(angle / 4.5);
       const auto stop = [&](double k) {
-        return fault == Fault::one_way ? k + 0.3 * std::sin(2.4 * k + phase_) : std::sin(2.4 * k + phase_);
+        return fault == Fault::one_way ? k + 0.3 * std::sin(2.4 * k + phase_)
+                                       : std::sin(2.4 * k + phase_);
       };
       const double s = std::min(1.0, (angle / 4.5 - move) / 0.7);
       return reach_ * std::lerp(stop(move), stop(move + 1), s * s * s * (10 + s * (6 * s - 15)));
@@ -149,7 +163,8 @@ class Rig {
       at.v = at.load_v = (path(step, duration) - at.q) / step;
     }
     std::vector<State> states;
-    Experiment log{Eigen::VectorXd(samples), Eigen::MatrixXd(samples, 1), Eigen::MatrixXd(samples, 1)};
+    Experiment log{Eigen::VectorXd(samples), Eigen::MatrixXd(samples, 1),
+                   Eigen::MatrixXd(samples, 1)};
     for (Index k = 0; k < samples * substeps; ++k) {
       const double t = static_cast<double>(k) * step;
       double force = way * top * (ramp ? 0.7 * t / duration : static_cast<double>(t > onset));
@@ -213,25 +228,28 @@ struct Outcome {
 inline Outcome outcome_of(Rig rig) {
   using greyfit::detail::concat;
   using greyfit::detail::rounded;
-  const greyfit::FrictionChoice choice =
-      greyfit::choose_friction(greyfit::Problem{greyfit::axis_model({.filters = {.speeds = rig.fault == Fault::speed}}, rig.units()), rig.logs()});
+  const greyfit::FrictionChoice choice = greyfit::choose_friction(greyfit::Problem{
+      greyfit::axis_model({.filters = {.speeds = rig.fault == Fault::speed}}, rig.units()),
+      rig.logs()});
   const greyfit::FrictionLaw law = choice.model.options().friction;
   Outcome outcome{.fit = choice.fit.estimate};
   const greyfit::Verdict verdict = outcome.fit.verdict;
   const bool trusted = verdict != greyfit::Verdict::unreliable;
   outcome.right = trusted;
   outcome.line = concat(motion_names.at(static_cast<std::size_t>(rig.motion)), ", ",
-                        fault_names.at(static_cast<std::size_t>(rig.fault)), ": ", to_string(verdict),
-                        ", ", to_string(law));
+                        fault_names.at(static_cast<std::size_t>(rig.fault)), ": ",
+                        to_string(verdict), ", ", to_string(law));
   const double in_level = law == greyfit::FrictionLaw::asymmetric ? rig.offset : 0;
-  for (const auto& [name, truth] : {std::pair("mass", rig.mass), {"coulomb", rig.coulomb + in_level},
+  for (const auto& [name, truth] : {std::pair("mass", rig.mass),
+                                    {"coulomb", rig.coulomb + in_level},
                                     {"viscous", rig.viscous}}) {
     const greyfit::ParameterEstimate& got = outcome.fit[name];
     const double error = std::abs(got.value / truth - 1);
     const double sds = std::abs(got.value - truth) / got.sd;
     const bool unknowable = rig.fault == Fault::one_way && truth == rig.coulomb + in_level;
     outcome.right &= unknowable ? std::isinf(got.sd) : error < 0.1 && std::isfinite(got.sd);
-    outcome.misleads |= trusted && sds > 4 && error > (verdict == greyfit::Verdict::good ? 0.01 : 0.1);
+    outcome.misleads |=
+        trusted && sds > 4 && error > (verdict == greyfit::Verdict::good ? 0.01 : 0.1);
     outcome.line += concat(", ", name, " ", rounded(100 * (got.value / truth - 1), 2), "% (",
                            rounded(sds, 2), " sd)");
   }

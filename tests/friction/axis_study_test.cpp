@@ -48,8 +48,9 @@ TEST_CASE("the study of axes", "[.study]") {
       std::cout << index << (outcome.misleads ? " misleads: " : ": ") << outcome.line << '\n';
     }
   }
-  std::cout << "Of " << count << " logs, " << right << " are right and " << misleading << " mislead; "
-            << verdicts[1] << " good, " << verdicts[2] << " approximate, " << verdicts[3] << " unreliable\n";
+  std::cout << "Of " << count << " logs, " << right << " are right and " << misleading
+            << " mislead; " << verdicts[1] << " good, " << verdicts[2] << " approximate, "
+            << verdicts[3] << " unreliable\n";
   CHECK(right >= 0.85 * count);
   CHECK(misleading <= 0.02 * count);
 }

@@ -198,10 +198,10 @@ TEST_CASE("a long log gets its law from an excerpt and its values from all of it
 
 TEST_CASE("a mass that is split in two cannot be negative either") {
   const Experiment log = Joint{.inertia = [](double) { return -0.03; }}.log();
-  const Mechanism split{
-      .parameters = {{.name = "first"}, {.name = "second"}},
-      .regressor = [](const DriveState& at, MatrixXd& rows) { rows.setConstant(at.acceleration[0]); },
-      .conditions = {not_negative(0, "negative"), not_negative(1, "negative")}};
+  const Mechanism split{.parameters = {{.name = "first"}, {.name = "second"}},
+                        .regressor = [](const DriveState& at,
+                                        MatrixXd& rows) { rows.setConstant(at.acceleration[0]); },
+                        .conditions = {not_negative(0, "negative"), not_negative(1, "negative")}};
   const Estimate fit = JointFit{}.estimate(Problem{DriveModel{split}, log});
   CHECK((fit.verdict == Verdict::unreliable && fit.has_warning("unphysical")));
 }
@@ -211,7 +211,8 @@ void arm_regressor(const DriveState& at, MatrixXd& rows) {
   const std::array<Vector3d, 6> axes{Vector3d::UnitZ(), Vector3d::UnitY(), Vector3d::UnitY(),
                                      Vector3d::UnitX(), Vector3d::UnitY(), Vector3d::UnitX()};
   const std::array lengths{0.0, 0.1, 0.4, 0.2, 0.2, 0.1};
-  const std::array<std::pair<int, int>, 6> entries{{{0, 0}, {0, 1}, {0, 2}, {1, 1}, {1, 2}, {2, 2}}};
+  const std::array<std::pair<int, int>, 6> entries{
+      {{0, 0}, {0, 1}, {0, 2}, {1, 1}, {1, 2}, {2, 2}}};
   Eigen::Matrix3d pose = Eigen::Matrix3d::Identity();
   Vector3d origin = Vector3d::Zero();
   Vector3d spin = Vector3d::Zero();
@@ -239,7 +240,8 @@ void arm_regressor(const DriveState& at, MatrixXd& rows) {
     }
     for (Index k = 4; const auto& [i, j] : entries) {
       const auto times = [&, i = i, j = j](const Vector3d& rate) -> Vector3d {
-        return (pose.col(i) * pose.col(j).dot(rate) + pose.col(j) * pose.col(i).dot(rate)) / (i == j ? 2 : 1);
+        return (pose.col(i) * pose.col(j).dot(rate) + pose.col(j) * pose.col(i).dot(rate)) /
+               (i == j ? 2 : 1);
       };
       add(k++, Vector3d::Zero(), times(spin_rate) + spin.cross(times(spin)));
     }
@@ -256,7 +258,8 @@ Experiment arm_log(std::uint64_t seed, double stiffness = 0) {
     const double y = 0.02 * bodies.normal();
     const double z = 0.02 * bodies.normal();
     truth.segment(10 * (point / 6), 10) +=
-        mass * VectorXd{{1, x, y, z, y * y + z * z, -x * y, -x * z, x * x + z * z, -y * z, x * x + y * y}};
+        mass *
+        VectorXd{{1, x, y, z, y * y + z * z, -x * y, -x * z, x * x + z * z, -y * z, x * x + y * y}};
   }
   Random random(seed);
   const Eigen::ArrayXXd rates = (1.0 + 2 * random.normals(18).array().abs().min(2)).reshaped(6, 3);
@@ -297,19 +300,21 @@ TEST_CASE("a six joint arm gets real bodies that predict as well as the free fit
   int unreal = 0;
   for (const PhysicalCondition& condition : real.mechanism().conditions) {
     const auto least = [&](const Estimate& fit) {
-      return detail::driving::SymmetricAxes(condition.matrix(fit.values().head(60))).eigenvalues()[0];
+      return detail::driving::SymmetricAxes(condition.matrix(fit.values().head(60)))
+          .eigenvalues()[0];
     };
     CHECK(least(bound) > -1e-9);
     unreal += least(unbound) < 0 ? 1 : 0;
   }
   CHECK(unreal > 0);
   const Experiment other = arm_log(3);
-  CHECK(force_error(real, bound, other).whole.rmse < 1.05 * force_error(free, unbound, other).whole.rmse);
+  CHECK(force_error(real, bound, other).whole.rmse <
+        1.05 * force_error(free, unbound, other).whole.rmse);
 }
 
 TEST_CASE("a spring on one joint of an arm is found", "[slow]") {
-  const Estimate fit =
-      JointFit{}.estimate(Problem{DriveModel(six_joints(true), {.smoothing = 0.02}), arm_log(2, 8)});
+  const Estimate fit = JointFit{}.estimate(
+      Problem{DriveModel(six_joints(true), {.smoothing = 0.02}), arm_log(2, 8)});
   CHECK(fit.verdict != Verdict::unreliable);
   CHECK_THAT(fit["spring_stiffness[3]"].value, WithinRel(8, 0.05));
 }

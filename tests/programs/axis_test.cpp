@@ -117,8 +117,9 @@ TEST_CASE("axis writes a model that fit takes up", "[slow]") {
       "arm.csv", arm_log("t [s],position [deg],force [mNm]", 1, std::numbers::pi / 180, 1e-3));
   const std::string model = scratch.path("arm.txt");
   for (const char* law : {"lugre", "dahl", "stribeck", "asymmetric", "coulomb_viscous"}) {
-    REQUIRE(run_program("axis", {log, "--position", "position", "--force", "force", "--friction", law,
-                                 "--write-model", model}).status < 2);
+    REQUIRE(run_program("axis", {log, "--position", "position", "--force", "force", "--friction",
+                                 law, "--write-model", model})
+                .status < 2);
     CHECK(testing::read_text(model).starts_with("# Written by greyfit\n"));
     const auto checked = run_program("fit", {model});
     INFO(law << checked.err);

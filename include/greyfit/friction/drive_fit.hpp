@@ -9,8 +9,8 @@
 
 namespace greyfit {
 
-/// An estimate, with what is special to drives. docs/friction.md lists the warnings that it may carry
-/// beside those of LeastSquares, and LoadKind the parameters that it may gain.
+/// An estimate, with what is special to drives. docs/friction.md lists the warnings that it may
+/// carry beside those of LeastSquares, and LoadKind the parameters that it may gain.
 struct DriveFit {
   Estimate estimate{};  ///< Its `rmse` is that of the filtered forces that were fitted.
 
@@ -21,8 +21,8 @@ struct DriveFit {
   /// do determine, each named by its formula. Otherwise empty.
   std::vector<ParameterEstimate> base_parameters{};
 
-  /// Filtered derivatives could not serve, so a simulation was fitted. The estimate's `rmse` is then
-  /// the noise in the logged force that its residuals amount to.
+  /// Filtered derivatives could not serve, so a simulation was fitted. The estimate's `rmse` is
+  /// then the noise in the logged force that its residuals amount to.
   bool simulated = false;
 };
 

@@ -37,7 +37,7 @@ struct DriveMotion {
   Eigen::MatrixXd position{};      ///< m
   Eigen::MatrixXd velocity{};      ///< m/s; zero throughout if it is all noise.
   Eigen::MatrixXd acceleration{};  ///< m/s^2; zero throughout if the speed is constant.
-  double acceleration_noise = 0;  ///< m/s^2; its sd below the force cutoff.
+  double acceleration_noise = 0;   ///< m/s^2; its sd below the force cutoff.
   std::vector<Warning> repairs{};  ///< `wrapped` and `stale_position`.
 };
 

@@ -27,7 +27,7 @@ struct DriveState {
   Eigen::VectorXd position{};      ///< m or rad
   Eigen::VectorXd velocity{};      ///< m/s or rad/s
   Eigen::VectorXd acceleration{};  ///< m/s^2 or rad/s^2
-  double time = 0;  ///< s
+  double time = 0;                 ///< s
 };
 
 /// The units in which a drive is logged. They label the results; nothing is converted.
@@ -44,9 +44,9 @@ struct DriveUnits {
   }
 };
 
-/// A force on one drive that a mechanism's regressor may lack. Where the logs show one, JointFit and
-/// SymmetricFit add its parameters to the end of the estimate, as `name[drive]` if there are several
-/// drives. q is the drive's position.
+/// A force on one drive that a mechanism's regressor may lack. Where the logs show one, JointFit
+/// and SymmetricFit add its parameters to the end of the estimate, as `name[drive]` if there are
+/// several drives. q is the drive's position.
 enum class LoadKind : std::uint8_t {
   spring,  ///< `spring_stiffness` q.
   weight,  ///< `weight_sin` sin q + `weight_cos` cos q, for a drive whose position is in "rad".

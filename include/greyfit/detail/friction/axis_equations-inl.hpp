@@ -18,7 +18,9 @@ namespace detail::driving {
 
 /// A unit as it ends a statement. None can end its line, or begin a comment.
 [[nodiscard]] inline std::string bracketed(std::string unit) {
-  std::erase_if(unit, [](char letter) { return std::string_view("\r\n#[]").find(letter) != std::string_view::npos; });
+  std::erase_if(unit, [](char letter) {
+    return std::string_view("\r\n#[]").find(letter) != std::string_view::npos;
+  });
   return unit.empty() ? "" : " [" + unit + "]";
 }
 
@@ -46,8 +48,9 @@ namespace detail::driving {
     case FrictionLaw::stribeck:
       return shared + "friction = (coulomb + stiction*dip)*sign(v) + drag\n";
     case FrictionLaw::dahl:
-      return shared + "state z = 0 fixed\nz' = (v - abs(v)*z)/presliding_distance\n"
-                      "friction = (coulomb + stiction*dip)*z + drag\n";
+      return shared +
+             "state z = 0 fixed\nz' = (v - abs(v)*z)/presliding_distance\n"
+             "friction = (coulomb + stiction*dip)*z + drag\n";
     case FrictionLaw::lugre:
       return shared + statement_of("state z", 0, length, true) +
              "z' = v - abs(v)*z/(presliding_distance*(1 + stiction_ratio*dip))\n"
@@ -73,7 +76,8 @@ namespace detail::driving {
       lines += "phase = 2*pi*(q - cogging_origin)/cogging_period\n";
       forces += " - cogging_sin*sin(phase) - cogging_cos*cos(phase)";
     } else {
-      lines += statement_of("state stretch", 0, length) + statement_of("state slip", 0, length + "/s") +
+      lines += statement_of("state stretch", 0, length) +
+               statement_of("state slip", 0, length + "/s") +
                "pull = load_frequency*(load_frequency*stretch + 2*load_damping_ratio*slip)\n"
                "stretch' = slip\nslip' = -pull - v'\n";
       forces += " + load_mass*pull";
@@ -89,7 +93,7 @@ GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimat
                                           const Experiment& log) {
   namespace driving = detail::driving;
   constexpr double resting = 0.03;  // Of the peak speed; a filter rings by nearly as much.
-  constexpr double creep = 1e-3;  // Of the rms speed; the root then has a finite slope.
+  constexpr double creep = 1e-3;    // Of the rms speed; the root then has a finite slope.
   detail::require(model.outputs() == 1 && model.mechanism().parameters.size() == 2,
                   "only a model from axis_model() can be written as equations");
   const auto& [length, force] = model.mechanism().drives.front();
@@ -100,7 +104,8 @@ GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimat
     const ParameterEstimate& one = estimate[parameter.name];
     const bool fixed = one.fixed || std::isinf(one.sd);
     if (one.name == "load_frequency_hz") {  // The equations need rad/s.
-      text += driving::statement_of("parameter load_frequency", 2 * std::numbers::pi * one.value, "1/s", fixed);
+      text += driving::statement_of("parameter load_frequency", 2 * std::numbers::pi * one.value,
+                                    "1/s", fixed);
     } else if (one.name != "delay") {
       text += driving::statement_of("parameter " + one.name, one.value, one.unit, fixed);
     }
@@ -113,9 +118,12 @@ GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimat
     text += detail::concat("# The force was logged ", detail::rounded(delay, 3),
                            " s late, so a simulation from it lags the log by as much.\n");
   }
-  text += detail::concat("input force", delay < 0 ? detail::concat(" delay ", detail::rounded(-delay, 6)) : "",
+  text += detail::concat("input force",
+                         delay < 0 ? detail::concat(" delay ", detail::rounded(-delay, 6)) : "",
                          driving::bracketed(force), "\n\n");
-  return text + driving::friction_equations(model.options().friction, length, creep * driving::rms_of(motion.velocity)) +
+  return text +
+         driving::friction_equations(model.options().friction, length,
+                                     creep * driving::rms_of(motion.velocity)) +
          driving::motion_equations(driving::loads_in(model.mechanism(), estimate), length) +
          "output position = q" + driving::bracketed(length) + "\n";
 }

@@ -11,14 +11,14 @@ GREYFIT_INLINE DriveModel axis_model(const DriveOptions& options, const DriveUni
     rows(0, 0) = at.acceleration[0];
     rows(0, 1) = 1;
   };
-  return DriveModel(
-      {.drives = {units},
-       .parameters = {{.name = "mass", .unit = units.mass()}, {.name = "offset", .unit = units.force}},
-       .regressor = regressor,
-       .conditions = {not_negative(0, "the mass is negative")},
-       .essential = {"mass"},
-       .offsets = {"offset"}},
-      options);
+  return DriveModel({.drives = {units},
+                     .parameters = {{.name = "mass", .unit = units.mass()},
+                                    {.name = "offset", .unit = units.force}},
+                     .regressor = regressor,
+                     .conditions = {not_negative(0, "the mass is negative")},
+                     .essential = {"mass"},
+                     .offsets = {"offset"}},
+                    options);
 }
 
 }  // namespace greyfit

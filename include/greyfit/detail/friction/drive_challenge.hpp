@@ -128,7 +128,8 @@ class DriveChallenge {
     }
     for (const Index k : essential_) {
       const double bias = std::min(1.0, contrast_noise(k, 0)) * estimate_.parameters[k].value;
-      if (std::isfinite(noise_share_) && std::abs(bias) > (rough.shown ? std::abs(rough.shift[k]) : 0)) {
+      if (std::isfinite(noise_share_) &&
+          std::abs(bias) > (rough.shown ? std::abs(rough.shift[k]) : 0)) {
         rough = {.shift = inverse_.col(k) * (bias / inverse_(k, k)), .shown = true};
       }
     }
@@ -145,7 +146,8 @@ class DriveChallenge {
     double travel = 0;
     for (const FilteredLog& log : logs_) {
       const Eigen::MatrixXd own = load_rows(log, load);
-      Eigen::MatrixXd& all = columns.emplace_back(Eigen::MatrixXd::Zero(own.rows(), drives * own.cols()));
+      Eigen::MatrixXd& all =
+          columns.emplace_back(Eigen::MatrixXd::Zero(own.rows(), drives * own.cols()));
       for (Index k = 0; k < own.cols(); ++k) {
         all.col(k * drives + load.drive) = own.col(k);
       }
@@ -155,8 +157,8 @@ class DriveChallenge {
     Rival rival = score(stacked(columns));
     const std::string words = load_in_words(load, model_.mechanism());
     // No spring is wound up by whole turns.
-    const bool turns = model_.mechanism().drives[load.drive].position == "rad" &&
-                       travel > 2 * std::numbers::pi;
+    const bool turns =
+        model_.mechanism().drives[load.drive].position == "rad" && travel > 2 * std::numbers::pi;
     for (const Index k : shown_only || turns ? std::vector<Index>{} : essential_) {
       const double spread = rival.spread(k, k);
       if (spread > barely_told * inverse_(k, k)) {
@@ -226,8 +228,9 @@ class DriveChallenge {
       const ParameterEstimate& parameter = estimate_.parameters[k];
       const double share = std::abs(rival.shift[k] / parameter.value);
       if (share > worth_a_word && std::isfinite(share + estimate_.covariance(k, k))) {
-        findings.push_back({kind, concat(words, " would change '", parameter.name, "' by ",
-                                         rounded(100 * share, 2), "%; the error bars allow for that")});
+        findings.push_back(
+            {kind, concat(words, " would change '", parameter.name, "' by ",
+                          rounded(100 * share, 2), "%; the error bars allow for that")});
       }
     }
   }

@@ -44,7 +44,8 @@ struct DriveEquations {
 
   /// Whether a parameter belongs to the forces that are odd in the velocity.
   [[nodiscard]] bool is_odd(Index k) const {
-    return is_shape(k) || (k >= rigid && k < std::min(first_shape(), amplitude(even_presliding_term, 0)));
+    return is_shape(k) ||
+           (k >= rigid && k < std::min(first_shape(), amplitude(even_presliding_term, 0)));
   }
 
   [[nodiscard]] std::span<const double> shapes_in(std::span<const double> values) const {

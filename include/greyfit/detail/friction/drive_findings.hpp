@@ -131,8 +131,8 @@ struct Consequence {
 inline void judge_findings(Estimate& estimate, const Findings& findings) {
   std::map<Finding::Kind, std::vector<Finding>> by_kind;
   for (const Finding& finding : findings) {
- by_kind[finding.kind].push_back(finding);
-}
+    by_kind[finding.kind].push_back(finding);
+  }
   estimate.verdict = Verdict::unknown;
   estimate.doubt(Verdict::good, "the model explains the forces down to the noise");
   std::vector<Warning> warnings;

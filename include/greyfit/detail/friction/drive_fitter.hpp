@@ -34,7 +34,7 @@ class DriveFitter {
   DriveFitter(const Problem<DriveModel>& problem, const LogInspection& inspection,
               const LeastSquares& options)
       : repairs_(inspection.repairs ? inspection.repairs : std::make_shared<const LogRepairs>()),
- problem_(repairs_->applied_to(problem)),
+        problem_(repairs_->applied_to(problem)),
         own_(std::ssize(problem.model().mechanism().parameters)),
         mechanism_(problem_.model().mechanism()),
         equations_(mechanism_, problem.model().options().friction),
@@ -373,8 +373,10 @@ class DriveFitter {
       const ParameterEstimate& coulomb = estimate.parameters[alike[0]];
       const ParameterEstimate& offset = estimate.parameters[alike[1]];
       note({Finding::Kind::one_way,
-            concat("the motion", on_drive(mechanism_, drive), " is in one direction only, so the logs "
-                   "give just '", coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
+            concat("the motion", on_drive(mechanism_, drive),
+                   " is in one direction only, so the logs "
+                   "give just '",
+                   coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
                    "' = ", rounded(coulomb.value + way * offset.value, 4), " ", coulomb.unit)});
       for (const Index k : alike) {
         estimate.covariance.row(k).setZero();
@@ -434,8 +436,8 @@ class DriveFitter {
     }
     if (!found_.block(first, first, equations_.offsets, equations_.offsets).isZero(0)) {
       note({Finding::Kind::offsets,
-            concat("the forces have offsets of ", rounded(inspection_.offsets.minCoeff(), 2), " to ",
-                   rounded(inspection_.offsets.maxCoeff(), 2), " ", parameters_[first].unit,
+            concat("the forces have offsets of ", rounded(inspection_.offsets.minCoeff(), 2),
+                   " to ", rounded(inspection_.offsets.maxCoeff(), 2), " ", parameters_[first].unit,
                    "; their common part competes with the weight, which widens the "
                    "error bars; zero the sensors, or fix a mass that you know")});
     }
@@ -446,8 +448,9 @@ class DriveFitter {
       estimate.warnings.insert(estimate.warnings.end(), mended.begin(), mended.end());
     }
     if (gaps > 0) {
-      note({Finding::Kind::gaps, concat(gaps, " forces are missing; short gaps were bridged before "
-                                              "filtering, and rows near long ones were left out")});
+      note({Finding::Kind::gaps, concat(gaps,
+                                        " forces are missing; short gaps were bridged before "
+                                        "filtering, and rows near long ones were left out")});
     }
   }
 

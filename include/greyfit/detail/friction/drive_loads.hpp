@@ -55,7 +55,8 @@ struct Load {
               {"load_damping_ratio"}};
     }
     for (Index k = 0; k < std::ssize(list); ++k) {
-      list[k].name = mechanism.drives.size() == 1 ? list[k].name : indexed_name(list[k].name, drive);
+      list[k].name =
+          mechanism.drives.size() == 1 ? list[k].name : indexed_name(list[k].name, drive);
       list[k].fixed = k >= amplitude_count() && !free_shapes[k - amplitude_count()];
     }
     return list;
@@ -154,7 +155,8 @@ class LoadColumns {
 };
 
 /// The mechanism with the loads' parameters after its own.
-[[nodiscard]] inline Mechanism loaded_mechanism(Mechanism mechanism, const std::vector<Load>& loads) {
+[[nodiscard]] inline Mechanism loaded_mechanism(Mechanism mechanism,
+                                                const std::vector<Load>& loads) {
   const Index own = std::ssize(mechanism.parameters);
   std::vector<LoadColumns> columns;
   for (const Load& load : loads) {
@@ -180,7 +182,8 @@ class LoadColumns {
 }
 
 /// The loads of these kinds that a mechanism may gain: those whose names it does not use already.
-[[nodiscard]] inline std::vector<Load> possible_loads(const Mechanism& mechanism, const std::vector<LoadKind>& kinds) {
+[[nodiscard]] inline std::vector<Load> possible_loads(const Mechanism& mechanism,
+                                                      const std::vector<LoadKind>& kinds) {
   const auto taken = [&](const Parameter& added) {
     return !find_all(mechanism.parameters, added.name).empty();
   };
@@ -198,9 +201,11 @@ class LoadColumns {
 }
 
 /// The loads that an estimate has and a mechanism lacks, with their shapes held.
-[[nodiscard]] inline std::vector<Load> loads_in(const Mechanism& mechanism, const Estimate& estimate) {
+[[nodiscard]] inline std::vector<Load> loads_in(const Mechanism& mechanism,
+                                                const Estimate& estimate) {
   std::vector<Load> found;
-  for (Load& load : possible_loads(mechanism, {LoadKind::spring, LoadKind::weight, LoadKind::cogging, LoadKind::compliance})) {
+  for (Load& load : possible_loads(mechanism, {LoadKind::spring, LoadKind::weight,
+                                               LoadKind::cogging, LoadKind::compliance})) {
     const std::vector<Parameter> names = load.parameters(mechanism);
     if (!find_all(estimate.parameters, names.front().name).empty()) {
       for (Index k = 0; k < load.shape_count(); ++k) {
@@ -219,7 +224,8 @@ class LoadColumns {
 
 [[nodiscard]] inline std::string load_in_words(const Load& load, const Mechanism& mechanism) {
   constexpr std::array words{"a spring", "a weight on an arm", "cogging", "a compliant load"};
-  const bool either = load.kind == LoadKind::spring && mechanism.drives[load.drive].position == "rad";
+  const bool either =
+      load.kind == LoadKind::spring && mechanism.drives[load.drive].position == "rad";
   return concat(words.at(static_cast<std::size_t>(load.kind)),
                 either ? " or a weight over small angles" : "", on_drive(mechanism, load.drive));
 }
@@ -232,14 +238,16 @@ class LoadColumns {
   const auto shown = [&](double number, Index k) {
     return concat(rounded(number, 3), " ", names[k].unit);
   };
-  const std::string what = "the logs show " + load_in_words(load, mechanism) + ", which was fitted: ";
+  const std::string what =
+      "the logs show " + load_in_words(load, mechanism) + ", which was fitted: ";
   if (load.kind == LoadKind::spring) {
     return {Finding::Kind::spring, what + shown(value(0), 0) + ", with the offset at position 0"};
   }
   if (load.kind == LoadKind::compliance) {
-    return {Finding::Kind::compliance,
-            concat(what, shown(value(0), 0), " of the inertia hangs on an elastic coupling, and "
-                   "resonates at ", shown(value(1), 1), " while the drive is held")};
+    return {Finding::Kind::compliance, concat(what, shown(value(0), 0),
+                                              " of the inertia hangs on an elastic coupling, and "
+                                              "resonates at ",
+                                              shown(value(1), 1), " while the drive is held")};
   }
   const std::string size = shown(std::hypot(value(0), value(1)), 0);
   if (load.kind == LoadKind::weight) {

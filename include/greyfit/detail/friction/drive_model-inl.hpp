@@ -248,7 +248,9 @@ GREYFIT_INLINE Eigen::VectorXd model_values(const DriveModel& model, const Estim
 
 GREYFIT_INLINE DriveModel with_loads(const DriveModel& model, const Estimate& estimate) {
   const auto loads = detail::driving::loads_in(model.mechanism(), estimate);
-  return loads.empty() ? model : DriveModel(detail::driving::loaded_mechanism(model.mechanism(), loads), model.options());
+  return loads.empty() ? model
+                       : DriveModel(detail::driving::loaded_mechanism(model.mechanism(), loads),
+                                    model.options());
 }
 
 GREYFIT_INLINE Eigen::MatrixXd predict(const DriveModel& model, const Estimate& estimate,

@@ -66,7 +66,8 @@ struct MotionNoise {
 
 /// Noise in the accelerations makes masses too small by its share of their variance. The positions
 /// are new every `hold` samples.
-[[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions, const MotionNoise& noise, double hold) {
+[[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions,
+                                                const MotionNoise& noise, double hold) {
   constexpr double usual_hz = 20;            // Below the first resonance of most drives.
   constexpr double fewest_per_period = 8;    // Samples; differences are then right to 5%.
   constexpr double readings_per_period = 4;  // A cubic through them is then right to 5% too.
@@ -80,7 +81,8 @@ struct MotionNoise {
   const double wander = wander_of(positions);
   double usual = std::min(usual_hz, highest);
   Eigen::MatrixXd smooth = zero_phase({.cutoff_hz = usual}, positions, interval);
-  while (usual < highest && wander_of(smooth) < most_of_it * (wander - (noise.of_speeds ? 0 : noise.sd))) {
+  while (usual < highest &&
+         wander_of(smooth) < most_of_it * (wander - (noise.of_speeds ? 0 : noise.sd))) {
     usual = std::min(2 * usual, highest);
     smooth = zero_phase({.cutoff_hz = usual}, positions, interval);
   }
@@ -89,7 +91,8 @@ struct MotionNoise {
   if (!(frequency > 0)) {
     return usual;
   }
-  const double growth = noise.of_speeds ? 1.5 : 2.5;  // The noise grows as this power of the cutoff.
+  const double growth =
+      noise.of_speeds ? 1.5 : 2.5;  // The noise grows as this power of the cutoff.
   const double share = noise.in(2, usual) / (speed * frequency);
   const double quiet = usual * std::min(1.0, std::pow(tolerable_noise / share, 1 / growth));
   return std::min(highest,
@@ -101,8 +104,7 @@ struct MotionNoise {
 inline void silence_noise(DriveMotion& motion, const MotionNoise& noise) {
   constexpr double above_noise = 3;
   constexpr double steady = 0.005;  // A speed that varies by less is a controller's ripple.
-  const double floor =
-      above_noise * noise.in(1, motion.filters.position_cutoff_hz);
+  const double floor = above_noise * noise.in(1, motion.filters.position_cutoff_hz);
   const double speed = rms_of(motion.velocity);
   if (spread_of(motion.velocity) <= std::max(floor, steady * speed)) {
     motion.acceleration.setZero();
@@ -126,7 +128,9 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
   const double highest = driving::highest_cutoff / interval;
   driving::MendedPositions mended = driving::mend_positions(log, label);
   const Index stride = std::min<Index>(std::lround(mended.hold), log.samples() / 8);
-  const driving::MotionNoise noise{driving::white_noise_in(mended.values, stride) * std::sqrt(mended.hold), interval, filters.speeds};
+  const driving::MotionNoise noise{
+      driving::white_noise_in(mended.values, stride) * std::sqrt(mended.hold), interval,
+      filters.speeds};
   if (filters.speeds) {  // By the trapezoidal rule.
     mended.values = driving::running_sums(mended.values, interval) - interval / 2 * mended.values;
   }
@@ -146,8 +150,7 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
   motion.velocity = first_derivative(motion.position, interval);
   motion.acceleration = second_derivative(motion.position, interval);
   constexpr double rounded_edge = 0.8;  // The filter passes so much of what a sharp one would.
-  motion.acceleration_noise =
-      rounded_edge * noise.in(2, filters.force_cutoff_hz);
+  motion.acceleration_noise = rounded_edge * noise.in(2, filters.force_cutoff_hz);
   for (const driving::Finding& finding : mended.findings) {
     motion.repairs.push_back(driving::warning_of(finding));
   }

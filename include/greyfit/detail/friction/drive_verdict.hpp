@@ -79,9 +79,10 @@ inline void check_bias(const Estimate& estimate, const Mechanism& mechanism,
         std::abs(sliding.value) > well_measured * sliding.sd &&
         gap > far_off * std::abs(sliding.value) &&
         gap > beyond_noise * std::hypot(own.sd, sliding.sd)) {
-      findings.push_back({Finding::Kind::biased_inertia,
-                          concat("friction biases '", own.name, "': it is ", rounded(own.value, 3),
-                                 " here, but ", rounded(sliding.value, 3), " away from reversals")});
+      findings.push_back(
+          {Finding::Kind::biased_inertia,
+           concat("friction biases '", own.name, "': it is ", rounded(own.value, 3), " here, but ",
+                  rounded(sliding.value, 3), " away from reversals")});
     }
   }
 }
@@ -92,7 +93,7 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
   constexpr double tolerable_misfit = 0.2;  // Of the force, as for any least squares.
   // Errors at reversals are too brief to look correlated, but they lift the rmse above the noise.
   constexpr double above_noise = 1.3;
-  constexpr double far_worse = 2;        // Times the rmse of the rows that were fitted.
+  constexpr double far_worse = 2;           // Times the rmse of the rows that were fitted.
   constexpr Index values_per_unknown = 10;  // With fewer, a pattern passes for noise.
   const Index unknowns = estimate.observations - estimate.degrees_of_freedom;
   const bool few = estimate.observations < values_per_unknown * unknowns;
@@ -105,19 +106,21 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
     findings.push_back({large ? Finding::Kind::large_misfit : Finding::Kind::misfit,
                         left + ", and not all of that is noise"});
   } else if (few && large) {
-    findings.push_back({Finding::Kind::large_misfit, left + ", in too few values to call it noise"});
+    findings.push_back(
+        {Finding::Kind::large_misfit, left + ", in too few values to call it noise"});
   }
   if (few) {
-    findings.push_back({Finding::Kind::few_values,
-                        concat(estimate.observations, " filtered values are too few to test a fit of ",
-                               unknowns, " parameters")});
+    findings.push_back(
+        {Finding::Kind::few_values,
+         concat(estimate.observations, " filtered values are too few to test a fit of ", unknowns,
+                " parameters")});
   }
   // A simulation sticks at its stops, and so takes any force there.
   if (errors.whole > far_worse * estimate.rmse && !has(findings, Finding::Kind::simulated)) {
-    findings.push_back({Finding::Kind::poor_at_stops,
-                        concat("the error is ", rounded(estimate.rmse, 3),
-                               " where the logs were fitted, but ", rounded(errors.whole, 3),
-                               " with their stops")});
+    findings.push_back(
+        {Finding::Kind::poor_at_stops,
+         concat("the error is ", rounded(estimate.rmse, 3), " where the logs were fitted, but ",
+                rounded(errors.whole, 3), " with their stops")});
   }
   if (estimate.status != Status::converged) {
     findings.push_back(estimate.status == Status::cancelled

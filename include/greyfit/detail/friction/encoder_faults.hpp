@@ -67,8 +67,8 @@ namespace greyfit::detail::driving {
 
 /// Undoes jumps of over half the range, if they are all of one size. Returns that size, or 0.
 inline double unwrap_readings(Eigen::VectorXd& readings) {
-  constexpr double alike = 0.1;        // Of the period; the motion within a step is not exact.
-  constexpr double near_a_turn = 0.01; // Likewise.
+  constexpr double alike = 0.1;         // Of the period; the motion within a step is not exact.
+  constexpr double near_a_turn = 0.01;  // Likewise.
   constexpr double turn = 2 * std::numbers::pi;
   const Index steps = readings.size() - 1;
   const Eigen::VectorXd step = readings.tail(steps) - readings.head(steps);
@@ -130,15 +130,16 @@ struct MendedPositions {
       readings[k] = log.inputs(fresh[k], drive);
     }
     if (const double period = unwrap_readings(readings); period > 0) {
-      mended.findings.push_back({Finding::Kind::wrapped, concat(whose, " wraps round after ",
-                                                                rounded(period, 5),
-                                                                "; it was unwrapped")});
+      mended.findings.push_back(
+          {Finding::Kind::wrapped,
+           concat(whose, " wraps round after ", rounded(period, 5), "; it was unwrapped")});
     }
     if (count == log.samples()) {
       mended.values.col(drive) = readings;
       continue;
     }
-    // The first reading is of unknown age, and the last is held to the end: both ends go on straight.
+    // The first reading is of unknown age, and the last is held to the end: both ends go on
+    // straight.
     const auto on_line = [&](Index k, double instant) {
       return std::lerp(readings[k], readings[k + 1], (instant - time[k]) / (time[k + 1] - time[k]));
     };

@@ -52,15 +52,15 @@ class FilteredModel {
     const Index count = predicted.rows();
     Eigen::MatrixXd slopes(count, equations_.drives * equations_.size());
     std::vector<double> all(values.size());
-    for_each_row(values,
-                 {Eigen::VectorXd(count), Eigen::MatrixXd::Constant(1, 1, static_cast<double>(log))},
-                 true, [&](Index row, Index drive, const RowView& rigid, const RowView& friction) {
-                   predicted(row, drive) = equations_.force(values, rigid, friction, drive);
-                   equations_.differentiate(values, rigid, friction, drive, all);
-                   for (Index k = 0; k < equations_.size(); ++k) {
-                     slopes(row, k * equations_.drives + drive) = all[k];
-                   }
-                 });
+    for_each_row(
+        values, {Eigen::VectorXd(count), Eigen::MatrixXd::Constant(1, 1, static_cast<double>(log))},
+        true, [&](Index row, Index drive, const RowView& rigid, const RowView& friction) {
+          predicted(row, drive) = equations_.force(values, rigid, friction, drive);
+          equations_.differentiate(values, rigid, friction, drive, all);
+          for (Index k = 0; k < equations_.size(); ++k) {
+            slopes(row, k * equations_.drives + drive) = all[k];
+          }
+        });
     return slopes;
   }
 

@@ -63,8 +63,7 @@ inline void filter_forces(ForceError& forces, const Experiment& log, const Butte
           "the predicted forces must have the shape of the log's outputs");
   ForceError result{.predicted = std::move(predicted)};
   const double cutoff = scoring.cutoff_hz == 0 ? motion.filters.force_cutoff_hz : scoring.cutoff_hz;
-  filter_forces(result, log,
-                {.cutoff_hz = std::min(cutoff, highest_share / motion.interval)},
+  filter_forces(result, log, {.cutoff_hz = std::min(cutoff, highest_share / motion.interval)},
                 motion.interval);
   Eigen::VectorXd counted = Eigen::VectorXd::Ones(log.samples());
   result.whole = score_samples(result, counted);
@@ -90,8 +89,8 @@ GREYFIT_INLINE ForceError force_error(const DriveModel& model, const Estimate& e
                                       const Experiment& log, const ForceScoring& scoring) {
   detail::check_experiment(log, detail::label_of(log, 0));
   const auto processed = detail::driving::processed(model, log);
-  return detail::driving::score_forces(log, processed->motion(),
-                                       predict(model, estimate, log), scoring);
+  return detail::driving::score_forces(log, processed->motion(), predict(model, estimate, log),
+                                       scoring);
 }
 
 GREYFIT_INLINE Score validate(const DriveModel& model, const Estimate& estimate,

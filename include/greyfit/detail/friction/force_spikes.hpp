@@ -18,7 +18,8 @@ inline Index level_spikes(const Eigen::VectorXd& bridged, Eigen::Ref<Eigen::Vect
   constexpr Index reach = 4;       // To each side, which is also the longest burst.
   constexpr double far = 6;        // Sds of the noise.
   constexpr double visible = 0.1;  // Of the force's spread; smaller spikes pass for noise.
-  const double limit = std::max(far * noise_by_differences(bridged, 1), visible * spread_of(bridged));
+  const double limit =
+      std::max(far * noise_by_differences(bridged, 1), visible * spread_of(bridged));
   Index count = 0;
   std::array<double, 2 * reach + 1> near{};
   for (Index i = reach; i + reach < bridged.size(); ++i) {
@@ -62,8 +63,9 @@ struct LevelledLogs {
   const SlidingRegression regression(rows.rigid, SlidingRegression::smooth_friction(rows.velocity),
                                      rows.moving_weights, rows.constants);
   const Eigen::MatrixXd forces = rows.forces(delay);
-  const bool real = regression.redundant() && regression.solve(forces).residuals.norm() <
-                                                  regression.solve(forces - spikes).residuals.norm();
+  const bool real =
+      regression.redundant() && regression.solve(forces).residuals.norm() <
+                                    regression.solve(forces - spikes).residuals.norm();
   return real ? LevelledLogs{} : std::move(levelled);
 }
 

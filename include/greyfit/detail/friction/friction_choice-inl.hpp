@@ -23,10 +23,12 @@ inline constexpr double as_good = 1.1;
   constexpr double far_above = 2;
   const double least = std::ranges::min_element(fits, {}, &DriveFit::rmse_whole)->rmse_whole;
   const auto rank = [&](const DriveFit& fit, double allowance) {
-    return std::pair(fit.estimate.verdict == Verdict::unreliable || fit.rmse_whole > far_above * least,
-                     allowance * fit.rmse_whole);
+    return std::pair(
+        fit.estimate.verdict == Verdict::unreliable || fit.rmse_whole > far_above * least,
+        allowance * fit.rmse_whole);
   };
-  const auto best = std::ranges::min_element(fits, {}, [&](const auto& one) { return rank(one, 1); });
+  const auto best =
+      std::ranges::min_element(fits, {}, [&](const auto& one) { return rank(one, 1); });
   // If no law comes near the noise at the stops, the drive sticks there. A law that tries to follow
   // that gains little, and pays with its sliding friction.
   const auto serves = [&](const DriveFit& fit) {
@@ -40,14 +42,18 @@ inline constexpr double as_good = 1.1;
 [[nodiscard]] inline JointFit at_stage(JointFit joint, std::string_view task, Index done) {
   constexpr Index stages = 7;  // The inspection, five laws, and the fit of all the samples.
   if (joint.fit.progress) {
-    joint.fit.progress = [=, report = joint.fit.progress](const Progress&) { return report({task, done, stages}); };
+    joint.fit.progress = [=, report = joint.fit.progress](const Progress&) {
+      return report({task, done, stages});
+    };
     joint.fit.progress({});  // A request to stop is heard again in the fit.
   }
   return joint;
 }
 
-[[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem, const JointFit& estimator) {
-  const LogInspection inspection = inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
+[[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem,
+                                             const JointFit& estimator) {
+  const LogInspection inspection =
+      inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
   std::vector<DriveFit> fits;
   std::vector<FrictionChoice::Trial> trials;
   for (const FrictionLaw law : {FrictionLaw::coulomb_viscous, FrictionLaw::asymmetric,
@@ -58,7 +64,8 @@ inline constexpr double as_good = 1.1;
     }
     const JointFit joint = at_stage(estimator, to_string(law), std::ssize(trials) + 1);
     Problem<DriveModel> with_law = with_friction(problem, law);
-    // If the plain law leaves only noise while the drive slides, a curve would only bend to the stops.
+    // If the plain law leaves only noise while the drive slides, a curve would only bend to the
+    // stops.
     if (law >= FrictionLaw::stribeck && fits.front().estimate.rmse < as_good * inspection.noise) {
       for (const Index k : find_all(with_law.parameters(), "root")) {
         with_law.mutable_parameters()[k].fixed = true;
@@ -91,7 +98,8 @@ GREYFIT_INLINE FrictionChoice choose_friction(const Problem<DriveModel>& problem
   const FrictionChoice part = driving::try_laws(*excerpt, estimator);
   const Problem<DriveModel> whole = with_friction(problem, part.model.options().friction);
   const JointFit joint = driving::at_stage(estimator, "all the samples", 6);
-  const LogInspection inspection = inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
+  const LogInspection inspection =
+      inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
   return {whole.model(),
           whole.model().options().friction < FrictionLaw::stribeck
               ? joint.identify(whole, inspection)

@@ -24,7 +24,10 @@ namespace detail::driving {
 class Inspector {
  public:
   explicit Inspector(const SlidingRows& rows)
-      : rows_(rows), parameters_(rows.parameters), equations_(rows.equations), regression_(rows.regression()) {}
+      : rows_(rows),
+        parameters_(rows.parameters),
+        equations_(rows.equations),
+        regression_(rows.regression()) {}
 
   void inspect(LogInspection& found) const {
     const Parameter& delay = parameters_.back();
@@ -102,8 +105,8 @@ class Inspector {
     constexpr double vaguest = 0.1;        // Of a period; noise alone mimics an sd of about 0.3.
     constexpr double large_gain = 1.25;    // In the sum of squares.
     const Parameter& delay = parameters_.back();
-    const double least =
-        std::max(harmless * rows_.period, std::min(rows_.logs.front().motion().interval, usual_sample));
+    const double least = std::max(harmless * rows_.period,
+                                  std::min(rows_.logs.front().motion().interval, usual_sample));
     DelayFit fit = fit_delay(regression_);
     if (!(fit.sd < least / 2)) {
       DelayFit sharper = delay_of_reversals();
@@ -141,8 +144,8 @@ class Inspector {
       changes[i] = open[i] * coefficients[regression_.constant_of(i)];
       matters = matters || std::abs(changes[i]) > negligible_force * rows_.spreads[i];
       for (Index j = 0; j < count; ++j) {
-        spread(i, j) = open[i] * open[j] *
-                       covariance(regression_.constant_of(i), regression_.constant_of(j));
+        spread(i, j) =
+            open[i] * open[j] * covariance(regression_.constant_of(i), regression_.constant_of(j));
       }
     }
     if (matters && (std::abs(changes.sum()) > beyond_chance * std::sqrt(spread.sum()) ||
@@ -164,20 +167,23 @@ inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& tri
     Experiment& log = logs[k];
     for (Index i = 0; i < log.samples(); ++i) {
       log.outputs(i, trial.load.drive) -=
-          free_ringing(trial.load, log.axis[i] - log.axis[0] - trial.delay).dot(trial.ringing.segment(2 * k, 2));
+          free_ringing(trial.load, log.axis[i] - log.axis[0] - trial.delay)
+              .dot(trial.ringing.segment(2 * k, 2));
     }
   }
 }
 
-/// How the mechanism's parameters would move with each of the other trials, and with the errors of a
-/// ringing that the fit will take as known. An offset is left out, since each load counts it from
+/// How the mechanism's parameters would move with each of the other trials, and with the errors of
+/// a ringing that the fit will take as known. An offset is left out, since each load counts it from
 /// another position.
 inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trials,
                         const Mechanism& mechanism) {
   const LoadTrial& best = trials.front();
   for (std::size_t k = best.ringing.size() > 0 ? 0 : 1; k < trials.size(); ++k) {
-    const Eigen::VectorXd all = k == 0 ? best.rigid_sd : Eigen::VectorXd(trials[k].rigid - best.rigid);
-    Eigen::VectorXd& shift = repairs.shifts.emplace_back(all.head(std::ssize(mechanism.parameters)));
+    const Eigen::VectorXd all =
+        k == 0 ? best.rigid_sd : Eigen::VectorXd(trials[k].rigid - best.rigid);
+    Eigen::VectorXd& shift =
+        repairs.shifts.emplace_back(all.head(std::ssize(mechanism.parameters)));
     for (const std::string& name : mechanism.offsets) {
       shift[require_one(mechanism.parameters, name)] = 0;
     }
@@ -198,7 +204,8 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
   };
   if (LevelledLogs levelled = without_spikes(problem, *rows); levelled.spikes > 0) {
     repairs.findings.push_back(
-        {Finding::Kind::spikes, concat(levelled.spikes, " forces are spikes that the motion does not "
+        {Finding::Kind::spikes, concat(levelled.spikes,
+                                       " forces are spikes that the motion does not "
                                        "show; the median of their neighbours took their place")});
     rebuild(std::move(levelled.logs));
   }
@@ -233,7 +240,7 @@ GREYFIT_INLINE LogInspection inspect_logs(const Problem<DriveModel>& problem) {
   detail::require(delay.prior.kind() == Prior::Kind::uniform || (delay.fixed && !delay.provisional),
                   "the delay is found before the fit, and cannot have a prior; bound it or fix it");
   const LogInspection found{.wiring = check_wiring(problem.model(), problem.experiments()),
-                      .delay = delay.value};
+                            .delay = delay.value};
   return found.wiring.empty() ? detail::driving::inspect_and_mend(problem) : found;
 }
 

@@ -17,7 +17,8 @@
 namespace greyfit {
 namespace detail::driving {
 
-[[nodiscard]] inline Solve solve_on(const DriveFitter& fitter, const std::vector<FilteredLog>& logs) {
+[[nodiscard]] inline Solve solve_on(const DriveFitter& fitter,
+                                    const std::vector<FilteredLog>& logs) {
   return [&](const std::vector<Parameter>& parameters, const LeastSquares& options, Start start) {
     return fitter.fit_rows(parameters, logs, Parity::whole, options, start);
   };
@@ -61,8 +62,10 @@ namespace detail::driving {
 }
 
 /// The same from the shapes, and the choice of rows, of a fit to an excerpt of the logs.
-[[nodiscard]] inline DriveFit fit_as_excerpt(const JointFit& joint, const Problem<DriveModel>& problem,
-                                             const LogInspection& inspection, const Estimate& excerpt) {
+[[nodiscard]] inline DriveFit fit_as_excerpt(const JointFit& joint,
+                                             const Problem<DriveModel>& problem,
+                                             const LogInspection& inspection,
+                                             const Estimate& excerpt) {
   DriveFitter fitter(problem, inspection, joint.fit);
   std::vector<FilteredLog> logs = fitter.logs();
   const bool with_stops = excerpt.has_warning("stops_fitted");
@@ -70,7 +73,8 @@ namespace detail::driving {
     log.leave_out_stops(with_stops ? 0 : joint.stop_margin);
   }
   if (with_stops) {
-    fitter.note({Finding::Kind::stops_fitted, "the law was far off at the stops, so they were fitted too"});
+    fitter.note(
+        {Finding::Kind::stops_fitted, "the law was far off at the stops, so they were fitted too"});
   }
   std::vector<Parameter> parameters = fitter.parameters();
   for (Index k = fitter.equations().rigid; k < fitter.equations().first_offset(); ++k) {
@@ -99,8 +103,9 @@ namespace detail::driving {
     const Eigen::MatrixXd smooth = filter.smooth(log.motion().acceleration);
     const double noise = std::pow(log.motion().acceleration_noise, 2);
     all += smooth.squaredNorm() - noise * static_cast<double>(smooth.size());
-    kept += (filter.pick(smooth).cwiseProduct(log.kept()).squaredNorm() - noise * log.kept().sum()) *
-            (filter.instant(1) - filter.instant(0));
+    kept +=
+        (filter.pick(smooth).cwiseProduct(log.kept()).squaredNorm() - noise * log.kept().sum()) *
+        (filter.instant(1) - filter.instant(0));
   }
   return kept >= enough * all;
 }
@@ -118,8 +123,9 @@ namespace detail::driving {
                                         const Mechanism& mechanism) {
   return one.verdict != Verdict::unreliable &&
          (other.verdict == Verdict::unreliable ||
-          std::ranges::all_of(mechanism.essential,
-                              [&](const std::string& name) { return one[name].sd < other[name].sd; }));
+          std::ranges::all_of(mechanism.essential, [&](const std::string& name) {
+            return one[name].sd < other[name].sd;
+          }));
 }
 
 }  // namespace detail::driving
@@ -138,8 +144,9 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
   const bool may_simulate = driving::SimulatedStretches::suits(problem.model()) &&
                             problem.model().options().filters.force_cutoff_hz == 0;
   const auto simulated = [&] { return driving::SimulatedFit(problem, inspection, fit).run(); };
-  const bool rows_lost = may_simulate && (kept <= 2 * static_cast<double>(fitter.parameters().size()) ||
-                                          !driving::rows_hold_acceleration(logs));
+  const bool rows_lost =
+      may_simulate && (kept <= 2 * static_cast<double>(fitter.parameters().size()) ||
+                       !driving::rows_hold_acceleration(logs));
   if (rows_lost) {
     if (std::optional<DriveFit> result = simulated()) {
       return *std::move(result);
@@ -150,7 +157,8 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
   if (may_simulate && !rows_lost && filtered.estimate.status != Status::cancelled &&
       driving::filters_fail(fitter.findings())) {
     if (std::optional<DriveFit> result = simulated();
-        result && driving::serves_better(result->estimate, filtered.estimate, problem.model().mechanism())) {
+        result &&
+        driving::serves_better(result->estimate, filtered.estimate, problem.model().mechanism())) {
       return *std::move(result);
     }
   }

@@ -43,12 +43,12 @@ inline constexpr double most_noise_in_contrast = 0.1;
 /// A load, and how the sliding rows fit with it.
 struct LoadTrial {
   Load load{};
-  Eigen::VectorXd rigid{};    ///< The values of the mechanism's parameters.
+  Eigen::VectorXd rigid{};     ///< The values of the mechanism's parameters.
   Eigen::VectorXd rigid_sd{};  ///< Their errors; until run() scales them, for residuals of 1.
-  Eigen::VectorXd ringing{};  ///< Two amplitudes for each log; see free_ringing().
+  Eigen::VectorXd ringing{};   ///< Two amplitudes for each log; see free_ringing().
   Eigen::MatrixXd residuals{};
   double squares = infinity;
-  double delay = 0;  ///< s; at which the forces were taken.
+  double delay = 0;    ///< s; at which the forces were taken.
   double penalty = 0;  ///< In chi-squared: what it could gain from noise alone.
 };
 
@@ -73,8 +73,8 @@ class LoadSearch {
     for (const FilteredLog& log : rows.logs) {
       append_rows(position_, log.rows_of(log.motion().position));
       append_rows(acceleration_, log.rows_of(log.motion().acceleration));
-      append_rows(noise_, Eigen::VectorXd::Constant(log.filter().rows(),
-                                                    log.motion().acceleration_noise));
+      append_rows(noise_,
+                  Eigen::VectorXd::Constant(log.filter().rows(), log.motion().acceleration_noise));
     }
     if (const Parameter& given = rows.parameters.back(); !given.fixed || given.provisional) {
       constexpr double probe = 0.1;  // Of a period.
@@ -134,7 +134,8 @@ class LoadSearch {
   [[nodiscard]] bool borne_out(const LoadTrial& trial, double chi_squared) const {
     const Index drive = trial.load.drive;
     const double gain = left_.squaredNorm() - trial.squares;
-    return gain > std::pow(negligible_force * rows_.spreads[drive] * weights_.col(drive).norm(), 2) &&
+    return gain >
+               std::pow(negligible_force * rows_.spreads[drive] * weights_.col(drive).norm(), 2) &&
            gain > chi_squared * variance_of(trial);
   }
 
@@ -172,7 +173,8 @@ class LoadSearch {
     prompt.forces_ = rows_.forces(prompt.delay_);
     prompt.known_ = rows_.rigid;
     if (LoadTrial other = prompt.tried(prompt.refined(trial.load));
-        is_real(other) && other.squares < trial.squares + chi_squared_limit(1) * variance_of(trial)) {
+        is_real(other) &&
+        other.squares < trial.squares + chi_squared_limit(1) * variance_of(trial)) {
       trial = std::move(other);
     }
   }
@@ -181,7 +183,8 @@ class LoadSearch {
   [[nodiscard]] Eigen::MatrixXd columns_of(const Load& load) const {
     const Index own = load.amplitude_count();
     const Index ringing = load.kind == LoadKind::compliance ? 2 : 0;
-    Eigen::MatrixXd all = Eigen::MatrixXd::Zero(forces_.rows(), own + ringing * std::ssize(rows_.logs));
+    Eigen::MatrixXd all =
+        Eigen::MatrixXd::Zero(forces_.rows(), own + ringing * std::ssize(rows_.logs));
     Index row = 0;
     Index column = own;
     for (const FilteredLog& log : rows_.logs) {
@@ -206,7 +209,8 @@ class LoadSearch {
   [[nodiscard]] LoadTrial tried(const Load& load) const { return tried(load, columns_of(load)); }
 
   [[nodiscard]] LoadTrial tried(const Load& load, const Eigen::MatrixXd& columns) const {
-    Eigen::MatrixXd all = Eigen::MatrixXd::Zero(known_.rows(), known_.cols() + drives_ * columns.cols());
+    Eigen::MatrixXd all =
+        Eigen::MatrixXd::Zero(known_.rows(), known_.cols() + drives_ * columns.cols());
     all.leftCols(known_.cols()) = known_;
     for (Index k = 0; k < columns.cols(); ++k) {
       all.col(known_.cols() + k * drives_ + load.drive) = columns.col(k);
@@ -215,13 +219,14 @@ class LoadSearch {
     SlidingRegression::Solution fit = regression.solve(forces_);
     const Index first = known_.cols() / drives_;
     const Index own = load.amplitude_count();
-    LoadTrial trial{.load = load,
-                    .rigid = fit.coefficients.head(rows_.equations.rigid),
-                    .rigid_sd = regression.covariance().diagonal().head(rows_.equations.rigid).cwiseSqrt(),
-                    .ringing = fit.coefficients.segment(first + own, columns.cols() - own),
-                    .squares = fit.residuals.squaredNorm(),
-                    .delay = delay_,
-                    .penalty = chi_squared_limit(static_cast<double>(columns.cols()))};
+    LoadTrial trial{
+        .load = load,
+        .rigid = fit.coefficients.head(rows_.equations.rigid),
+        .rigid_sd = regression.covariance().diagonal().head(rows_.equations.rigid).cwiseSqrt(),
+        .ringing = fit.coefficients.segment(first + own, columns.cols() - own),
+        .squares = fit.residuals.squaredNorm(),
+        .delay = delay_,
+        .penalty = chi_squared_limit(static_cast<double>(columns.cols()))};
     trial.residuals = std::move(fit.residuals);
     std::copy_n(&fit.coefficients[first], own, trial.load.amplitudes.begin());
     return trial;
@@ -231,7 +236,8 @@ class LoadSearch {
   [[nodiscard]] SlidingRegression::Solution regress(const Eigen::MatrixXd& series,
                                                     const Eigen::MatrixXd& columns,
                                                     Index drive) const {
-    return SlidingRegression(columns, {friction_[drive]}, weights_.col(drive), {true}).solve(series);
+    return SlidingRegression(columns, {friction_[drive]}, weights_.col(drive), {true})
+        .solve(series);
   }
 
   [[nodiscard]] bool mimics_inertia(const Load& load) const {
@@ -250,7 +256,8 @@ class LoadSearch {
       for (Index k = 0; k < trial.rigid.size(); ++k) {
         const Parameter& parameter = rows_.parameters[k];
         force.segment(row, log.filter().rows()) +=
-            (parameter.fixed ? parameter.value : trial.rigid[k]) * log.rigid().col(k * drives_ + drive);
+            (parameter.fixed ? parameter.value : trial.rigid[k]) *
+            log.rigid().col(k * drives_ + drive);
       }
       row += log.filter().rows();
     }
@@ -263,14 +270,17 @@ class LoadSearch {
   [[nodiscard]] bool is_real(const LoadTrial& trial) const {
     constexpr double allowance = 1.2;  // The inertia is rough, and the drive's own may be small.
     const double mass = trial.load.amplitudes[0];
-    return trial.load.kind != LoadKind::compliance || (mass > 0 && mass < allowance * inertia_in(trial));
+    return trial.load.kind != LoadKind::compliance ||
+           (mass > 0 && mass < allowance * inertia_in(trial));
   }
 
   /// A load's column can stand in for a smoothed acceleration, and so gain as much as the noise in
   /// the inertial force. Cogging cannot.
   [[nodiscard]] bool beyond_smoothing(const LoadTrial& trial) const {
-    const double noise = inertia_in(trial) * noise_.cwiseProduct(weights_.col(trial.load.drive)).norm();
-    return trial.load.kind == LoadKind::cogging || left_.squaredNorm() - trial.squares > 2 * noise * noise;
+    const double noise =
+        inertia_in(trial) * noise_.cwiseProduct(weights_.col(trial.load.drive)).norm();
+    return trial.load.kind == LoadKind::cogging ||
+           left_.squaredNorm() - trial.squares > 2 * noise * noise;
   }
 
   /// The ringing alone can take up whatever is wrong at the start of a log.
@@ -285,7 +295,8 @@ class LoadSearch {
 
   /// Where a load's shapes are sought. A longer period, or a slower load, is a spring in disguise.
   [[nodiscard]] Interval range_of(const Load& load) const {
-    constexpr double longest = 4;  // Times the travel.
+    // Times the travel. A weight behind a gear shows a part of a period, but not on a slide.
+    const double longest = rows_.model.mechanism().drives[load.drive].position == "m" ? 1 : 4;
     const double speed = rms_of(rows_.velocity.col(load.drive));
     if (load.kind == LoadKind::cogging) {
       const auto position = position_.col(load.drive);
@@ -320,7 +331,7 @@ class LoadSearch {
     power.maxCoeff(&peak);
     load.shapes = {padding * travel / static_cast<double>(padding + peak), position.mean()};
     Load slow = load;  // The other columns take up most of a slow wave, and so hide its peak.
-    slow.shapes[0] = 2 * travel;
+    slow.shapes[0] = periods.upper / 2;
     return {load, slow};
   }
 
@@ -347,21 +358,21 @@ class LoadSearch {
     const Interval range = range_of(load);
     const double start = load.shapes[0];
     const bool cogging = load.kind == LoadKind::cogging;
-    std::vector<Parameter> shapes{{"first", "", 1, std::min(1.0, range.lower / start),
-                                   std::max(1.0, range.upper / start)}};
+    std::vector<Parameter> shapes{
+        {"first", "", 1, std::min(1.0, range.lower / start), std::max(1.0, range.upper / start)}};
     if (!cogging) {
       shapes.push_back({"second", "", load.shapes[1], 0, most_damping});
     }
     const auto take = [&](std::span<const double> values) {
       load.shapes = {start * values[0], cogging ? load.shapes[1] : values[1]};
     };
-    const Estimate fit = fit_series(
-        shapes, forces_.size(),
-        [&](std::span<const double> values) -> Eigen::VectorXd {
-          take(values);
-          return tried(load).residuals.reshaped();
-        },
-        {.tolerance = 1e-2, .max_iterations = most_steps, .check_residuals = false});
+    const Estimate fit =
+        fit_series(shapes, forces_.size(),
+                   [&](std::span<const double> values) -> Eigen::VectorXd {
+                     take(values);
+                     return tried(load).residuals.reshaped();
+                   },
+                   {.tolerance = 1e-2, .max_iterations = most_steps, .check_residuals = false});
     take(as_span(fit.values()));
     for (std::size_t k = 0; k < shapes.size(); ++k) {
       load.free_shapes[k] = !fit.parameters[k].at_bound && fit.parameters[k].sd < nearly_linear;

@@ -35,12 +35,13 @@ namespace greyfit::detail::driving {
 
 /// From each of a few equal parts of each log, the stretch that accelerates most. Nothing if the
 /// logs are short, or if their filters differ.
-[[nodiscard]] inline std::optional<Problem<DriveModel>> excerpt_of(const Problem<DriveModel>& problem) {
-  constexpr Index wanted = 48'000;       // Samples; they give a law's error to about 2%.
-  constexpr Index long_enough = 3;       // Times that; below it, little time is saved.
-  constexpr double per_period = 50;      // Samples of the force cutoff that place a reversal well.
+[[nodiscard]] inline std::optional<Problem<DriveModel>> excerpt_of(
+    const Problem<DriveModel>& problem) {
+  constexpr Index wanted = 48'000;   // Samples; they give a law's error to about 2%.
+  constexpr Index long_enough = 3;   // Times that; below it, little time is saved.
+  constexpr double per_period = 50;  // Samples of the force cutoff that place a reversal well.
   constexpr Index fewest_stretches = 4;
-  constexpr double alike = 1.5;          // The greatest ratio of two cutoffs.
+  constexpr double alike = 1.5;  // The greatest ratio of two cutoffs.
   Index samples = 0;
   for (const Experiment& log : problem.experiments()) {
     samples += log.samples();
@@ -56,7 +57,8 @@ namespace greyfit::detail::driving {
   std::vector<Experiment> stretches;
   for (const FilteredLog& log : logs) {
     const DriveMotion& motion = log.motion();
-    if (std::abs(std::log(motion.filters.force_cutoff_hz / options.filters.force_cutoff_hz)) > std::log(alike) ||
+    if (std::abs(std::log(motion.filters.force_cutoff_hz / options.filters.force_cutoff_hz)) >
+            std::log(alike) ||
         motion.interval != logs.front().motion().interval) {
       return {};
     }
@@ -67,7 +69,9 @@ namespace greyfit::detail::driving {
     const Index count = std::min(available, share) / own_parts;
     const Index part = available / own_parts;
     for (Index begin = 0; begin + part <= available; begin += part) {
-      const auto push = [&](Index at) { return motion.acceleration.middleRows(at * stride, count * stride).squaredNorm(); };
+      const auto push = [&](Index at) {
+        return motion.acceleration.middleRows(at * stride, count * stride).squaredNorm();
+      };
       Index best = begin;
       for (Index at = begin + count; at + count <= begin + part; at += count) {
         best = push(at) > push(best) ? at : best;
@@ -81,7 +85,8 @@ namespace greyfit::detail::driving {
   if (stretches.empty()) {
     return {};
   }
-  Problem<DriveModel> excerpt(DriveModel(problem.model().mechanism(), options), std::move(stretches));
+  Problem<DriveModel> excerpt(DriveModel(problem.model().mechanism(), options),
+                              std::move(stretches));
   excerpt.copy_parameters(problem);
   return excerpt;
 }

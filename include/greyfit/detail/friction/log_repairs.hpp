@@ -23,7 +23,9 @@ struct LogRepairs {
   std::optional<Problem<DriveModel>> problem{};
 
   void rebuild(const Problem<DriveModel>& given, std::vector<Experiment> logs) {
-    problem.emplace(DriveModel(loaded_mechanism(given.model().mechanism(), loads), given.model().options()), std::move(logs));
+    problem.emplace(
+        DriveModel(loaded_mechanism(given.model().mechanism(), loads), given.model().options()),
+        std::move(logs));
     problem->copy_settings(given);
   }
 
@@ -32,7 +34,8 @@ struct LogRepairs {
     if (!problem) {
       return given;
     }
-    require(problem->experiment_count() == given.experiment_count(), "the inspection is of other logs");
+    require(problem->experiment_count() == given.experiment_count(),
+            "the inspection is of other logs");
     Problem<DriveModel> mended =
         problem->with_model(problem->model().with_friction(given.model().options().friction));
     mended.copy_settings(given);

@@ -1,14 +1,14 @@
 /// @file
 /// The values nearest to an estimate that keep a mechanism's physical conditions.
 ///
-/// Write values = estimate + W z + N y. W W' is the covariance, so |z| is the distance in sds, and N
-/// holds the directions that the logs cannot see, along which a move is all but free. The conditions
-/// M(values) >= 0 make a convex set, so the least |z| within it is the best fit among real
-/// mechanisms, as a log-Cholesky form would give.
+/// Write values = estimate + W z + N y. W W' is the covariance, so |z| is the distance in sds, and
+/// N holds the directions that the logs cannot see, along which a move is all but free. The
+/// conditions M(values) >= 0 make a convex set, so the least |z| within it is the best fit among
+/// real mechanisms, as a log-Cholesky form would give.
 ///
 /// It is found by the barrier method (Boyd and Vandenberghe, Convex Optimization, chapter 11):
-/// Newton's steps on weight |u|^2 / 2 - sum of log det (M + slack), with u = (z, y). First the slack
-/// is taken away, which leads into the set, and then the weight grows.
+/// Newton's steps on weight |u|^2 / 2 - sum of log det (M + slack), with u = (z, y). First the
+/// slack is taken away, which leads into the set, and then the weight grows.
 #pragma once
 
 #include <Eigen/Cholesky>
@@ -80,7 +80,7 @@ class PhysicalProjection {
   }
 
   [[nodiscard]] PhysicalValues nearest() const {
-    constexpr int most_rounds = 200;     // Each takes most of the slack that it can.
+    constexpr int most_rounds = 200;       // Each takes most of the slack that it can.
     constexpr double first_weight = 1e-6;  // The logs then hardly hinder the way into the set.
     constexpr double growth = 8;
     constexpr double gap = 1e-5;  // In chi-squared, or of it if it is large.
@@ -139,7 +139,8 @@ class PhysicalProjection {
         if (const double bound = side > 0 ? parameters[k].lower : parameters[k].upper;
             std::isfinite(bound)) {
           conditions.push_back({"", [=](const Eigen::VectorXd& values) -> Eigen::MatrixXd {
-                                  return Eigen::MatrixXd::Constant(1, 1, side * (values[k] - bound));
+                                  return Eigen::MatrixXd::Constant(1, 1,
+                                                                   side * (values[k] - bound));
                                 }});
         }
       }

@@ -42,12 +42,14 @@ class SimulatedFit {
   [[nodiscard]] std::optional<DriveFit> run() {
     constexpr Index samples_per_value = 5;
     Trial best = prepared({});
-    if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters()) || !best.stretches.rough_values().allFinite()) {
+    if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters()) ||
+        !best.stretches.rough_values().allFinite()) {
       return {};
     }
     fit_with_delay(best);
     std::vector<Trial> rivals;
-    for (const Load& load : possible_loads(problem_.model().mechanism(), problem_.model().options().loads)) {
+    for (const Load& load :
+         possible_loads(problem_.model().mechanism(), problem_.model().options().loads)) {
       if (load.shape_count() == 0 || (load.kind == LoadKind::cogging && cogging_)) {
         fit_with_delay(rivals.emplace_back(prepared({load.shape_count() == 0 ? load : *cogging_})));
       }
@@ -94,7 +96,8 @@ class SimulatedFit {
   }
 
   [[nodiscard]] Estimate fit_at(const Trial& trial, double delay) const {
-    return trial.stretches.solve(held_at(trial, delay), {.tolerance = options_.tolerance, .check_residuals = false},
+    return trial.stretches.solve(held_at(trial, delay),
+                                 {.tolerance = options_.tolerance, .check_residuals = false},
                                  trial.fit.parameters.empty() ? Start::unknown : Start::given);
   }
 
@@ -107,7 +110,8 @@ class SimulatedFit {
   }
 
   [[nodiscard]] static bool borne_out(const Trial& rival, const Trial& best) {
-    const auto added = static_cast<double>(rival.fit.parameters.size()) - static_cast<double>(best.fit.parameters.size());
+    const auto added = static_cast<double>(rival.fit.parameters.size()) -
+                       static_cast<double>(best.fit.parameters.size());
     return gain(best.fit, rival) > (added > 0 ? chi_squared_limit(added) : 0);
   }
 
@@ -120,9 +124,9 @@ class SimulatedFit {
   /// The best frequency on a ladder, and then steps of Gauss and Newton in both shapes.
   void try_compliance(Trial& best) const {
     constexpr int rungs = 14;
-    constexpr double ratio = 1.4;         // Between them, and the most that a step may take.
-    constexpr double highest = 0.1;       // Cycles in a sample.
-    constexpr double clear_gain = 1.1;    // In the rmse: a ladder has many chances.
+    constexpr double ratio = 1.4;       // Between them, and the most that a step may take.
+    constexpr double highest = 0.1;     // Cycles in a sample.
+    constexpr double clear_gain = 1.1;  // In the rmse: a ladder has many chances.
     constexpr int steps = 15;
     constexpr Interval damping{0.005, 0.7};
     const double delay = problem_.parameters().back().value;
@@ -133,14 +137,16 @@ class SimulatedFit {
     };
     const Index first = std::ssize(problem_.model().mechanism().parameters);
     const auto is_real = [&](const Trial& trial) {
-      constexpr double least_share = 0.05;  // With less of its own, the drive would follow the noise.
+      constexpr double least_share =
+          0.05;  // With less of its own, the drive would follow the noise.
       const double hung = trial.fit.parameters[first].value;
       return hung > 0 && trial.stretches.quick_mass(trial.fit.values()) > least_share * hung;
     };
     Load load{.kind = LoadKind::compliance, .shapes = {highest / best.stretches.interval(), 0.1}};
     std::optional<Trial> found;
     for (int rung = 0; rung < rungs; ++rung, load.shapes[0] /= ratio) {
-      if (Trial trial = tried(load); is_real(trial) && (!found || trial.fit.rmse < found->fit.rmse)) {
+      if (Trial trial = tried(load);
+          is_real(trial) && (!found || trial.fit.rmse < found->fit.rmse)) {
         found.emplace(std::move(trial));
       }
     }
@@ -148,14 +154,17 @@ class SimulatedFit {
       load = found->repairs.loads.front();
       const Eigen::VectorXd values = found->fit.values();
       load.amplitudes[0] = values[first];
-      load.shapes = {std::clamp(load.shapes[0] + values[first + 1], load.shapes[0] / ratio, load.shapes[0] * ratio),
+      load.shapes = {std::clamp(load.shapes[0] + values[first + 1], load.shapes[0] / ratio,
+                                load.shapes[0] * ratio),
                      std::clamp(load.shapes[1] + values[first + 2], damping.lower, damping.upper)};
       load.free_shapes = {true, true};
       found.emplace(tried(load));
-      const auto settled = [&](Index k) { return std::abs(found->fit.parameters[k].value) < found->fit.parameters[k].sd; };
+      const auto settled = [&](Index k) {
+        return std::abs(found->fit.parameters[k].value) < found->fit.parameters[k].sd;
+      };
       if (settled(first + 1) && settled(first + 2)) {
- break;
- }
+        break;
+      }
     }
     if (found && clear_gain * found->fit.rmse < best.fit.rmse && is_real(*found)) {
       best = *std::move(found);
@@ -173,8 +182,10 @@ class SimulatedFit {
     constexpr double least_step = 2e-3;  // s; a logger's timing is no finer.
     constexpr int most_steps = 25;
     const Parameter& given = problem_.parameters().back();
-    const double step = trial.stretches.interval() * std::ceil(least_step / trial.stretches.interval());
-    const double ripple = beyond_chance * std::sqrt(2 * static_cast<double>(trial.stretches.size()));
+    const double step =
+        trial.stretches.interval() * std::ceil(least_step / trial.stretches.interval());
+    const double ripple =
+        beyond_chance * std::sqrt(2 * static_cast<double>(trial.stretches.size()));
     trial.fit = fit_at(trial, given.value);
     trial.delay_sd = given.fixed ? 0 : step / 2;
     for (const double way : {step, -step}) {
@@ -193,9 +204,9 @@ class SimulatedFit {
   /// Raises the force's noise until it covers what the model misses.
   void calibrate(Trial& trial) const {
     constexpr int most_rounds = 10;
-    for (int round = 0;
-         round < most_rounds && !covered(trial); ++round) {
-      trial.stretches.scale_force_noise(std::max(2.0, trial.fit.rmse / trial.stretches.force_noise()));
+    for (int round = 0; round < most_rounds && !covered(trial); ++round) {
+      trial.stretches.scale_force_noise(
+          std::max(2.0, trial.fit.rmse / trial.stretches.force_noise()));
       trial.fit = fit_at(trial, trial.fit.parameters.back().value);
     }
   }
@@ -208,12 +219,14 @@ class SimulatedFit {
     const double delay = best.fit.parameters.back().value;
     if (seeks_delay() && best.delay_sd == 0) {
       const double step = best.stretches.interval();
-      widen_by(estimate, (fit_at(best, delay + step).values() - fit_at(best, delay - step).values()) / 4);
+      widen_by(estimate,
+               (fit_at(best, delay + step).values() - fit_at(best, delay - step).values()) / 4);
     }
     if (estimate.has_warning("correlated_residuals")) {
       Trial blamed = best;
       blamed.stretches.scale_force_noise(other_blame);
-      widen_by(estimate, blamed.stretches.solve_held(held_at(best, delay), best.fit.values()) - best.fit.values());
+      widen_by(estimate, blamed.stretches.solve_held(held_at(best, delay), best.fit.values()) -
+                             best.fit.values());
     }
     const Mechanism& mechanism = problem_.model().mechanism();
     for (const Trial& rival : rivals) {
@@ -241,9 +254,11 @@ class SimulatedFit {
       log.leave_out_stops(log.motion().interval);
     }
     const Solve solve = [&](const std::vector<Parameter>& parameters, const LeastSquares& options,
-                            Start start) { return best.stretches.solve(parameters, options, start); };
-    DriveFit fit = fitter.finish(solve(fitter.started_from(best.fit), options_, Start::given), solve,
-                                 logs, [&](Estimate& estimate, Findings& findings) {
+                            Start start) {
+      return best.stretches.solve(parameters, options, start);
+    };
+    DriveFit fit = fitter.finish(solve(fitter.started_from(best.fit), options_, Start::given),
+                                 solve, logs, [&](Estimate& estimate, Findings& findings) {
                                    challenge(best, rivals, estimate, findings);
                                  });
     fit.estimate.method = "simulated fit";

@@ -25,15 +25,16 @@
 namespace greyfit::detail::driving {
 
 /// The variance of each reading's noise, from the fourth differences near it: it grows with the
-/// speed if the encoder is read at uneven times. Noise that is not white, as after interpolation, is
-/// larger over longer steps, and is taken at that size.
+/// speed if the encoder is read at uneven times. Noise that is not white, as after interpolation,
+/// is larger over longer steps, and is taken at that size.
 [[nodiscard]] inline Eigen::VectorXd reading_variances(const Eigen::VectorXd& position,
-                                                        double quantum) {
+                                                       double quantum) {
   constexpr Index reach = 20;  // To each side; fewer differences give a noisy variance.
   constexpr Index longer = 4;
   constexpr double most_colour = 10;  // Beyond it, the longer steps see the motion itself.
   const Index count = position.size();
-  const double floor = std::max(quantum / std::sqrt(12.0), epsilon * position.cwiseAbs().maxCoeff());
+  const double floor =
+      std::max(quantum / std::sqrt(12.0), epsilon * position.cwiseAbs().maxCoeff());
   const double colour = std::clamp(noise_by_differences(position, 4, longer) /
                                        std::max(floor, noise_by_differences(position, 4)),
                                    1.0, most_colour);
@@ -58,15 +59,17 @@ class SimulatedStretches {
   explicit SimulatedStretches(const Problem<DriveModel>& problem)
       : mechanism_(problem.model().mechanism()),
         equations_(mechanism_, problem.model().options().friction),
- speeds_(problem.model().options().filters.speeds) {
+        speeds_(problem.model().options().filters.speeds) {
     constexpr double least_noise = 1e-3;  // Of the force; no model is truer than that.
     for (const Experiment& raw : problem.experiments()) {
       const FilteredLog log(problem.model(), raw);
       const auto [force, weights] = log.bridged_force(0);
-      const double noise = problem.noise().size() > 0 ? problem.noise()[0] : noise_by_differences(force, 2);
+      const double noise =
+          problem.noise().size() > 0 ? problem.noise()[0] : noise_by_differences(force, 2);
       force_noise_ = std::max({force_noise_, noise, least_noise * rms_of(force)});
       forces_.push_back(force);
-      add_log(log.motion(), mend_positions(raw, log.label()).values, quantum_of(raw.inputs), weights);
+      add_log(log.motion(), mend_positions(raw, log.label()).values, quantum_of(raw.inputs),
+              weights);
     }
   }
 
@@ -87,7 +90,9 @@ class SimulatedStretches {
   }
 
   /// The inertia that a quick push meets.
-  [[nodiscard]] double quick_mass(const Eigen::VectorXd& values) const { return stretches_.front().inertia.dot(values); }
+  [[nodiscard]] double quick_mass(const Eigen::VectorXd& values) const {
+    return stretches_.front().inertia.dot(values);
+  }
 
   /// Takes what the model misses for a further noise in the force.
   void scale_force_noise(double factor) { force_noise_ *= factor; }
@@ -109,9 +114,11 @@ class SimulatedStretches {
   /// The values that fit best while the weighing is held, which makes the fit linear.
   [[nodiscard]] Eigen::VectorXd solve_held(const std::vector<Parameter>& parameters,
                                            const Eigen::VectorXd& weighing) const {
-    return fit_series(parameters, size_,
-                      [&](std::span<const double> values) { return residuals(values, as_span(weighing)); },
-                      {.tolerance = 1e-2, .check_residuals = false}).values();
+    return fit_series(
+               parameters, size_,
+               [&](std::span<const double> values) { return residuals(values, as_span(weighing)); },
+               {.tolerance = 1e-2, .check_residuals = false})
+        .values();
   }
 
   /// With no start, the weighing is first held at a rough mass.
@@ -150,11 +157,12 @@ class SimulatedStretches {
                const Eigen::VectorXd& weights) {
     const std::size_t known = stretches_.size();
     find_stretches(motion, readings, quantum, weights);
-    const Eigen::MatrixXd position = speeds_ ? running_sums(readings, motion.interval) : Eigen::MatrixXd(readings);
+    const Eigen::MatrixXd position =
+        speeds_ ? running_sums(readings, motion.interval) : Eigen::MatrixXd(readings);
     DriveMotion raw{.interval = motion.interval,
-                          .position = position,
-                          .velocity = first_derivative(position, motion.interval),
-                          .acceleration = second_derivative(position, motion.interval)};
+                    .position = position,
+                    .velocity = first_derivative(position, motion.interval),
+                    .acceleration = second_derivative(position, motion.interval)};
     raw.acceleration(0) = 0;  // It is a guess, and would set a compliant load ringing.
     // Noise is quick, so the mass that it meets is that for a push which alternates.
     DriveMotion pushed = raw;
@@ -207,7 +215,8 @@ class SimulatedStretches {
       const Eigen::VectorXd run = way * readings.segment(first, end - first);
       const Eigen::VectorXd variances = reading_variances(run, quantum);
       const auto at_stop = [&](Index sample, Index stop) {
-        return (speeds_ ? run[sample] : std::abs(run[sample] - run[stop])) <= clearly * std::sqrt(variances[stop]);
+        return (speeds_ ? run[sample] : std::abs(run[sample] - run[stop])) <=
+               clearly * std::sqrt(variances[stop]);
       };
       Index from = 1;
       Index last = run.size() - 2;
@@ -223,19 +232,21 @@ class SimulatedStretches {
                               .way = way,
                               .interval = motion.interval,
                               .variances = reading_variances(run.segment(from, count), quantum)});
-        greatest_acceleration_ =
-            std::max(greatest_acceleration_, rms_of(motion.acceleration.middleRows(first, end - first)));
+        greatest_acceleration_ = std::max(
+            greatest_acceleration_, rms_of(motion.acceleration.middleRows(first, end - first)));
       }
     }
   }
 
-  /// The state is the simulation less the log: p at a sample, and d, its change from the one before.
+  /// The state is the simulation less the log: p at a sample, and d, its change from the one
+  /// before.
   [[nodiscard]] Eigen::VectorXd corrections(const Stretch& stretch, std::span<const double> values,
                                             std::span<const double> weighing) const {
     constexpr double jump = 8;  // Sds of the force. When it came is known only to a sample.
     const Index count = equations_.size();
     const double step = stretch.interval;
-    const double mass = stretch.inertia.dot(Eigen::VectorXd::Map(weighing.data(), count)) / (step * step);
+    const double mass =
+        stretch.inertia.dot(Eigen::VectorXd::Map(weighing.data(), count)) / (step * step);
     const double drag = weighing[stretch.viscous] / (2 * step);
     const double give = 1 / (mass + drag);
     const double kept = (mass - drag) * give;
@@ -253,7 +264,8 @@ class SimulatedStretches {
     double pd = pp;
     double dd = speeds_ ? pp : pp + stretch.variances[0];
     for (Index row = 0; row < result.size(); ++row) {
-      const double sample = static_cast<double>(stretch.first + 1 + row) + (speeds_ ? 0.5 : 0) + values.back() / step;
+      const double sample =
+          static_cast<double>(stretch.first + 1 + row) + (speeds_ ? 0.5 : 0) + values.back() / step;
       const double change = force_at(sample + 1) - force_at(sample - 1);
       const double doubt = std::abs(change) > jump * force_noise_ ? change * change / 12 : 0;
       d = kept * d + give * (force_at(sample) - result[row]);

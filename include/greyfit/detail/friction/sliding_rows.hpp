@@ -19,7 +19,8 @@ inline constexpr double beyond_chance = 3.3;
 /// A force below this share of the signal changes no result that matters.
 inline constexpr double negligible_force = 1e-3;
 
-/// All logs' rows, one log after another, with a column for each drive. The problem must outlive it.
+/// All logs' rows, one log after another, with a column for each drive. The problem must outlive
+/// it.
 class SlidingRows {
  public:
   const DriveModel& model;
@@ -55,7 +56,8 @@ class SlidingRows {
     const Eigen::MatrixXd residuals = regression_->solve(held).residuals;
     Eigen::VectorXd noise(equations.drives);
     for (Index drive = 0; drive < equations.drives; ++drive) {
-      noise[drive] = std::max(negligible_force, rms_where(residuals.col(drive), weights.col(drive)));
+      noise[drive] =
+          std::max(negligible_force, rms_where(residuals.col(drive), weights.col(drive)));
     }
     divide_weights(noise);
   }

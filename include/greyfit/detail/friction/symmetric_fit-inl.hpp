@@ -14,8 +14,7 @@ namespace greyfit {
 namespace detail::driving {
 
 /// The mirror instant of a log, given or found. A poor symmetry is noted.
-[[nodiscard]] inline double checked_mirror(const DriveLog& log, double given,
-                                           DriveFitter& fitter) {
+[[nodiscard]] inline double checked_mirror(const DriveLog& log, double given, DriveFitter& fitter) {
   const DriveMotion& motion = log.motion();
   const double end =
       motion.start + motion.interval * static_cast<double>(motion.position.rows() - 1);
@@ -29,9 +28,10 @@ namespace detail::driving {
           rounded(100 * symmetry.mismatch, 3),
           "%; run the trajectory forwards and then backwards, or use the joint fit");
   if (!symmetry.good()) {
-    fitter.note({Finding::Kind::poor_symmetry,
-                 concat("the velocities in ", log.label(), " differ from their mirror image by ",
-                        rounded(100 * symmetry.mismatch, 2), "%, so friction leaks into the inertia")});
+    fitter.note(
+        {Finding::Kind::poor_symmetry,
+         concat("the velocities in ", log.label(), " differ from their mirror image by ",
+                rounded(100 * symmetry.mismatch, 2), "%, so friction leaks into the inertia")});
   }
   return symmetry.mirror;
 }
@@ -128,8 +128,11 @@ GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& proble
                                    const LeastSquares& options, driving::Start start) {
     return driving::fit_by_parity(fitter, parameters, logs, options, start);
   };
-  DriveFit result = fitter.finish(solve(fitter.parameters(), fit, driving::Start::unknown), solve,
-                                  logs, [&](Estimate& estimate, driving::Findings& findings) { fitter.challenge_rows(estimate, findings, logs, driving::Parity::even); });
+  DriveFit result =
+      fitter.finish(solve(fitter.parameters(), fit, driving::Start::unknown), solve, logs,
+                    [&](Estimate& estimate, driving::Findings& findings) {
+                      fitter.challenge_rows(estimate, findings, logs, driving::Parity::even);
+                    });
   result.estimate.method = gated ? "gated symmetric fit" : "symmetric fit";
   return result;
 }

@@ -88,7 +88,8 @@ class WiringSearch {
     Index next = 0;
     try {
       for (const DriveMotion& logged : motions_) {
-        const DriveMotion motion{.interval = logged.interval, .position = reordered(logged.position, wiring.position),
+        const DriveMotion motion{.interval = logged.interval,
+                                 .position = reordered(logged.position, wiring.position),
                                  .velocity = reordered(logged.velocity, wiring.position),
                                  .acceleration = reordered(logged.acceleration, wiring.position)};
         RigidWalk walk(mechanism_, motion, "");
