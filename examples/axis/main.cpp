@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "greyfit/friction/axis_equations.hpp"
 #include "greyfit/friction/axis_model.hpp"
 #include "greyfit/friction/force_error.hpp"
 #include "greyfit/friction/friction_choice.hpp"

@@ -27,7 +27,6 @@ struct DriveState {
   Eigen::VectorXd position{};      ///< m or rad
   Eigen::VectorXd velocity{};      ///< m/s or rad/s
   Eigen::VectorXd acceleration{};  ///< m/s^2 or rad/s^2
-  double time = 0;                 ///< s
 };
 
 /// The units in which a drive is logged. They label the results; nothing is converted.

@@ -16,6 +16,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstddef>
+#include <functional>
 #include <numbers>
 #include <string>
 #include <utility>
@@ -128,10 +130,10 @@ class LoadColumns {
   }
 
   /// Fills them from column `first` on, and returns the next column.
-  Index fill(const DriveState& at, Eigen::MatrixXd& rows, Index first) {
+  Index fill(double time, const DriveState& at, Eigen::MatrixXd& rows, Index first) {
     const Index drive = load_.drive;
     const auto of = [&](LoadWalk& walk) {
-      return walk.at(at.time, at.position[drive], at.acceleration[drive]);
+      return walk.at(time, at.position[drive], at.acceleration[drive]);
     };
     const std::array<double, 2> terms = of(walks_[0]);
     for (Index k = 0; k < load_.amplitude_count(); ++k) {
@@ -154,6 +156,35 @@ class LoadColumns {
   std::array<double, 2> steps_{};
 };
 
+/// A mechanism's regressor with the loads' columns after its `own`.
+struct LoadedRegressor {
+  using Function = decltype(Mechanism::regressor);
+
+  Function inner;
+  Index own = 0;
+  std::vector<LoadColumns> loads{};
+  double time = 0;
+  Eigen::MatrixXd part{};
+
+  /// A compliant load needs the time, which a DriveState does not have.
+  static void tell_time(Function& regressor, double time) {
+    for (auto* loaded = regressor.target<LoadedRegressor>(); loaded != nullptr;
+         loaded = loaded->inner.target<LoadedRegressor>()) {
+      loaded->time = time;
+    }
+  }
+
+  void operator()(const DriveState& at, Eigen::MatrixXd& rows) {
+    part.setZero(rows.rows(), own);
+    inner(at, part);
+    rows.leftCols(own) = part;
+    Index next = own;
+    for (LoadColumns& load : loads) {
+      next = load.fill(time, at, rows, next);
+    }
+  }
+};
+
 /// The mechanism with the loads' parameters after its own.
 [[nodiscard]] inline Mechanism loaded_mechanism(Mechanism mechanism,
                                                 const std::vector<Load>& loads) {
@@ -164,15 +195,7 @@ class LoadColumns {
     mechanism.parameters.insert(mechanism.parameters.end(), added.begin(), added.end());
     columns.emplace_back(load);
   }
-  mechanism.regressor = [inner = mechanism.regressor, columns, own, part = Eigen::MatrixXd()](
-                            const DriveState& at, Eigen::MatrixXd& rows) mutable {
-    part.setZero(rows.rows(), own);
-    inner(at, part);
-    rows.leftCols(own) = part;
-    for (Index next = own; LoadColumns & load : columns) {
-      next = load.fill(at, rows, next);
-    }
-  };
+  mechanism.regressor = LoadedRegressor{mechanism.regressor, own, std::move(columns)};
   for (PhysicalCondition& condition : mechanism.conditions) {
     condition.matrix = [inner = condition.matrix, own](const Eigen::VectorXd& values) {
       return inner(values.head(own));

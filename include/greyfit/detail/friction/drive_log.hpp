@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "greyfit/detail/friction/column_sizes.hpp"
+#include "greyfit/detail/friction/drive_loads.hpp"
 #include "greyfit/detail/friction/row_filter.hpp"
 #include "greyfit/friction/mechanism.hpp"
 
@@ -34,7 +35,8 @@ class RigidWalk {
     state_.position = motion_.position.row(sample);
     state_.velocity = motion_.velocity.row(sample);
     state_.acceleration = motion_.acceleration.row(sample);
-    state_.time = motion_.start + static_cast<double>(sample) * motion_.interval;
+    LoadedRegressor::tell_time(regressor_,
+                               motion_.start + static_cast<double>(sample) * motion_.interval);
     rows_.setZero(drives_, parameters_);
     try {
       regressor_(state_, rows_);

@@ -1,20 +1,15 @@
 /// @file
-/// The bodies of friction/axis_equations.hpp.
+/// The lines of an axis's model file.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numbers>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "greyfit/detail/friction/drive_loads.hpp"
-#include "greyfit/detail/friction/drive_log.hpp"
-#include "greyfit/friction/axis_equations.hpp"
+#include "greyfit/friction/friction_terms.hpp"
 
-namespace greyfit {
-namespace detail::driving {
+namespace greyfit::detail::driving {
 
 /// A unit as it ends a statement. None can end its line, or begin a comment.
 [[nodiscard]] inline std::string bracketed(std::string unit) {
@@ -87,45 +82,4 @@ namespace detail::driving {
   return concat(lines, "q' = v\nv' = (", forces, ")/", mass, "\n");
 }
 
-}  // namespace detail::driving
-
-GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimate& estimate,
-                                          const Experiment& log) {
-  namespace driving = detail::driving;
-  constexpr double resting = 0.03;  // Of the peak speed; a filter rings by nearly as much.
-  constexpr double creep = 1e-3;    // Of the rms speed; the root then has a finite slope.
-  detail::require(model.outputs() == 1 && model.mechanism().parameters.size() == 2,
-                  "only a model from axis_model() can be written as equations");
-  const auto& [length, force] = model.mechanism().drives.front();
-  const auto processed = driving::processed(model, log);
-  const DriveMotion& motion = processed->motion();
-  std::string text = "# Written by greyfit\n# One axis, as a " + estimate.method + " found it.\n";
-  for (const Parameter& parameter : with_loads(model, estimate).parameters()) {
-    const ParameterEstimate& one = estimate[parameter.name];
-    const bool fixed = one.fixed || std::isinf(one.sd);
-    if (one.name == "load_frequency_hz") {  // The equations need rad/s.
-      text += driving::statement_of("parameter load_frequency", 2 * std::numbers::pi * one.value,
-                                    "1/s", fixed);
-    } else if (one.name != "delay") {
-      text += driving::statement_of("parameter " + one.name, one.value, one.unit, fixed);
-    }
-  }
-  const bool rests = std::abs(motion.velocity(0)) < resting * motion.velocity.cwiseAbs().maxCoeff();
-  text += driving::statement_of("state q", motion.position(0), length) +
-          driving::statement_of("state v", rests ? 0 : motion.velocity(0), length + "/s", rests);
-  const double delay = estimate["delay"].value;
-  if (delay > 0) {
-    text += detail::concat("# The force was logged ", detail::rounded(delay, 3),
-                           " s late, so a simulation from it lags the log by as much.\n");
-  }
-  text += detail::concat("input force",
-                         delay < 0 ? detail::concat(" delay ", detail::rounded(-delay, 6)) : "",
-                         driving::bracketed(force), "\n\n");
-  return text +
-         driving::friction_equations(model.options().friction, length,
-                                     creep * driving::rms_of(motion.velocity)) +
-         driving::motion_equations(driving::loads_in(model.mechanism(), estimate), length) +
-         "output position = q" + driving::bracketed(length) + "\n";
-}
-
-}  // namespace greyfit
+}  // namespace greyfit::detail::driving
