@@ -102,7 +102,7 @@ TEST_CASE("a spring and cogging are fitted together") {
   CHECK_THAT(fit["cogging_period"].value, WithinRel(turn / 12, 0.002));
   CHECK_THAT(std::hypot(fit["cogging_sin"].value, fit["cogging_cos"].value), WithinRel(0.06, 0.03));
   CHECK(force_error(joint_model(), fit, joint.log()).moving.rmse < 0.01);
-  CHECK(fitted(joint.log(), {.loads = {}}).parameters.size() == 5);
+  CHECK_FALSE(fitted(joint.log(), {.loads = {}}).has_warning("spring"));
 }
 
 TEST_CASE("a compliant load is fitted from any state") {
@@ -253,13 +253,13 @@ Experiment arm_log(std::uint64_t seed, double stiffness = 0) {
   Random bodies(1);
   VectorXd truth = VectorXd::Zero(60);
   for (Index point = 0; point < 36; ++point) {
-    const double mass = 1.5 / static_cast<double>(1 + point / 6);
+    const Index link = point / 6;
+    const double mass = 1.5 / static_cast<double>(1 + link);
     const double x = bodies.uniform(0, 0.2);
     const double y = 0.02 * bodies.normal();
     const double z = 0.02 * bodies.normal();
-    truth.segment(10 * (point / 6), 10) +=
-        mass *
-        VectorXd{{1, x, y, z, y * y + z * z, -x * y, -x * z, x * x + z * z, -y * z, x * x + y * y}};
+    truth.segment(10 * link, 10) += mass * VectorXd{{1, x, y, z, y * y + z * z, -x * y, -x * z,
+                                                     x * x + z * z, -y * z, x * x + y * y}};
   }
   Random random(seed);
   const Eigen::ArrayXXd rates = (1.0 + 2 * random.normals(18).array().abs().min(2)).reshaped(6, 3);
