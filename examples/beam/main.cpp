@@ -2,8 +2,9 @@
 // docs/beam.md.
 #include <algorithm>
 #include <cmath>
+#include <map>
 
-#include "beam_file.hpp"
+#include "greyfit/beam/beam_file.hpp"
 #include "greyfit/beam/update.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/report/bode_plot.hpp"
@@ -22,6 +23,7 @@ using support::require;
 struct Options {
   std::string description;
   std::vector<std::string> fixes;
+  std::vector<double> frequencies;
   BeamUpdate update;
   bool modes_only = false;
   support::ResponseFlags flags;
@@ -71,19 +73,19 @@ Plot shape_plot(std::string title, const std::string& axis) {
 
 void describe(const BeamModel& model, const Options& options, support::Program& program) {
   constexpr Index usual_modes = 6;
-  for (const char* flag : {"--from", "--to", "--modes-only", "--save"}) {
+  for (const char* flag : {"--first-mode", "--save"}) {
     require(!program.given(flag), flag, " needs files of responses");
   }
   Eigen::VectorXd values(std::ssize(model.parameters()));
   std::ranges::transform(model.parameters(), values.begin(), &Parameter::value);
-  const Beam beam = model.beam(values);
-  Index elements = 0;
-  for (const BeamSegment& segment : beam.segments) {
-    elements += segment.elements;
+  const Index count = program.given("--modes") ? options.update.modal.modes : usual_modes;
+  const Beam given = model.beam(values);
+  const Beam beam = refined_for(given, count);
+  if (beam.elements() != given.elements()) {
+    program.warn({{"mesh_refined", concat(given.elements(), " elements are too few for mode ",
+                                          count, ", so ", beam.elements(), " are used")}});
   }
-  const Index asked = options.update.modal.modes;
-  const BeamModes modes =
-      natural_modes(beam, asked > 0 ? asked : std::min(usual_modes, elements), options.update.load);
+  const BeamModes modes = natural_modes(beam, count, options.update.load);
   Table table{.header = {"mode", "frequency [Hz]"}};
   Figure shapes{.columns = 3};
   Json json{{"load", options.update.load},
@@ -147,13 +149,16 @@ Figure paired_shapes(const UpdatedBeam& fit) {
   return figure;
 }
 
-Report make_report(const UpdatedBeam& fit, const std::vector<MeasuredFrf>& responses, double load,
-                   const SummaryOptions& options) {
+Report make_report(const UpdatedBeam& fit, double load, const SummaryOptions& options) {
   constexpr Index most_plots = 12;
   Report report("Calibration of a beam");
   report.add(fit, options).text(buckling_text(buckling_load(fit.beam)));
   report.heading("Modes").add(pair_table(fit));
-  if (responses.size() > 1) {
+  const Index count = fit.frac.size();
+  if (count == 0) {
+    return report;
+  }
+  if (count > 1) {
     report.text("The model's shapes are lines, and the measured ones points.")
         .add(paired_shapes(fit));
   }
@@ -161,10 +166,9 @@ Report make_report(const UpdatedBeam& fit, const std::vector<MeasuredFrf>& respo
       .add_verdict(fit.measured.verdict, fit.measured.reason, fit.measured.advice)
       .add(mode_table(fit.measured.modes));
   report.heading("Responses").add(frac_table(fit));
-  const Index count = std::ssize(responses);
   for (Index k = 0; k < count; k += 1 + (count - 1) / most_plots) {
     const FittedResponse& fitted = fit.measured.responses[k];
-    const ComplexExperiment lines = responses[k].experiment().segment(fitted.band_hz);
+    const ComplexExperiment lines = fit.measured.measured[k].experiment();
     const Eigen::VectorXcd model =
         fit.scale * frequency_response(fit.beam, lines.axis, load).col(k);
     report.add(
@@ -193,42 +197,68 @@ Json results_of(const UpdatedBeam& fit, double load) {
                              {"measured_damping_ratio", mode.damping_ratio},
                              {"model_damping_ratio", pair.damping_ratio}});
   }
+  for (const Eigen::VectorXd& values : fit.other_solutions) {
+    Json& other = json["other_solutions"].emplace_back();
+    for (Index i = 0; i < values.size(); ++i) {
+      other[fit.parameters[i].name] = values[i];
+    }
+  }
   json["measured_modes"] = support::to_json(fit.measured.modes);
   return json;
+}
+
+std::map<std::string, double> fixed_values(const std::vector<std::string>& fixes) {
+  std::map<std::string, double> values;
+  for (const std::string& fix : fixes) {
+    const std::size_t equals = fix.find('=');
+    require(equals != std::string::npos, "--fix takes NAME=VALUE, not '", fix, "'");
+    support::parse_word(fix.substr(equals + 1), values[fix.substr(0, equals)]);
+  }
+  return values;
 }
 
 void run(Options& options, support::Program& program) {
   require(!program.given("--modes") || options.update.modal.modes > 0, "--modes must be positive");
   const bool simulated = options.description.empty();
   require(!simulated || options.fixes.empty(), "--fix needs a BEAM.json");
-  const BeamModel model = beam_file::to_model(
-      simulated ? Json::parse(rough_cantilever) : program.read_json(options.description),
-      options.description, options.fixes);
-  std::vector<MeasuredFrf> responses = options.flags.read(program);
+  const bool listed = !options.frequencies.empty();
+  require(!listed || (!simulated && options.flags.files.empty() && !program.given("--modes")),
+          "--frequencies needs a BEAM.json, and takes the place of responses and of --modes");
+  for (const char* flag : {"--from", "--to", "--keep", "--drop", "--modes-only"}) {
+    require(simulated || !options.flags.files.empty() || !program.given(flag), flag,
+            " needs files of responses");
+  }
+  const BeamModel model =
+      parse_beam(simulated ? rough_cantilever : program.read_text(options.description),
+                 options.description, fixed_values(options.fixes));
+  ModalTest test = options.flags.as_asked(options.flags.read(program));
   SummaryOptions shown;
   if (simulated) {
     const Eigen::Vector3d truth(205e9, 0.32, 0.02);
     shown.truth = {{"modulus", truth[0]}, {"hammer", truth[1]}, {"tip_mass", truth[2]}};
-    responses = {simulate(model, truth, options.update.load, program.seed())};
-  } else if (responses.empty()) {
+    test.responses = {simulate(model, truth, options.update.load, program.seed())};
+  } else if (options.flags.files.empty() && !listed) {
     describe(model, options, program);
     return;
   }
   options.update.fit_responses = !options.modes_only;
   options.update.seed = program.seed();
   options.update.executor = program.executor();
-  const UpdatedBeam fit = options.update.estimate(model, responses);
+  options.update.modal.progress = program.progress();
+  const UpdatedBeam fit = listed ? options.update.estimate_frequencies(model, options.frequencies)
+                                 : options.update.estimate_test(model, test);
   program.warn(fit.measured.warnings, "modal fit");
   program.note(fit);
   shown.warnings = false;
-  program.out() << summary(fit, shown) << '\n'
-                << pair_table(fit) << '\n'
-                << frac_table(fit) << '\n'
-                << buckling_text(buckling_load(fit.beam)) << '\n';
+  program.out() << summary(fit, shown) << '\n' << pair_table(fit) << '\n';
+  if (fit.frac.size() > 0) {
+    program.out() << frac_table(fit) << '\n';
+  }
+  program.out() << buckling_text(buckling_load(fit.beam)) << '\n';
   program.print(results_of(fit, options.update.load));
   shown.warnings = true;
   if (program.wants_report()) {
-    program.write(make_report(fit, responses, options.update.load, shown));
+    program.write(make_report(fit, options.update.load, shown));
   }
 }
 
@@ -243,10 +273,13 @@ int main(int argc, char** argv) {
   program.option("FILE...", options.flags.files,
                  "The response of each sensor to the first input, then to the second, and so on");
   program.option("--load N", options.update.load, "The axial load; compression is positive");
-  program.option("--from HZ", options.update.modal.band_hz.lower, "Leave out the lines below");
-  program.option("--to HZ", options.update.modal.band_hz.upper, "Leave out the lines above");
+  program.list("--frequencies HZ,...", options.frequencies,
+               "Measured natural frequencies, in place of responses");
+  program.option("--first-mode N", options.update.first_mode,
+                 "The number of the lowest measured mode");
+  support::add_mode_flags(program, options.update.modal);
   program.option("--modes N", options.update.modal.modes,
-                 "How many to list, or to take from the responses");
+                 "How many to list, or to take from the responses; up to 150");
   program.option("--fix NAME=VALUE", options.fixes, "Hold a parameter");
   program.option("--modes-only", options.modes_only,
                  "Do not go on to fit the responses themselves");

@@ -1,11 +1,11 @@
-// The frequency responses in files of any kind, with the flags that say which.
+// The responses or time records of a modal test, with the flags that say which.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "greyfit/io/to_frequency_response.hpp"
-#include "greyfit/signal/frf.hpp"
+#include "greyfit/modal/modal_columns.hpp"
+#include "greyfit/modal/modal_fit.hpp"
 #include "support/program.hpp"
 
 namespace support {
@@ -13,23 +13,30 @@ namespace support {
 // --frequency, --real, --imaginary, --magnitude, --phase and --phase-unit.
 void add_column_flags(Program& program, greyfit::ResponseColumns& columns);
 
+// --from, --to, --keep and --drop.
+void add_mode_flags(Program& program, greyfit::ModalFit& fit);
+
 struct ResponseFlags {
   std::vector<std::string> files;
-  std::vector<std::string> responses;
-  std::vector<std::string> coherences;
-  std::string by;
+  greyfit::ModalColumns wanted;
   std::string kind;
-  greyfit::ResponseColumns columns;
-  std::string input;
-  std::vector<std::string> outputs;
   std::string excitation;
+  std::string window;
+  std::string estimator;
+  greyfit::Index block = 0;
+  double period = 0;
 
   // All but the files, which each program describes for itself.
   void declare(Program& program);
 
-  // In the order of the files, and within a file in that of its columns or of the flags.
-  // Without files it gives none, and refuses the flags above.
-  [[nodiscard]] std::vector<greyfit::MeasuredFrf> read(Program& program) const;
+  // Without files it gives an empty test, and refuses the flags above.
+  [[nodiscard]] greyfit::ModalTest read(Program& program) const;
+
+  // H1 or H2 of the time records, as the flags say.
+  [[nodiscard]] std::vector<greyfit::MeasuredFrf> classical(const greyfit::ModalTest& test) const;
+
+  // The test with those in place of its records, if a flag asks for them.
+  [[nodiscard]] greyfit::ModalTest as_asked(greyfit::ModalTest test) const;
 };
 
 }  // namespace support

@@ -92,6 +92,7 @@ struct BeamActuator {
   Kind kind = Kind::force;  ///< A force acts along the displacement w, a moment along dw/dx.
   double gain = 1;          ///< N or N m for each unit of the input.
   Index input = 0;          ///< Which input drives it, counted from 0.
+  int node = 0;  ///< BeamUpdate gives it the responses to a force at this node; 0 goes by order.
 };
 
 /// One output.
@@ -103,6 +104,7 @@ struct BeamSensor {
   Kind kind = Kind::displacement;  ///< In m, m/s, m/s^2 or m/m.
   double gain = 1;                 ///< Output for each of those units.
   double gauge_length = 0;         ///< Strain is averaged over this length, m; 0 is a point.
+  int node = 0;  ///< BeamUpdate gives it the responses at this node; 0 goes by order.
 };
 
 /// The beam with all that is attached to it.
@@ -125,7 +127,20 @@ struct Beam {
     }
     return sum;
   }
+
+  /// The sum of the segments' elements, which may be up to 100,000.
+  [[nodiscard]] Index elements() const {
+    Index sum = 0;
+    for (const BeamSegment& segment : segments) {
+      sum += segment.elements;
+    }
+    return sum;
+  }
 };
+
+/// The beam with a finer mesh, if its own would leave over about 0.1% of error in the frequency of
+/// this elastic mode, counted from 1. @throws InvalidArgument unless that is from 1 to 150.
+[[nodiscard]] Beam refined_for(Beam beam, Index mode);
 
 }  // namespace greyfit
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
-#include "greyfit/core/frequency_response.hpp"
+#include "greyfit/signal/frf.hpp"
 
 namespace greyfit {
 
@@ -21,10 +21,12 @@ struct Mode {
 
   /// The modal constant of each response: the product of the mass-normalised shape at its input and
   /// at its output, in 1/kg if the response is in SI units. A response of the kind `other` is taken
-  /// as a receptance.
+  /// as a receptance. With no measured force the scale is unknown, and the greatest entry is 1.
   Eigen::VectorXcd shape{};
 
   double spread_hz = 0;  ///< The sd of the peak's place between the responses, if it moves.
+
+  Eigen::VectorXd shape_sd{};  ///< Of the real part of each entry of `shape`, or the imaginary.
 };
 
 /// The function that was fitted to one response. At s = j 2 pi frequency_hz it is
@@ -42,6 +44,9 @@ struct FittedResponse {
   Eigen::VectorXd powers{};                 ///< Five real coefficients.
   bool conjugated = false;                  ///< The response's conjugate was fitted in its place.
   double frac = missing;                    ///< Against the measured lines; see frac().
+  double delay = 0;                         ///< By which the response lags that function, s.
+  TestPoint point{};                        ///< That of the response.
+  TestPoint reference{};                    ///< Likewise.
 
   /// The function's values, in the sign convention of the response as it was given. NaN at 0 Hz.
   /// @throws InvalidArgument unless there is a residue for each pole, and five powers.
@@ -49,11 +54,14 @@ struct FittedResponse {
 };
 
 /// The result of ModalFit. Its parameters are `frequency_1` in Hz, `damping_1`, `frequency_2`, ...
-/// It may carry the warnings `conjugated`, `distorted_peak`, `moving_peak`, `no_mode`,
-/// `not_converged`, `unfitted_peak` and `unresolved_damping`, and those of its responses.
+/// docs/modal.md lists its warnings; it also carries those of its responses.
 struct ModalEstimate : Estimate {
   std::vector<Mode> modes{};                ///< By rising frequency.
   std::vector<FittedResponse> responses{};  ///< In the order in which they were given.
+
+  /// The lines that each response was fitted to. From time records, they are free of leakage and of
+  /// other forces. With no force they are amplitude spectra, and `responses` hold no function.
+  std::vector<MeasuredFrf> measured{};
 };
 
 /// The modal assurance criterion |a* b|^2 / (|a|^2 |b|^2): 1 if two shapes differ only by a factor,

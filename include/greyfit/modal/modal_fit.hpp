@@ -1,6 +1,6 @@
 /// @file
-/// Natural frequencies, damping and mode shapes from any number of frequency responses of one
-/// structure. It needs no starting values and no model order.
+/// Natural frequencies, damping and mode shapes from any number of frequency responses or time
+/// records of one structure. It needs no starting values and no model order.
 ///
 ///     const ModalEstimate fit = ModalFit{}.estimate({first_point, second_point});
 ///     for (const Mode& mode : fit.modes) use(mode.frequency_hz, mode.damping_ratio, mode.shape);
@@ -11,8 +11,9 @@
 
 #include <vector>
 
+#include "greyfit/core/progress.hpp"
 #include "greyfit/modal/modal_estimate.hpp"
-#include "greyfit/signal/frf.hpp"
+#include "greyfit/modal/modal_test.hpp"
 
 namespace greyfit {
 
@@ -30,12 +31,26 @@ struct StabilisationPole {
 struct ModalFit {
   Interval band_hz{};  ///< The lines to fit; all by default.
   Index modes = 0;     ///< How many modes to give, the clearest first; 0 lets the data decide.
+  std::vector<double> keep_hz{};  ///< Peaks to give as modes, whatever the fit makes of them.
+  std::vector<double> drop_hz{};  ///< Modes to leave out. Each is the nearest within 2%.
+
+  /// If the responses name no nodes: they are those of all points to the first of so many
+  /// references, then to the second. Two references separate a double mode.
+  Index references = 0;
+
+  ProgressCallback progress{};  ///< Hears of each step of the search.
 
   /// Finds the modes in the band. If there is none, the verdict is `unreliable`.
   /// @throws InvalidArgument if there is no response; if one has frequencies that do not rise, an
   /// infinite value, only zeros, or fewer than 12 usable lines; or if `modes` is negative or more
   /// than the lines can hold.
   [[nodiscard]] ModalEstimate estimate(const std::vector<MeasuredFrf>& responses) const;
+
+  /// The same for a test that may hold time records. They are fitted whole, with no window. A
+  /// record with no force must be the only one of its test, and is fitted from its outputs alone.
+  /// @throws InvalidArgument as estimate(); or if a record is unevenly sampled, has a gap or a
+  /// constant column, or has forces that move together.
+  [[nodiscard]] ModalEstimate estimate_test(const ModalTest& test) const;
 
   /// The poles in the band that vector fitting finds at orders up to `highest_order`. Those of the
   /// structure stay in place as the order rises. estimate() does not depend on this.

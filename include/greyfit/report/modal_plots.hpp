@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "greyfit/modal/modal_fit.hpp"
+#include "greyfit/modal/modal_test.hpp"
 #include "greyfit/report/plot.hpp"
 #include "greyfit/report/table.hpp"
 
@@ -20,7 +21,7 @@ namespace greyfit {
 /// not tell those shapes apart.
 [[nodiscard]] Table mac_table(const std::vector<Mode>& modes);
 
-/// A plot of each mode's real_shape(), over the numbers of the responses.
+/// A plot of each mode's real_shape(), with its error bars, over the numbers of the responses.
 [[nodiscard]] Figure shape_plots(const std::vector<Mode>& modes);
 
 /// The measured lines of a response, under the function that was fitted to them.
@@ -28,9 +29,20 @@ namespace greyfit {
 [[nodiscard]] Figure synthesis_plot(const FrequencyResponse& measured,
                                     const FittedResponse& fitted);
 
-/// The poles of each order, with a line at each mode of the fit.
+/// The poles of each order, with a line at each mode of the fit, over its summed response.
 [[nodiscard]] Plot stabilisation_plot(const std::vector<StabilisationPole>& poles,
                                       const ModalEstimate& fit);
+
+/// The power of all of a fit's measured lines, each response scaled to the same median, with a line
+/// at each mode. @throws InvalidArgument if the fit holds no lines.
+[[nodiscard]] Plot summed_response_plot(const ModalEstimate& fit);
+
+/// The coherence of each response that has one; at most 8 of them.
+[[nodiscard]] Plot coherence_plot(const std::vector<MeasuredFrf>& responses);
+
+/// The amplitude spectrum of the forces of each record's first run; at most 8 of them.
+/// @throws InvalidArgument as cross_spectra().
+[[nodiscard]] Plot force_spectrum_plot(const std::vector<ModalRecord>& records);
 
 }  // namespace greyfit
 

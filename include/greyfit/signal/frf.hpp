@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "greyfit/core/frequency_response.hpp"
+#include "greyfit/core/record.hpp"
 #include "greyfit/core/warning.hpp"
 #include "greyfit/signal/sampling.hpp"
 #include "greyfit/signal/spectrum.hpp"
@@ -28,6 +29,9 @@ struct MeasuredFrf : FrequencyResponse {
   Eigen::VectorXd coherence{};      ///< From 0 to 1; NaN after one average, which would give 1.
   Index averages = 0;               ///< Segments or hits.
   std::vector<Warning> warnings{};  ///< `double_hit`, `leakage`.
+  TestPoint point{};                ///< Where the output was measured, if that is known.
+  TestPoint reference{};            ///< Likewise the input.
+  double blur_hz = 0;               ///< The half-width that a window gives to a pure tone.
 };
 
 /// For a continuous excitation, such as noise or a repeated sweep.
@@ -35,6 +39,9 @@ struct FrfOptions {
   ResponseKind kind = ResponseKind::other;    ///< What the records are; passed to the result.
   FrfEstimator estimator = FrfEstimator::h1;  ///< See FrfEstimator.
   Welch welch{};                              ///< How the record is cut up.
+
+  /// Of a periodic input, s. Unless it is 0, the segments are single periods, with no window.
+  double period = 0;
 };
 
 /// For hammer hits. Each record is transformed whole.
@@ -65,6 +72,12 @@ struct ImpactOptions {
 /// @throws InvalidArgument if the lengths differ.
 [[nodiscard]] double frac(const Eigen::VectorXcd& first, const Eigen::VectorXcd& second);
 
+namespace detail {
+
+/// As sample_interval(), but it also takes stamps that were summed in single precision.
+[[nodiscard]] double even_interval(const Eigen::VectorXd& time);
+
+}  // namespace detail
 }  // namespace greyfit
 
 #ifndef GREYFIT_COMPILED

@@ -12,6 +12,9 @@ namespace greyfit::detail {
 /// Points that are closer than this share of the beam's length are one point.
 inline constexpr double beam_position_tolerance = 1e-8;
 
+/// More would take long, and lose more to rounding than they gain.
+inline constexpr Index most_beam_elements = 100'000;
+
 inline void check_segment(const BeamSegment& segment, Index number) {
   const auto positive = [&](double value, std::string_view what) {
     require<EvaluationError>(value > 0 && value < infinity, "the ", what, " of segment ", number,
@@ -19,6 +22,8 @@ inline void check_segment(const BeamSegment& segment, Index number) {
   };
   require(segment.elements > 0, "segment ", number, " needs at least one element, not ",
           segment.elements);
+  require(segment.elements <= most_beam_elements, "segment ", number, " has ", segment.elements,
+          " elements; the limit is ", most_beam_elements);
   positive(segment.length, "length");
   positive(segment.section.area, "area");
   positive(segment.section.second_moment, "second moment of area");
@@ -38,6 +43,9 @@ inline void check_beam(const Beam& beam) {
   for (Index i = 0; i < std::ssize(beam.segments); ++i) {
     check_segment(beam.segments[i], i + 1);
   }
+  require(beam.elements() <= most_beam_elements, "the beam has ", beam.elements(),
+          " elements; the limit is ", most_beam_elements,
+          ", and a few for each half wave are enough");
   const double length = beam.length();
   const auto on_beam = [&](double position, std::string_view what) {
     require<EvaluationError>(

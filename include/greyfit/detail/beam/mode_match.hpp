@@ -72,7 +72,7 @@ struct ModeMatch {
   Shapes shapes = Shapes::any_scale;
 
   [[nodiscard]] Index count() const { return std::ssize(pairing.pairs); }
-  [[nodiscard]] Index points() const { return model->outputs(); }
+  [[nodiscard]] Index points() const { return measured->front().shape.size(); }
   [[nodiscard]] Index rows() const { return count() * (2 + points()) + 1; }
 
   [[nodiscard]] std::vector<Mode> modes_at(const Eigen::VectorXd& values) const {

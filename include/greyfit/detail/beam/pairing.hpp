@@ -13,6 +13,9 @@
 
 namespace greyfit::detail {
 
+/// A beam is no model of higher modes.
+inline constexpr Index most_paired_modes = 60;
+
 /// The lowest elastic modes, with a real modal constant for each channel as their shapes.
 [[nodiscard]] inline std::vector<Mode> modes_as_measured(Beam beam, double load, Index count) {
   const AssembledBeam system(std::move(beam));
@@ -34,11 +37,10 @@ namespace greyfit::detail {
 /// The modes up to a frequency, at least `least` of them, as far as the mesh can be believed.
 [[nodiscard]] inline std::vector<Mode> modes_up_to(const Beam& beam, double load, double hz,
                                                    Index least) {
-  constexpr Index most = 60;
   const AssembledBeam system(beam);
   const double rate = 2 * std::numbers::pi * hz;
   const Index below = BeamFactor<double>(system.matrices, load, -rate * rate).negative_pivots();
-  const Index available = std::min(most, system.freedoms() - system.rigid_modes(load));
+  const Index available = std::min(most_paired_modes, system.freedoms() - system.rigid_modes(load));
   return modes_as_measured(beam, load, std::min(std::max(below, least), available));
 }
 
@@ -83,27 +85,42 @@ struct Pairing {
 }
 
 /// @param by_shape Whether the model's points are where they should be.
-/// @param rough Whether all of the model's frequencies may be off by one factor.
-[[nodiscard]] inline Pairing pair_modes(const std::vector<Mode>& measured,
-                                        const std::vector<Mode>& model, bool by_shape, bool rough) {
-  constexpr double unlike = 0.2;        // What a pair is worth if only its frequencies agree.
-  constexpr double stretch_cost = 0.5;  // For each factor of e; it settles ties.
-  constexpr double greatest_stretch = 3;
-  Eigen::MatrixXd likeness = Eigen::MatrixXd::Ones(std::ssize(measured), std::ssize(model));
+[[nodiscard]] inline Eigen::MatrixXd likeness_of(const std::vector<Mode>& measured,
+                                                 const std::vector<Mode>& model, bool by_shape) {
+  constexpr double unlike = 0.2;  // What a pair is worth if only its frequencies agree.
   if (by_shape) {
-    likeness = unlike + (1 - unlike) * mac(measured, model).array();
+    return unlike + (1 - unlike) * mac(measured, model).array();
   }
-  Pairing best = pair_in_order(measured, model, likeness, 1);
-  for (Index trial = 0; rough && trial < likeness.size(); ++trial) {
+  return Eigen::MatrixXd::Ones(std::ssize(measured), std::ssize(model));
+}
+
+/// The pairings that are nearly as good as the best, the likeliest first, if all of the model's
+/// frequencies may be off by one factor of up to `greatest_stretch`.
+[[nodiscard]] inline std::vector<Pairing> rough_pairings(const std::vector<Mode>& measured,
+                                                         const std::vector<Mode>& model,
+                                                         const Eigen::MatrixXd& likeness,
+                                                         double greatest_stretch) {
+  constexpr double stretch_cost = 0.1;  // For each factor of e; it settles ties.
+  constexpr double nearly = 0.5;        // Half of what one pair is worth.
+  constexpr std::size_t most = 6;
+  std::vector<Pairing> all{pair_in_order(measured, model, likeness, 1)};
+  for (Index trial = 0; trial < likeness.size(); ++trial) {
     const double stretch = measured[trial % likeness.rows()].frequency_hz /
                            model[trial / likeness.rows()].frequency_hz;
     if (std::max(stretch, 1 / stretch) <= greatest_stretch) {
-      Pairing pairing = pair_in_order(measured, model, likeness, stretch);
-      pairing.merit -= stretch_cost * std::abs(std::log(stretch));
-      best = pairing.merit > best.merit ? pairing : best;
+      all.push_back(pair_in_order(measured, model, likeness, stretch));
+      all.back().merit -= stretch_cost * std::abs(std::log(stretch));
     }
   }
-  return best;
+  std::ranges::stable_sort(all, {}, [](const Pairing& one) { return -one.merit; });
+  std::vector<Pairing> kept;
+  for (const Pairing& one : all) {
+    if (kept.size() < most && !one.pairs.empty() && one.merit > all.front().merit - nearly &&
+        std::ranges::count(kept, one.pairs, &Pairing::pairs) == 0) {
+      kept.push_back(one);
+    }
+  }
+  return kept;
 }
 
 }  // namespace greyfit::detail

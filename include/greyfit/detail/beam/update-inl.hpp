@@ -4,209 +4,247 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "greyfit/beam/update.hpp"
-#include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/beam/measured_lines.hpp"
-#include "greyfit/detail/beam/mode_match.hpp"
-#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/detail/beam/paired_beam.hpp"
+#include "greyfit/detail/beam/support_rivals.hpp"
+#include "greyfit/detail/modal/findings.hpp"
 
 namespace greyfit {
 namespace detail {
 
 class BeamUpdater {
  public:
-  BeamUpdater(const BeamUpdate& options, const BeamModel& model, std::vector<MeasuredFrf> responses)
+  /// @param responses Those of the modal fit, in the model's order; none if only frequencies count.
+  BeamUpdater(const BeamUpdate& options, const BeamModel& model, ModalEstimate measured,
+              std::vector<MeasuredFrf> responses)
       : options_(options),
-        model_(model),
         responses_(std::move(responses)),
-        roles_(model),
-        values_(values_of(model.parameters())),
-        match_{&model, &result_.measured.modes, {}, options.load, roles_.damps} {}
+        modes_(measured.modes),
+        evidence_{modes_, options.load, ParameterRoles(model), options.seed, options.executor},
+        monitor_(options.modal.progress, "updating the beam", stages),
+        best_(model, evidence_) {
+    require(!modes_.empty(),
+            "the responses show no mode in the band, so there is nothing to update the beam with");
+    require(options.first_mode >= 0 && options.first_mode <= most_paired_modes,
+            "the first mode cannot be number ", options.first_mode);
+    for (Mode& mode : modes_) {
+      mode.shape.conservativeResize(responses_.empty() ? 0 : mode.shape.size());
+    }
+    result_.measured = std::move(measured);
+  }
 
   [[nodiscard]] UpdatedBeam run() && {
-    constexpr int most_pairings = 4;
-    static_cast<void>(natural_modes(model_.beam(values_), 1, options_.load));
-    match_kinds(model_.beam(values_), model_.outputs(), responses_);
-    result_.measured = options_.modal.estimate(responses_);
-    require(!result_.measured.modes.empty(),
-            "the responses show no mode in the band, so there is nothing to update the beam with");
-    cut_to_fitted_lines(responses_, result_.measured, options_.modal.band_hz);
-    Pairing pairing = pair(true);
-    require(!pairing.pairs.empty(), "no mode of the beam is near a measured one; check its units");
-    for (int round = 0;
-         round < most_pairings && !pairing.pairs.empty() && pairing.pairs != match_.pairing.pairs;
-         ++round) {
-      match_.pairing = std::move(pairing);
-      fit_modes();
-      pairing = pair(false);
+    choose_pairing();
+    if (monitor_.advance()) {
+      refine_mesh();
+      challenge_supports();
     }
-    try_true_scale();
-    judge_modal_fit();
+    best_.try_true_scale();
+    widen_to_misfit();
     describe();
-    if (options_.fit_responses) {
+    if (monitor_.advance() && options_.fit_responses && !responses_.empty()) {
       try_responses();
     }
-    warn();
+    monitor_.advance();
+    judge();
     return std::move(result_);
   }
 
  private:
-  /// Of the fits; a tenth of the least error that a match of frequencies is taken to have.
-  static constexpr double tolerance = 1e-4;
+  static constexpr Index stages = 3;
 
-  [[nodiscard]] Pairing pair(bool rough) const {
-    const std::vector<Mode>& measured = result_.measured.modes;
-    const double reach = (rough ? 2 : 1.2) * measured.back().frequency_hz;
-    return pair_modes(measured,
-                      modes_up_to(model_.beam(values_), options_.load, reach, std::ssize(measured)),
-                      !rough || roles_.places.empty(), rough);
-  }
+  /// The chi-squared by which one explanation of the modes beats another: over three sds.
+  static constexpr double decisive = 12;
 
-  /// The parameters at their present values.
-  [[nodiscard]] std::vector<Parameter> parameters() const {
-    std::vector<Parameter> all = model_.parameters();
-    for (Index i = 0; i < values_.size(); ++i) {
-      all[i].value = values_[i];
+  [[nodiscard]] std::vector<Pairing> first_pairings() const {
+    const Beam beam = best_.model.beam(best_.values);
+    const Index count = std::ssize(modes_);
+    const double stretch = count > 3 ? 3 : 10;  // A few modes say little of their numbers.
+    const std::vector<Mode> own =
+        modes_up_to(beam, options_.load, (count > 3 ? 2 : stretch) * modes_.back().frequency_hz,
+                    count + std::max<Index>(options_.first_mode - 1, 0));
+    const Eigen::MatrixXd likeness =
+        likeness_of(modes_, own, evidence_.has_shapes() && evidence_.roles.places.empty());
+    if (options_.first_mode == 0) {
+      return rough_pairings(modes_, own, likeness, stretch);
     }
-    return all;
+    require(options_.first_mode <= std::ssize(own), "the mesh has no mode ", options_.first_mode);
+    const Index first = options_.first_mode - 1;
+    Eigen::MatrixXd allowed = likeness;
+    allowed.leftCols(first + 1).setZero();
+    allowed.row(0).setZero();
+    allowed(0, first) = static_cast<double>(count);
+    return {
+        pair_in_order(modes_, own, allowed, modes_.front().frequency_hz / own[first].frequency_hz)};
   }
 
-  void fit_modes() {
-    constexpr Index rough_iterations = 20;
-    constexpr std::size_t searched_together = 3;  // Random starts cannot cover more dimensions.
-    if (!roles_.places.empty()) {
-      ModeMatch frequencies = match_;
-      frequencies.shapes = ModeMatch::Shapes::ignored;
-      std::vector<Parameter> others = parameters();
-      for (const Index i : roles_.places) {
-        others[i].fixed = true;
+  /// One peak can be any mode. Each likely pairing is fitted. Of those that match the modes, the
+  /// lines between the peaks choose, and any that they cannot rule out is another solution.
+  void choose_pairing() {
+    constexpr double ruled_out = 2;  // Times the least misfit of the responses.
+    std::vector<PairedBeam> solved;
+    for (const Pairing& pairing : first_pairings()) {
+      PairedBeam trial = best_;
+      trial.solve(pairing, options_.first_mode == 0);
+      if (std::ranges::none_of(solved, [&](const PairedBeam& other) {
+            return other.pairing.pairs == trial.pairing.pairs;
+          })) {
+        solved.push_back(std::move(trial));
       }
-      values_ = LeastSquares{.tolerance = tolerance, .max_iterations = rough_iterations}
-                    .estimate(frequencies.problem(others))
-                    .values();
-      if (roles_.places.size() <= searched_together) {
-        search_places(roles_.places);
+    }
+    require(!solved.empty(), "no mode of the beam is near a measured one; check its units");
+    const Index most = std::ranges::max_element(solved, {}, &PairedBeam::count)->count();
+    std::erase_if(solved, [&](const PairedBeam& one) { return one.count() < most; });
+    const auto chi_squared = [](const PairedBeam& one) { return one.misfit().second; };
+    const double least = chi_squared(*std::ranges::min_element(solved, {}, chi_squared));
+    // A sound beam may miss by ten times the assumed error, so only a far worse match is no rival.
+    std::erase_if(solved, [&](const PairedBeam& one) {
+      return chi_squared(one) > 4 * least + 10 * decisive;
+    });
+    Eigen::VectorXd misfits = Eigen::VectorXd::Ones(std::ssize(solved));
+    for (Index n = 0; n < misfits.size() && misfits.size() > 1; ++n) {
+      const PairedBeam& one = solved[n];
+      const ModeMatch match = one.match();
+      misfits[n] = responses_.empty()
+                       ? std::sqrt(chi_squared(one) + decisive / 3)
+                       : line_misfit(responses_, one.damped_beam(one.values),
+                                     match.scale(match.modes_at(one.values)), options_.load);
+    }
+    Index chosen = 0;
+    misfits.minCoeff(&chosen);
+    best_ = solved[chosen];
+    std::string numbers;
+    for (Index n = 0; n < misfits.size(); ++n) {
+      if (n != chosen && misfits[n] < ruled_out * misfits[chosen]) {
+        result_.other_solutions.push_back(solved[n].values);
+        numbers += concat(" or ", solved[n].pairing.pairs.front().second + 1);
       }
-      // Twice, since a point that is far off misleads the others about the scale.
-      for (std::size_t n = 0; n < 2 * roles_.places.size(); ++n) {
-        search_places({roles_.places[n % roles_.places.size()]});
+    }
+    if (!numbers.empty()) {
+      const auto [measured, number] = best_.pairing.pairs.front();
+      findings_.add(
+          modal_findings::second_solution,
+          concat("the data do not say which mode is which: the one at ",
+                 rounded(modes_[measured].frequency_hz, 5), " Hz pairs with mode ", number + 1,
+                 numbers),
+          "give the first mode's number, narrow the parameters' bounds, or measure more modes");
+    }
+  }
+
+  void refine_mesh() {
+    const Beam beam = best_.model.beam(best_.values);
+    const Beam finer = refined_for(beam, best_.highest_mode());
+    if (finer.elements() == beam.elements()) {
+      return;
+    }
+    best_.model = BeamModel(
+        best_.parameters(), [coarse = best_.model, finer](std::span<const double> values) {
+          Beam made = coarse.beam(as_vector(values));
+          for (std::size_t i = 0; i < std::min(made.segments.size(), finer.segments.size()); ++i) {
+            made.segments[i].elements = finer.segments[i].elements;
+          }
+          return made;
+        });
+    best_.refit();
+    findings_.add(modal_findings::mesh_refined,
+                  concat(beam.elements(), " elements are too few for mode ", best_.highest_mode(),
+                         ", so ", finer.elements(), " are used"));
+  }
+
+  /// A rival that explains most of the misfit of the frequencies joins the parameters. Any other
+  /// leaves the shift that it could still cause.
+  void challenge_supports() {
+    constexpr double left_over = 0.1;  // Of chi-squared; a mass or shear can mimic the rest.
+    shifts_ = Eigen::VectorXd::Zero(best_.values.size());
+    const auto [frequencies, all] = best_.misfit();
+    std::optional<PairedBeam> repaired;
+    const SupportRival* cause = nullptr;
+    for (const SupportRival& rival : support_rivals) {
+      Beam probe = best_.model.beam(best_.values);
+      if (!apply_rival(rival, probe, rival.usual) ||
+          free_indices(best_.model.parameters()).empty() ||
+          std::ranges::count(best_.model.parameters(), rival.name, &Parameter::name) > 0) {
+        continue;
       }
+      PairedBeam trial(with_rival(best_.model, best_.parameters(), rival), evidence_);
+      trial.pairing = best_.pairing;
+      trial.refit();
+      const ParameterEstimate own = trial.estimate.parameters.back();
+      const auto [trial_frequencies, trial_all] = trial.misfit();
+      // With a frequency for each parameter, any rival would match them.
+      const bool tested = best_.count() + std::ssize(evidence_.roles.places) >
+                          std::ssize(free_indices(trial.model.parameters()));
+      if (tested && all - trial_all > decisive && trial_frequencies < left_over * frequencies + 1 &&
+          (!repaired || trial_all < repaired->misfit().second)) {
+        repaired = trial;
+        cause = &rival;
+      }
+      std::vector<Parameter> held = trial.parameters();
+      held.back().fixed = true;
+      held.back().value =
+          std::min(own.value + (own.sd < rival.usual ? own.sd : rival.usual), held.back().upper);
+      const Eigen::VectorXd moved = LeastSquares{.tolerance = beam_fit_tolerance}
+                                        .estimate(trial.match().problem(held))
+                                        .values();
+      shifts_ = shifts_.cwiseMax((moved.head(shifts_.size()) - best_.values).cwiseAbs());
     }
-    adopt(fit(match_));
-  }
-
-  /// Fits some positions alone, from starts that are drawn between their bounds.
-  void search_places(const std::vector<Index>& places) {
-    constexpr Index iterations = 6;  // Enough to tell the valleys apart.
-    const Index half_waves = match_.pairing.pairs.back().second + 2;
-    std::vector<Parameter> all = parameters();
-    for (Index i = 0; i < std::ssize(all); ++i) {
-      all[i].fixed = std::ranges::count(places, i) == 0;
+    if (repaired) {
+      best_ = std::move(*repaired);
+      shifts_.resize(0);
+      findings_.add(modal_findings::soft_support,
+                    concat(cause->meaning, ", so that parameter is fitted too"));
     }
-    values_ = LeastSquares{.tolerance = tolerance,
-                           .max_iterations = iterations,
-                           .starts = half_waves * (places.size() > 1 ? 4 * std::ssize(places) : 1),
-                           .seed = options_.seed + searches_++,
-                           .executor = options_.executor}
-                  .estimate(match_.problem(all))
-                  .values();
   }
 
-  [[nodiscard]] Estimate fit(const ModeMatch& match) const {
-    constexpr Index most_iterations = 200;
-    return LeastSquares{.tolerance = tolerance, .max_iterations = most_iterations}.estimate(
-        match.problem(parameters()));
-  }
-
-  void adopt(Estimate estimate) {
-    values_ = estimate.values();
-    static_cast<Estimate&>(result_) = std::move(estimate);
-  }
-
-  /// A response's unit is often not the model's. If the parameters can account for its size at
-  /// little cost, they should, since that is all that shows a gain, or a mass apart from a
-  /// stiffness.
-  void try_true_scale() {
-    constexpr double little = 9;  // Three sds.
-    ModeMatch absolute = match_;
-    absolute.shapes = ModeMatch::Shapes::any_sign;
-    const Eigen::VectorXd misfit = match_.residuals(values_);
-    const double noise = std::max(1.0, shape_variance(misfit));
-    Estimate trial = fit(absolute);
-    const bool holds =
-        absolute.residuals(trial.values()).squaredNorm() < misfit.squaredNorm() + little * noise;
-    if (holds) {
-      adopt(std::move(trial));
-    }
-    const double scale = match_.scale(match_.modes_at(values_));
-    result_.scale = holds ? std::copysign(1.0, scale) : scale;
-  }
-
-  [[nodiscard]] double shape_variance(const Eigen::VectorXd& misfit) const {
-    const Index count = match_.count() * match_.points();
-    return misfit.tail(count).squaredNorm() / static_cast<double>(count);
-  }
-
-  /// The sds of a match are assumed, so they are widened to the misfit, and are never `good`.
-  void judge_modal_fit() {
-    const Eigen::VectorXd misfit = match_.residuals(values_);
-    const double widening =
-        std::max({1.0, shape_variance(misfit),
-                  misfit.head(match_.count()).squaredNorm() / static_cast<double>(match_.count())});
-    result_.covariance *= widening;
-    for (ParameterEstimate& parameter : result_.parameters) {
+  /// The sds of a match are assumed, so they are widened to the misfit.
+  void widen_to_misfit() {
+    const double widening = std::max(
+        {1.0, best_.shape_variance(), best_.misfit().first / static_cast<double>(best_.count())});
+    Estimate& fit = best_.estimate;
+    fit.covariance *= widening;
+    for (ParameterEstimate& parameter : fit.parameters) {
       parameter.sd *= std::sqrt(widening);
     }
-    std::erase_if(result_.warnings, [](const Warning& one) { return one.code == "poor_fit"; });
-    result_.method = "beam update by modes";
-    result_.verdict = Verdict::unknown;
-    judge_status_and_parameters(result_);
-  }
-
-  /// Each mode takes the measured damping of its own pair, or else of the next pair.
-  [[nodiscard]] Beam with_damping(Beam beam) const {
-    if (!roles_.damps) {
-      constexpr Index beyond_band = 2;  // Their damping still shows in the phase at its end.
-      ModalDamping damping{.modes = match_.pairing.pairs.back().second + 1 + beyond_band};
-      for (const auto& [measured, mode] : match_.pairing.pairs) {
-        damping.ratios.resize(mode + 1, result_.measured.modes[measured].damping_ratio);
-      }
-      beam.damping = damping;
-    }
-    return beam;
+    std::erase_if(fit.warnings, [](const Warning& one) { return one.code == "poor_fit"; });
+    fit.method = "beam update by modes";
+    fit.verdict = Verdict::unknown;
+    fit.advice.clear();
   }
 
   void describe() {
-    result_.beam = with_damping(model_.beam(values_));
+    static_cast<Estimate&>(result_) = best_.estimate;
+    result_.scale = best_.scale;
+    result_.beam = best_.damped_beam(best_.values);
     const std::vector<Mode> modes =
-        modes_as_measured(result_.beam, options_.load, match_.pairing.pairs.back().second + 1);
+        modes_as_measured(result_.beam, options_.load, best_.highest_mode());
     result_.pairs.clear();
-    for (const auto& [measured, number] : match_.pairing.pairs) {
+    for (const auto& [measured, number] : best_.pairing.pairs) {
       const Mode& mode = modes[number];
-      const Eigen::VectorXcd real = real_shape(result_.measured.modes[measured].shape);
-      result_.pairs.push_back({measured, number + 1, mode.frequency_hz, mode.damping_ratio,
-                               mode.shape.real(), mac(real, mode.shape)});
+      result_.pairs.push_back(
+          {measured, number + 1, mode.frequency_hz, mode.damping_ratio, mode.shape.real()});
+      if (evidence_.has_shapes()) {
+        result_.pairs.back().mac =
+            mac(Eigen::VectorXcd(real_shape(modes_[measured].shape)), mode.shape);
+      }
     }
     result_.frac.resize(std::ssize(responses_));
-    Eigen::MatrixXcd predicted;
+    const std::vector<Eigen::VectorXcd> predicted =
+        predicted_lines(responses_, result_.beam, options_.load);
     for (Index k = 0; k < result_.frac.size(); ++k) {
-      const Eigen::VectorXd& hz = responses_[k].frequency_hz;
-      if (k == 0 || !std::ranges::equal(as_span(hz), as_span(responses_[k - 1].frequency_hz))) {
-        predicted = frequency_response(result_.beam, hz, options_.load);
-      }
-      result_.frac[k] = frac(responses_[k].values, predicted.col(k));
+      result_.frac[k] = frac(responses_[k].values, predicted[k]);
     }
   }
 
   [[nodiscard]] double worst_frequency() const {
     double worst = 0;
     for (const ModePair& pair : result_.pairs) {
-      const double measured = result_.measured.modes[pair.measured].frequency_hz;
-      worst = std::max(worst, std::abs(pair.frequency_hz / measured - 1));
+      worst = std::max(worst, std::abs(pair.frequency_hz / modes_[pair.measured].frequency_hz - 1));
     }
     return worst;
   }
@@ -217,105 +255,165 @@ class BeamUpdater {
     constexpr double overlapping = 0.5;
     constexpr double negligible = 0.005;
     constexpr Index most_iterations = 60;
-    if (result_.frac.mean() < overlapping) {
+    const double likeness = result_.frac.mean();
+    if (likeness < overlapping) {
       return;
     }
-    const BeamModel damped(parameters(), [this](std::span<const double> values) {
-      return with_damping(model_.beam(as_vector(values)));
+    const PairedBeam before = best_;
+    const BeamModel damped(best_.parameters(), [&before](std::span<const double> values) {
+      return before.damped_beam(as_vector(values));
     });
-    Problem problem{damped, some_lines(responses_, result_.scale, options_.load)};
+    Problem problem{damped, some_lines(responses_, best_.scale, options_.load)};
     problem.set_residual(Residual::log_ratio);
-    // A robust loss, because a record also shows modes that a plane beam does not have.
-    Estimate trial = LeastSquares{.tolerance = tolerance,
-                                  .max_iterations = most_iterations,
-                                  .loss = {Loss::Kind::soft_l1}}
-                         .estimate(problem);
-    const UpdatedBeam before = result_;
     const double allowed = std::max(worst_frequency(), 2 * frequency_match);
-    adopt(std::move(trial));
+    // A robust loss, because a record also shows modes that a plane beam does not have.
+    best_.adopt(LeastSquares{.tolerance = beam_fit_tolerance,
+                             .max_iterations = most_iterations,
+                             .loss = {Loss::Kind::soft_l1}}
+                    .estimate(problem));
+    best_.estimate.method = "beam update by modes, then responses";
     describe();
-    result_.method = "beam update by modes, then responses";
-    result_.fitted_responses = true;
-    if (result_.verdict == Verdict::unreliable || worst_frequency() > allowed ||
-        result_.frac.mean() < before.frac.mean() - negligible) {
-      result_ = before;
-      values_ = before.values();
+    result_.fitted_responses = result_.verdict != Verdict::unreliable &&
+                               worst_frequency() <= allowed &&
+                               result_.frac.mean() >= likeness - negligible;
+    if (!result_.fitted_responses) {
+      best_ = before;
+      describe();
     }
   }
 
-  void warn_of_confounding() {
+  void find_in_parameters() {
     constexpr double inseparable = 0.99;  // Either one's sd is then 7 times what it would be alone.
     const std::vector<ParameterEstimate>& all = result_.parameters;
+    std::string undetermined;
     for (std::size_t i = 0; i < all.size(); ++i) {
+      if (std::isinf(all[i].sd)) {
+        undetermined += concat(undetermined.empty() ? "'" : ", '", all[i].name, "'");
+      }
+      if (all[i].at_bound) {
+        findings_.add(modal_findings::on_bound, concat("'", all[i].name, "' is on a bound"),
+                      "widen the bound, or fix it there");
+      }
       for (std::size_t j = i + 1; j < all.size(); ++j) {
         const double correlation = result_.correlation(all[i].name, all[j].name);
         if (std::abs(correlation) > inseparable) {
-          result_.warnings.push_back(
-              {"confounded", concat("'", all[i].name, "' and '", all[j].name,
-                                    "' have nearly the same effect (correlation ",
-                                    rounded(correlation, 4), "); measure one of them and fix it")});
+          findings_.add(
+              modal_findings::confounded,
+              concat("'", all[i].name, "' and '", all[j].name,
+                     "' have nearly the same effect (correlation ", rounded(correlation, 4), ")"),
+              "measure one of them and fix it");
         }
       }
     }
+    if (!undetermined.empty()) {
+      findings_.add(modal_findings::undetermined, "the data do not determine " + undetermined,
+                    "fix one of them, or measure more modes");
+    }
   }
 
-  void warn() {
+  void find_in_match() {
     constexpr double worst_error = 0.05;  // In a frequency, which is 10% in a stiffness.
     constexpr double least_mac = 0.8;
-    warn_of_confounding();
-    for (Index i = 0; i < std::ssize(result_.measured.modes); ++i) {
+    for (Index i = 0; i < std::ssize(modes_); ++i) {
       if (std::ranges::count(result_.pairs, i, &ModePair::measured) == 0) {
-        result_.warnings.push_back(
-            {"unpaired_mode", concat("the beam has no mode like the measured one at ",
-                                     rounded(result_.measured.modes[i].frequency_hz, 5),
-                                     " Hz, which is left out; it may twist, or bend sideways")});
+        findings_.add(modal_findings::unpaired_mode,
+                      concat("the beam has no mode like the measured one at ",
+                             rounded(modes_[i].frequency_hz, 5), " Hz, which is left out"),
+                      "it may twist, or bend sideways");
       }
     }
     if (result_.scale != 1) {
-      result_.warnings.push_back(
-          {"scale",
-           concat("the responses are ", rounded(result_.scale, 4),
-                  " times the model's; check their unit, and the sensors' gain and sign")});
+      findings_.add(modal_findings::scale,
+                    concat("the responses are ", rounded(result_.scale, 4), " times the model's"),
+                    "check their unit, and the sensors' gain and sign");
     }
-    const double mac = std::ranges::min(result_.pairs, {}, &ModePair::mac).mac;
-    const std::string match =
-        concat("the frequencies match within ", rounded(100 * worst_frequency(), 2),
-               "% and the shapes with a MAC of ", rounded(mac, 3), " at worst");
-    const bool shapes_differ =
-        !(mac >= least_mac) ||
-        shape_variance(match_.residuals(values_)) * shape_match * shape_match > 1 - least_mac;
+    std::string match =
+        concat("the frequencies match within ", rounded(100 * worst_frequency(), 2), "%");
+    bool shapes_differ = false;
+    if (evidence_.has_shapes()) {
+      const double mac = std::ranges::min(result_.pairs, {}, &ModePair::mac).mac;
+      match += concat(" and the shapes with a MAC of ", rounded(mac, 3), " at worst");
+      shapes_differ =
+          !(mac >= least_mac) || best_.shape_variance() * shape_match * shape_match > 1 - least_mac;
+    }
     if (worst_frequency() > worst_error || shapes_differ) {
-      result_.doubt(Verdict::unreliable, "the beam is unlike the measured one: " + match,
+      findings_.add(modal_findings::unlike, "the beam is unlike the measured one: " + match,
                     "check the supports, the positions and the order of the responses");
     }
-    if (2 * result_.pairs.size() < result_.measured.modes.size()) {
-      result_.doubt(Verdict::unreliable, "most measured modes have no partner in the beam",
+    if (2 * result_.pairs.size() < modes_.size()) {
+      findings_.add(modal_findings::unlike, "most measured modes have no partner in the beam",
                     "check the supports and the geometry, or narrow the band");
     }
     if (result_.measured.verdict == Verdict::unreliable) {
-      result_.doubt(Verdict::unreliable, result_.measured.reason, result_.measured.advice);
+      findings_.add(modal_findings::unlike, result_.measured.reason, result_.measured.advice);
     }
     if (!result_.fitted_responses) {
-      result_.doubt(Verdict::approximate, "only the modes were fitted: " + match,
+      findings_.add(modal_findings::only_modes, "only the modes were fitted: " + match,
                     "for a closer match free a support's stiffness or a mass, or allow for shear");
     }
   }
 
+  void judge() {
+    result_.status = monitor_.cancelled() ? Status::cancelled : result_.status;
+    if (result_.status != Status::converged) {
+      findings_.add(modal_findings::unlike, "the update did not converge",
+                    "start nearer, or free fewer parameters");
+    }
+    find_in_parameters();
+    find_in_match();
+    findings_.judge(result_, "the beam explains the responses down to the noise");
+    for (Index i = 0; i < shifts_.size() && result_.verdict != Verdict::good; ++i) {
+      result_.covariance(i, i) += shifts_[i] * shifts_[i];
+      result_.parameters[i].sd = std::hypot(result_.parameters[i].sd, shifts_[i]);
+    }
+  }
+
   const BeamUpdate& options_;
-  const BeamModel& model_;
   std::vector<MeasuredFrf> responses_;
-  ParameterRoles roles_;
-  Eigen::VectorXd values_;
+  std::vector<Mode> modes_;
+  BeamEvidence evidence_;
+  Monitor monitor_;
+  PairedBeam best_;
+  Eigen::VectorXd shifts_;  ///< By how much a support that is not ideal could move each parameter.
+  modal_findings::Findings findings_;
   UpdatedBeam result_;
-  ModeMatch match_;
-  std::uint64_t searches_ = 0;
 };
 
 }  // namespace detail
 
 GREYFIT_INLINE UpdatedBeam BeamUpdate::estimate(const BeamModel& model,
                                                 std::vector<MeasuredFrf> responses) const {
-  return detail::BeamUpdater(*this, model, std::move(responses)).run();
+  return estimate_test(model, {.responses = std::move(responses)});
+}
+
+GREYFIT_INLINE UpdatedBeam BeamUpdate::estimate_test(const BeamModel& model,
+                                                     const ModalTest& test) const {
+  const Beam beam = model.beam(detail::values_of(model.parameters()));
+  static_cast<void>(natural_modes(beam, 1, load));
+  ModalEstimate measured = modal.estimate_test(test);
+  const bool forced = test.records.empty() || test.records.front().runs.front().inputs.cols() > 0;
+  std::vector<MeasuredFrf> responses;
+  if (forced) {
+    detail::place_responses(beam, model.outputs(), load, measured);
+    responses = detail::lines_for_beam(measured);
+  }
+  return detail::BeamUpdater(*this, model, std::move(measured), std::move(responses)).run();
+}
+
+GREYFIT_INLINE UpdatedBeam
+BeamUpdate::estimate_frequencies(const BeamModel& model, std::vector<double> frequency_hz) const {
+  detail::require(!frequency_hz.empty() && std::ssize(frequency_hz) <= detail::most_paired_modes,
+                  "give from 1 to ", detail::most_paired_modes, " frequencies, not ",
+                  frequency_hz.size());
+  for (const double hz : frequency_hz) {
+    detail::require(hz > 0 && hz < infinity, "a natural frequency must be positive, not ", hz);
+  }
+  std::ranges::sort(frequency_hz);
+  ModalEstimate measured;
+  for (const double hz : frequency_hz) {
+    measured.modes.push_back({.frequency_hz = hz, .frequency_sd_hz = 0});
+  }
+  return detail::BeamUpdater(*this, model, std::move(measured), {}).run();
 }
 
 }  // namespace greyfit

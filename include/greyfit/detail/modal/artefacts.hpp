@@ -14,6 +14,9 @@
 
 namespace greyfit::detail {
 
+/// Of the frequency: how far a peak moves with a roving mass, a settling clamp or a harder hit.
+inline constexpr double greatest_shift = 0.01;
+
 [[nodiscard]] inline bool could_be_mode(Pole pole, const Interval& band) {
   constexpr double greatest_damping = 0.35;  // With more, a pole makes no peak to speak of.
   return band.contains(std::abs(pole)) && damping_ratio_of(pole) < greatest_damping;
@@ -82,6 +85,12 @@ class Artefacts {
  private:
   [[nodiscard]] bool makes_peak(Index m) const { return std::ranges::count(peaked_, m) > 0; }
 
+  /// A pole that is narrower than the lines are apart looks no narrower than that.
+  [[nodiscard]] Pole as_seen(Index m) const {
+    const double place = fit_.poles[m].imag();
+    return {-std::max(half_width_of(fit_.poles[m]), curves_.front().spacing_at(place)), place};
+  }
+
   [[nodiscard]] double height(std::size_t k, Index m) const {
     return std::abs(residue_of(fit_.curves[k].coefficients(), m)) / half_width_of(fit_.poles[m]);
   }
@@ -89,7 +98,7 @@ class Artefacts {
   [[nodiscard]] double power(Index m) const {
     double sum = 0;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
-      sum += std::pow(height(k, m), 2) * half_width_of(fit_.poles[m]);
+      sum += std::norm(residue_of(fit_.curves[k].coefficients(), m)) / half_width_of(as_seen(m));
     }
     return sum;
   }
@@ -100,9 +109,11 @@ class Artefacts {
     constexpr double on_flank = 0.3;   // Or 3 bandwidths,
     constexpr double dwarfed = 0.01;   // with this share of the other's power.
     for (Index other = 0; other < std::ssize(fit_.poles); ++other) {
-      const Pole pole = fit_.poles[other];
-      if (could_be_mode(pole, band_) && resemble(pole, fit_.poles[m], on_flank) &&
-          power(m) < (resemble(pole, fit_.poles[m], same_peak) ? 1 : dwarfed) * power(other)) {
+      const Pole pole = as_seen(other);
+      const bool beside = resemble(pole, as_seen(m), on_flank) ||
+                          std::abs(pole.imag() / fit_.poles[m].imag() - 1) < greatest_shift;
+      if (could_be_mode(pole, band_) && beside &&
+          power(m) < (resemble(pole, as_seen(m), same_peak) ? 1 : dwarfed) * power(other)) {
         return true;
       }
     }

@@ -5,6 +5,10 @@
 ///
 /// at s = j x, where x is the frequency over the highest one. The powers stand for the modes
 /// far outside the band. The form is the same for a receptance, a mobility and an accelerance.
+///
+/// A curve from time records is the ratio Y / U of their whole spectra. It has further terms of
+/// that form, with the same poles, each times a known driver: U' / U for another force U', and
+/// 1 / U for the transient, which is all that leakage is (Pintelon and Schoukens).
 #pragma once
 
 #include <algorithm>
@@ -22,6 +26,12 @@ using Poles = std::vector<Pole>;
 
 inline constexpr int lowest_power = -2;
 inline constexpr int power_count = 5;
+
+/// How far a frequency that the user names may be from its mode, as a share.
+inline constexpr double named_within = 0.02;
+
+/// The time of a fit grows as the cube of their number.
+inline constexpr Index most_modes_at_once = 150;
 
 [[nodiscard]] inline double half_width_of(Pole pole) { return -pole.real(); }
 [[nodiscard]] inline double damping_ratio_of(Pole pole) { return -pole.real() / std::abs(pole); }
@@ -44,7 +54,20 @@ struct Curve {
   Eigen::VectorXcd residuals{};  ///< Measured less fitted.
   double scale = 1;
 
+  std::vector<Eigen::VectorXcd> drivers{};  ///< The other forces', and then the transient's.
+  Eigen::VectorXcd further{};               ///< The fitted sum of their terms, if there are any.
+  double settled = infinity;  ///< A pole of a greater half-width has no part in the transient.
+  Index block = 1;            ///< So many lines together show the response without a model.
+  double delay = 0;           ///< The values have been multiplied by exp(j x delay).
+
   [[nodiscard]] Index size() const { return x.size(); }
+  [[nodiscard]] Index terms() const { return 1 + std::ssize(drivers); }
+  [[nodiscard]] Index forces() const { return std::max<Index>(std::ssize(drivers), 1); }
+
+  /// The values without the further terms.
+  [[nodiscard]] Eigen::VectorXcd response() const {
+    return further.size() == 0 ? values : Eigen::VectorXcd(values - further);
+  }
 
   /// The number of lines below a place.
   [[nodiscard]] Index lines_below(double place) const {

@@ -4,17 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "greyfit/detail/modal/order_search.hpp"
+#include "greyfit/detail/modal/curve_rivals.hpp"
+#include "greyfit/detail/modal/findings.hpp"
 #include "greyfit/signal/frf.hpp"
 
 namespace greyfit::detail {
 
-[[nodiscard]] inline std::string response_label(const FrequencyResponse& response, std::size_t k) {
-  return response.name.empty() ? concat("response ", k + 1) : response.name;
-}
+/// For the background, one pole, and some noise.
+inline constexpr Index least_curve_lines = 12;
 
 /// The variance of an averaged response is in proportion to (1 - coherence) / coherence. A few
 /// averages can give a coherence near 1 by chance, so no line counts as twice as good as the
@@ -63,22 +66,67 @@ namespace greyfit::detail {
   return lines;
 }
 
+/// Curves are added in Hz, and finish() scales their axes.
 struct MeasuredCurves {
   std::vector<Curve> curves;
+  std::vector<MeasuredFrf> sources;  ///< What each curve is, without lines.
+  std::vector<Index> entry;          ///< Each one's place in a shape, which repeats share.
   std::vector<bool> conjugated;
+  std::vector<double> spikes;  ///< The places of steady tones.
+  std::vector<Warning> warnings;
+  modal_findings::Findings findings;
   double highest_hz = 0;  ///< The frequency at x = 1.
+  double blur = 0;        ///< The greatest MeasuredFrf::blur_hz, on that axis.
+  double widening = 1;    ///< Of every variance, after a repair.
 
-  MeasuredCurves(const std::vector<MeasuredFrf>& responses, const Interval& band_hz) {
-    require(!responses.empty(), "a modal fit needs at least one frequency response");
-    require(band_hz.lower < band_hz.upper, "the band from ", band_hz.lower, " to ", band_hz.upper,
-            " Hz is empty");
-    for (std::size_t k = 0; k < responses.size(); ++k) {
-      add(responses[k], band_hz, response_label(responses[k], k));
+  [[nodiscard]] Index entries() const { return entry.empty() ? 0 : std::ranges::max(entry) + 1; }
+
+  void add(const MeasuredFrf& response, const Interval& band_hz) {
+    const std::string label =
+        response.name.empty() ? concat("response ", entries() + 1) : response.name;
+    const std::vector<Index> lines = usable_lines(response, band_hz, label);
+    require(std::ssize(lines) >= least_curve_lines, label, " has only ", lines.size(),
+            " lines in the band that are neither missing nor zero; a modal fit needs ",
+            least_curve_lines);
+    Curve curve{response.frequency_hz(lines), response.values(lines)};
+    curve.incoherence = response.coherence.size() > 0
+                            ? incoherence_of(response.coherence(lines), label)
+                            : Eigen::VectorXd::Ones(curve.size());
+    MeasuredFrf source{{.kind = response.kind, .unit = response.unit, .name = label}};
+    if (response.coherence.size() > 0) {
+      source.coherence = response.coherence(lines);
     }
+    source.point = response.point;
+    source.reference = response.reference;
+    blur = std::max(blur, response.blur_hz);
+    warnings.insert(warnings.end(), response.warnings.begin(), response.warnings.end());
+    add(std::move(curve), std::move(source), entries());
+  }
+
+  void add(Curve curve, MeasuredFrf source, Index place_in_shape) {
+    curve.scale = std::sqrt(middle_value(curve.values.cwiseAbs2()));
+    require(curve.scale > 0, source.name, " is zero on most lines");
+    curve.values *= 1 / curve.scale;
+    highest_hz = std::max(highest_hz, curve.x.maxCoeff());
+    curves.push_back(std::move(curve));
+    sources.push_back(std::move(source));
+    entry.push_back(place_in_shape);
+  }
+
+  void finish() {
+    constexpr double faint_prominence = 1.5;  // A mode with a damping ratio of 0.35 makes as much.
+    require(!curves.empty(), "a modal fit needs at least one frequency response");
+    blur /= highest_hz;
     std::vector<double> directions;
     double majority = 0;
     for (Curve& curve : curves) {
       curve.x /= highest_hz;
+      curve.settled /= highest_hz;
+      if (curve.terms() > 1) {  // It comes from time records, so its convention is ours.
+        directions.push_back(1);
+        continue;
+      }
+      std::ranges::copy(mute_spikes(curve), std::back_inserter(spikes));
       directions.push_back(phase_direction(find_peaks(curve.x, curve.values, faint_prominence)));
       majority += directions.back();
     }
@@ -90,25 +138,33 @@ struct MeasuredCurves {
     }
   }
 
- private:
-  /// A mode with a damping ratio of 0.35 makes such a peak.
-  static constexpr double faint_prominence = 1.5;
-
-  void add(const MeasuredFrf& response, const Interval& band_hz, const std::string& label) {
-    constexpr Index least_lines = 12;  // For the background, one pole, and some noise.
-    const std::vector<Index> lines = usable_lines(response, band_hz, label);
-    require(std::ssize(lines) >= least_lines, label, " has only ", lines.size(),
-            " lines in the band that are neither missing nor zero; a modal fit needs ",
-            least_lines);
-    Curve& curve = curves.emplace_back();
-    curve.x = response.frequency_hz(lines);
-    curve.values = response.values(lines);
-    curve.scale = std::sqrt(middle_value(curve.values.cwiseAbs2()));
-    curve.values *= 1 / curve.scale;
-    curve.incoherence = response.coherence.size() > 0
-                            ? incoherence_of(response.coherence(lines), label)
-                            : Eigen::VectorXd::Ones(curve.size());
-    highest_hz = std::max(highest_hz, curve.x.maxCoeff());
+  /// The entry of each point, in rows, for each reference: from their nodes, or else from so many
+  /// equal groups. Empty unless every cell has one.
+  [[nodiscard]] Matrix<Index> table(Index references) const {
+    require(references == 0 || entries() % references == 0, "cannot share ", entries(),
+            " responses equally among ", references, " references");
+    std::vector<TestPoint> points;
+    std::vector<TestPoint> columns;
+    const auto place_of = [](std::vector<TestPoint>& all, const TestPoint& one) {
+      if (std::ranges::count(all, one) == 0) {
+        all.push_back(one);
+      }
+      return std::ranges::find(all, one) - all.begin();
+    };
+    std::map<std::pair<Index, Index>, Index> cells;  // By column, then by row.
+    for (std::size_t k = 0; k < sources.size(); ++k) {
+      cells[{place_of(columns, sources[k].reference), place_of(points, sources[k].point)}] =
+          entry[k];
+    }
+    const bool by_node =
+        std::ssize(cells) == entries() && cells.size() == points.size() * columns.size();
+    const Index count = by_node ? std::ssize(columns) : references;
+    Matrix<Index> all(count == 0 ? 0 : entries() / count, count);
+    auto cell = cells.begin();
+    for (Index n = 0; n < all.size(); ++n) {
+      all(n) = by_node ? (cell++)->second : n;
+    }
+    return all;
   }
 };
 

@@ -18,8 +18,9 @@ GREYFIT_INLINE Eigen::VectorXcd FittedResponse::synthesise(
   for (Index m = 0; m < poles.size(); ++m) {
     coefficients.segment<2>(detail::residue_position(m)) << residues[m].real(), residues[m].imag();
   }
-  const Eigen::VectorXcd values = detail::evaluate_poles({poles.begin(), poles.end()}, coefficients,
-                                                         2 * std::numbers::pi * frequency_hz);
+  Eigen::VectorXcd values = detail::evaluate_poles({poles.begin(), poles.end()}, coefficients,
+                                                   2 * std::numbers::pi * frequency_hz);
+  values.array() *= (detail::Pole(0, -2 * std::numbers::pi * delay) * frequency_hz.array()).exp();
   return conjugated ? Eigen::VectorXcd(values.conjugate()) : values;
 }
 

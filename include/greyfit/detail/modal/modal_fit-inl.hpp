@@ -3,22 +3,56 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
-#include "greyfit/detail/modal/modal_result.hpp"
+#include "greyfit/detail/modal/unforced_fit.hpp"
 #include "greyfit/modal/modal_fit.hpp"
 
 namespace greyfit {
 
+namespace detail {
+
+[[nodiscard]] inline ModalSettings settings_of(const ModalFit& fit) {
+  require(fit.modes >= 0, "the number of modes cannot be ", fit.modes);
+  require(fit.modes <= most_modes_at_once && std::ssize(fit.keep_hz) <= most_modes_at_once,
+          "cannot fit ", std::max(fit.modes, std::ssize(fit.keep_hz)),
+          " modes at once; the limit is ", most_modes_at_once);
+  require(fit.references >= 0, "the number of references cannot be ", fit.references);
+  require(fit.band_hz.lower < fit.band_hz.upper, "the band from ", fit.band_hz.lower, " to ",
+          fit.band_hz.upper, " Hz is empty");
+  return {fit.band_hz, fit.modes, fit.keep_hz, fit.drop_hz, fit.references, fit.progress};
+}
+
+[[nodiscard]] inline ModalEstimate judged(ModalOutcome outcome) {
+  outcome.findings.judge(outcome.estimate, "the modes explain the responses down to the noise");
+  return std::move(outcome.estimate);
+}
+
+}  // namespace detail
+
 GREYFIT_INLINE ModalEstimate ModalFit::estimate(const std::vector<MeasuredFrf>& responses) const {
-  detail::require(modes >= 0, "the number of modes cannot be ", modes);
-  detail::MeasuredCurves measured(responses, band_hz);
-  detail::OrderSearch search(measured.curves);
-  detail::require(modes <= search.most_poles(), "cannot fit ", modes, " modes: these lines hold ",
-                  search.most_poles(), " at most");
-  search.run(modes);
-  const detail::CurvePoles fits = detail::MovingPeaks(measured.curves, search).run(modes);
-  return detail::ModalResult(responses, measured, search, fits).build(modes);
+  return detail::judged(detail::fit_forced(responses, {}, detail::settings_of(*this)));
+}
+
+GREYFIT_INLINE ModalEstimate ModalFit::estimate_test(const ModalTest& test) const {
+  detail::ModalSettings settings = detail::settings_of(*this);
+  std::ranges::for_each(test.records, detail::check_modal_record);
+  const bool alone = test.responses.empty() && test.records.size() == 1;
+  const bool forced = std::ranges::all_of(test.records, [](const ModalRecord& record) {
+    return record.runs.front().inputs.cols() > 0;
+  });
+  detail::require(forced || alone,
+                  "records with no force cannot be joined into one shape unless they were sampled "
+                  "together; put the channels in one record, or give the records as repeats");
+  if (alone && references == 0) {
+    settings.references = test.records.front().runs.front().inputs.cols();
+  }
+  detail::ModalOutcome outcome = forced ? detail::fit_forced(test.responses, test.records, settings)
+                                        : detail::fit_unforced(test.records.front(), settings);
+  std::vector<Warning>& warnings = outcome.estimate.warnings;
+  warnings.insert(warnings.begin(), test.warnings.begin(), test.warnings.end());
+  return detail::judged(std::move(outcome));
 }
 
 GREYFIT_INLINE std::vector<StabilisationPole> ModalFit::stabilisation(
@@ -28,7 +62,8 @@ GREYFIT_INLINE std::vector<StabilisationPole> ModalFit::stabilisation(
   constexpr double starting_damping = 0.01;
   constexpr double stable_shift = 0.4;  // In half-widths.
   detail::require(highest_order > 0, "the highest order must be positive, not ", highest_order);
-  detail::MeasuredCurves measured(responses, band_hz);
+  detail::MeasuredCurves measured =
+      detail::curves_of(responses, {}, detail::settings_of(*this).band_hz);
   const detail::OrderSearch search(measured.curves);
   std::ranges::for_each(measured.curves, detail::weigh_by_roughness);
   const detail::WeightedLines lines(measured.curves, true);

@@ -1,5 +1,5 @@
 /// @file
-/// From fitted poles to a ModalEstimate: units, error bars, warnings and the verdict.
+/// From fitted poles to a ModalEstimate: units, error bars and findings.
 #pragma once
 
 #include <algorithm>
@@ -10,54 +10,79 @@
 #include <vector>
 
 #include "greyfit/detail/modal/measured_curves.hpp"
+#include "greyfit/detail/modal/mode_list.hpp"
 #include "greyfit/detail/modal/moving_peaks.hpp"
+#include "greyfit/detail/modal/pole_errors.hpp"
 #include "greyfit/modal/modal_estimate.hpp"
 
 namespace greyfit::detail {
 
 class ModalResult {
  public:
-  ModalResult(const std::vector<MeasuredFrf>& responses, const MeasuredCurves& measured,
-              const OrderSearch& search, const CurvePoles& fits)
-      : responses_(responses),
-        measured_(measured),
+  /// The findings go to `measured`, and nothing is judged yet.
+  ModalResult(MeasuredCurves& measured, const OrderSearch& search, const CurvePoles& fits)
+      : measured_(measured),
         curves_(measured.curves),
+        findings_(measured.findings),
         search_(search),
         fits_(fits),
+        errors_(measured, search, fits),
         rate_(2 * std::numbers::pi * measured.highest_hz) {}
 
   /// With the `wanted` clearest modes, or all if that is 0.
-  [[nodiscard]] ModalEstimate build(Index wanted) && {
+  [[nodiscard]] ModalEstimate build(Index wanted, const std::vector<double>& drop_hz,
+                                    Index references) && {
     result_.method = "modal fit";
-    result_.status = search_.fit().converged ? Status::converged : Status::not_converged;
+    result_.status = search_.cancelled() ? Status::cancelled
+                     : errors_.settled   ? Status::converged
+                                         : Status::not_converged;
     result_.iterations = search_.iterations();
-    for (std::size_t k = 0; k < curves_.size(); ++k) {
-      result_.responses.push_back(fitted_response(k));
+    result_.warnings = measured_.warnings;
+    describe_responses();
+    std::vector<FoundMode> modes;
+    std::vector<double> tones = measured_.spikes;
+    for (Index m = 0; m < fits_.poles(); ++m) {
+      const bool kept = search_.is_kept(errors_.poles, m);
+      if (!kept && search_.is_mode(errors_.poles[m]) && is_tone(m)) {
+        tones.push_back(errors_.poles[m].imag());
+      } else if (kept || search_.is_mode(errors_.poles[m])) {
+        modes.push_back({mode_of(m), errors_.evidence[m] / search_.threshold(), kept, m});
+      }
     }
-    describe_residuals();
-    pool_poles();
-    choose_modes(wanted);
-    centre_smeared_peaks();
-    describe_modes();
-    warn_of_responses();
-    warn_of_peaks(wanted);
-    judge(wanted);
+    split_double_modes(modes, measured_.table(references), findings_);
+    choose_modes(modes, wanted, drop_hz, findings_);
+    list_modes(result_, modes, errors_.correlation());
+    if (result_.status != Status::converged) {
+      findings_.add(modal_findings::not_converged, "the poles were still moving at the end",
+                    "fit a narrower band, or fewer modes");
+    }
+    find_in_responses();
+    find_in_modes(modes);
+    find_in_peaks(tones);
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] double hz(double place) const { return place * measured_.highest_hz; }
+
   [[nodiscard]] FittedResponse fitted_response(std::size_t k) const {
     const Curve& curve = curves_[k];
+    const MeasuredFrf& source = measured_.sources[k];
     const Eigen::VectorXd& coefficients = fits_.fit(k).coefficients();
-    FittedResponse fitted{
-        .name = response_label(responses_[k], k),
-        .kind = responses_[k].kind,
-        .band_hz = {curve.x[0] * measured_.highest_hz, curve.x.maxCoeff() * measured_.highest_hz},
-        .poles = Eigen::VectorXcd(fits_.poles()),
-        .residues = Eigen::VectorXcd(fits_.poles()),
-        .powers = Eigen::VectorXd(power_count),
-        .conjugated = measured_.conjugated[k],
-        .frac = frac(curve.values, curve.values - curve.residuals)};
+    // The lines of a time record count by their force.
+    const Eigen::VectorXd force = curve.incoherence.array().pow(curve.drivers.empty() ? 0 : -0.5);
+    const Eigen::VectorXcd values = curve.response().cwiseProduct(force);
+    FittedResponse fitted{.name = source.name,
+                          .kind = source.kind,
+                          .band_hz = {hz(curve.x[0]), hz(curve.x.maxCoeff())},
+                          .poles = Eigen::VectorXcd(fits_.poles()),
+                          .residues = Eigen::VectorXcd(fits_.poles()),
+                          .powers = Eigen::VectorXd(power_count),
+                          .conjugated = measured_.conjugated[k],
+                          .frac = frac(values, values - curve.residuals.cwiseProduct(force)),
+                          .delay = curve.delay / rate_,
+                          .point = source.point,
+                          .reference = source.reference};
     for (Index m = 0; m < fits_.poles(); ++m) {
       fitted.poles[m] = rate_ * fits_.pole(k, m);
       fitted.residues[m] = rate_ * curve.scale * residue_of(coefficients, m);
@@ -68,234 +93,201 @@ class ModalResult {
     return fitted;
   }
 
-  void describe_residuals() {
+  /// Of repeated runs, the one that is fitted best stands for all.
+  void describe_responses() {
+    result_.responses.resize(measured_.entries());
+    result_.measured.resize(measured_.entries());
+    result_.noise_sd.resize(measured_.entries());
     double squares = 0;
-    double chi_squared = 0;
-    result_.noise_sd.resize(std::ssize(curves_));
+    Index values = 0;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       const Curve& curve = curves_[k];
-      const auto lines = static_cast<double>(curve.size());
-      const double own = curve.weights.dot(curve.residuals.cwiseAbs2());
+      const Index entry = measured_.entry[k];
       const double power = curve.residuals.squaredNorm() * curve.scale * curve.scale;
-      result_.observations += 2 * curve.size();
-      result_.noise_sd[k] = std::sqrt(power / (2 * lines));
       squares += power;
-      chi_squared += own;
-    }
-    result_.rmse = std::sqrt(squares / static_cast<double>(result_.observations));
-    result_.degrees_of_freedom = std::max<Index>(
-        1, result_.observations - std::ssize(curves_) * residue_position(fits_.poles()) -
-               2 * fits_.poles());
-    variance_factor_ = chi_squared / static_cast<double>(result_.degrees_of_freedom);
-  }
-
-  /// One value for each pole, with the covariance of their real and imaginary parts.
-  void pool_poles() {
-    const Index count = fits_.poles();
-    Eigen::MatrixXd normal = Eigen::MatrixXd::Identity(2 * count, 2 * count);
-    Eigen::VectorXd discount(2 * count);
-    evidence_ = Eigen::VectorXd::Zero(count);
-    for (std::size_t k = 0; k < curves_.size(); ++k) {
-      for (Index m = 0; m < count; ++m) {
-        const double inflation = inflation_near(curves_[k], fits_.pole(k, m));
-        discount.segment<2>(2 * m).setConstant(1 / std::sqrt(inflation));
-        evidence_[m] += fits_.fit(k).evidence(m) / inflation;
+      values += 2 * curve.size();
+      FittedResponse fitted = fitted_response(k);
+      if (fitted.frac <= result_.responses[entry].frac) {
+        continue;
       }
-      normal += discount.asDiagonal() * fits_.fit(k).model().normal * discount.asDiagonal();
-    }
-    covariance_ = variance_factor_ * inverse_of_normal(normal);
-    poles_ = fits_.curves.front().poles;
-    spreads_ = Eigen::VectorXd::Zero(count);
-    for (Index m = 0; m < count; ++m) {
-      if (fits_.moving[m]) {
-        const Scatter width = scatter_of(curves_, fits_, m, 0);
-        const Scatter place = scatter_of(curves_, fits_, m, 1);
-        poles_[m] = {width.mean, place.mean};
-        covariance_.diagonal().segment<2>(2 * m) += Eigen::Vector2d(width.between, place.between);
-        spreads_[m] = std::sqrt(place.between);
+      result_.responses[entry] = std::move(fitted);
+      result_.noise_sd[entry] = std::sqrt(power / static_cast<double>(2 * curve.size()));
+      MeasuredFrf& lines = result_.measured[entry] = measured_.sources[k];
+      lines.frequency_hz = measured_.highest_hz * curve.x;
+      lines.values = curve.scale * curve.response();
+      if (curve.delay != 0) {
+        lines.values.array() *= (Pole(0, -curve.delay) * curve.x.array()).exp();
       }
-    }
-  }
-
-  void choose_modes(Index wanted) {
-    for (Index m = 0; m < fits_.poles(); ++m) {
-      if (search_.is_mode(poles_[m])) {
-        chosen_.push_back(m);
-      }
-    }
-    if (wanted > 0 && wanted < std::ssize(chosen_)) {
-      std::ranges::sort(chosen_, {}, [&](Index m) { return -evidence_[m]; });
-      chosen_.resize(wanted);
-    }
-    std::ranges::sort(chosen_, {}, [&](Index m) { return std::abs(poles_[m]); });
-  }
-
-  void centre_smeared_peaks() {
-    for (const Index m : chosen_) {
-      if (const std::optional<SmearedPeak> peak = smeared_peak(curves_, fits_, m)) {
-        poles_[m].imag(peak->centre);
-        covariance_(2 * m + 1, 2 * m + 1) += peak->spread * peak->spread;
-        smeared_.push_back(peak->centre * measured_.highest_hz);
-      }
-    }
-  }
-
-  [[nodiscard]] Eigen::VectorXcd shape_of(Index m) const {
-    Eigen::VectorXcd shape(std::ssize(curves_));
-    for (Index k = 0; k < shape.size(); ++k) {
-      const FittedResponse& fitted = result_.responses[k];
-      const Pole pole = fitted.poles[m];
-      const Pole derivatives = fitted.kind == ResponseKind::accelerance ? pole * pole
-                               : fitted.kind == ResponseKind::mobility  ? pole
-                                                                        : 1.0;
-      shape[k] = Pole(0, 2 * pole.imag()) * fitted.residues[m] / derivatives;
-    }
-    return shape;
-  }
-
-  void describe_modes() {
-    const Index count = std::ssize(chosen_);
-    Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(2 * count, covariance_.rows());
-    Eigen::VectorXd values(2 * count);
-    std::vector<Parameter> parameters;
-    for (Index i = 0; i < count; ++i) {
-      const double size = std::abs(poles_[chosen_[i]]);
-      const Pole unit = poles_[chosen_[i]] / size;
-      values.segment<2>(2 * i) << size * measured_.highest_hz, -unit.real();
-      slopes.block<2, 2>(2 * i, 2 * chosen_[i]) << unit.real() * measured_.highest_hz,
-          unit.imag() * measured_.highest_hz, -unit.imag() * unit.imag() / size,
-          unit.real() * unit.imag() / size;
-      parameters.push_back({.name = concat("frequency_", i + 1), .unit = "Hz"});
-      parameters.push_back({.name = concat("damping_", i + 1)});
-    }
-    set_parameters(result_, parameters, values, slopes * covariance_ * slopes.transpose());
-    for (Index i = 0; i < count; ++i) {
-      result_.modes.push_back({.frequency_hz = values[2 * i],
-                               .frequency_sd_hz = result_.parameters[2 * i].sd,
-                               .damping_ratio = values[2 * i + 1],
-                               .damping_sd = result_.parameters[2 * i + 1].sd,
-                               .shape = shape_of(chosen_[i]),
-                               .spread_hz = spreads_[chosen_[i]] * measured_.highest_hz});
-    }
-  }
-
-  void warn_of_responses() {
-    std::string names;
-    for (std::size_t k = 0; k < curves_.size(); ++k) {
-      const std::vector<Warning>& own = responses_[k].warnings;
-      result_.warnings.insert(result_.warnings.end(), own.begin(), own.end());
       if (measured_.conjugated[k]) {
-        names += (names.empty() ? "" : ", ") + result_.responses[k].name;
+        lines.values = lines.values.conjugate();
       }
     }
-    if (!names.empty()) {
-      result_.warnings.push_back(
-          {"conjugated", "the phase rises through the peaks of " + names +
-                             ", which is the opposite sign convention; the conjugate was fitted"});
+    result_.rmse = std::sqrt(squares / static_cast<double>(values));
+    result_.observations = values / search_.copies();
+    result_.degrees_of_freedom = errors_.degrees_of_freedom / search_.copies();
+  }
+
+  /// A steady tone is a pole without damping. In a time record, no force drives it. In a frequency
+  /// response, it is also far fainter and less damped than the structure's modes.
+  [[nodiscard]] bool is_tone(Index m) const {
+    constexpr double steady = 0.02;  // Of a line spacing, which is a decay of 12% in the record.
+    constexpr double far_less = 0.1;
+    const Pole pole = errors_.poles[m];
+    const double doubt = 3 * std::sqrt(errors_.covariance(2 * m, 2 * m));
+    const double spacing = curves_.front().spacing_at(pole.imag());
+    if (half_width_of(pole) > std::min(steady * spacing + doubt, spacing / 2)) {
+      return false;
+    }
+    if (curves_.front().terms() > 1) {
+      return errors_.driven[m] < search_.threshold();
+    }
+    std::vector<double> dampings;
+    std::vector<double> strengths;
+    for (Index other = 0; other < fits_.poles(); ++other) {
+      if (other != m && search_.is_mode(errors_.poles[other])) {
+        dampings.push_back(damping_ratio_of(errors_.poles[other]));
+        strengths.push_back(strength_of(other));
+      }
+    }
+    return !dampings.empty() &&
+           half_width_of(pole) + doubt <
+               far_less * middle_value(as_vector(dampings)) * pole.imag() &&
+           strength_of(m) < far_less * middle_value(as_vector(strengths));
+  }
+
+  [[nodiscard]] double strength_of(Index m) const {
+    double sum = 0;
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      sum += std::abs(residue_of(fits_.fit(k).coefficients(), m));
+    }
+    return sum / errors_.poles[m].imag();
+  }
+
+  /// The constants of repeated runs are averaged by their variances.
+  [[nodiscard]] Mode mode_of(Index m) const {
+    const double size = std::abs(errors_.poles[m]);
+    const Eigen::Vector2d sds = errors_.mode_covariance(m, m).diagonal().cwiseSqrt();
+    Mode mode{.frequency_hz = hz(size),
+              .frequency_sd_hz = hz(sds[0]),
+              .damping_ratio = damping_ratio_of(errors_.poles[m]),
+              .damping_sd = sds[1],
+              .shape = Eigen::VectorXcd::Zero(measured_.entries()),
+              .spread_hz = hz(errors_.spreads[m])};
+    Eigen::ArrayXd weights = Eigen::ArrayXd::Zero(measured_.entries());
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      const Pole pole = rate_ * fits_.pole(k, m);
+      const ResponseKind kind = measured_.sources[k].kind;
+      const Pole derivatives = kind == ResponseKind::accelerance ? pole * pole
+                               : kind == ResponseKind::mobility  ? pole
+                                                                 : 1.0;
+      const Pole factor = Pole(0, 2 * pole.imag()) * rate_ * curves_[k].scale / derivatives;
+      const double weight = 1 / (std::norm(factor) * errors_.residue_variance(k, m));
+      mode.shape[measured_.entry[k]] +=
+          weight * factor * residue_of(fits_.fit(k).coefficients(), m);
+      weights[measured_.entry[k]] += weight;
+    }
+    mode.shape.array() *= weights.inverse();
+    mode.shape_sd = weights.rsqrt();
+    return mode;
+  }
+
+  void find_in_responses() {
+    constexpr double least_frac = 0.8;  // Below it, a pattern is half as large as the signal.
+    std::string conjugated;
+    std::string delayed;
+    Eigen::VectorXd fracs(measured_.entries());
+    for (Index k = 0; k < fracs.size(); ++k) {
+      const FittedResponse& fitted = result_.responses[k];
+      fracs[k] = fitted.frac;
+      if (fitted.conjugated) {
+        conjugated += (conjugated.empty() ? "" : ", ") + fitted.name;
+      }
+      if (fitted.delay != 0) {
+        delayed += concat(delayed.empty() ? "" : ", ", fitted.name, " by ",
+                          rounded(fitted.delay, 2), " s");
+      }
+    }
+    if (!conjugated.empty()) {
+      findings_.add(modal_findings::conjugated,
+                    "the phase rises through the peaks of " + conjugated +
+                        ", which is the opposite sign convention; the conjugate was fitted");
+    }
+    if (!delayed.empty()) {
+      findings_.add(modal_findings::delay,
+                    "a delay between the channels was taken out: " + delayed);
+    }
+    if (errors_.patterned) {
+      findings_.add(
+          middle_value(fracs) < least_frac ? modal_findings::unlike : modal_findings::pattern,
+          concat("the modes leave a pattern in the responses, with a FRAC of ",
+                 rounded(fracs.minCoeff(), 3), " at worst"),
+          "look for a nonlinearity or a loose sensor, or fit a narrower band");
     }
   }
 
-  /// Warns of some frequencies, if there are any.
-  void warn_at(const std::vector<double>& hz, std::string code, const std::string& before,
-               const std::string& after) {
-    std::string list;
-    for (const double one : hz) {
-      list += (list.empty() ? " " : ", ") + rounded(one, 5);
-    }
-    if (!hz.empty()) {
-      result_.warnings.push_back({std::move(code), before + list + " Hz" + after});
-    }
-  }
-
-  void warn_of_peaks(Index wanted) {
+  void find_in_modes(const std::vector<FoundMode>& modes) {
     std::vector<double> moving;
+    std::vector<double> smeared;
+    std::vector<double> blurred;
     std::vector<double> unresolved;
-    for (std::size_t i = 0; i < chosen_.size(); ++i) {
-      const Mode& mode = result_.modes[i];
-      if (mode.spread_hz > 0) {
-        moving.push_back(mode.frequency_hz);
-      }
-      if (mode.damping_sd > mode.damping_ratio ||
-          half_width_of(poles_[chosen_[i]]) < 2 * search_.limits().half_width.lower) {
-        unresolved.push_back(mode.frequency_hz);
-      }
+    for (const FoundMode& found : modes) {
+      const Mode& mode = found.mode;
+      const auto note = [&](std::vector<double>& list, bool holds) {
+        list.insert(list.end(), holds ? 1 : 0, mode.frequency_hz);
+      };
+      note(moving, mode.spread_hz > 0);
+      note(smeared, errors_.smeared[found.pole]);
+      note(blurred, errors_.blurred[found.pole]);
+      note(unresolved,
+           mode.damping_sd > mode.damping_ratio ||
+               half_width_of(errors_.poles[found.pole]) < 2 * search_.limits().half_width.lower);
     }
+    findings_.add_at(
+        modal_findings::moving_peak, "the peaks at", moving,
+        " move from one response to the next; each is one mode, with that spread in its sds");
+    findings_.add_at(modal_findings::distorted_peak, "no single pole describes the peaks at",
+                     smeared, ", so their centres are given",
+                     "measure again at a steady, lower level before using the damping");
+    findings_.add_at(modal_findings::leakage, "the window broadens the peaks at", blurred, "",
+                     "take longer blocks, or fit the time records with no window");
+    findings_.add_at(modal_findings::unresolved_damping, "the lines do not resolve the damping at",
+                     unresolved, "", "record for longer");
+  }
+
+  void find_in_peaks(std::vector<double> tones) {
+    std::ranges::sort(tones);
+    const auto same_tone = [&](double one, double other) {
+      return std::abs(one - other) <= 2 * tone_lobe * curves_.front().spacing_at(one);
+    };
+    tones.erase(std::unique(tones.begin(), tones.end(), same_tone), tones.end());
     std::vector<double> unfitted;
     for (const Pole peak : search_.peaks()) {
       const auto explains_it = [&](Pole pole) {
         return search_.is_mode(pole) && explains(pole, peak);
       };
-      if (wanted == 0 && std::ranges::none_of(fits_.curves, [&](const FittedPoles& own) {
-            return std::ranges::any_of(own.poles, explains_it);
-          })) {
-        unfitted.push_back(peak.imag() * measured_.highest_hz);
+      const auto fits_it = [&](const FittedPoles& own) {
+        return std::ranges::any_of(own.poles, explains_it);
+      };
+      if (std::ranges::none_of(fits_.curves, fits_it) &&
+          std::ranges::none_of(tones, [&](double tone) { return same_tone(tone, peak.imag()); })) {
+        unfitted.push_back(hz(peak.imag()));
       }
     }
-    std::ranges::sort(unfitted);
-    warn_at(moving, "moving_peak", "the peaks at",
-            " move from one response to the next; each is one mode, with that spread in its sds");
-    warn_at(smeared_, "distorted_peak", "no single pole describes the peaks at",
-            ", so their centres are given; measure again at a steady, lower level before using the "
-            "damping");
-    warn_at(unresolved, "unresolved_damping", "the lines do not resolve the damping at",
-            "; record for longer");
-    warn_at(unfitted, "unfitted_peak", "no mode fits the peaks at",
-            "; fit a narrow band around each, or look for a disturbance");
+    std::ranges::transform(tones, tones.begin(), [&](double place) { return hz(place); });
+    findings_.add_at(modal_findings::hum, "steady tones at", tones,
+                     " are no modes, and are left out");
+    findings_.add_at(modal_findings::unfitted_peak, "no mode fits the peaks at", unfitted, "",
+                     "keep one by its frequency, or fit a narrow band around it");
   }
 
-  void judge(Index wanted) {
-    constexpr double least_frac = 0.8;  // Below it, a pattern is half as large as the signal.
-    result_.doubt(Verdict::good, "the modes explain the responses down to the noise");
-    if (chosen_.empty()) {
-      result_.warnings.push_back({"no_mode", "no mode stands out from the noise in the band"});
-      result_.doubt(Verdict::unreliable, "the responses show no mode in the band",
-                    "widen the band, and check that the column holds a frequency response");
-    }
-    if (result_.status != Status::converged) {
-      result_.warnings.push_back({"not_converged", "the poles were still moving at the end"});
-      result_.doubt(Verdict::unreliable, "the fit did not converge",
-                    "fit a narrower band, or fewer modes");
-    }
-    const Index clear =
-        std::ranges::count_if(chosen_, [&](Index m) { return evidence_[m] > search_.threshold(); });
-    if (clear < wanted) {
-      result_.doubt(
-          Verdict::unreliable,
-          concat("the data bear out only ", clear, " of the ", wanted, " modes asked for"),
-          "ask for fewer, or let the data decide");
-    }
-    if (std::ranges::any_of(curves_, has_pattern)) {
-      Eigen::VectorXd fracs(std::ssize(curves_));
-      std::ranges::transform(result_.responses, fracs.begin(), &FittedResponse::frac);
-      result_.doubt(middle_value(fracs) < least_frac ? Verdict::unreliable : Verdict::approximate,
-                    concat("the modes leave a pattern in the responses, with a FRAC of ",
-                           rounded(fracs.minCoeff(), 3), " at worst"),
-                    "look for double hits, leakage or a nonlinearity, or fit a narrower band");
-    }
-    for (const Warning& warning : result_.warnings) {
-      if (warning.code == "distorted_peak" || warning.code == "unfitted_peak" ||
-          warning.code == "unresolved_damping") {
-        const std::size_t split = warning.message.rfind("; ");
-        result_.doubt(Verdict::approximate, warning.message.substr(0, split),
-                      warning.message.substr(split + 2));
-      }
-    }
-  }
-
-  const std::vector<MeasuredFrf>& responses_;
   const MeasuredCurves& measured_;
   const std::vector<Curve>& curves_;
+  modal_findings::Findings& findings_;
   const OrderSearch& search_;
   const CurvePoles& fits_;
+  PoleErrors errors_;
   double rate_;  ///< The rad/s at x = 1.
   ModalEstimate result_;
-  double variance_factor_ = 1;
-  Poles poles_;
-  Eigen::MatrixXd covariance_;
-  Eigen::VectorXd spreads_;
-  Eigen::VectorXd evidence_;
-  std::vector<double> smeared_;  ///< Hz
-  std::vector<Index> chosen_;    ///< The poles that are given as modes.
 };
 
 }  // namespace greyfit::detail

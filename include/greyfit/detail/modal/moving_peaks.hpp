@@ -15,10 +15,14 @@
 
 namespace greyfit::detail {
 
+/// With less evidence, a curve's own pole follows the noise.
+inline constexpr double least_visible = 50;
+
 /// Each curve's fit. All have the same number of poles, in the same order.
 struct CurvePoles {
   std::vector<FittedPoles> curves{};
-  std::vector<bool> moving{};  ///< Whether a pole differs between the curves.
+  std::vector<bool> moving{};            ///< Whether a pole differs between the curves.
+  std::vector<std::vector<bool>> own{};  ///< Which of those each curve has placed for itself.
 
   [[nodiscard]] Index poles() const { return std::ssize(moving); }
   [[nodiscard]] Pole pole(std::size_t k, Index m) const { return curves[k].poles[m]; }
@@ -45,16 +49,16 @@ struct Scatter {
 /// Where each curve by itself would put the real (`part` 0) or imaginary part of a pole.
 [[nodiscard]] inline Scatter scatter_of(std::span<const Curve> curves, const CurvePoles& fits,
                                         Index m, Index part) {
-  constexpr double least_visible = 50;  // With less evidence, a curve's own pole follows the noise.
   std::vector<double> values;
   std::vector<double> variances;
   for (std::size_t k = 0; k < curves.size(); ++k) {
     const Pole pole = fits.pole(k, m);
-    const PoleModel model = fits.fit(k).model();
+    const PoleModel model = fits.fit(k).model({m});
     const double inflation = inflation_near(curves[k], pole);
-    const double curvature = model.normal(2 * m + part, 2 * m + part);
-    if (fits.fit(k).evidence(m) > least_visible * inflation && curvature > 0) {
-      const double step = fits.moving[m] ? 0 : -model.gradient[2 * m + part] / curvature;
+    const double curvature = model.normal(part, part);
+    if (fits.fit(k).evidence(m) > least_visible * inflation && curvature > 0 &&
+        (fits.own.empty() || fits.own[k][m])) {
+      const double step = fits.moving[m] ? 0 : -model.gradient[part] / curvature;
       values.push_back((part == 0 ? pole.real() : pole.imag()) + step);
       variances.push_back(inflation / curvature);
     }
@@ -121,7 +125,7 @@ class MovingPeaks {
 
   /// Joins no poles once only `least_modes` modes are left.
   [[nodiscard]] CurvePoles run(Index least_modes) && {
-    if (curves_.size() < 2) {
+    if (std::ssize(curves_) <= search_.copies()) {
       return std::move(fits_);
     }
     const Poles& common = search_.fit().poles;
@@ -141,6 +145,7 @@ class MovingPeaks {
     }
     fits_.moving = moving;
     if (std::ranges::count(moving, true) > 0) {
+      fits_.own.resize(curves_.size());
       settle(search_.distorted() ? Weighing::peaks : Weighing::close);
       settle(Weighing::close);
     }
@@ -150,10 +155,36 @@ class MovingPeaks {
  private:
   /// Whether two poles could be one peak that moves.
   [[nodiscard]] bool are_close(Pole lower, Pole upper) const {
-    constexpr double greatest_shift = 0.01;  // Of the frequency; or a bandwidth, if that is more.
     return search_.is_mode(lower) && search_.is_mode(upper) &&
            upper.imag() - lower.imag() <
                std::max(greatest_shift * lower.imag(), half_width_of(lower + upper));
+  }
+
+  /// Whether each pole of a cluster is the only one in several curves, or is to be kept. A peak
+  /// that moves does not come back to the same few places, but two references do see two modes so.
+  [[nodiscard]] bool are_apart(Index first, Index end) const {
+    constexpr Index several = 3;
+    constexpr double unseen = 1e-3;  // Of the other's evidence, which is 3% of its residue.
+    const FittedPoles& common = search_.fit();
+    if (fits_.moving[first]) {
+      return false;
+    }
+    for (Index m = first; m < end; ++m) {
+      const Index alone = std::ranges::count_if(common.curves, [&](const Projection& curve) {
+        double others = 0;
+        for (Index other = first; other < end; ++other) {
+          others += other == m ? 0 : curve.evidence(other);
+        }
+        return others < unseen * curve.evidence(m);
+      });
+      const bool overlaps =
+          resemble(common.poles[m], common.poles[m == first ? m + 1 : m - 1], 0.8);
+      if ((alone < several || !overlaps || search_.distorted()) &&
+          !search_.is_kept(common.poles, m)) {
+        return false;
+      }
+    }
+    return true;
   }
 
   [[nodiscard]] bool differs(Index m) const {
@@ -172,8 +203,8 @@ class MovingPeaks {
   /// Takes one pole after another out of a cluster, for as long as own poles make up for it.
   void join(Index first, Index end) {
     // An own pole and its residue are four numbers for each curve.
-    const double chance = least_evidence(2 * curves_.size(), curves_.front().size());
-    for (; end - first > 1 && spare_ > 0; --end, --spare_) {
+    const double chance = least_evidence(2 * std::ssize(curves_), curves_.front().size());
+    for (; end - first > 1 && spare_ > 0 && !are_apart(first, end); --end, --spare_) {
       CurvePoles trial{.moving = fits_.moving};
       trial.moving.erase(trial.moving.begin() + first);
       std::fill(trial.moving.begin() + first, trial.moving.begin() + end - 1, true);
@@ -205,10 +236,65 @@ class MovingPeaks {
     return poles;
   }
 
-  /// Fits each curve by itself, then weighs its lines for what follows.
-  void settle(Weighing weighing) {
+  /// Whether a pole makes most of a curve at its own frequency, and stands clear of the noise.
+  /// Where it does not, a pole of the curve's own would leave the mode to follow something else.
+  [[nodiscard]] bool shows(std::size_t k, Index m) const {
+    constexpr double most = 2;  // Times the rest of the curve.
+    const Pole pole = fits_.pole(k, m);
+    const Eigen::VectorXd& coefficients = fits_.fit(k).coefficients();
+    const std::complex<double> own = residue_of(coefficients, m) / half_width_of(pole);
+    const std::complex<double> all = evaluate_poles(fits_.curves[k].poles, coefficients,
+                                                    Eigen::VectorXd::Constant(1, pole.imag()))[0];
+    return std::abs(own) > most * std::abs(all - own) && fits_.fit(k).evidence(m) > least_visible;
+  }
+
+  /// The median pole of the curves that show a mode.
+  [[nodiscard]] Pole usual_pole(Index m) const {
+    std::vector<double> widths;
+    std::vector<double> places;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
-      FittedPoles& own = fits_.curves[k] = own_fit(k, fits_.curves[k].poles, fits_.moving);
+      if (shows(k, m)) {
+        widths.push_back(half_width_of(fits_.pole(k, m)));
+        places.push_back(fits_.pole(k, m).imag());
+      }
+    }
+    return widths.empty() ? fits_.pole(0, m)
+                          : Pole(-middle_value(as_vector(widths)), middle_value(as_vector(places)));
+  }
+
+  /// Fits each curve by itself, then weighs its lines for what follows. A mode that the curve does
+  /// not show, or whose pole strays from that of the others, takes the usual pole.
+  void settle(Weighing weighing) {
+    constexpr double greatest_ratio = 2;  // Of a half-width to the usual one.
+    Poles usual;
+    for (Index m = 0; m < fits_.poles(); ++m) {
+      usual.push_back(usual_pole(m));
+    }
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      std::vector<bool>& free = fits_.own[k] = fits_.moving;
+      Poles start = fits_.curves[k].poles;
+      const auto hold_unless = [&](const auto& may_move) {
+        bool held = false;
+        for (Index m = 0; m < fits_.poles(); ++m) {
+          if (free[m] && !may_move(m)) {
+            free[m] = false;
+            start[m] = usual[m];
+            held = true;
+          }
+        }
+        return held;
+      };
+      hold_unless([&](Index m) { return shows(k, m); });
+      FittedPoles& own = fits_.curves[k] = own_fit(k, start, free);
+      if (hold_unless([&](Index m) {
+            const double width =
+                std::max(half_width_of(usual[m]), curves_[k].spacing_at(usual[m].imag()));
+            return half_width_of(own.poles[m]) < greatest_ratio * width &&
+                   std::abs(own.poles[m].imag() - usual[m].imag()) <
+                       std::max(greatest_shift * usual[m].imag(), 2 * width);
+          })) {
+        own = own_fit(k, start, free);
+      }
       set_residuals(curves_[k], own.poles, own.curves.front());
       reweigh(curves_[k], weighing);
     }

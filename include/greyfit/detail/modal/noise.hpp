@@ -72,7 +72,7 @@ enum class Weighing : std::uint8_t {
 inline void reweigh(Curve& curve, Weighing weighing, double least_share = least_relative_noise) {
   constexpr double deepest_notch = 0.01;  // In power; noise and misfit fill an antiresonance.
   constexpr double peak_power = 100;  // A line so far above the median is a peak, not an outlier.
-  Eigen::ArrayXd power = (curve.values - curve.residuals).cwiseAbs2();
+  Eigen::ArrayXd power = (curve.response() - curve.residuals).cwiseAbs2();
   const double typical = middle_value(power) + deepest_notch;
   power += deepest_notch * typical;
   const Eigen::ArrayXd squares = curve.residuals.cwiseAbs2() / 2;
@@ -83,7 +83,10 @@ inline void reweigh(Curve& curve, Weighing weighing, double least_share = least_
     const Index steps = curve.size() - 1;
     Eigen::ArrayXd rough = squares;
     rough.tail(steps) = (curve.residuals.tail(steps) - curve.residuals.head(steps)).cwiseAbs2() / 4;
-    variance *= slow_level(rough / variance).max(1);
+    // Each step is measured against the noise of both its lines.
+    Eigen::ArrayXd expected = variance;
+    expected.tail(steps) = (variance.tail(steps) + variance.head(steps)) / 2;
+    variance *= slow_level(rough / expected).max(1);
   } else {
     variance *= slow_level(squares / variance);
     variance =

@@ -8,10 +8,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "greyfit/core/progress.hpp"
 #include "greyfit/detail/modal/artefacts.hpp"
+#include "greyfit/detail/modal/curve_rivals.hpp"
 #include "greyfit/detail/modal/noise.hpp"
 #include "greyfit/detail/modal/pole_fit.hpp"
 
@@ -26,41 +29,62 @@ namespace greyfit::detail {
   return limits;
 }
 
-/// The chi-squared that one more pole must gain. The search may choose among as many places as
-/// there are lines, and should still be fooled by noise in fewer than one fit of a hundred.
-[[nodiscard]] inline double least_evidence(std::size_t curves, Index lines) {
-  return chi_squared_bound(2 * static_cast<double>(curves) + 2,
+/// The chi-squared that a pole with so many residues must gain. The search may choose among as
+/// many places as there are lines, and should still be fooled by noise in fewer than one fit of a
+/// hundred.
+[[nodiscard]] inline double least_evidence(Index residues, Index lines) {
+  return chi_squared_bound(2 * static_cast<double>(residues) + 2,
                            std::log(100 * static_cast<double>(lines)));
 }
 
-inline void set_residuals(Curve& curve, const Poles& poles, const Projection& fit) {
-  curve.residuals = curve.values - evaluate_poles(poles, fit.coefficients(), curve.x);
+/// The position of the pole that a place names, or -1.
+[[nodiscard]] inline Index pole_named(const Poles& poles, double place) {
+  const auto distance = [&](Pole pole) { return std::abs(pole - Pole(0, place)); };
+  Index best = -1;
+  for (Index m = 0; m < std::ssize(poles); ++m) {
+    if (std::abs(std::abs(poles[m]) / place - 1) < named_within &&
+        (best < 0 || distance(poles[m]) < distance(poles[best]))) {
+      best = m;
+    }
+  }
+  return best;
 }
 
 class OrderSearch {
  public:
-  /// It changes the curves' weights and residuals.
-  explicit OrderSearch(std::vector<Curve>& curves)
+  /// It changes the curves' weights, residuals and delays. A pole near each of `kept` stays.
+  explicit OrderSearch(std::vector<Curve>& curves, std::vector<double> kept = {},
+                       ProgressCallback progress = {})
       : curves_(curves),
         axis_(common_axis(curves)),
         limits_(limits_for(axis_)),
-        least_evidence_(least_evidence(curves.size(), axis_.size())),
-        peaks_(peak_poles(curves, plain_prominence)) {
+        outlines_(outlines_of(curves)),
+        peaks_(peak_poles(outlines(), plain_prominence)),
+        kept_(std::move(kept)),
+        monitor_(std::move(progress), "finding modes", usual_fits) {
+    Index terms = 0;
+    for (const Curve& curve : curves) {
+      terms += curve.terms();
+      copies_ = std::max(copies_, curve.forces());
+    }
+    least_evidence_ = static_cast<double>(copies_) * least_evidence(terms / copies_, axis_.size());
     constexpr Index lines_for_a_pole = 4;  // Twice as many numbers as it has unknowns.
-    most_poles_ =
-        (std::ranges::min(curves, {}, &Curve::size).size() - power_count) / lines_for_a_pole;
+    most_poles_ = axis_.size();
+    for (const Curve& curve : curves) {
+      most_poles_ =
+          std::min(most_poles_, (curve.size() / curve.terms() - power_count) / lines_for_a_pole);
+    }
   }
 
   /// Finds the poles; at least `least_modes` modes if the lines have room for them.
   void run(Index least_modes) {
-    constexpr Index most_modes_at_once = 150;  // The time grows as the cube of their number.
     require(std::max(std::ssize(peaks_), least_modes) <= most_modes_at_once, "cannot fit ",
             std::max(std::ssize(peaks_), least_modes), " peaks at once; fit bands that hold ",
             most_modes_at_once, " or fewer");
     constexpr int patience = 3;  // Rounds without a new mode; they may still mend the background.
     start();
     Index most_modes = count_solid_modes();
-    for (int idle = 0; idle < patience && grow(idle == 0); ++idle) {
+    for (int idle = 0; idle < patience && !cancelled() && grow(idle == 0); ++idle) {
       if (const Index modes = count_solid_modes(); modes > most_modes) {
         most_modes = modes;
         idle = -1;
@@ -74,6 +98,7 @@ class OrderSearch {
       force_pole();
     }
     polish();
+    monitor_.advance(std::max<Index>(usual_fits - fits_, 0));
   }
 
   [[nodiscard]] const FittedPoles& fit() const { return fit_; }
@@ -83,19 +108,37 @@ class OrderSearch {
   [[nodiscard]] Index most_poles() const { return most_poles_; }
   [[nodiscard]] double threshold() const { return least_evidence_; }
 
+  [[nodiscard]] bool cancelled() const { return monitor_.cancelled(); }
+  [[nodiscard]] Interval band() const { return {axis_[0], axis_[axis_.size() - 1]}; }
+
+  /// With several forces, each record is in as many curves.
+  [[nodiscard]] Index copies() const { return copies_; }
+
+  /// The curves as they look without a model.
+  [[nodiscard]] std::span<Curve> outlines() { return outlines_.empty() ? curves_ : outlines_; }
+
+  /// Whether the user asked to keep one of the poles.
+  [[nodiscard]] bool is_kept(const Poles& poles, Index m) const {
+    return std::ranges::any_of(kept_, [&](double place) { return pole_named(poles, place) == m; });
+  }
+
   /// Whether most curves keep a pattern that no pole has explained.
   [[nodiscard]] bool distorted() const { return distorted_; }
 
-  /// In distorted curves, the band must also hold both flanks of the peak.
+  /// In distorted curves, a pole must make a peak or have both its flanks in the band.
   [[nodiscard]] bool is_mode(Pole pole) const {
     constexpr Index flank_lines = 3;
-    const Index margin = distorted_ ? flank_lines : 0;
-    const double flank = distorted_ ? 2 * half_width_of(pole) : 0;
-    return could_be_mode(pole, {axis_[margin] + flank, axis_[axis_.size() - 1 - margin] - flank});
+    if (!distorted_ || std::ranges::any_of(peaks_, [&](Pole one) { return explains(pole, one); })) {
+      return could_be_mode(pole, band());
+    }
+    const double flank = 2 * half_width_of(pole);
+    return could_be_mode(
+        pole, {axis_[flank_lines] + flank, axis_[axis_.size() - 1 - flank_lines] - flank});
   }
 
  private:
-  [[nodiscard]] Interval band() const { return {axis_[0], axis_[axis_.size() - 1]}; }
+  static constexpr Index usual_fits = 40;  ///< For the progress; a search may take more.
+
   [[nodiscard]] Artefacts artefacts() const { return {curves_, fit_, peaks_, band()}; }
 
   [[nodiscard]] Index count_solid_modes() const {
@@ -112,7 +155,7 @@ class OrderSearch {
   }
 
   /// Vector fitting, from the peaks and from a pole beyond each end of the band.
-  void start() {
+  [[nodiscard]] Poles first_poles(std::span<const Curve> curves) const {
     constexpr int relocations = 3;
     const double low = axis_[0];
     const double span = axis_[axis_.size() - 1] - low;
@@ -122,18 +165,61 @@ class OrderSearch {
       poles.push_back(limits_.clamp({-low / 50, std::max(low - 0.2 * span, 0.7 * low)}));
     }
     poles.resize(std::min(std::ssize(poles), most_poles_));
-    std::ranges::for_each(curves_, weigh_by_roughness);
-    {
-      const WeightedLines lines(curves_, true);
-      for (int step = 0; step < relocations; ++step) {
-        poles = relocate(lines, poles, limits_);
+    const WeightedLines lines(curves, true);
+    for (int step = 0; step < relocations; ++step) {
+      poles = relocate(lines, poles, limits_);
+    }
+    return poles;
+  }
+
+  /// Takes a delay out of each curve that the first poles then fit far better.
+  bool remove_delays(const Poles& poles) {
+    constexpr double far_better = 0.5;  // Of chi-squared.
+    std::vector<double> delays;
+    for (const Curve& outline : outlines()) {
+      delays.push_back(apparent_delay(outline));
+    }
+    if (std::ranges::count(delays, 0.0) == std::ssize(delays)) {
+      return false;
+    }
+    std::vector<Curve> rivals(outlines().begin(), outlines().end());
+    for (std::size_t k = 0; k < rivals.size(); ++k) {
+      remove_delay(rivals[k], delays[k]);
+    }
+    const std::vector<Projection> plain = project(WeightedLines(outlines(), false), poles);
+    const std::vector<Projection> rival =
+        project(WeightedLines(rivals, false), first_poles(rivals));
+    bool found = false;
+    for (std::size_t k = 0; k < rivals.size(); ++k) {
+      if (delays[k] != 0 && rival[k].model().cost < far_better * plain[k].model().cost) {
+        found = true;
+        remove_delay(curves_[k], delays[k]);
+        if (!outlines_.empty()) {
+          outlines_[k] = rivals[k];
+        }
       }
+    }
+    return found;
+  }
+
+  void start() {
+    std::ranges::for_each(curves_, weigh_by_roughness);
+    std::ranges::for_each(outlines_, weigh_by_roughness);
+    Poles poles = first_poles(outlines());
+    if (remove_delays(poles)) {
+      poles = first_poles(outlines());
     }
     // A distorted curve draws poles away from its faint peaks.
     for (const Pole peak : peaks_) {
       if (std::ssize(poles) < most_poles_ &&
           std::ranges::none_of(poles, [&](Pole pole) { return explains(pole, peak); })) {
         poles.push_back(peak);
+      }
+    }
+    for (const double place : kept_) {
+      constexpr double usual_damping = 0.005;
+      if (pole_named(poles, place) < 0) {
+        poles.emplace_back(-usual_damping * place, place);
       }
     }
     refit(poles);
@@ -147,11 +233,13 @@ class OrderSearch {
     constexpr Index spare_poles = 24;
     constexpr double separate = 0.4;  // Candidates that resemble each other more have one cause.
     const double noise = 2 * static_cast<double>(curves_.size());
+    const double least =
+        static_cast<double>(copies_) * least_evidence(std::ssize(curves_) / copies_, axis_.size());
     const Index size = std::ssize(fit_.poles);
     // A curve that needs far more poles than it has peaks holds something other than modes.
     const Index room = std::min(most_poles_, 2 * std::ssize(peaks_) + spare_poles) - size;
     const Poles added = distinct_poles(
-        residual_candidates(curves_, axis_, noise + (least_evidence_ - noise) / 2),
+        residual_candidates(curves_, axis_, noise + (least - noise) / 2),
         std::min(std::max(few, eager ? size / 2 : 0), std::max<Index>(room, 0)), separate, tried_);
     if (added.empty()) {
       return false;
@@ -178,6 +266,7 @@ class OrderSearch {
     options.limits = limits_;
     fit_ = fit_poles(curves_, poles, options);
     iterations_ += fit_.iterations;
+    monitor_.advance(++fits_ < usual_fits ? 1 : 0);
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       set_residuals(curves_[k], fit_.poles, fit_.curves[k]);
       reweigh(curves_[k], weighing_);
@@ -220,11 +309,13 @@ class OrderSearch {
   [[nodiscard]] std::vector<Candidate> weak_poles() const {
     constexpr std::size_t most_background = 6;  // More are too alike for the normal equations.
     const Artefacts tests = artefacts();
-    const double gain = gain_of(total_model(fit_.curves));
     std::vector<Candidate> weak;
     std::vector<Candidate> background;
     for (Index m = 0; m < std::ssize(fit_.poles); ++m) {
-      const Candidate pole{fit_.poles[m], -evidence(m, gain)};
+      if (is_kept(fit_.poles, m)) {
+        continue;
+      }
+      const Candidate pole{fit_.poles[m], -evidence(m)};
       if (-pole.merit < least_evidence_ || tests.follows_a_bend(m) ||
           (distorted_ && tests.is_slight(m))) {
         weak.push_back(pole);
@@ -240,27 +331,43 @@ class OrderSearch {
 
   /// By how much chi-squared rises without a pole, once the others have moved to make up for it.
   /// At the end, a mode must also stand out from any pattern in the residuals around it.
-  [[nodiscard]] double evidence(Index m, double gain_with_it) const {
+  [[nodiscard]] double evidence(Index m) const {
     const Pole pole = fit_.poles[m];
+    const std::vector<Index> free = neighbours(m);
+    PoleModel with;
     PoleModel without;
     double plain = 0;
     double discounted = 0;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
-      without += fit_.curves[k].model_without(m);
+      with += fit_.curves[k].model(free);
+      without += fit_.curves[k].model_without(m, free);
       const double own = fit_.curves[k].evidence(m);
       plain += own;
       discounted += weighing_ == Weighing::close && is_mode(pole)
                         ? std::min(own / inflation_near(curves_[k], pole), flank_evidence(k, m))
                         : own;
     }
-    const double regained = gain_of(without) - gain_with_it;
+    const double regained = gain_of(without, free) - gain_of(with, free);
     return plain > 0 ? discounted * (1 - std::max(regained, 0.0) / plain) : 0;
   }
 
+  /// The poles that are most like one, itself among them. No others could make up for it.
+  [[nodiscard]] std::vector<Index> neighbours(Index m) const {
+    constexpr std::size_t most = 12;
+    std::vector<Index> all(fit_.poles.size());
+    std::iota(all.begin(), all.end(), 0);
+    std::ranges::sort(all, {}, [&](Index other) {
+      const Pole pole = fit_.poles[other];
+      return std::norm(fit_.poles[m] + std::conj(pole)) / half_width_of(pole);
+    });
+    all.resize(std::min(all.size(), most));
+    return all;
+  }
+
   /// What a step of the poles would gain, where each is charged for moving by its own width.
-  [[nodiscard]] double gain_of(PoleModel model) const {
+  [[nodiscard]] double gain_of(PoleModel model, const std::vector<Index>& poles) const {
     for (Index i = 0; i < model.gradient.size(); ++i) {
-      model.normal(i, i) += least_evidence_ / std::pow(half_width_of(fit_.poles[i / 2]), 2);
+      model.normal(i, i) += least_evidence_ / std::pow(half_width_of(fit_.poles[poles[i / 2]]), 2);
     }
     return (inverse_root(model.normal) * model.gradient).squaredNorm();
   }
@@ -269,7 +376,7 @@ class OrderSearch {
   [[nodiscard]] double flank_evidence(std::size_t k, Index m) const {
     const Curve& curve = curves_[k];
     const Pole pole = fit_.poles[m];
-    if (half_width_of(pole) > curve.spacing_at(pole.imag())) {
+    if (half_width_of(pole) > curve.spacing_at(pole.imag()) || curve.terms() > 1) {
       return infinity;
     }
     Eigen::ArrayXd terms = curve.weights.array() /
@@ -281,8 +388,13 @@ class OrderSearch {
   std::vector<Curve>& curves_;
   Eigen::VectorXd axis_;
   PoleLimits limits_;
-  double least_evidence_;
+  std::vector<Curve> outlines_;  ///< Empty if they are the curves themselves.
   Poles peaks_;
+  std::vector<double> kept_;
+  Monitor monitor_;
+  double least_evidence_ = 0;
+  Index copies_ = 1;
+  Index fits_ = 0;
   Index most_poles_ = 0;
   Weighing weighing_ = Weighing::broad;
   bool distorted_ = false;

@@ -1,16 +1,14 @@
 /// @file
 /// The best residues of each curve for given poles, and what is then left for the poles to do:
-/// variable projection, with Kaufman's Jacobian. Curves that share an axis share the kernels, so
-/// their sums are one matrix product.
+/// variable projection, with Kaufman's Jacobian.
 #pragma once
 
 #include <Eigen/Cholesky>
-#include <cstdint>
-#include <span>
+#include <numeric>
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/modal/pole_sums.hpp"
+#include "greyfit/detail/modal/weighted_lines.hpp"
 
 namespace greyfit::detail {
 
@@ -34,61 +32,6 @@ namespace greyfit::detail {
   return root.transpose() * root;
 }
 
-/// The weighted lines of some curves, ready to be summed against the kernels of any poles.
-class WeightedLines {
- public:
-  /// The columns of a curve's sums. The last is only for vector fitting.
-  enum Column : std::uint8_t { weight, real_part, imaginary_part, power };
-
-  WeightedLines(std::span<const Curve> curves, bool with_power) : width_(with_power ? 4 : 3) {
-    for (std::size_t first = 0, end = 0; first < curves.size(); first = end) {
-      const Eigen::VectorXd& x = curves[first].x;
-      while (end < curves.size() && curves[end].size() == x.size() && curves[end].x == x) {
-        ++end;
-      }
-      Batch& batch = batches_.emplace_back();
-      batch = {x, Eigen::MatrixXd(x.size(), width_ * static_cast<Index>(end - first))};
-      for (std::size_t k = first; k < end; ++k) {
-        const Curve& curve = curves[k];
-        auto own = batch.lines.middleCols(width_ * static_cast<Index>(k - first), width_);
-        own.col(weight) = curve.weights;
-        own.col(real_part) = curve.weights.cwiseProduct(curve.values.real());
-        own.col(imaginary_part) = curve.weights.cwiseProduct(curve.values.imag()).cwiseProduct(x);
-        energies_.push_back(curve.weights.dot(curve.values.cwiseAbs2()));
-        if (with_power) {
-          own.col(power) = curve.weights.cwiseProduct(curve.values.cwiseAbs2());
-        }
-      }
-    }
-  }
-
-  /// For each curve, a row for each kernel and a column for each Column.
-  [[nodiscard]] std::vector<Eigen::MatrixXd> sums(const Poles& poles, bool with_slopes) const {
-    std::vector<Eigen::MatrixXd> all;
-    for (const Batch& batch : batches_) {
-      const Eigen::MatrixXd product =
-          pole_kernels(poles, batch.x, with_slopes).transpose() * batch.lines;
-      for (Index first = 0; first < product.cols(); first += width_) {
-        all.emplace_back(product.middleCols(first, width_));
-      }
-    }
-    return all;
-  }
-
-  /// The chi-squared of a curve that is fitted by nothing.
-  [[nodiscard]] double energy(std::size_t curve) const { return energies_[curve]; }
-
- private:
-  struct Batch {
-    Eigen::VectorXd x;
-    Eigen::MatrixXd lines;
-  };
-
-  Index width_;
-  std::vector<Batch> batches_;
-  std::vector<double> energies_;
-};
-
 /// Chi-squared as `cost + 2 gradient' d + d' normal d`, for a change d in each pole's real and
 /// imaginary part.
 struct PoleModel {
@@ -108,70 +51,178 @@ struct PoleModel {
   }
 };
 
-/// The linear fit of one curve at given poles.
+/// The linear fit of one curve at given poles. Coefficients and derivatives come term by term.
 class Projection {
  public:
-  Projection(const Poles& poles, const Eigen::MatrixXd& sums, double energy) {
-    const Index size = residue_position(std::ssize(poles));
-    const Index slopes = size - power_count;
-    const Eigen::MatrixXd products =
-        PoleSums(poles, sums.col(WeightedLines::weight), Eigen::VectorXd::Zero(sums.rows()))
-            .products();
-    const Eigen::VectorXd target =
-        PoleSums(poles, sums.col(WeightedLines::real_part), sums.col(WeightedLines::imaginary_part))
-            .projections();
+  Projection(const Poles& poles, const Eigen::MatrixXd& sums, const WeightedLines& lines,
+             std::size_t curve)
+      : poles_(std::ssize(poles)), terms_(lines.terms(curve)) {
+    const Index size = terms_ * residue_position(poles_);
+    const Index slopes = terms_ * 2 * poles_;
+    auto [products, target] = normal_equations(poles, sums);
+    for (Index m = 0; terms_ > 1 && m < poles_; ++m) {
+      if (half_width_of(poles[m]) > lines.settled(curve)) {
+        const Index at = position(terms_ - 1, m);
+        products.middleRows(at, 2).setZero();
+        products.middleCols(at, 2).setZero();
+        products.diagonal().segment(at, 2).setOnes();
+        target.segment(at, 2).setZero();
+      }
+    }
     const Eigen::MatrixXd root = inverse_root(products.topLeftCorner(size, size));
     const Eigen::MatrixXd cross = root * products.topRightCorner(size, slopes);
     const Eigen::VectorXd explained = root * target.head(size);
     covariance_ = root.transpose() * root;
     coefficients_ = root.transpose() * explained;
     reached_ = root.transpose() * cross;
-    unit_ = {energy - explained.squaredNorm(), cross.transpose() * explained - target.tail(slopes),
+    unit_ = {lines.energy(curve) - explained.squaredNorm(),
+             cross.transpose() * explained - target.tail(slopes),
              products.bottomRightCorner(slopes, slopes) - cross.transpose() * cross};
   }
 
+  /// Those of the response come first.
   [[nodiscard]] const Eigen::VectorXd& coefficients() const { return coefficients_; }
-  [[nodiscard]] PoleModel model() const { return with_residues(unit_, coefficients_); }
 
-  /// By how much chi-squared rises if a pole is left out and the others stay where they are.
-  [[nodiscard]] double evidence(Index pole) const {
-    const Eigen::Vector2d residue = coefficients_.segment<2>(residue_position(pole));
-    return residue.dot(precision(pole) * residue);
+  [[nodiscard]] Eigen::VectorXd coefficients_of(Index term) const {
+    return coefficients_.segment(term * residue_position(poles_), residue_position(poles_));
   }
 
-  /// The model without that pole's term. Its own rows and columns are zero.
-  [[nodiscard]] PoleModel model_without(Index pole) const {
+  [[nodiscard]] PoleModel model() const {
+    std::vector<Index> all(poles_);
+    std::iota(all.begin(), all.end(), 0);
+    return model(all);
+  }
+
+  /// The model of some poles, while the others are held.
+  [[nodiscard]] PoleModel model(const std::vector<Index>& free) const {
+    const std::vector<Index> rows = slope_rows(free);
+    return with_residues({unit_.cost, unit_.gradient(rows), unit_.normal(rows, rows)},
+                         coefficients_, free);
+  }
+
+  /// The same without a pole's terms. Its own rows and columns are zero.
+  [[nodiscard]] PoleModel model_without(Index pole, const std::vector<Index>& free) const {
+    const std::vector<Index> at = residue_rows(pole, terms_);
+    const std::vector<Index> rows = slope_rows(free);
+    const Eigen::MatrixXd own = inverse_of_normal(covariance_(at, at));
+    const Eigen::VectorXd residues = coefficients_(at);
+    const Eigen::VectorXd pull = own * residues;
+    const Eigen::MatrixXd freed = reached_(at, rows);
+    Eigen::VectorXd remaining = coefficients_;
+    for (Index i = 0; i < pull.size(); ++i) {
+      remaining -= pull[i] * covariance_.col(at[i]);
+    }
+    remaining(at).setZero();
+    PoleModel unit{unit_.cost + residues.dot(pull), unit_.gradient(rows), unit_.normal(rows, rows)};
+    unit.gradient -= freed.transpose() * pull;
+    unit.normal += freed.transpose() * own * freed;
+    return with_residues(std::move(unit), remaining, free);
+  }
+
+  /// By how much chi-squared rises if a pole is left out and the others stay where they are.
+  [[nodiscard]] double evidence(Index pole) const { return evidence(pole, terms_); }
+
+  /// The same if it is left out of the first few terms only.
+  [[nodiscard]] double evidence(Index pole, Index terms) const {
+    const std::vector<Index> at = residue_rows(pole, terms);
+    const Eigen::VectorXd residues = coefficients_(at);
+    return (inverse_root(covariance_(at, at)) * residues).squaredNorm();
+  }
+
+  /// The mean variance of the two parts of a residue of the response, from noise and from a
+  /// covariance of its pole.
+  [[nodiscard]] double residue_variance(Index pole, const Eigen::Matrix2d& of_pole) const {
     const Index at = residue_position(pole);
-    const Eigen::MatrixXd own = precision(pole);
-    const Eigen::VectorXd pull = own * coefficients_.segment(at, 2);
-    const Eigen::MatrixXd freed = reached_.middleRows(at, 2);
-    Eigen::VectorXd remaining = coefficients_ - covariance_.middleCols(at, 2) * pull;
-    remaining.segment(at, 2).setZero();
-    return with_residues({unit_.cost + evidence(pole), unit_.gradient - freed.transpose() * pull,
-                          unit_.normal + freed.transpose() * own * freed},
-                         remaining);
+    Eigen::Matrix2d slope = Eigen::Matrix2d::Zero();
+    for (Index term = 0; term < terms_; ++term) {
+      slope += reached_.block<2, 2>(at, 2 * (term * poles_ + pole)) *
+               turn(coefficients_, term, pole).transpose();
+    }
+    return (covariance_.block<2, 2>(at, at) + slope * of_pole * slope.transpose()).trace() / 2;
   }
 
  private:
-  [[nodiscard]] Eigen::MatrixXd precision(Index pole) const {
-    return inverse_of_normal(
-        covariance_.block(residue_position(pole), residue_position(pole), 2, 2));
+  [[nodiscard]] Index position(Index term, Index pole) const {
+    return term * residue_position(poles_) + residue_position(pole);
+  }
+
+  [[nodiscard]] std::vector<Index> residue_rows(Index pole, Index terms) const {
+    std::vector<Index> rows;
+    for (Index term = 0; term < terms; ++term) {
+      rows.insert(rows.end(), {position(term, pole), position(term, pole) + 1});
+    }
+    return rows;
+  }
+
+  [[nodiscard]] std::vector<Index> slope_rows(const std::vector<Index>& poles) const {
+    std::vector<Index> rows;
+    for (Index term = 0; term < terms_; ++term) {
+      for (const Index m : poles) {
+        rows.insert(rows.end(), {2 * (term * poles_ + m), 2 * (term * poles_ + m) + 1});
+      }
+    }
+    return rows;
+  }
+
+  /// All the coefficients come first, and then all the derivatives.
+  [[nodiscard]] std::pair<Eigen::MatrixXd, Eigen::VectorXd> normal_equations(
+      const Poles& poles, const Eigen::MatrixXd& sums) const {
+    const auto at = [&](Index column) {
+      return PoleSums(poles, sums.col(column), sums.col(column + 1));
+    };
+    const Index size = residue_position(poles_);
+    std::vector<std::vector<Index>> rows(terms_, std::vector<Index>(sums.rows()));
+    for (Index term = 0; term < terms_; ++term) {
+      std::iota(rows[term].begin(), rows[term].begin() + size, term * size);
+      std::iota(rows[term].begin() + size, rows[term].end(), terms_ * size + term * 2 * poles_);
+    }
+    Eigen::MatrixXd products(terms_ * sums.rows(), terms_ * sums.rows());
+    Eigen::VectorXd target(products.rows());
+    products(rows[0], rows[0]) =
+        PoleSums(poles, sums.col(WeightedLines::weight), Eigen::VectorXd::Zero(sums.rows()))
+            .products();
+    target(rows[0]) = at(WeightedLines::real_part).projections();
+    for (Index later = 1; later < terms_; ++later) {
+      target(rows[later]) = at(WeightedLines::column_of(-1, later)).projections();
+      for (Index earlier = 0; earlier <= later; ++earlier) {
+        Eigen::MatrixXd block = at(WeightedLines::column_of(earlier, later)).products();
+        products(rows[later], rows[earlier]) = block;
+        block.transposeInPlace();
+        products(rows[earlier], rows[later]) = block;
+      }
+    }
+    return {std::move(products), std::move(target)};
   }
 
   /// A term's derivative by its pole is in proportion to its residue.
-  [[nodiscard]] static PoleModel with_residues(PoleModel model,
-                                               const Eigen::VectorXd& coefficients) {
-    for (Index m = 0; 2 * m < model.gradient.size(); ++m) {
-      const std::complex<double> residue = residue_of(coefficients, m);
-      const Eigen::Matrix2d turn{{residue.real(), residue.imag()},
-                                 {-residue.imag(), residue.real()}};
-      model.gradient.segment<2>(2 * m) = turn * model.gradient.segment<2>(2 * m);
-      model.normal.middleRows<2>(2 * m) = turn * model.normal.middleRows<2>(2 * m);
-      model.normal.middleCols<2>(2 * m) = model.normal.middleCols<2>(2 * m) * turn.transpose();
-    }
-    return model;
+  [[nodiscard]] Eigen::Matrix2d turn(const Eigen::VectorXd& coefficients, Index term,
+                                     Index pole) const {
+    const double real = coefficients[position(term, pole)];
+    const double imaginary = coefficients[position(term, pole) + 1];
+    return Eigen::Matrix2d{{real, imaginary}, {-imaginary, real}};
   }
 
+  [[nodiscard]] PoleModel with_residues(PoleModel unit, const Eigen::VectorXd& coefficients,
+                                        const std::vector<Index>& poles) const {
+    const Index size = 2 * std::ssize(poles);
+    for (Index at = 0; at < terms_ * size; at += 2) {
+      const Eigen::Matrix2d by = turn(coefficients, at / size, poles[at % size / 2]);
+      unit.gradient.segment<2>(at) = by * unit.gradient.segment<2>(at);
+      unit.normal.middleRows<2>(at) = by * unit.normal.middleRows<2>(at);
+      unit.normal.middleCols<2>(at) = unit.normal.middleCols<2>(at) * by.transpose();
+    }
+    PoleModel sum{unit.cost, Eigen::VectorXd::Zero(size), Eigen::MatrixXd::Zero(size, size)};
+    for (Index row = 0; row < terms_; ++row) {
+      sum.gradient += unit.gradient.segment(row * size, size);
+      for (Index column = 0; column < terms_; ++column) {
+        sum.normal += unit.normal.block(row * size, column * size, size, size);
+      }
+    }
+    return sum;
+  }
+
+  Index poles_;
+  Index terms_;
   Eigen::MatrixXd covariance_;  ///< Of the coefficients.
   Eigen::VectorXd coefficients_;
   Eigen::MatrixXd reached_;  ///< The coefficients that best mimic each derivative.
@@ -182,9 +233,18 @@ class Projection {
                                                      const Poles& poles) {
   std::vector<Projection> projections;
   for (const Eigen::MatrixXd& sums : lines.sums(poles, true)) {
-    projections.emplace_back(poles, sums, lines.energy(projections.size()));
+    projections.emplace_back(poles, sums, lines, projections.size());
   }
   return projections;
+}
+
+inline void set_residuals(Curve& curve, const Poles& poles, const Projection& fit) {
+  curve.further.setZero(curve.drivers.empty() ? 0 : curve.size());
+  for (Index term = 1; term < curve.terms(); ++term) {
+    curve.further += curve.drivers[term - 1].cwiseProduct(
+        evaluate_poles(poles, fit.coefficients_of(term), curve.x));
+  }
+  curve.residuals = curve.response() - evaluate_poles(poles, fit.coefficients(), curve.x);
 }
 
 [[nodiscard]] inline PoleModel total_model(const std::vector<Projection>& projections) {

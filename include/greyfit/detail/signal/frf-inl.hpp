@@ -54,6 +54,10 @@ namespace detail {
   });
 }
 
+GREYFIT_INLINE double even_interval(const Eigen::VectorXd& time) {
+  return is_summed_in_single_precision(time) ? time[1] : sample_interval(time);
+}
+
 /// Checks that a record has one input and one output, and returns its sample interval.
 [[nodiscard]] inline double frf_interval(const Experiment& record, Index position) {
   const std::string label = label_of(record, position);
@@ -62,7 +66,7 @@ namespace detail {
           record.inputs.cols(), " inputs and ", record.outputs.cols(),
           " outputs; a frequency response needs one of each");
   require_gapless(record.outputs, "take the spectrum of");
-  return is_summed_in_single_precision(record.axis) ? record.axis[1] : sample_interval(record.axis);
+  return even_interval(record.axis);
 }
 
 /// Whether the force, once it has died down, again reaches a tenth of its peak.
@@ -118,9 +122,28 @@ inline void add_impact(const Experiment& hit, const std::string& label, double i
 
 GREYFIT_INLINE MeasuredFrf estimate_frf(const Experiment& record, const FrfOptions& options) {
   const double interval = detail::frf_interval(record, 0);
-  return detail::ratio_of_spectra(
-      cross_spectra(record.inputs, record.outputs, interval, options.welch), options.estimator,
-      options.kind, record.name);
+  Welch welch = options.welch;
+  if (options.period != 0) {
+    constexpr double slip = 0.02;  // Of a sample; a period that is farther off leaks.
+    const double samples = options.period / interval;
+    detail::require(samples >= 2 && samples <= static_cast<double>(record.samples()) &&
+                        std::abs(samples - std::round(samples)) < slip,
+                    "a period must be a whole number of the record's samples, but ", options.period,
+                    " s are ", samples);
+    welch = {.segment_length = static_cast<Index>(std::round(samples)),
+             .overlap = 0,
+             .window = Window::rectangular};
+  }
+  MeasuredFrf frf =
+      detail::ratio_of_spectra(cross_spectra(record.inputs, record.outputs, interval, welch),
+                               options.estimator, options.kind, record.name);
+  if (options.period == 0 && frf.frequency_hz.size() > 1) {
+    constexpr Index samples = 64;  // Enough to give the window's noise bandwidth, in lines.
+    const Eigen::VectorXd window = window_weights(welch.window, samples);
+    frf.blur_hz =
+        frf.frequency_hz[1] * samples * window.squaredNorm() / std::pow(window.sum(), 2) / 2;
+  }
+  return frf;
 }
 
 GREYFIT_INLINE MeasuredFrf impact_frf(const std::vector<Experiment>& hits,

@@ -1,0 +1,156 @@
+/// @file
+/// What a curve shows before any pole is fitted: its outline, a delay, and the spikes of steady
+/// tones.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <iterator>
+#include <vector>
+
+#include "greyfit/detail/modal/projection.hpp"
+#include "greyfit/detail/numeric/median.hpp"
+#include "greyfit/detail/signal/peaks.hpp"
+
+namespace greyfit::detail {
+
+/// The complex coefficients of least squares with their variances for unit noise, by the real
+/// normal equations.
+struct ComplexRegression {
+  Eigen::VectorXcd coefficients;
+  Eigen::VectorXd variances;
+  Eigen::VectorXcd residuals;
+
+  ComplexRegression(const Eigen::MatrixXcd& columns, const Eigen::VectorXcd& values) {
+    const Index count = columns.cols();
+    Eigen::MatrixXd real(2 * columns.rows(), 2 * count);
+    real << columns.real(), -columns.imag(), columns.imag(), columns.real();
+    Eigen::VectorXd target(real.rows());
+    target << values.real(), values.imag();
+    const Eigen::MatrixXd inverse = inverse_of_normal(real.transpose() * real);
+    const Eigen::VectorXd solution = inverse * (real.transpose() * target);
+    target -= real * solution;
+    coefficients = solution.head(count) + Pole(0, 1) * solution.tail(count);
+    variances = inverse.diagonal().head(count);
+    residuals = target.head(values.size()) + Pole(0, 1) * target.tail(values.size());
+  }
+};
+
+/// The response in each block of lines, apart from the other forces.
+[[nodiscard]] inline Curve outline_of(const Curve& curve) {
+  const Index blocks = curve.size() / curve.block;
+  Curve outline{Eigen::VectorXd(blocks), Eigen::VectorXcd(blocks), Eigen::VectorXd(blocks)};
+  Eigen::MatrixXcd columns(curve.block, curve.forces());
+  for (Index b = 0; b < blocks; ++b) {
+    const Index first = b * curve.block;
+    const Eigen::VectorXd root = curve.incoherence.segment(first, curve.block).array().rsqrt();
+    columns.col(0) = root;
+    for (Index force = 1; force < curve.forces(); ++force) {
+      columns.col(force) = curve.drivers[force - 1].segment(first, curve.block).cwiseProduct(root);
+    }
+    const ComplexRegression fit(columns,
+                                curve.values.segment(first, curve.block).cwiseProduct(root));
+    outline.x[b] = curve.x.segment(first, curve.block).dot(root.cwiseAbs2()) / root.squaredNorm();
+    outline.values[b] = fit.coefficients[0];
+    outline.incoherence[b] = fit.variances[0];
+  }
+  return outline;
+}
+
+/// None unless a curve has further terms.
+[[nodiscard]] inline std::vector<Curve> outlines_of(const std::vector<Curve>& curves) {
+  std::vector<Curve> outlines;
+  if (std::ranges::any_of(curves, [](const Curve& curve) { return curve.terms() > 1; })) {
+    std::ranges::transform(curves, std::back_inserter(outlines), outline_of);
+  }
+  return outlines;
+}
+
+/// Between its peaks, the response of a lightly damped structure is nearly real or nearly
+/// imaginary, so the phase of its square stands still. This is the delay that best explains how it
+/// turns, from ever more distant pairs of lines; 0 if the powers can make up for it.
+[[nodiscard]] inline double apparent_delay(const Curve& curve) {
+  constexpr double absorbed = 0.5;  // Radians across the band.
+  const Eigen::ArrayXcd phases = curve.values.array().square() / curve.values.array().abs2();
+  double delay = 0;
+  for (Index lag = std::max<Index>(curve.size() / 256, 1); 2 * lag <= curve.size(); lag *= 2) {
+    std::complex<double> sum = 0;
+    double distance = 0;
+    const Index stride = 1 + curve.size() / 1024;
+    double pairs = 0;
+    for (Index line = lag; line < curve.size(); line += stride, ++pairs) {
+      const double apart = curve.x[line] - curve.x[line - lag];
+      sum += phases[line] * std::conj(phases[line - lag]) * std::polar(1.0, 2 * delay * apart);
+      distance += apart;
+    }
+    delay -= std::arg(sum) / 2 * pairs / distance;
+  }
+  return std::abs(delay) * (curve.x[curve.size() - 1] - curve.x[0]) > absorbed ? delay : 0;
+}
+
+/// The transient does not share the delay, so its driver turns with the values.
+inline void remove_delay(Curve& curve, double delay) {
+  const Eigen::VectorXcd turn = (Pole(0, delay) * curve.x.array()).exp();
+  curve.values.array() *= turn.array();
+  if (!curve.drivers.empty()) {
+    curve.drivers.back().array() *= turn.array();
+  }
+  curve.delay += delay;
+}
+
+/// A window spreads a steady tone over so many lines each way.
+inline constexpr Index tone_lobe = 2;
+
+/// Whether the lines around one stand out with no flanks. Those of a pole fall off only as one over
+/// the distance, however narrow it is.
+[[nodiscard]] inline bool is_spike(const Curve& curve, Index line, Index flank) {
+  constexpr double clear = 8;        // Sds of the misfit of the flanks.
+  constexpr double significant = 4;  // Sds of the residue.
+  constexpr double sharper = 5;      // A pole peaks at so many residues if it is 0.2 lines wide.
+  Eigen::MatrixXcd columns(2 * flank, 4);
+  Eigen::VectorXcd values(2 * flank);
+  const double spacing = curve.spacing_at(curve.x[line]);
+  for (Index i = 0; i < 2 * flank; ++i) {
+    const Index other = line + (i % 2 == 0 ? 1 : -1) * (tone_lobe + 1 + i / 2);
+    const double distance = (curve.x[other] - curve.x[line]) / spacing;
+    columns.row(i) << 1, distance, distance * distance, 1 / distance;
+    values[i] = curve.values[other];
+  }
+  const ComplexRegression fit(columns, values);
+  const double noise = fit.residuals.norm() / std::sqrt(static_cast<double>(4 * flank - 8));
+  const double height = std::abs(curve.values[line] - fit.coefficients[0]);
+  const double residue = std::abs(fit.coefficients[3]);
+  return height > clear * noise && height > sharper * residue &&
+         residue < significant * noise * std::sqrt(fit.variances[3]);
+}
+
+/// Takes the weight from the lines of each spike, and returns their places.
+[[nodiscard]] inline std::vector<double> mute_spikes(Curve& curve) {
+  constexpr Index flank = 10;
+  constexpr double muted = 1e12;
+  constexpr double suspect = 10;  // A second difference of so many noise sds; noise gives 2.4.
+  const auto bend = [&](Index line) {
+    return std::norm(curve.values[line - 1] + curve.values[line + 1] - 2.0 * curve.values[line]);
+  };
+  std::vector<double> places;
+  for (Index line = flank + tone_lobe; line + flank + tone_lobe < curve.size(); ++line) {
+    const double own = bend(line);
+    if (own > bend(line - 1) && own >= bend(line + 1) &&
+        own > suspect * std::max(bend(line - 5), bend(line + 5)) &&
+        own > std::pow(suspect * noise_near(curve.values, line), 2) &&
+        is_spike(curve, line, flank)) {
+      places.push_back(curve.x[line]);
+      const Index before = line - tone_lobe - 1;
+      const Index after = line + tone_lobe + 1;
+      for (Index inside = before + 1; inside < after; ++inside) {
+        const double share = static_cast<double>(inside - before) / (2 * tone_lobe + 2);
+        curve.values[inside] = (1 - share) * curve.values[before] + share * curve.values[after];
+        curve.incoherence[inside] = muted;
+      }
+    }
+  }
+  return places;
+}
+
+}  // namespace greyfit::detail

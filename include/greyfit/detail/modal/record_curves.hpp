@@ -1,0 +1,250 @@
+/// @file
+/// From time records to curves, with no window: the ratio of two whole spectra, with the drivers of
+/// the terms that make it exact.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/modal/measured_curves.hpp"
+#include "greyfit/modal/modal_test.hpp"
+#include "greyfit/signal/fft.hpp"
+
+namespace greyfit::detail {
+
+/// The first sample of each pulse of a hammer's force, which has no offset.
+[[nodiscard]] inline std::vector<Index> pulse_starts(const Eigen::VectorXd& force) {
+  constexpr double hit = 0.1;         // Of the peak; it ripples the spectrum by as much.
+  constexpr double died_down = 0.03;  // About the noise and ringing of a hammer.
+  Index peak = 0;
+  force.cwiseAbs().maxCoeff(&peak);
+  std::vector<Index> starts;
+  Index quiet = -1;
+  bool inside = false;
+  for (Index n = 0; n < force.size(); ++n) {
+    const double share = force[n] / force[peak];
+    if (share > hit && !std::exchange(inside, true)) {
+      starts.push_back(std::max<Index>(quiet, 0));
+    } else if (share < died_down) {
+      inside = false;
+      quiet = n;
+    }
+  }
+  return starts;
+}
+
+/// The mean of each value and those within `reach` of it.
+[[nodiscard]] inline Eigen::VectorXd running_mean(const Eigen::VectorXd& values, Index reach) {
+  Eigen::VectorXd sums = Eigen::VectorXd::Zero(values.size() + 1);
+  for (Index n = 0; n < values.size(); ++n) {
+    sums[n + 1] = sums[n] + values[n];
+  }
+  Eigen::VectorXd means(values.size());
+  for (Index n = 0; n < values.size(); ++n) {
+    const Index first = std::max<Index>(n - reach, 0);
+    const Index end = std::min(n + reach + 1, values.size());
+    means[n] = (sums[end] - sums[first]) / static_cast<double>(end - first);
+  }
+  return means;
+}
+
+/// The spectra of one run.
+class RunSpectra {
+ public:
+  RunSpectra(const Experiment& run, bool hammer, MeasuredCurves& target)
+      : target_(target), label_(label_of(run, 0)), interval_(even_interval(run.axis)) {
+    Eigen::MatrixXd signals(run.samples(), run.inputs.cols() + run.outputs.cols());
+    signals << run.inputs, run.outputs;
+    for (Index k = 0; k < signals.cols(); ++k) {
+      signals.col(k).array() -= middle_value(signals.col(k));
+    }
+    forces_ = run.inputs.cols();
+    block_ = lines_in_block * forces_;
+    if (hammer && forces_ == 1) {
+      allow_for_hits(signals);
+    }
+    spacing_hz_ = 1 / (interval_ * static_cast<double>(signals.rows()));
+    FourierPlan plan(signals.rows());
+    lines_.resize(signals.rows() / 2 + 1, signals.cols());
+    for (Index k = 0; k < signals.cols(); ++k) {
+      lines_.col(k) = plan.forward_real(signals.col(k));
+    }
+    require_independent_forces();
+  }
+
+  /// Adds the curves of every output to one force. Their entries follow `first_entry`.
+  void add_curves(const ModalRecord& record, Index force, Index first_entry,
+                  const Interval& band_hz) const {
+    const Eigen::VectorXd power = lines_.col(force).cwiseAbs2();
+    const std::vector<std::vector<Index>> groups = grouped(usable(power, band_hz));
+    const Index count = std::ssize(groups);
+    require(count >= least_curve_lines * (forces_ + 1), label_, " has only ", count,
+            " lines with force in the band; a modal fit needs ", least_curve_lines * (forces_ + 1));
+    // Every column over the force, and then 1 over it: each group's mean, weighted by its power.
+    Eigen::MatrixXcd ratios = Eigen::MatrixXcd::Zero(count, lines_.cols() + 1);
+    Eigen::ArrayXd hz = Eigen::ArrayXd::Zero(count);
+    Eigen::ArrayXd total = Eigen::ArrayXd::Zero(count);
+    for (Index g = 0; g < count; ++g) {
+      for (const Index line : groups[g]) {
+        const std::complex<double> turn = std::conj(lines_(line, force));
+        ratios.row(g).head(lines_.cols()) += turn * lines_.row(line);
+        ratios(g, lines_.cols()) += turn;
+        hz[g] += power[line] * spacing_hz_ * static_cast<double>(line);
+        total[g] += power[line];
+      }
+      ratios.row(g) /= total[g];
+    }
+    Curve shared{.x = hz / total,
+                 .incoherence = middle_value(total) / total,
+                 .settled = settled_hz_,
+                 .block = block_};
+    for (Index other = 0; other < forces_; ++other) {
+      if (other != force) {
+        shared.drivers.emplace_back(ratios.col(other));
+      }
+    }
+    shared.drivers.emplace_back(ratios.col(lines_.cols()));
+    for (Eigen::VectorXcd& driver : shared.drivers) {
+      driver /= std::sqrt(middle_value(driver.cwiseAbs2()));
+    }
+    for (Index output = 0; forces_ + output < lines_.cols(); ++output) {
+      Curve curve = shared;
+      curve.values = ratios.col(forces_ + output);
+      target_.add(std::move(curve), blank_response(record, output, force), first_entry + output);
+    }
+  }
+
+ private:
+  /// The ratio on one line of a random force may be wild, but not that over so many.
+  static constexpr Index lines_in_block = 4;
+
+  void allow_for_hits(Eigen::MatrixXd& signals) {
+    constexpr double died_away = 9;  // Time constants, which leave 0.01%.
+    constexpr double bounce = 0.5;   // Seconds; nobody strikes again on purpose any sooner.
+    const std::vector<Index> starts = pulse_starts(signals.col(0));
+    const Index samples = signals.rows();
+    const auto level = [&](Index first, Index count) {
+      return signals.block(first, 1, count, signals.cols() - 1).norm() /
+             std::sqrt(static_cast<double>(count));
+    };
+    bool bounced = false;
+    for (std::size_t n = 1; n < starts.size(); ++n) {
+      const Index gap = starts[n] - starts[n - 1];
+      const Index part = gap / 4 + 1;
+      bounced = bounced || (static_cast<double>(gap) * interval_ < bounce &&
+                            level(starts[n] - part, part) > level(starts[n - 1], part) / 4);
+    }
+    if (bounced) {
+      target_.findings.add(modal_findings::double_hit,
+                           label_ + " holds a double hit; the notches in its force count for less");
+    }
+    block_ = starts.size() > 1 ? block_ : 1;
+    settled_hz_ = died_away /
+                  (2 * std::numbers::pi * interval_ * static_cast<double>(samples - starts.back()));
+    // Only the rest before a hit tells its response from the transient. Where the record shows that
+    // the structure was at rest, but only briefly, that rest is lengthened.
+    constexpr Index shares = 20;  // More padding would correlate the noise of neighbouring lines.
+    constexpr double at_rest = 0.2;  // Of the level at the end.
+    const Index wanted = samples / shares + 1;
+    const Index before = starts.front() / 2;
+    if (starts.front() < wanted &&
+        (before == 0 || level(0, before) < at_rest * level(samples - wanted, wanted))) {
+      Eigen::MatrixXd longer =
+          Eigen::MatrixXd::Zero(samples + wanted - starts.front(), signals.cols());
+      longer.bottomRows(samples) = signals;
+      signals = std::move(longer);
+    }
+  }
+
+  void require_independent_forces() const {
+    constexpr double alike = 0.9;  // The coherence at which the noise of a response triples.
+    constexpr Index block = 32;
+    for (Index first = 0; first < forces_; ++first) {
+      for (Index second = 0; second < first; ++second) {
+        double shared = 0;
+        double total = 0;
+        for (Index line = 1; line + block <= lines_.rows(); line += block) {
+          const auto one = lines_.col(first).segment(line, block);
+          const auto other = lines_.col(second).segment(line, block);
+          shared += std::norm(one.dot(other));
+          total += one.squaredNorm() * other.squaredNorm();
+        }
+        require(shared <= alike * total, label_, ": forces ", second + 1, " and ", first + 1,
+                " move together, so their responses cannot be told apart; give only one of them");
+      }
+    }
+  }
+
+  /// The lines in the band at which the force is more than noise. An end of the band that is not
+  /// given lies where the force has fallen by 30 dB.
+  [[nodiscard]] std::vector<Index> usable(const Eigen::VectorXd& power,
+                                          const Interval& band_hz) const {
+    constexpr double weak = 1e-3;   // The customary limit is 10 to 20 dB.
+    constexpr double notch = 0.02;  // Of the power around it; or a line that a period leaves out.
+    const Eigen::VectorXd level = running_mean(power, power.size() / 100 + 4);
+    const double least = weak * level.maxCoeff();
+    Index first = 1;
+    Index end = power.size() - 1;
+    while (!(band_hz.lower > 0) && first < end && level[first] < least) {
+      ++first;
+    }
+    while (std::isinf(band_hz.upper) && end > first && level[end - 1] < least) {
+      --end;
+    }
+    if (first > 1 || end < power.size() - 1) {
+      target_.findings.add(modal_findings::weak_force,
+                           concat(label_, " has little force outside ",
+                                  rounded(spacing_hz_ * static_cast<double>(first), 4), " to ",
+                                  rounded(spacing_hz_ * static_cast<double>(end), 4),
+                                  " Hz, so only that band is fitted"),
+                           "give the band to override that");
+    }
+    std::vector<Index> lines;
+    for (Index line = first; line < end; ++line) {
+      if (power[line] > std::max(notch * level[line], epsilon * least) &&
+          band_hz.contains(spacing_hz_ * static_cast<double>(line))) {
+        lines.push_back(line);
+      }
+    }
+    return lines;
+  }
+
+  /// A long record has far more lines than any peak needs, and those that are close are joined.
+  [[nodiscard]] static std::vector<std::vector<Index>> grouped(const std::vector<Index>& lines) {
+    constexpr Index finest = 10'000;  // That broadens a damping ratio of 0.05% by under 1%.
+    std::vector<std::vector<Index>> groups;
+    for (const Index line : lines) {
+      if (groups.empty() || line - groups.back().front() >= line / finest) {
+        groups.emplace_back();
+      }
+      groups.back().push_back(line);
+    }
+    return groups;
+  }
+
+  MeasuredCurves& target_;
+  std::string label_;
+  double interval_;
+  double spacing_hz_ = 0;
+  double settled_hz_ = infinity;
+  Index forces_ = 0;
+  Index block_ = 1;
+  Eigen::MatrixXcd lines_;  ///< The forces, then the outputs.
+};
+
+inline void add_record(MeasuredCurves& measured, const ModalRecord& record,
+                       const Interval& band_hz) {
+  const Index first_entry = measured.entries();
+  for (const Experiment& run : record.runs) {
+    const RunSpectra spectra(run, is_hammer_test(record), measured);
+    for (Index force = 0; force < run.inputs.cols(); ++force) {
+      spectra.add_curves(record, force, first_entry + force * run.outputs.cols(), band_hz);
+    }
+  }
+}
+
+}  // namespace greyfit::detail

@@ -1,0 +1,201 @@
+/// @file
+/// The modal fit of a record with no measured force: a free decay, or ambient vibration.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/modal/ambient_search.hpp"
+#include "greyfit/detail/modal/forced_fit.hpp"
+
+namespace greyfit::detail {
+
+inline void scale_to_greatest(Mode& mode) {
+  Index greatest = 0;
+  mode.shape.cwiseAbs2().maxCoeff(&greatest);
+  const std::complex<double> factor = 1.0 / mode.shape[greatest];
+  mode.shape *= factor;
+  mode.shape_sd *= std::abs(factor);
+}
+
+/// The spectrum of a free decay is a sum of poles, as a frequency response is. Nothing if the
+/// record does not die away from its greatest sample, or if no such sum fits it.
+[[nodiscard]] inline std::optional<ModalOutcome> fit_free_decay(const ModalRecord& record,
+                                                                const ModalSettings& settings) {
+  constexpr double dying = 0.7;  // Of the energy, in the first third; two time constants give 75%.
+  constexpr double least_frac = 0.9;  // The lines of a random signal follow no smooth function.
+  const Experiment& run = record.runs.front();
+  const Eigen::ArrayXd power = (run.outputs.col(0).array() - run.outputs.col(0).mean()).square();
+  Index start = 0;
+  power.maxCoeff(&start);
+  const Index samples = run.samples() - start;
+  if (record.runs.size() > 1 || samples < 8 * least_curve_lines ||
+      power.segment(start, samples / 3).sum() < dying * power.tail(samples).sum() ||
+      start > samples) {
+    return std::nullopt;
+  }
+  const double spacing_hz = 1 / (even_interval(run.axis) * static_cast<double>(samples));
+  std::vector<MeasuredFrf> spectra;
+  for (Index k = 0; k < run.outputs.cols(); ++k) {
+    MeasuredFrf& spectrum = spectra.emplace_back(blank_response(record, k, 0));
+    spectrum.values = real_fft(run.outputs.col(k).tail(samples)).head(samples / 2);
+    spectrum.frequency_hz =
+        spacing_hz *
+        Eigen::VectorXd::LinSpaced(samples / 2, 0, static_cast<double>(spectrum.values.size() - 1));
+  }
+  ModalOutcome outcome = fit_forced(spectra, {}, settings);
+  if (std::ranges::max(outcome.estimate.responses, {}, &FittedResponse::frac).frac < least_frac) {
+    return std::nullopt;
+  }
+  std::ranges::for_each(outcome.estimate.modes, scale_to_greatest);
+  outcome.findings.add(modal_findings::free_decay,
+                       concat("the record dies away, so it is fitted as a free decay from ",
+                              rounded(run.axis[start], 6), " s"));
+  return outcome;
+}
+
+/// Each channel's amplitude spectrum, averaged over lines that are too close to draw apart.
+inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
+                              const AmbientLines& lines, const Interval& band_hz) {
+  constexpr Index least_average = 4;
+  constexpr Index finest = 300;
+  std::vector<Index> edges{1};
+  while (edges.back() < lines.size()) {
+    edges.push_back(
+        std::min(edges.back() + std::max(least_average, edges.back() / finest), lines.size()));
+  }
+  for (Index k = 0; k < lines.values.cols(); ++k) {
+    MeasuredFrf& spectrum = result.measured.emplace_back(blank_response(record, k, 0));
+    spectrum.frequency_hz.resize(std::ssize(edges) - 1);
+    spectrum.values.resize(std::ssize(edges) - 1);
+    for (Index bin = 0; bin < spectrum.values.size(); ++bin) {
+      const Index count = edges[bin + 1] - edges[bin];
+      spectrum.frequency_hz[bin] =
+          lines.spacing_hz * static_cast<double>(edges[bin] + edges[bin + 1] - 1) / 2;
+      spectrum.values[bin] = lines.scales[k] *
+                             lines.values.col(k).segment(edges[bin], count).norm() /
+                             std::sqrt(static_cast<double>(count));
+    }
+    result.responses.push_back({.name = spectrum.name,
+                                .kind = spectrum.kind,
+                                .band_hz = band_hz,
+                                .powers = Eigen::VectorXd::Zero(power_count),
+                                .point = spectrum.point});
+  }
+}
+
+[[nodiscard]] inline Mode mode_of(const AmbientMode& found, const AmbientLines& lines,
+                                  double runs) {
+  // The ends of each run broaden every peak by 1 / (2 pi) lines.
+  const double seen = half_width_of(found.pole);
+  const Pole pole(-std::max(seen - runs / (2 * std::numbers::pi), seen / 2), found.pole.imag());
+  const double size = std::abs(pole);
+  Mode mode{.frequency_hz = lines.spacing_hz * size,
+            .frequency_sd_hz = lines.spacing_hz * std::sqrt(found.covariance(0, 0)),
+            .damping_ratio = damping_ratio_of(pole),
+            .damping_sd = seen / size * std::sqrt(found.covariance(1, 1)),
+            .shape = found.shape.cwiseProduct(lines.scales),
+            .shape_sd = Eigen::VectorXd::Constant(lines.scales.size(), missing)};
+  if (found.shape_sd.size() > 0) {
+    mode.shape_sd = found.shape_sd.cwiseProduct(lines.scales);
+  }
+  scale_to_greatest(mode);
+  return mode;
+}
+
+/// Repeated runs end to end, each without its offsets.
+[[nodiscard]] inline Eigen::MatrixXd joined_runs(const ModalRecord& record, double interval) {
+  constexpr double same_rate = 1e-4;  // Rounded time stamps change a rate by less.
+  Eigen::MatrixXd all(0, record.runs.front().outputs.cols());
+  for (const Experiment& run : record.runs) {
+    require(std::abs(even_interval(run.axis) / interval - 1) < same_rate, run.name,
+            " differs from the first run in its sample rate");
+    all.conservativeResize(all.rows() + run.samples(), Eigen::NoChange);
+    all.bottomRows(run.samples()) = run.outputs.rowwise() - run.outputs.colwise().mean();
+  }
+  return all;
+}
+
+[[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& record,
+                                              const ModalSettings& settings) {
+  constexpr Index least_samples = 256;
+  constexpr Index steps = 4;
+  constexpr double misshapen = 2;  // Twice the scatter that a steady random force gives.
+  const Experiment& first = record.runs.front();
+  require(first.samples() >= least_samples, label_of(first, 0), " has ", first.samples(),
+          " samples; a modal fit with no force needs ", least_samples);
+  const double interval = even_interval(first.axis);
+  const AmbientLines lines = record.runs.size() == 1
+                                 ? AmbientLines(first.outputs, interval)
+                                 : AmbientLines(joined_runs(record, interval), interval);
+  const Interval band_hz{std::max(settings.band_hz.lower, 0.0),
+                         std::min(settings.band_hz.upper, 0.5 / interval)};
+  require(band_hz.upper - band_hz.lower > 2 * least_curve_lines * lines.spacing_hz,
+          label_of(first, 0), " has too few lines in the band; widen it, or record for longer");
+  std::vector<double> kept = settings.keep_hz;
+  for (double& place : kept) {
+    place /= lines.spacing_hz;
+  }
+  Monitor monitor(settings.progress, "finding modes", steps);
+  ModalOutcome outcome;
+  std::vector<FoundMode> modes;
+  std::vector<double> tones;
+  std::vector<double> distorted;
+  std::vector<double> unresolved;
+  for (const double place : lines.tones) {
+    tones.insert(tones.end(), band_hz.contains(place * lines.spacing_hz) ? 1 : 0,
+                 place * lines.spacing_hz);
+  }
+  for (const AmbientMode& found :
+       AmbientSearch(lines, {band_hz.lower / lines.spacing_hz, band_hz.upper / lines.spacing_hz})
+           .run(kept, monitor)) {
+    const Mode mode = mode_of(found, lines, static_cast<double>(record.runs.size()));
+    if (found.steady && !found.kept) {
+      tones.push_back(mode.frequency_hz);
+      continue;
+    }
+    distorted.insert(distorted.end(), found.dispersion > misshapen ? 1 : 0, mode.frequency_hz);
+    unresolved.insert(unresolved.end(), half_width_of(found.pole) < 1 ? 1 : 0, mode.frequency_hz);
+    modes.push_back({mode, found.clarity, found.kept, std::ssize(modes)});
+  }
+  ModalEstimate& result = outcome.estimate;
+  result.method = "output-only modal fit";
+  result.status = monitor.cancelled() ? Status::cancelled : Status::converged;
+  result.observations = 2 * (lines.size() - 1) * lines.values.cols();
+  const Index found = std::ssize(modes);
+  modal_findings::Findings& findings = outcome.findings;
+  choose_modes(modes, settings.modes, settings.drop_hz, findings);
+  list_modes(result, modes, Eigen::MatrixXd::Identity(2 * found, 2 * found));
+  describe_channels(result, record, lines, band_hz);
+  if (monitor.cancelled()) {
+    findings.add(modal_findings::not_converged, "the search was cancelled");
+  }
+  findings.add_at(modal_findings::hum, "steady tones at", tones, " are no modes, and are left out");
+  findings.add_at(modal_findings::distorted_peak, "the peaks at", distorted,
+                  " are not those of one pole under a steady random force",
+                  "fit a steadier part of the record");
+  findings.add_at(modal_findings::unresolved_damping, "the record is too short for the damping at",
+                  unresolved, ", which may also be tones", "record for longer");
+  return outcome;
+}
+
+[[nodiscard]] inline ModalOutcome fit_unforced(const ModalRecord& record,
+                                               const ModalSettings& settings) {
+  std::optional<ModalOutcome> decay = fit_free_decay(record, settings);
+  ModalOutcome outcome = decay ? std::move(*decay) : fit_ambient(record, settings);
+  for (const ClippedOutput& one : clipped_outputs({&record, 1})) {
+    outcome.findings.add(
+        decay ? modal_findings::overloaded : modal_findings::clipped,
+        concat(one.rows.size(), " samples of ", blank_response(record, one.output, 0).name,
+               " are clipped, which can make false modes"),
+        "measure again with a wider range, or leave that part out");
+  }
+  return outcome;
+}
+
+}  // namespace greyfit::detail
