@@ -1,7 +1,10 @@
 #include "greyfit/beam/update.hpp"
 
+#include <numbers>
+
 #include "greyfit/beam/batch_calibration.hpp"
 #include "greyfit/beam/beam_column.hpp"
+#include "greyfit/beam/beam_file.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "support/catch.hpp"
 
@@ -103,6 +106,78 @@ TEST_CASE("An update that cannot be trusted says so", "[slow]") {
   CHECK_THAT(tangled.reason, Says("'modulus'") && Says("'density'") && Says("'gain'"));
   truth.supports.push_back(BeamSupport::pinned(0.3));
   CHECK(update.estimate(rough_model(1), measure(truth)).verdict == Verdict::unreliable);
+}
+
+BeamModel with_unknown_modulus(const Beam& beam, double lower = 1e9) {
+  return {{{.name = "modulus", .value = 150e9, .lower = lower, .upper = 2e13}}, [beam](std::span<const double> p) {
+            Beam made = beam;
+            made.segments[0].material.youngs_modulus = p[0];
+            return made;
+          }};
+}
+
+// A uniform cantilever's frequencies, from the roots of cos x cosh x = -1.
+std::vector<double> exact_frequencies(double modulus) {
+  std::vector<double> hz{1.87510407, 4.69409113, 7.85475744, 10.99554073};
+  for (double& root : hz) {
+    root = root * root / (2 * std::numbers::pi * 0.25) * 0.006 * std::sqrt(modulus / (12 * 7850));
+  }
+  return hz;
+}
+
+TEST_CASE("A list of frequencies updates a beam and refines its mesh") {
+  Beam coarse = cantilever(1, 7850, 0.25, 1);
+  coarse.segments[0].elements = 4;
+  const UpdatedBeam fit = BeamUpdate{}.estimate_frequencies(with_unknown_modulus(coarse), exact_frequencies(205e9));
+  CHECK_THAT(fit["modulus"].value, WithinRel(205e9, 2e-4));
+  CHECK((fit.has_warning("mesh_refined") && fit.verdict == Verdict::approximate));
+}
+
+TEST_CASE("One frequency can be any mode until its number is given") {
+  const BeamModel model = with_unknown_modulus(cantilever(1, 7850, 0.25, 1));
+  const std::vector<double> third{exact_frequencies(70e9)[2]};
+  const UpdatedBeam open = BeamUpdate{}.estimate_frequencies(model, third);
+  CHECK((open.verdict == Verdict::unreliable && !open.other_solutions.empty()));
+  const UpdatedBeam told = BeamUpdate{.first_mode = 3}.estimate_frequencies(model, third);
+  CHECK_THAT(told["modulus"].value, WithinRel(70e9, 1e-3));
+  CHECK(told.verdict == Verdict::approximate);
+}
+
+TEST_CASE("A soft clamp does not go into the modulus") {
+  Beam soft = cantilever(205e9, 7850, 0.25, 1);
+  const BeamModel model = with_unknown_modulus(soft, 50e9);
+  soft.supports[0].rotational = 205e9 * soft.segments[0].section.second_moment / 0.5 / 0.08;
+  const Eigen::VectorXd hz = natural_modes(soft, 4).frequency_hz;
+  const UpdatedBeam fit = BeamUpdate{}.estimate_frequencies(model, {hz.begin(), hz.end()});
+  CHECK_THAT(fit["modulus"].value, WithinRel(205e9, 0.005));
+  CHECK_THAT(fit["clamp_flexibility"].value, WithinRel(0.08, 0.05));
+  CHECK(fit.has_warning("soft_support"));
+}
+
+TEST_CASE("Responses are placed by their nodes") {
+  Beam beam = cantilever(205e9, 7850, 0.21, 1);
+  std::vector<MeasuredFrf> responses = measure(beam);
+  responses[0].reference.node = beam.actuators[0].node = 9;
+  responses[1].reference.node = beam.actuators[1].node = 4;
+  std::swap(responses[0], responses[1]);
+  const UpdatedBeam fit = BeamUpdate{.fit_responses = false}.estimate(with_unknown_modulus(beam), responses);
+  CHECK(fit.frac.minCoeff() > 0.99);
+  responses[0].reference.node = 5;
+  CHECK_THROWS_WITH(BeamUpdate{}.estimate(with_unknown_modulus(beam), responses), Says("at node 4"));
+}
+
+TEST_CASE("A beam file's units are converted or refused") {
+  const auto file = [](const std::string& unit, int elements) {
+    const std::string segment = R"({"length": "L", "section": {"radius": 0.01}, "elements": )" + std::to_string(elements) +
+                                R"(, "material": {"youngs_modulus": 2e11, "density": 7850}})";
+    return R"({"parameters": {"L": {"value": 250, "unit": "mm"}, "tip": {"value": 20, "unit": ")" + unit +
+           R"("}}, "masses": [{"share": 1, "mass": "tip"}], "segments": [)" + segment + "," + segment + "]}";
+  };
+  const Beam beam = parse_beam(file("g", 5), "a.json").beam(Eigen::Vector2d(250, 20));
+  CHECK_THAT(beam.length(), WithinRel(0.5, 1e-12));
+  CHECK_THAT(beam.masses.at(0).mass, WithinRel(0.02, 1e-12));
+  CHECK_THROWS_WITH(parse_beam(file("mm", 5), "a.json"), Says("a.json") && Says("'tip'") && Says("mm"));
+  CHECK_THROWS_WITH(parse_beam(file("g", 60000), "a.json"), Says("120000 elements"));
 }
 
 TEST_CASE("An update refuses responses that are not the beam's") {

@@ -163,6 +163,61 @@ TEST_CASE("The ripple of a double hit makes no mode and lowers the verdict") {
   CHECK_THAT(fit.modes[1].frequency_hz, WithinRel(170, 1e-3));
 }
 
+TEST_CASE("A delay between the channels is taken out and named") {
+  const Rig rig = hard_rig();
+  const double delay = GENERATE(0.002, -0.011);
+  std::vector<MeasuredFrf> responses = rig.measure(11);
+  for (MeasuredFrf& response : responses) {
+    response.values.array() *= (Complex(0, -2 * std::numbers::pi * delay) * rig.hz.array()).exp();
+  }
+  const ModalEstimate fit = ModalFit{}.estimate(responses);
+  check_modes(fit, rig, 0.2);
+  CHECK(fit.has_warning("delay"));
+  CHECK_THAT(fit.responses[0].delay, WithinAbs(delay, 2e-4));
+  CHECK(frac(fit.responses[0].synthesise(rig.hz), responses[0].values) > 0.99);
+}
+
+TEST_CASE("The error bars of the shapes are as wide as their errors") {
+  const Rig rig = hard_rig();
+  const ModalEstimate fit = ModalFit{}.estimate(rig.measure(12));
+  REQUIRE(fit.modes.size() == 5);
+  double squares = 0;
+  for (std::size_t m = 0; m < 5; ++m) {
+    squares += ((fit.modes[m].shape - rig.shape(m + 1)).array().abs() / fit.modes[m].shape_sd.array()).square().sum();
+  }
+  CHECK_THAT(std::sqrt(squares / 60), WithinAbs(1, 0.35));
+}
+
+TEST_CASE("Two references separate a double mode") {
+  const double second_hz = GENERATE(100.0, 100.3);
+  const double turn = GENERATE(0.0, 0.5);
+  const Eigen::ArrayXd hz = Eigen::ArrayXd::LinSpaced(161, 80, 120);
+  Random random(13);
+  std::vector<MeasuredFrf> responses;
+  for (const double reference : {turn, turn + std::numbers::pi / 2}) {
+    for (int point = 0; point < 6; ++point) {
+      const auto mode = [&](double natural) -> Eigen::ArrayXcd {
+        return (1 - (hz / natural).square() + Complex(0, 0.02 / natural) * hz).inverse();
+      };
+      const Eigen::ArrayXcd values = std::cos(reference) * std::cos(point) * mode(100) + std::sin(reference) * std::sin(point) * mode(second_hz);
+      responses.push_back({{hz, values + 0.05 * (random.normals(161) + Complex(0, 1) * random.normals(161)).array()}});
+    }
+  }
+  const ModalEstimate fit = ModalFit{.references = 2}.estimate(responses);
+  REQUIRE(fit.modes.size() == 2);
+  CHECK(mac(fit.modes[0].shape, fit.modes[1].shape) < 0.1);
+  CHECK_THAT(fit.modes[1].frequency_hz, WithinAbs(second_hz, 0.2));
+}
+
+TEST_CASE("A mode is kept or dropped by its frequency") {
+  const std::vector<MeasuredFrf> responses = hard_rig().measure(14);
+  const ModalEstimate fewer = ModalFit{.drop_hz = {231}}.estimate(responses);
+  CHECK((fewer.modes.size() == 4 && fewer.has_warning("left_out")));
+  const ModalEstimate more = ModalFit{.modes = 1, .keep_hz = {230}}.estimate(responses);
+  CHECK_THAT(more.modes.at(0).frequency_hz, WithinRel(230, 1e-3));
+  CHECK_THROWS_WITH(ModalFit{.drop_hz = {90}}.estimate(responses), Says("no mode to drop"));
+}
+
 TEST_CASE("Responses without a mode are unreliable and say why") {
   Rig rig{.modes = {{8, 0.02}, {900, 0.02}}, .points = GENERATE(1, 3)};
   rig.even_noise = GENERATE(0.0, 100.0);

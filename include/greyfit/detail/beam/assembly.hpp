@@ -196,7 +196,7 @@ class AssembledBeam {
       count = std::max(count, actuator.input + 1);
     }
     inputs = Eigen::MatrixXd::Zero(matrices.size(), count);
-    for (const auto& [position, kind, gain, input] : beam.actuators) {
+    for (const auto& [position, kind, gain, input, node] : beam.actuators) {
       inputs(2 * mesh.node_at(position) + Index{kind == BeamActuator::Kind::moment}, input) += gain;
     }
     outputs = Eigen::MatrixXd::Zero(matrices.size(), std::ssize(beam.sensors));

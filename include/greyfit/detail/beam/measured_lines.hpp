@@ -9,6 +9,7 @@
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -72,8 +73,8 @@ inline void place_responses(const Beam& beam, Index channels, double load, Modal
   reorder_responses(fit, order_by_node(beam, fit.responses));
   std::vector<Index> rising(channels);
   std::iota(rising.begin(), rising.end(), 0);
-  std::ranges::stable_sort(rising, {}, [&](Index k) {
-    return std::pair(fit.responses[k].reference.node, fit.responses[k].point.node);
+  std::ranges::sort(rising, {}, [&](Index k) {
+    return std::tuple(fit.responses[k].reference.node, fit.responses[k].point.node, k);
   });
   const bool unnamed =
       std::ranges::count(beam.sensors, 0, &BeamSensor::node) == std::ssize(beam.sensors) &&

@@ -112,7 +112,7 @@ struct Pairing {
       all.back().merit -= stretch_cost * std::abs(std::log(stretch));
     }
   }
-  std::ranges::stable_sort(all, {}, [](const Pairing& one) { return -one.merit; });
+  std::ranges::sort(all, {}, [](const Pairing& one) { return std::pair(-one.merit, one.pairs); });
   std::vector<Pairing> kept;
   for (const Pairing& one : all) {
     if (kept.size() < most && !one.pairs.empty() && one.merit > all.front().merit - nearly &&
