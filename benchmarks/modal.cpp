@@ -76,7 +76,8 @@ bench::Comparison against_numpy() {
 
 // Evenly spaced modes, each 3 Hz wide.
 std::function<void()> fit_of_modes(int count) {
-  structures::Rig rig{.points = 4, .hz = Eigen::VectorXd::LinSpaced(6400, 20, 3220), .relative_noise = 0.01};
+  structures::Rig rig{
+      .points = 4, .hz = Eigen::VectorXd::LinSpaced(6400, 20, 3220), .relative_noise = 0.01};
   for (int m = 0; m < count; ++m) {
     const double hz = 40 + 3160.0 * m / count;
     rig.modes.push_back({hz, 1.5 / hz, 40 / hz});
@@ -91,35 +92,53 @@ bench::Comparison growth_with_modes() { return {fit_of_modes(35), fit_of_modes(1
 
 // Both must find every mode, and our errors, in our sds, may be at most a quarter greater.
 bench::Comparison against_subspace() {
-  const structures::Bench bridge{
-      .rig = {.modes = {{2.1, 0.02}, {4.7, 0.012}, {7.9, 0.015}, {8.6, 0.01}, {13.2, 0.008}, {19.5, 0.02}, {26.1, 0.01}, {33.4, 0.012}}, .points = 16},
-      .samples = 360'000, .lead = 24'000, .noise = 0.2};
+  const structures::Bench bridge{.rig = {.modes = {{2.1, 0.02},
+                                                   {4.7, 0.012},
+                                                   {7.9, 0.015},
+                                                   {8.6, 0.01},
+                                                   {13.2, 0.008},
+                                                   {19.5, 0.02},
+                                                   {26.1, 0.01},
+                                                   {33.4, 0.012}},
+                                         .points = 16},
+                                 .samples = 360'000,
+                                 .lead = 24'000,
+                                 .noise = 0.2};
   const auto test = std::make_shared<greyfit::ModalTest>(structures::test_of({bridge.ambient(1)}));
   const Eigen::MatrixXd rows = test->records[0].runs[0].outputs.transpose();
   const std::filesystem::path path = bench::scratch_path("ambient.bin");
   std::ofstream(path, std::ios::binary)
-      .write(static_cast<const char*>(static_cast<const void*>(rows.data())), rows.size() * Index{sizeof(double)});
-  const std::vector<double> peer = bench::run_python_peer("ssi_numpy.py", {path.string(), "16", "100"});
+      .write(static_cast<const char*>(static_cast<const void*>(rows.data())),
+             rows.size() * Index{sizeof(double)});
+  const std::vector<double> peer =
+      bench::run_python_peer("ssi_numpy.py", {path.string(), "16", "100"});
   const std::vector<greyfit::Mode> modes = greyfit::ModalFit{}.estimate_test(*test).modes;
   const std::vector<structures::TrueMode>& truth = bridge.rig.modes;
-  bench::require_equal("the number of modes", static_cast<double>(modes.size()), static_cast<double>(truth.size()), 0);
-  bench::require_equal("the peer's modes", static_cast<double>(peer.size()), static_cast<double>(2 * truth.size() + 1), 0);
+  bench::require_equal("the number of modes", static_cast<double>(modes.size()),
+                       static_cast<double>(truth.size()), 0);
+  bench::require_equal("the peer's modes", static_cast<double>(peer.size()),
+                       static_cast<double>(2 * truth.size() + 1), 0);
   double ours = 0;
   double theirs = 0;
   for (std::size_t m = 0; m < truth.size(); ++m) {
     const auto error = [&](double hz, double damping) {
-      return std::pow((hz - truth[m].hz) / modes[m].frequency_sd_hz, 2) + std::pow((damping - truth[m].damping) / modes[m].damping_sd, 2);
+      return std::pow((hz - truth[m].hz) / modes[m].frequency_sd_hz, 2) +
+             std::pow((damping - truth[m].damping) / modes[m].damping_sd, 2);
     };
     ours += error(modes[m].frequency_hz, modes[m].damping_ratio);
     theirs += error(peer[2 * m + 1], peer[2 * m + 2]);
   }
-  bench::require_equal("the error of the modes", std::sqrt(std::max(ours, theirs)), std::sqrt(theirs), 0.25);
-  return {.ours = [test] { static_cast<void>(greyfit::ModalFit{}.estimate_test(*test)); }, .peer_seconds = peer[0]};
+  bench::require_equal("the error of the modes", std::sqrt(std::max(ours, theirs)),
+                       std::sqrt(theirs), 0.25);
+  return {.ours = [test] { static_cast<void>(greyfit::ModalFit{}.estimate_test(*test)); },
+          .peer_seconds = peer[0]};
 }
 
-const bench::Registration subspace_row{"modal_output_only_vs_ssi", "Modes with no force, an hour of 16 channels",
+const bench::Registration subspace_row{"modal_output_only_vs_ssi",
+                                       "Modes with no force, an hour of 16 channels",
                                        "Subspace identification in NumPy", against_subspace};
-const bench::Registration modes_row{"modal_growth_with_modes", "A modal fit, 35 modes in 4 FRFs", "The same with 140", growth_with_modes};
+const bench::Registration modes_row{"modal_growth_with_modes", "A modal fit, 35 modes in 4 FRFs",
+                                    "The same with 140", growth_with_modes};
 const bench::Registration numpy_row{"modal_vs_numpy", "A modal fit, 20 FRFs of 6400 lines", "NumPy",
                                     against_numpy};
 const bench::Registration responses_row{"modal_growth_with_responses",

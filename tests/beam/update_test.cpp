@@ -109,7 +109,8 @@ TEST_CASE("An update that cannot be trusted says so", "[slow]") {
 }
 
 BeamModel with_unknown_modulus(const Beam& beam, double lower = 1e9) {
-  return {{{.name = "modulus", .value = 150e9, .lower = lower, .upper = 2e13}}, [beam](std::span<const double> p) {
+  return {{{.name = "modulus", .value = 150e9, .lower = lower, .upper = 2e13}},
+          [beam](std::span<const double> p) {
             Beam made = beam;
             made.segments[0].material.youngs_modulus = p[0];
             return made;
@@ -128,7 +129,8 @@ std::vector<double> exact_frequencies(double modulus) {
 TEST_CASE("A list of frequencies updates a beam and refines its mesh") {
   Beam coarse = cantilever(1, 7850, 0.25, 1);
   coarse.segments[0].elements = 4;
-  const UpdatedBeam fit = BeamUpdate{}.estimate_frequencies(with_unknown_modulus(coarse), exact_frequencies(205e9));
+  const UpdatedBeam fit =
+      BeamUpdate{}.estimate_frequencies(with_unknown_modulus(coarse), exact_frequencies(205e9));
   CHECK_THAT(fit["modulus"].value, WithinRel(205e9, 2e-4));
   CHECK((fit.has_warning("mesh_refined") && fit.verdict == Verdict::approximate));
 }
@@ -160,23 +162,28 @@ TEST_CASE("Responses are placed by their nodes") {
   responses[0].reference.node = beam.actuators[0].node = 9;
   responses[1].reference.node = beam.actuators[1].node = 4;
   std::swap(responses[0], responses[1]);
-  const UpdatedBeam fit = BeamUpdate{.fit_responses = false}.estimate(with_unknown_modulus(beam), responses);
+  const UpdatedBeam fit =
+      BeamUpdate{.fit_responses = false}.estimate(with_unknown_modulus(beam), responses);
   CHECK(fit.frac.minCoeff() > 0.99);
   responses[0].reference.node = 5;
-  CHECK_THROWS_WITH(BeamUpdate{}.estimate(with_unknown_modulus(beam), responses), Says("at node 4"));
+  CHECK_THROWS_WITH(BeamUpdate{}.estimate(with_unknown_modulus(beam), responses),
+                    Says("at node 4"));
 }
 
 TEST_CASE("A beam file's units are converted or refused") {
   const auto file = [](const std::string& unit, int elements) {
-    const std::string segment = R"({"length": "L", "section": {"radius": 0.01}, "elements": )" + std::to_string(elements) +
+    const std::string segment = R"({"length": "L", "section": {"radius": 0.01}, "elements": )" +
+                                std::to_string(elements) +
                                 R"(, "material": {"youngs_modulus": 2e11, "density": 7850}})";
-    return R"({"parameters": {"L": {"value": 250, "unit": "mm"}, "tip": {"value": 20, "unit": ")" + unit +
-           R"("}}, "masses": [{"share": 1, "mass": "tip"}], "segments": [)" + segment + "," + segment + "]}";
+    return R"({"parameters": {"L": {"value": 250, "unit": "mm"}, "tip": {"value": 20, "unit": ")" +
+           unit + R"("}}, "masses": [{"share": 1, "mass": "tip"}], "segments": [)" + segment + "," +
+           segment + "]}";
   };
   const Beam beam = parse_beam(file("g", 5), "a.json").beam(Eigen::Vector2d(250, 20));
   CHECK_THAT(beam.length(), WithinRel(0.5, 1e-12));
   CHECK_THAT(beam.masses.at(0).mass, WithinRel(0.02, 1e-12));
-  CHECK_THROWS_WITH(parse_beam(file("mm", 5), "a.json"), Says("a.json") && Says("'tip'") && Says("mm"));
+  CHECK_THROWS_WITH(parse_beam(file("mm", 5), "a.json"),
+                    Says("a.json") && Says("'tip'") && Says("mm"));
   CHECK_THROWS_WITH(parse_beam(file("g", 60000), "a.json"), Says("120000 elements"));
 }
 

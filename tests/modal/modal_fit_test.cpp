@@ -183,7 +183,10 @@ TEST_CASE("The error bars of the shapes are as wide as their errors") {
   REQUIRE(fit.modes.size() == 5);
   double squares = 0;
   for (std::size_t m = 0; m < 5; ++m) {
-    squares += ((fit.modes[m].shape - rig.shape(m + 1)).array().abs() / fit.modes[m].shape_sd.array()).square().sum();
+    squares +=
+        ((fit.modes[m].shape - rig.shape(m + 1)).array().abs() / fit.modes[m].shape_sd.array())
+            .square()
+            .sum();
   }
   CHECK_THAT(std::sqrt(squares / 60), WithinAbs(1, 0.35));
 }
@@ -199,8 +202,11 @@ TEST_CASE("Two references separate a double mode") {
       const auto mode = [&](double natural) -> Eigen::ArrayXcd {
         return (1 - (hz / natural).square() + Complex(0, 0.02 / natural) * hz).inverse();
       };
-      const Eigen::ArrayXcd values = std::cos(reference) * std::cos(point) * mode(100) + std::sin(reference) * std::sin(point) * mode(second_hz);
-      responses.push_back({{hz, values + 0.05 * (random.normals(161) + Complex(0, 1) * random.normals(161)).array()}});
+      const Eigen::ArrayXcd values = std::cos(reference) * std::cos(point) * mode(100) +
+                                     std::sin(reference) * std::sin(point) * mode(second_hz);
+      responses.push_back(
+          {{hz,
+            values + 0.05 * (random.normals(161) + Complex(0, 1) * random.normals(161)).array()}});
     }
   }
   const ModalEstimate fit = ModalFit{.references = 2}.estimate(responses);

@@ -20,7 +20,8 @@ void check_modes(const ModalEstimate& fit, const Rig& rig, double damping_within
   for (std::size_t m = 0; m < rig.modes.size(); ++m) {
     CAPTURE(m);
     const Mode& mode = fit.modes[m];
-    CHECK_THAT(mode.frequency_hz, WithinAbs(rig.modes[m].hz, 4 * mode.frequency_sd_hz + 1e-5 * mode.frequency_hz));
+    CHECK_THAT(mode.frequency_hz,
+               WithinAbs(rig.modes[m].hz, 4 * mode.frequency_sd_hz + 1e-5 * mode.frequency_hz));
     CHECK_THAT(mode.damping_ratio, WithinRel(rig.modes[m].damping, damping_within));
     CHECK(mac(Eigen::VectorXcd(mode.shape.head(rig.points)), rig.shape(m)) > 0.95);
   }
@@ -29,7 +30,8 @@ void check_modes(const ModalEstimate& fit, const Rig& rig, double damping_within
 void check_constants(const ModalEstimate& fit, const Rig& rig, Index force, double within) {
   for (std::size_t m = 0; m < rig.modes.size(); ++m) {
     const Eigen::VectorXcd right = Bench::participation(m, force) * rig.shape(m);
-    CHECK((fit.modes.at(m).shape.segment(force * rig.points, rig.points) - right).norm() < within * rig.shape(m).norm());
+    CHECK((fit.modes.at(m).shape.segment(force * rig.points, rig.points) - right).norm() <
+          within * rig.shape(m).norm());
   }
 }
 
@@ -54,7 +56,9 @@ TEST_CASE("A hit that still rings gives the modal constants too") {
 }
 
 Bench damped_hit() {
-  return {.rig = {.modes = {{47, 0.015}, {131, 0.01}, {263, 0.012}}, .points = 2}, .rate_hz = 2000, .noise = 0.005};
+  return {.rig = {.modes = {{47, 0.015}, {131, 0.01}, {263, 0.012}}, .points = 2},
+          .rate_hz = 2000,
+          .noise = 0.005};
 }
 
 TEST_CASE("A double hit and a steady tone are named and make no mode") {
@@ -85,7 +89,8 @@ TEST_CASE("Clipped samples are restored from the modes") {
 TEST_CASE("Repeated hits make one shape with smaller error bars") {
   const Bench bench = damped_hit();
   const ModalEstimate once = fit_of(bench.hit(7));
-  const ModalEstimate thrice = ModalFit{}.estimate_test(test_of({bench.hit(7), bench.hit(8, {30}), bench.hit(9, {200})}));
+  const ModalEstimate thrice =
+      ModalFit{}.estimate_test(test_of({bench.hit(7), bench.hit(8, {30}), bench.hit(9, {200})}));
   check_modes(thrice, bench.rig, 0.01);
   REQUIRE(thrice.responses.size() == 2);
   CHECK(thrice.modes[1].shape_sd[0] < 0.8 * once.modes.at(1).shape_sd[0]);
@@ -124,10 +129,12 @@ TEST_CASE("Records that cannot be fitted are refused by name") {
   CHECK_THROWS_WITH(fit_of(run), Says("input 2 is constant"));
   run.inputs.resize(0, 0);
   CHECK_THROWS_WITH(fit_of(run.segment(0, 50)), Says("has 50 samples"));
-  CHECK_THROWS_WITH(ModalFit{}.estimate_test({.records = {{.runs = {run}}, {.runs = {run}}}}), Says("sampled together"));
+  CHECK_THROWS_WITH(ModalFit{}.estimate_test({.records = {{.runs = {run}}, {.runs = {run}}}}),
+                    Says("sampled together"));
 }
 
-void study(const char* name, const Rig& rig, const std::function<Experiment(std::uint64_t)>& measure) {
+void study(const char* name, const Rig& rig,
+           const std::function<Experiment(std::uint64_t)>& measure) {
   constexpr int seeds = 100;
   constexpr std::uint64_t first = 1000;
   double right = 0;
@@ -136,12 +143,15 @@ void study(const char* name, const Rig& rig, const std::function<Experiment(std:
     const std::vector<Mode> modes = fit_of(measure(seed)).modes;
     right += modes.size() == rig.modes.size() ? 1 : 0;
     for (std::size_t m = 0; modes.size() == rig.modes.size() && m < modes.size(); ++m) {
-      covered[0] += std::abs(modes[m].frequency_hz - rig.modes[m].hz) < 1.96 * modes[m].frequency_sd_hz;
-      covered[1] += std::abs(modes[m].damping_ratio - rig.modes[m].damping) < 1.96 * modes[m].damping_sd;
+      covered[0] +=
+          std::abs(modes[m].frequency_hz - rig.modes[m].hz) < 1.96 * modes[m].frequency_sd_hz;
+      covered[1] +=
+          std::abs(modes[m].damping_ratio - rig.modes[m].damping) < 1.96 * modes[m].damping_sd;
     }
   }
   covered /= static_cast<double>(rig.modes.size()) * right;
-  std::cout << name << ": right order in " << right << " of " << seeds << ", coverage " << covered.transpose() << '\n';
+  std::cout << name << ": right order in " << right << " of " << seeds << ", coverage "
+            << covered.transpose() << '\n';
   CHECK(right >= 0.95 * seeds);
   CHECK(covered.minCoeff() >= 0.88);
   CHECK(covered.maxCoeff() <= 0.99);

@@ -27,13 +27,15 @@ struct Bench {
   [[nodiscard]] Experiment respond(const Eigen::MatrixXd& forces, const Eigen::MatrixXd& drives,
                                    Random& random) const {
     const Index length = forces.rows();
-    Experiment run{.axis = Eigen::VectorXd::LinSpaced(samples, 0, static_cast<double>(samples - 1) / rate_hz),
-                   .inputs = forces.bottomRows(samples),
-                   .outputs = Eigen::MatrixXd::Zero(samples, rig.points)};
+    Experiment run{
+        .axis = Eigen::VectorXd::LinSpaced(samples, 0, static_cast<double>(samples - 1) / rate_hz),
+        .inputs = forces.bottomRows(samples),
+        .outputs = Eigen::MatrixXd::Zero(samples, rig.points)};
     for (std::size_t m = 0; m < rig.modes.size(); ++m) {
       Eigen::VectorXcd lines = real_fft(forces * drives.col(static_cast<Index>(m)));
       for (Index line = 0; line < lines.size(); ++line) {
-        const double x = rate_hz * static_cast<double>(line) / static_cast<double>(length) / rig.modes[m].hz;
+        const double x =
+            rate_hz * static_cast<double>(line) / static_cast<double>(length) / rig.modes[m].hz;
         lines[line] *= -x * x / std::complex(1 - x * x, 2 * rig.modes[m].damping * x);
       }
       const Eigen::VectorXd motion = inverse_real_fft(lines, length).tail(samples);
@@ -41,7 +43,8 @@ struct Bench {
       run.outputs += motion * shape.transpose();
     }
     for (Index k = 0; k < rig.points; ++k) {
-      run.outputs.col(k) += noise * run.outputs.col(k).norm() / std::sqrt(static_cast<double>(samples)) * random.normals(samples);
+      run.outputs.col(k) += noise * run.outputs.col(k).norm() /
+                            std::sqrt(static_cast<double>(samples)) * random.normals(samples);
     }
     return run;
   }
@@ -54,14 +57,16 @@ struct Bench {
 
   [[nodiscard]] Experiment shake(std::uint64_t seed, Index forces = 1) const {
     Random random(seed);
-    const Eigen::MatrixXd all = random.normals((lead + samples) * forces).reshaped(lead + samples, forces);
+    const Eigen::MatrixXd all =
+        random.normals((lead + samples) * forces).reshaped(lead + samples, forces);
     return respond(all, drives(forces), random);
   }
 
   // Gaussian pulses, with their peaks at these samples.
   [[nodiscard]] Experiment hit(std::uint64_t seed, const std::vector<double>& peaks = {12}) const {
     Random random(seed);
-    const Eigen::ArrayXd n = Eigen::ArrayXd::LinSpaced(lead + samples, static_cast<double>(-lead), static_cast<double>(samples - 1));
+    const Eigen::ArrayXd n = Eigen::ArrayXd::LinSpaced(lead + samples, static_cast<double>(-lead),
+                                                       static_cast<double>(samples - 1));
     Eigen::MatrixXd force = Eigen::MatrixXd::Zero(n.size(), 1);
     for (const double peak : peaks) {
       force.col(0).array() += random.uniform(80, 120) * (-(n - peak).square() / 3).exp();
@@ -75,7 +80,8 @@ struct Bench {
   [[nodiscard]] Experiment ambient(std::uint64_t seed, double tone_hz = 0) const {
     Random random(seed);
     const Index forces = std::ssize(rig.modes) + 1;
-    const Eigen::MatrixXd all = random.normals((lead + samples) * forces).reshaped(lead + samples, forces);
+    const Eigen::MatrixXd all =
+        random.normals((lead + samples) * forces).reshaped(lead + samples, forces);
     Experiment run = respond(all, drives(forces), random);
     run.inputs.resize(0, 0);
     add_tone(run, tone_hz, tone_hz > 0 ? 0.5 : 0, random);
@@ -85,14 +91,18 @@ struct Bench {
   // `size` is its amplitude over each output's RMS.
   static void add_tone(Experiment& run, double hz, double size, Random& random) {
     for (Index k = 0; k < run.outputs.cols(); ++k) {
-      const double level = run.outputs.col(k).norm() / std::sqrt(static_cast<double>(run.samples()));
-      run.outputs.col(k).array() += size * level * (2 * std::numbers::pi * hz * run.axis.array() + random.uniform(0, 6)).sin();
+      const double level =
+          run.outputs.col(k).norm() / std::sqrt(static_cast<double>(run.samples()));
+      run.outputs.col(k).array() +=
+          size * level *
+          (2 * std::numbers::pi * hz * run.axis.array() + random.uniform(0, 6)).sin();
     }
   }
 };
 
 inline ModalTest test_of(std::vector<Experiment> runs) {
-  const std::vector<ModalChannel> outputs(runs.front().outputs.cols(), {"a", ResponseKind::accelerance});
+  const std::vector<ModalChannel> outputs(runs.front().outputs.cols(),
+                                          {"a", ResponseKind::accelerance});
   return {.records = {{.runs = std::move(runs), .outputs = outputs}}};
 }
 

@@ -87,14 +87,16 @@ std::string hits_in(const std::string& units, const std::array<double, 3>& facto
   std::ostringstream text;
   text.precision(10);
   text << "time [s],force [N]," << units << '\n';
-  const std::complex<double> step = std::exp(std::complex(-0.02, 1.0) * (2 * std::numbers::pi * 0.08));
+  const std::complex<double> step =
+      std::exp(std::complex(-0.02, 1.0) * (2 * std::numbers::pi * 0.08));
   std::complex<double> state = 0;
   for (int n = 0; n < 2000; ++n) {
     const double force = std::exp(-std::pow(n % 1000 - 100, 2) / 4);
     state = step * state + force;
     text << n / 1000.0 << ',' << force;
     for (int k = 0; k < 3; ++k) {
-      text << ',' << (k + 1) * factors[k] * (state.imag() + 1e-3 * std::sin(0.37 * (k + 1) * n * n));
+      text << ','
+           << (k + 1) * factors[k] * (state.imag() + 1e-3 * std::sin(0.37 * (k + 1) * n * n));
     }
     text << '\n';
   }
@@ -103,17 +105,22 @@ std::string hits_in(const std::string& units, const std::array<double, 3>& facto
 
 TEST_CASE("modal draws and saves the shape of time records in mixed units") {
   const testing::Scratch scratch;
-  const std::string hits = scratch.write("hits.csv", hits_in("a [m],b [mm],c [in]", {1, 1000, 1 / 0.0254}));
-  const std::string nodes = scratch.write("nodes.csv", "node,x [mm],y [m],direction\n7,100,0,3\n8,200,0,-3\n9,200,0.1,2\n");
-  const json fit = results("modal", {hits, "--input", "force", "--geometry", nodes, "--save-modes", scratch.path("modes.unv"),
-                                     "--animate", scratch.path("modes.svg"), "--report", scratch.path("modes.html")});
+  const std::string hits =
+      scratch.write("hits.csv", hits_in("a [m],b [mm],c [in]", {1, 1000, 1 / 0.0254}));
+  const std::string nodes = scratch.write(
+      "nodes.csv", "node,x [mm],y [m],direction\n7,100,0,3\n8,200,0,-3\n9,200,0.1,2\n");
+  const json fit =
+      results("modal", {hits, "--input", "force", "--geometry", nodes, "--save-modes",
+                        scratch.path("modes.unv"), "--animate", scratch.path("modes.svg"),
+                        "--report", scratch.path("modes.html")});
   REQUIRE(fit["modes"].size() == 1);
   std::istringstream saved(testing::read_text(scratch.path("modes.unv")));
   std::string line;
   for (int skipped = 0; skipped < 9; ++skipped) {
     std::getline(saved, line);
   }
-  for (const double right : {80.016, 0.0, 0.02, 0.0, 7.0, 0.0, 0.0, 1 / 3.0, 8.0, 0.0, 0.0, -2 / 3.0, 9.0, 0.0, 1.0, 0.0, -1.0}) {
+  for (const double right : {80.016, 0.0, 0.02, 0.0, 7.0, 0.0, 0.0, 1 / 3.0, 8.0, 0.0, 0.0,
+                             -2 / 3.0, 9.0, 0.0, 1.0, 0.0, -1.0}) {
     double value = -9;
     saved >> value;
     CHECK_THAT(value, WithinRel(right, 2e-3));
@@ -125,7 +132,9 @@ TEST_CASE("modal draws and saves the shape of time records in mixed units") {
 TEST_CASE("modal reads back the classical response that it saves") {
   const testing::Scratch scratch;
   const std::string hits = scratch.write("hits.csv", hits_in("a [m],b [m],c [m]", {1, 1, 1}));
-  const json direct = results("modal", {hits, "--input", "force", "--period", "1", "--estimator", "h2", "--to", "200", "--save-frf", scratch.path("frf.csv")});
+  const json direct =
+      results("modal", {hits, "--input", "force", "--period", "1", "--estimator", "h2", "--to",
+                        "200", "--save-frf", scratch.path("frf.csv")});
   const json again = results("modal", {scratch.path("frf.csv"), "--to", "200"});
   CHECK_THAT(frequencies(direct).at(0), WithinRel(80.016, 1e-4));
   CHECK_THAT(frequencies(again).at(0), WithinRel(frequencies(direct).at(0), 1e-9));
@@ -139,9 +148,13 @@ TEST_CASE("modal takes nodes and trace lines from a Universal File") {
     text += std::to_string(node) + " 1 1 8\n" + std::to_string(node) + ".0D-01 0.0D+00 0.0D+00\n";
   }
   text += "    -1\n    -1\n    82\n1 5 8\nEdge\n1 2 0 7 ";
-  results("modal", {"--geometry", scratch.write("good.unv", text + "8\n    -1\n"), "--animate", scratch.path("modes.svg")});
-  CHECK_THAT(testing::read_text(scratch.path("modes.svg")), Says(R"(d="M30 85L55.71 85M184.3 85L210 85")"));
-  CHECK_THAT(run_program("modal", {"--geometry", scratch.write("bad.unv", text + "11\n    -1\n")}).err, Says("from node 7 to 11"));
+  results("modal", {"--geometry", scratch.write("good.unv", text + "8\n    -1\n"), "--animate",
+                    scratch.path("modes.svg")});
+  CHECK_THAT(testing::read_text(scratch.path("modes.svg")),
+             Says(R"(d="M30 85L55.71 85M184.3 85L210 85")"));
+  CHECK_THAT(
+      run_program("modal", {"--geometry", scratch.write("bad.unv", text + "11\n    -1\n")}).err,
+      Says("from node 7 to 11"));
 }
 
 TEST_CASE("modal and beam refuse flags that they could not honour") {
@@ -203,7 +216,8 @@ TEST_CASE("modal takes a distorted peak for one mode and a hump for none") {
 
 TEST_CASE("modal lists each mode of the wing on a shaker once", "[slow]") {
   REQUIRE_DATA("modal");
-  const std::vector<double> found = frequencies(results("modal", {testing::data_path("modal/wing_on_shaker.mat")}));
+  const std::vector<double> found =
+      frequencies(results("modal", {testing::data_path("modal/wing_on_shaker.mat")}));
   for (const double hz : {13.55, 51.58, 124.8, 167.0, 227.7, 327.9, 361.3}) {
     CHECK(count_near(found, hz, 0.02) == 1);
   }

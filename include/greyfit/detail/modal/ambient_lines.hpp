@@ -105,10 +105,12 @@ class AmbientLines {
                       middle_value(power.segment(line + core + 1, side)));
     };
     for (Index line = core + side; line + core + side < size(); ++line) {
+      // A tone between two lines is in both.
+      const double own = power[line] + std::max(power[line - 1], power[line + 1]);
       if (power[line] < power[line - 1] || power[line] < power[line + 1] ||
-          power[line] < stands_out * power.segment(line + core + 1, side).minCoeff() ||
+          own < stands_out * power.segment(line + core + 1, side).minCoeff() ||
           power[line] < power.segment(line - core, 2 * core + 1).maxCoeff() ||
-          power[line] < stands_out * beside(line)) {
+          own < stands_out * beside(line)) {
         continue;
       }
       const double place = best_place(line);

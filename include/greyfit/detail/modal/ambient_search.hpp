@@ -141,9 +141,16 @@ class AmbientSearch {
     return std::norm(one.shape.dot(other.shape)) > least_mac;
   }
 
+  /// Whether a pole is a line or so wide, on the peak of a far broader one, as a faint tone is.
+  [[nodiscard]] static bool rides_on(const AmbientMode& one, const AmbientMode& other) {
+    constexpr double far_broader = 6;
+    return half_width_of(one.pole) < 1 && half_width_of(other.pole) > far_broader &&
+           std::abs(one.pole.imag() - other.pole.imag()) < 2 * half_width_of(other.pole);
+  }
+
   /// The peak of a mode that wanders is no single pole's, but has one shape.
   [[nodiscard]] static bool are_one(const AmbientMode& one, const AmbientMode& other) {
-    return alike(one, other) &&
+    return alike(one, other) && !rides_on(one, other) && !rides_on(other, one) &&
            (resemble(one.pole, other.pole, overlapping) ||
             std::abs(one.pole.imag() / other.pole.imag() - 1) < greatest_shift);
   }
@@ -180,7 +187,7 @@ class AmbientSearch {
   /// Fits the pole, with a span that follows it. Those that resemble it by `same_pole`, and have
   /// another shape, are left to the filter.
   void fit_pole(AmbientMode& mode, const Eigen::VectorXcd& filter, double same_pole) const {
-    constexpr double widths = 12;  // Enough to tell a peak from its background.
+    constexpr double widths = 20;  // Enough to tell a peak from its background.
     constexpr int most_spans = 5;
     constexpr double stayed = 0.97;
     for (int n = 0; n < most_spans; ++n) {
@@ -207,10 +214,28 @@ class AmbientSearch {
     }
   }
 
+  /// How much of one mode is left in a neighbour's coordinate, and the variance of that. The
+  /// neighbour's force is white, but for this share of the mode times the distance of their poles.
+  [[nodiscard]] static std::pair<std::complex<double>, double> share_in(
+      const Eigen::VectorXcd& theirs, Pole their_pole, const Eigen::VectorXcd& own, Pole pole,
+      const Eigen::ArrayXcd& s) {
+    constexpr double unknown = 0.25;  // The variance if the poles say nothing: any mix will do.
+    Eigen::MatrixXcd columns(own.size(), 2);
+    columns.col(0) = own;
+    columns.col(1) = own.array() * (s - pole);
+    const ComplexRegression fit(columns, theirs.array() * (s - their_pole));
+    const double variance =
+        fit.variances[0] * fit.residuals.squaredNorm() / static_cast<double>(own.size());
+    const double information = std::norm(pole - their_pole) + variance / unknown;
+    return {fit.coefficients[0] * std::conj(pole - their_pole) / information,
+            variance / information};
+  }
+
   /// Near its pole, a mode's coordinate q times (s - p) is its force, which also drives the modes
   /// around it. The shape is the part of each channel that follows q and not those.
   void fit_shape(AmbientMode& mode, const Eigen::VectorXcd& filter) const {
-    constexpr double widths = 3;  // Farther out, q is mostly noise.
+    constexpr double widths = 3;    // Farther out, q is mostly noise.
+    constexpr double nearby = 0.3;  // The cosine of poles three bandwidths apart.
     constexpr double constant =
         1.25;  // The fourth moment of a tone's envelope is 1, and a mode's 2.
     constexpr double narrow = 0.003;  // No machine's speed wanders by more and still makes a peak.
@@ -227,15 +252,27 @@ class AmbientSearch {
       others.col(m) = others.col(0).array() / (s - poles[m]);
     }
     const Eigen::VectorXcd apart = ComplexRegression(others, own).residuals;
-    const Eigen::VectorXcd shape = (block.adjoint() * apart).conjugate() / apart.squaredNorm();
-    const Eigen::MatrixXcd rest = block - own * shape.transpose();
-    const Eigen::VectorXd variances = rest.cwiseAbs2().transpose() * apart.cwiseAbs2();
+    Eigen::VectorXcd shape = (block.adjoint() * apart).conjugate() / apart.squaredNorm();
+    Eigen::MatrixXcd rest = block - own * shape.transpose();
+    Eigen::VectorXd variances = Eigen::VectorXd::Zero(shape.size());
+    for (const AmbientMode& other : modes_) {
+      if (&other != &mode && !alike(mode, other) && resemble(mode.pole, other.pole, nearby)) {
+        const Eigen::VectorXcd theirs = filter_of(other);
+        const auto [share, variance] = share_in(block * theirs, other.pole, own, mode.pole, s);
+        shape += (share - shape.cwiseProduct(theirs).sum()) * other.shape;
+        variances += variance * other.shape.cwiseAbs2();
+        rest -= (rest * theirs).eval() * other.shape.transpose();
+      }
+    }
+    variances +=
+        rest.cwiseAbs2().transpose() * apart.cwiseAbs2() / std::pow(apart.squaredNorm(), 2);
     if (shape.allFinite()) {
       mode.shape = shape.normalized();
-      mode.shape_sd = (variances / 2).cwiseSqrt() / (apart.squaredNorm() * shape.norm());
+      mode.shape_sd = (variances / 2).cwiseSqrt() / shape.norm();
     }
-    mode.steady = false;
-    if (damping_ratio_of(mode.pole) < narrow || half_width_of(mode.pole) < 2) {
+    mode.steady = std::ranges::any_of(
+        modes_, [&](const AmbientMode& other) { return rides_on(mode, other); });
+    if (!mode.steady && (damping_ratio_of(mode.pole) < narrow || half_width_of(mode.pole) < 2)) {
       const Eigen::ArrayXd envelope = inverse_fft(own).cwiseAbs2();
       mode.steady = envelope.square().mean() < constant * std::pow(envelope.mean(), 2);
     }

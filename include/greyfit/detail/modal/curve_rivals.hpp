@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/modal/projection.hpp"
@@ -102,9 +104,11 @@ inline void remove_delay(Curve& curve, double delay) {
 /// A window spreads a steady tone over so many lines each way.
 inline constexpr Index tone_lobe = 2;
 
-/// Whether the lines around one stand out with no flanks. Those of a pole fall off only as one over
-/// the distance, however narrow it is.
-[[nodiscard]] inline bool is_spike(const Curve& curve, Index line, Index flank) {
+enum class SharpLine : std::uint8_t { unclear, spike, pole };
+
+/// A spike stands out with no flanks. Those of a pole fall off only as one over the distance,
+/// however narrow it is.
+[[nodiscard]] inline SharpLine classify_line(const Curve& curve, Index line, Index flank) {
   constexpr double clear = 8;        // Sds of the misfit of the flanks.
   constexpr double significant = 4;  // Sds of the residue.
   constexpr double sharper = 5;      // A pole peaks at so many residues if it is 0.2 lines wide.
@@ -121,33 +125,64 @@ inline constexpr Index tone_lobe = 2;
   const double noise = fit.residuals.norm() / std::sqrt(static_cast<double>(4 * flank - 8));
   const double height = std::abs(curve.values[line] - fit.coefficients[0]);
   const double residue = std::abs(fit.coefficients[3]);
-  return height > clear * noise && height > sharper * residue &&
-         residue < significant * noise * std::sqrt(fit.variances[3]);
+  if (residue > significant * noise * std::sqrt(fit.variances[3])) {
+    return SharpLine::pole;
+  }
+  return height > clear * noise && height > sharper * residue ? SharpLine::spike
+                                                              : SharpLine::unclear;
 }
 
-/// Takes the weight from the lines of each spike, and returns their places.
-[[nodiscard]] inline std::vector<double> mute_spikes(Curve& curve) {
-  constexpr Index flank = 10;
-  constexpr double muted = 1e12;
+/// The lines at which a curve bends far more than noise does, and than it does nearby.
+[[nodiscard]] inline std::vector<Index> sharp_lines(const Curve& curve, Index margin) {
   constexpr double suspect = 10;  // A second difference of so many noise sds; noise gives 2.4.
+  constexpr Index nearby = 5;
   const auto bend = [&](Index line) {
     return std::norm(curve.values[line - 1] + curve.values[line + 1] - 2.0 * curve.values[line]);
   };
-  std::vector<double> places;
-  for (Index line = flank + tone_lobe; line + flank + tone_lobe < curve.size(); ++line) {
+  std::vector<Index> lines;
+  for (Index line = margin; line + margin < curve.size(); ++line) {
     const double own = bend(line);
     if (own > bend(line - 1) && own >= bend(line + 1) &&
-        own > suspect * std::max(bend(line - 5), bend(line + 5)) &&
-        own > std::pow(suspect * noise_near(curve.values, line), 2) &&
-        is_spike(curve, line, flank)) {
-      places.push_back(curve.x[line]);
-      const Index before = line - tone_lobe - 1;
-      const Index after = line + tone_lobe + 1;
-      for (Index inside = before + 1; inside < after; ++inside) {
-        const double share = static_cast<double>(inside - before) / (2 * tone_lobe + 2);
-        curve.values[inside] = (1 - share) * curve.values[before] + share * curve.values[after];
-        curve.incoherence[inside] = muted;
+        own > suspect * suspect * std::min(bend(line - nearby), bend(line + nearby)) &&
+        own > suspect * std::max(bend(line - nearby), bend(line + nearby)) &&
+        own > std::pow(suspect * noise_near(curve.values, line), 2)) {
+      lines.push_back(line);
+    }
+  }
+  return lines;
+}
+
+/// Takes the weight from each spike that no other curve shows to be a pole, and returns their
+/// places.
+[[nodiscard]] inline std::vector<double> mute_spikes(std::vector<Curve>& curves) {
+  constexpr Index flank = 10;
+  constexpr double muted = 1e12;
+  std::vector<std::pair<Curve*, Index>> spikes;
+  std::vector<double> poles;
+  for (Curve& curve : curves) {
+    for (const Index line :
+         curve.terms() == 1 ? sharp_lines(curve, flank + tone_lobe) : std::vector<Index>{}) {
+      const SharpLine kind = classify_line(curve, line, flank);
+      if (kind == SharpLine::spike) {
+        spikes.emplace_back(&curve, line);
+      } else if (kind == SharpLine::pole) {
+        poles.push_back(curve.x[line]);
       }
+    }
+  }
+  std::vector<double> places;
+  for (const auto& [curve, line] : spikes) {
+    const Index before = line - tone_lobe - 1;
+    const Index after = line + tone_lobe + 1;
+    const Interval lobe{curve->x[before], curve->x[after]};
+    if (std::ranges::any_of(poles, [&](double place) { return lobe.contains(place); })) {
+      continue;
+    }
+    places.push_back(curve->x[line]);
+    for (Index inside = before + 1; inside < after; ++inside) {
+      const double share = static_cast<double>(inside - before) / (2 * tone_lobe + 2);
+      curve->values[inside] = (1 - share) * curve->values[before] + share * curve->values[after];
+      curve->incoherence[inside] = muted;
     }
   }
   return places;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <map>
 #include <string>
 #include <utility>
@@ -122,11 +121,13 @@ struct MeasuredCurves {
     for (Curve& curve : curves) {
       curve.x /= highest_hz;
       curve.settled /= highest_hz;
+    }
+    spikes = mute_spikes(curves);
+    for (const Curve& curve : curves) {
       if (curve.terms() > 1) {  // It comes from time records, so its convention is ours.
         directions.push_back(1);
         continue;
       }
-      std::ranges::copy(mute_spikes(curve), std::back_inserter(spikes));
       directions.push_back(phase_direction(find_peaks(curve.x, curve.values, faint_prominence)));
       majority += directions.back();
     }

@@ -43,10 +43,13 @@ class ModalResult {
     std::vector<double> tones = measured_.spikes;
     for (Index m = 0; m < fits_.poles(); ++m) {
       const bool kept = search_.is_kept(errors_.poles, m);
-      if (!kept && search_.is_mode(errors_.poles[m]) && is_tone(m)) {
+      const bool is_mode = search_.is_mode(errors_.poles[m]) || search_.is_mode(fits_.pole(0, m));
+      if (!kept && is_mode && is_tone(m)) {
         tones.push_back(errors_.poles[m].imag());
-      } else if (kept || search_.is_mode(errors_.poles[m])) {
+      } else if (kept || is_mode) {
         modes.push_back({mode_of(m), errors_.evidence[m] / search_.threshold(), kept, m});
+      } else if (could_be_mode(errors_.poles[m], search_.band()) && dominates(m)) {
+        cut_off_.push_back(hz(errors_.poles[m].imag()));
       }
     }
     split_double_modes(modes, measured_.table(references), findings_);
@@ -155,6 +158,18 @@ class ModalResult {
            strength_of(m) < far_less * middle_value(as_vector(strengths));
   }
 
+  /// Whether a pole is as high as half the greatest value of some curve.
+  [[nodiscard]] bool dominates(Index m) const {
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      if (2 * std::abs(residue_of(fits_.fit(k).coefficients(), m)) /
+              half_width_of(fits_.pole(k, m)) >
+          curves_[k].values.cwiseAbs().maxCoeff()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   [[nodiscard]] double strength_of(Index m) const {
     double sum = 0;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
@@ -181,9 +196,9 @@ class ModalResult {
                                : kind == ResponseKind::mobility  ? pole
                                                                  : 1.0;
       const Pole factor = Pole(0, 2 * pole.imag()) * rate_ * curves_[k].scale / derivatives;
-      const double weight = 1 / (std::norm(factor) * errors_.residue_variance(k, m));
-      mode.shape[measured_.entry[k]] +=
-          weight * factor * residue_of(fits_.fit(k).coefficients(), m);
+      const auto [residue, variance] = errors_.residue(k, m);
+      const double weight = 1 / (std::norm(factor) * variance);
+      mode.shape[measured_.entry[k]] += weight * factor * residue;
       weights[measured_.entry[k]] += weight;
     }
     mode.shape.array() *= weights.inverse();
@@ -276,6 +291,8 @@ class ModalResult {
     std::ranges::transform(tones, tones.begin(), [&](double place) { return hz(place); });
     findings_.add_at(modal_findings::hum, "steady tones at", tones,
                      " are no modes, and are left out");
+    findings_.add_at(modal_findings::unfitted_peak, "the band cuts off the peaks at", cut_off_, "",
+                     "widen it");
     findings_.add_at(modal_findings::unfitted_peak, "no mode fits the peaks at", unfitted, "",
                      "keep one by its frequency, or fit a narrow band around it");
   }
@@ -286,7 +303,8 @@ class ModalResult {
   const OrderSearch& search_;
   const CurvePoles& fits_;
   PoleErrors errors_;
-  double rate_;  ///< The rad/s at x = 1.
+  double rate_;                  ///< The rad/s at x = 1.
+  std::vector<double> cut_off_;  ///< Tall peaks, in Hz, that are too near an end of the band.
   ModalEstimate result_;
 };
 

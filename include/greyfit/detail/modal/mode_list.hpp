@@ -54,12 +54,15 @@ inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
     left_out.push_back(nearest->mode.frequency_hz);
     modes.erase(nearest);
   }
-  std::ranges::sort(modes, {},
-                           [](const FoundMode& one) { return std::tuple(!one.kept, -one.clarity, -one.mode.shape.norm()); });
+  std::ranges::sort(modes, {}, [](const FoundMode& one) {
+    return std::tuple(!one.kept, -one.clarity, -one.mode.shape.norm());
+  });
   for (; wanted > 0 && std::ssize(modes) > wanted; modes.pop_back()) {
     left_out.push_back(modes.back().mode.frequency_hz);
   }
-  std::ranges::sort(modes, {}, [](const FoundMode& one) { return std::pair(one.mode.frequency_hz, -one.mode.shape.norm()); });
+  std::ranges::sort(modes, {}, [](const FoundMode& one) {
+    return std::pair(one.mode.frequency_hz, -one.mode.shape.norm());
+  });
   findings.add_at(modal_findings::left_out, "as asked, the modes at", left_out, " are not listed");
   if (modes.empty()) {
     findings.add(modal_findings::no_mode, "no mode stands out from the noise in the band",

@@ -60,6 +60,7 @@ class OrderSearch {
         limits_(limits_for(axis_)),
         outlines_(outlines_of(curves)),
         peaks_(peak_poles(outlines(), plain_prominence)),
+        humps_(peak_poles(outlines(), least_prominence)),
         kept_(std::move(kept)),
         monitor_(std::move(progress), "finding modes", usual_fits) {
     Index terms = 0;
@@ -94,6 +95,11 @@ class OrderSearch {
     refit(fit_.poles);
     distorted_ = 2 * std::ranges::count_if(curves_, has_pattern) >= std::ssize(curves_);
     prune();
+    // Two poles that shared a peak may each have been dropped for the other.
+    if (const Poles again = with_missed_peaks(fit_.poles); again.size() > fit_.poles.size()) {
+      refit(again);
+      prune();
+    }
     for (Index trial = 0; count_modes() < least_modes && trial < 3 * least_modes; ++trial) {
       force_pole();
     }
@@ -125,10 +131,16 @@ class OrderSearch {
   /// Whether most curves keep a pattern that no pole has explained.
   [[nodiscard]] bool distorted() const { return distorted_; }
 
-  /// In distorted curves, a pole must make a peak or have both its flanks in the band.
+  /// In distorted curves, a pole must have both its flanks in the band, or else make a peak whose
+  /// half-power points are there.
   [[nodiscard]] bool is_mode(Pole pole) const {
     constexpr Index flank_lines = 3;
-    if (!distorted_ || std::ranges::any_of(peaks_, [&](Pole one) { return explains(pole, one); })) {
+    const auto tops = [&](Pole one) {
+      return std::abs(pole.imag() - one.imag()) < half_width_of(pole) &&
+             pole.imag() + half_width_of(pole) < band().upper &&
+             pole.imag() - half_width_of(pole) > band().lower;
+    };
+    if (!distorted_ || std::ranges::any_of(humps_, tops)) {
       return could_be_mode(pole, band());
     }
     const double flank = 2 * half_width_of(pole);
@@ -137,7 +149,8 @@ class OrderSearch {
   }
 
  private:
-  static constexpr Index usual_fits = 40;  ///< For the progress; a search may take more.
+  static constexpr double least_prominence = 1.2;  ///< Of a peak that the band cuts short.
+  static constexpr Index usual_fits = 40;          ///< For the progress; a search may take more.
 
   [[nodiscard]] Artefacts artefacts() const { return {curves_, fit_, peaks_, band()}; }
 
@@ -202,6 +215,16 @@ class OrderSearch {
     return found;
   }
 
+  [[nodiscard]] Poles with_missed_peaks(Poles poles) const {
+    for (const Pole peak : peaks_) {
+      if (std::ssize(poles) < most_poles_ &&
+          std::ranges::none_of(poles, [&](Pole pole) { return explains(pole, peak); })) {
+        poles.push_back(peak);
+      }
+    }
+    return poles;
+  }
+
   void start() {
     std::ranges::for_each(curves_, weigh_by_roughness);
     std::ranges::for_each(outlines_, weigh_by_roughness);
@@ -209,13 +232,7 @@ class OrderSearch {
     if (remove_delays(poles)) {
       poles = first_poles(outlines());
     }
-    // A distorted curve draws poles away from its faint peaks.
-    for (const Pole peak : peaks_) {
-      if (std::ssize(poles) < most_poles_ &&
-          std::ranges::none_of(poles, [&](Pole pole) { return explains(pole, peak); })) {
-        poles.push_back(peak);
-      }
-    }
+    poles = with_missed_peaks(std::move(poles));  // A distorted curve draws poles from faint peaks.
     for (const double place : kept_) {
       constexpr double usual_damping = 0.005;
       if (pole_named(poles, place) < 0) {
@@ -390,6 +407,7 @@ class OrderSearch {
   PoleLimits limits_;
   std::vector<Curve> outlines_;  ///< Empty if they are the curves themselves.
   Poles peaks_;
+  Poles humps_;  ///< The peaks, and fainter ones too.
   std::vector<double> kept_;
   Monitor monitor_;
   double least_evidence_ = 0;

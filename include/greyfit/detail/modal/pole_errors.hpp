@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "greyfit/detail/modal/local_peaks.hpp"
 #include "greyfit/detail/modal/measured_curves.hpp"
-#include "greyfit/detail/modal/moving_peaks.hpp"
 
 namespace greyfit::detail {
 
@@ -34,7 +35,8 @@ class PoleErrors {
         smeared(poles.size()),
         blurred(poles.size()),
         curves_(measured.curves),
-        fits_(fits) {
+        fits_(fits),
+        locals_(poles.size()) {
     patterned = std::ranges::any_of(curves_, has_pattern);
     from_noise(search.copies());
     for (Index m = 0; m < fits.poles(); ++m) {
@@ -42,8 +44,12 @@ class PoleErrors {
         add_spread(m);
       }
       if (search.is_mode(poles[m])) {
+        if (search.distorted()) {
+          fit_locally(m, search);
+        }
         add_misfit(m, measured.blur);
-        settled = settled && (search.fit().converged || fits.moving[m] || is_settled(m));
+        settled =
+            settled && (search.fit().converged || fits.moving[m] || locals_[m] || is_settled(m));
       }
     }
     covariance *= measured.widening;
@@ -66,9 +72,15 @@ class PoleErrors {
     return scales.asDiagonal() * all * scales.asDiagonal();
   }
 
-  [[nodiscard]] double residue_variance(std::size_t k, Index m) const {
+  /// A pole's residue in one curve, and the variance of either part of it.
+  [[nodiscard]] std::pair<std::complex<double>, double> residue(std::size_t k, Index m) const {
     const double factor = variance_factor_ * inflation_near(curves_[k], fits_.pole(k, m));
-    return factor * fits_.fit(k).residue_variance(m, covariance.block<2, 2>(2 * m, 2 * m) / factor);
+    const double variance =
+        factor * fits_.fit(k).residue_variance(m, covariance.block<2, 2>(2 * m, 2 * m) / factor);
+    if (const std::optional<LocalPeak>& local = locals_[m]) {
+      return {local->curves[k].residue, std::max(variance, local->curves[k].variance)};
+    }
+    return {residue_of(fits_.fit(k).coefficients(), m), variance};
   }
 
  private:
@@ -108,6 +120,23 @@ class PoleErrors {
     poles[m] = {width.mean, place.mean};
     covariance.diagonal().segment<2>(2 * m) += Eigen::Vector2d(width.between, place.between);
     spreads[m] = std::sqrt(place.between);
+  }
+
+  /// The two fits differ by what the smooth error may have done, so that joins the variance.
+  void fit_locally(Index m, const OrderSearch& search) {
+    std::vector<Index> others;
+    for (Index other = 0; other < fits_.poles(); ++other) {
+      if (other != m && search.is_mode(poles[other])) {
+        others.push_back(other);
+      }
+    }
+    if (const std::optional<LocalPeak>& local = locals_[m] =
+            fit_local_peak(curves_, fits_, m, poles[m], others)) {
+      const Pole shift = local->pole - poles[m];
+      poles[m] = local->pole;
+      covariance.diagonal().segment<2>(2 * m) +=
+          Eigen::Vector2d(shift.real(), shift.imag()).cwiseAbs2() / 4;
+    }
   }
 
   /// The share of a peak's power that the fit misses.
@@ -157,6 +186,7 @@ class PoleErrors {
 
   const std::vector<Curve>& curves_;
   const CurvePoles& fits_;
+  std::vector<std::optional<LocalPeak>> locals_;
   double variance_factor_ = 1;
 };
 
