@@ -23,6 +23,7 @@ struct ModalChannel {
   std::string name{};                       ///< For messages and reports.
   ResponseKind kind = ResponseKind::other;  ///< That of an output's response to a force.
   TestPoint point{};                        ///< Where it was measured, if that is known.
+  std::string unit{};                       ///< Empty for a force or a motion in SI.
 };
 
 /// The time records of one arrangement of forces and sensors. Each output gives a response to each

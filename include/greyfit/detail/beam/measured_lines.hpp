@@ -13,7 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/beam/response.hpp"
+#include "greyfit/beam/model.hpp"
+#include "greyfit/core/units.hpp"
 #include "greyfit/detail/beam/pairing.hpp"
 #include "greyfit/modal/modal_estimate.hpp"
 #include "greyfit/signal/frf.hpp"
@@ -124,6 +125,29 @@ inline void place_responses(const Beam& beam, Index channels, double load, Modal
     response.values.array() *= (turn * response.frequency_hz.array()).exp();
   }
   return responses;
+}
+
+/// Whether the size of the responses says anything of the beam. It does not if they state a unit
+/// that is no motion or strain over a force, such as V/V, and the beam has no gain to stand for it.
+[[nodiscard]] inline bool has_known_scale(const std::vector<MeasuredFrf>& responses,
+                                          const BeamModel& model) {
+  const auto is_known = [](const MeasuredFrf& response) {
+    return response.unit.empty() ||
+           std::ranges::any_of(
+               std::array{dimension::none, dimension::length, dimension::velocity,
+                          dimension::acceleration},
+               [&](const Dimensions& above) {
+                 return find_unit(response.unit, above / dimension::force).has_value();
+               });
+  };
+  Eigen::VectorXd values = values_of(model.parameters());
+  for (const Index i : free_indices(model.parameters())) {  // A free gain may start at 1.
+    values[i] = std::nextafter(values[i], 0.0);
+  }
+  const Beam beam = model.beam(values);
+  const auto has_gain = [](const auto& one) { return std::abs(one.gain) != 1; };
+  return std::ranges::all_of(responses, is_known) || std::ranges::any_of(beam.sensors, has_gain) ||
+         std::ranges::any_of(beam.actuators, has_gain);
 }
 
 /// What a beam gives on the lines of each response.

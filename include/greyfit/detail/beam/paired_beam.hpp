@@ -101,7 +101,7 @@ class PairedBeam {
   /// A response's unit is often not the model's. If the parameters can account for its size at
   /// little cost, they should, since that is all that shows a gain, or a mass apart from a
   /// stiffness.
-  void try_true_scale() {
+  void try_true_scale(bool known_unit) {
     constexpr double little = 9;  // Three sds.
     if (!evidence_->has_shapes()) {
       return;
@@ -109,8 +109,8 @@ class PairedBeam {
     ModeMatch absolute = match();
     absolute.shapes = ModeMatch::Shapes::any_sign;
     Estimate trial = fit(absolute);
-    const bool holds = absolute.residuals(trial.values()).squaredNorm() <
-                       misfit().second + little * std::max(1.0, shape_variance());
+    const bool holds = known_unit && absolute.residuals(trial.values()).squaredNorm() <
+                                         misfit().second + little * std::max(1.0, shape_variance());
     if (holds) {
       adopt(std::move(trial));
     }

@@ -45,10 +45,12 @@ class BeamUpdater {
       refine_mesh();
       challenge_supports();
     }
-    best_.try_true_scale();
+    known_unit_ = has_known_scale(responses_, best_.model);
+    best_.try_true_scale(known_unit_);
     widen_to_misfit();
     describe();
-    if (monitor_.advance() && options_.fit_responses && !responses_.empty()) {
+    if (monitor_.advance() && options_.fit_responses && !responses_.empty() &&
+        (known_unit_ || is_determined())) {
       try_responses();
     }
     monitor_.advance();
@@ -241,6 +243,12 @@ class BeamUpdater {
     }
   }
 
+  [[nodiscard]] bool is_determined() const {
+    return std::ranges::none_of(result_.parameters, [](const ParameterEstimate& one) {
+      return !(one.sd < std::abs(one.value)) && !one.fixed;
+    });
+  }
+
   [[nodiscard]] double worst_frequency() const {
     double worst = 0;
     for (const ModePair& pair : result_.pairs) {
@@ -322,6 +330,12 @@ class BeamUpdater {
                       "it may twist, or bend sideways");
       }
     }
+    if (!known_unit_ && !is_determined()) {
+      findings_.add(modal_findings::undetermined,
+                    "the responses are in " + responses_.front().unit +
+                        ", so their size cannot set the parameters",
+                    "convert them to a motion over a force, or give the sensors a gain");
+    }
     if (result_.scale != 1) {
       findings_.add(modal_findings::scale,
                     concat("the responses are ", rounded(result_.scale, 4), " times the model's"),
@@ -376,6 +390,7 @@ class BeamUpdater {
   PairedBeam best_;
   Eigen::VectorXd shifts_;  ///< By how much a support that is not ideal could move each parameter.
   modal_findings::Findings findings_;
+  bool known_unit_ = true;  ///< See has_known_scale().
   UpdatedBeam result_;
 };
 

@@ -81,11 +81,13 @@ class AmbientSearch {
     constexpr double usual_damping = 0.01;
     constexpr int rounds = 3;
     constexpr double worth_trying = 12;  // An excess of three and a half sds.
-    for (const Pole peak : ambient_peaks(lines_, band_)) {
-      if (monitor.advance(0)) {
-        try_peak(peak);
-      }
-    }
+    Poles peaks = ambient_peaks(lines_, band_);
+    const auto try_peaks = [&] {
+      std::erase_if(peaks, [&](Pole peak) {
+        return !monitor.advance(0) || is_known(peak) || try_peak(peak);
+      });
+    };
+    try_peaks();
     for (const double place : kept) {
       require(band_.contains(place), "a mode to keep is outside the band");
       const auto distance = [&](const AmbientMode& mode) {
@@ -106,6 +108,7 @@ class AmbientSearch {
           try_peak(mode.excess.pole);
         }
       }
+      try_peaks();  // One may have been hidden by a neighbour that is now known.
       if (modes_.size() == known.size()) {
         break;
       }
@@ -184,16 +187,29 @@ class AmbientSearch {
     return poles;
   }
 
+  /// A wide span tells a peak best from its background, but may hold what the model lacks, such as
+  /// a mode that is not yet known.
+  [[nodiscard]] PeakLikelihood likelihood_of(const AmbientMode& mode,
+                                             const Eigen::VectorXcd& filter,
+                                             double same_pole) const {
+    constexpr int narrowest = 5;  // Half-widths each way; the wider spans double it twice.
+    for (int widths = 4 * narrowest;; widths /= 2) {
+      const auto [first, count] = span_of(mode.pole, widths);
+      PeakLikelihood fit((lines_.middleRows(first, count) * filter).cwiseAbs2(), first,
+                         poles_near(mode, widths, same_pole));
+      if (widths <= narrowest || (fit.dispersion() == 1 && fit.is_peak())) {
+        return fit;
+      }
+    }
+  }
+
   /// Fits the pole, with a span that follows it. Those that resemble it by `same_pole`, and have
   /// another shape, are left to the filter.
   void fit_pole(AmbientMode& mode, const Eigen::VectorXcd& filter, double same_pole) const {
-    constexpr double widths = 20;  // Enough to tell a peak from its background.
     constexpr int most_spans = 5;
     constexpr double stayed = 0.97;
     for (int n = 0; n < most_spans; ++n) {
-      const auto [first, count] = span_of(mode.pole, widths);
-      const PeakLikelihood fit((lines_.middleRows(first, count) * filter).cwiseAbs2(), first,
-                               poles_near(mode, widths, same_pole));
+      const PeakLikelihood fit = likelihood_of(mode, filter, same_pole);
       // The shape was chosen on the same lines, and the place among all of them.
       const double least = chi_squared_bound(
           static_cast<double>(2 * lines_.cols() + 2),
@@ -286,6 +302,13 @@ class AmbientSearch {
       modes_.push_back(std::move(mode));
     }
     return sound;
+  }
+
+  /// Whether a window has a mode's place and about its width. try_behind() looks further there.
+  [[nodiscard]] bool is_known(Pole window) const {
+    constexpr double same_peak = 0.7;
+    return std::ranges::any_of(
+        modes_, [&](const AmbientMode& mode) { return resemble(mode.pole, window, same_peak); });
   }
 
   bool try_peak(Pole pole) {

@@ -1,5 +1,5 @@
 /// @file
-/// What a curve shows before any pole is fitted: its outline, a delay, and the spikes of steady
+/// What a curve shows before any pole is fitted: its outline, and the spikes of steady
 /// tones.
 #pragma once
 
@@ -67,38 +67,6 @@ struct ComplexRegression {
     std::ranges::transform(curves, std::back_inserter(outlines), outline_of);
   }
   return outlines;
-}
-
-/// Between its peaks, the response of a lightly damped structure is nearly real or nearly
-/// imaginary, so the phase of its square stands still. This is the delay that best explains how it
-/// turns, from ever more distant pairs of lines; 0 if the powers can make up for it.
-[[nodiscard]] inline double apparent_delay(const Curve& curve) {
-  constexpr double absorbed = 0.5;  // Radians across the band.
-  const Eigen::ArrayXcd phases = curve.values.array().square() / curve.values.array().abs2();
-  double delay = 0;
-  for (Index lag = std::max<Index>(curve.size() / 256, 1); 2 * lag <= curve.size(); lag *= 2) {
-    std::complex<double> sum = 0;
-    double distance = 0;
-    const Index stride = 1 + curve.size() / 1024;
-    double pairs = 0;
-    for (Index line = lag; line < curve.size(); line += stride, ++pairs) {
-      const double apart = curve.x[line] - curve.x[line - lag];
-      sum += phases[line] * std::conj(phases[line - lag]) * std::polar(1.0, 2 * delay * apart);
-      distance += apart;
-    }
-    delay -= std::arg(sum) / 2 * pairs / distance;
-  }
-  return std::abs(delay) * (curve.x[curve.size() - 1] - curve.x[0]) > absorbed ? delay : 0;
-}
-
-/// The transient does not share the delay, so its driver turns with the values.
-inline void remove_delay(Curve& curve, double delay) {
-  const Eigen::VectorXcd turn = (Pole(0, delay) * curve.x.array()).exp();
-  curve.values.array() *= turn.array();
-  if (!curve.drivers.empty()) {
-    curve.drivers.back().array() *= turn.array();
-  }
-  curve.delay += delay;
 }
 
 /// A window spreads a steady tone over so many lines each way.

@@ -44,11 +44,11 @@ class ModalResult {
     for (Index m = 0; m < fits_.poles(); ++m) {
       const bool kept = search_.is_kept(errors_.poles, m);
       const bool is_mode = search_.is_mode(errors_.poles[m]) || search_.is_mode(fits_.pole(0, m));
-      if (!kept && is_mode && is_tone(m)) {
+      if (!kept && is_mode && errors_.evidence[m] > search_.threshold() && is_tone(m)) {
         tones.push_back(errors_.poles[m].imag());
       } else if (kept || is_mode) {
         modes.push_back({mode_of(m), errors_.evidence[m] / search_.threshold(), kept, m});
-      } else if (could_be_mode(errors_.poles[m], search_.band()) && dominates(m)) {
+      } else if (could_be_mode(errors_.poles[m], search_.band()) && is_cut_off(m)) {
         cut_off_.push_back(hz(errors_.poles[m].imag()));
       }
     }
@@ -158,9 +158,12 @@ class ModalResult {
            strength_of(m) < far_less * middle_value(as_vector(strengths));
   }
 
-  /// Whether a pole is as high as half the greatest value of some curve.
-  [[nodiscard]] bool dominates(Index m) const {
-    for (std::size_t k = 0; k < curves_.size(); ++k) {
+  /// Whether a pole is as high as half the greatest value of some curve, and is no drift.
+  [[nodiscard]] bool is_cut_off(Index m) const {
+    constexpr double drift = 10;  // Lines from 0 Hz.
+    const double place = errors_.poles[m].imag();
+    for (std::size_t k = 0; k < curves_.size() && place > drift * curves_[k].spacing_at(place);
+         ++k) {
       if (2 * std::abs(residue_of(fits_.fit(k).coefficients(), m)) /
               half_width_of(fits_.pole(k, m)) >
           curves_[k].values.cwiseAbs().maxCoeff()) {
@@ -275,6 +278,13 @@ class ModalResult {
       return std::abs(one - other) <= 2 * tone_lobe * curves_.front().spacing_at(one);
     };
     tones.erase(std::unique(tones.begin(), tones.end(), same_tone), tones.end());
+    std::erase_if(tones, [&](double tone) {  // The top of a mode that is narrower than a line.
+      return std::ranges::any_of(result_.modes, [&](const Mode& mode) {
+        const double spacing_hz = hz(curves_.front().spacing_at(tone));
+        return std::max(std::abs(mode.frequency_hz - hz(tone)),
+                        mode.damping_ratio * mode.frequency_hz) < spacing_hz / 2;
+      });
+    });
     std::vector<double> unfitted;
     for (const Pole peak : search_.peaks()) {
       const auto explains_it = [&](Pole pole) {

@@ -62,6 +62,10 @@ GREYFIT_INLINE MeasuredFrf blank_response(const ModalRecord& record, Index outpu
   if (run.inputs.cols() > 0) {
     const ModalChannel force = channel(record.inputs, input, "input ");
     frf.reference = force.point;
+    if (!motion.unit.empty() || !force.unit.empty()) {
+      frf.unit = concat('(', motion.unit.empty() ? "SI" : motion.unit, ")/(",
+                        force.unit.empty() ? "N" : force.unit, ')');
+    }
     frf.name += run.inputs.cols() > 1 ? " over " + force.name : "";
     frf.name += is_hammer_test(record) ? " (hammer)" : " (continuous)";
   }
@@ -93,6 +97,7 @@ GREYFIT_INLINE std::vector<MeasuredFrf> frequency_responses(const ModalRecord& r
               : estimate_frf(runs.front(),
                              {blank.kind, options.estimator, options.welch, options.period}));
     frf.name = blank.name;
+    frf.unit = blank.unit;
     frf.point = blank.point;
     frf.reference = blank.reference;
   }

@@ -286,13 +286,13 @@ class MovingPeaks {
       };
       hold_unless([&](Index m) { return shows(k, m); });
       FittedPoles& own = fits_.curves[k] = own_fit(k, start, free);
-      if (hold_unless([&](Index m) {
-            const double width =
-                std::max(half_width_of(usual[m]), curves_[k].spacing_at(usual[m].imag()));
-            return half_width_of(own.poles[m]) < greatest_ratio * width &&
-                   std::abs(own.poles[m].imag() - usual[m].imag()) <
-                       std::max(greatest_shift * usual[m].imag(), 2 * width);
-          })) {
+      while (hold_unless([&](Index m) {
+        const double width =
+            std::max(half_width_of(usual[m]), curves_[k].spacing_at(usual[m].imag()));
+        return half_width_of(own.poles[m]) < greatest_ratio * width &&
+               std::abs(own.poles[m].imag() - usual[m].imag()) <
+                   std::max(greatest_shift * usual[m].imag(), 2 * width);
+      })) {
         own = own_fit(k, start, free);
       }
       set_residuals(curves_[k], own.poles, own.curves.front());

@@ -14,6 +14,7 @@
 
 #include "greyfit/core/progress.hpp"
 #include "greyfit/detail/modal/artefacts.hpp"
+#include "greyfit/detail/modal/channel_delay.hpp"
 #include "greyfit/detail/modal/curve_rivals.hpp"
 #include "greyfit/detail/modal/noise.hpp"
 #include "greyfit/detail/modal/pole_fit.hpp"
@@ -185,34 +186,24 @@ class OrderSearch {
     return poles;
   }
 
-  /// Takes a delay out of each curve that the first poles then fit far better.
+  /// Whether it found a delay, and took it out.
   bool remove_delays(const Poles& poles) {
-    constexpr double far_better = 0.5;  // Of chi-squared.
-    std::vector<double> delays;
-    for (const Curve& outline : outlines()) {
-      delays.push_back(apparent_delay(outline));
-    }
-    if (std::ranges::count(delays, 0.0) == std::ssize(delays)) {
+    std::vector<double> delays = apparent_delays(outlines());
+    const auto any = [&] { return std::ranges::count(delays, 0.0) < std::ssize(delays); };
+    if (!any()) {
       return false;
     }
     std::vector<Curve> rivals(outlines().begin(), outlines().end());
     for (std::size_t k = 0; k < rivals.size(); ++k) {
       remove_delay(rivals[k], delays[k]);
     }
-    const std::vector<Projection> plain = project(WeightedLines(outlines(), false), poles);
-    const std::vector<Projection> rival =
-        project(WeightedLines(rivals, false), first_poles(rivals));
-    bool found = false;
-    for (std::size_t k = 0; k < rivals.size(); ++k) {
-      if (delays[k] != 0 && rival[k].model().cost < far_better * plain[k].model().cost) {
-        found = true;
-        remove_delay(curves_[k], delays[k]);
-        if (!outlines_.empty()) {
-          outlines_[k] = rivals[k];
-        }
+    keep_true_delays(delays, outlines(), poles, rivals, first_poles(rivals), peaks_);
+    for (std::vector<Curve>* all : {&curves_, &outlines_}) {
+      for (std::size_t k = 0; k < all->size(); ++k) {
+        remove_delay((*all)[k], delays[k]);
       }
     }
-    return found;
+    return any();
   }
 
   [[nodiscard]] Poles with_missed_peaks(Poles poles) const {

@@ -36,7 +36,7 @@ namespace detail::modal_files {
       return {channel.name, kind, along_axis(channel.point)};
     }
   }
-  return {channel.name, ResponseKind::other, along_axis(channel.point)};
+  return {channel.name, ResponseKind::other, along_axis(channel.point), channel.unit};
 }
 
 [[nodiscard]] inline Channels columns_named(const Record& record,

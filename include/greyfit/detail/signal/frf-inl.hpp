@@ -87,10 +87,10 @@ GREYFIT_INLINE double even_interval(const Eigen::VectorXd& time) {
          std::any_of(share.begin() + end, share.end(), is_hit);
 }
 
-/// Adds one hit, without the offsets of its sensors.
-inline void add_impact(const Experiment& hit, const std::string& label, double interval,
-                       const ImpactOptions& options, SpectrumAverage& average,
-                       std::vector<Warning>& warnings) {
+/// Adds one hit, without the offsets of its sensors. Returns whether it still rings at its end.
+[[nodiscard]] inline bool add_impact(const Experiment& hit, const std::string& label,
+                                     double interval, const ImpactOptions& options,
+                                     SpectrumAverage& average, std::vector<Warning>& warnings) {
   constexpr double still_ringing = 0.02;  // Of the peak; the error of a peak is about as large.
   const Index samples = hit.samples();
   const Index tail = std::max<Index>(samples / 10, 1);
@@ -100,8 +100,8 @@ inline void add_impact(const Experiment& hit, const std::string& label, double i
   force.cwiseAbs().maxCoeff(&peak);
   if (has_second_hit(force, peak)) {
     warnings.push_back({"double_hit", label + " holds more than one hit, which leaves notches in "
-                                              "the force's spectrum; repeat it, or at least use "
-                                              "no force_window"});
+                                              "the force's spectrum; repeat it, or at least put no "
+                                              "window on the force"});
   }
   for (Index n = 0; n < samples; ++n) {
     const double elapsed = static_cast<double>(n - peak) * interval;
@@ -110,12 +110,14 @@ inline void add_impact(const Experiment& hit, const std::string& label, double i
     response[n] *= decay;
   }
   const double left = response.tail(tail).norm() / std::sqrt(static_cast<double>(tail));
-  if (left > still_ringing * response.cwiseAbs().maxCoeff()) {
+  const bool rings = left > still_ringing * response.cwiseAbs().maxCoeff();
+  if (rings) {
     warnings.push_back({"leakage", "the response of " + label +
                                        " has not died away by its end, which blunts the peaks; "
-                                       "record for longer, or set a decay_rate"});
+                                       "record for longer, or fit the record itself"});
   }
   average.add(force, response);
+  return rings;
 }
 
 }  // namespace detail
@@ -157,16 +159,18 @@ GREYFIT_INLINE MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
   const double interval = detail::frf_interval(hits.front(), 0);
   detail::SpectrumAverage average(samples, interval, static_cast<double>(samples));
   std::vector<Warning> warnings;
+  bool rings = false;
   for (Index i = 0; i < std::ssize(hits); ++i) {
     const std::string label = detail::label_of(hits[i], i);
     detail::require(hits[i].samples() == samples &&
                         std::abs(detail::frf_interval(hits[i], i) / interval - 1) < same_rate,
                     label, " differs from the first hit in length or sample rate");
-    detail::add_impact(hits[i], label, interval, options, average, warnings);
+    rings = detail::add_impact(hits[i], label, interval, options, average, warnings) || rings;
   }
   MeasuredFrf frf =
       detail::ratio_of_spectra(average.mean(), options.estimator, options.kind, hits.front().name);
   frf.warnings = std::move(warnings);
+  frf.blur_hz = rings ? 0.5 / (interval * static_cast<double>(samples)) : 0;
   return frf;
 }
 
