@@ -224,6 +224,20 @@ TEST_CASE("A mode is kept or dropped by its frequency") {
   CHECK_THROWS_WITH(ModalFit{.drop_hz = {90}}.estimate(responses), Says("no mode to drop"));
 }
 
+TEST_CASE("Fifty modes are found at once", "[slow]") {
+  Rig rig{.points = 2, .hz = Eigen::VectorXd::LinSpaced(2000, 20, 1020), .relative_noise = 0.01};
+  for (int m = 0; m < 50; ++m) {
+    const double hz = 40 + 19.0 * m;
+    rig.modes.push_back({hz, 1.5 / hz, 40 / hz});
+  }
+  const ModalEstimate fit = ModalFit{}.estimate(rig.measure(15));
+  REQUIRE(fit.modes.size() == 50);
+  for (std::size_t m = 0; m < 50; ++m) {
+    CHECK_THAT(fit.modes[m].frequency_hz,
+               WithinAbs(rig.modes[m].hz, 4.5 * fit.modes[m].frequency_sd_hz));
+  }
+}
+
 TEST_CASE("Responses without a mode are unreliable and say why") {
   Rig rig{.modes = {{8, 0.02}, {900, 0.02}}, .points = GENERATE(1, 3)};
   rig.even_noise = GENERATE(0.0, 100.0);

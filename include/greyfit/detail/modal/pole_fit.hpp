@@ -5,6 +5,7 @@
 
 #include <Eigen/Eigenvalues>
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <span>
 #include <utility>
@@ -140,6 +141,11 @@ class ProjectedPoles {
     }
   }
 
+  /// The slopes, and the residuals in the last column.
+  [[nodiscard]] Eigen::MatrixXd rows(std::span<const double> values) const {
+    return at(values).rows;
+  }
+
   [[nodiscard]] FittedPoles fitted(std::span<const double> values) const { return at(values).fit; }
 
  private:
@@ -203,6 +209,39 @@ class ProjectedPoles {
   std::shared_ptr<std::vector<Point>> recent_ = std::make_shared<std::vector<Point>>();
 };
 
+/// The steps of Gauss and Newton, halved until they gain. The rows of ProjectedPoles are
+/// triangular, so each is one back substitution, where LeastSquares would take an SVD.
+[[nodiscard]] inline FittedPoles step_poles(const ProjectedPoles& model, Index max_iterations) {
+  const std::vector<Parameter> parameters = model.parameters();
+  const Index size = std::ssize(parameters);
+  Eigen::VectorXd values = values_of(parameters);
+  Eigen::MatrixXd rows = model.rows(as_span(values));
+  double length = 1;
+  Index iterations = 0;
+  for (; iterations < max_iterations && !rows.col(size).head(size).isZero(0); ++iterations) {
+    const Eigen::VectorXd residuals = rows.col(size).head(size);
+    Eigen::VectorXd trial =
+        rows.topLeftCorner(size, size).triangularView<Eigen::Upper>().solve(residuals);
+    for (Index i = 0; i < size; ++i) {
+      // No pole moves by more than its width, or changes that by more than a factor of e.
+      const double reach = i % 2 == 0 ? 1 : std::exp(values[i - 1]);
+      trial[i] = std::clamp(values[i] - length * std::clamp(trial[i], -reach, reach),
+                            parameters[i].lower, parameters[i].upper);
+    }
+    Eigen::MatrixXd after = model.rows(as_span(trial));
+    const bool gains = after.col(size).squaredNorm() < rows.col(size).squaredNorm();
+    length = gains ? std::min(2 * length, 1.0) : length / 2;
+    if (gains) {
+      values = trial;
+      rows = std::move(after);
+    }
+  }
+  FittedPoles fit = model.fitted(as_span(values));
+  fit.converged = iterations < max_iterations;
+  fit.iterations = iterations;
+  return fit;
+}
+
 /// The poles of greatest likelihood near `start`, for the curves' present weights.
 [[nodiscard]] inline FittedPoles fit_poles(std::span<const Curve> curves, const Poles& start,
                                            const PoleFitOptions& options) {
@@ -211,6 +250,10 @@ class ProjectedPoles {
     return {start, project(lines, start)};
   }
   const ProjectedPoles model(lines, start, options);
+  constexpr std::size_t many = 40;  // From here on, the SVDs would take longer than all else.
+  if (start.size() > many) {
+    return step_poles(model, options.max_iterations);
+  }
   const Index rows = 2 * std::ssize(start) + 1;
   Problem problem{model, Experiment{.axis = Eigen::VectorXd::Zero(rows),
                                     .outputs = Eigen::MatrixXd::Zero(rows, 1),

@@ -52,6 +52,18 @@ namespace greyfit::detail {
   return means;
 }
 
+/// Between its pulses a hammer exerts no force, and its noise there would bias the peaks. This is
+/// the force with zeros wherever it is no more than noise.
+[[nodiscard]] inline Eigen::VectorXd gated(const Eigen::VectorXd& force) {
+  constexpr Index reach = 16;
+  constexpr double above_noise = 8;  // Times the median square, which is 3.6 variances.
+  constexpr double faint = 1e-3;     // Of the greatest square; more is no noise between pulses.
+  const Eigen::VectorXd squares = force.cwiseAbs2();
+  const double noise = middle_value(squares);
+  const double least = noise < faint * squares.maxCoeff() / above_noise ? above_noise * noise : 0;
+  return (running_mean(squares, reach).array() >= least).select(force, 0.0);
+}
+
 /// The spectra of one run.
 class RunSpectra {
  public:
@@ -125,6 +137,7 @@ class RunSpectra {
   void allow_for_hits(Eigen::MatrixXd& signals) {
     constexpr double died_away = 9;  // Time constants, which leave 0.01%.
     constexpr double bounce = 0.5;   // Seconds; nobody strikes again on purpose any sooner.
+    signals.col(0) = gated(signals.col(0));
     const std::vector<Index> starts = pulse_starts(signals.col(0));
     const Index samples = signals.rows();
     const auto level = [&](Index first, Index count) {
