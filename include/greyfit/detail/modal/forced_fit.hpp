@@ -45,7 +45,7 @@ namespace greyfit::detail {
     require(search.band().contains(place), "the mode to keep at ", place * measured.highest_hz,
             " Hz is outside the band");
   }
-  search.run(settings.modes);
+  search.run(settings.modes, measured.widening > 1);
   const CurvePoles fits = MovingPeaks(measured.curves, search).run(settings.modes);
   ModalEstimate estimate = ModalResult(measured, search, fits)
                                .build(settings.modes, settings.drop_hz, settings.references);
@@ -108,10 +108,14 @@ struct ClippedOutput {
   // Clipping makes false modes of its own, so the faint ones are believed only as it is undone.
   constexpr std::array least_shares{1e-2, 1e-3, 0.0};
   double widening = 1;
+  const auto restored_curves = [&] {
+    MeasuredCurves measured = curves_of(responses, records, settings.band_hz);
+    measured.widening = widening * widening;
+    return measured;
+  };
   for (const double least_share : least_shares) {
     const ModalOutcome rough =
-        fit_curves(curves_of(responses, records, settings.band_hz),
-                   {.band_hz = settings.band_hz, .progress = settings.progress});
+        fit_curves(restored_curves(), {.band_hz = settings.band_hz, .progress = settings.progress});
     const Poles poles = strong_poles(rough.estimate, least_share);
     for (const ClippedOutput& one : clipped) {
       Experiment& run = records[one.record].runs[one.run];
@@ -126,8 +130,7 @@ struct ClippedOutput {
       widening = std::max(widening, whole / motion.squaredNorm());
     }
   }
-  MeasuredCurves measured = curves_of(responses, records, settings.band_hz);
-  measured.widening = widening * widening;
+  MeasuredCurves measured = restored_curves();
   std::string names;
   for (const ClippedOutput& one : clipped) {
     names += concat(names.empty() ? "" : ", ", one.rows.size(), " samples of ",

@@ -79,7 +79,9 @@ class OrderSearch {
   }
 
   /// Finds the poles; at least `least_modes` modes if the lines have room for them.
-  void run(Index least_modes) {
+  /// @param repaired A repair leaves traces, so the slight poles are not believed.
+  void run(Index least_modes, bool repaired) {
+    repaired_ = repaired;
     require(std::max(std::ssize(peaks_), least_modes) <= most_modes_at_once, "cannot fit ",
             std::max(std::ssize(peaks_), least_modes), " peaks at once; fit bands that hold ",
             most_modes_at_once, " or fewer");
@@ -325,7 +327,7 @@ class OrderSearch {
       }
       const Candidate pole{fit_.poles[m], -evidence(m)};
       if (-pole.merit < least_evidence_ || tests.follows_a_bend(m) ||
-          (distorted_ && tests.is_slight(m))) {
+          ((distorted_ || repaired_) && tests.is_slight(m))) {
         weak.push_back(pole);
       } else if (!is_mode(pole.pole)) {
         background.push_back(pole);
@@ -407,6 +409,7 @@ class OrderSearch {
   Index most_poles_ = 0;
   Weighing weighing_ = Weighing::broad;
   bool distorted_ = false;
+  bool repaired_ = false;
   FittedPoles fit_;
   Poles tried_;
   Index iterations_ = 0;
