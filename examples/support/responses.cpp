@@ -90,7 +90,7 @@ greyfit::ModalTest ResponseFlags::read(Program& program) const {
   }
   if (!excitation.empty()) {
     columns.excitation =
-        excitation == "hammer" ? greyfit::Excitation::hammer : greyfit::Excitation::continuous;
+        excitation == "hammer" ? greyfit::ForceKind::hammer : greyfit::ForceKind::continuous;
   }
   std::vector<std::string> names = wanted.outputs;
   names.insert(names.end(), wanted.inputs.begin(), wanted.inputs.end());
@@ -119,7 +119,7 @@ std::vector<greyfit::MeasuredFrf> ResponseFlags::classical(const greyfit::ModalT
       .period = period};
   std::vector<greyfit::MeasuredFrf> all = test.responses;
   for (greyfit::ModalRecord record : test.records) {
-    record.excitation = window.empty() ? record.excitation : greyfit::Excitation::continuous;
+    record.excitation = window.empty() ? record.excitation : greyfit::ForceKind::continuous;
     std::ranges::move(greyfit::frequency_responses(record, options), std::back_inserter(all));
   }
   return all;

@@ -20,7 +20,7 @@ struct ModalColumns {
   std::string by{};                       ///< Splits a long table by the values of this column.
   std::vector<std::string> inputs{};      ///< The forces of time records.
   std::vector<std::string> outputs{};     ///< Their motions; by default all other channels.
-  Excitation excitation = Excitation::automatic;  ///< See Excitation.
+  ForceKind excitation = ForceKind::automatic;  ///< See ForceKind.
   Index repeats = 1;  ///< So many files in a row hold time records of the same arrangement.
 };
 

@@ -12,7 +12,7 @@
 namespace greyfit {
 
 /// How a measured force acts.
-enum class Excitation : std::uint8_t {
+enum class ForceKind : std::uint8_t {
   automatic,   ///< A hammer if 2% of the samples hold half of the force's power.
   hammer,      ///< One or more hits, on a structure at rest.
   continuous,  ///< Noise, a sweep, or anything else.
@@ -32,7 +32,7 @@ struct ModalRecord {
   std::vector<Experiment> runs{};       ///< Repeats, with the forces as inputs and the axis in s.
   std::vector<ModalChannel> outputs{};  ///< One for each column of the outputs, or none.
   std::vector<ModalChannel> inputs{};   ///< Likewise.
-  Excitation excitation = Excitation::automatic;  ///< See Excitation.
+  ForceKind excitation = ForceKind::automatic;  ///< See ForceKind.
 };
 
 /// All that was measured on one structure. The responses come first in every result.

@@ -40,8 +40,8 @@ GREYFIT_INLINE void check_modal_record(const ModalRecord& record) {
 
 GREYFIT_INLINE bool is_hammer_test(const ModalRecord& record) {
   constexpr double brief = 0.02;  // Of the samples; as many hold 14% of the power of noise.
-  if (record.excitation != Excitation::automatic) {
-    return record.excitation == Excitation::hammer;
+  if (record.excitation != ForceKind::automatic) {
+    return record.excitation == ForceKind::hammer;
   }
   const auto force = record.runs.front().inputs.col(0).array();
   Eigen::VectorXd power = (force - force.mean()).square();
