@@ -44,6 +44,10 @@ class ModalResult {
     for (Index m = 0; m < fits_.poles(); ++m) {
       const bool kept = search_.is_kept(errors_.poles, m);
       const bool is_mode = search_.is_mode(errors_.poles[m]) || search_.is_mode(fits_.pole(0, m));
+      if (!kept && measured_.widening > 1 &&
+          errors_.evidence[m] < measured_.widening * search_.threshold()) {
+        continue;  // It may be a trace of the repair.
+      }
       if (!kept && is_mode && errors_.evidence[m] > search_.threshold() && is_tone(m)) {
         tones.push_back(errors_.poles[m].imag());
       } else if (kept || is_mode) {
