@@ -108,8 +108,7 @@ bench::Comparison against_subspace() {
   const Eigen::MatrixXd rows = test->records[0].runs[0].outputs.transpose();
   const std::filesystem::path path = bench::scratch_path("ambient.bin");
   std::ofstream(path, std::ios::binary)
-      .write(static_cast<const char*>(static_cast<const void*>(rows.data())),
-             rows.size() * Index{sizeof(double)});
+      .write(reinterpret_cast<const char*>(rows.data()), rows.size() * Index{sizeof(double)});
   const std::vector<double> peer =
       bench::run_python_peer("ssi_numpy.py", {path.string(), "16", "100"});
   const std::vector<greyfit::Mode> modes = greyfit::ModalFit{}.estimate_test(*test).modes;

@@ -44,8 +44,8 @@ namespace greyfit::detail {
         const Index above = std::max<Index>(at - 2 * width, 0);
         if (own > least * (sums[at + 3 * width] - sums[at + 2 * width]) &&
             own > least * (sums[above + width] - sums[above])) {
-          const Pole pole(-static_cast<double>(width) / 2,
-                          static_cast<double>(lines.rows() - at - width / 2) - 0.5);
+          const Pole pole(-static_cast<double>(width) / 2, static_cast<double>(lines.rows() - at) -
+                                                               static_cast<double>(width + 1) / 2);
           if (could_be_mode(pole, band)) {
             candidates.push_back({pole, own / static_cast<double>(width)});
           }
