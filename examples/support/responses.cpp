@@ -95,6 +95,7 @@ greyfit::ModalTest ResponseFlags::read(Program& program) const {
   std::vector<std::string> names = wanted.outputs;
   names.insert(names.end(), wanted.inputs.begin(), wanted.inputs.end());
   std::vector<std::vector<greyfit::Record>> records;
+  records.reserve(files.size());
   for (const std::string& file : files) {
     records.push_back(program.read_records(file, names));
   }

@@ -78,6 +78,7 @@ class Node {
 
   [[nodiscard]] std::vector<double> ratios(const char* key) const {
     std::vector<double> all;
+    all.reserve(at(key).items.size());
     for (const JsonValue& item : typed(key, Kind::array, "a list").items) {
       all.push_back(value_of(item, key, "1"));
     }

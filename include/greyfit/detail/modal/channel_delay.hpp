@@ -79,6 +79,7 @@ inline void keep_true_delays(std::vector<double>& delays, std::span<const Curve>
   std::ranges::transform(peaks, widths.begin(), half_width_of);
   const std::vector<double> tried = delays;
   std::vector<Eigen::Array4d> scores;
+  scores.reserve(tried.size());
   for (std::size_t k = 0; k < tried.size(); ++k) {
     scores.emplace_back(before[k].model({}).cost, after[k].model({}).cost,
                         stillness(undelayed[k]) - still,

@@ -111,6 +111,7 @@ struct LocalPeak {
     return std::nullopt;
   }
   std::vector<PeakLines> peaks;
+  peaks.reserve(curves.size());
   for (std::size_t k = 0; k < curves.size(); ++k) {
     peaks.emplace_back(curves[k], fits.curves[k], others, usual);
   }

@@ -88,6 +88,7 @@ GREYFIT_INLINE std::vector<MeasuredFrf> frequency_responses(const ModalRecord& r
   std::vector<MeasuredFrf> responses;
   for (Index k = 0; k < first.outputs.cols(); ++k) {
     std::vector<Experiment> runs;
+    runs.reserve(record.runs.size());
     for (const Experiment& run : record.runs) {
       runs.push_back({run.axis, run.inputs, run.outputs.col(k), {}, run.name});
     }

@@ -267,6 +267,7 @@ class MovingPeaks {
   void settle(Weighing weighing) {
     constexpr double greatest_ratio = 2;  // Of a half-width to the usual one.
     Poles usual;
+    usual.reserve(fits_.moving.size());
     for (Index m = 0; m < fits_.poles(); ++m) {
       usual.push_back(usual_pole(m));
     }

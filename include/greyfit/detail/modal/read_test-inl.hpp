@@ -42,6 +42,7 @@ namespace detail::modal_files {
 [[nodiscard]] inline Channels columns_named(const Record& record,
                                             const std::vector<std::string>& names) {
   Channels found;
+  found.reserve(names.size());
   for (const std::string& name : names) {
     found.push_back(&column(record, name));
   }
