@@ -3,7 +3,7 @@
 //     first_fit DECAY.csv
 #include <iostream>
 
-#include "greyfit/estimate/least_squares.hpp"
+#include "greyfit/estimate/system_fit.hpp"
 #include "greyfit/io/read.hpp"
 #include "greyfit/ode/ode_model.hpp"
 #include "greyfit/report/text.hpp"
@@ -12,7 +12,7 @@ struct Duffing {
   static constexpr int states = 2;
   static auto parameters() {
     return std::to_array<greyfit::Parameter>({{.name = "damping", .unit = "1/s", .lower = 0.0},
-                                              {.name = "stiffness", .unit = "1/s^2", .value = 30},
+                                              {.name = "stiffness", .unit = "1/s^2"},
                                               {.name = "hardening", .unit = "1/(m^2 s^2)"}});
   }
   void derivative(const auto& at, auto& rate) const {
@@ -26,7 +26,7 @@ struct Duffing {
 void fit_decay(const char* file) {
   const greyfit::Experiment run = greyfit::to_experiment(greyfit::read_record(file));
   const greyfit::Problem problem{greyfit::OdeModel{Duffing{}}, run};
-  std::cout << greyfit::LeastSquares{}.estimate(problem);
+  std::cout << greyfit::SystemFit{}.estimate(problem);
 }
 
 int main(int argc, char** argv) try {

@@ -60,7 +60,11 @@ inline void add_drive_rivals(const Survey& survey, const Objective& given, const
         input < std::ssize(integration.held_inputs)) {
       add({held ? Kind::smooth_input : Kind::held_input, input});
     }
-    add({Kind::noisy_input, input});
+    constexpr double noticeable = 0.005;  // Of the input's range; less biases a gain by under 0.1%.
+    const auto logged = rig.record(run).inputs.col(input);
+    if (white_noise(logged) > noticeable * (logged.maxCoeff() - logged.minCoeff())) {
+      add({Kind::noisy_input, input});
+    }
     if (moving.size() >
         1) {  // A single input's delay is one of the outputs, which can be repaired.
       const double delay = typical_interval(rig.record(run).axis);

@@ -112,8 +112,10 @@ class Rivalry {
   }
 
   void gather(std::span<const CandidateTerm> terms) {
+    const Eigen::VectorXd pattern =
+        regression->leaves_white() ? Eigen::MatrixXd(0, 1) : regression->left();
     for (Index output = 0; output < given.outputs(); ++output) {
-      add_sensor_rivals(survey, regression->left(), output, rivals);
+      add_sensor_rivals(survey, pattern, output, rivals);
     }
     add_drive_rivals(survey, given, unweighted, rivals);
     if (given.exact_derivatives()) {

@@ -97,12 +97,12 @@ struct Periodogram {
 }
 
 /// A fault's columns are in the order of its sensor_parameters(), with each experiment's own last.
-/// `errors` are those that the fit's parameters cannot take up.
-inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& errors, Index output,
+/// `pattern` is what the fit's parameters cannot take up of the errors; empty if that is white.
+inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& pattern, Index output,
                               std::vector<Rival>& rivals) {
   const Index runs = survey.problem.experiment_count();
   const Series& first = survey.series[output];
-  const double hz = likeliest_hum(survey, first, errors);
+  const double hz = pattern.size() > 0 ? likeliest_hum(survey, first, pattern) : missing;
   const auto rival = [&](Kind kind, Index columns) {
     return Rival{.columns = survey.zeros(columns),
                  .repair = {kind, output},

@@ -11,6 +11,7 @@
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/challenge/rig.hpp"
 #include "greyfit/detail/problem/loss_terms.hpp"
+#include "greyfit/detail/problem/residual_rows.hpp"
 #include "greyfit/detail/solver/quadratic_model.hpp"
 
 namespace greyfit::detail::challenge {
@@ -50,9 +51,10 @@ struct Survey {
     std::vector<Eigen::VectorXd> residuals;
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       const Index first = series[k * problem.outputs()].first;
-      const Index size = residuals.emplace_back(problem.residuals(values, k)).size();
+      const Index size = residuals.emplace_back(problem.prediction(values, k)).size();
+      predicted.segment(first, size) = residuals.back();
+      to_residuals(residuals.back(), problem.measurements(k), problem.residual());
       const Eigen::MatrixXd jacobian = problem.jacobian(values, k);
-      predicted.segment(first, size) = problem.prediction(values, k);
       errors.segment(first, size) = -residuals.back();
       for (Index column = 0; column < slopes.cols(); ++column) {
         slopes.col(column).segment(first, size) = jacobian.col(unknowns[column]);

@@ -49,13 +49,13 @@ struct NoiseShape {
         }
       }
     }
-    for (int octave = 0; octave < octaves && !sizes.empty(); ++octave) {
+    double cost = 0;  // Above 0, the knee is too low already.
+    for (int octave = 0; octave < octaves && !sizes.empty() && cost <= 0; ++octave) {
       shape.knee = std::ldexp(as_vector(sizes).cwiseAbs().maxCoeff(), -octave);
       const Eigen::VectorXd weights = shape.weights(as_vector(sizes));
       const double ratio =
           weights.cwiseProduct(as_vector(errors)).squaredNorm() / as_vector(errors).squaredNorm();
-      const double cost =
-          static_cast<double>(sizes.size()) * std::log(ratio) - 2 * weights.array().log().sum();
+      cost = static_cast<double>(sizes.size()) * std::log(ratio) - 2 * weights.array().log().sum();
       if (cost < least) {
         least = cost;
         best = shape;
@@ -197,6 +197,17 @@ struct Weighting {
     return survey.problem.rig().sensors[one.output].delay(
         as_span(survey.values_for(one.experiment)));
   };
+  WhitenessTest test;
+  test.add(survey.errors);
+  if (constexpr double wild = 5; test.passed() && survey.errors.cwiseAbs().maxCoeff() < wild &&
+                                 survey.problem.rig().of_sensors == survey.problem.rig().of_model) {
+    Weighting none;  // A bad reading that matters would have shown as a large error, or a pattern.
+    for (Index run = 0; run < survey.problem.experiment_count(); ++run) {
+      none.weights.emplace_back(Eigen::MatrixXd::Ones(survey.problem.measurements(run).samples,
+                                                      survey.problem.outputs()));
+    }
+    return none;
+  }
   Weighting suspects;
   for (const Series& one : survey.series) {
     suspects.screen(survey.record(one), one.experiment, one.output, {}, delay(one));

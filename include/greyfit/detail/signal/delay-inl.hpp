@@ -22,8 +22,7 @@ GREYFIT_INLINE Experiment with_delayed_inputs(Experiment experiment, double dela
   }
   const Eigen::VectorXd& time = experiment.axis;
   const Eigen::MatrixXd inputs = experiment.inputs;
-  const detail::Interpolant curve(
-      time, inputs, interpolation == Interpolation::hold ? Interpolation::linear : interpolation);
+  const detail::Interpolant curve(time, inputs, interpolation);
   const Index pieces = curve.pieces();
   std::vector<detail::Cubic> cubics(inputs.cols() * pieces);
   for (Index row = 0, left = 0; row < time.size(); ++row) {
@@ -32,6 +31,11 @@ GREYFIT_INLINE Experiment with_delayed_inputs(Experiment experiment, double dela
       ++left;
     }
     curve.load(time, inputs, left, cubics);
+    for (Index input = 0; input < inputs.cols(); ++input) {  // A straight line keeps the impulse.
+      if (curve.kind(input) == Interpolation::hold) {
+        cubics[input][1] = inputs(left + 1, input) - inputs(left, input);
+      }
+    }
     const double place =
         std::clamp((instant - time[left]) / (time[left + 1] - time[left]), 0.0, 1.0) *
         static_cast<double>(pieces);
