@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <new>
@@ -20,6 +21,12 @@ bool holds(const std::vector<greyfit::Warning>& warnings, const greyfit::Warning
   return std::ranges::find(warnings, warning) != warnings.end();
 }
 
+// The installed launcher gives its own name, so that messages show what the user typed.
+std::string as_typed(const std::string& name) {
+  const char* launcher = std::getenv("GREYFIT_COMMAND");
+  return launcher == nullptr ? name : concat(launcher, " ", name);
+}
+
 }  // namespace
 
 Json to_json(const greyfit::Estimate& estimate) { return Json::parse(greyfit::to_json(estimate)); }
@@ -33,10 +40,11 @@ Json to_json(const greyfit::Posterior& posterior) {
 }
 
 Program::Program(const std::string& name, const std::string& description)
-    : CommandLine(name, description),
-      name_(name),
+    : CommandLine(as_typed(name), description),
+      name_(as_typed(name)),
       bar_(std::make_unique<greyfit::ProgressBar>(std::cerr,
                                                   greyfit::standard_error_is_terminal())) {
+  bar_->fill_silences();
   option("--json", json_, "Print the results as JSON");
   option("--overwrite", guard_.overwrite,
          "Let an output replace a file that greyfit did not write");
@@ -168,7 +176,7 @@ void Program::write(const greyfit::Report& report) {
     for (const greyfit::Warning& warning : unshown) {
       whole.add(warning);
     }
-    whole.save(report_);
+    whole.reword([this](const std::string& words) { return in_flags(words); }).save(report_);
     const std::string line = "report: " + greyfit::printable(report_);
     if (json_) {
       tell(line);

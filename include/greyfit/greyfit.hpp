@@ -1,7 +1,7 @@
 /// @file
 /// All of greyfit that needs only Eigen and Boost. Narrower includes compile several times faster.
 ///
-/// The headers for MPI and for MATLAB files need their libraries, so they are included by name.
+/// The headers for MPI, MATLAB files, sound and workbooks need libraries, so include them by name.
 #pragma once
 
 #include "greyfit/analysis/derived.hpp"
@@ -42,6 +42,7 @@
 #include "greyfit/core/uncertain.hpp"
 #include "greyfit/core/warning.hpp"
 #include "greyfit/equations/completion.hpp"
+#include "greyfit/equations/model_columns.hpp"
 #include "greyfit/equations/text_model.hpp"
 #include "greyfit/estimate/as_fitted.hpp"
 #include "greyfit/estimate/assessment.hpp"
@@ -49,6 +50,7 @@
 #include "greyfit/estimate/base_parameters.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
 #include "greyfit/estimate/chain_diagnostics.hpp"
+#include "greyfit/estimate/curve_fit.hpp"
 #include "greyfit/estimate/density.hpp"
 #include "greyfit/estimate/disturbance.hpp"
 #include "greyfit/estimate/filter_estimate.hpp"
@@ -117,6 +119,7 @@
 #include "greyfit/oscillator/zero_crossing.hpp"
 #include "greyfit/report/analysis_plots.hpp"
 #include "greyfit/report/bode_plot.hpp"
+#include "greyfit/report/curve_plot.hpp"
 #include "greyfit/report/fit_report.hpp"
 #include "greyfit/report/format.hpp"
 #include "greyfit/report/html.hpp"

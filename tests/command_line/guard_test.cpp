@@ -216,7 +216,7 @@ TEST_CASE("Ctrl-C leaves no draft") {
     });
   };
   CHECK(is_interrupted(write_on, [&](pid_t child) {
-    for (int look = 0; look < 1'000'000; ++look) {
+    for (int look = 0; look < 1'000'000; look += 1) {
       if (drafts() > 0) {
         break;
       }
