@@ -121,8 +121,8 @@ inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mendi
       can_be_cleaned(mended.setup, given.outputs())) {
     Setup disturbed = mended.setup;
     add_noisy_inputs(disturbed, rivalry);
-    if (std::optional<Estimate> filtered = filtered_fit(
-            given, repaired_at(given, disturbed, estimate), estimate, rivalry, challenger)) {
+    if (std::optional<Estimate> filtered =
+            filtered_fit(given, disturbed, estimate, rivalry, challenger)) {
       estimate = std::move(*filtered);
       mended.setup = with_repair(disturbed, {Kind::disturbance});
     }

@@ -97,17 +97,21 @@ inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estim
 
 /// The filter's fit of the whole problem, if that explains what the simulation could not. Noise on
 /// the driven states is tried first, and then on all; a long record first on its beginning.
-[[nodiscard]] inline std::optional<Estimate> filtered_fit(const Objective& given, Repaired problem,
+[[nodiscard]] inline std::optional<Estimate> filtered_fit(const Objective& given,
+                                                          const Setup& setup,
                                                           const Estimate& simulated,
                                                           const Rivalry& rivalry,
                                                           const Challenger& challenger) {
   constexpr Index pilot_values = 3000;  // Enough to show whether the innovations are white.
+  Repaired problem = repaired_at(given, setup, simulated);
   refine_sensors(problem, rivalry);
   const Objective clean = cleaned(given, problem);
+  // What is left of an input's noise has a band, so the filter's white noise cannot quite match it.
+  const bool lenient = simulated.verdict == Verdict::unreliable ||
+                       (setup.has(Kind::noisy_input) && !rivalry.finds_fault());
   const auto explains = [&](const Estimate& fit) {
-    return fit.status == Status::cancelled || fit.verdict == Verdict::good ||
-           (fit.verdict == Verdict::approximate &&
-            (simulated.verdict == Verdict::unreliable || !rivalry.finds_fault()));
+    return fit.status == Status::cancelled ||
+           fit.verdict <= (lenient ? Verdict::approximate : Verdict::good);
   };
   std::vector<std::vector<Disturbance>> choices{driven_states(problem)};
   if (!choices.front().empty() && std::ssize(choices.front()) < problem.rig().states()) {

@@ -198,8 +198,7 @@ class Mending {
   }
 
   [[nodiscard]] bool is_lost(const Estimate& fit) const {
-    return !(worst_share(fit.noise_sd.cwiseAbs2().cwiseProduct(sample_.observations()),
-                         signal_squares(sample_)) < tolerable_misfit * tolerable_misfit);
+    return !(unexplained_by(sample_, fit) < tolerable_misfit * tolerable_misfit);
   }
 
   /// A large offset or a long delay leads a fit so far astray that nothing can be seen from there.

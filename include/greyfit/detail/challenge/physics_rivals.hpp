@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@
 
 #include "greyfit/detail/challenge/survey.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
+#include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -111,6 +113,7 @@ class Motion {
 [[nodiscard]] inline std::vector<CandidateTerm> usual_terms(std::span<const std::string> names,
                                                             Index states) {
   constexpr std::size_t most_in_products = 6;  // Their number grows with the square of this.
+  constexpr Index most_in_cubes = 3;
   using Values = std::span<const double>;
   const auto value = [states](Index k, Values state, Values inputs) {
     return k < states ? state[k] : inputs[k - states];
@@ -128,6 +131,12 @@ class Motion {
     add(x + "^2", [](double a) { return a * a; });
     add(x + "^3", [](double a) { return a * a * a; });
     add("sign(" + x + ")", [](double a) { return a > 0 ? 1.0 : a < 0 ? -1.0 : 0.0; });
+    for (Index other = 0; other < states && k < states && states <= most_in_cubes; ++other) {
+      if (other != k) {
+        terms.push_back({concat(x, "^2*", names[other]),
+                         [=](Values state, Values) { return state[k] * state[k] * state[other]; }});
+      }
+    }
     for (Index other = 0; other < k && names.size() <= most_in_products; ++other) {
       terms.push_back({names[other] + "*" + x, [=](Values state, Values inputs) {
                          return value(other, state, inputs) * value(k, state, inputs);
@@ -135,6 +144,30 @@ class Motion {
     }
   }
   return terms;
+}
+
+/// Whether each state's rate is just another state, as in q' = v. That is a definition, which
+/// lacks no term.
+[[nodiscard]] inline std::vector<bool> defined_rates(const Survey& survey) {
+  const Rig& rig = survey.problem.rig();
+  std::vector<bool> defined(rig.states());
+  const std::unique_ptr<Field> field = rig.model(0).field();
+  if (!field) {
+    return defined;
+  }
+  Field::Points state(Field::lanes, rig.states());
+  Field::Points rates = state;
+  field->start(survey.values_for(0).head(rig.of_model).transpose().replicate<Field::lanes, 1>(),
+               state);
+  state = Random(0).normals(state.size()).reshaped(Field::lanes, state.cols());
+  const std::vector<double> inputs(input_count(rig.record(0)), 1);
+  field->rates({rig.record(0).axis[0], 0, inputs}, state, rates);
+  for (Index k = 0; k < state.cols(); ++k) {
+    for (Index other = 0; other < state.cols(); ++other) {
+      defined[k] = defined[k] || (other != k && (rates.col(k) == state.col(other)).all());
+    }
+  }
+  return defined;
 }
 
 /// Each term in each rate.
@@ -149,6 +182,7 @@ inline void add_terms(const Survey& survey, std::span<const Motion> motions,
   for (const Motion& motion : motions) {
     inputs = std::min(inputs, input_count(motion.grid()));
   }
+  names.reserve(states + inputs);
   for (Index k = 0; k < states + inputs; ++k) {
     names.push_back(k < states ? rig.parameters[rig.of_model - states + k].name
                                : input_label(rig.model(0), k - states));
@@ -175,7 +209,11 @@ inline void add_terms(const Survey& survey, std::span<const Motion> motions,
     };
     motion.respond(push, columns);
   }
+  const std::vector<bool> defined = defined_rates(survey);
   for (Index k = 0; k < columns.cols(); ++k) {
+    if (defined[k / count]) {
+      continue;
+    }
     rivals.push_back({.columns = columns.col(k),
                       .term = RateTerm{k / count, terms[k % count]},
                       .subject = names[k / count],

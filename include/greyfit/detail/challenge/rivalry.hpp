@@ -13,6 +13,7 @@
 #include "greyfit/detail/challenge/drive_rivals.hpp"
 #include "greyfit/detail/challenge/physics_rivals.hpp"
 #include "greyfit/detail/challenge/weights.hpp"
+#include "greyfit/detail/solver/search.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -22,6 +23,12 @@ namespace greyfit::detail::challenge {
   Repaired problem(given, setup);
   problem.start_from(fit);
   return problem;
+}
+
+/// The largest share of an output's variance that a fit leaves.
+[[nodiscard]] inline double unexplained_by(const Objective& problem, const Estimate& fit) {
+  return worst_share(fit.noise_sd.cwiseAbs2().cwiseProduct(problem.observations()),
+                     signal_squares(problem));
 }
 
 /// Bad readings go first, since they would swamp all else. The rivals then compete as if the noise
@@ -54,7 +61,8 @@ class Rivalry {
       regress();
       chosen = regression->choose(rivals);
     }
-    if ((finds_term() || (challenger.repairs && !white)) && shapes.empty() &&
+    const bool far_off = unexplained_by(given, fit) > slight_misfit;
+    if (far_off && (finds_term() || (challenger.repairs && !white)) && shapes.empty() &&
         can_be_cleaned(setup, given.outputs())) {
       fit_terms(challenger,
                 cleaned(given, repaired_at(given, {setup.repairs, weighting.weights}, fit)));

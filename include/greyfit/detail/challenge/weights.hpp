@@ -125,11 +125,19 @@ struct NoiseShape {
     std::erase_if(faults.outliers,
                   [&](Index row) { return errors[row] < beyond_misfit * usual[row]; });
   }
-  const auto equal_to = [&](double extreme) { return (measured.array() == extreme).count(); };
-  if (!faults.clipped.empty() && find_sensor_faults(measured).clipped.empty() &&
-      std::max(equal_to(measured.maxCoeff<Eigen::PropagateNumbers>()),
-               equal_to(measured.minCoeff<Eigen::PropagateNumbers>())) < fewest_equal) {
-    faults.clipped.clear();
+  if (!faults.clipped.empty()) {
+    const Interval flat = find_sensor_faults(measured).range;
+    const auto shows = [&](double limit, double extreme) {
+      return std::isfinite(limit) || (measured.array() == extreme).count() >= fewest_equal;
+    };
+    const bool low = shows(flat.lower, measured.minCoeff<Eigen::PropagateNumbers>());
+    const bool high = shows(flat.upper, measured.maxCoeff<Eigen::PropagateNumbers>());
+    const double middle = (predicted.minCoeff() + predicted.maxCoeff()) / 2;
+    std::erase_if(faults.clipped, [&](Index row) {
+      const bool above = std::isinf(faults.range.lower) ||
+                         (std::isfinite(faults.range.upper) && predicted[row] > middle);
+      return above ? !high : !low;
+    });
   }
   return faults;
 }

@@ -26,8 +26,8 @@ GREYFIT_INLINE Estimate complete(Problem<TextModel>& problem, const SystemFit& e
     const double seconds = model.simulator(problem.experiments().front())->time_unit();
     Problem longer = problem.with_model(model.with_term(state, term.term, term.value / seconds));
     Estimate next = estimator.estimate(longer);
-    if (next.verdict > fit.verdict ||
-        (next.verdict == fit.verdict && !(next.rmse < (1 - least_gain) * fit.rmse))) {
+    const bool closer = next.method == fit.method && next.rmse < (1 - least_gain) * fit.rmse;
+    if (next.verdict > fit.verdict || (next.verdict == fit.verdict && !closer)) {
       break;
     }
     const auto is_new = [&](const Parameter& parameter) {
