@@ -24,9 +24,11 @@ struct Options {
 void declare(support::Program& program, Options& options) {
   program.option("FILE...", options.files,
                  "Strain for each volt: tables with the columns specimen, load [N], frequency "
-                 "[Hz], real, imag and optionally system, or UFF files. None simulates a batch");
-  program.list("--methods NAME,...", options.methods, "The calibrations to run; all by default",
-               options.methods);
+                 "[Hz], real, imag and optionally system, or UFF files, or time records of voltage "
+                 "and strain. None simulates a batch");
+  program.list("--methods NAME,...", options.methods,
+               "The calibrations to run; all but pooled_paper by default",
+               {"forward_paper", "forward", "pooled", "pooled_paper", "hierarchical"});
   program.option("--draws N", options.draws,
                  "Of the pooled posterior (50000); more also lengthens the hierarchical chains");
   program.option(

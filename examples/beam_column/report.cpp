@@ -174,7 +174,7 @@ void add_method(greyfit::Report& report, const Outcome& outcome, const Results& 
             "band. Black: the extremes of the measured curves, with their noise.")
         .add(envelope_figure(outcome, results));
   }
-  if (outcome.name == "pooled") {
+  if (outcome.name.starts_with("pooled")) {
     report.add(greyfit::corner_plot(estimate));
     return;
   }

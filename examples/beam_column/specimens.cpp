@@ -3,8 +3,11 @@
 #include <array>
 #include <set>
 
+#include "greyfit/core/units.hpp"
 #include "greyfit/io/columns.hpp"
+#include "greyfit/io/to_experiment.hpp"
 #include "greyfit/io/to_frequency_response.hpp"
+#include "greyfit/signal/frf.hpp"
 #include "study.hpp"
 
 namespace study {
@@ -17,6 +20,21 @@ std::string first_label(const greyfit::Channel& channel) {
   const double value = channel.values[0];
   return channel.labels.empty() || std::isnan(value) ? concat(value)
                                                      : channel.labels[std::lround(value)];
+}
+
+// The paper's eq. 1: strain over voltage, by Welch's H1, as MATLAB's tfestimate has it.
+greyfit::FrequencyResponse response_in_time(const Record& record) {
+  greyfit::Experiment run =
+      greyfit::to_experiment(record, {.outputs = {"strain"}, .inputs = {"voltage"}});
+  const auto convert = [&](Eigen::MatrixXd& values, const char* name, const char* wanted) {
+    const std::string& unit = greyfit::column(record, name).unit;
+    values *= unit.empty() ? 1 : greyfit::conversion(unit, wanted, name).factor;
+  };
+  convert(run.inputs, "voltage", "V");
+  convert(run.outputs, "strain", "1");
+  greyfit::MeasuredFrf frf = greyfit::estimate_frf(run);
+  frf.values[0] = greyfit::missing;  // Each segment's mean is taken out.
+  return frf;
 }
 
 class SpecimenReader {
@@ -103,7 +121,9 @@ class SpecimenReader {
 
   // The lines in the band, by rising frequency, in strain for each volt.
   greyfit::FrequencyResponse response_in(const Record& record) {
-    const greyfit::FrequencyResponse all = greyfit::to_frequency_response(record, columns_);
+    const greyfit::FrequencyResponse all = record.runs_along_time()
+                                               ? response_in_time(record)
+                                               : greyfit::to_frequency_response(record, columns_);
     require(
         all.kind == greyfit::ResponseKind::other || all.kind == greyfit::ResponseKind::receptance,
         record.name, " holds ", to_string(all.kind), ", but this study needs strain for each ",

@@ -104,7 +104,8 @@ std::string description_of(const std::string& method) {
   const std::map<std::string, std::string> descriptions{
       {"forward_paper", "Each specimen fitted by the paper's eq. 8, then independent normals."},
       {"forward", "Each specimen fitted by log residuals, then a normal with full covariance."},
-      {"pooled", "The paper's Metropolis on three features, with one value for all specimens."},
+      {"pooled", "The paper's posterior on three features, for all specimens, by adaptive chains."},
+      {"pooled_paper", "That posterior by the paper's Algorithm 1: one plain Metropolis chain."},
       {"hierarchical", "Specimens drawn from a normal whose mean and covariance are inferred."}};
   return descriptions.at(method);
 }
@@ -130,7 +131,9 @@ std::optional<greyfit::Warning> coverage_warning(const Outcome& outcome) {
       "poor_coverage",
       concat("the 95% band fails to cover: it holds only ", percent(outcome.coverage.plain),
              " of the magnitudes of specimens that it has not seen, so do not predict with it",
-             outcome.name == "pooled" ? "; this posterior describes the mean specimen alone" : "")};
+             outcome.name.starts_with("pooled")
+                 ? "; this posterior describes the mean specimen alone"
+                 : "")};
 }
 
 greyfit::SummaryOptions summary_options(const Results& results) {

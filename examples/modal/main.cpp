@@ -120,7 +120,7 @@ Report make_report(const ModalFit& estimator, const ModalTest& test, const Modal
   if (fit.responses.size() > 1 && !fit.modes.empty()) {
     report.heading("Shapes");
     if (!geometry.nodes.empty()) {
-      report.add(shape_drawings(fit, geometry));
+      report.add(shape_drawings(fit, geometry)).picture(shape_animation(fit, geometry));
     }
     report.text("The bars are two sds long each way.")
         .add(shape_plots(fit.modes))

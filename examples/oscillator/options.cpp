@@ -26,7 +26,8 @@ void add_options(support::Program& program, Options& options) {
                  {"force", "base", "transmitted"});
   program.option("--harmonic", options.harmonic, "The forcing is one unmeasured sinusoid");
   program.choice("--interpolation KIND", options.interpolation,
-                 "What the input did between its samples", {"hold", "linear", "cubic", "sinc"});
+                 "What the input did between its samples",
+                 {"hold", "linear", "cubic", "sinc", "auto"});
   program.option("--from T", options.span.lower,
                  "Fit from this time, in s on the file's axis, and do not look for the decays. For "
                  "a resonance curve, in Hz");

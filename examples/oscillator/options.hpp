@@ -29,7 +29,7 @@ struct Options {
   greyfit::Index warmup = 0;
   std::string method = "output-error";
   std::string crossings = "steady";
-  std::string interpolation = "cubic";
+  std::string interpolation = "auto";
   std::string loss = "squared";
   bool rank = false;
   bool process_noise = false;

@@ -184,8 +184,8 @@ Study load_study(support::Program& program, const Options& options,
     oscillator.terms.assign(options.terms.begin(), options.terms.end());
   }
   oscillator.measured = measured_kind(options);
-  study.integration.interpolation =
-      choose<greyfit::Interpolation>(options.interpolation, {"hold", "linear", "cubic", "sinc"});
+  study.integration.interpolation = choose<greyfit::Interpolation>(
+      options.interpolation, {"hold", "linear", "cubic", "sinc", "auto"});
   if (options.harmonic || options.files.empty()) {
     oscillator.forcing = greyfit::Forcing::harmonic;
   } else if (!options.input.empty()) {

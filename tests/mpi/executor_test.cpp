@@ -177,4 +177,10 @@ TEST_CASE("a model that throws on one rank stops a sampler on all") {
   CHECK_THROWS_AS(Metropolis{.executor = mpi().executor()}.estimate(density), FileError);
 }
 
+TEST_CASE("any rank can cancel a fit from one start") {
+  const LeastSquares fit{.executor = mpi().executor(),
+                         .progress = [](const Progress&) { return !last_rank(); }};
+  CHECK(fit.estimate(testing::lines({.count = 7}, 1).front()).status == Status::cancelled);
+}
+
 }  // namespace executor_test

@@ -7,7 +7,8 @@ namespace common_flags_test {
 using testing::run_program;
 
 TEST_CASE("Every program has help and refuses an unknown flag") {
-  const std::string name = GENERATE("fit", "inspect", "oscillator", "beam_column", "stewart");
+  const std::string name =
+      GENERATE("fit", "inspect", "oscillator", "beam_column", "stewart", "simulate");
   const auto help = run_program(name, {"--help"});
   CHECK(help.status == 0);
   CHECK_THAT(help.out, Says("--json") && Says("Exit status"));

@@ -40,6 +40,9 @@ class Report {
   /// Adds a table that is hidden until the reader clicks on `caption`.
   Report& add_folded(std::string_view caption, const Table& table);
 
+  /// Adds a picture in SVG, which is not escaped.
+  Report& picture(const std::string& svg);
+
   /// Adds a plot. @throws InvalidArgument as to_svg() does.
   Report& add(const Plot& plot) { return picture(to_svg(plot)); }
 
@@ -71,8 +74,6 @@ class Report {
   void save(const std::filesystem::path& path) const { write_file(path, html()); }
 
  private:
-  Report& picture(const std::string& svg);
-
   Report& add_summary(const Estimate& estimate, const Posterior* posterior,
                       const SummaryOptions& options);
 

@@ -109,21 +109,26 @@ struct NoiseShape {
     }
   }
   return (sizes * (shares.empty() ? 0 : middle_value(as_vector(shares))))
-      .cwiseMax(middle_value(as_vector(all)));
+      .cwiseMax(all.empty() ? infinity : middle_value(as_vector(all)));
 }
 
-/// Those faults that no misfit of the model can have feigned: an outlier stands out from all the
-/// errors, and a clipped record has a flat top to show.
+/// Those faults that no misfit of the model can have feigned: their errors stand out from the
+/// others, and a clipped record has a flat top to show.
 [[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd& measured,
                                               const Eigen::VectorXd& predicted) {
   constexpr double beyond_misfit = 7.4;  // Times the median error: 5 sds.
   constexpr Index fewest_equal = 3;
   SensorFaults faults = find_sensor_faults(measured, predicted);
   const Eigen::VectorXd errors = (measured - predicted).cwiseAbs();
-  if (!faults.outliers.empty()) {
-    const Eigen::VectorXd usual = usual_errors(errors, predicted.cwiseAbs());
-    std::erase_if(faults.outliers,
-                  [&](Index row) { return errors[row] < beyond_misfit * usual[row]; });
+  if (faults == SensorFaults{}) {
+    return faults;
+  }
+  const Eigen::VectorXd sound = (faults.weights(errors.size()).array() > 0).select(errors, missing);
+  const Eigen::VectorXd usual = usual_errors(sound, predicted.cwiseAbs());
+  const auto is_usual = [&](Index row) { return errors[row] < beyond_misfit * usual[row]; };
+  std::erase_if(faults.outliers, is_usual);
+  for (std::vector<Index>* rows : {&faults.clipped, &faults.dropouts}) {
+    rows->resize(std::ranges::all_of(*rows, is_usual) ? 0 : rows->size());
   }
   if (!faults.clipped.empty()) {
     const Interval flat = find_sensor_faults(measured).range;
