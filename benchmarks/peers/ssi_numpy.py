@@ -32,7 +32,7 @@ def stable_poles(basis: Array, channels: int, rate: float) -> Array:
     """Rows of frequency and damping ratio, for the poles that the order before had too."""
     q, r = np.linalg.qr(basis[:-channels])
     shifted = q.T @ basis[channels:]
-    stable = []
+    stable: list[Array] = []
     before = None
     for order in ORDERS:
         roots, vectors = np.linalg.eig(np.linalg.solve(r[:order, :order], shifted[:order, :order]))

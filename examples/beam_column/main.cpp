@@ -128,9 +128,11 @@ void run_methods(const Options& options, const Context& context, Results& result
     results.folds = outcome.coverage.folds;
     if (const std::optional<greyfit::Warning> warning = coverage_warning(outcome)) {
       outcome.estimate.warnings.push_back(*warning);
-      outcome.estimate.doubt(greyfit::Verdict::approximate,
-                             "its 95% band misses too many specimens that it has not seen",
-                             "measure more specimens before predicting with it");
+      const bool misses_most = outcome.coverage.with_noise < 0.5;
+      outcome.estimate.doubt(
+          misses_most ? greyfit::Verdict::unreliable : greyfit::Verdict::approximate,
+          "its 95% band misses too many specimens that it has not seen",
+          "measure more specimens before predicting with it");
     }
     program.note(outcome.estimate, method);
     results.methods.push_back(std::move(outcome));

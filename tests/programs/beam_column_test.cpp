@@ -91,6 +91,7 @@ TEST_CASE("The beam study finds the population and says that pooling does not co
   }
   CHECK(methods["pooled"]["area_reduction"] > 0.98);
   CHECK(methods["pooled"]["coverage"] < 0.1);
+  CHECK(methods["pooled"]["verdict"] == "unreliable");
   CHECK_THAT(methods["pooled"]["warnings"].dump(), Says("fails to cover"));
   CHECK(methods["forward"]["coverage"] > 0.85);
   CHECK(methods["forward_paper"]["area_reduction"] < methods["forward"]["area_reduction"]);

@@ -17,8 +17,7 @@ namespace challenge {
 
 /// Whether a fit leaves anything for a rival to explain, and samples enough to tell by.
 [[nodiscard]] inline bool is_open(const Objective& given, const Estimate& fit) {
-  constexpr double negligible =
-      1e-5;  // Of a signal: less is rounding in the file, or interpolation.
+  constexpr double negligible = 1e-5;  // Of a signal: less is a file's rounding, or interpolation.
   constexpr Index fewest_spare = 3;
   const Eigen::VectorXd signal =
       signal_squares(given).cwiseQuotient(given.observations()).cwiseSqrt();
@@ -49,57 +48,54 @@ namespace challenge {
   return weighting;
 }
 
-/// The last fit: of all the records, with the repairs that the sample called for.
 struct Mended {
   Setup setup;
+  Estimate fit;
   Weighting weighting{};
-  Estimate fit{};
-
-  Mended(const Objective& given, const Estimate& first, const Mending& mending,
-         const Challenger& challenger)
-      : setup{mending.best.setup.repairs}, fit(first) {
-    const bool whole = mending.rivalry->problem.observations().sum() == given.observations().sum();
-    const bool adds = std::ssize(mending.rivalry->problem.rig().parameters) >
-                      mending.rivalry->problem.rig().of_model;
-    setup.steps = adds ? mending.best.setup.steps : 0;
-    bool refitted = false;
-    const auto refit = [&] {
-      Repaired problem = repaired_at(given, setup, fit);
-      if (!refitted) {
-        problem.start_from(mending.best.fit);
-      }
-      const Index spent = fit.iterations;
-      fit = challenger.descend(problem, false);
-      fit.iterations += spent;
-      refitted = true;
-    };
-    if (!whole && !setup.repairs.empty()) {
-      refit();
-    }
-    if (challenger.repairs) {
-      weighting = whole ? mending.rivalry->weighting : weighting_of_whole(given, mending, fit);
-    }
-    const bool weighs = std::ranges::any_of(
-        weighting.weights, [](const Eigen::MatrixXd& one) { return one.minCoeff() < 1; });
-    setup.weights = weighs ? weighting.weights : setup.weights;
-    if (weighs || (whole && !setup.repairs.empty()) ||
-        (setup.repairs.empty() && !first.repairs.empty())) {
-      refit();
-    }
-    fit.repairs.clear();
-  }
 };
+
+/// The last fit: of all the records, with the repairs that the sample called for.
+[[nodiscard]] inline Mended fit_whole(const Objective& given, const Estimate& first,
+                                      const Mending& mending, const Challenger& challenger) {
+  const Repaired& sample = mending.rivalry->problem;
+  const bool sample_is_whole = sample.observations().sum() == given.observations().sum();
+  const bool adds_parameters = std::ssize(sample.rig().parameters) > sample.rig().of_model;
+  Mended mended{{mending.best.setup.repairs, {}, adds_parameters ? mending.best.setup.steps : 0},
+                first};
+  const auto refit = [&](const Estimate& start) {
+    Repaired problem = repaired_at(given, mended.setup, first);
+    problem.start_from(start);
+    const Index spent = mended.fit.iterations;
+    mended.fit = challenger.descend(problem, false);
+    mended.fit.iterations += spent;
+  };
+  const bool repaired = !mended.setup.repairs.empty() || !first.repairs.empty();
+  if (repaired && !sample_is_whole) {
+    refit(mending.best.fit);
+  }
+  if (challenger.repairs) {
+    mended.weighting = sample_is_whole ? mending.rivalry->weighting
+                                       : weighting_of_whole(given, mending, mended.fit);
+  }
+  const auto weighs = [](const Eigen::MatrixXd& weights) { return weights.minCoeff() < 1; };
+  if (std::ranges::any_of(mended.weighting.weights, weighs)) {
+    mended.setup.weights = mended.weighting.weights;
+  }
+  if (!mended.setup.weights.empty() || (repaired && sample_is_whole)) {
+    refit(sample_is_whole ? mending.best.fit : mended.fit);
+  }
+  return mended;
+}
 
 /// Repairs that leave a pattern may have taken up some of its cause, so the values are doubted by
 /// as much of their move as is left of the residuals.
 inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mending& mending) {
-  const Index count = std::ssize(estimate.parameters);
   if (estimate.verdict != Verdict::good && first.verdict != Verdict::unreliable &&
       estimate.method == first.method && estimate.rmse < first.rmse) {
-    widen_towards(estimate, first, estimate.rmse / first.rmse, count);
+    widen_towards(estimate, first, estimate.rmse / first.rmse);
   }
   for (const Estimate& other : mending.runners_up) {
-    widen_towards(estimate, other, 0.5, count);
+    widen_towards(estimate, other, 0.5);
   }
   if (mending.start_time_open) {
     estimate.doubt(
@@ -112,7 +108,7 @@ inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mendi
 [[nodiscard]] inline Estimate concluded(const Objective& given, const Estimate& first,
                                         const Mending& mending, const Challenger& challenger) {
   const Rivalry& rivalry = *mending.rivalry;
-  Mended mended(given, first, mending, challenger);
+  Mended mended = fit_whole(given, first, mending, challenger);
   Estimate estimate = std::move(mended.fit);
   if (!mended.setup.repairs.empty()) {
     arrange(estimate, given, Repaired(given, mended.setup));

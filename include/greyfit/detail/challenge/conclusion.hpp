@@ -60,9 +60,9 @@ inline void widen(Estimate& estimate, const Eigen::VectorXd& shift, const Eigen:
 }
 
 /// The same for a share of the way to another fit.
-inline void widen_towards(Estimate& estimate, const Estimate& other, double share, Index count) {
+inline void widen_towards(Estimate& estimate, const Estimate& other, double share) {
   Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
-  for (Index i = 0; i < count; ++i) {
+  for (Index i = 0; i < shift.size(); ++i) {
     const ParameterEstimate& own = estimate.parameters[i];
     if (const Index at = position_in(other, own.name); at >= 0 && !own.fixed) {
       shift[i] = share * (other.parameters[at].value - own.value);

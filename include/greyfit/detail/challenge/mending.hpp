@@ -15,68 +15,9 @@
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/challenge/rivalry.hpp"
+#include "greyfit/detail/challenge/sample.hpp"
 
 namespace greyfit::detail::challenge {
-
-/// The first records, or their beginnings: enough to show a rival, and quick to simulate.
-[[nodiscard]] inline Objective sample_of(const Objective& given, Index most_values) {
-  constexpr Index most_runs = 12;  // Each adds columns of its own.
-  std::vector<Experiment> records;
-  Index room = most_values / given.outputs();
-  for (Index k = 0; k < std::min(most_runs, given.experiment_count()) &&
-                    8 * room * given.outputs() > most_values;
-       ++k) {
-    const Experiment& record = simulator_at(given, k)->course.experiment;
-    room -= records.emplace_back(record.segment(0, std::min(room, record.samples()))).samples();
-  }
-  Rerouted sample(
-      model_parameters(given),
-      Rerouted::evaluator_of(given)->rerun(simulator_at(given, 0)->course.integration, records));
-  Objective settings = given;
-  settings.set_noise_factors({});
-  sample.copy_settings(settings);
-  if (given.noise_factors().size() > 0) {
-    sample.set_noise_factors(given.noise_factors().topRows(sample.experiment_count()));
-  }
-  return sample;
-}
-
-/// The fewest fixed steps whose error is lost in the sensors' noise; 0 if the model is to choose.
-[[nodiscard]] inline Steps steps_for_noise(const Objective& given, const Estimate& fit) {
-  constexpr double harmless = 0.2;  // In sds, as a norm over the record.
-  constexpr Steps most = 32;        // Beyond this, adaptive steps are cheaper.
-  const auto simulator = simulator_at(given, 0);
-  const Experiment& record = simulator->course.experiment;
-  const auto predicted = [&](Steps steps) -> Eigen::MatrixXd {
-    const Repaired problem = repaired_at(given, {.steps = steps}, fit);
-    try {
-      return problem.prediction(problem.values(), 0).reshaped(record.samples(), given.outputs());
-    } catch (const EvaluationError&) {
-      return Eigen::MatrixXd::Constant(record.samples(), given.outputs(), missing);
-    }
-  };
-  Objective started = given;
-  started.start_from(fit);
-  if (!simulator->course.steps_are_open() ||
-      !simulator->smooth(as_span(started.model_values(started.values(), 0)))) {
-    return 0;
-  }
-  Eigen::MatrixXd coarse = predicted(1);
-  for (Steps steps = 1; steps <= most; steps *= 2) {
-    Eigen::MatrixXd fine = predicted(2 * steps);
-    bool enough = true;
-    for (Index k = 0; k < fine.cols(); ++k) {
-      const double noise = std::min(white_noise(record.outputs.col(k)),
-                                    white_noise(record.outputs.col(k) - fine.col(k)));
-      enough = enough && (fine.col(k) - coarse.col(k)).norm() <= harmless * noise;
-    }
-    if (enough) {
-      return steps;
-    }
-    coarse = std::move(fine);
-  }
-  return 0;
-}
 
 /// A fit of a problem with some repairs.
 struct Trial {

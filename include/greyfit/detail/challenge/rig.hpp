@@ -129,9 +129,12 @@ class Rig final : public Evaluator {
     const bool fine = std::ranges::any_of(setup.repairs, needs_thirds, &Repair::kind);
     stride_ = fine ? thirds : 1;
     steps = std::ceil(setup.steps / static_cast<double>(stride_));
+    for (Index k = 0; k < given.experiment_count(); ++k) {
+      of_records_.push_back(recorded_->simulator(k));
+    }
     simulated_ = fine ? refined() : recorded_;
     for (Index k = 0; k < given.experiment_count(); ++k) {
-      simulators_.push_back(simulated_->simulator(k));
+      simulators_.push_back(fine ? simulated_->simulator(k) : of_records_[k]);
       restarts_.push_back({{0, of_model - states()}});
     }
     scales_.resize(of_model);
@@ -161,7 +164,7 @@ class Rig final : public Evaluator {
   [[nodiscard]] const std::shared_ptr<const Evaluator>& recorded() const { return recorded_; }
 
   [[nodiscard]] const Experiment& record(Index experiment) const {
-    return recorded_->simulator(experiment)->course.experiment;
+    return of_records_[experiment]->course.experiment;
   }
 
   [[nodiscard]] Index instant_of(Index sample) const { return stride_ * sample; }
@@ -221,14 +224,10 @@ class Rig final : public Evaluator {
 
  private:
   [[nodiscard]] std::shared_ptr<const Evaluator> refined() const {
-    std::vector<Experiment> records;
-    Integration integration;
-    for (Index k = 0; k < std::ssize(recorded_->observed()); ++k) {
-      const Course& course = recorded_->simulator(k)->course;
-      integration = k == 0 ? course.integration : integration;
-      records.push_back(in_thirds(course));
-    }
-    return recorded_->rerun(integration, records);
+    std::vector<Experiment> records(of_records_.size());
+    std::ranges::transform(of_records_, records.begin(),
+                           [](const auto& simulator) { return in_thirds(simulator->course); });
+    return recorded_->rerun(of_records_.front()->course.integration, records);
   }
 
   void add_fault(const Repair& repair, const Objective& given) {
@@ -310,7 +309,8 @@ class Rig final : public Evaluator {
   std::shared_ptr<const Evaluator> recorded_;
   std::shared_ptr<const Evaluator> simulated_;
   Index stride_ = 1;
-  std::vector<std::shared_ptr<const Simulator>> simulators_;
+  std::vector<std::shared_ptr<const Simulator>> of_records_;  ///< Those of `recorded_`,
+  std::vector<std::shared_ptr<const Simulator>> simulators_;  ///< and of `simulated_`.
   std::vector<std::vector<Restart>> restarts_;
   std::vector<double> scales_;  ///< Of the sensors' parameters.
 };
@@ -352,5 +352,13 @@ class Repaired : public Objective {
 
   std::shared_ptr<const Rig> rig_;
 };
+
+/// The problem with its repairs, at the values of a fit.
+[[nodiscard]] inline Repaired repaired_at(const Objective& given, const Setup& setup,
+                                          const Estimate& fit) {
+  Repaired problem(given, setup);
+  problem.start_from(fit);
+  return problem;
+}
 
 }  // namespace greyfit::detail::challenge

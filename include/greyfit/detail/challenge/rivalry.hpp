@@ -17,14 +17,6 @@
 
 namespace greyfit::detail::challenge {
 
-/// The problem with its repairs, at the values of a fit.
-[[nodiscard]] inline Repaired repaired_at(const Objective& given, const Setup& setup,
-                                          const Estimate& fit) {
-  Repaired problem(given, setup);
-  problem.start_from(fit);
-  return problem;
-}
-
 /// The largest share of an output's variance that a fit leaves.
 [[nodiscard]] inline double unexplained_by(const Objective& problem, const Estimate& fit) {
   return worst_share(fit.noise_sd.cwiseAbs2().cwiseProduct(problem.observations()),

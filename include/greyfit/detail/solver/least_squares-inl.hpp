@@ -164,12 +164,20 @@ GREYFIT_INLINE Estimate explore_with(const LeastSquares& options, const Objectiv
 }  // namespace detail
 
 GREYFIT_INLINE Estimate LeastSquares::estimate(const Objective& objective) const {
-  Estimate first = detail::run_least_squares(objective, *this, {}, "least squares");
   if (!challenge || !check_residuals || !detail::can_be_challenged(objective)) {
-    return first;
+    return detail::run_least_squares(objective, *this, {}, "least squares");
   }
   const detail::Challenger challenger = detail::challenger_of(*this);
-  Estimate fit = detail::challenged(objective, std::move(first), challenger);
+  Estimate fit;
+  try {
+    fit = detail::challenged(
+        objective, detail::run_least_squares(objective, *this, {}, "least squares"), challenger);
+  } catch (const EvaluationError&) {
+    if (!search || max_iterations < LeastSquares{}.max_iterations) {
+      throw;
+    }
+    return detail::explore_with(*this, objective, challenger, std::nullopt);
+  }
   return detail::calls_for_search(*this, objective, fit)
              ? detail::explore_with(*this, objective, challenger, std::move(fit))
              : fit;
