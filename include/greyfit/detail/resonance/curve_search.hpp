@@ -259,6 +259,7 @@ class CurveSearch {
     const bool bent = free[place_of(TermKind::cubic_stiffness)];
     const double top = std::ranges::max(evidence_.extents, {}, &CurveExtent::highest).highest;
     std::vector<double> levels;
+    levels.reserve(evidence_.points.size());
     for (const CurvePoint& point : evidence_.points) {
       levels.push_back(std::max(point.amplitude / top, 0.05));
     }
