@@ -144,7 +144,10 @@ Estimate check_against_dense(const Objective& problem, const Fitter& fitter) {
   Estimate blocks = fitter.estimate(problem);
   const Estimate dense = fitter.estimate(without_blocks(problem));
   CHECK(blocks.status == Status::converged);
-  CHECK(blocks.verdict == dense.verdict);
+  // An experiment's own unknown may be undetermined, but in one matrix all count as shared.
+  const bool undetermined =
+      std::ranges::count(dense.parameters, infinity, &ParameterEstimate::sd) > 0;
+  CHECK(dense.verdict == (undetermined ? Verdict::unreliable : blocks.verdict));
   CHECK(blocks.degrees_of_freedom == dense.degrees_of_freedom);
   CHECK(blocks.warnings.size() == dense.warnings.size());
   CHECK(alike(blocks.values(), dense.values(), 1e-6));

@@ -26,11 +26,11 @@ namespace challenge {
          (fit.noise_sd.array() > negligible * signal.array()).any();
 }
 
-/// The weights that the rivalry found on its sample, for all records.
-[[nodiscard]] inline Weighting weighting_of_whole(const Objective& given, const Mending& mending,
-                                                  const Estimate& fit) {
-  const Repaired problem =
-      repaired_at(given, {mending.best.setup.repairs, {}, mending.best.setup.steps}, fit);
+/// The weights of all records, for a fit with some repairs and noise of known shapes.
+[[nodiscard]] inline Weighting weighting_of_whole(const Objective& given, const Setup& setup,
+                                                  const Estimate& fit,
+                                                  const std::vector<NoiseShape>& shapes) {
+  const Repaired problem = repaired_at(given, setup, fit);
   Weighting weighting;
   for (Index run = 0; run < given.experiment_count(); ++run) {
     const Experiment& record = problem.rig().record(run);
@@ -41,7 +41,7 @@ namespace challenge {
       weighting.screen(record, run, output, predicted.col(output),
                        problem.rig().sensors[output].delay(as_span(values)));
     }
-    for (const NoiseShape& shape : mending.rivalry->shapes) {
+    for (const NoiseShape& shape : shapes) {
       weighting.shape(shape, record, run, predicted.col(shape.repair.channel));
     }
   }
@@ -75,7 +75,8 @@ struct Mended {
   }
   if (challenger.repairs) {
     mended.weighting = sample_is_whole ? mending.rivalry->weighting
-                                       : weighting_of_whole(given, mending, mended.fit);
+                                       : weighting_of_whole(given, mended.setup, mended.fit,
+                                                            mending.rivalry->shapes);
   }
   const auto weighs = [](const Eigen::MatrixXd& weights) { return weights.minCoeff() < 1; };
   if (std::ranges::any_of(mended.weighting.weights, weighs)) {
@@ -135,6 +136,17 @@ inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mendi
     Conclusion(estimate, rivalry, challenger.repairs).draw();
   }
   return estimate;
+}
+
+/// How a fit was made, as far as its estimate tells.
+[[nodiscard]] inline Setup setup_of(const Objective& given, const Estimate& fit) {
+  Setup setup;
+  std::ranges::copy_if(fit.repairs, std::back_inserter(setup.repairs), changes_prediction,
+                       &Repair::kind);
+  if (!fit.repairs.empty() && !setup.has(Kind::gap)) {
+    setup.weights = weighting_of_whole(given, setup, fit, {}).weights;
+  }
+  return setup;
 }
 
 /// Says which inputs were held for their looks alone.
@@ -199,6 +211,17 @@ GREYFIT_INLINE Objective with_repairs(const Objective& given, std::vector<Repair
             of_input ? "input " : "output ", channel + 1, ", which the problem lacks");
   }
   return challenge::Repaired(given, {std::move(repairs)});
+}
+
+GREYFIT_INLINE Objective as_mended(const Objective& given, const Estimate& fit) {
+  return challenge::repaired_at(given, challenge::setup_of(given, fit), fit);
+}
+
+GREYFIT_INLINE Objective as_cleaned(const Objective& given, const Estimate& fit) {
+  Objective clean = challenge::cleaned(
+      given, challenge::repaired_at(given, challenge::setup_of(given, fit), fit));
+  clean.copy_parameters(given);
+  return clean;
 }
 
 GREYFIT_INLINE std::vector<Repair> lasting_repairs(const Estimate& estimate, const Objective& other,

@@ -7,51 +7,11 @@
 /// (mending.hpp), and the error bars grow by what the rest would change (conclusion.hpp).
 #pragma once
 
-#include <functional>
-#include <span>
 #include <vector>
 
-#include "greyfit/estimate/candidate_term.hpp"
-#include "greyfit/estimate/disturbance.hpp"
-#include "greyfit/estimate/loss.hpp"
-#include "greyfit/estimate/objective.hpp"
+#include "greyfit/detail/challenge/challenger.hpp"
 
 namespace greyfit::detail {
-
-/// A term in the rate of one state.
-struct RateTerm {
-  Index state = 0;
-  CandidateTerm term{};
-};
-
-/// A rough fit with such a term, by a simulation that stays near the record.
-struct TermFit {
-  Eigen::VectorXd values{};  ///< Of the problem.
-  double coefficient = 0;
-  double cost = infinity;  ///< -2 log L, but for a constant; infinite if no such fit can be made.
-  bool white = false;      ///< It leaves no pattern.
-};
-
-/// What an estimator lends to the challenge.
-struct Challenger {
-  /// A fit from the problem's values, with no challenge. A trial is brief, and needs no verdict.
-  std::function<Estimate(const Objective&, bool trial)> descend{};
-  Loss loss{};
-
-  /// Without this, only the reading of the records may change: held inputs, gaps and the start
-  /// time.
-  bool repairs = false;
-  std::span<const CandidateTerm> terms{};
-
-  /// A fit with process noise; empty if there is to be none.
-  std::function<Estimate(const Objective&, const std::vector<Disturbance>&)> filter{};
-
-  /// Fits a problem with a term added, from a coefficient; or with none, if that is null.
-  std::function<TermFit(const Objective&, const RateTerm*, double coefficient)> fit_term{};
-
-  /// The values in the best valley of a problem; empty if there is to be no search.
-  std::function<Eigen::VectorXd(const Objective&)> likeliest_start{};
-};
 
 /// The other repairs change what a sample is worth, or the estimator.
 [[nodiscard]] constexpr bool changes_prediction(Repair::Kind kind) {
@@ -70,6 +30,12 @@ struct Challenger {
 
 /// The problem with these repairs, and all that was set for it. Their parameters join its own.
 [[nodiscard]] Objective with_repairs(const Objective& given, std::vector<Repair> repairs);
+
+/// The same for a fit's repairs, at its values, and without the bad readings that it found.
+[[nodiscard]] Objective as_mended(const Objective& given, const Estimate& fit);
+
+/// The problem as given, on records from which a fit's faults are taken out as far as they can be.
+[[nodiscard]] Objective as_cleaned(const Objective& given, const Estimate& fit);
 
 /// Those of an estimate's repairs that hold for another record too, whose `beginning` may be
 /// refitted. Repairs of the data alone leave the model its Simulator.

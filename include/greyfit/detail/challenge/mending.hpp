@@ -13,7 +13,7 @@
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
-#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/challenger.hpp"
 #include "greyfit/detail/challenge/rivalry.hpp"
 #include "greyfit/detail/challenge/sample.hpp"
 
@@ -41,7 +41,7 @@ class Mending {
     rescue();
     for (int round = 0; !cancelled_; ++round) {
       rivalry.emplace(sample_, best.setup, best.fit, challenger);
-      if (round >= most_rounds || !(reweigh() || add_repair() || drop_repair())) {
+      if (round >= most_rounds || !(reweigh() || swap_lag() || add_repair() || drop_repair())) {
         break;
       }
     }
@@ -177,8 +177,10 @@ class Mending {
         }
       }
       std::vector<Trial> trials{fitted(setup, missing, &origin)};
-      if (const double delay = likeliest_delay(survey, survey.series.front());
-          !std::isnan(delay) && !setup.has(Kind::delay)) {
+      if (const Series& first = survey.series.front();
+          is_driven(survey.record(first)) && !setup.has(Kind::delay)) {
+        const double delay =
+            std::fmax(likeliest_delay(survey, first), typical_interval(survey.record(first).axis));
         trials.push_back(fitted(delayed(setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
                                 delay, &origin));
       }
@@ -251,11 +253,8 @@ class Mending {
              (challenger_.repairs || of_reading);
     };
     std::vector<Index> found;
-    if (rivalry->term_fit && rivalry->term_fit->white && rivalry->chosen.size() == 1) {
-      return found;
-    }
     std::ranges::copy_if(rivalry->chosen, std::back_inserter(found), allowed);
-    if (!challenger_.repairs || (found.empty() && rivalry->white)) {
+    if (!challenger_.repairs || (rivalry->chosen.empty() && rivalry->white)) {
       return found;
     }
     std::vector<Index> order(rivals.size());
@@ -287,6 +286,11 @@ class Mending {
   [[nodiscard]] bool pays(const Trial& trial) const {
     constexpr double notable = 0.05;  // A fall of 5% in the RMS of the residuals or of their news.
     const double gain = best.cost - trial.cost;
+    // Against a term that explains all by itself, a repair must do so too.
+    if (rivalry->chosen.size() == 1 && rivalry->finds_term() &&
+        (rivalry->white || (rivalry->term_fit && rivalry->term_fit->white))) {
+      return trial.white && gain > 0;
+    }
     return trial.cost < infinity && gain > 0 &&
            (trial.white || best.spread - trial.spread > notable ||
             gain > 2 * notable * sample_.observations().sum());
@@ -315,6 +319,35 @@ class Mending {
       runners_up.push_back(trials[k].fit);
     }
     take(std::move(trials.front()));
+    return true;
+  }
+
+  /// A lag and a delay are so alike that the wrong one may have been taken while other faults, or
+  /// a poor start, were in the way. So the other is tried in its place, once.
+  bool swap_lag() {
+    const auto is_late = [](const Repair& repair) {
+      return repair.channel >= 0 && (repair.kind == Kind::delay || repair.kind == Kind::sensor_lag);
+    };
+    const Index k = std::ranges::find_if(best.setup.repairs, is_late) - best.setup.repairs.begin();
+    if (k == std::ssize(best.setup.repairs) || (rivalry->white && rivalry->chosen.empty()) ||
+        std::exchange(swapped_, true)) {
+      return false;
+    }
+    const double time = rivalry->survey.values_for(0)[rivalry->problem.rig().firsts[k]];
+    Setup setup = best.setup;
+    Repair other = setup.repairs[k];
+    other.kind = other.kind == Kind::delay ? Kind::sensor_lag : Kind::delay;
+    if (std::ranges::count(setup.repairs, other) > 0) {
+      return false;
+    }
+    setup.repairs.erase(setup.repairs.begin() + k);
+    settle();
+    Trial trial = fitted(
+        other.kind == Kind::delay ? delayed(setup, other, time) : with_repair(setup, other), time);
+    if (!pays(trial)) {
+      return false;
+    }
+    take(std::move(trial));
     return true;
   }
 
@@ -361,6 +394,7 @@ class Mending {
   std::vector<Repair> dropped_;  ///< These are not tried again,
   std::vector<Repair> kept_;     ///< nor are these doubted again.
   int reweighings_ = 0;
+  bool swapped_ = false;
   bool cancelled_ = false;
 };
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/challenger.hpp"
 #include "greyfit/detail/challenge/rig.hpp"
 #include "greyfit/detail/problem/loss_terms.hpp"
 #include "greyfit/detail/problem/residual_rows.hpp"

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/search/exploration.hpp"
 #include "greyfit/detail/search/starts.hpp"
 
@@ -28,10 +30,10 @@ class Explorer {
     }
   }
 
-  [[nodiscard]] Estimate run(std::vector<Valley> valleys) && {
-    constexpr double in_reach = 1.5;  // Times the least cost: a sensor's fault may reorder these.
-    constexpr std::size_t most = 4;
+  [[nodiscard]] Estimate run(
+      const std::function<std::vector<Valley>(const Objective&)>& valleys_of) && {
     bool given_tried = best_.has_value();
+    std::vector<Valley> valleys = valleys_of(given_);
     // The search is blind to resets and delays, and lost where it finds nothing fair.
     const auto simulator = Rerouted::evaluator_of(given_)->simulator(0);
     if (!given_tried && (valleys.empty() || valleys.front().cost > 2 * fair_cost ||
@@ -39,34 +41,52 @@ class Explorer {
       given_tried = true;
       try_start(given_.values(), false);
     }
-    const double least = valleys.empty() ? 0 : valleys.front().cost;
-    std::erase_if(valleys, [&](const Valley& valley) { return valley.cost > in_reach * least; });
-    if (const auto own = std::ranges::find(valleys, true, &Valley::given); own != valleys.end()) {
-      std::rotate(valleys.begin(), own, own + 1);
-    }
-    for (std::size_t k = 0; k < std::min(most, valleys.size()); ++k) {
-      try_start(valleys[k].values, k > 0 || given_tried);
-    }
+    try_valleys(std::move(valleys));
     if (!best_) {
       return challenged(given_, challenger_.descend(given_, false), challenger_);
     }
-    if (!given_tried && !is_hinted(*best_) &&
-        (best_->verdict != Verdict::good || !best_->repairs.empty())) {
-      try_start(given_.values(), best_->verdict != Verdict::unreliable);
+    if (best_->verdict == Verdict::good &&
+        !best_->repairs.empty()) {  // Its faults may have hidden a valley.
+      try_valleys(valleys_of(as_cleaned(given_, *best_)));
+    }
+    if (!is_hinted(*best_) &&
+        (!best_->repairs.empty() || (!given_tried && best_->verdict != Verdict::good))) {
+      try_start(given_.values(), true);
     }
     tell_of_twins();
     return std::move(*best_);
   }
 
  private:
-  /// Whether all values are near those that were given. That then picks one of several solutions.
+  /// The one that the given values lead to goes first.
+  void try_valleys(std::vector<Valley> valleys) {
+    constexpr double in_reach = 1.5;  // Times the least cost: a sensor's fault may reorder these.
+    constexpr std::size_t most = 4;
+    const double least = valleys.empty() ? 0 : valleys.front().cost;
+    std::erase_if(valleys, [&](const Valley& valley) { return valley.cost > in_reach * least; });
+    if (const auto own = std::ranges::find(valleys, true, &Valley::given); own != valleys.end()) {
+      std::rotate(valleys.begin(), own, own + 1);
+    }
+    for (std::size_t k = 0; k < std::min(most, valleys.size()); ++k) {
+      try_start(valleys[k].values, true);
+    }
+  }
+
+  /// Whether all values are near those that were given, which then pick one of several solutions.
+  /// A value of 0 is no hint.
   [[nodiscard]] bool is_hinted(const Estimate& fit) const {
     constexpr double near = 2;  // A factor.
-    return std::ranges::all_of(shared_, [&](Index i) {
-      const Parameter& parameter = given_.parameters()[i];
-      const double ratio = fit[parameter.name].value / parameter.value;
-      return ratio > 1 / near && ratio < near;
-    });
+    bool any = false;
+    for (const Index i : shared_) {
+      if (const Parameter& parameter = given_.parameters()[i]; parameter.value != 0) {
+        const double ratio = fit[parameter.name].value / parameter.value;
+        if (!(ratio > 1 / near && ratio < near)) {
+          return false;
+        }
+        any = true;
+      }
+    }
+    return any;
   }
 
   /// The shared parameter that differs most in sds, if any does by both 4 of them and 10%; or -1.
@@ -85,12 +105,6 @@ class Explorer {
     return found;
   }
 
-  [[nodiscard]] Objective under_repairs(const Estimate& fit) const {
-    Objective problem = with_repairs(given_, model_repairs(fit));
-    problem.start_from(fit);
-    return problem;
-  }
-
   [[nodiscard]] static std::vector<Repair> model_repairs(const Estimate& fit) {
     std::vector<Repair> repairs = fit.repairs;
     std::erase_if(repairs, [](const Repair& repair) { return !changes_prediction(repair.kind); });
@@ -104,7 +118,7 @@ class Explorer {
     try {
       // Repairs that were made to a lost fit mean nothing.
       const bool sound = best_ && best_->verdict != Verdict::unreliable;
-      Objective problem = sound ? under_repairs(*best_) : given_;
+      Objective problem = sound ? as_mended(given_, *best_) : given_;
       Objective started = given_;
       started.set_values(values);
       problem.copy_parameters(started);
@@ -113,17 +127,18 @@ class Explorer {
       if (!best_ || other.status == Status::cancelled) {
         best_ = challenged(given_, std::move(other), challenger_);
       } else {
-        compare(std::move(other), sound);
+        compare(std::move(other), problem, sound);
       }
     } catch (const EvaluationError&) {
       return;
     }
   }
 
-  void compare(Estimate other, bool under_same_repairs) {
+  /// `other` is a fit of `problem`.
+  void compare(Estimate other, Objective problem, bool under_same_repairs) {
     constexpr double undecided = 12;           // In chi-squared: a likelihood ratio of 400.
-    if (!plain_ && !best_->repairs.empty()) {  // Without its weights and filter, as the other is.
-      plain_ = challenger_.descend(under_repairs(*best_), true);
+    if (!plain_ && !best_->repairs.empty()) {  // Without its filter, as the other is.
+      plain_ = challenger_.descend(as_mended(given_, *best_), true);
     }
     const Estimate& plain = plain_ ? *plain_ : *best_;
     const double gain = 2 * (other.log_likelihood - plain.log_likelihood);
@@ -138,7 +153,7 @@ class Explorer {
                       difference(*best_, other) >= 0 && difference(plain, other) >= 0;
     const bool mends = converged && best_->status != Status::converged && gain > -margin;
     if (gain > margin || mends || (twin && is_hinted(other) && !is_hinted(*best_))) {
-      Objective problem = under_repairs(other);
+      problem.start_from(other);
       Estimate fit = challenger_.descend(problem, false);
       fit.repairs = other.repairs;
       twins_ = twin ? std::vector{*best_} : std::vector<Estimate>();
@@ -194,27 +209,22 @@ class Explorer {
 }  // namespace search
 
 GREYFIT_INLINE Eigen::VectorXd likeliest_start(const Objective& given, std::uint64_t seed) {
-  if (!Rerouted::evaluator_of(given)->simulator(0)->field()) {
-    return given.values();
-  }
-  const std::vector<search::Valley> valleys =
-      search::StartSearch(given, seed).run([] { return true; });
+  const std::vector<search::Valley> valleys = search::valleys_of(given, seed, [] { return true; });
   return valleys.empty() ? given.values() : valleys.front().values;
 }
 
 GREYFIT_INLINE Estimate explored(const Objective& given, const Challenger& challenger,
                                  Exploration exploration) {
   check_parameters(given.parameters());
-  std::vector<search::Valley> valleys;
-  if (Rerouted::evaluator_of(given)->simulator(0)->field() && given.observations().sum() > 0) {
-    valleys = search::StartSearch(given, exploration.seed).run(exploration.go_on);
-  }
   Challenger lent = challenger;
   std::optional<Eigen::VectorXd> levelled;  // The challenge asks this of one problem alone.
   lent.likeliest_start = [&](const Objective& problem) {
     return levelled ? *levelled : levelled.emplace(likeliest_start(problem, exploration.seed));
   };
-  return search::Explorer(given, lent, std::move(exploration.known)).run(std::move(valleys));
+  return search::Explorer(given, lent, std::move(exploration.known))
+      .run([&](const Objective& problem) {
+        return search::valleys_of(problem, exploration.seed, exploration.go_on);
+      });
 }
 
 }  // namespace greyfit::detail

@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/challenger.hpp"
 
 namespace greyfit::detail {
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/residual_series.hpp"
-#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/challenger.hpp"
 #include "greyfit/detail/challenge/records.hpp"
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/simulator.hpp"

@@ -52,6 +52,7 @@ class StartSearch {
       }
       keep(descent_.descend(drawn(start), rough, least()), false);
     }
+    try_exchanges();
     return refined();
   }
 
@@ -190,6 +191,25 @@ class StartSearch {
     return best.values;
   }
 
+  /// Most second solutions have two parameters in each other's place, as two lags in a row do.
+  void try_exchanges() {
+    constexpr std::size_t most = 5;  // Shared unknowns: their pairs grow with the square.
+    std::vector<Index> shared;
+    for (Index k = 0; k < given_.size(); ++k) {
+      if (!problem_.parameters()[follower_.unknowns[k]].per_experiment) {
+        shared.push_back(k);
+      }
+    }
+    const Eigen::VectorXd best = found_.front().candidate.values;
+    for (std::size_t i = 0; i < shared.size() && shared.size() <= most; ++i) {
+      for (std::size_t j = 0; j < i; ++j) {
+        Eigen::VectorXd exchanged = best;
+        std::swap(exchanged[shared[i]], exchanged[shared[j]]);
+        keep(descent_.descend(exchanged, rough, least()), false);
+      }
+    }
+  }
+
   /// A sign that is only ever squared, or a whole turn of an angle, makes no other solution. Such
   /// a value is put on the side of the one that was given.
   void make_canonical(Candidate& candidate) {
@@ -276,5 +296,15 @@ class StartSearch {
   Eigen::VectorXd given_;
   std::vector<Found> found_;  ///< The cheapest first.
 };
+
+/// As StartSearch::run(); none if the model offers no field.
+[[nodiscard]] inline std::vector<Valley> valleys_of(const Objective& problem, std::uint64_t seed,
+                                                    const std::function<bool()>& go_on) {
+  if (!Rerouted::evaluator_of(problem)->simulator(0)->field() ||
+      problem.observations().sum() == 0) {
+    return {};
+  }
+  return StartSearch(problem, seed).run(go_on);
+}
 
 }  // namespace greyfit::detail::search

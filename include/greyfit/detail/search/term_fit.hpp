@@ -2,7 +2,7 @@
 /// Fits a model with one more term, which needs no new model: a Follower adds it to the rates.
 #pragma once
 
-#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/challenger.hpp"
 
 namespace greyfit::detail {
 
