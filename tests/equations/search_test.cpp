@@ -48,6 +48,15 @@ TEST_CASE("A second solution is listed and makes the fit unreliable") {
   CHECK_THAT(fit.other_solutions(0, fit.index_of("a")), WithinRel(fit["b"].value, 0.01));
 }
 
+TEST_CASE("A fault of the sensor does not hide a second solution") {
+  Experiment spoilt = two_lags;
+  spoilt.outputs.array() += 0.3;
+  const Estimate fit = fitted("parameter a\nparameter b" + lags, spoilt);
+  CHECK(fit.has_warning("offset"));
+  CHECK(fit.has_warning("second_solution"));
+  CHECK(fit.verdict == Verdict::unreliable);
+}
+
 TEST_CASE("A bound or a near hint settles which solution is meant") {
   const Estimate bounded = fitted("parameter a = 100 in 2:inf\nparameter b = 100" + lags, two_lags);
   CHECK(bounded.verdict == Verdict::good);

@@ -36,8 +36,7 @@ namespace greyfit::detail::challenge {
       record.inputs.col(input) = with_delayed_inputs(record, delay, kind).inputs.col(input);
     }
   }
-  Rerouted clean(given,
-                 Rerouted::evaluator_of(given)->rerun(rig.model(0).course.integration, records));
+  Objective clean = on_records(given, rig.model(0).course.integration, records);
   clean.copy_parameters(problem);
   return clean;
 }
@@ -53,7 +52,7 @@ namespace greyfit::detail::challenge {
       readings.array() -= mean_of(readings.head(swings ? readings.size() : 1));
     }
   }
-  return Rerouted(given, Rerouted::evaluator_of(given)->rerun(integration_for(given, {}), records));
+  return on_records(given, integration_for(given, {}), records);
 }
 
 }  // namespace greyfit::detail::challenge

@@ -74,7 +74,7 @@ inline void add_drive_rivals(const Survey& survey, const Objective& given, const
           record.inputs.col(input) = with_delayed_inputs(record, delay).inputs.col(input);
         }
       }
-      const Rerouted late(given, Rerouted::evaluator_of(given)->rerun(integration, records));
+      const Objective late = on_records(given, integration, records);
       rivals.push_back({.columns = change_by(survey, Repaired(late, setup)) / delay,
                         .repair = {Kind::delay, input},
                         .subject = name,

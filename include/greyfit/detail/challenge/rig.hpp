@@ -85,6 +85,20 @@ struct Setup {
   return integration;
 }
 
+/// The model on other records, with all that was set for the problem. They may be fewer.
+[[nodiscard]] inline Objective on_records(const Objective& given, const Integration& integration,
+                                          const std::vector<Experiment>& records) {
+  Rerouted other(model_parameters(given),
+                 Rerouted::evaluator_of(given)->rerun(integration, records));
+  Objective settings = given;
+  settings.set_noise_factors({});
+  other.copy_settings(settings);
+  if (given.noise_factors().size() > 0) {
+    other.set_noise_factors(given.noise_factors().topRows(other.experiment_count()));
+  }
+  return other;
+}
+
 /// A record's inputs at `thirds` instants in each interval.
 [[nodiscard]] inline Experiment in_thirds(const Course& course) {
   const Experiment& record = course.experiment;

@@ -21,16 +21,7 @@ namespace greyfit::detail::challenge {
     const Experiment& record = simulator_at(given, k)->course.experiment;
     room -= records.emplace_back(record.segment(0, std::min(room, record.samples()))).samples();
   }
-  Rerouted sample(
-      model_parameters(given),
-      Rerouted::evaluator_of(given)->rerun(simulator_at(given, 0)->course.integration, records));
-  Objective settings = given;
-  settings.set_noise_factors({});
-  sample.copy_settings(settings);
-  if (given.noise_factors().size() > 0) {
-    sample.set_noise_factors(given.noise_factors().topRows(sample.experiment_count()));
-  }
-  return sample;
+  return on_records(given, integration_for(given, {}), records);
 }
 
 /// The fewest fixed steps whose error is lost in the sensors' noise; 0 if the model is to choose.
