@@ -21,6 +21,7 @@
 #include "greyfit/detail/problem/rerouted.hpp"
 #include "greyfit/detail/shooting/segment_search.hpp"
 #include "greyfit/numeric/random.hpp"
+#include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail::search {
 
@@ -150,6 +151,11 @@ class Follower {
       for (Index output = 0; output < data.outputs; ++output) {
         const Index at = data.position(i * stride, output);
         record.outputs(i, output) = data.weight(at) > 0 ? data.values[at] : missing;
+      }
+    }
+    for (auto readings : record.outputs.colwise()) {  // A pull would spread a wild one about.
+      for (const Index row : find_sensor_faults(readings).outliers) {
+        readings[row] = missing;
       }
     }
     const Integration& options = course.integration;

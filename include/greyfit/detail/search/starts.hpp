@@ -58,7 +58,7 @@ class StartSearch {
 
  private:
   static constexpr double rough = 1e-3;  ///< Of the cost: about one sd on a thousand readings.
-  static constexpr double budget = 2e7;  ///< Of Follower::work: a few seconds.
+  static constexpr double budget = 1e7;  ///< Of Follower::work: about two seconds.
 
   struct Found {
     Candidate candidate;
