@@ -95,6 +95,16 @@ TEST_CASE("Emitted C++ gives each example's estimate to a tenth of an sd", "[slo
           Problem{OdeModel{DoublePendulum{}}, run}));
 }
 
+TEST_CASE("A system that turns stiff late in the record needs no search from a near start") {
+  const Experiment run = simulated(example("lugre"), time_range(0, 0.02, 8),
+                                   [](double t) { return (1.6 + 0.2 * t) * std::sin(3 * t); });
+  const Estimate fit =
+      greyfit::LeastSquares{.challenge = false}.estimate(Problem{OdeModel{Lugre{}}, run});
+  CHECK(std::abs(fit["mass"].value - 0.97) < 4 * fit["mass"].sd);
+  CHECK(fit["mass"].sd < 0.002);
+  CHECK(fit.iterations < 30);
+}
+
 TEST_CASE("Awkward names and texts stay what they are in emitted C++") {
   const TextModel model = example("awkward");
   const Experiment run =

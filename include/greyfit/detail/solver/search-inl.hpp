@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -71,6 +72,40 @@ GREYFIT_INLINE FitSettings roughly(FitSettings settings, Index most) {
   return settings;
 }
 
+/// Whether fixed steps lose a motion that the model's own follow. They are chosen on the first
+/// samples, so a system that turns stiff later, as friction does in sliding, makes them unstable.
+/// Each short leg starts both from one state, so neither chaos nor a drift in phase counts.
+[[nodiscard]] inline bool loses_motion(const Relay& relay, const Eigen::VectorXd& values) {
+  constexpr Index length = 64;  // Samples: as many as the steps were chosen on.
+  const Index samples = relay.legs.samples();
+  const auto simulate = [&](Leg& leg, Steps steps, Eigen::MatrixXd& outputs) {
+    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, outputs); });
+    leg.rows = &rows;
+    try {
+      relay.legs.simulator()->advance({as_span(values), {}, steps}, std::span(&leg, 1));
+      rows.finish();
+      return true;
+    } catch (const EvaluationError&) {
+      return false;
+    }
+  };
+  Eigen::MatrixXd own = Eigen::MatrixXd::Zero(samples, relay.legs.outputs());
+  Eigen::MatrixXd fixed = own;
+  Eigen::VectorXd state;
+  bool survives = true;
+  for (Index first = 0; first < samples; first += length) {
+    Leg leg{first, std::min(length, samples - first), as_span(state)};
+    survives = survives && simulate(leg, relay.steps, fixed);
+    if (!simulate(leg, 0, own)) {
+      return false;
+    }
+    state = leg.end;
+  }
+  const Eigen::ArrayXd motion = (own.rowwise() - own.colwise().mean()).colwise().squaredNorm();
+  const Eigen::ArrayXd error = (fixed - own).colwise().squaredNorm();
+  return !survives || !(error <= slight_misfit * motion).all();
+}
+
 /// Over many cycles, a simulation at a wrong frequency drifts in and out of phase, and the cost has
 /// a minimum at every beat. Over less than a cycle it has one. So if a descent ends badly, this
 /// fits the beginning of each record, and then ever more of it. Where that does not serve, as in
@@ -131,6 +166,14 @@ class WindowSearch {
     const Index most = std::min(patience, left() / 2);
     std::optional<Fit> fit =
         descend(start_, shooter_.relays().empty() ? most : std::min(probation, most));
+    if (shooter_.steps() > 0 && (!fit || fits_badly(objective_, *fit))) {
+      for (Index k = 0; k < objective_.experiment_count(); ++k) {
+        // A search would otherwise look for values that calm the steps.
+        require<EvaluationError>(
+            !loses_motion(shooter_.relays()[k], objective_.model_values(start_, k)),
+            "the fixed steps are unstable");
+      }
+    }
     if (fit && fit->outcome == Outcome::out_of_iterations && fit->iterations < most &&
         !is_explosive(objective_, *fit)) {
       fit = descend(fit->values, most - fit->iterations);

@@ -55,7 +55,8 @@ inline constexpr double exact_fit = 1e-14;
 
 /// Descends from `start`, and tries growing windows and multiple shooting if a causal model then
 /// fits badly. `shooter` becomes the one that the fit belongs to.
-/// @throws EvaluationError if the model fails at the start and neither helps.
+/// @throws EvaluationError if the model fails at the start and neither helps, or if the shooter's
+/// fixed steps are unstable there.
 [[nodiscard]] Fit local_search(Shooter& shooter, const FitSettings& settings,
                                const Eigen::VectorXd& start);
 
