@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "greyfit/detail/assess/verdict.hpp"
@@ -19,17 +20,19 @@ GREYFIT_INLINE double gain_by_chance(double unknowns, double observations) {
   return chi_squared_limit(unknowns) + 2 * std::log(observations);
 }
 
-GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
-  estimate.doubt(Verdict::good, "the model explains the data down to the noise");
+inline constexpr std::string_view down_to_noise = "the model explains the data down to the noise";
+
+GREYFIT_INLINE void find_in_status(const Estimate& estimate, Findings& findings) {
   if (estimate.status == Status::cancelled) {
-    estimate.doubt(Verdict::unreliable, "the fit was cancelled", "let it run to its end");
+    findings.add(common_finding::cancelled, "the fit was cancelled");
   } else if (estimate.status != Status::converged) {
-    estimate.doubt(Verdict::unreliable, "the fit did not converge",
-                   "start closer, raise max_iterations, or try a simpler model");
+    findings.add(common_finding::not_converged, "the fit did not converge");
   }
+}
+
+inline void find_in_parameters(const Estimate& estimate, Findings& findings) {
   if (estimate.has_warning("too_few_samples")) {
-    estimate.doubt(Verdict::unreliable, "there are no more observations than unknowns",
-                   "add data, or declare the noise");
+    findings.add(common_finding::too_few_samples, "there are no more observations than unknowns");
   }
   std::string undetermined;
   std::string bounded;
@@ -50,18 +53,24 @@ GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
       append_name(bounded, parameter.name);
     }
   }
-  const std::string excite = "fix what you know, or add a run that excites the system differently";
   if (!undetermined.empty()) {
-    estimate.doubt(Verdict::unreliable, "the data cannot determine " + undetermined, excite);
+    findings.add(common_finding::undetermined, "the data cannot determine " + undetermined);
   } else if (2 * vague > shared) {
-    estimate.doubt(Verdict::unreliable, "very different values fit the data as well", excite);
+    findings.add(common_finding::undetermined, "very different values fit the data as well");
   }
   if (on_bounds > 0) {
-    estimate.doubt(
-        on_bounds > 1 && 2 * on_bounds > shared ? Verdict::unreliable : Verdict::approximate,
-        "the bounds, not the data, decide " + bounded,
-        "check the bounds, and the signs and units of the data");
+    findings.add(on_bounds > 1 && 2 * on_bounds > shared ? common_finding::mostly_on_bounds
+                                                         : common_finding::on_bound,
+                 "the bounds, not the data, decide " + bounded,
+                 "check the bounds, and the signs and units of the data");
   }
+}
+
+GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
+  Findings findings;
+  find_in_status(estimate, findings);
+  find_in_parameters(estimate, findings);
+  findings.judge(estimate, std::string(down_to_noise));
 }
 
 GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
@@ -106,8 +115,9 @@ GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
   return false;
 }
 
-inline void judge_against_chance(Estimate& estimate, const Objective& objective,
-                                 const std::vector<Eigen::VectorXd>& residuals, double inflation) {
+[[nodiscard]] inline bool explains_only_noise(const Estimate& estimate, const Objective& objective,
+                                              const std::vector<Eigen::VectorXd>& residuals,
+                                              double inflation) {
   const Eigen::VectorXd signal = signal_squares(objective);
   const Eigen::VectorXd squares = squares_by_output(residuals, objective.outputs());
   double gain = 0;
@@ -117,21 +127,21 @@ inline void judge_against_chance(Estimate& estimate, const Objective& objective,
   }
   const auto observations = static_cast<double>(estimate.observations);
   const double unknowns = observations - static_cast<double>(estimate.degrees_of_freedom);
-  if (unknowns > 0 && signal.sum() > 0 &&
-      gain < std::max(1.0, inflation) * gain_by_chance(unknowns, observations) &&
-      predictions_vary(objective, estimate.values())) {
-    estimate.doubt(Verdict::unreliable, "the fit explains no more than it would of noise alone",
-                   "check that the data hold the signal, or try other starts or another model");
-  }
+  return unknowns > 0 && signal.sum() > 0 &&
+         gain < std::max(1.0, inflation) * gain_by_chance(unknowns, observations) &&
+         predictions_vary(objective, estimate.values());
 }
 
 GREYFIT_INLINE void judge(Estimate& estimate, const Objective& objective,
                           const std::vector<Eigen::VectorXd>& residuals,
                           const ResidualFindings& findings, const AnyExecutor& executor) {
-  if (!findings.exact && estimate.status == Status::converged) {
-    judge_against_chance(estimate, objective, residuals, findings.inflation);
+  Findings all;
+  if (!findings.exact && estimate.status == Status::converged &&
+      explains_only_noise(estimate, objective, residuals, findings.inflation)) {
+    all.add(common_finding::only_noise, "the fit explains no more than it would of noise alone");
   }
-  judge_status_and_parameters(estimate);
+  find_in_status(estimate, all);
+  find_in_parameters(estimate, all);
   if (!findings.white) {
     const Misfit misfit = worst_misfit(objective, residuals, executor);
     const bool small = misfit.share <= tolerable_misfit;
@@ -140,25 +150,25 @@ GREYFIT_INLINE void judge(Estimate& estimate, const Objective& objective,
     if (objective.causal()) {
       advice += "; PredictionError fits an unmeasured force as process noise";
     }
-    estimate.doubt(small ? Verdict::approximate : Verdict::unreliable,
-                   concat("the model leaves a pattern of ", rounded(100 * misfit.share, 2),
-                          "% of the signal unexplained", misfit.where),
-                   advice);
+    all.add(small ? common_finding::misfit : common_finding::large_misfit,
+            concat("the model leaves a pattern of ", rounded(100 * misfit.share, 2),
+                   "% of the signal unexplained", misfit.where),
+            advice);
   }
   if (estimate.noise_known && estimate.has_warning("poor_fit")) {
     const double unexplained =
         worst_share(squares_by_output(residuals, objective.outputs()), signal_squares(objective));
-    estimate.doubt(
-        std::sqrt(unexplained) <= tolerable_misfit ? Verdict::approximate : Verdict::unreliable,
-        "the residuals far exceed the declared noise", "check the model and the noise");
+    all.add(std::sqrt(unexplained) <= tolerable_misfit ? common_finding::misfit
+                                                       : common_finding::large_misfit,
+            "the residuals far exceed the declared noise", "check the model and the noise");
   }
   if (!findings.tested && !findings.exact) {
-    estimate.doubt(Verdict::approximate, "the residuals were not tested for a pattern",
-                   "set check_residuals");
+    all.add(common_finding::untested, "the residuals were not tested for a pattern");
   }
   if (estimate.has_warning("prior_ignored")) {
-    estimate.doubt(Verdict::approximate, "a custom prior was left out", "use Metropolis");
+    all.add(common_finding::prior_ignored, "a custom prior was left out");
   }
+  all.judge(estimate, std::string(down_to_noise));
 }
 
 }  // namespace greyfit::detail

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/identifiability.hpp"
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
@@ -19,7 +20,10 @@ inline constexpr double tolerable_misfit = 0.2;
 /// price of a search, which can pick the best of about as many shapes as there are observations.
 [[nodiscard]] double gain_by_chance(double unknowns, double observations);
 
-/// The part of the verdict that needs no residuals. Any estimator can begin with it.
+/// Adds a finding if the fit did not converge.
+void find_in_status(const Estimate& estimate, Findings& findings);
+
+/// Judges afresh by what needs no residuals. Any estimator can begin with it.
 void judge_status_and_parameters(Estimate& estimate);
 
 /// The series whose residuals have the largest pattern.
@@ -41,7 +45,7 @@ struct ResidualFindings {
   double inflation = 1;  ///< By how much their correlation multiplies the variance of the values.
 };
 
-/// Gives a least-squares estimate its verdict.
+/// Gives a least-squares estimate its verdict, in place of any that it had.
 void judge(Estimate& estimate, const Objective& objective,
            const std::vector<Eigen::VectorXd>& residuals, const ResidualFindings& findings,
            const AnyExecutor& executor = {});

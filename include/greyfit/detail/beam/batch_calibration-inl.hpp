@@ -12,6 +12,7 @@
 
 #include "greyfit/analysis/draws.hpp"
 #include "greyfit/beam/batch_calibration.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/estimate/hierarchical.hpp"
 #include "greyfit/estimate/metropolis.hpp"
@@ -160,11 +161,12 @@ struct FeatureTable {
   posterior.rmse = std::sqrt(squares / count);
   posterior.degrees_of_freedom += std::lround(count) - posterior.observations;
   posterior.observations = std::lround(count);
-  if (specimens.size() > 1 && posterior.verdict != Verdict::unreliable) {
-    posterior.verdict = Verdict::unknown;
-    posterior.doubt(Verdict::approximate,
-                    "one posterior describes the mean specimen, and not the spread between them",
-                    "to predict a new specimen, use the method 'hierarchical'");
+  if (specimens.size() > 1) {
+    static constexpr FindingKind pooled{
+        "", Verdict::approximate, "to predict a new specimen, use the method 'hierarchical'", true};
+    Findings()
+        .add(pooled, "one posterior describes the mean specimen, and not the spread between them")
+        .amend(posterior);
   }
   return population;
 }
@@ -213,11 +215,12 @@ inline void judge_signs(Population& population, const BeamModel& model,
     const bool fits =
         i < std::ssize(population.specimens) && population.specimens[i].verdict == Verdict::good;
     if (!fault.empty() && !fits) {
-      const std::string reason = concat("in specimen ", specimens[i].name, " ", fault);
-      const std::string advice = "check the wiring and the convention: a lag has a negative phase";
-      population.warnings.push_back({"flipped_sign", concat(reason, "; ", advice)});
-      population.verdict = Verdict::unknown;  // This is the cause of any other doubt.
-      population.doubt(Verdict::unreliable, reason, advice);
+      static constexpr FindingKind flipped{
+          "flipped_sign", Verdict::unreliable,
+          "check the wiring and the convention: a lag has a negative phase", true};
+      Findings()
+          .add(flipped, concat("in specimen ", specimens[i].name, " ", fault))
+          .amend(population);
       return;
     }
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "greyfit/beam/update.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/beam/measured_lines.hpp"
 #include "greyfit/detail/beam/paired_beam.hpp"
 #include "greyfit/detail/beam/support_rivals.hpp"
@@ -215,8 +216,7 @@ class BeamUpdater {
     }
     std::erase_if(fit.warnings, [](const Warning& one) { return one.code == "poor_fit"; });
     fit.method = "beam update by modes";
-    fit.verdict = Verdict::unknown;
-    fit.advice.clear();
+    Findings().judge(fit, "the beam has the measured modes");  // Its doubts rested on those sds.
   }
 
   void describe() {

@@ -141,9 +141,9 @@ GREYFIT_INLINE void judge_innovations(Estimate& estimate, const FilterProblem& p
   const double unknowns = observations - static_cast<double>(estimate.degrees_of_freedom);
   if (2 * (findings.log_likelihood - likelihood_of_noise_alone(problem.given())) <
       gain_by_chance(unknowns, observations)) {
-    estimate.verdict = Verdict::unknown;  // This is the cause of whatever else is wrong.
-    estimate.doubt(Verdict::unreliable, "the fit explains no more than it would of noise alone",
-                   "check that the data hold the signal, or try other starts or another model");
+    Findings()
+        .add(common_finding::only_noise, "the fit explains no more than it would of noise alone")
+        .amend(estimate);
   }
   if (findings.exact) {
     return;

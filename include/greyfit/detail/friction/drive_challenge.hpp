@@ -36,10 +36,10 @@ inline void allow_for_load(Estimate& estimate, Index k, const Eigen::VectorXd& s
   if (std::abs(shift[k]) < useless * std::abs(parameter.value)) {
     widen_by(estimate, shift);
   } else if (std::sqrt(estimate.covariance(k, k)) < std::abs(parameter.value)) {
-    findings.push_back({Finding::Kind::hidden_load,
-                        concat("the motion cannot tell '", parameter.name, "' from ", load,
-                               ", as at a single frequency; with no such load it is ",
-                               rounded(parameter.value, 4))});
+    findings.add(finding::hidden_load,
+                 concat("the motion cannot tell '", parameter.name, "' from ", load,
+                        ", as at a single frequency; with no such load it is ",
+                        rounded(parameter.value, 4)));
     estimate.covariance(k, k) = infinity;
   }
 }
@@ -106,7 +106,7 @@ class DriveChallenge {
     for (const Eigen::MatrixXd& force : fitted_) {
       rate.push_back(first_derivative_of(force));
     }
-    weigh(score(stacked(rate)), Finding::Kind::rival, "a small delay", findings);
+    weigh(score(stacked(rate)), finding::rival, "a small delay", findings);
   }
 
   /// Noise in the accelerations shrinks a mass by its share of them. It is known from the
@@ -133,8 +133,8 @@ class DriveChallenge {
         rough = {.shift = inverse_.col(k) * (bias / inverse_(k, k)), .shown = true};
       }
     }
-    weigh(rough, Finding::Kind::noisy_acceleration,
-          "noise in the accelerations, or a stiff coupling,", findings);
+    weigh(rough, finding::noisy_acceleration, "noise in the accelerations, or a stiff coupling,",
+          findings);
   }
 
   /// Call try_noise() first. A load that the rows barely tell from an essential parameter widens
@@ -167,7 +167,7 @@ class DriveChallenge {
         allow_for_load(estimate_, k, factor * rival.spread.col(k), words, findings);
       }
     }
-    weigh(rival, Finding::Kind::rival, words, findings);
+    weigh(rival, finding::rival, words, findings);
   }
 
  private:
@@ -218,7 +218,8 @@ class DriveChallenge {
     return noise_share_ * jacobian_.col(k).squaredNorm() * (inverse_(k, k) + added_spread);
   }
 
-  void weigh(const Rival& rival, Finding::Kind kind, const std::string& words, Findings& findings) {
+  void weigh(const Rival& rival, const FindingKind& kind, const std::string& words,
+             Findings& findings) {
     constexpr double worth_a_word = 0.01;  // Of an essential value.
     if (!rival.shown) {
       return;
@@ -228,9 +229,8 @@ class DriveChallenge {
       const ParameterEstimate& parameter = estimate_.parameters[k];
       const double share = std::abs(rival.shift[k] / parameter.value);
       if (share > worth_a_word && std::isfinite(share + estimate_.covariance(k, k))) {
-        findings.push_back(
-            {kind, concat(words, " would change '", parameter.name, "' by ",
-                          rounded(100 * share, 2), "%; the error bars allow for that")});
+        findings.add(kind, concat(words, " would change '", parameter.name, "' by ",
+                                  rounded(100 * share, 2), "%; the error bars allow for that"));
       }
     }
   }

@@ -48,6 +48,9 @@ class DriveFitter {
                 (inspection.offsets.size() == equations_.offsets &&
                  inspection.offset_covariance.rows() == equations_.offsets),
             "the inspection is of another mechanism");
+    for (const WiringFault& fault : inspection.wiring) {
+      note(finding::wiring, fault.message);
+    }
     apply_findings();
   }
 
@@ -65,7 +68,7 @@ class DriveFitter {
   }
 
   [[nodiscard]] const Findings& findings() const { return findings_; }
-  void note(Finding finding) { findings_.push_back(std::move(finding)); }
+  void note(const FindingKind& kind, std::string what) { findings_.add(kind, std::move(what)); }
 
   /// parameters(), started from an estimate.
   [[nodiscard]] std::vector<Parameter> started_from(const Estimate& estimate) const {
@@ -158,7 +161,7 @@ class DriveFitter {
       const BaseParameters base = reduce(estimate, solve, logs);
       add_found_values(estimate, solve);
       make_physical(estimate, solve, base);
-      if (inspection_.wiring.empty() && !has(findings_, Finding::Kind::unphysical)) {
+      if (inspection_.wiring.empty() && !findings_.has(finding::unphysical)) {
         challenge(estimate, findings_);
       }
       give_up_one_way(estimate, logs);
@@ -173,7 +176,7 @@ class DriveFitter {
     present_loads(fit);
     note_logs(estimate, logs);
     note_base_parameters(fit);
-    judge_findings(estimate, findings_);
+    findings_.judge(estimate, "the model explains the forces down to the noise");
     return fit;
   }
 
@@ -334,14 +337,14 @@ class DriveFitter {
       real = refit(held, solve);
     }
     if (nearest.distance > many_sds && !(real.rmse < clearly_worse * estimate.rmse)) {
-      note({Finding::Kind::unphysical, "no real mechanism fits these logs: " + faults});
+      note(finding::unphysical, "no real mechanism fits these logs: " + faults);
       return;
     }
     if (nearest.distance > unmoved) {
-      note({Finding::Kind::made_physical,
-            concat("in the free fit ", faults, "; these are the nearest real values, ",
-                   rounded(nearest.distance, 2), " sd away, with an rmse of ",
-                   rounded(real.rmse, 4), " against ", rounded(estimate.rmse, 4))});
+      note(finding::made_physical,
+           concat("in the free fit ", faults, "; these are the nearest real values, ",
+                  rounded(nearest.distance, 2), " sd away, with an rmse of ", rounded(real.rmse, 4),
+                  " against ", rounded(estimate.rmse, 4)));
     }
     for (Index k = 0; k < equations_.size(); ++k) {
       estimate.parameters[k].value = real.parameters[k].value;
@@ -372,12 +375,12 @@ class DriveFitter {
       const double way = std::copysign(1.0, logs.front().motion().velocity.col(drive).sum());
       const ParameterEstimate& coulomb = estimate.parameters[alike[0]];
       const ParameterEstimate& offset = estimate.parameters[alike[1]];
-      note({Finding::Kind::one_way,
-            concat("the motion", on_drive(mechanism_, drive),
-                   " is in one direction only, so the logs "
-                   "give just '",
-                   coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
-                   "' = ", rounded(coulomb.value + way * offset.value, 4), " ", coulomb.unit)});
+      note(finding::one_way,
+           concat("the motion", on_drive(mechanism_, drive),
+                  " is in one direction only, so the logs "
+                  "give just '",
+                  coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
+                  "' = ", rounded(coulomb.value + way * offset.value, 4), " ", coulomb.unit));
       for (const Index k : alike) {
         estimate.covariance.row(k).setZero();
         estimate.covariance.col(k).setZero();
@@ -390,12 +393,12 @@ class DriveFitter {
 
   void check_fit(const Estimate& estimate, const LogErrors& errors) {
     check_residuals(estimate, errors, inspection_.noise, findings_);
-    if (has(findings_, Finding::Kind::misfit)) {
+    if (findings_.has(finding::misfit)) {
       check_bias(estimate, mechanism_, inspection_, findings_);
     }
     check_values(estimate, mechanism_, equations_, own_, explained_, findings_);
     if (!options_.check_residuals) {
-      note({Finding::Kind::untested, "the residuals were not tested for a pattern"});
+      note(common_finding::untested, "the residuals were not tested for a pattern");
     }
   }
 
@@ -412,7 +415,7 @@ class DriveFitter {
           }
         }
       }
-      note(finding_of(load, mechanism_, estimate));
+      tell_of_load(load, mechanism_, estimate, findings_);
     }
     std::vector<Index> order(equations_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -423,23 +426,20 @@ class DriveFitter {
   }
 
   void note_logs(Estimate& estimate, std::span<const FilteredLog> logs) {
-    findings_.insert(findings_.end(), repairs_->findings.begin(), repairs_->findings.end());
-    for (const WiringFault& fault : inspection_.wiring) {
-      note({Finding::Kind::wiring, fault.message});
-    }
+    findings_.add(repairs_->findings);
     const Index first = equations_.first_offset();
     if (found_(equations_.delay(), equations_.delay()) > 0 && problem_.parameters().back().fixed) {
-      note({Finding::Kind::delay,
-            concat("the forces are logged ", rounded(1e3 * std::abs(inspection_.delay), 3), " ms ",
-                   inspection_.delay > 0 ? "late" : "early",
-                   "; the fit and its error bars allow for that")});
+      note(finding::delay,
+           concat("the forces are logged ", rounded(1e3 * std::abs(inspection_.delay), 3), " ms ",
+                  inspection_.delay > 0 ? "late" : "early",
+                  "; the fit and its error bars allow for that"));
     }
     if (!found_.block(first, first, equations_.offsets, equations_.offsets).isZero(0)) {
-      note({Finding::Kind::offsets,
-            concat("the forces have offsets of ", rounded(inspection_.offsets.minCoeff(), 2),
-                   " to ", rounded(inspection_.offsets.maxCoeff(), 2), " ", parameters_[first].unit,
-                   "; their common part competes with the weight, which widens the "
-                   "error bars; zero the sensors, or fix a mass that you know")});
+      note(finding::offsets,
+           concat("the forces have offsets of ", rounded(inspection_.offsets.minCoeff(), 2), " to ",
+                  rounded(inspection_.offsets.maxCoeff(), 2), " ", parameters_[first].unit,
+                  "; their common part competes with the weight, which widens the "
+                  "error bars; zero the sensors, or fix a mass that you know"));
     }
     Index gaps = 0;
     for (const FilteredLog& log : logs) {
@@ -448,9 +448,9 @@ class DriveFitter {
       estimate.warnings.insert(estimate.warnings.end(), mended.begin(), mended.end());
     }
     if (gaps > 0) {
-      note({Finding::Kind::gaps, concat(gaps,
-                                        " forces are missing; short gaps were bridged before "
-                                        "filtering, and rows near long ones were left out")});
+      note(finding::gaps, concat(gaps,
+                                 " forces are missing; short gaps were bridged before "
+                                 "filtering, and rows near long ones were left out"));
     }
   }
 
@@ -463,8 +463,8 @@ class DriveFitter {
       table += concat(table.empty() ? ": " : "; ", one.name, " = ", rounded(one.value, 5), " (sd ",
                       rounded(one.sd, 2), ")");
     }
-    note({Finding::Kind::redundant, concat("the logs determine only ", fit.base_parameters.size(),
-                                           " base parameters of the mechanism", table)});
+    note(finding::redundant, concat("the logs determine only ", fit.base_parameters.size(),
+                                    " base parameters of the mechanism", table));
   }
 
   std::shared_ptr<const LogRepairs> repairs_;

@@ -254,8 +254,8 @@ struct LoadedRegressor {
 }
 
 /// Says what was fitted. The estimate's shapes are values by now, and not changes.
-[[nodiscard]] inline Finding finding_of(const Load& load, const Mechanism& mechanism,
-                                        const Estimate& estimate) {
+inline void tell_of_load(const Load& load, const Mechanism& mechanism, const Estimate& estimate,
+                         Findings& findings) {
   const std::vector<Parameter> names = load.parameters(mechanism);
   const auto value = [&](Index k) { return estimate[names[k].name].value; };
   const auto shown = [&](double number, Index k) {
@@ -263,22 +263,21 @@ struct LoadedRegressor {
   };
   const std::string what =
       "the logs show " + load_in_words(load, mechanism) + ", which was fitted: ";
+  const std::string size = shown(std::hypot(value(0), value(load.amplitude_count() - 1)), 0);
   if (load.kind == LoadKind::spring) {
-    return {Finding::Kind::spring, what + shown(value(0), 0) + ", with the offset at position 0"};
+    findings.add(finding::spring, what + shown(value(0), 0) + ", with the offset at position 0");
+  } else if (load.kind == LoadKind::weight) {
+    findings.add(finding::weight, concat(what, "up to ", size, ", hanging straight down at ",
+                                         rounded(std::atan2(-value(1), value(0)), 3), " rad"));
+  } else if (load.kind == LoadKind::cogging) {
+    findings.add(finding::cogging, concat(what, size, ", repeating every ", shown(value(2), 2),
+                                          "; a weight behind a gear looks the same"));
+  } else {
+    findings.add(finding::compliance,
+                 concat(what, shown(value(0), 0),
+                        " of the inertia hangs on an elastic coupling, and resonates at ",
+                        shown(value(1), 1), " while the drive is held"));
   }
-  if (load.kind == LoadKind::compliance) {
-    return {Finding::Kind::compliance, concat(what, shown(value(0), 0),
-                                              " of the inertia hangs on an elastic coupling, and "
-                                              "resonates at ",
-                                              shown(value(1), 1), " while the drive is held")};
-  }
-  const std::string size = shown(std::hypot(value(0), value(1)), 0);
-  if (load.kind == LoadKind::weight) {
-    return {Finding::Kind::weight, concat(what, "up to ", size, ", hanging straight down at ",
-                                          rounded(std::atan2(-value(1), value(0)), 3), " rad")};
-  }
-  return {Finding::Kind::cogging, concat(what, size, ", repeating every ", shown(value(2), 2),
-                                         "; a weight behind a gear looks the same")};
 }
 
 }  // namespace greyfit::detail::driving

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 #include <string>
 #include <utility>
@@ -151,9 +152,7 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
   motion.acceleration = second_derivative(motion.position, interval);
   constexpr double rounded_edge = 0.8;  // The filter passes so much of what a sharp one would.
   motion.acceleration_noise = rounded_edge * noise.in(2, filters.force_cutoff_hz);
-  for (const driving::Finding& finding : mended.findings) {
-    motion.repairs.push_back(driving::warning_of(finding));
-  }
+  motion.repairs = mended.findings.warnings();
   driving::silence_noise(motion, noise);
   return motion;
 }
@@ -184,9 +183,7 @@ GREYFIT_INLINE Experiment evenly_sampled(Experiment log, std::vector<Warning>& w
     detail::check_experiment(log, label);
     detail::driving::MendedPositions mended = detail::driving::mend_positions(log, label);
     log.inputs = std::move(mended.values);
-    for (const detail::driving::Finding& finding : mended.findings) {
-      warnings.push_back(detail::driving::warning_of(finding));
-    }
+    std::ranges::move(mended.findings.warnings(), std::back_inserter(warnings));
     return resample(log, mean);
   }
 }

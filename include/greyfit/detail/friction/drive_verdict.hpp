@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/friction/drive_loads.hpp"
 #include "greyfit/detail/friction/filtered_log.hpp"
 #include "greyfit/friction/drive_fit.hpp"
@@ -47,9 +48,9 @@ inline void check_values(const Estimate& estimate, const Mechanism& mechanism,
   for (const std::string& name : mechanism.essential) {
     const ParameterEstimate& parameter = estimate[name];
     if (!parameter.fixed && !(clear_of_zero * parameter.sd < std::abs(parameter.value)) &&
-        !has(findings, Finding::Kind::hidden_load)) {
-      findings.push_back({Finding::Kind::unexcited,
-                          "inertia is not excited: '" + name + "' cannot be told from zero"});
+        !findings.has(finding::hidden_load)) {
+      findings.add(finding::unexcited,
+                   "inertia is not excited: '" + name + "' cannot be told from zero");
     }
   }
   const Index end_of_basic = equations.amplitude(std::min(basic_terms, equations.terms), 0);
@@ -57,11 +58,10 @@ inline void check_values(const Estimate& estimate, const Mechanism& mechanism,
     const ParameterEstimate& parameter = estimate.parameters[k];
     const bool basic = k < own || (k >= equations.rigid && k < end_of_basic);
     if (std::isinf(parameter.sd) && std::ranges::count(explained, k) == 0) {
-      findings.push_back({basic ? Finding::Kind::undetermined : Finding::Kind::vague_detail,
-                          "the logs cannot determine '" + parameter.name + "'"});
+      findings.add(basic ? finding::undetermined : finding::vague_detail,
+                   "the logs cannot determine '" + parameter.name + "'");
     } else if (parameter.at_bound) {
-      findings.push_back(
-          {Finding::Kind::at_bound, "a bound, not the logs, decides '" + parameter.name + "'"});
+      findings.add(finding::at_bound, "a bound, not the logs, decides '" + parameter.name + "'");
     }
   }
 }
@@ -79,10 +79,9 @@ inline void check_bias(const Estimate& estimate, const Mechanism& mechanism,
         std::abs(sliding.value) > well_measured * sliding.sd &&
         gap > far_off * std::abs(sliding.value) &&
         gap > beyond_noise * std::hypot(own.sd, sliding.sd)) {
-      findings.push_back(
-          {Finding::Kind::biased_inertia,
-           concat("friction biases '", own.name, "': it is ", rounded(own.value, 3), " here, but ",
-                  rounded(sliding.value, 3), " away from reversals")});
+      findings.add(finding::biased_inertia,
+                   concat("friction biases '", own.name, "': it is ", rounded(own.value, 3),
+                          " here, but ", rounded(sliding.value, 3), " away from reversals"));
     }
   }
 }
@@ -90,7 +89,6 @@ inline void check_bias(const Estimate& estimate, const Mechanism& mechanism,
 /// `noise` is what the sliding samples leave with no friction law, if that is known.
 inline void check_residuals(const Estimate& estimate, const LogErrors& errors, double noise,
                             Findings& findings) {
-  constexpr double tolerable_misfit = 0.2;  // Of the force, as for any least squares.
   // Errors at reversals are too brief to look correlated, but they lift the rmse above the noise.
   constexpr double above_noise = 1.3;
   constexpr double far_worse = 2;           // Times the rmse of the rows that were fitted.
@@ -103,32 +101,25 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
   const std::string left =
       concat("the model leaves ", rounded(100 * errors.share, 2), "% of the force unexplained");
   if (patterned) {
-    findings.push_back({large ? Finding::Kind::large_misfit : Finding::Kind::misfit,
-                        left + ", and not all of that is noise"});
+    findings.add(large ? finding::large_misfit : finding::misfit,
+                 left + ", and not all of that is noise");
   } else if (few && large) {
-    findings.push_back(
-        {Finding::Kind::large_misfit, left + ", in too few values to call it noise"});
+    findings.add(finding::large_misfit, left + ", in too few values to call it noise");
   }
   if (few) {
-    findings.push_back(
-        {Finding::Kind::few_values,
-         concat(estimate.observations, " filtered values are too few to test a fit of ", unknowns,
-                " parameters")});
+    findings.add(finding::few_values,
+                 concat(estimate.observations, " filtered values are too few to test a fit of ",
+                        unknowns, " parameters"));
   }
   // A simulation sticks at its stops, and so takes any force there.
-  if (errors.whole > far_worse * estimate.rmse && !has(findings, Finding::Kind::simulated)) {
-    findings.push_back(
-        {Finding::Kind::poor_at_stops,
-         concat("the error is ", rounded(estimate.rmse, 3), " where the logs were fitted, but ",
-                rounded(errors.whole, 3), " with their stops")});
+  if (errors.whole > far_worse * estimate.rmse && !findings.has(finding::simulated)) {
+    findings.add(finding::poor_at_stops, concat("the error is ", rounded(estimate.rmse, 3),
+                                                " where the logs were fitted, but ",
+                                                rounded(errors.whole, 3), " with their stops"));
   }
-  if (estimate.status != Status::converged) {
-    findings.push_back(estimate.status == Status::cancelled
-                           ? Finding{Finding::Kind::cancelled, "the fit was cancelled"}
-                           : Finding{Finding::Kind::not_converged, "the fit did not converge"});
-  }
+  find_in_status(estimate, findings);
   if (estimate.has_warning("prior_ignored")) {
-    findings.push_back({Finding::Kind::prior_ignored, "a custom prior was left out"});
+    findings.add(common_finding::prior_ignored, "a custom prior was left out");
   }
 }
 

@@ -130,9 +130,8 @@ struct MendedPositions {
       readings[k] = log.inputs(fresh[k], drive);
     }
     if (const double period = unwrap_readings(readings); period > 0) {
-      mended.findings.push_back(
-          {Finding::Kind::wrapped,
-           concat(whose, " wraps round after ", rounded(period, 5), "; it was unwrapped")});
+      mended.findings.add(finding::wrapped, concat(whose, " wraps round after ", rounded(period, 5),
+                                                   "; it was unwrapped"));
     }
     if (count == log.samples()) {
       mended.values.col(drive) = readings;
@@ -151,9 +150,9 @@ struct MendedPositions {
     mended.values.col(drive) = resample(time, readings, log.axis);
     const double hold = static_cast<double>(log.samples()) / static_cast<double>(count);
     mended.hold = std::max(mended.hold, hold);
-    mended.findings.push_back(
-        {Finding::Kind::stale, concat(whose, " is updated only every ", rounded(hold, 3),
-                                      " samples; it was interpolated between the updates")});
+    mended.findings.add(finding::stale,
+                        concat(whose, " is updated only every ", rounded(hold, 3),
+                               " samples; it was interpolated between the updates"));
   }
   return mended;
 }

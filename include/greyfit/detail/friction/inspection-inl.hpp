@@ -203,10 +203,10 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
     rows.emplace(current());
   };
   if (LevelledLogs levelled = without_spikes(problem, *rows); levelled.spikes > 0) {
-    repairs.findings.push_back(
-        {Finding::Kind::spikes, concat(levelled.spikes,
-                                       " forces are spikes that the motion does not "
-                                       "show; the median of their neighbours took their place")});
+    repairs.findings.add(finding::spikes,
+                         concat(levelled.spikes,
+                                " forces are spikes that the motion does not "
+                                "show; the median of their neighbours took their place"));
     rebuild(std::move(levelled.logs));
   }
   LogInspection found;

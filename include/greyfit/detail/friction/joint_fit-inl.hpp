@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -42,10 +41,10 @@ namespace detail::driving {
       Estimate all = solve_on(fitter, whole_logs)(fitter.parameters(), joint.fit, Start::unknown);
       if (all.status == Status::cancelled ||
           (all.status == Status::converged && worthwhile * all.rmse < whole)) {
-        fitter.note({Finding::Kind::stops_fitted,
-                     concat("a fit without the stops left an error of ", rounded(whole, 3),
-                            " over the whole logs, so the stops were fitted too; give a "
-                            "stop margin of 0 to start so")});
+        fitter.note(finding::stops_fitted,
+                    concat("a fit without the stops left an error of ", rounded(whole, 3),
+                           " over the whole logs, so the stops were fitted too; give a "
+                           "stop margin of 0 to start so"));
         bias = (all.values() - best.values()).head(fitter.equations().first_shape());
         best = std::move(all);
         logs = whole_logs;
@@ -73,8 +72,7 @@ namespace detail::driving {
     log.leave_out_stops(with_stops ? 0 : joint.stop_margin);
   }
   if (with_stops) {
-    fitter.note(
-        {Finding::Kind::stops_fitted, "the law was far off at the stops, so they were fitted too"});
+    fitter.note(finding::stops_fitted, "the law was far off at the stops, so they were fitted too");
   }
   std::vector<Parameter> parameters = fitter.parameters();
   for (Index k = fitter.equations().rigid; k < fitter.equations().first_offset(); ++k) {
@@ -112,10 +110,9 @@ namespace detail::driving {
 
 /// Whether a fit is poor in a way that comes of filtering.
 [[nodiscard]] inline bool filters_fail(const Findings& findings) {
-  using enum Finding::Kind;
-  return !has(findings, hidden_load) &&
-         std::ranges::any_of(std::array{noisy_acceleration, few_values, unexcited, undetermined},
-                             [&](Finding::Kind kind) { return has(findings, kind); });
+  return !findings.has(finding::hidden_load) &&
+         (findings.has(finding::noisy_acceleration) || findings.has(finding::few_values) ||
+          findings.has(finding::unexcited) || findings.has(finding::undetermined));
 }
 
 /// Whether one estimate is sound, and knows what the fit is for better than another.

@@ -30,7 +30,7 @@ class SimulatedFit {
         cogging_ = load;
       }
     }
-    if (inspection.repairs && has(inspection.repairs->findings, Finding::Kind::spikes)) {
+    if (inspection.repairs && inspection.repairs->findings.has(finding::spikes)) {
       findings_ = inspection.repairs->findings;
       for (Experiment& log : logs_) {
         level_spikes(FilteredLog(problem.model(), log).bridged_force(0).first, log.outputs.col(0));
@@ -246,9 +246,9 @@ class SimulatedFit {
                                    .delay_sd = best.delay_sd,
                                    .repairs = std::make_shared<const LogRepairs>(best.repairs)};
     DriveFitter fitter(problem_, inspection, options_);
-    fitter.note({Finding::Kind::simulated,
-                 "filtered derivatives cannot serve for these logs, so a simulation was fitted to "
-                 "the positions wherever the drive slides"});
+    fitter.note(finding::simulated,
+                "filtered derivatives cannot serve for these logs, so a simulation was fitted to "
+                "the positions wherever the drive slides");
     std::vector<FilteredLog> logs = fitter.logs();
     for (FilteredLog& log : logs) {
       log.leave_out_stops(log.motion().interval);

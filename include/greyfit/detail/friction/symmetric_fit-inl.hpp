@@ -29,9 +29,9 @@ namespace detail::driving {
           "%; run the trajectory forwards and then backwards, or use the joint fit");
   if (!symmetry.good()) {
     fitter.note(
-        {Finding::Kind::poor_symmetry,
-         concat("the velocities in ", log.label(), " differ from their mirror image by ",
-                rounded(100 * symmetry.mismatch, 2), "%, so friction leaks into the inertia")});
+        finding::poor_symmetry,
+        concat("the velocities in ", log.label(), " differ from their mirror image by ",
+               rounded(100 * symmetry.mismatch, 2), "%, so friction leaks into the inertia"));
   }
   return symmetry.mirror;
 }
@@ -130,7 +130,7 @@ GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& proble
   };
   DriveFit result =
       fitter.finish(solve(fitter.parameters(), fit, driving::Start::unknown), solve, logs,
-                    [&](Estimate& estimate, driving::Findings& findings) {
+                    [&](Estimate& estimate, detail::Findings& findings) {
                       fitter.challenge_rows(estimate, findings, logs, driving::Parity::even);
                     });
   result.estimate.method = gated ? "gated symmetric fit" : "symmetric fit";

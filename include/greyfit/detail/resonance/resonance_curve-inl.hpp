@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/resonance/curve_search.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 #include "greyfit/oscillator/resonance_curve.hpp"
@@ -384,10 +385,9 @@ GREYFIT_INLINE ResonanceCurveEstimate ResonanceCurveFit::estimate(
   result.method = "resonance curve";
   result.drive = search.best().rig.drive;
   result.warnings.insert(result.warnings.end(), doubts.warnings.begin(), doubts.warnings.end());
-  if (doubts.verdict == Verdict::unreliable) {
-    result.verdict = Verdict::unknown;  // That is the cause of any other doubt.
-  }
-  result.doubt(doubts.verdict, doubts.reason, doubts.advice);
+  const detail::FindingKind of_decays{.at_best = doubts.verdict,
+                                      .is_cause = doubts.verdict == Verdict::unreliable};
+  detail::Findings().add(of_decays, doubts.reason, doubts.advice).amend(result);
   resonance::describe_oscillation(result, search);
   resonance::describe_curves(result, search, curves);
   resonance::present_parameters(result, search, *this);

@@ -129,7 +129,6 @@ inline void inherit_from_fit(Posterior& posterior, const Estimate& fit, double i
 inline void judge_model(Posterior& posterior, const Objective& objective, Estimate fit,
                         const ResidualFindings& findings) {
   fit.status = Status::converged;
-  fit.verdict = Verdict::unknown;
   std::erase_if(fit.warnings,
                 [](const Warning& warning) { return warning.code == "prior_ignored"; });
   for (const Index i : objective.free_parameters()) {
