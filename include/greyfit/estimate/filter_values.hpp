@@ -29,6 +29,15 @@ struct FilterValues {
   /// The share of the noise on each state's rate (a column) that each output (a row) reads at once,
   /// as an accelerometer does. Such noise is held for a sample interval at a time. Empty means 0.
   Eigen::MatrixXd feedthrough{};
+
+  /// Whether the state is found anew after a gap in a driven record, as after a fit with the
+  /// repair `gap`. Otherwise the inputs are interpolated across it.
+  bool restarts_after_gaps = false;
+
+  /// @cond
+  Eigen::MatrixXd after_gaps{};     // The prior there, as the filter finds it: a mean for each gap,
+  Eigen::VectorXd sd_after_gaps{};  // and one sd for all.
+  /// @endcond
 };
 
 namespace detail {
@@ -37,6 +46,9 @@ namespace detail {
 [[nodiscard]] std::string process_noise_name(Index state);
 [[nodiscard]] std::string measurement_noise_name(Index output);
 [[nodiscard]] std::string feedthrough_name(Index output, Index state);
+
+/// The values with what was left empty filled in. @throws InvalidArgument if they are malformed.
+[[nodiscard]] FilterValues checked_values(const ErasedOdeModel& model, FilterValues values);
 
 [[nodiscard]] FilterValues filter_values_in(const Estimate& estimate,
                                             std::span<const Parameter> of_model, Index states,

@@ -82,8 +82,8 @@ class KalmanFilter {
 
   [[nodiscard]] Uncertain variable(Index position) const;
 
-  detail::ExtendedFilter filter_;
-  detail::Belief before_;  ///< To go back to if a step fails.
+  detail::ExtendedFilter<double> filter_;
+  detail::Belief<double> before_;  ///< To go back to if a step fails.
   Tracking options_;
   Integration integration_;
   Index states_;

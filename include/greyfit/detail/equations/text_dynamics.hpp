@@ -3,120 +3,59 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/numeric/odeint/stepper/runge_kutta4_classic.hpp>
 #include <memory>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/equations/compiled_model.hpp"
 #include "greyfit/detail/filter/dynamics.hpp"
+#include "greyfit/detail/ode/tape_field.hpp"
 
 namespace greyfit::detail::equations {
 
-/// The bundles have a lane for each of the filter's variables. Nothing is allocated after it is
-/// made.
-class TextDynamics final : public Dynamics {
-  using Bundle = hybrid::Bundle;
-
+/// For one filter. Nothing is allocated after it is made.
+class TextDynamics final : public Dynamics<double> {
  public:
-  TextDynamics(std::shared_ptr<const CompiledModel> model, std::span<const double> values,
-               std::vector<Index> variables)
+  TextDynamics(std::shared_ptr<const CompiledModel> model, const DynamicsSetting& setting)
       : model_(std::move(model)),
         layout_(model_->description.layout),
-        variables_(std::move(variables)),
-        seeds_(values.first(layout_.parameters), variables_),
-        lanes_(seeds_.lanes),
+        variables_(setting.variables),
+        seeds_(as_span(setting.values.front()).first(layout_.parameters), variables_),
         rates_(model_->rates, seeds_),
         outputs_(model_->outputs, seeds_),
-        start_(layout_.states * lanes_),
-        forces_(start_),
-        first_rate_(start_),
-        last_rate_(start_),
-        middle_(start_),
-        end_(start_),
-        inputs_(layout_.inputs * lanes_),
-        measured_(model_->description.outputs.size() * lanes_) {
+        state_(layout_.states * seeds_.lanes),
+        inputs_(layout_.inputs * seeds_.lanes),
+        found_(state_.size() + model_->description.outputs.size() * seeds_.lanes) {
     for (Index k = 0; k < layout_.states; ++k) {
-      start_[k * lanes_] = values[layout_.state(k)];
+      state_[k * seeds_.lanes + 1 + k] = 1;
     }
-    for (Index k = 0; k < lanes_ - 1; ++k) {
-      if (variables_[k] >= layout_.parameters) {
-        slot(variables_[k])[1 + k] = 1;
-      }
-    }
-    stepper_.adjust_size(start_);
   }
 
-  [[nodiscard]] bool exact() const override { return true; }
-
-  void step(const Stretch& stretch, double offset, double length, const FilterPoint& point,
-            Eigen::VectorXd& results, Eigen::MatrixXd& slopes) override {
-    move_to(point);
-    const auto rates = [&](const Bundle& state, Bundle& rate, double when) {
-      rates_(situation(stretch, when, state), rate);
-      numbers(rate) += stretch.force_gain * numbers(forces_);
-      last_rate_ = rate;
-    };
-    rates(start_, first_rate_, offset);
-    stepper_.do_step(rates, start_, first_rate_, offset, end_, length);
-    // Hermite's cubic through both ends.
-    numbers(middle_) = 0.5 * (numbers(start_) + numbers(end_)) +
-                       length / 8 * (numbers(first_rate_) - numbers(last_rate_));
-    hand_over(end_, 0, results, slopes);
-    hand_over(middle_, layout_.states, results, slopes);
-    hand_over(first_rate_, 2 * layout_.states, results, slopes);
+  void rates(const FilterPoint<double>& point, Eigen::MatrixXd& results) override {
+    evaluate(rates_, point, results);
   }
 
-  void observe(const Stretch& stretch, const FilterPoint& point, Eigen::VectorXd& results,
-               Eigen::MatrixXd& slopes) override {
-    move_to(point);
-    outputs_(situation(stretch, 0, start_), measured_);
-    hand_over(measured_, 0, results, slopes);
+  void outputs(const FilterPoint<double>& point, Eigen::MatrixXd& results) override {
+    evaluate(outputs_, point, results);
   }
 
  private:
-  [[nodiscard]] static Eigen::Map<Eigen::VectorXd> numbers(Bundle& bundle) {
-    return {bundle.data(), std::ssize(bundle)};
-  }
-
-  /// Where one of the slots of Dynamics is kept.
-  [[nodiscard]] double* slot(Index number) {
-    const Index state = number - layout_.parameters;
-    if (state < 0) {
-      return &seeds_.values[number];
+  void evaluate(Evaluation& function, const FilterPoint<double>& point, Eigen::MatrixXd& results) {
+    const Index lanes = seeds_.lanes;
+    for (Index k = 0; k < lanes - 1; ++k) {
+      (k < layout_.states ? state_[k * lanes] : seeds_.values[variables_[k]]) = point.mean[k];
     }
-    return state < layout_.states ? &start_[state * lanes_]
-                                  : &forces_[(state - layout_.states) * lanes_];
-  }
-
-  void move_to(const FilterPoint& point) {
-    bool tracks_parameters = false;
-    for (Index k = 0; k < lanes_ - 1; ++k) {
-      *slot(variables_[k]) = point.mean[k];
-      tracks_parameters = tracks_parameters || variables_[k] < layout_.parameters;
+    if (lanes - 1 > layout_.states) {
+      function.take_parameters();
     }
-    if (tracks_parameters) {
-      rates_.take_parameters();
-      outputs_.take_parameters();
-    }
-  }
-
-  [[nodiscard]] hybrid::Situation situation(const Stretch& stretch, double offset,
-                                            const Bundle& state) {
-    const InputValues inputs(stretch.cubics, std::ssize(stretch.cubics) / stretch.pieces,
-                             stretch.pieces, offset > 0 ? offset / (stretch.to - stretch.from) : 0);
+    const InputValues inputs = point.stretch.inputs(point.offset);
     for (Index k = 0; k < layout_.inputs; ++k) {
-      inputs_[k * lanes_] = inputs[k];
+      inputs_[k * lanes] = inputs[k];
     }
-    return {std::min(stretch.from + offset, stretch.to), 0, state, inputs_, {}, {}};
-  }
-
-  void hand_over(const Bundle& bundle, Index first, Eigen::VectorXd& results,
-                 Eigen::MatrixXd& slopes) const {
-    for (Index at = 0; at < std::ssize(bundle); at += lanes_, ++first) {
-      results[first] = bundle[at];
-      std::copy_n(bundle.data() + at + 1, lanes_ - 1, slopes.col(first).data());
+    function({point.stretch.time(point.offset), 0, state_, inputs_, {}, {}}, found_);
+    for (Index k = 0; k < results.cols(); ++k) {
+      const double* jet = &found_[k * lanes];
+      std::rotate_copy(jet, jet + 1, jet + lanes, &results(0, k));
     }
   }
 
@@ -124,18 +63,84 @@ class TextDynamics final : public Dynamics {
   Layout layout_;
   std::vector<Index> variables_;
   Seeds seeds_;
-  Index lanes_;
   Evaluation rates_;
   Evaluation outputs_;
-  Bundle start_;
-  Bundle forces_;
-  Bundle first_rate_;
-  Bundle last_rate_;
-  Bundle middle_;
-  Bundle end_;
-  Bundle inputs_;
-  Bundle measured_;
-  boost::numeric::odeint::runge_kutta4_classic<Bundle> stepper_;
+  hybrid::Bundle state_;
+  hybrid::Bundle inputs_;
+  hybrid::Bundle found_;
+};
+
+/// The model's formulas, with each rate and output after its slopes by the states.
+[[nodiscard]] inline Formulas with_state_slopes(const Description& model) {
+  const Layout& layout = model.layout;
+  Formulas formulas{model.graph, layout.parameters, layout.states, layout.inputs};
+  const auto jets = [&](const std::vector<Node>& values) {
+    std::vector<Node> all(values.size() * (layout.states + 1));
+    for (Index k = 0; k <= layout.states; ++k) {
+      const std::vector<Node> nodes =
+          k < layout.states ? formulas.graph.derivatives(values, layout.state(k)) : values;
+      for (std::size_t i = 0; i < nodes.size(); ++i) {
+        all[i * (layout.states + 1) + k] = nodes[i];
+      }
+    }
+    return all;
+  };
+  formulas.rates = jets(model.rates);
+  formulas.outputs = jets(model.outputs);
+  formulas.initial = model.initial;
+  return formulas;
+}
+
+/// For filters in lanes.
+class TextLaneDynamics final : public Dynamics<FilterLanes> {
+ public:
+  /// The formulas are those of with_state_slopes().
+  TextLaneDynamics(const Formulas& formulas, const DynamicsSetting& setting)
+      : field_(formulas),
+        inputs_(formulas.inputs),
+        state_(Field::lanes, formulas.states),
+        rates_(Field::lanes, formulas.rates.size()),
+        outputs_(Field::lanes, formulas.outputs.size()) {
+    Field::Points values(Field::lanes, setting.values.front().size());
+    for (Index lane = 0; lane < Field::lanes; ++lane) {
+      values.row(lane) = setting.values[lane < std::ssize(setting.values) ? lane : 0].transpose();
+    }
+    field_.start(values, state_);
+  }
+
+  void rates(const FilterPoint<FilterLanes>& point, Matrix<FilterLanes>& results) override {
+    field_.rates(move_to(point), state_, rates_);
+    hand_over(rates_, results);
+  }
+
+  void outputs(const FilterPoint<FilterLanes>& point, Matrix<FilterLanes>& results) override {
+    field_.outputs(move_to(point), state_, outputs_);
+    hand_over(outputs_, results);
+  }
+
+ private:
+  [[nodiscard]] Field::Instant move_to(const FilterPoint<FilterLanes>& point) {
+    for (Index k = 0; k < state_.cols(); ++k) {
+      state_.col(k) = point.mean[k];
+    }
+    const InputValues inputs = point.stretch.inputs(point.offset);
+    for (Index k = 0; k < std::ssize(inputs_); ++k) {
+      inputs_[k] = inputs[k];
+    }
+    return {point.stretch.time(point.offset), point.stretch.elapsed(point.offset), inputs_};
+  }
+
+  static void hand_over(const Field::Points& found, Matrix<FilterLanes>& results) {
+    for (Index k = 0; k < found.cols(); ++k) {
+      results.data()[k] = found.col(k);
+    }
+  }
+
+  TapeField field_;
+  std::vector<double> inputs_;
+  Field::Points state_;
+  Field::Points rates_;
+  Field::Points outputs_;
 };
 
 }  // namespace greyfit::detail::equations

@@ -202,15 +202,19 @@ GREYFIT_INLINE detail::ErasedOdeModel TextModel::erased() const {
   detail::require(obstacle.empty(), obstacle);
   detail::require(integration_.integrator != Integrator::radau,
                   "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
+  const auto alone = [model = compiled_](const detail::DynamicsSetting& setting) {
+    return std::make_unique<detail::equations::TextDynamics>(model, setting);
+  };
+  const auto in_lanes = [formulas = std::make_shared<const detail::Formulas>(with_state_slopes(
+                             compiled_->description))](const detail::DynamicsSetting& setting) {
+    return std::make_unique<detail::equations::TextLaneDynamics>(*formulas, setting);
+  };
   return {
       .parameters = parameters(),
       .integration = integration_,
       .states = states(),
       .outputs = outputs(),
-      .dynamics =
-          [model = compiled_](std::span<const double> values, const std::vector<Index>& variables) {
-            return std::make_unique<detail::equations::TextDynamics>(model, values, variables);
-          },
+      .dynamics = {alone, in_lanes},
       .check = [model = *this](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
 }
 

@@ -1,19 +1,19 @@
 /// @file
-/// A system's steps and outputs with their slopes, behind a virtual interface, so that the filter
+/// A system's rates and outputs with their slopes, behind a virtual interface, so that the filter
 /// and all that is built on it are compiled once.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <boost/numeric/odeint/algebra/array_algebra.hpp>
-#include <boost/numeric/odeint/stepper/runge_kutta4_classic.hpp>
 #include <cmath>
 #include <functional>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/filter/filter_numbers.hpp"
 #include "greyfit/ode/ode_model.hpp"
 
 namespace greyfit::detail {
@@ -25,17 +25,27 @@ struct Stretch {
   double to = 0;                    ///< s
   std::span<const Cubic> cubics{};  ///< `pieces` for each input.
   Index pieces = 1;
-  double force_gain = 1;  ///< Multiplies the forces: see Dynamics.
+
+  [[nodiscard]] double time(double offset) const { return std::min(from + offset, to); }
+  [[nodiscard]] double elapsed(double offset) const { return (from - origin) + offset; }
+
+  [[nodiscard]] InputValues inputs(double offset) const {
+    return {cubics, std::ssize(cubics) / pieces, pieces, offset > 0 ? offset / (to - from) : 0};
+  }
 };
 
-/// What a system is linearised about.
+/// What a system is linearised about. Its variables are its states, and then any parameters that
+/// are tracked.
+template <FilterNumber Real>
 struct FilterPoint {
-  Eigen::VectorXd mean;  ///< Of the variables.
-  Eigen::VectorXd sd;    ///< Sizes finite differences; kept up only if they are needed.
+  const Stretch& stretch;
+  double offset;     ///< s into the stretch.
+  const Real* mean;  ///< Of the variables.
+  const Real* sd;    ///< Sizes finite differences; kept up only if they are needed.
 };
 
-/// A system has slots: its parameters, its states, and for each state a force that adds to its
-/// rate. Some of these are the filter's variables, and the rest hold still.
+/// A result is a column: its slope by each variable, and then its value.
+template <FilterNumber Real>
 class Dynamics {
  public:
   Dynamics() = default;
@@ -44,28 +54,27 @@ class Dynamics {
   virtual ~Dynamics() = default;
 
   /// False if the slopes are finite differences.
-  [[nodiscard]] virtual bool exact() const = 0;
+  [[nodiscard]] virtual bool exact() const { return true; }
 
-  /// One Runge-Kutta step of `length` s, from `offset` s into the stretch. The results are the
-  /// states at its end, those at its middle, and the rates at its start.
-  /// @param slopes A column for each result and a row for each variable.
-  virtual void step(const Stretch& stretch, double offset, double length, const FilterPoint& point,
-                    Eigen::VectorXd& results, Eigen::MatrixXd& slopes) = 0;
-
-  /// The same for the outputs at the start of a stretch.
-  virtual void observe(const Stretch& stretch, const FilterPoint& point, Eigen::VectorXd& results,
-                       Eigen::MatrixXd& slopes) = 0;
+  virtual void rates(const FilterPoint<Real>& point, Matrix<Real>& results) = 0;
+  virtual void outputs(const FilterPoint<Real>& point, Matrix<Real>& results) = 0;
 };
 
-template <OdeSystem System>
-class SystemDynamics final : public Dynamics {
+/// What a Dynamics is made for.
+struct DynamicsSetting {
+  std::vector<Eigen::VectorXd> values;  ///< The model's, for each lane that is in use.
+  std::vector<Index> variables;         ///< Their positions among those values.
+};
+
+/// Calls a compiled system for one lane after another.
+template <OdeSystem System, FilterNumber Real>
+class SystemDynamics final : public Dynamics<Real> {
  public:
-  SystemDynamics(System system, std::span<const double> values, std::vector<Index> variables)
-      : system_(std::move(system)),
-        slots_(values.begin(), values.end()),
-        first_state_(values.size() - states),
-        variables_(std::move(variables)) {
-    slots_.resize(values.size() + states, 0.0);
+  SystemDynamics(System system, const DynamicsSetting& setting)
+      : system_(std::move(system)), variables_(setting.variables) {
+    for (const Eigen::VectorXd& values : setting.values) {
+      lanes_.emplace_back(values.begin(), values.end());
+    }
     for (int k = 0; k < width; ++k) {
       units_[k] = Dual<width>::variable(0, k);
     }
@@ -73,134 +82,106 @@ class SystemDynamics final : public Dynamics {
 
   [[nodiscard]] bool exact() const override { return !ForDoubleAlone<System>; }
 
-  void step(const Stretch& stretch, double offset, double length, const FilterPoint& point,
-            Eigen::VectorXd& results, Eigen::MatrixXd& slopes) override {
-    linearise([&] { return flow(stretch, offset, length); }, point, results, slopes);
+  void rates(const FilterPoint<Real>& point, Matrix<Real>& results) override {
+    linearise(point, results, [&](const typename Types::Point& at) {
+      typename Types::State rate;
+      system_.derivative(at, rate);
+      return rate;
+    });
   }
 
-  void observe(const Stretch& stretch, const FilterPoint& point, Eigen::VectorXd& results,
-               Eigen::MatrixXd& slopes) override {
-    const auto outputs = [&] {
+  void outputs(const FilterPoint<Real>& point, Matrix<Real>& results) override {
+    linearise(point, results, [&](const typename Types::Point& at) {
       typename Types::Outputs measured;
       measured.fill(missing);
-      system_.output(point_at(stretch, 0, state(), parameters()), measured);
+      system_.output(at, measured);
       return measured;
-    };
-    linearise(outputs, point, results, slopes);
+    });
   }
 
  private:
-  static constexpr std::size_t states = System::states;
-  static constexpr int width = states <= 4 ? 4 : 8;
+  static constexpr int width = System::states <= 4 ? 4 : 8;
   using Scalar = std::conditional_t<ForDoubleAlone<System>, double, Dual<width>>;
   using Types = OdeTypes<System, Scalar>;
-  using State = typename Types::State;
-  using Parameters = typename Types::Parameters;
 
-  [[nodiscard]] Parameters parameters() const {
-    return Types::hold(std::span(slots_).first(first_state_));
-  }
-
-  [[nodiscard]] State state() const {
-    State now;
-    std::ranges::copy(std::span(slots_).subspan(first_state_, states), now.begin());
-    return now;
-  }
-
-  [[nodiscard]] static typename Types::Point point_at(const Stretch& stretch, double offset,
-                                                      const State& state, const Parameters& held) {
-    const double fraction = offset > 0 ? offset / (stretch.to - stretch.from) : 0;
-    return {.time = std::min(stretch.from + offset, stretch.to),
-            .elapsed = (stretch.from - stretch.origin) + offset,
-            .state = state,
-            .input = {stretch.cubics, std::ssize(stretch.cubics) / stretch.pieces, stretch.pieces,
-                      fraction},
-            .parameters = held};
-  }
-
-  [[nodiscard]] std::array<Scalar, 3 * states> flow(const Stretch& stretch, double offset,
-                                                    double length) const {
-    const Parameters held = parameters();
-    State last_rate;
-    const auto rates = [&](const State& at, State& rate, double when) {
-      system_.derivative(point_at(stretch, when, at, held), rate);
-      for (std::size_t i = 0; i < states; ++i) {
-        rate[i] += stretch.force_gain * slots_[first_state_ + states + i];
-      }
-      last_rate = rate;
-    };
-    const State start = state();
-    State first_rate;
-    State end;
-    rates(start, first_rate, offset);
-    boost::numeric::odeint::runge_kutta4_classic<State, double, State, double,
-                                                 boost::numeric::odeint::array_algebra>
-        stepper;
-    stepper.do_step(rates, start, first_rate, offset, end, length);
-    std::array<Scalar, 3 * states> results;
-    for (std::size_t i = 0; i < states; ++i) {
-      results[i] = end[i];
-      // Hermite's cubic through both ends.
-      results[states + i] = 0.5 * (start[i] + end[i]) + length / 8 * (first_rate[i] - last_rate[i]);
-      results[2 * states + i] = first_rate[i];
+  void linearise(const FilterPoint<Real>& point, Matrix<Real>& results,
+                 const std::invocable<const typename Types::Point&> auto& function) {
+    const double time = point.stretch.time(point.offset);
+    const double elapsed = point.stretch.elapsed(point.offset);
+    const InputValues inputs = point.stretch.inputs(point.offset);
+    for (Index lane = 0; lane < std::ssize(lanes_); ++lane) {
+      const std::span<const Scalar> values = lanes_[lane];
+      linearise_lane(lane, point, results, [&] {
+        typename Types::State state;
+        std::ranges::copy(values.last(System::states), state.begin());
+        const typename Types::Parameters held =
+            Types::hold(values.first(values.size() - System::states));
+        return function({time, elapsed, state, inputs, held});
+      });
     }
-    return results;
   }
 
-  /// Evaluates a function of the slots on duals, once for each `width` variables.
-  void linearise(const std::invocable auto& function, const FilterPoint& point,
-                 Eigen::VectorXd& results, Eigen::MatrixXd& slopes)
+  /// Evaluates a function of the lane's values on duals, once for each `width` variables.
+  void linearise_lane(Index lane, const FilterPoint<Real>& point, Matrix<Real>& results,
+                      const std::invocable auto& function)
     requires(!ForDoubleAlone<System>)
   {
     const Index count = std::ssize(variables_);
     for (Index first = 0; first < count; first += width) {
       const Index end = std::min(first + width, count);
       for (Index k = 0; k < count; ++k) {
-        slots_[variables_[k]] = (k >= first && k < end ? units_[k - first] : 0.0) + point.mean[k];
+        lanes_[lane][variables_[k]] =
+            (k >= first && k < end ? units_[k - first] : 0.0) + in_lane(point.mean[k], lane);
       }
       const auto found = function();
       for (Index i = 0; i < std::ssize(found); ++i) {
-        results[i] = found[i].value();
+        in_lane(results(count, i), lane) = found[i].value();
         const std::array<double, width> derivatives = found[i].derivatives();
         for (Index k = first; k < end; ++k) {
-          slopes(k, i) = derivatives[k - first];
+          in_lane(results(k, i), lane) = derivatives[k - first];
         }
       }
     }
   }
 
   /// The same by central differences.
-  void linearise(const std::invocable auto& function, const FilterPoint& point,
-                 Eigen::VectorXd& results, Eigen::MatrixXd& slopes)
+  void linearise_lane(Index lane, const FilterPoint<Real>& point, Matrix<Real>& results,
+                      const std::invocable auto& function)
     requires ForDoubleAlone<System>
   {
     constexpr double share_of_value = 1e-5;  // About the cube root of epsilon.
     constexpr double share_of_sd = 1e-2;     // The filter takes a whole sd to be linear anyway.
-    for (Index k = 0; k < point.mean.size(); ++k) {
-      slots_[variables_[k]] = point.mean[k];
+    const Index count = std::ssize(variables_);
+    for (Index k = 0; k < count; ++k) {
+      lanes_[lane][variables_[k]] = in_lane(point.mean[k], lane);
     }
-    std::ranges::copy(function(), results.begin());
-    for (Index k = 0; k < point.mean.size(); ++k) {
-      const double size = share_of_value * std::abs(point.mean[k]) + share_of_sd * point.sd[k];
+    const auto centre = function();
+    for (Index k = 0; k < count; ++k) {
+      double& variable = lanes_[lane][variables_[k]];
+      const double mean = variable;
+      const double size =
+          share_of_value * std::abs(mean) + share_of_sd * in_lane(point.sd[k], lane);
       const double change = size > 0 ? size : share_of_value;
-      double& slot = slots_[variables_[k]];
-      slot = point.mean[k] + change;
+      variable = mean + change;
       const auto above = function();
-      slot = point.mean[k] - change;
+      variable = mean - change;
       const auto below = function();
-      slot = point.mean[k];
-      for (Index i = 0; i < std::ssize(above); ++i) {
-        slopes(k, i) = (above[i] - below[i]) / (2 * change);
+      variable = mean;
+      for (Index i = 0; i < std::ssize(centre); ++i) {
+        in_lane(results(k, i), lane) = (above[i] - below[i]) / (2 * change);
+        in_lane(results(count, i), lane) = centre[i];
       }
     }
   }
 
   System system_;
-  std::vector<Scalar> slots_;
-  std::size_t first_state_;
   std::vector<Index> variables_;
+  std::vector<std::vector<Scalar>> lanes_;  ///< The model's values in each.
   std::array<Dual<width>, width> units_;
 };
+
+template <FilterNumber Real>
+using DynamicsMaker = std::function<std::unique_ptr<Dynamics<Real>>(const DynamicsSetting&)>;
 
 /// An OdeModel with its system's type erased.
 struct ErasedOdeModel {
@@ -209,9 +190,8 @@ struct ErasedOdeModel {
   Index states = 0;
   Index outputs = 0;
 
-  /// Makes the Dynamics for the model's values, with the slots that are to be variables.
-  std::function<std::unique_ptr<Dynamics>(std::span<const double>, const std::vector<Index>&)>
-      dynamics;
+  /// In lanes, the variables are the states alone.
+  std::tuple<DynamicsMaker<double>, DynamicsMaker<FilterLanes>> dynamics;
 
   /// Throws InvalidArgument if the model cannot be run along an experiment.
   std::function<void(const Experiment&)> check;
@@ -220,17 +200,16 @@ struct ErasedOdeModel {
 };
 
 /// Refuses a model that does more than its `derivative()` and `output()` say.
-template <OdeSystem System>
-[[nodiscard]] std::unique_ptr<Dynamics> dynamics_of(const OdeModel<System>& model,
-                                                    std::span<const double> values,
-                                                    const std::vector<Index>& variables) {
+template <FilterNumber Real, OdeSystem System>
+[[nodiscard]] std::unique_ptr<Dynamics<Real>> dynamics_of(const OdeModel<System>& model,
+                                                          const DynamicsSetting& setting) {
   require(model.integration().integrator != Integrator::radau,
           "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
   require(!HasInitialise<System>,
           "a Kalman filter estimates the initial state itself, and cannot use initialise()");
   if constexpr (SometimesSmooth<System>) {
-    if (model.smooth(values)) {
-      return std::make_unique<SystemDynamics<System>>(model.system(), values, variables);
+    if (model.smooth(as_span(setting.values.front()))) {
+      return std::make_unique<SystemDynamics<System, Real>>(model.system(), setting);
     }
   }
   fail(
@@ -244,10 +223,8 @@ template <OdeSystem System>
           .integration = model.integration(),
           .states = System::states,
           .outputs = model.outputs(),
-          .dynamics =
-              [model](std::span<const double> values, const std::vector<Index>& variables) {
-                return dynamics_of(model, values, variables);
-              },
+          .dynamics = {std::bind_front(dynamics_of<double, System>, model),
+                       std::bind_front(dynamics_of<FilterLanes, System>, model)},
           .check = [model](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
 }
 

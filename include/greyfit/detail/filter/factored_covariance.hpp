@@ -6,39 +6,44 @@
 /// Gram-Schmidt. Only the constructor allocates.
 #pragma once
 
-#include <algorithm>
-
-#include "greyfit/core/types.hpp"
+#include "greyfit/detail/filter/filter_numbers.hpp"
 
 namespace greyfit::detail {
 
+template <FilterNumber Real>
 class FactoredCovariance {
  public:
   FactoredCovariance() = default;
 
   /// Independent variables, which a time step may add up to `sources` of noise to.
   /// @param copies 0, or as many as there are variables, for a smoother: see copy().
-  FactoredCovariance(const Eigen::VectorXd& variances, Index sources, Index copies)
-      : size_(variances.size()),
+  FactoredCovariance(const Vector<Real>& sds, Index sources, Index copies)
+      : size_(sds.size()),
         copies_(copies),
-        unit_(Eigen::MatrixXd::Identity(copies + size_, copies + size_)),
-        diagonal_(Eigen::VectorXd::Zero(copies + size_)),
-        rows_(copies + size_ + sources, copies + size_),
-        weights_(rows_.rows()),
-        weighted_(rows_.rows()) {
-    diagonal_.tail(size_) = variances;
+        unit_(lane_matrix<Real>(copies + size_, copies + size_, 1)),
+        diagonal_(lane_vector<Real>(copies + size_)),
+        rows_(lane_matrix<Real>(copies + size_ + sources, copies + size_)),
+        weights_(lane_vector<Real>(rows_.rows())),
+        weighted_(weights_) {
+    for (Index k = 0; k < size_; ++k) {
+      diagonal_[copies + k] = sds[k] * sds[k];
+    }
   }
 
-  [[nodiscard]] double variance(Index variable) const {
+  [[nodiscard]] Real variance(Index variable) const {
     const Index row = copies_ + variable;
-    return unit_.row(row).cwiseAbs2().dot(diagonal_);
+    Real sum = diagonal_[row];
+    for (Index j = row + 1; j < diagonal_.size(); ++j) {
+      sum += unit_(row, j) * unit_(row, j) * diagonal_[j];
+    }
+    return sum;
   }
 
   /// The variance of slopes . variables.
-  [[nodiscard]] double variance_along(const double* slopes) const {
-    double sum = 0;
+  [[nodiscard]] Real variance_along(const Real* slopes) const {
+    Real sum = all_lanes<Real>(0);
     for (Index j = 0; j < size_; ++j) {
-      const double along = project(slopes, j);
+      const Real along = project(slopes, j);
       sum += diagonal_[copies_ + j] * along * along;
     }
     return sum;
@@ -46,28 +51,33 @@ class FactoredCovariance {
 
   /// Takes in a measurement of slopes . variables, whose noise has a positive variance. Returns the
   /// variance of the innovation, and sets `gain` to the shift of the mean for each unit of it.
-  double measure(const double* slopes, double noise, Eigen::VectorXd& gain) {
-    double total = noise;
+  Real measure(const Real* slopes, const Real& noise, Vector<Real>& gain) {
+    Real total = noise;
+    Real inverse = 1 / total;
     for (Index j = 0; j < size_; ++j) {
-      const double along = project(slopes, j);
-      double* column = &unit_(copies_, copies_ + j);
-      const double shift = -along / total;
+      const Real along = project(slopes, j);
+      Real* column = &unit_(copies_, copies_ + j);
+      const Real shift = -along * inverse;
       gain[j] = diagonal_[copies_ + j] * along;
       for (Index i = 0; i < j; ++i) {
-        const double before = column[i];
+        const Real before = column[i];
         column[i] += shift * gain[i];
         gain[i] += gain[j] * before;
       }
-      const double larger = total + along * gain[j];
-      diagonal_[copies_ + j] *= total / larger;
+      const Real larger = total + along * gain[j];
+      inverse = 1 / larger;
+      diagonal_[copies_ + j] *= total * inverse;
       total = larger;
     }
-    gain *= 1 / total;
+    for (Index j = 0; j < size_; ++j) {
+      gain[j] *= inverse;
+    }
     return total;
   }
 
-  /// Begins a time step, in which the variables become `transition` times themselves.
-  void transform(const Eigen::MatrixXd& transition) {
+  /// Begins a time step, in which the variables become `transition` times themselves. Any further
+  /// columns of that are ignored.
+  void transform(const Matrix<Real>& transition) {
     used_ = diagonal_.size();
     for (Index j = 0; j < used_; ++j) {
       weights_[j] = diagonal_[j];
@@ -75,8 +85,8 @@ class FactoredCovariance {
         rows_(j, i) = unit_(i, j);
       }
       for (Index i = 0; i < size_; ++i) {
-        double sum = 0;
-        for (Index k = 0; k <= j - copies_; ++k) {
+        Real sum = j < copies_ ? all_lanes<Real>(0) : transition(i, j - copies_);
+        for (Index k = 0; k < j - copies_; ++k) {
           sum += transition(i, k) * unit_(copies_ + k, j);
         }
         rows_(j, copies_ + i) = sum;
@@ -85,9 +95,9 @@ class FactoredCovariance {
   }
 
   /// Adds noise of this variance, which moves the variables in proportion to `effect`.
-  void add_noise(const double* effect, double variance) {
+  void add_noise(const Real* effect, const Real& variance) {
     for (Index i = 0; i < diagonal_.size(); ++i) {
-      rows_(used_, i) = i < copies_ ? 0 : effect[i - copies_];
+      rows_(used_, i) = i < copies_ ? all_lanes<Real>(0) : effect[i - copies_];
     }
     weights_[used_++] = variance;
   }
@@ -95,20 +105,24 @@ class FactoredCovariance {
   /// Ends the time step.
   void factorise() {
     constexpr double dependent = 1e-24;  // Of a variance: what is left of it is rounding.
+    constexpr double least = 1e-300;     // Less has no reciprocal.
     for (Index j = 0; j < diagonal_.size(); ++j) {
       diagonal_[j] = weigh(j);
     }
     for (Index j = diagonal_.size() - 1; j >= 0; --j) {
-      const double left = weigh(j);
-      diagonal_[j] = left <= dependent * diagonal_[j] ? 0 : left;
-      const double* own = &rows_(0, j);
+      const Real left =
+          j + 1 < diagonal_.size() ? weigh(j) : diagonal_[j];  // That was weighed last.
+      const Real limit = dependent * diagonal_[j] + least;
+      const Real inverse = where_above(left, limit, 1 / (left + least));
+      diagonal_[j] = where_above(left, limit, left);
+      const Real* own = &rows_(0, j);
       for (Index i = 0; i < j; ++i) {
-        double* other = &rows_(0, i);
-        double shared = 0;
+        Real* other = &rows_(0, i);
+        Real shared = all_lanes<Real>(0);
         for (Index k = 0; k < used_; ++k) {
           shared += other[k] * weighted_[k];
         }
-        shared = diagonal_[j] > 0 ? shared / diagonal_[j] : 0;
+        shared *= inverse;
         for (Index k = 0; k < used_; ++k) {
           other[k] -= shared * own[k];
         }
@@ -141,8 +155,8 @@ class FactoredCovariance {
 
  private:
   /// Entry j of U' slopes.
-  [[nodiscard]] double project(const double* slopes, Index j) const {
-    double sum = slopes[j];
+  [[nodiscard]] Real project(const Real* slopes, Index j) const {
+    Real sum = slopes[j];
     for (Index i = 0; i < j; ++i) {
       sum += unit_(copies_ + i, copies_ + j) * slopes[i];
     }
@@ -150,8 +164,8 @@ class FactoredCovariance {
   }
 
   /// Fills `weighted_` for one variable of the time step, and returns its variance.
-  double weigh(Index variable) {
-    double sum = 0;
+  Real weigh(Index variable) {
+    Real sum = all_lanes<Real>(0);
     for (Index k = 0; k < used_; ++k) {
       weighted_[k] = weights_[k] * rows_(k, variable);
       sum += weighted_[k] * rows_(k, variable);
@@ -167,11 +181,11 @@ class FactoredCovariance {
 
   Index size_ = 0;
   Index copies_ = 0;  ///< They come before the variables in all that follows.
-  Eigen::MatrixXd unit_;
-  Eigen::VectorXd diagonal_;
-  Eigen::MatrixXd rows_;     ///< In a time step: the effect of each independent source, in a row.
-  Eigen::VectorXd weights_;  ///< The variances of those sources.
-  Eigen::VectorXd weighted_;
+  Matrix<Real> unit_;
+  Vector<Real> diagonal_;
+  Matrix<Real> rows_;     ///< In a time step: the effect of each independent source, in a row.
+  Vector<Real> weights_;  ///< The variances of those sources.
+  Vector<Real> weighted_;
   Index used_ = 0;  ///< How many of them there are so far.
 };
 

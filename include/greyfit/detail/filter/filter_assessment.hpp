@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/verdict.hpp"
+#include "greyfit/detail/challenge/words.hpp"
 #include "greyfit/detail/filter/innovation_tests.hpp"
 #include "greyfit/detail/filter/scoring.hpp"
 #include "greyfit/estimate/filter_estimate.hpp"
@@ -173,17 +174,21 @@ class FilterAssessment {
                                 "; its error bar holds on one side only")});
       }
     }
-    Index gaps = 0;
+    if (problem_.restarts() > 0) {
+      result_.warnings.push_back(challenge::repair_warning({Repair::Kind::gap}, ""));
+      result_.repairs.push_back({Repair::Kind::gap});
+    }
+    Index lost = 0;
     for (Index run = 0; run < given.experiment_count(); ++run) {
       const Measurements& data = given.measurements(run);
       for (Index at = 0; at < std::ssize(data.values); ++at) {
-        gaps +=
+        lost +=
             std::isnan(data.values[at]) && (data.weights.empty() || data.weights[at] > 0) ? 1 : 0;
       }
     }
-    if (gaps > 0) {
+    if (lost > 0) {
       result_.warnings.push_back(
-          {"missing_samples", concat(gaps, " missing output values were left out of the fit")});
+          {"missing_samples", concat(lost, " missing output values were left out of the fit")});
     }
   }
 

@@ -66,7 +66,8 @@ GREYFIT_INLINE FilterValues FilterProblem::starting_values(Index run) const {
                      .process_noise = Eigen::VectorXd::Zero(model_.states),
                      .measurement_noise = Eigen::VectorXd::Zero(model_.outputs),
                      .initial_sd = Eigen::VectorXd::Zero(model_.states),
-                     .feedthrough = Eigen::MatrixXd::Zero(model_.outputs, model_.states)};
+                     .feedthrough = Eigen::MatrixXd::Zero(model_.outputs, model_.states),
+                     .restarts_after_gaps = true};
   for (Index state = 0; state < model_.states; ++state) {
     const Parameter& initial = initial_state(run, state);
     if (initial.fixed) {
@@ -141,8 +142,8 @@ GREYFIT_INLINE void FilterProblem::start_process_noise() {
     FilterValues known = prepared_[run].values;
     known.initial_sd.setZero();
     const double interval = record(run).interval;
-    const double stable =
-        interval * ExtendedFilter(model_, known, interval).fastest_rate(record(run).at(0, cubics));
+    const double stable = interval * ExtendedFilter<double>(model_, std::span(&known, 1), interval)
+                                         .fastest_rate(record(run).at(0, cubics));
     const Index steps =
         std::max({model_.integration.steps_per_sample, rough_steps,
                   static_cast<Index>(std::fmin(stable, double{most_filter_steps}))});
@@ -159,6 +160,21 @@ GREYFIT_INLINE void FilterProblem::start_process_noise() {
                  .value = 1,
                  .lower = 0,
                  .fixed = known};
+  }
+}
+
+GREYFIT_INLINE Index FilterProblem::restarts() const {
+  Index count = 0;
+  for (Index run = 0; run < given_.experiment_count(); ++run) {
+    count += prepared_[run].values.restarts_after_gaps ? std::ssize(record(run).gaps) : 0;
+  }
+  return count;
+}
+
+GREYFIT_INLINE void FilterProblem::bridge_gaps() {
+  for (Prepared& one : prepared_) {
+    one.values.restarts_after_gaps = false;
+    one.values.after_gaps.resize(0, 0);
   }
 }
 

@@ -42,6 +42,12 @@ class FilterProblem {
   /// @throws EvaluationError if the filter blows up, and there is no earlier choice to keep.
   void prepare(Index run, std::span<const double> unknowns, double allowed_distance);
 
+  /// The gaps after which the state is found anew: at first all, and none after bridge_gaps().
+  [[nodiscard]] Index restarts() const;
+
+  /// Interpolates the inputs across the gaps from now on.
+  void bridge_gaps();
+
   [[nodiscard]] FilterValues values(Index run, std::span<const double> unknowns) const;
 
   /// @throws EvaluationError if the filter blows up.

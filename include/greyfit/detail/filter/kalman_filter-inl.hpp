@@ -14,9 +14,9 @@
 namespace greyfit {
 namespace detail {
 
-[[nodiscard]] inline ExtendedFilter tracking_filter(const ErasedOdeModel& model,
-                                                    const FilterValues& given,
-                                                    const Tracking& options) {
+[[nodiscard]] inline ExtendedFilter<double> tracking_filter(const ErasedOdeModel& model,
+                                                            const FilterValues& given,
+                                                            const Tracking& options) {
   const FilterValues values = checked_values(model, given);
   require(values.initial_sd.allFinite(),
           "a running filter needs a finite initial_sd for each state; give the size of its motion");
@@ -36,7 +36,7 @@ namespace detail {
             "to track '", parameter.name, "', give it a positive, finite sd or drift");
     tracked.push_back({position, parameter.sd, parameter.drift});
   }
-  return {model, values, options.interval, tracked};
+  return {model, std::span(&values, 1), options.interval, tracked};
 }
 
 }  // namespace detail
@@ -143,15 +143,14 @@ GREYFIT_INLINE double KalmanFilter::measure(double time, std::span<const double>
     }
   }
   for (Index k = 0; k < std::ssize(bounds_); ++k) {
-    double& value = filter_.belief.point.mean[states_ + k];
+    double& value = filter_.belief.mean[states_ + k];
     value = std::clamp(value, bounds_[k].lower, bounds_[k].upper);
   }
   return sum;
 }
 
 GREYFIT_INLINE Uncertain KalmanFilter::variable(Index position) const {
-  return {filter_.belief.point.mean[position],
-          std::sqrt(filter_.belief.covariance.variance(position))};
+  return {filter_.belief.mean[position], std::sqrt(filter_.belief.covariance.variance(position))};
 }
 
 GREYFIT_INLINE Uncertain KalmanFilter::state(Index position) const {

@@ -38,6 +38,10 @@ class PredictionErrorSearch {
               round == 0 ? options_.starts : 1);
     }
     prepare(negligible_distance);
+    if (problem_.restarts() > 0 && gaps_are_harmless()) {
+      problem_.bridge_gaps();
+      prepare(negligible_distance);
+    }
     const Index roughly = fit_.iterations;
     descend(Differences::forward, closely, 2 * round_iterations);
     if (fit_.iterations - roughly > short_way) {
@@ -59,6 +63,25 @@ class PredictionErrorSearch {
  private:
   /// The solver counts in units of the rows' RMS, which is about 4.
   static constexpr double within_an_sd = 0.25;
+
+  /// Whether the inputs can be interpolated across the gaps, as in a record that is only uneven.
+  /// The restarts then take no more from the innovations' squares than any unknowns would.
+  [[nodiscard]] bool gaps_are_harmless() const {
+    FilterProblem bridged = problem_;
+    bridged.bridge_gaps();
+    double loss = 0;
+    try {
+      for (Index run = 0; run < objective_.experiment_count(); ++run) {
+        const Eigen::VectorXd unknowns = objective_.model_values(objective_.values(), run);
+        loss += bridged.innovations(run, as_span(unknowns)).standardised.squaredNorm() -
+                problem_.innovations(run, as_span(unknowns)).standardised.squaredNorm();
+      }
+    } catch (const EvaluationError&) {
+      return false;
+    }
+    return loss <
+           chi_squared_limit(static_cast<double>(problem_.restarts() * problem_.model().states));
+  }
 
   void prepare(double allowed_distance) {
     for (Index run = 0; run < objective_.experiment_count() && fit_.status != Status::cancelled;
@@ -127,6 +150,9 @@ class PredictionErrorSearch {
     model.integration = with_inputs_as_in({&other, 1}, given);
     try {
       FilterProblem rival(model, problem.given(), experiments, problem.disturbances());
+      if (problem.restarts() == 0) {
+        rival.bridge_gaps();
+      }
       const Estimate glance = PredictionErrorSearch(rival, options).glance_from(scored);
       if (2 * (filter_likelihood(rival, glance) - filter_likelihood(problem, scored)) >
           chi_squared_limit(1)) {
@@ -159,8 +185,8 @@ GREYFIT_INLINE FilterEstimate run_prediction_error(const PredictionError& option
   model.integration = with_inputs_as_in(repairs, model.integration);
   FilterEstimate estimate =
       run_prediction_error(options, std::move(model), objective, experiments, false);
-  estimate.repairs = repairs;
   for (const Repair& repair : repairs) {
+    estimate.repairs.push_back(repair);
     estimate.warnings.push_back(
         challenge::repair_warning(repair, concat("input_", repair.channel + 1)));
   }
@@ -181,6 +207,9 @@ GREYFIT_INLINE Density PredictionError::density(const detail::ErasedOdeModel& mo
     }
   }
   detail::FilterProblem problem(model, started, experiments, disturbances);
+  if (std::ranges::count(fit.repairs, Repair{Repair::Kind::gap}) == 0) {
+    problem.bridge_gaps();
+  }
   const detail::ScoringObjective layout(problem, detail::Differences::forward);
   std::vector<Parameter> parameters = layout.parameters();
   std::vector<Index> sizes;  // The density has sds where the problem has variances.

@@ -64,6 +64,7 @@ GREYFIT_INLINE Index lag_of_change(const FilterRecord& record, Index output) {
   constexpr double slight = 1e-3;  // Any sd gives the slopes; a small one keeps differences local.
   Eigen::MatrixXd effects = Eigen::MatrixXd::Zero(model.outputs, model.states + 1);
   values.process_noise.setZero();
+  values.after_gaps.resize(0, 0);
   for (Index state = 0; state < model.states; ++state) {
     values.initial_sd = slight * Eigen::VectorXd::Unit(model.states, state);
     RecordFilter filter(model, record, values, steps);
@@ -98,6 +99,7 @@ GREYFIT_INLINE MotionScales motion_scales(const ErasedOdeModel& model, const Fil
   const Eigen::VectorXd unlimited = Eigen::VectorXd::Constant(model.states, infinity);
   MotionScales scales{.changes = unlimited,
                       .reaches = unlimited,
+                      .spans = unlimited,
                       .time = record.experiment.axis[last] - record.origin};
   for (Index output = 0; output < model.outputs; ++output) {
     const std::vector<Index> first = record.measured_samples(output, 1);
@@ -109,26 +111,32 @@ GREYFIT_INLINE MotionScales motion_scales(const ErasedOdeModel& model, const Fil
                  values.measurement_noise[output]);
     const double change = weighted / record.weight(first[0], output);
     const double reach = std::fmax(change, effects(output, model.states));
+    const auto readings = record.experiment.outputs.col(output);
+    const double range = std::fmax(change, readings.maxCoeff<Eigen::PropagateNumbers>() -
+                                               readings.minCoeff<Eigen::PropagateNumbers>());
     for (Index state = 0; state < model.states; ++state) {
       scales.changes[state] = std::fmin(scales.changes[state], change / effects(output, state));
       scales.reaches[state] = std::fmin(scales.reaches[state], reach / effects(output, state));
+      scales.spans[state] = std::fmin(scales.spans[state], range / effects(output, state));
     }
   }
   for (Index state = 0; state < model.states; ++state) {
     if (std::isinf(scales.changes[state])) {  // No output shows it, so nothing else gives a scale.
-      scales.reaches[state] = scales.changes[state] =
+      scales.spans[state] = scales.reaches[state] = scales.changes[state] =
           std::max(1.0, std::abs(values.model[model.first_state() + state]));
     }
   }
   return scales;
 }
 
+/// Measurements. A disturbed system soon forgets where it started.
+inline constexpr Index filter_memory = 256;
+
 GREYFIT_INLINE InitialState smoothed_initial_state(const ErasedOdeModel& model,
                                                    const FilterRecord& record,
                                                    const FilterValues& values, Index steps) {
-  constexpr Index memory = 256;  // Measurements. A disturbed system soon forgets its start.
   InitialState initial;
-  smooth_backwards(model, record, values, steps, sample_after(record, memory) + 1,
+  smooth_backwards(model, record, values, steps, sample_after(record, filter_memory) + 1,
                    [&](Index sample, const Eigen::VectorXd& mean, const Eigen::MatrixXd& spread) {
                      if (sample < 0) {
                        initial = {mean.head(model.states),
@@ -136,6 +144,21 @@ GREYFIT_INLINE InitialState smoothed_initial_state(const ErasedOdeModel& model,
                      }
                    });
   return initial;
+}
+
+/// Moves the prior after each gap to where the record puts the state.
+inline void centre_restarts(const ErasedOdeModel& model, const FilterRecord& record,
+                            FilterValues& values, Index steps) {
+  Eigen::MatrixXd found = values.after_gaps;
+  smooth_backwards(model, record, values, steps,
+                   std::min(record.experiment.samples(), record.gaps.back() + filter_memory),
+                   [&](Index sample, const Eigen::VectorXd& mean, const Eigen::MatrixXd&) {
+                     const Index gap = std::ranges::find(record.gaps, sample) - record.gaps.begin();
+                     if (gap < found.cols()) {
+                       found.col(gap) = mean.head(model.states);
+                     }
+                   });
+  values.after_gaps = found;
 }
 
 GREYFIT_INLINE FilterValues with_initial_prior(const ErasedOdeModel& model,
@@ -149,6 +172,14 @@ GREYFIT_INLINE FilterValues with_initial_prior(const ErasedOdeModel& model,
       unknown.push_back(state);
     }
   }
+  const bool restarts = values.restarts_after_gaps && !record.gaps.empty();
+  const bool first = restarts && values.after_gaps.size() == 0;
+  if (restarts) {
+    values.sd_after_gaps = motion_scales(model, record, values, steps).spans;
+  }
+  if (first) {
+    values.after_gaps = values.model.tail(model.states).replicate(1, std::ssize(record.gaps));
+  }
   for (int round = 1; !unknown.empty() && round <= rounds; ++round) {
     const MotionScales scales = motion_scales(model, record, values, steps);
     for (const Index state : unknown) {
@@ -161,6 +192,9 @@ GREYFIT_INLINE FilterValues with_initial_prior(const ErasedOdeModel& model,
           std::clamp(found[state], limits.lower, limits.upper);
       values.initial_sd[state] *= limits.contains(found[state]) ? 1 : 0;
     }
+  }
+  for (int round = first ? 1 : rounds; restarts && round <= rounds; ++round) {
+    centre_restarts(model, record, values, steps);
   }
   return values;
 }

@@ -12,6 +12,7 @@ namespace greyfit::detail {
 struct MotionScales {
   Eigen::VectorXd changes;
   Eigen::VectorXd reaches;  ///< The same, or what it takes to reach the record if that is more.
+  Eigen::VectorXd spans;    ///< What it takes to cross the whole range of the record.
   double time = 0;          ///< s that the outputs take for it: about a quarter of a period.
 };
 
@@ -38,6 +39,7 @@ struct InitialState {
 /// Gives each initial state whose sd is infinite a prior that is centred where the record puts it
 /// and wider than its motion. An infinitely wide one would have the filter linearise far from the
 /// truth. A state that the record puts beyond its `bounds`, if any are given, is held on them.
+/// The state after each gap gets such a prior too, if the values ask for that.
 [[nodiscard]] FilterValues with_initial_prior(const ErasedOdeModel& model,
                                               const FilterRecord& record, FilterValues values,
                                               Index steps, std::span<const Interval> bounds = {});

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/records.hpp"
 #include "greyfit/detail/filter/record_filter.hpp"
 #include "greyfit/detail/signal/typical_interval.hpp"
 
@@ -31,6 +32,7 @@ GREYFIT_INLINE FilterRecord::FilterRecord(const ErasedOdeModel& model, const Exp
       label(checked_label(model, of, std::move(name))),
       interval(typical_interval(of.axis)),
       origin(std::fmin(model.integration.initial_time, of.axis[0])),
+      gaps(challenge::gaps_in(of)),
       noise_factors_(std::move(noise_factors)),
       inputs_(of.axis, of.inputs, model.integration.interpolation, model.integration.held_inputs,
               model.integration.smooth_inputs) {}
@@ -92,7 +94,7 @@ GREYFIT_INLINE Innovations innovations_of(const ErasedOdeModel& model, const Fil
   RecordFilter filter(model, record, values, steps);
   for (Index sample = 0; sample < samples; ++sample) {
     filter.move_to(sample);
-    filter.measure(sample, [&](Index output, Innovation innovation) {
+    filter.measure(sample, [&](Index output, const Innovation<double>& innovation) {
       result.standardised(sample, output) = innovation.error / std::sqrt(innovation.variance);
       result.log_variance(sample, output) = std::log(innovation.variance);
       ++result.count;
@@ -106,15 +108,15 @@ GREYFIT_INLINE void smooth_backwards(
     Index steps, Index samples,
     const std::function<void(Index, const Eigen::VectorXd&, const Eigen::MatrixXd&)>& visit) {
   RecordFilter filter(model, record, values, steps, true);
-  FactoredCovariance& factors = filter.belief.covariance;
-  const Index size = filter.belief.point.mean.size();
+  FactoredCovariance<double>& factors = filter.belief.covariance;
+  const Index size = filter.belief.mean.size();
   // For each sample, how the variables before it depend on those at it.
   Eigen::MatrixXd means(size, samples);
   Eigen::MatrixXd corrections(size, samples);
   Eigen::MatrixXd gains(size, size * samples);
   Eigen::MatrixXd spreads(size, size * samples);
   for (Index sample = 0; sample < samples; ++sample) {
-    means.col(sample) = filter.belief.point.mean;
+    means.col(sample) = filter.belief.mean;
     factors.copy();
     filter.move_to(sample);
     gains.middleCols(size * sample, size) = factors.backward_gain();
@@ -124,7 +126,7 @@ GREYFIT_INLINE void smooth_backwards(
   }
   Eigen::VectorXd shift = Eigen::VectorXd::Zero(size);  // Of the smoothed from the filtered mean.
   Eigen::MatrixXd covariance = factors.matrix();
-  visit(samples - 1, filter.belief.point.mean, covariance);
+  visit(samples - 1, filter.belief.mean, covariance);
   for (Index sample = samples - 1; sample >= 0; --sample) {
     const Eigen::MatrixXd gain = gains.middleCols(size * sample, size);
     const Eigen::VectorXd surprise = corrections.col(sample) + shift;

@@ -2,7 +2,9 @@
 /// The filter and the smoother along one experiment.
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +23,9 @@ class FilterRecord {
 
   const Experiment& experiment;
   std::string label;
-  double interval;  ///< s; the typical one.
-  double origin;    ///< s; when the initial state applies.
+  double interval;          ///< s; the typical one.
+  double origin;            ///< s; when the initial state applies.
+  std::vector<Index> gaps;  ///< The samples that follow one in which the inputs are unknown.
 
   /// The factor on a measurement's precision; 0 if it is missing or left out.
   [[nodiscard]] double weight(Index sample, Index output) const;
@@ -42,42 +45,56 @@ class FilterRecord {
 };
 
 /// One pass of the filter.
-class RecordFilter : public ExtendedFilter {
+template <FilterNumber Real>
+class RecordPass : public ExtendedFilter<Real> {
  public:
-  RecordFilter(const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
-               Index steps, bool smoothing = false)
-      : ExtendedFilter(model, values, record.interval, {}, smoothing),
+  RecordPass(const ErasedOdeModel& model, const FilterRecord& record,
+             std::span<const FilterValues> lanes, Index steps, bool smoothing = false)
+      : ExtendedFilter<Real>(model, lanes, record.interval, {}, smoothing),
         record_(record),
+        after_gaps_(lanes.front().after_gaps),
+        sd_after_gaps_(lanes.front().sd_after_gaps),
         steps_(steps) {}
+
+  RecordPass(const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
+             Index steps, bool smoothing = false)
+      : RecordPass(model, record, std::span(&values, 1), steps, smoothing) {}
 
   /// Moves from the sample before, or from the initial state, to a sample.
   void move_to(Index sample) {
-    if (const Stretch stretch = record_.before(sample, cubics_); stretch.to > stretch.from) {
-      advance(stretch, steps_);
+    const Index gap = std::ranges::find(record_.gaps, sample) - record_.gaps.begin();
+    if (gap < after_gaps_.cols()) {
+      this->restart(after_gaps_.col(gap), sd_after_gaps_);
+    } else if (const Stretch stretch = record_.before(sample, cubics_); stretch.to > stretch.from) {
+      this->advance(stretch, steps_);
     }
   }
 
-  void observe_at(Index sample) { observe(record_.at(sample, cubics_)); }
+  void observe_at(Index sample) { this->observe(record_.at(sample, cubics_)); }
 
   /// Takes in what was measured at a sample, and calls `hear(output, innovation)` for each.
-  void measure(Index sample, const std::invocable<Index, Innovation> auto& hear) {
+  void measure(Index sample, const std::invocable<Index, const Innovation<Real>&> auto& hear) {
     observe_at(sample);
     for (Index output = 0; output < record_.experiment.outputs.cols(); ++output) {
       if (const double weight = record_.weight(sample, output); weight > 0) {
-        hear(output, correct(output, record_.experiment.outputs(sample, output), weight));
+        hear(output, this->correct(output, record_.experiment.outputs(sample, output), weight));
       }
     }
   }
 
   void measure(Index sample) {
-    measure(sample, [](Index, Innovation) {});
+    measure(sample, [](Index, const Innovation<Real>&) {});
   }
 
  private:
   const FilterRecord& record_;
+  Eigen::MatrixXd after_gaps_;
+  Eigen::VectorXd sd_after_gaps_;
   Index steps_;
   std::vector<Cubic> cubics_;
 };
+
+using RecordFilter = RecordPass<double>;
 
 /// A record's innovations, each given the samples before it and the outputs before it. A row for
 /// each sample and a column for each output; 0 where nothing was measured.

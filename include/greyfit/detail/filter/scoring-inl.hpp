@@ -11,9 +11,144 @@
 #include <vector>
 
 #include "greyfit/detail/filter/scoring.hpp"
-#include "greyfit/detail/numeric/finite_difference.hpp"
 
 namespace greyfit::detail {
+
+/// z and l / sqrt(2) of each output of each sample in turn, and their slopes by some unknowns.
+class InnovationSlopes {
+ public:
+  /// @throws EvaluationError if the filter blows up.
+  InnovationSlopes(const FilterProblem& problem, Index run, std::span<const double> unknowns,
+                   std::span<const Index> wanted, std::span<const Interval> bounds,
+                   Differences differences)
+      : pairs(Eigen::VectorXd::Zero(2 * problem.record(run).experiment.outputs.size())),
+        slopes(pairs.size(), std::ssize(wanted)),
+        problem_(problem),
+        run_(run),
+        point_(as_vector(unknowns)),
+        central_(differences == Differences::central) {
+    constexpr int attempts = 3;
+    for (Index k = 0; k < slopes.cols(); ++k) {
+      const double size = std::abs(point_[wanted[k]]);
+      open_.push_back({k, wanted[k], bounds[k], relative_step * (size > 0 ? size : 1)});
+    }
+    try {
+      differentiate(central_);
+    } catch (const EvaluationError&) {  // The model may end just below a value.
+      if (!central_) {
+        throw;
+      }
+      differentiate(false);
+    }
+    for (int attempt = 1; attempt < attempts && resize_steps(); ++attempt) {
+      const Eigen::MatrixXd before = slopes;
+      try {
+        differentiate(central_);
+      } catch (const EvaluationError&) {
+        slopes = before;
+        return;
+      }
+    }
+  }
+
+  Eigen::VectorXd pairs;
+  Eigen::MatrixXd slopes;
+
+ private:
+  static constexpr double relative_step = 1e-5;  ///< About the cube root of epsilon.
+
+  struct Column {
+    Index column;
+    Index unknown;
+    Interval bounds;
+    double step;
+  };
+
+  /// A filter at one moved unknown, whose change from the centre adds to a column.
+  struct Probe {
+    Index column;
+    Index unknown;
+    double offset;
+    double weight;
+  };
+
+  /// Keeps the columns whose steps were not clear of both rounding and curvature, with new ones.
+  [[nodiscard]] bool resize_steps() {
+    // The RMS change in the pairs, which are of order 1.
+    const Interval useful{central_ ? 1e-6 : 1e-8, 1e-2};
+    constexpr double aim = 1e-5;
+    std::vector<Column> still;
+    for (Column one : open_) {
+      const double change =
+          one.step * slopes.col(one.column).norm() / std::sqrt(static_cast<double>(pairs.size()));
+      if (change > 0 ? !useful.contains(change) : one.step < relative_step) {
+        one.step = change > 0 ? one.step * aim / change : relative_step;
+        still.push_back(one);
+      }
+    }
+    open_ = std::move(still);
+    return !open_.empty();
+  }
+
+  /// A central difference that has no room on one side becomes a parabola on the other.
+  void differentiate(bool both_sides) {
+    std::vector<Probe> probes;
+    for (Column& one : open_) {
+      const double value = point_[one.unknown];
+      const double above = one.bounds.upper - value;
+      const double below = value - one.bounds.lower;
+      one.step = std::min(one.step, std::max(above, below) / 3);
+      const double a = (value + (above > 2 * one.step ? one.step : -one.step)) - value;
+      const double b =
+          (value + (both_sides && one.step < std::min(above, below) ? -a : 2 * a)) - value;
+      slopes.col(one.column).setZero();
+      if (a != 0) {
+        probes.push_back({one.column, one.unknown, a, central_ ? b / (a * (b - a)) : 1 / a});
+      }
+      if (a != 0 && central_) {
+        probes.push_back({one.column, one.unknown, b, a / (b * (a - b))});
+      }
+    }
+    std::span<const Probe> rest = probes;
+    do {
+      const std::size_t count = std::min<std::size_t>(rest.size(), Field::lanes - 1);
+      filter(rest.first(count));
+      rest = rest.subspan(count);
+    } while (!rest.empty());
+  }
+
+  /// The centre has the first lane.
+  void filter(std::span<const Probe> probes) {
+    std::vector<FilterValues> lanes{problem_.values(run_, as_span(point_))};
+    for (const Probe& probe : probes) {
+      Eigen::VectorXd moved = point_;
+      moved[probe.unknown] += probe.offset;
+      lanes.push_back(problem_.values(run_, as_span(moved)));
+    }
+    const FilterRecord& record = problem_.record(run_);
+    RecordPass<FilterLanes> pass(problem_.model(), record, lanes, problem_.prepared(run_).steps);
+    const auto store = [&](Index row, const FilterLanes& found) {
+      pairs[row] = found[0];
+      for (Index k = 0; k < std::ssize(probes); ++k) {
+        slopes(row, probes[k].column) += probes[k].weight * (found[1 + k] - found[0]);
+      }
+    };
+    for (Index sample = 0; sample < record.experiment.samples(); ++sample) {
+      pass.move_to(sample);
+      pass.measure(sample, [&](Index output, const Innovation<FilterLanes>& innovation) {
+        const Index row = 2 * (sample * problem_.model().outputs + output);
+        store(row, innovation.error / innovation.variance.sqrt());
+        store(row + 1, innovation.variance.log() * (1 / std::numbers::sqrt2));
+      });
+    }
+  }
+
+  const FilterProblem& problem_;
+  Index run_;
+  Eigen::VectorXd point_;
+  bool central_;
+  std::vector<Column> open_;  ///< Those that are still to be found.
+};
 
 class ScoringEvaluator final : public Evaluator {
  public:
@@ -40,7 +175,8 @@ class ScoringEvaluator final : public Evaluator {
 
   [[nodiscard]] Eigen::VectorXd predict(Index run,
                                         std::span<const double> unknowns) const override {
-    const Eigen::VectorXd pairs = pairs_at(run, unknowns);
+    const Eigen::VectorXd pairs =
+        InnovationSlopes(problem_, run, unknowns, {}, {}, Differences::forward).pairs;
     Eigen::VectorXd residuals = Eigen::VectorXd::Zero(pairs.size() + 1);
     for (Index row = 0; row < pairs.size(); row += 2) {
       residuals[row] = pairs[row];
@@ -51,19 +187,9 @@ class ScoringEvaluator final : public Evaluator {
 
   void differentiate(Index run, std::span<const double> unknowns, std::span<const Interval> bounds,
                      JacobianRows& rows) const override {
-    const VectorFunction function = [&](const Eigen::VectorXd& at) {
-      return pairs_at(run, as_span(at));
-    };
-    const Eigen::VectorXd point = as_vector(unknowns);
-    const Eigen::VectorXd pairs = function(point);
-    Eigen::MatrixXd slopes(pairs.size(), std::ssize(bounds));
-    for (Index k = 0; k < slopes.cols(); ++k) {
-      if (differences_ == Differences::central ||
-          !forward_difference(function, point, pairs, rows.wanted()[k], bounds[k], slopes.col(k))) {
-        slopes.col(k) = finite_difference(function, point, pairs, rows.wanted().subspan(k, 1),
-                                          bounds.subspan(k, 1));
-      }
-    }
+    const InnovationSlopes found(problem_, run, unknowns, rows.wanted(), bounds, differences_);
+    const Eigen::VectorXd& pairs = found.pairs;
+    const Eigen::MatrixXd& slopes = found.slopes;
     const double last = last_residual(run, pairs);
     Eigen::VectorXd of_error(slopes.cols());
     Eigen::VectorXd of_variance(slopes.cols());
@@ -96,53 +222,9 @@ class ScoringEvaluator final : public Evaluator {
     return sum;
   }
 
-  /// z and l / sqrt(2) of each output of each sample in turn.
-  [[nodiscard]] Eigen::VectorXd pairs_at(Index run, std::span<const double> unknowns) const {
-    const Innovations found = problem_.innovations(run, unknowns);
-    Eigen::VectorXd pairs(2 * found.standardised.size());
-    for (Index sample = 0, row = 0; sample < found.standardised.rows(); ++sample) {
-      for (Index output = 0; output < found.standardised.cols(); ++output) {
-        pairs[row++] = found.standardised(sample, output);
-        pairs[row++] = found.log_variance(sample, output) / std::numbers::sqrt2;
-      }
-    }
-    return pairs;
-  }
-
   [[nodiscard]] double last_residual(Index run, const Eigen::VectorXd& pairs) const {
     const double sum = pairs.reshaped(2, pairs.size() / 2).row(1).sum();
     return std::sqrt(std::numbers::sqrt2 * sum - floors_[run]);
-  }
-
-  /// Returns false if no step up is clear of both rounding and curvature.
-  [[nodiscard]] static bool forward_difference(const VectorFunction& function,
-                                               const Eigen::VectorXd& point,
-                                               const Eigen::VectorXd& centre, Index coordinate,
-                                               const Interval& bounds,
-                                               Eigen::Ref<Eigen::VectorXd> slope) {
-    constexpr double relative_step = 1e-5;
-    constexpr Interval useful{1e-8, 1e-2};  // The RMS change in the pairs, which are of order 1.
-    constexpr double aim = 1e-5;
-    double step = relative_step * (point[coordinate] == 0 ? 1 : std::abs(point[coordinate]));
-    Eigen::VectorXd moved = point;
-    for (int attempt = 0; attempt < 3 && bounds.contains(point[coordinate] + step); ++attempt) {
-      moved[coordinate] = point[coordinate] + step;
-      try {
-        slope = function(moved) - centre;
-      } catch (const EvaluationError&) {
-        return false;
-      }
-      const double change = slope.norm() / std::sqrt(static_cast<double>(slope.size()));
-      if (useful.contains(change)) {
-        slope /= moved[coordinate] - point[coordinate];
-        return true;
-      }
-      if (!(change > 0)) {
-        return false;
-      }
-      step *= aim / change;
-    }
-    return false;
   }
 
   FilterProblem problem_;

@@ -12,7 +12,8 @@
 /// | The last | r = sqrt(sum of l - l0) | sum of (1 - z^2) dl / (2 r) |
 ///
 /// l0 lies below every l. The last row adds next to no information, and none at the optimum.
-/// Exact derivatives of s would need second derivatives of the system, so all are differences.
+/// Exact derivatives of s would need second derivatives of the system, so all are differences,
+/// whose filters run side by side in lanes.
 #pragma once
 
 #include <cstdint>

@@ -61,10 +61,10 @@ GREYFIT_INLINE Smoothed smooth_record(const ErasedOdeModel& model, const FilterV
     const Eigen::VectorXd variances = spread.diagonal().cwiseMax(0);
     result.states.mean.row(sample) = mean.head(model.states);
     result.states.sd.row(sample) = variances.head(model.states).cwiseSqrt();
-    sensors.belief = {{mean, variances.cwiseSqrt()}, {variances, 0, 0}};
+    sensors.belief = {mean, {variances.cwiseSqrt(), 0, 0}};
     sensors.observe_at(sample);
     for (Index output = 0; output < model.outputs; ++output) {
-      const Eigen::VectorXd slopes = sensors.output_slopes().col(output);
+      const Eigen::VectorXd slopes = sensors.output_slopes(output);
       result.outputs.mean(sample, output) = sensors.predicted(output);
       result.outputs.sd(sample, output) =
           std::sqrt(std::max(0.0, slopes.dot(spread.lazyProduct(slopes))));
