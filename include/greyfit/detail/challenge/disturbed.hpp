@@ -1,6 +1,6 @@
 /// @file
-/// Hands a repaired problem over to the Kalman filter. The filter knows ideal sensors alone, so the
-/// faults are taken out of the data, and their uncertainty is added afterwards.
+/// Hands a repaired problem over to the Kalman filter. The faults are taken out of the data, and
+/// their uncertainty is added afterwards. For those that cannot be, see search/filtered_rig.hpp.
 #pragma once
 
 #include <algorithm>
@@ -13,29 +13,33 @@
 
 namespace greyfit::detail::challenge {
 
-/// The states whose rates the inputs reach at once, which is where a drive's errors enter.
-[[nodiscard]] inline std::vector<Disturbance> driven_states(const Repaired& problem) {
+/// Where a disturbance may enter, the likelier first: at the states whose rates the inputs reach at
+/// once, as a drive's errors do, and at all.
+[[nodiscard]] inline std::vector<std::vector<Disturbance>> likely_disturbances(
+    const Repaired& problem) {
   const Simulator& model = problem.rig().model(0);
   const std::unique_ptr<Field> field = model.field();
   const Experiment& record = model.course.experiment;
-  if (!field || !is_driven(record)) {
-    return {};
+  Field::Points low = Field::Points::Zero(Field::lanes, model.traits.states);
+  Field::Points high = low;
+  if (field && is_driven(record)) {
+    const Eigen::VectorXd values =
+        problem.model_values(problem.values(), 0).head(problem.rig().of_model);
+    Field::Points state = low;
+    field->start(values.transpose().replicate<Field::lanes, 1>(), state);
+    field->rates({record.axis[0], 0, as_span(record.inputs.colwise().minCoeff())}, state, low);
+    field->rates({record.axis[0], 0, as_span(record.inputs.colwise().maxCoeff())}, state, high);
   }
-  const Eigen::VectorXd values =
-      problem.model_values(problem.values(), 0).head(problem.rig().of_model);
-  Field::Points state(Field::lanes, model.traits.states);
-  Field::Points low = state;
-  Field::Points high = state;
-  field->start(values.transpose().replicate<Field::lanes, 1>(), state);
-  field->rates({record.axis[0], 0, as_span(record.inputs.colwise().minCoeff())}, state, low);
-  field->rates({record.axis[0], 0, as_span(record.inputs.colwise().maxCoeff())}, state, high);
   std::vector<Disturbance> driven;
-  for (Index k = 0; k < state.cols(); ++k) {
+  std::vector<Disturbance> all;
+  for (Index k = 0; k < low.cols(); ++k) {
+    all.push_back({.state = k});
     if (low(0, k) != high(0, k)) {
-      driven.push_back({.state = k});
+      driven.push_back(all.back());
     }
   }
-  return driven;
+  return driven.empty() || driven.size() == all.size() ? std::vector<std::vector<Disturbance>>{all}
+                                                       : std::vector{driven, all};
 }
 
 /// A filter takes an input's noise for a force that the system should have felt, which biases it.
@@ -95,8 +99,8 @@ inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estim
       simulated.covariance.bottomRightCorner(count - before, count - before);
 }
 
-/// The filter's fit of the whole problem, if that explains what the simulation could not. Noise on
-/// the driven states is tried first, and then on all; a long record first on its beginning.
+/// The filter's fit of the whole problem, if that explains what the simulation could not. A long
+/// record is first tried on its beginning.
 [[nodiscard]] inline std::optional<Estimate> filtered_fit(const Objective& given,
                                                           const Setup& setup,
                                                           const Estimate& simulated,
@@ -113,11 +117,7 @@ inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estim
     return fit.status == Status::cancelled ||
            fit.verdict <= (lenient ? Verdict::approximate : Verdict::good);
   };
-  std::vector<std::vector<Disturbance>> choices{driven_states(problem)};
-  if (!choices.front().empty() && std::ssize(choices.front()) < problem.rig().states()) {
-    choices.emplace_back();
-  }
-  for (const std::vector<Disturbance>& disturbances : choices) {
+  for (const std::vector<Disturbance>& disturbances : likely_disturbances(problem)) {
     try {
       if (clean.observations().sum() > 2 * pilot_values &&
           !explains(challenger.filter(sample_of(clean, pilot_values), disturbances))) {

@@ -13,6 +13,7 @@
 #include "greyfit/detail/challenge/words.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
 #include "greyfit/detail/search/exploration.hpp"
+#include "greyfit/detail/search/filtered_rig.hpp"
 #include "greyfit/estimate/prediction_error.hpp"
 #include "greyfit/estimate/system_fit.hpp"
 
@@ -24,10 +25,9 @@ struct SystemFitter {
   const SystemFit& options;
   const std::function<ErasedOdeModel()>& erased;
 
-  [[nodiscard]] Estimate filtered(const Objective& problem,
+  [[nodiscard]] Estimate filtered(ErasedOdeModel model, const Objective& problem,
                                   const std::vector<Disturbance>& disturbances,
                                   bool tries_holding) const {
-    ErasedOdeModel model = erased();
     std::vector<Experiment> records;
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       const auto simulator = Rerouted::evaluator_of(problem)->simulator(k);
@@ -49,17 +49,22 @@ struct SystemFitter {
     lent.terms = options.terms;
     if (options.fit.loss.kind == Loss::Kind::squared) {
       lent.filter = [this](const Objective& clean, const std::vector<Disturbance>& likely) {
-        return filtered(clean, options.disturbances.empty() ? likely : options.disturbances, false);
+        return filtered(erased(), clean,
+                        options.disturbances.empty() ? likely : options.disturbances, false);
       };
     }
     return lent;
+  }
+
+  [[nodiscard]] search::FilteredRig rig(const Objective& given) const {
+    return {given, erased, std::bind_front(&SystemFitter::filtered, this), options.disturbances};
   }
 
   /// The filter's fit from the values given, or if that is lost from the likeliest start.
   [[nodiscard]] Estimate searched(const Objective& problem) const {
     std::optional<Estimate> first;
     try {
-      first = filtered(problem, options.disturbances, true);
+      first = filtered(erased(), problem, options.disturbances, true);
       if (first->verdict != Verdict::unreliable || first->status == Status::cancelled ||
           !options.fit.search) {
         return std::move(*first);
@@ -72,7 +77,7 @@ struct SystemFitter {
     Objective started = problem;
     started.set_values(likeliest_start(problem, options.fit.seed));
     try {
-      Estimate second = filtered(started, options.disturbances, true);
+      Estimate second = filtered(erased(), started, options.disturbances, true);
       return first && !(second.log_likelihood > first->log_likelihood) ? std::move(*first)
                                                                        : std::move(second);
     } catch (const EvaluationError&) {
@@ -83,23 +88,26 @@ struct SystemFitter {
     }
   }
 
-  /// Faults are found on a simulation, which follows a disturbed system only if that is driven.
+  /// Process noise can take up a sensor's fault and leave white innovations, so even a good fit is
+  /// challenged. That is done on a simulation, which follows the system only if it is driven.
   [[nodiscard]] Estimate with_known_disturbances(Objective problem) const {
     Estimate fit = searched(problem);
     const auto simulator = Rerouted::evaluator_of(problem)->simulator(0);
-    if (fit.verdict == Verdict::good || fit.status == Status::cancelled ||
-        !challenge::is_driven(simulator->course.experiment)) {
+    if (fit.status == Status::cancelled || !challenge::is_driven(simulator->course.experiment)) {
       return fit;
     }
     try {
       problem.start_from(fit);
       const Challenger lent = challenger();
-      Estimate mended = challenged(problem, lent.descend(problem, false), lent);
-      if (std::ranges::count(mended.repairs, Repair{Repair::Kind::disturbance}) > 0 &&
-          mended.verdict < fit.verdict) {
+      Estimate mended =
+          rig(problem).with_disturbance(challenged(problem, lent.descend(problem, false), lent));
+      const bool likelier = mended.verdict == fit.verdict &&
+                            2 * (mended.log_likelihood - fit.log_likelihood) > chi_squared_limit(1);
+      if (search::has_repair(mended, {Repair::Kind::disturbance}) &&
+          (mended.verdict < fit.verdict || likelier)) {
         return mended;
       }
-      if (!mended.suggestions.empty()) {
+      if (!mended.suggestions.empty() && fit.verdict != Verdict::good) {
         fit.suggestions = mended.suggestions;
         fit.warnings.push_back({"missing_term", challenge::term_fault(fit.suggestions.front())});
       }
@@ -121,15 +129,17 @@ GREYFIT_INLINE Estimate SystemFit::estimate(
   if (!disturbances.empty()) {
     detail::require(fit.loss.kind == Loss::Kind::squared,
                     "a filter is Gaussian, so `disturbances` exclude a robust loss");
-    return fitter.with_known_disturbances(objective);
+    return fitter.rig(objective).with_lag(fitter.with_known_disturbances(objective));
   }
   if (!detail::can_be_challenged(objective)) {
     return fit.estimate(objective);
   }
   const detail::Challenger challenger = fitter.challenger();
-  return fit.search
-             ? detail::explore_with(fit, objective, challenger, std::nullopt)
-             : detail::challenged(objective, challenger.descend(objective, false), challenger);
+  Estimate found =
+      fit.search ? detail::explore_with(fit, objective, challenger, std::nullopt)
+                 : detail::challenged(objective, challenger.descend(objective, false), challenger);
+  const detail::search::FilteredRig rig = fitter.rig(objective);
+  return challenger.filter ? rig.with_lag(rig.with_disturbance(std::move(found))) : found;
 }
 
 }  // namespace greyfit
