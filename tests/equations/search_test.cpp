@@ -1,9 +1,13 @@
 #include <string>
+#include <vector>
 
 #include "greyfit/equations/text_model.hpp"
+#include "greyfit/estimate/as_fitted.hpp"
+#include "greyfit/estimate/prediction_error.hpp"
 #include "greyfit/estimate/system_fit.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "support/catch.hpp"
+#include "support/spoilt_rig.hpp"
 
 namespace search_test {
 
@@ -32,6 +36,30 @@ TEST_CASE("Values that are wrong by decades are only hints") {
   CHECK_THAT(fit["k"].value, WithinAbs(900 * 900 + 20 * 20, 4 * fit["k"].sd));
   CHECK_THAT(fit["c"].value, WithinAbs(40, 4 * fit["c"].sd));
   CHECK(fit["c"].sd < 1);
+}
+
+TEST_CASE("A stiff system needs no starting values", "[slow]") {
+  // The spring feels the position a microsecond late, which takes 0.8 from the damping.
+  const Experiment run =
+      sampled(0, 0.05, 2e-6, [](double t) { return 1e-4 * std::exp(-20 * t) * std::cos(900 * t); });
+  const Estimate fit = fitted(
+      "parameter k\nparameter c\nstate q\nstate v\nstate z = 1e-4 fixed\nq' = v\n"
+      "v' = -k*z - c*v\nz' = 1e6*(q - z)\noutput q\n",
+      run);
+  CHECK(fit.verdict == Verdict::good);
+  CHECK_THAT(fit["k"].value, WithinRel(900 * 900 + 20 * 20, 1e-3));
+  CHECK_THAT(fit["c"].value, WithinAbs(40.8, 4 * fit["c"].sd));
+}
+
+TEST_CASE("Declared units say where to look") {
+  const Experiment run =
+      sampled(0, 0.05, 2, [](double t) { return 100 * std::exp(-20 * t) * std::cos(900 * t); });
+  const Estimate fit = fitted(
+      "constant m = 2 [mg]\nparameter k [GN/m]\nparameter c [GN s/m]\nstate q [um]\n"
+      "state v [km/s]\nq' = v\nv' = (-k*q - c*v)/m\noutput q\n",
+      run);
+  CHECK(fit.verdict == Verdict::good);
+  CHECK_THAT(fit["k"].value, WithinRel(2e-15 * (900 * 900 + 20 * 20), 1e-3));
 }
 
 // Two lags in a row, of which the output cannot tell the order.
@@ -94,6 +122,51 @@ TEST_CASE("The data decide when a fixed state holds or else the user is asked") 
   const Estimate open = fitted(decay + "parameter gain = 1\noutput y = gain*x\n", from_zero);
   CHECK(open.verdict == Verdict::unreliable);
   CHECK_THAT(open.advice, Says("start time"));
+}
+
+const std::string spring =
+    "parameter c = 2.5\nparameter k = 95\nparameter b = 10\nstate q\nstate v\ninput u\n"
+    "q' = v\nv' = b*u - c*v - k*q\noutput q\n";
+
+void check_spring(const Estimate& fit) {
+  CHECK(fit.verdict == Verdict::good);
+  for (std::size_t k = 0; const double truth : testing::SpringMass::truth) {
+    const ParameterEstimate& found = fit.parameters[k++];
+    CHECK_THAT(found.value, WithinAbs(truth, 4 * found.sd));
+    CHECK(found.sd < 0.06 * truth);
+  }
+}
+
+TEST_CASE("The filter finds the state anew after a gap") {
+  const TextModel model(spring + "noise v\n");
+  const Estimate fit = PredictionError{.disturbances = model.disturbances()}.estimate(
+      Problem{model, testing::spoilt_run({.gap = 40, .disturbance = 0.1}, 1)});
+  CHECK(fit.repairs == std::vector<Repair>{{Repair::Kind::gap}});
+  check_spring(fit);
+  // A force that is held for an interval h has the density size * sqrt(h).
+  CHECK_THAT(fit["process_noise_2"].value, WithinRel(12 * 0.1 * std::sqrt(0.03), 0.2));
+}
+
+TEST_CASE("A sensor's memory and a gap combine with a disturbance", "[slow]") {
+  const auto [faults, code] = GENERATE(table<testing::Faults, std::string>(
+      {{{.offset = 0.5, .lag = 1.5, .disturbance = 0.3}, "sensor_lag"},
+       {{.coupling = 15, .disturbance = 0.3}, "ac_coupling"},
+       {{.gap = 40, .disturbance = 0.3}, "gap"}}));
+  const std::string noise = GENERATE("", "noise v\n");
+  CAPTURE(code, noise);
+  const TextModel model(spring + noise);
+  const Problem problem{model, testing::spoilt_run(faults, 1)};
+  const Estimate fit =
+      SystemFit{.fit = {.search = false}, .disturbances = model.disturbances()}.estimate(problem);
+  CAPTURE(fit.reason);
+  CHECK(fit.has_warning(code));
+  check_spring(fit);
+  if (faults.lag > 0) {
+    CHECK_THAT(fit["q.lag"].value, WithinAbs(faults.lag * 0.03, 4 * fit["q.lag"].sd));
+  }
+  const Objective mended = as_fitted(problem, fit);
+  CHECK(mended.residuals(mended.values(), 0).norm() <
+        0.3 * problem.experiments()[0].outputs.norm());
 }
 
 }  // namespace search_test

@@ -178,6 +178,15 @@ TEST_CASE("fit reaches the reference for the cascaded tanks", "[slow]") {
 TEST_CASE("fit reaches the reference for Boehm's model", "[slow]") {
   REQUIRE_DATA("boehm/boehm.csv");
   CHECK(fitted({example("boehm"), data_path("boehm/boehm.csv")}).at("log_likelihood") >= -138.25);
+  const testing::Scratch scratch;
+  std::string no_values = read_text(example("boehm"));
+  for (auto at = no_values.find("\nparameter"); at != std::string::npos;
+       at = no_values.find("\nparameter", at + 1)) {
+    const auto value = no_values.find(" = ", at);
+    no_values.erase(value, no_values.find(" in ", at) - value);
+  }
+  CHECK(fitted({scratch.write("boehm.txt", no_values), data_path("boehm/boehm.csv")})
+            .at("log_likelihood") >= -138.25);
 }
 
 TEST_CASE("fit reaches the references for both double pendulums", "[slow]") {

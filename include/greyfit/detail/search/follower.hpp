@@ -19,14 +19,12 @@
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
+#include "greyfit/detail/search/lane_steps.hpp"
 #include "greyfit/detail/shooting/segment_search.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail::search {
-
-using Points = Field::Points;
-using Lanes = Eigen::Array<double, Field::lanes, 1>;
 
 inline constexpr double firm_pull = 0.2;    ///< Holds any candidate near the record.
 inline constexpr double light_pull = 0.03;  ///< Tells the good ones apart, and biases them little.
@@ -39,7 +37,8 @@ class Follower {
         simulator_(Rerouted::evaluator_of(problem)->simulator(0)),
         field_(simulator_->field()),
         state_(Field::lanes, simulator_->traits.states),
-        outputs_(Field::lanes, problem.outputs()) {
+        outputs_(Field::lanes, problem.outputs()),
+        stepper_(state_.cols()) {
     take_records();
     find_measured_states();
     for (const Part& part : parts_) {
@@ -55,34 +54,43 @@ class Follower {
   std::vector<Index> unknowns;
   const RateTerm* term = nullptr;  ///< Is added, if set; its coefficient follows the unknowns.
   double pull = 0;                 ///< The share of the way to each reading.
-  int steps = 1;                   ///< Runge-Kutta steps from one reading to the next.
+  int steps = 1;                   ///< From one reading to the next.
+  bool implicit = false;           ///< Whether they are made for a stiff system.
   double work = 0;                 ///< So far, in steps of one state of all lanes.
   Index memory = 0;                ///< The readings over which an output forgets half of itself.
+
+  /// The position of each measured initial state, and the largest value that its readings imply.
+  std::vector<std::pair<Index, double>> measured_sizes;
 
   /// A row for each candidate. The squares of a row add up to the share of the variance that it
   /// leaves, and are not finite if it blows up.
   [[nodiscard]] Points errors(const Points& candidates) {
+    constexpr Index settling = 6;  // Memories after a gap, in which the state is only found again.
     [[maybe_unused]] const FlushToZero flushing;
     Points all(Field::lanes, readings_);
     Index next = 0;
     for (const Part& part : parts_) {
       begin(part, candidates);
-      for (Index i = 0; i < part.record.samples(); ++i) {
+      for (Index i = 0, settled = 0; i < part.record.samples(); ++i) {
         read(part, i);
         for (Index output = 0; output < outputs_.cols(); ++output) {
           if (const double measured = part.record.outputs(i, output); !std::isnan(measured)) {
             const Lanes error = measured - outputs_.col(output);
-            all.col(next++) = scales_[output] * error;
+            all.col(next++) = (i < settled ? 0 : scales_[output]) * error;
             if (measures_[output] >= 0) {
-              state_.col(measures_[output]) += pull * gains_.col(output) * error;
+              state_.col(measures_[output]) +=
+                  (i < settled ? 2 * firm_pull : pull) * gains_.col(output) * error;
             }
           }
         }
-        if (i + 1 < part.record.samples()) {
+        if (std::ranges::binary_search(part.gaps, i + 1)) {
+          settled = i + settling * (1 + memory);
+        } else if (i + 1 < part.record.samples()) {
           advance(part, i);
         }
       }
-      work += static_cast<double>(part.record.samples() * steps * (1 + state_.cols()));
+      work += static_cast<double>(part.record.samples() * steps * (1 + state_.cols())) *
+              (implicit ? 1 + static_cast<double>(state_.cols()) / 3 : 1);
     }
     return all;
   }
@@ -133,6 +141,7 @@ class Follower {
     Index experiment;
     Experiment record;  ///< A reading that is not fitted is NaN.
     Interpolant inputs;
+    std::vector<Index> gaps;  ///< The readings that follow one.
   };
 
   [[nodiscard]] Part part_of(Index run, Index stride, Index most) const {
@@ -163,7 +172,8 @@ class Follower {
         record.axis, record.inputs,
         options.interpolation == Interpolation::sinc ? Interpolation::cubic : options.interpolation,
         options.held_inputs, options.smooth_inputs);
-    return {run, std::move(record), std::move(inputs)};
+    std::vector<Index> gaps = challenge::gaps_in(record);
+    return {run, std::move(record), std::move(inputs), std::move(gaps)};
   }
 
   /// A long record that is finely sampled is thinned out, and then cut.
@@ -207,6 +217,7 @@ class Follower {
     const Points before = outputs_;
     measures_.assign(outputs_.cols(), -1);
     std::vector<Index> dependences(outputs_.cols());
+    std::vector<double> slopes(outputs_.cols());
     for (Index k = 0; k < state_.cols(); ++k) {
       const Points once = change_by(k, 1, parts_.front()) - before;
       const Points twice = change_by(k, 2, parts_.front()) - before;
@@ -216,7 +227,16 @@ class Follower {
               ((twice.col(output) - 2 * once.col(output)).abs() < rounding * once.col(output).abs())
                   .all();
           measures_[output] = ++dependences[output] == 1 && straight ? k : -1;
+          slopes[output] = std::abs(once(0, output));
         }
+      }
+    }
+    for (Index output = 0; output < outputs_.cols(); ++output) {
+      if (measures_[output] >= 0) {
+        measured_sizes.emplace_back(
+            *(Rerouted::layout_of(problem_, 0).end() - state_.cols() + measures_[output]),
+            record().outputs.col(output).cwiseAbs().maxCoeff<Eigen::PropagateNumbers>() /
+                slopes[output]);
       }
     }
   }
@@ -282,38 +302,28 @@ class Follower {
                     state_, outputs_);
   }
 
-  /// Classical Runge-Kutta steps to the next reading.
+  /// Steps on to the next reading.
   void advance(const Part& part, Index i) {
     const Eigen::VectorXd& axis = part.record.axis;
     const double width = axis[i + 1] - axis[i];
     cubics_.resize(inputs_.size());
     part.inputs.load(axis, part.record.inputs, i, cubics_);
-    rate_.resizeLike(state_);
-    const auto rates = [&](double step, const Points& at) {
-      for (std::size_t input = 0; input < inputs_.size(); ++input) {
-        inputs_[input] = evaluate_cubic(cubics_[input], step / steps);
-      }
-      const double time = axis[i] + width * step / steps;
-      field_->rates({time, time - axis[0], inputs_}, at, rate_);
-      for (Index lane = 0; term != nullptr && lane < Field::lanes; ++lane) {
-        in_lane_ = at.row(lane).transpose();
-        rate_(lane, term->state) +=
-            coefficients_[lane] * term->term.value(as_span(in_lane_), inputs_);
-      }
-    };
-    const double h = width / steps;
     for (int step = 0; step < steps; ++step) {
-      rates(step, state_);
-      sum_ = rate_;
-      stage_ = state_ + h / 2 * rate_;
-      rates(step + 0.5, stage_);
-      sum_ += 2 * rate_;
-      stage_ = state_ + h / 2 * rate_;
-      rates(step + 0.5, stage_);
-      sum_ += 2 * rate_;
-      stage_ = state_ + h * rate_;
-      rates(step + 1, stage_);
-      state_ += h / 6 * (sum_ + rate_);
+      const auto rates = [&](double share, const Points& at, Points& rate) {
+        const double fraction = (step + share) / steps;
+        for (std::size_t input = 0; input < inputs_.size(); ++input) {
+          inputs_[input] = evaluate_cubic(cubics_[input], fraction);
+        }
+        const double time = axis[i] + width * fraction;
+        field_->rates({time, time - axis[0], inputs_}, at, rate);
+        for (Index lane = 0; term != nullptr && lane < Field::lanes; ++lane) {
+          in_lane_ = at.row(lane).transpose();
+          rate(lane, term->state) +=
+              coefficients_[lane] * term->term.value(as_span(in_lane_), inputs_);
+        }
+      };
+      implicit ? stepper_.implicit_step(rates, width / steps, state_)
+               : stepper_.explicit_step(rates, width / steps, state_);
     }
   }
 
@@ -329,9 +339,7 @@ class Follower {
   Eigen::VectorXd in_lane_;
   Points state_;
   Points outputs_;
-  Points rate_;
-  Points stage_;
-  Points sum_;
+  LaneSteps stepper_;
   std::vector<double> inputs_;
   std::vector<Cubic> cubics_;
 };

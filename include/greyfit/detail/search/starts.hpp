@@ -5,15 +5,16 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <numbers>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/challenge/records.hpp"
+#include "greyfit/detail/search/draws.hpp"
 #include "greyfit/detail/search/lane_descent.hpp"
 
 namespace greyfit::detail::search {
@@ -34,7 +35,7 @@ class StartSearch {
       : problem_(problem),
         follower_(problem),
         descent_(follower_, problem),
-        random_(seed),
+        draws_(problem, follower_, seed),
         given_(gather(problem.values(), follower_.unknowns)) {}
 
   /// The deepest first. `go_on` is asked after each start.
@@ -43,22 +44,22 @@ class StartSearch {
     if (given_.size() == 0 || follower_.unknowns.size() > most_unknowns) {
       return {};
     }
-    follower_.pull = firm_pull;
     choose_steps();
-    keep(descent_.descend(given_, rough), true);
-    for (int start = 0; !is_settled() && go_on(); ++start) {
-      if (follower_.work > budget / 2 && follower_.steps == 1 && !(least() < fair_cost / 10)) {
-        follower_.steps = 3;  // The system may be too stiff for one.
-      }
-      keep(descent_.descend(drawn(start), rough, least()), false);
+    std::vector<Valley> valleys = search(go_on);
+    if (may_be_stiff_) {
+      constexpr Index enough_steps = 100;  // In a whole record.
+      follower_.implicit = true;
+      follower_.steps = static_cast<int>(1 + enough_steps / follower_.record().samples());
+      follower_.work = 0;
+      budget_ /= 2;
+      std::ranges::move(search(go_on), std::back_inserter(valleys));
+      std::ranges::sort(valleys, {}, &Valley::cost);
     }
-    try_exchanges();
-    return refined();
+    return valleys;
   }
 
  private:
   static constexpr double rough = 1e-3;  ///< Of the cost: about one sd on a thousand readings.
-  static constexpr double budget = 1e7;  ///< Of Follower::work: about two seconds.
 
   struct Found {
     Candidate candidate;
@@ -69,10 +70,29 @@ class StartSearch {
     return found_.empty() ? infinity : found_.front().candidate.cost;
   }
 
+  [[nodiscard]] std::vector<Valley> search(const std::function<bool()>& go_on) {
+    constexpr Index fewest_readings = 50;  // Fewer do not show their noise, and cost little.
+    follower_.pull = firm_pull;
+    found_.clear();
+    keep(descent_.descend(given_, rough), true);
+    for (int start = 0; !is_settled() && go_on(); ++start) {
+      if (!follower_.implicit && follower_.work > budget_ / 2 && follower_.steps == 1 &&
+          !(least() < fair_cost / 10)) {
+        follower_.steps = 3;  // The motion may be too fast for one.
+      }
+      keep(descent_.descend(drawn(start), rough, least()), false);
+    }
+    try_exchanges();
+    may_be_stiff_ =
+        follower_.record().samples() < fewest_readings || !(is_sure() || least() < fair_cost / 10);
+    return refined();
+  }
+
   /// Enough for the values that were given, if a few are; and for a motion that is coarsely
   /// sampled.
   void choose_steps() {
     constexpr Index resolved = 3;  // A memory of so many readings means 18 in a period.
+    follower_.pull = firm_pull;
     const int fewest = follower_.memory < resolved ? 2 : 1;
     for (const int steps : {fewest, 2 * fewest}) {
       follower_.steps = steps;
@@ -83,22 +103,28 @@ class StartSearch {
     follower_.steps = fewest;
   }
 
-  /// Starts that end at one depth again and again have found the bottom, if it is a fair one. Fewer
-  /// will do where nothing but noise is left, or the given values lie there; some are still needed,
-  /// to meet a second solution.
-  [[nodiscard]] bool is_settled() const {
-    constexpr std::size_t fewest_starts = 24;
-    constexpr Index repeats = 4;
-    const auto is_deep = [&](const Found& one) {
-      return one.candidate.cost < (1 + 10 * rough) * least();
-    };
+  [[nodiscard]] bool is_deep(const Found& one) const {
+    return one.candidate.cost < (1 + 10 * rough) * least();
+  }
+
+  /// Whether nothing but noise is left, or the given values lie at the bottom of a fair valley.
+  [[nodiscard]] bool is_sure() const {
     const bool hinted = std::ranges::any_of(found_, [&](const Found& one) {
       return one.given && is_deep(one) && alike(one.candidate, {given_}, 2);
     });
-    const bool sure = least() < 1.5 * noise_share() || (hinted && least() < 5 * fair_cost);
-    return follower_.work > (sure ? budget / 8 : budget) ||
+    return least() < 1.5 * noise_share() || (hinted && least() < 5 * fair_cost);
+  }
+
+  /// Starts that end at one depth again and again have found the bottom, if it is a fair one. Fewer
+  /// will do where that is sure; some are still needed, to meet a second solution.
+  [[nodiscard]] bool is_settled() const {
+    constexpr std::size_t fewest_starts = 24;
+    constexpr Index repeats = 4;
+    const bool sure = is_sure();
+    return follower_.work > (sure ? budget_ / 8 : budget_) ||
            (found_.size() >= (sure ? 1 : 4) * fewest_starts &&
-            std::ranges::count_if(found_, is_deep) >= repeats &&
+            std::ranges::count_if(found_, [&](const Found& one) { return is_deep(one); }) >=
+                repeats &&
             (sure || least() < fair_cost || found_.size() >= 8 * fewest_starts));
   }
 
@@ -122,71 +148,14 @@ class StartSearch {
     found_.insert(place, {std::move(candidate), given});
   }
 
-  /// A product of small powers of the record's own time, output and input, which is what a
-  /// coefficient in any units is near.
-  [[nodiscard]] double natural_size() {
-    const Experiment& record = follower_.record();
-    const auto any_of = [&](Index count) {
-      return static_cast<Index>(random_() % static_cast<std::uint64_t>(count));
-    };
-    const auto size_in = [&](const Eigen::MatrixXd& columns) {
-      const double size =
-          columns.size() == 0
-              ? 0
-              : columns.col(any_of(columns.cols())).cwiseAbs().maxCoeff<Eigen::PropagateNumbers>();
-      return size > 0 ? size : 1;
-    };
-    const double time = static_cast<double>(follower_.memory) *
-                        (record.axis.maxCoeff() - record.axis[0]) /
-                        static_cast<double>(record.samples());
-    constexpr std::array of_time{0, 0, -1, -1, -1, -2, -2, 1};
-    constexpr std::array of_output{0, 0, 0, 0, -1, -1, 1, -2};
-    return std::pow(time, of_time[any_of(of_time.size())]) *
-           std::pow(size_in(record.outputs), of_output[any_of(of_output.size())]) *
-           std::pow(size_in(record.inputs), any_of(4) == 0 ? 1 : 0);
-  }
-
-  [[nodiscard]] double drawn_value(Index k, bool near_given) {
-    constexpr double negative =
-        0.1;  // Equations are mostly written so that their values are positive.
-    const Parameter& parameter = problem_.parameters()[follower_.unknowns[k]];
-    const bool state = parameter.per_experiment;
-    if (std::isfinite(parameter.upper - parameter.lower) && random_.uniform() < 0.5) {
-      return random_.uniform(parameter.lower, parameter.upper);
-    }
-    if (state && random_.uniform() < 0.5) {
-      return random_.uniform() < 0.5 ? given_[k] : 0;
-    }
-    const double size = near_given && given_[k] != 0
-                            ? given_[k] * std::pow(10.0, 1.5 * random_.normal())
-                            : natural_size() * std::pow(10.0, 0.7 * random_.normal());
-    return parameter.lower < 0 &&
-                   (parameter.upper <= 0 || random_.uniform() < (state ? 0.3 : negative)) &&
-                   size > 0
-               ? -size
-               : size;
-  }
-
   /// The best of a few passes of random candidates, of three kinds in turn.
   [[nodiscard]] Eigen::VectorXd drawn(int start) {
     const bool varies_best = start % 3 == 2 && least() < infinity;
     const Eigen::VectorXd parent =
-        found_[random_() % std::min<std::size_t>(found_.size(), 4)].candidate.values;
+        found_[draws_.any_of(std::min<Index>(std::ssize(found_), 4))].candidate.values;
     Candidate best{given_};
-    for (int pass = 0; pass < 1 || (pass < 4 && !(best.cost < infinity)); ++pass) {
-      Points candidates = in_every_lane(parent);
-      for (Index lane = 0; lane < Field::lanes; ++lane) {
-        for (Index k = 0; k < candidates.cols(); ++k) {
-          if (!varies_best) {
-            candidates(lane, k) = drawn_value(k, start % 3 == 0);
-          } else if (const double draw = random_.uniform(); draw < 0.3) {
-            candidates(lane, k) = drawn_value(k, draw < 0.1);
-          } else {
-            candidates(lane, k) *= std::pow(10.0, 0.5 * random_.normal());
-          }
-        }
-      }
-      best = descent_.best_of(candidates);
+    for (int pass = 0; pass < 4 && !(best.cost < infinity); ++pass) {
+      best = descent_.best_of(varies_best ? draws_.varied(parent) : draws_.fresh(start % 3 == 0));
     }
     return best.values;
   }
@@ -292,9 +261,11 @@ class StartSearch {
   const Objective& problem_;
   Follower follower_;
   LaneDescent descent_;
-  Random random_;
+  Draws draws_;
   Eigen::VectorXd given_;
-  std::vector<Found> found_;  ///< The cheapest first.
+  std::vector<Found> found_;   ///< The cheapest first.
+  double budget_ = 1e7;        ///< Of Follower::work: about two seconds.
+  bool may_be_stiff_ = false;  ///< Explicit steps may have hidden the best valley.
 };
 
 /// As StartSearch::run(); none if the model offers no field.
