@@ -51,15 +51,20 @@ TEST_CASE("A stiff system needs no starting values", "[slow]") {
   CHECK_THAT(fit["c"].value, WithinAbs(40.8, 4 * fit["c"].sd));
 }
 
-TEST_CASE("Declared units say where to look") {
-  const Experiment run =
-      sampled(0, 0.05, 2, [](double t) { return 100 * std::exp(-20 * t) * std::cos(900 * t); });
-  const Estimate fit = fitted(
-      "constant m = 2 [mg]\nparameter k [GN/m]\nparameter c [GN s/m]\nstate q [um]\n"
-      "state v [km/s]\nq' = v\nv' = (-k*q - c*v)/m\noutput q\n",
-      run);
+TEST_CASE("Declared units say where to look", "[slow]") {
+  const TextModel model(
+      "parameter m [ng]\nparameter k1 [GN/m]\nparameter k2 [GN/m]\nparameter c [GN s/m]\n"
+      "state x [mm]\nstate y [mm]\nstate v [km/s]\nstate w [km/s]\ninput u [nN]\nx' = v\ny' = w\n"
+      "v' = (u - k1*x - c*v + k2*(y - x))/m\nw' = k2*(x - y)/m\noutput y\n");
+  const Eigen::VectorXd truth{{5e4, 1.5e-14, 6e-15, 2e-16, 0, 0, 0, 0}};
+  Experiment run{.axis = Eigen::VectorXd::LinSpaced(200, 0, 4)};
+  run.inputs = (4 * run.axis.array().square()).sin();
+  run.outputs = predict(model, truth, run) + 0.002 * Random(3).normals(200);
+  const Estimate fit = SystemFit{}.estimate(Problem{model, run});
   CHECK(fit.verdict == Verdict::good);
-  CHECK_THAT(fit["k"].value, WithinRel(2e-15 * (900 * 900 + 20 * 20), 1e-3));
+  for (Index k = 0; k < 4; ++k) {
+    CHECK_THAT(fit.parameters[k].value, WithinRel(truth[k], 0.05));
+  }
 }
 
 // Two lags in a row, of which the output cannot tell the order.

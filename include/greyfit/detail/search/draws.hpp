@@ -71,7 +71,7 @@ class Draws {
 
   /// Dimensional analysis, for every other lane: a size for each of kg, m, s and the rest, of which
   /// every unit is a product. The time is the record's, and a measured state has the size of its
-  /// readings. What that leaves open puts one unknown within a few decades of 1 in its own unit.
+  /// readings. What that leaves open puts one unknown near 1 in its own unit, or many decades off.
   void choose_base_sizes(Index lane) {
     base_sizes_.reset();
     if (lane % 2 == 0 ||
@@ -88,7 +88,7 @@ class Draws {
       }
     };
     const Index chosen = follower_.unknowns[any_of(std::ssize(follower_.unknowns))];
-    const double size = decades(2);
+    const double size = decades(any_of(2) == 0 ? 2 : 8);
     constexpr int sweeps = 8;  // Each condition disturbs the others less than the last time.
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       fix(chosen, size);
