@@ -109,7 +109,8 @@ Log read_log(const std::string& path, const LogFormat& format, support::Program&
                    "' is in a unit that is no speed; give it with --position");
   std::vector<greyfit::Warning> warnings;
   const bool is_force = force.unit == "N" || force.unit == "N m";
-  if (position.unit.empty()) {
+  const bool assumed = position.unit.empty();
+  if (assumed) {
     const bool turns =
         is_force ? force.unit == "N m" : is_named(pushed, "torque") || is_named(moved, "angle");
     position.unit = turns ? "rad" : "m";
@@ -126,7 +127,7 @@ Log read_log(const std::string& path, const LogFormat& format, support::Program&
         {"not_a_force", support::concat(path, " has the force in ", force.unit,
                                         ", and so do the results; --gain converts it")});
   }
-  log.units = {position.unit, force.unit};
+  log.units = {position.unit, force.unit, assumed};
   log.samples.inputs *= position.factor;
   log.samples.outputs *= force.factor * format.gain.value_or(1);
   log.speeds = position.is_speed || !format.speed.empty();

@@ -148,12 +148,13 @@ Table combination_table(const Result& result) {
 }
 
 // A row for each amplitude, with a column for each leg; a shape has one value for all legs.
-Table friction_table(const Study& study, const greyfit::Estimate& estimate) {
+Table friction_table(const Study& study, const Result& result) {
   constexpr Index offsets_and_delay = 7;
   Table table{.header = {"parameter", "leg 1", "leg 2", "leg 3", "leg 4", "leg 5", "leg 6"}};
-  const auto& all = estimate.parameters;
-  for (auto at = all.begin() + std::ssize(study.problem.model().mechanism().parameters);
-       at != all.end() - offsets_and_delay; ++at) {
+  const greyfit::DriveModel model = study.problem.model().with_friction(result.friction);
+  const auto& all = result.fit.estimate.parameters;  // Any loads follow the model's own.
+  for (auto at = all.begin() + std::ssize(model.mechanism().parameters);
+       at != all.begin() + std::ssize(model.parameters()) - offsets_and_delay; ++at) {
     const std::size_t bracket = at->name.find('[');
     if (bracket == std::string::npos || at->name.ends_with("[1]")) {
       const std::string name =
@@ -292,7 +293,7 @@ void add_friction(greyfit::Report& report, const Study& study, const Settings& s
           "The filtered force less that of the rigid bodies. The loop around zero speed is "
           "pre-sliding, widened by the filter.")
       .add(figure)
-      .add(friction_table(study, best.fit.estimate));
+      .add(friction_table(study, best));
 }
 
 greyfit::Report study_report(const Study& study, const Settings& settings) {
@@ -377,8 +378,7 @@ void present(const Study& study, const Settings& settings, support::Program& pro
     program.out() << "\nWhat the logs determine\n" << combination_table(best);
   }
   if (predicts(best)) {
-    program.out() << "\nFriction of " << name_of(best) << "\n"
-                  << friction_table(study, best.fit.estimate);
+    program.out() << "\nFriction of " << name_of(best) << "\n" << friction_table(study, best);
   }
   if (!settings.predictions.empty()) {
     save_forces(study, settings);

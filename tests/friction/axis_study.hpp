@@ -22,8 +22,8 @@ using greyfit::Index;
 
 inline constexpr double turn = 2 * std::numbers::pi;
 
-enum class Motion : std::uint8_t { sines, sweep, moves, steps };
-inline constexpr std::array motion_names{"sines", "sweep", "moves", "steps"};
+enum class Motion : std::uint8_t { sines, sweep, moves, steps, tone };
+inline constexpr std::array motion_names{"sines", "sweep", "moves", "steps", "tone"};
 
 enum class Fault : std::uint8_t {
   none,
@@ -52,7 +52,8 @@ class Rig {
   double coulomb = 0;
   double viscous = 0;
   double offset = 0;
-  double load = 0;  // The stiffness, the greatest weight or cogging, or the compliant mass.
+  double load = 0;   // The stiffness, the greatest weight or cogging, or the compliant mass.
+  double scale = 1;  // What is logged for a radian or a metre.
 
   Rig(Motion how, Fault what, std::uint64_t seed) : motion(how), fault(what), random_(seed) {
     arm = random_.uniform(0, 1) < 0.5 || fault == Fault::weight || fault == Fault::wrapped;
@@ -76,10 +77,14 @@ class Rig {
     resonance_ = rate_ * random_.uniform(4.5, 9);
     damping_ = between(0.02, 0.15);
     hold_ = random_.uniform(1.5, 5);
+    if (fault == Fault::weight) {  // In radians, degrees or turns, and half the time with no unit.
+      scale = std::array{1.0, 360 / turn, 1 / turn}.at(seed / 7 % 3);
+      angle_ = seed / 21 % 2 == 0 ? std::array{"rad", "deg", "rev"}.at(seed / 7 % 3) : "";
+    }
   }
 
   [[nodiscard]] greyfit::DriveUnits units() const {
-    return arm ? greyfit::DriveUnits{"rad", "N m"} : greyfit::DriveUnits{};
+    return arm ? greyfit::DriveUnits{angle_, "N m"} : greyfit::DriveUnits{};
   }
 
   // Two ramps and two steps, or one run under the controller.
@@ -114,6 +119,8 @@ class Rig {
     if (motion == Motion::sines) {
       q = 0.7 * std::sin(angle + phase_) + 0.2 * std::sin(tones_[0] * angle) +
           0.08 * std::sin(tones_[1] * angle - phase_);
+    } else if (motion == Motion::tone) {
+      q = std::sin(angle + phase_);
     } else if (motion == Motion::sweep) {
       q = std::sin(angle * (0.5 + t / duration)) / (1 + 1.5 * t / duration);
     } else {  // Moves of several lengths, with a rest after each.
@@ -194,6 +201,7 @@ class Rig {
         log.outputs(i) += 10 * push_ * random_.normal();
       }
     }
+    log.inputs *= scale;
     return log;
   }
 
@@ -210,11 +218,12 @@ class Rig {
   double resonance_ = 0;
   double damping_ = 0;
   double hold_ = 0;
+  std::string angle_ = "rad";
 };
 
-// Log `index` of a study. Each run of 48 has every motion with every fault.
+// Log `index` of a study. Each run of 60 has every motion with every fault.
 inline Rig rig_of(std::uint64_t index) {
-  return {static_cast<Motion>(index % 4), static_cast<Fault>(index / 4 % 12), index};
+  return {static_cast<Motion>(index % 5), static_cast<Fault>(index / 5 % 12), index};
 }
 
 struct Outcome {
@@ -224,7 +233,8 @@ struct Outcome {
   std::string line{};
 };
 
-// With motion one way, Coulomb friction is right if it is not given.
+// With motion one way, Coulomb friction is right if it is not given. So is the whole fit of a
+// single tone if it says that the mass cannot be told from a load.
 inline Outcome outcome_of(Rig rig) {
   using greyfit::detail::concat;
   using greyfit::detail::rounded;
@@ -240,9 +250,9 @@ inline Outcome outcome_of(Rig rig) {
                         fault_names.at(static_cast<std::size_t>(rig.fault)), ": ",
                         to_string(verdict), ", ", to_string(law));
   const double in_level = law == greyfit::FrictionLaw::asymmetric ? rig.offset : 0;
-  for (const auto& [name, truth] : {std::pair("mass", rig.mass),
+  for (const auto& [name, truth] : {std::pair("mass", rig.mass / rig.scale),
                                     {"coulomb", rig.coulomb + in_level},
-                                    {"viscous", rig.viscous}}) {
+                                    {"viscous", rig.viscous / rig.scale}}) {
     const greyfit::ParameterEstimate& got = outcome.fit[name];
     const double error = std::abs(got.value / truth - 1);
     const double sds = std::abs(got.value - truth) / got.sd;
@@ -253,6 +263,7 @@ inline Outcome outcome_of(Rig rig) {
     outcome.line += concat(", ", name, " ", rounded(100 * (got.value / truth - 1), 2), "% (",
                            rounded(sds, 2), " sd)");
   }
+  outcome.right |= rig.motion == Motion::tone && outcome.fit.has_warning("hidden_load");
   for (const greyfit::Warning& warning : outcome.fit.warnings) {
     outcome.line += " " + warning.code;
   }

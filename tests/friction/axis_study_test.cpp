@@ -14,7 +14,8 @@ TEST_CASE("each fault of an axis's log is allowed for", "[slow]") {
   int right = 0;
   for (std::uint64_t fault = 0; fault < fault_names.size(); ++fault) {
     for (const std::uint64_t motion : {fault % 4, (fault + 2) % 4}) {
-      const Outcome outcome = outcome_of(rig_of(4 * fault + motion));
+      const Outcome outcome =
+          outcome_of({static_cast<Motion>(motion), static_cast<Fault>(fault), 4 * fault + motion});
       INFO(outcome.line);
       CHECK_FALSE(outcome.misleads);
       right += outcome.right ? 1 : 0;
@@ -32,9 +33,18 @@ TEST_CASE("ramps and steps are fitted by simulation") {
   CHECK_THAT(outcome.fit["mass"].value, WithinRel(rig.mass, 0.03));
 }
 
+TEST_CASE("an encoder that is read late has a delay of half a sample") {
+  Rig rig = Rig(Motion::sines, Fault::read_late, 2075);
+  const Outcome outcome = outcome_of(rig);
+  const Experiment log = rig.logs().front();
+  INFO(outcome.line);
+  CHECK(outcome.right);
+  CHECK_THAT(outcome.fit["delay"].value / (log.axis[1] - log.axis[0]), WithinAbs(-0.5, 0.2));
+}
+
 // The figures of docs/friction.md.
 TEST_CASE("the study of axes", "[.study]") {
-  constexpr std::uint64_t first = 48'000;
+  constexpr std::uint64_t first = 720'000;
   constexpr int count = 240;
   int right = 0;
   int misleading = 0;

@@ -94,6 +94,36 @@ TEST_CASE("a weight at any angle is fitted and predicts another log") {
   }
 }
 
+TEST_CASE("a weight is found in degrees and turns, named or not") {
+  using Scaled = std::pair<std::string, double>;
+  const auto [unit, period] = GENERATE(Scaled{"deg", 360}, Scaled{"rev", 1}, Scaled{"", 360},
+                                       Scaled{"", 1}, Scaled{"", turn});
+  Experiment log = Joint{.load = [](double q) { return 0.8 * std::sin(q - 1); }}.log();
+  log.inputs *= period / turn;
+  const DriveModel model = axis_model({}, {unit, "N m"});
+  const Estimate fit = JointFit{}.estimate(Problem{model, log});
+  CHECK(fit.verdict != Verdict::unreliable);
+  CHECK_THAT(fit["weight_period"].value, WithinRel(period, 1e-12));
+  CHECK_THAT(fit["weight_sin"].value, WithinAbs(0.8 * std::cos(1), 0.01));
+  CHECK_THAT(fit["mass"].value, WithinRel(0.03 * turn / period, 0.02));
+  CHECK(force_error(model, fit, log).moving.rmse < 0.01);
+}
+
+TEST_CASE("an encoder with a clock of its own gives the true acceleration") {
+  Random random(4);
+  for (int trial = 0; trial < 8; ++trial) {
+    const double hold = 0.005 * random.uniform(1.2, 6);
+    Experiment log = Joint{}.log();
+    for (Index i = 0; i < log.samples(); ++i) {
+      log.inputs(i) = 1e-6 * std::round(1e6 * std::sin(3 * hold * std::floor(log.axis[i] / hold)));
+    }
+    const DriveMotion motion = drive_motion(log, {.force_cutoff_hz = 4});
+    const VectorXd truth = -9 * (3 * log.axis.array()).sin();
+    INFO("every " << hold << " s");
+    CHECK((motion.acceleration.col(0) - truth).segment(100, 1800).norm() < 0.01 * truth.norm());
+  }
+}
+
 TEST_CASE("a spring and cogging are fitted together") {
   const Joint joint{.load = [](double q) { return 0.5 * q + 0.06 * std::sin(12 * q + 1); }};
   const Estimate fit = fitted(joint.log());
@@ -163,6 +193,9 @@ TEST_CASE("a stale encoder and spikes and speeds are allowed for") {
   SECTION("coarse but fresh") {
     faulty.inputs = 0.02 * (log.inputs.array() / 0.02).round();
     CHECK(drive_motion(faulty).repairs.empty());
+    faulty.inputs = 0.002 * (log.inputs.array() / 0.002).round();
+    faulty.inputs(1000) += 1e-6;  // One step of far less than a count.
+    CHECK(drive_motion(faulty).repairs.empty());
   }
   SECTION("spikes") {
     for (Index i = 37; i < log.samples(); i += 61) {
@@ -181,6 +214,10 @@ TEST_CASE("a stale encoder and spikes and speeds are allowed for") {
 TEST_CASE("a few filtered values are not good") {
   const Estimate fit = fitted(Joint{.duration = 3}.log(), {.filters = {.force_cutoff_hz = 6}});
   CHECK((fit.verdict != Verdict::good && fit.has_warning("few_values")));
+  const Problem scant{joint_model({.filters = {.force_cutoff_hz = 4}}), Joint{.duration = 3}.log()};
+  CHECK_THROWS_WITH(JointFit{}.estimate(with_friction(scant, FrictionLaw::lugre)),
+                    Says("left to fit"));
+  CHECK(choose_friction(scant).fit.estimate.has_warning("few_values"));
 }
 
 TEST_CASE("a long log gets its law from an excerpt and its values from all of it", "[slow]") {

@@ -111,6 +111,12 @@ TEST_CASE("stewart predicts the stiff logs as well with offsets and a delay", "[
   CHECK_THAT(value(joint, "force_offset_1"), WithinAbs(10, 1));
 }
 
+TEST_CASE("stewart tells a short delay from the lag of friction", "[slow]") {
+  REQUIRE_DATA("stewart_logs/rig.json");
+  const json joint = faulty_study(4, [](int, double force) { return force; })["methods"]["joint"];
+  CHECK_THAT(value(joint, "delay"), WithinAbs(0.004, 0.001));
+}
+
 TEST_CASE("stewart warns of the soft logs and still predicts them", "[slow]") {
   REQUIRE_DATA("stewart_logs/rig.json");
   const json result = study("soft", "sm_gated,joint");

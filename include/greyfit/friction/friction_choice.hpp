@@ -27,9 +27,10 @@ struct FrictionChoice {
 
 /// Fits `coulomb_viscous`, `asymmetric`, `stribeck`, `dahl` and `lugre`, until one leaves only
 /// noise, and keeps the first whose error over the whole logs is within 10% of the least. Up to
-/// twice the least is allowed to avoid an unreliable fit, or if the drive sticks at its stops. With
-/// 144,000 samples or more, the trials are on an excerpt, and only the chosen law is fitted to all.
-/// The law of the problem's own model plays no part. @throws Error as JointFit does.
+/// twice the least is allowed to avoid an unreliable fit, or if the drive sticks at its stops.
+/// `root` is held at 0 unless the logs show it. With 144,000 samples or more, the trials are on an
+/// excerpt, and only the chosen law is fitted to all. The law of the problem's own model plays no
+/// part. @throws Error as JointFit does.
 [[nodiscard]] FrictionChoice choose_friction(const Problem<DriveModel>& problem,
                                              const JointFit& estimator = {});
 

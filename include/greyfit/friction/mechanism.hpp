@@ -33,6 +33,7 @@ struct DriveState {
 struct DriveUnits {
   std::string position = "m";  ///< "rad" for a hinge.
   std::string force = "N";     ///< "N m" for a hinge.
+  bool assumed = false;        ///< `position` is only a guess, so it says nothing of the loads.
 
   /// The unit of an inertia, such as "kg", "kg m^2" or "V s^2/m".
   [[nodiscard]] std::string mass() const {
@@ -48,7 +49,9 @@ struct DriveUnits {
 /// several drives. q is the drive's position.
 enum class LoadKind : std::uint8_t {
   spring,  ///< `spring_stiffness` q.
-  weight,  ///< `weight_sin` sin q + `weight_cos` cos q, for a drive whose position is in "rad".
+  /// `weight_sin` sin q + `weight_cos` cos q, unless q is a length. In any unit but "rad", a turn
+  /// is `weight_period`; if the unit does not tell that, radians, degrees and turns are tried.
+  weight,
   /// `cogging_sin` sin p + `cogging_cos` cos p, with p = 2 pi (q - `cogging_origin`) /
   /// `cogging_period`.
   cogging,

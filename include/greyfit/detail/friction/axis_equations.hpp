@@ -66,7 +66,8 @@ namespace greyfit::detail::driving {
     if (load.kind == LoadKind::spring) {
       forces += " - spring_stiffness*q";
     } else if (load.kind == LoadKind::weight) {
-      forces += " - weight_sin*sin(q) - weight_cos*cos(q)";
+      const std::string angle = load.in_radians ? "(q)" : "(2*pi*q/weight_period)";
+      forces += concat(" - weight_sin*sin", angle, " - weight_cos*cos", angle);
     } else if (load.kind == LoadKind::cogging) {
       lines += "phase = 2*pi*(q - cogging_origin)/cogging_period\n";
       forces += " - cogging_sin*sin(phase) - cogging_cos*cos(phase)";

@@ -34,7 +34,8 @@ GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimat
   constexpr double creep = 1e-3;    // Of the rms speed; the root then has a finite slope.
   detail::require(model.outputs() == 1 && model.mechanism().parameters.size() == 2,
                   "only a model from axis_model() can be written as equations");
-  const auto& [length, force] = model.mechanism().drives.front();
+  const std::string& length = model.mechanism().drives.front().position;
+  const std::string& force = model.mechanism().drives.front().force;
   const auto processed = driving::processed(model, log);
   const DriveMotion& motion = processed->motion();
   std::string text = "# Written by greyfit\n# One axis, as a " + estimate.method + " found it.\n";

@@ -10,6 +10,9 @@
 
 namespace greyfit::detail::driving {
 
+/// Of an acceleration; so much noise shrinks a mass by next to nothing.
+inline constexpr double tolerable_noise = 0.01;
+
 [[nodiscard]] inline double rms_of(const Eigen::Ref<const Eigen::MatrixXd>& columns) {
   return columns.norm() / std::sqrt(static_cast<double>(columns.size()));
 }

@@ -9,10 +9,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
-#include "greyfit/core/parameter.hpp"
-#include "greyfit/detail/friction/sliding_regression.hpp"
+#include "greyfit/detail/friction/sliding_rows.hpp"
 
 namespace greyfit::detail::driving {
 
@@ -21,34 +19,34 @@ class DelayFit {
   double delay = 0;
   double sd = infinity;
   double squares = infinity;  ///< Of the residuals at that delay,
-  double held_squares = 0;    ///< and at the parameter's value.
+  double held_squares = 0;    ///< and at the start.
   double variance = 0;        ///< Of a residual, times inflation_of().
   bool white = false;         ///< The residuals are nearly noise.
 
-  /// `forces` gives the rows for a delay, which is sought within `reach` of the parameter's value.
-  DelayFit(const SlidingRegression& regression,
-           const std::function<Eigen::MatrixXd(double)>& forces, const Parameter& parameter,
-           double reach)
-      : delay(parameter.value) {
+  /// The delay is sought as far from `start` as the rows keep from the ends of the
+  /// logs.
+  DelayFit(const SlidingRows& logs, const SlidingRegression& regression, double start)
+      : delay(start) {
     constexpr int steps = 8;        // To each side; a quarter of a period apart, they miss no dip.
     constexpr int refinements = 4;  // Of Newton's method on a function that is nearly straight.
     constexpr double probe = 0.1;   // Of a step, for the slope.
-    const double step = reach / steps;
+    const double step = RowFilter::end_margin * logs.period / steps;
+    const Parameter& parameter = logs.parameters.back();
     const auto allowed = [&](double lag) {
       return std::clamp(lag, parameter.lower, parameter.upper);
     };
     for (int place = -steps; place <= steps; ++place) {
-      const double lag = allowed(parameter.value + place * step);
-      const double sum = regression.solve(forces(lag)).residuals.squaredNorm();
+      const double lag = allowed(start + place * step);
+      const double sum = regression.solve(logs.forces(lag)).residuals.squaredNorm();
       held_squares = place == 0 ? sum : held_squares;
       delay = sum < squares ? lag : delay;
       squares = std::min(sum, squares);
     }
     for (int round = 0; round <= refinements; ++round) {
-      const Eigen::MatrixXd rows = forces(delay);
+      const Eigen::MatrixXd rows = logs.forces(delay);
       assess(regression, rows);
       const double slope =
-          (score(forces(delay + probe * step)) - score(forces(delay - probe * step))) /
+          (score(logs.forces(delay + probe * step)) - score(logs.forces(delay - probe * step))) /
           (2 * probe * step);
       sd = slope > 0 ? 1 / slope : infinity;
       if (round < refinements && slope > 0) {
@@ -70,7 +68,7 @@ class DelayFit {
     const SlidingRegression::Solution fit = regression.solve(rows);
     const double inflation = inflation_of(fit.residuals);
     squares = fit.residuals.squaredNorm();
-    variance = inflation * squares / regression.freedom();
+    variance = regression.variance_of(fit.residuals);
     white = inflation < nearly_white;
 
     const Index inner = rows.rows() - 2;

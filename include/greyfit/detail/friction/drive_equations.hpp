@@ -11,6 +11,11 @@
 
 namespace greyfit::detail::driving {
 
+/// Whether a delay or an offset may be estimated.
+[[nodiscard]] inline bool is_open(const Parameter& parameter) {
+  return !parameter.fixed || parameter.provisional;
+}
+
 /// One row of a matrix.
 using RowView = Eigen::Ref<const Eigen::RowVectorXd, 0, Eigen::InnerStride<>>;
 

@@ -62,9 +62,13 @@ class DriveFitter {
   /// The problem as the inspection mended it.
   [[nodiscard]] const Problem<DriveModel>& problem() const { return problem_; }
 
-  /// Its logs, with all their rows.
-  [[nodiscard]] std::vector<FilteredLog> logs() const {
-    return filtered_logs(problem_.model(), problem_.experiments());
+  /// Its logs, without so many seconds around their stops; 0 keeps the stops too.
+  [[nodiscard]] std::vector<FilteredLog> logs(double stop_margin) const {
+    std::vector<FilteredLog> all = filtered_logs(problem_.model(), problem_.experiments());
+    for (FilteredLog& log : all) {
+      log.leave_out_stops(stop_margin);
+    }
+    return all;
   }
 
   [[nodiscard]] const Findings& findings() const { return findings_; }
@@ -92,9 +96,9 @@ class DriveFitter {
     for (const Load& load : possible_loads(mechanism_, problem_.model().options().loads)) {
       // A second load that hides behind one which was found would be a coincidence.
       const bool shown_only = std::ranges::any_of(repairs_->loads, [&](const Load& found) {
-        return found.drive == load.drive && found.shape_count() == 0;
+        return found.drive == load.drive && !found.is_searched();
       });
-      if (load.shape_count() == 0) {
+      if (!load.is_searched() && !std::isnan(load.shapes[0])) {
         challenge.try_load(load, shown_only, findings);
       }
     }
@@ -119,17 +123,10 @@ class DriveFitter {
     Eigen::MatrixXd errors;
     Eigen::MatrixXd present;
     Eigen::MatrixXd moving;
-    for (const Experiment& raw : problem_.experiments()) {
-      FilteredLog log(problem_.model(), raw);
-      log.leave_out_stops(usual_margin);
+    for (const FilteredLog& log : logs(usual_margin)) {
       const FilteredLog::Forces own = log.forces(parameters_.back().value);
-      const Index count = own.values.rows();
-      Eigen::MatrixXd predicted = own.values;
-      FilteredModel({}, equations_, {&log, 1}, Parity::whole)
-          .predict(as_span(values), {Eigen::VectorXd(count), Eigen::MatrixXd::Zero(count, 1)},
-                   predicted);
       append_rows(forces, own.values);
-      append_rows(errors, predicted - own.values);
+      append_rows(errors, filtered_forces(equations_, log, as_span(values)) - own.values);
       append_rows(present, own.weights);
       append_rows(moving, own.weights.cwiseProduct(log.kept()));
     }
@@ -182,7 +179,7 @@ class DriveFitter {
 
  private:
   void apply_findings() {
-    if (Parameter& delay = parameters_.back(); !delay.fixed || delay.provisional) {
+    if (Parameter& delay = parameters_.back(); is_open(delay)) {
       delay = {.name = delay.name, .unit = delay.unit, .value = inspection_.delay, .fixed = true};
       found_(equations_.delay(), equations_.delay()) = std::pow(inspection_.delay_sd, 2);
     }
@@ -366,9 +363,7 @@ class DriveFitter {
       } else if (equations_.drives == 1) {
         alike.push_back(estimate.index_of(mechanism_.offsets.front()));
       }
-      const auto held = [&](Index k) {
-        return problem_.parameters()[k].fixed && !problem_.parameters()[k].provisional;
-      };
+      const auto held = [&](Index k) { return !is_open(problem_.parameters()[k]); };
       if (alike.size() == 1 || std::ranges::any_of(alike, held) || !slides_one_way(logs, drive)) {
         continue;
       }

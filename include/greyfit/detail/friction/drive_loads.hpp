@@ -4,7 +4,7 @@
 /// | Kind | Force | Amplitudes | Shapes |
 /// |---|---|---|---|
 /// | spring | k q | k | |
-/// | weight | s sin q + c cos q | s, c | |
+/// | weight | s sin p + c cos p, with p = 2 pi q / period | s, c | period, which is held |
 /// | cogging | s sin p + c cos p, with p = 2 pi (q - origin) / period | s, c | period, origin |
 /// | compliance | m d'', with d'' + 2 z w d' + w^2 d = -q'' | m | w / 2 pi, z |
 ///
@@ -23,10 +23,27 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/core/units.hpp"
 #include "greyfit/detail/friction/drive_findings.hpp"
 #include "greyfit/friction/mechanism.hpp"
 
 namespace greyfit::detail::driving {
+
+inline constexpr double radians_in_turn = 2 * std::numbers::pi;
+
+/// A whole turn in radians, degrees and turns.
+inline constexpr std::array usual_turns{radians_in_turn, 360.0, 1.0};
+
+/// A whole turn in the unit of a drive's position: 0 for a length, and NaN if that is not known.
+[[nodiscard]] inline double turn_in(const DriveUnits& units) {
+  if (units.assumed) {
+    return missing;
+  }
+  if (const auto angle = find_unit(units.position, dimension::none); angle && angle->angle == 1) {
+    return radians_in_turn / angle->factor;
+  }
+  return find_unit(units.position, dimension::length) ? 0 : missing;
+}
 
 struct Load {
   LoadKind kind = LoadKind::spring;
@@ -34,18 +51,40 @@ struct Load {
   std::array<double, 2> shapes{};
   std::array<bool, 2> free_shapes{};
   std::array<double, 2> amplitudes{};  ///< As the search found them.
+  bool in_radians = false;             ///< A weight then needs no parameter for its period.
 
   [[nodiscard]] Index amplitude_count() const {
     return kind == LoadKind::weight || kind == LoadKind::cogging ? 2 : 1;
   }
-  [[nodiscard]] Index shape_count() const { return kind >= LoadKind::cogging ? 2 : 0; }
+  [[nodiscard]] bool is_searched() const { return kind >= LoadKind::cogging; }
+  [[nodiscard]] Index shape_count() const {
+    return is_searched() ? 2 : static_cast<Index>(kind == LoadKind::weight && !in_radians);
+  }
+
+  /// The load itself or, for a weight in an unknown unit, one for each usual turn that the travel
+  /// would not leave all but straight.
+  [[nodiscard]] std::vector<Load> guesses(double travel) const {
+    constexpr double least_swing = 0.02;  // Of a turn; within it a weight is a spring to 0.1%.
+    if (!std::isnan(shapes[0])) {
+      return {*this};
+    }
+    std::vector<Load> all;
+    for (const double turn : usual_turns) {
+      if (travel > least_swing * turn) {
+        all.emplace_back(*this).shapes[0] = turn;
+      }
+    }
+    return all;
+  }
 
   /// The amplitudes, and then the shapes.
   [[nodiscard]] std::vector<Parameter> parameters(const Mechanism& mechanism) const {
-    const auto& [position, force] = mechanism.drives[drive];
+    const std::string& position = mechanism.drives[drive].position;
+    const std::string& force = mechanism.drives[drive].force;
     std::vector<Parameter> list{{"spring_stiffness", force + "/" + position}};
     if (kind == LoadKind::weight) {
-      list = {{"weight_sin", force}, {"weight_cos", force}};
+      list = {{"weight_sin", force}, {"weight_cos", force}, {"weight_period", position}};
+      list.resize(amplitude_count() + shape_count());
     } else if (kind == LoadKind::cogging) {
       list = {{"cogging_sin", force},
               {"cogging_cos", force},
@@ -77,9 +116,7 @@ class LoadWalk {
     if (kind_ == LoadKind::compliance) {
       return {swing(time, acceleration), 0};
     }
-    const double phase = kind_ == LoadKind::weight
-                             ? position
-                             : 2 * std::numbers::pi * (position - shapes_[1]) / shapes_[0];
+    const double phase = radians_in_turn * (position - shapes_[1]) / shapes_[0];
     return {std::sin(phase), std::cos(phase)};
   }
 
@@ -212,9 +249,13 @@ struct LoadedRegressor {
   };
   std::vector<Load> loads;
   for (Index drive = 0; drive < std::ssize(mechanism.drives); ++drive) {
+    const double turn = turn_in(mechanism.drives[drive]);
     for (const LoadKind kind : kinds) {
-      const Load load{.kind = kind, .drive = drive};
-      if ((kind != LoadKind::weight || mechanism.drives[drive].position == "rad") &&
+      const Load load{.kind = kind,
+                      .drive = drive,
+                      .shapes = {kind == LoadKind::weight ? turn : 0, 0},
+                      .in_radians = turn == radians_in_turn};
+      if ((kind != LoadKind::weight || turn != 0) &&
           std::ranges::none_of(load.parameters(mechanism), taken)) {
         loads.push_back(load);
       }
@@ -247,8 +288,7 @@ struct LoadedRegressor {
 
 [[nodiscard]] inline std::string load_in_words(const Load& load, const Mechanism& mechanism) {
   constexpr std::array words{"a spring", "a weight on an arm", "cogging", "a compliant load"};
-  const bool either =
-      load.kind == LoadKind::spring && mechanism.drives[load.drive].position == "rad";
+  const bool either = load.kind == LoadKind::spring && turn_in(mechanism.drives[load.drive]) != 0;
   return concat(words.at(static_cast<std::size_t>(load.kind)),
                 either ? " or a weight over small angles" : "", on_drive(mechanism, load.drive));
 }
@@ -267,8 +307,11 @@ inline void tell_of_load(const Load& load, const Mechanism& mechanism, const Est
   if (load.kind == LoadKind::spring) {
     findings.add(finding::spring, what + shown(value(0), 0) + ", with the offset at position 0");
   } else if (load.kind == LoadKind::weight) {
-    findings.add(finding::weight, concat(what, "up to ", size, ", hanging straight down at ",
-                                         rounded(std::atan2(-value(1), value(0)), 3), " rad"));
+    findings.add(
+        finding::weight,
+        concat(what, "up to ", size, ", hanging straight down at ",
+               rounded(std::atan2(-value(1), value(0)) * load.shapes[0] / radians_in_turn, 3),
+               load.in_radians ? " rad" : ", where a turn is " + rounded(load.shapes[0], 4)));
   } else if (load.kind == LoadKind::cogging) {
     findings.add(finding::cogging, concat(what, size, ", repeating every ", shown(value(2), 2),
                                           "; a weight behind a gear looks the same"));

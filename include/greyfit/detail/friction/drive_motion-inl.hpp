@@ -72,7 +72,6 @@ struct MotionNoise {
   constexpr double usual_hz = 20;            // Below the first resonance of most drives.
   constexpr double fewest_per_period = 8;    // Samples; differences are then right to 5%.
   constexpr double readings_per_period = 4;  // A cubic through them is then right to 5% too.
-  constexpr double tolerable_noise = 0.01;   // Of the acceleration.
   constexpr double harmonics = 12;           // Of the motion; a reversal's step needs them.
   constexpr double fewest_periods = 40;      // In the log; they give some 60 rows.
   constexpr double most_of_it = 0.9;         // Of the motion, which the cutoff must pass.
@@ -107,10 +106,13 @@ inline void silence_noise(DriveMotion& motion, const MotionNoise& noise) {
   constexpr double steady = 0.005;  // A speed that varies by less is a controller's ripple.
   const double floor = above_noise * noise.in(1, motion.filters.position_cutoff_hz);
   const double speed = rms_of(motion.velocity);
-  if (spread_of(motion.velocity) <= std::max(floor, steady * speed)) {
+  // Differencing can bury a motion that the positions themselves show.
+  const double blur = noise.of_speeds ? infinity : above_noise * noise.sd;
+  const double change = spread_of(motion.velocity);
+  if (change <= steady * speed || (change <= floor && wander_of(motion.position) <= blur)) {
     motion.acceleration.setZero();
   }
-  if (speed <= floor) {
+  if (speed <= floor && spread_of(motion.position) <= blur) {
     motion.velocity.setZero();
   }
 }

@@ -102,7 +102,7 @@ class FilteredLog {
     Forces rows{kept_, kept_};
     for (Index drive = 0; drive < drives(); ++drive) {
       const auto [force, weights] = bridged_force(drive);
-      rows.values.col(drive) = filter_.apply(force.data(), shift);
+      rows.values.col(drive) = filter_.pick(filter_.smooth(force), shift);
       rows.weights.col(drive) = filter_.least_nearby(weights, shift);
     }
     return rows;
@@ -165,10 +165,25 @@ class FilteredLog {
   return filtered;
 }
 
+/// The longest range of a drive's position in any of the logs.
+[[nodiscard]] inline double travel_of(std::span<const FilteredLog> logs, Index drive) {
+  double travel = 0;
+  for (const FilteredLog& log : logs) {
+    const auto position = log.motion().position.col(drive);
+    travel = std::max(travel, position.maxCoeff() - position.minCoeff());
+  }
+  return travel;
+}
+
 /// Adds rows to the end of a matrix, which may be empty.
 inline void append_rows(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
   all.conservativeResize(all.rows() + more.rows(), more.cols());
   all.bottomRows(more.rows()) = more;
+}
+
+inline void append_columns(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
+  all.conservativeResize(more.rows(), all.cols() + more.cols());
+  all.rightCols(more.cols()) = more;
 }
 
 }  // namespace greyfit::detail::driving

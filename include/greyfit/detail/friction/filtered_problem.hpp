@@ -3,7 +3,7 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
+#include <cmath>
 #include <span>
 #include <utility>
 #include <vector>
@@ -13,88 +13,85 @@
 
 namespace greyfit::detail::driving {
 
-/// The model of the logs' rows of one parity. Each log is an experiment, whose single input is the
-/// log's position in the list. The delay is in the forces' rows, so it has no effect here.
-class FilteredModel {
- public:
-  FilteredModel(std::vector<Parameter> parameters, const DriveEquations& equations,
-                std::span<const FilteredLog> logs, Parity parity)
-      : parameters_(std::move(parameters)), equations_(equations), logs_(logs), parity_(parity) {}
-
-  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
-
-  void predict(std::span<const double> values, const Experiment& rows,
-               Eigen::MatrixXd& predicted) const {
-    for_each_row(values, rows, false,
-                 [&](Index row, Index drive, const RowView& rigid, const RowView& friction) {
-                   predicted(row, drive) = equations_.force(values, rigid, friction, drive);
-                 });
-  }
-
-  void jacobian(std::span<const double> values, const Experiment& rows, JacobianRows& out) const {
-    const bool slopes =
-        std::ranges::any_of(out.wanted(), [&](Index k) { return equations_.is_shape(k); });
-    std::vector<double> all(values.size());
-    std::vector<double> wanted(out.wanted().size());
-    for_each_row(values, rows, slopes,
-                 [&](Index row, Index drive, const RowView& rigid, const RowView& friction) {
-                   equations_.differentiate(values, rigid, friction, drive, all);
-                   std::ranges::transform(out.wanted(), wanted.begin(),
-                                          [&](Index k) { return all[k]; });
-                   out.add(row, drive, equations_.force(values, rigid, friction, drive), wanted);
-                 });
-  }
-
-  /// For one of the logs, with rows of no parity: the derivatives by every parameter, laid out as
-  /// DriveLog::rigid_rows(). `predicted` must have the shape of the log's rows.
-  [[nodiscard]] Eigen::MatrixXd linearised(std::span<const double> values, std::size_t log,
-                                           Eigen::MatrixXd& predicted) const {
-    const Index count = predicted.rows();
-    Eigen::MatrixXd slopes(count, equations_.drives * equations_.size());
-    std::vector<double> all(values.size());
-    for_each_row(
-        values, {Eigen::VectorXd(count), Eigen::MatrixXd::Constant(1, 1, static_cast<double>(log))},
-        true, [&](Index row, Index drive, const RowView& rigid, const RowView& friction) {
-          predicted(row, drive) = equations_.force(values, rigid, friction, drive);
-          equations_.differentiate(values, rigid, friction, drive, all);
-          for (Index k = 0; k < equations_.size(); ++k) {
-            slopes(row, k * equations_.drives + drive) = all[k];
-          }
-        });
-    return slopes;
-  }
-
- private:
-  void fold(const Eigen::MatrixXd& columns, Index row, Eigen::RowVectorXd& folded) const {
-    folded = columns.row(row);
-    if (parity_ != Parity::whole) {
-      const double sign = parity_ == Parity::even ? 1 : -1;
-      folded = (folded + sign * columns.row(columns.rows() - 1 - row)) / 2;
+/// A model's forces in a log's rows, with a column for each drive.
+[[nodiscard]] inline Eigen::MatrixXd filtered_forces(const DriveEquations& equations,
+                                                     const FilteredLog& log,
+                                                     std::span<const double> values) {
+  const auto friction = log.friction(equations, values, false);
+  const Eigen::MatrixXd& rigid = log.rigid();
+  Eigen::MatrixXd forces(rigid.rows(), equations.drives);
+  for (Index drive = 0; drive < equations.drives; ++drive) {
+    auto force = forces.col(drive);
+    force.setConstant(equations.offsets > 0 ? values[equations.first_offset() + drive] : 0);
+    for (Index k = 0; k < equations.rigid; ++k) {
+      force += values[k] * rigid.col(k * equations.drives + drive);
+    }
+    for (Index term = 0; term < equations.terms; ++term) {
+      force += values[equations.amplitude(term, drive)] * (*friction)[drive].col(term);
     }
   }
+  return forces;
+}
 
-  void for_each_row(
-      std::span<const double> values, const Experiment& rows, bool slopes,
-      const std::function<void(Index, Index, const RowView&, const RowView&)>& visit) const {
-    const FilteredLog& log = logs_[static_cast<std::size_t>(rows.inputs(0))];
-    const Eigen::MatrixXd& rigid = log.rigid();
-    const auto friction = log.friction(equations_, values, slopes);
-    Eigen::RowVectorXd flat;
-    Eigen::RowVectorXd terms;
-    for (Index row = 0; row < rows.samples(); ++row) {
-      fold(rigid, row, flat);
-      const auto regressor = Eigen::MatrixXd::Map(flat.data(), equations_.drives, equations_.rigid);
-      for (Index drive = 0; drive < equations_.drives; ++drive) {
-        fold((*friction)[drive], row, terms);
-        visit(row, drive, regressor.row(drive), terms);
+/// Their derivatives by the `wanted` parameters, laid out as DriveLog::rigid_rows().
+[[nodiscard]] inline Eigen::MatrixXd filtered_slopes(const DriveEquations& equations,
+                                                     const FilteredLog& log,
+                                                     std::span<const double> values,
+                                                     std::span<const Index> wanted) {
+  const auto friction =
+      log.friction(equations, values,
+                   std::ranges::any_of(wanted, [&](Index k) { return equations.is_shape(k); }));
+  const Eigen::MatrixXd& rigid = log.rigid();
+  const Index drives = equations.drives;
+  Eigen::MatrixXd slopes(rigid.rows(), drives * std::ssize(wanted));
+  Eigen::RowVectorXd flat;
+  std::vector<double> all(values.size());
+  for (Index row = 0; row < slopes.rows(); ++row) {
+    flat = rigid.row(row);
+    const auto regressor = Eigen::MatrixXd::Map(flat.data(), drives, equations.rigid);
+    for (Index drive = 0; drive < drives; ++drive) {
+      equations.differentiate(values, regressor.row(drive), (*friction)[drive].row(row), drive,
+                              all);
+      for (Index k = 0; k < std::ssize(wanted); ++k) {
+        slopes(row, k * drives + drive) = all[wanted[k]];
       }
     }
   }
+  return slopes;
+}
 
-  std::vector<Parameter> parameters_;
-  DriveEquations equations_;
-  std::span<const FilteredLog> logs_;
-  Parity parity_;
+/// The model of the logs' rows of one parity. Each log is an experiment, whose single input is the
+/// log's position in the list. The delay is in the forces' rows, so it has no effect here.
+struct FilteredModel {
+  std::vector<Parameter> list;
+  DriveEquations equations;
+  std::span<const FilteredLog> logs;
+  Parity parity;
+
+  [[nodiscard]] const std::vector<Parameter>& parameters() const { return list; }
+
+  void predict(std::span<const double> values, const Experiment& rows,
+               Eigen::MatrixXd& predicted) const {
+    predicted =
+        fold_rows(filtered_forces(equations, logs[std::lround(rows.inputs(0))], values), parity);
+  }
+
+  void jacobian(std::span<const double> values, const Experiment& rows, JacobianRows& out) const {
+    const Eigen::MatrixXd slopes = fold_rows(
+        filtered_slopes(equations, logs[std::lround(rows.inputs(0))], values, out.wanted()),
+        parity);
+    Eigen::MatrixXd forces;
+    predict(values, rows, forces);
+    std::vector<double> wanted(out.wanted().size());
+    for (Index row = 0; row < forces.rows(); ++row) {
+      for (Index drive = 0; drive < equations.drives; ++drive) {
+        for (Index k = 0; k < std::ssize(wanted); ++k) {
+          wanted[k] = slopes(row, k * equations.drives + drive);
+        }
+        out.add(row, drive, forces(row, drive), wanted);
+      }
+    }
+  }
 };
 
 /// The problem of the logs' kept rows of one parity, with the noise that `original` declares. The
@@ -124,7 +121,7 @@ class FilteredModel {
           "around stops");
   const DriveEquations equations(original.model().mechanism(), original.model().options().friction);
   Objective problem =
-      Problem{FilteredModel(parameters, equations, logs, parity), std::move(experiments)};
+      Problem{FilteredModel{parameters, equations, logs, parity}, std::move(experiments)};
   if (noise_known) {
     problem.set_noise(original.noise());
   }

@@ -23,9 +23,10 @@ inline constexpr double as_good = 1.1;
   constexpr double far_above = 2;
   const double least = std::ranges::min_element(fits, {}, &DriveFit::rmse_whole)->rmse_whole;
   const auto rank = [&](const DriveFit& fit, double allowance) {
-    return std::pair(
-        fit.estimate.verdict == Verdict::unreliable || fit.rmse_whole > far_above * least,
-        allowance * fit.rmse_whole);
+    // A hidden load is the fault of the motion, and no reason to take another law.
+    const bool unsound = fit.estimate.verdict == Verdict::unreliable &&
+                         !fit.estimate.has_warning(finding::hidden_load.code);
+    return std::pair(unsound || fit.rmse_whole > far_above * least, allowance * fit.rmse_whole);
   };
   const auto best =
       std::ranges::min_element(fits, {}, [&](const auto& one) { return rank(one, 1); });
@@ -50,6 +51,27 @@ inline constexpr double as_good = 1.1;
   return joint;
 }
 
+/// The problem with a law, whose term in the root of the speed is held at 0 if it is `straight`.
+[[nodiscard]] inline Problem<DriveModel> with_law(const Problem<DriveModel>& problem,
+                                                  FrictionLaw law, bool straight) {
+  Problem<DriveModel> result = with_friction(problem, law);
+  for (const Index k : straight&& law >= FrictionLaw::stribeck
+                           ? find_all(result.parameters(), "root")
+                           : std::vector<Index>{}) {
+    result.mutable_parameters()[k].fixed = true;
+  }
+  return result;
+}
+
+/// Whether a fit has a free root term that is zero for all it shows. The term then only takes from
+/// `coulomb` and `viscous`, between which it lies.
+[[nodiscard]] inline bool has_idle_root(const Estimate& fit) {
+  const std::vector<Index> roots = find_all(fit.parameters, "root");
+  return !roots.empty() && std::ranges::all_of(roots, [&](Index k) {
+    return std::abs(fit.parameters[k].value) < beyond_chance * fit.parameters[k].sd;
+  });
+}
+
 [[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem,
                                              const JointFit& estimator) {
   const LogInspection inspection =
@@ -59,19 +81,23 @@ inline constexpr double as_good = 1.1;
   for (const FrictionLaw law : {FrictionLaw::coulomb_viscous, FrictionLaw::asymmetric,
                                 FrictionLaw::stribeck, FrictionLaw::dahl, FrictionLaw::lugre}) {
     // With motion one way, this law would only hide that the offset is in its level.
-    if (law == FrictionLaw::asymmetric && fits.front().estimate.has_warning("one_direction")) {
+    if (law == FrictionLaw::asymmetric &&
+        fits.front().estimate.has_warning(finding::one_way.code)) {
       continue;
     }
     const JointFit joint = at_stage(estimator, to_string(law), std::ssize(trials) + 1);
-    Problem<DriveModel> with_law = with_friction(problem, law);
     // If the plain law leaves only noise while the drive slides, a curve would only bend to the
     // stops.
-    if (law >= FrictionLaw::stribeck && fits.front().estimate.rmse < as_good * inspection.noise) {
-      for (const Index k : find_all(with_law.parameters(), "root")) {
-        with_law.mutable_parameters()[k].fixed = true;
+    const bool straight = !fits.empty() && fits.front().estimate.rmse < as_good * inspection.noise;
+    try {
+      fits.push_back(joint.identify(with_law(problem, law, straight), inspection));
+    } catch (const InvalidArgument&) {
+      if (fits.empty()) {
+        throw;
       }
+      break;  // The logs are too short for so many parameters.
     }
-    const DriveFit& fit = fits.emplace_back(joint.identify(with_law, inspection));
+    const DriveFit& fit = fits.back();
     trials.push_back({law, fit.rmse_whole, fit.estimate.verdict});
     if (fit.estimate.status == Status::cancelled || !inspection.wiring.empty() ||
         (fit.simulated && fits.size() == 1)) {
@@ -82,7 +108,38 @@ inline constexpr double as_good = 1.1;
     }
   }
   const std::size_t chosen = best_law(fits, inspection.noise);
-  return {problem.model().with_friction(trials[chosen].law), fits[chosen], trials};
+  const FrictionLaw law = trials[chosen].law;
+  if (law >= FrictionLaw::stribeck && has_idle_root(fits[chosen].estimate)) {
+    DriveFit plainer = at_stage(estimator, to_string(law), std::ssize(trials))
+                           .identify(with_law(problem, law, true), inspection);
+    if (plainer.estimate.verdict <= trials[chosen].verdict &&
+        plainer.rmse_whole < as_good * trials[chosen].rmse_whole) {
+      trials[chosen] = {law, plainer.rmse_whole, plainer.estimate.verdict};
+      fits[chosen] = std::move(plainer);
+    }
+  }
+  return {problem.model().with_friction(law), fits[chosen], trials};
+}
+
+/// The fit of all the samples, from the shapes and the choice of rows of a fit to an excerpt.
+[[nodiscard]] inline DriveFit fit_as_excerpt(JointFit joint, Problem<DriveModel> whole,
+                                             const LogInspection& inspection,
+                                             const Estimate& excerpt) {
+  constexpr double near_enough = 0.3;  // Sds; each step is a pass over all the samples.
+  joint.fit.tolerance = std::max(joint.fit.tolerance, near_enough);
+  const DriveEquations equations(whole.model().mechanism(), whole.model().options().friction);
+  for (Index k = equations.rigid; k < equations.first_offset(); ++k) {
+    Parameter& friction = whole.mutable_parameters()[k];
+    friction.value = excerpt[friction.name].value;
+    friction.fixed = excerpt[friction.name].fixed;
+  }
+  DriveFitter fitter(whole, inspection, joint.fit);
+  const bool with_stops = excerpt.has_warning(finding::stops_fitted.code);
+  if (with_stops) {
+    fitter.note(finding::stops_fitted, "the law was far off at the stops, so they were fitted too");
+  }
+  return fit_filtered(joint, fitter, fitter.logs(with_stops ? 0 : joint.stop_margin), false,
+                      Start::given);
 }
 
 }  // namespace detail::driving

@@ -36,7 +36,7 @@ class Inspector {
       found.delay_sd = delay.fixed ? 0 : infinity;
       return;
     }
-    if (!delay.fixed || delay.provisional) {
+    if (is_open(delay)) {
       find_delay(found);
     }
     const Eigen::MatrixXd aligned = rows_.forces(found.delay);
@@ -44,8 +44,8 @@ class Inspector {
     const auto rows = static_cast<double>((rows_.weights.array() > 0).count());
     found.noise =
         rms_where(aligned - fit.fitted, rows_.weights) * std::sqrt(rows / regression_.freedom());
-    const Eigen::MatrixXd covariance = inflation_of(fit.residuals) * fit.residuals.squaredNorm() /
-                                       regression_.freedom() * regression_.covariance();
+    const Eigen::MatrixXd covariance =
+        regression_.variance_of(fit.residuals) * regression_.covariance();
     for (Index k = 0; k < equations_.rigid; ++k) {
       const Parameter& parameter = parameters_[k];
       const double sd = covariance(k, k) > 0 ? std::sqrt(covariance(k, k)) : infinity;
@@ -57,14 +57,9 @@ class Inspector {
   }
 
  private:
-  [[nodiscard]] DelayFit fit_delay(const SlidingRegression& regression) const {
-    return {regression, [this](double delay) { return rows_.forces(delay); }, parameters_.back(),
-            RowFilter::end_margin * rows_.period};
-  }
-
   /// The delay from all rows, with a sharp law or Dahl's. His distance and a delay both make a
   /// reversal late, so a longer distance is taken only if it fits clearly better.
-  [[nodiscard]] DelayFit delay_of_reversals() const {
+  [[nodiscard]] DelayFit delay_of_reversals(double start) const {
     constexpr int distances = 7;
     constexpr double ratio = 3;        // Between them.
     constexpr double shortest = 1e-5;  // Of the motion's spread.
@@ -83,7 +78,7 @@ class Inspector {
           append_rows(friction[drive], (*own)[drive]);
         }
       }
-      return fit_delay({rows_.rigid, friction, rows_.all_weights, rows_.constants});
+      return DelayFit(rows_, {rows_.rigid, friction, rows_.all_weights, rows_.constants}, start);
     };
     DelayFit best = fit_with(FrictionLaw::stribeck, 0);
     for (int k = 0; k < distances; ++k) {
@@ -98,18 +93,21 @@ class Inspector {
   }
 
   /// A smooth or slow motion hides a delay while it slides, and only its reversals show it. They
-  /// are believed if the sliding agrees, and the law fits them or the gain is large.
+  /// are believed if the sliding agrees, and the law fits them or the gain is large. They also
+  /// refute a delay that only lets the sliding rows get by with less of a noisy acceleration.
   void find_delay(LogInspection& found) const {
     constexpr double harmless = 0.02;      // Of a period: 7 degrees at the cutoff.
     constexpr double usual_sample = 1e-3;  // s. A logger's timing within a sample is not known.
     constexpr double vaguest = 0.1;        // Of a period; noise alone mimics an sd of about 0.3.
     constexpr double large_gain = 1.25;    // In the sum of squares.
+    constexpr double refuted = 2;          // Likewise.
+
     const Parameter& delay = parameters_.back();
     const double least = std::max(harmless * rows_.period,
                                   std::min(rows_.logs.front().motion().interval, usual_sample));
-    DelayFit fit = fit_delay(regression_);
+    DelayFit fit(rows_, regression_, delay.value);
     if (!(fit.sd < least / 2)) {
-      DelayFit sharper = delay_of_reversals();
+      DelayFit sharper = delay_of_reversals(delay.value);
       if (fit.sds_from(rows_.forces(sharper.delay)) < beyond_chance && sharper.sd < fit.sd &&
           (sharper.white || sharper.held_squares > large_gain * sharper.squares)) {
         sharper.sd = sharper.white ? sharper.sd : std::max(sharper.sd, std::min(least, fit.sd));
@@ -117,10 +115,19 @@ class Inspector {
       }
     }
     // Where the residuals are not white, a missing term can pose as a small delay.
-    const bool shown = fit.sds_from(rows_.forces(delay.value)) > beyond_chance &&
-                       std::abs(fit.delay - delay.value) > (fit.white ? least / 2 : least) &&
-                       fit.sd < vaguest * rows_.period;
-    if (shown || !delay.fixed) {
+    const auto shown = [&] {
+      return fit.sds_from(rows_.forces(delay.value)) > beyond_chance &&
+             std::abs(fit.delay - delay.value) > (fit.white ? least / 2 : least) &&
+             fit.sd < vaguest * rows_.period;
+    };
+    if (rms_of(rows_.noise) > tolerable_noise * rms_of(rows_.acceleration) && shown()) {
+      if (DelayFit other = delay_of_reversals(fit.delay);
+          other.held_squares > refuted * other.squares &&
+          std::abs(other.delay - delay.value) < std::abs(other.delay - fit.delay)) {
+        fit = std::move(other);
+      }
+    }
+    if (shown() || !delay.fixed) {
       found.delay = fit.delay;
       found.delay_sd = fit.sd;
     }
@@ -180,8 +187,8 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
                         const Mechanism& mechanism) {
   const LoadTrial& best = trials.front();
   for (std::size_t k = best.ringing.size() > 0 ? 0 : 1; k < trials.size(); ++k) {
-    const Eigen::VectorXd all =
-        k == 0 ? best.rigid_sd : Eigen::VectorXd(trials[k].rigid - best.rigid);
+    const Eigen::VectorXd all = k == 0 ? Eigen::VectorXd(std::sqrt(best.variance) * best.rigid_sd)
+                                       : Eigen::VectorXd(trials[k].rigid - best.rigid);
     Eigen::VectorXd& shift =
         repairs.shifts.emplace_back(all.head(std::ssize(mechanism.parameters)));
     for (const std::string& name : mechanism.offsets) {
@@ -213,7 +220,8 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
   while (true) {
     found = {};
     Inspector(*rows).inspect(found);
-    const std::vector<LoadTrial> trials = LoadSearch(*rows, found.delay).run();
+    const std::vector<LoadTrial> trials =
+        find_loads(*rows, std::ssize(problem.model().mechanism().parameters), found.delay);
     if (trials.empty()) {
       break;
     }
@@ -237,7 +245,7 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
 GREYFIT_INLINE LogInspection inspect_logs(const Problem<DriveModel>& problem) {
   detail::check_parameters(problem.parameters());
   const Parameter& delay = problem.parameters().back();
-  detail::require(delay.prior.kind() == Prior::Kind::uniform || (delay.fixed && !delay.provisional),
+  detail::require(delay.prior.kind() == Prior::Kind::uniform || !detail::driving::is_open(delay),
                   "the delay is found before the fit, and cannot have a prior; bound it or fix it");
   const LogInspection found{.wiring = check_wiring(problem.model(), problem.experiments()),
                             .delay = delay.value};

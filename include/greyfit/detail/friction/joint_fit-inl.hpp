@@ -25,16 +25,17 @@ namespace detail::driving {
 
 /// The fit of the kept rows of `logs`, or of all their rows if the law needs the stops.
 [[nodiscard]] inline DriveFit fit_filtered(const JointFit& joint, DriveFitter& fitter,
-                                           std::vector<FilteredLog> logs, bool may_fit_stops) {
+                                           std::vector<FilteredLog> logs, bool may_fit_stops,
+                                           Start start) {
   // The stops are fitted if that lowers the error over the whole logs by this factor. A smaller
   // gain is not worth the bias from forces that static friction leaves to chance.
   constexpr double worthwhile = 1.5;
   const Solve solve = solve_on(fitter, logs);
-  Estimate best = solve(fitter.parameters(), joint.fit, Start::unknown);
+  Estimate best = solve(fitter.parameters(), joint.fit, start);
   Eigen::VectorXd bias;
   if (may_fit_stops && best.status != Status::cancelled) {
     const double whole = fitter.errors_of(best).whole;
-    const std::vector<FilteredLog> whole_logs = fitter.logs();
+    const std::vector<FilteredLog> whole_logs = fitter.logs(0);
     // New amplitudes alone show cheaply whether a new search is worth its time.
     if (whole > worthwhile * best.rmse &&
         whole > std::sqrt(worthwhile) * fitter.refit(best, solve_on(fitter, whole_logs)).rmse) {
@@ -60,36 +61,6 @@ namespace detail::driving {
   return result;
 }
 
-/// The same from the shapes, and the choice of rows, of a fit to an excerpt of the logs.
-[[nodiscard]] inline DriveFit fit_as_excerpt(const JointFit& joint,
-                                             const Problem<DriveModel>& problem,
-                                             const LogInspection& inspection,
-                                             const Estimate& excerpt) {
-  DriveFitter fitter(problem, inspection, joint.fit);
-  std::vector<FilteredLog> logs = fitter.logs();
-  const bool with_stops = excerpt.has_warning("stops_fitted");
-  for (FilteredLog& log : logs) {
-    log.leave_out_stops(with_stops ? 0 : joint.stop_margin);
-  }
-  if (with_stops) {
-    fitter.note(finding::stops_fitted, "the law was far off at the stops, so they were fitted too");
-  }
-  std::vector<Parameter> parameters = fitter.parameters();
-  for (Index k = fitter.equations().rigid; k < fitter.equations().first_offset(); ++k) {
-    parameters[k].value = excerpt[parameters[k].name].value;
-  }
-  const Solve solve = solve_on(fitter, logs);
-  LeastSquares options = joint.fit;
-  constexpr double near_enough = 0.3;  // Sds; each step is a pass over all the samples.
-  options.tolerance = std::max(options.tolerance, near_enough);
-  DriveFit result = fitter.finish(solve(parameters, options, Start::given), solve, logs,
-                                  [&](Estimate& estimate, Findings& findings) {
-                                    fitter.challenge_rows(estimate, findings, logs, Parity::whole);
-                                  });
-  result.estimate.method = excerpt.method;
-  return result;
-}
-
 /// Whether the kept rows hold enough of the logs' acceleration to stand for it. A step has nearly
 /// all of its own next to a stop, or to the start of the log.
 [[nodiscard]] inline bool rows_hold_acceleration(const std::vector<FilteredLog>& logs) {
@@ -110,7 +81,11 @@ namespace detail::driving {
 
 /// Whether a fit is poor in a way that comes of filtering.
 [[nodiscard]] inline bool filters_fail(const Findings& findings) {
-  return !findings.has(finding::hidden_load) &&
+  // In a narrow band a simulation would tell the mass from a load by the noise alone. A compliant
+  // load makes any band look narrow.
+  const bool narrow = findings.has(finding::hidden_load) ||
+                      (findings.has(finding::narrow_band) && !findings.has(finding::compliance));
+  return !narrow &&
          (findings.has(finding::noisy_acceleration) || findings.has(finding::few_values) ||
           findings.has(finding::unexcited) || findings.has(finding::undetermined));
 }
@@ -131,10 +106,9 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
                                            const LogInspection& inspection) const {
   namespace driving = detail::driving;
   driving::DriveFitter fitter(problem, inspection, fit);
-  std::vector<driving::FilteredLog> logs = fitter.logs();
+  const std::vector<driving::FilteredLog> logs = fitter.logs(stop_margin);
   double kept = 0;
-  for (driving::FilteredLog& log : logs) {
-    log.leave_out_stops(stop_margin);
+  for (const driving::FilteredLog& log : logs) {
     kept += log.kept().sum();
   }
   // A cutoff that the user gives asks for the filtered fit.
@@ -150,7 +124,8 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
     }
   }
   DriveFit filtered = driving::fit_filtered(
-      *this, fitter, logs, fit_stops_if_needed && stop_margin != 0 && inspection.wiring.empty());
+      *this, fitter, logs, fit_stops_if_needed && stop_margin != 0 && inspection.wiring.empty(),
+      driving::Start::unknown);
   if (may_simulate && !rows_lost && filtered.estimate.status != Status::cancelled &&
       driving::filters_fail(fitter.findings())) {
     if (std::optional<DriveFit> result = simulated();

@@ -28,6 +28,9 @@ namespace greyfit::detail::driving {
 /// fits better only because it is the cleaner of the two.
 inline constexpr double most_noise_in_contrast = 0.1;
 
+/// A factor on the squared residuals; less can come from a wrong friction law.
+inline constexpr double clear_gain = 1.5;
+
 /// The rows of a load's amplitudes in one log.
 [[nodiscard]] inline Eigen::MatrixXd load_rows(const FilteredLog& log, const Load& load) {
   const DriveMotion& motion = log.motion();
@@ -40,16 +43,27 @@ inline constexpr double most_noise_in_contrast = 0.1;
   });
 }
 
+/// Columns of one drive, laid out as DriveLog::rigid_rows().
+[[nodiscard]] inline Eigen::MatrixXd in_drive(const Eigen::MatrixXd& columns, Index drive,
+                                              Index drives) {
+  Eigen::MatrixXd all = Eigen::MatrixXd::Zero(columns.rows(), drives * columns.cols());
+  for (Index k = 0; k < columns.cols(); ++k) {
+    all.col(k * drives + drive) = columns.col(k);
+  }
+  return all;
+}
+
 /// A load, and how the sliding rows fit with it.
 struct LoadTrial {
   Load load{};
   Eigen::VectorXd rigid{};     ///< The values of the mechanism's parameters.
-  Eigen::VectorXd rigid_sd{};  ///< Their errors; until run() scales them, for residuals of 1.
+  Eigen::VectorXd rigid_sd{};  ///< Their errors, for residuals of 1.
   Eigen::VectorXd ringing{};   ///< Two amplitudes for each log; see free_ringing().
   Eigen::MatrixXd residuals{};
   double squares = infinity;
-  double delay = 0;    ///< s; at which the forces were taken.
-  double penalty = 0;  ///< In chi-squared: what it could gain from noise alone.
+  double variance = 0;  ///< Of a residual; run() gives it to the best trial.
+  double delay = 0;     ///< s; at which the forces were taken.
+  double penalty = 0;   ///< In chi-squared: what it could gain from noise alone.
 };
 
 /// The two free vibrations of a compliant load, `time` after a log's start. Its state there is not
@@ -62,49 +76,40 @@ struct LoadTrial {
 
 class LoadSearch {
  public:
-  LoadSearch(const SlidingRows& rows, double delay)
+  /// The mechanism's parameters after its `own` are those of loads.
+  LoadSearch(const SlidingRows& rows, Index own, double delay, bool seeks_delay)
       : rows_(rows),
+        own_(own),
         drives_(rows.equations.drives),
-        friction_(SlidingRegression::smooth_friction(rows.velocity)),
+        friction_(uneven_friction(rows.velocity)),
         weights_(rows.regression().redundant() ? rows.weights : rows.moving_weights),
         delay_(delay),
-        forces_(rows.forces(delay)),
-        known_(rows.rigid) {
-    for (const FilteredLog& log : rows.logs) {
-      append_rows(position_, log.rows_of(log.motion().position));
-      append_rows(acceleration_, log.rows_of(log.motion().acceleration));
-      append_rows(noise_,
-                  Eigen::VectorXd::Constant(log.filter().rows(), log.motion().acceleration_noise));
-    }
-    if (const Parameter& given = rows.parameters.back(); !given.fixed || given.provisional) {
-      constexpr double probe = 0.1;  // Of a period.
-      known_.conservativeResize(Eigen::NoChange, known_.cols() + drives_);
-      known_.rightCols(drives_) =
-          rows.forces(delay + probe * rows.period) - rows.forces(delay - probe * rows.period);
-    }
-  }
+        regression_(seeks_delay ? with_rate(rows, delay) : rows.rigid, friction_, weights_,
+                    rows.constants),
+        plain_(regression_.solve(rows.forces(delay))),
+        variances_(regression_.covariance().diagonal()) {}
+
+  /// Of the residuals with no load.
+  [[nodiscard]] double squares() const { return plain_.residuals.squaredNorm(); }
 
   /// The load that the rows bear out best, followed by those that fit about as well; or none.
-  [[nodiscard]] std::vector<LoadTrial> run() {
-    constexpr double clear_gain = 1.5;  // In the squares; less can come from a wrong friction law.
-    const SlidingRegression plain(known_, friction_, weights_, rows_.constants);
-    if (!plain.redundant()) {
+  [[nodiscard]] std::vector<LoadTrial> run() const {
+    if (!regression_.redundant()) {
       return {};
     }
-    left_ = plain.solve(forces_).residuals;
-    freedom_ = plain.freedom();
     std::vector<LoadTrial> trials;
     for (const Load& load : possible_loads(rows_.model.mechanism(), rows_.model.options().loads)) {
       if (LoadTrial trial = best_of_kind(load);
-          borne_out(trial, trial.penalty) && beyond_smoothing(trial) && beyond_ringing(trial) &&
-          (is_white(trial.residuals) || left_.squaredNorm() > clear_gain * trial.squares)) {
+          borne_out(trial) && beyond_smoothing(trial) && beyond_ringing(trial) &&
+          (is_white(trial.residuals) || squares() > clear_gain * trial.squares)) {
         trials.push_back(std::move(trial));
       }
     }
     if (trials.empty()) {
       return {};
     }
-    const double variance = variance_of(*std::ranges::min_element(trials, {}, &LoadTrial::squares));
+    const double variance = regression_.variance_of(
+        std::ranges::min_element(trials, {}, &LoadTrial::squares)->residuals);
     std::ranges::sort(trials, {}, [&](const LoadTrial& trial) {
       return trial.squares / variance + trial.penalty;
     });
@@ -113,8 +118,8 @@ class LoadSearch {
     std::erase_if(trials, [&](const LoadTrial& trial) {
       return trial.squares > limit || trial.load.drive != drive;
     });
-    prefer_no_delay(trials.front());
-    trials.front().rigid_sd *= std::sqrt(variance);
+    trials.front().variance = variance;
+
     return trials;
   }
 
@@ -127,56 +132,55 @@ class LoadSearch {
     return test.passed();
   }
 
-  [[nodiscard]] double variance_of(const LoadTrial& trial) const {
-    return inflation_of(trial.residuals) * trial.squares / freedom_;
+  /// A drive is often fastest in the middle of its travel, so more drag one way can pose as a load.
+  [[nodiscard]] static std::vector<Eigen::MatrixXd> uneven_friction(
+      const Eigen::MatrixXd& velocity) {
+    std::vector<Eigen::MatrixXd> all = SlidingRegression::smooth_friction(velocity);
+    for (Index drive = 0; drive < velocity.cols(); ++drive) {
+      append_columns(all[drive], velocity.col(drive).cwiseAbs());
+    }
+    return all;
   }
 
-  [[nodiscard]] bool borne_out(const LoadTrial& trial, double chi_squared) const {
+  [[nodiscard]] static Eigen::MatrixXd with_rate(const SlidingRows& rows, double delay) {
+    const double probe = 0.1 * rows.period;
+    Eigen::MatrixXd all = rows.rigid;
+    append_columns(all, rows.forces(delay + probe) - rows.forces(delay - probe));
+    return all;
+  }
+
+  [[nodiscard]] bool borne_out(const LoadTrial& trial) const {
     const Index drive = trial.load.drive;
-    const double gain = left_.squaredNorm() - trial.squares;
-    return gain >
+    return squares() - trial.squares >
                std::pow(negligible_force * rows_.spreads[drive] * weights_.col(drive).norm(), 2) &&
-           gain > chi_squared * variance_of(trial);
+           squares() - trial.squares > trial.penalty * regression_.variance_of(trial.residuals);
   }
 
   [[nodiscard]] LoadTrial best_of_kind(const Load& load) const {
-    if (load.shape_count() == 0) {
-      return mimics_inertia(load) ? LoadTrial{load} : tried(load);
-    }
-    const std::vector<Load> starts =
-        load.kind == LoadKind::cogging ? cogging_starts(load) : compliance_starts(load);
     LoadTrial best{load};
-    for (const Load& start : starts) {
+    for (const Load& start : starts_of(load)) {
       if (LoadTrial trial = tried(start); trial.squares < best.squares && is_real(trial)) {
         best = std::move(trial);
       }
     }
-    if (!borne_out(best, best.penalty)) {
+    if (!borne_out(best)) {
       return {load};
     }
-    if (LoadTrial better = tried(refined(best.load)); is_real(better)) {
-      best = std::move(better);
+    if (load.is_searched()) {
+      if (LoadTrial better = tried(refined(best.load)); is_real(better)) {
+        best = std::move(better);
+      }
+      // Each row could have given a shape its own best fit to the noise.
+      best.penalty += chi_squared_limit(1) + 2 * std::log(regression_.freedom());
     }
-    // Each row could have given a shape its own best fit to the noise.
-    best.penalty += chi_squared_limit(1) + 2 * std::log(freedom_);
     return mimics_inertia(best.load) ? LoadTrial{load} : best;
   }
 
-  /// A delay trades against a compliant load's damping and ringing. The ringing will be held, and
-  /// would then speak for a delay that was only noise, so it is fitted without one if it can be.
-  void prefer_no_delay(LoadTrial& trial) const {
-    if (trial.load.kind != LoadKind::compliance) {
-      return;
+  [[nodiscard]] std::vector<Load> starts_of(const Load& load) const {
+    if (!load.is_searched()) {
+      return load.guesses(travel_of(rows_.logs, load.drive));
     }
-    LoadSearch prompt = *this;
-    prompt.delay_ = rows_.parameters.back().value;
-    prompt.forces_ = rows_.forces(prompt.delay_);
-    prompt.known_ = rows_.rigid;
-    if (LoadTrial other = prompt.tried(prompt.refined(trial.load));
-        is_real(other) &&
-        other.squares < trial.squares + chi_squared_limit(1) * variance_of(trial)) {
-      trial = std::move(other);
-    }
+    return load.kind == LoadKind::cogging ? cogging_starts(load) : compliance_starts(load);
   }
 
   /// The rows of a load's amplitudes, and of each log's ringing if it has any.
@@ -184,7 +188,7 @@ class LoadSearch {
     const Index own = load.amplitude_count();
     const Index ringing = load.kind == LoadKind::compliance ? 2 : 0;
     Eigen::MatrixXd all =
-        Eigen::MatrixXd::Zero(forces_.rows(), own + ringing * std::ssize(rows_.logs));
+        Eigen::MatrixXd::Zero(weights_.rows(), own + ringing * std::ssize(rows_.logs));
     Index row = 0;
     Index column = own;
     for (const FilteredLog& log : rows_.logs) {
@@ -209,26 +213,19 @@ class LoadSearch {
   [[nodiscard]] LoadTrial tried(const Load& load) const { return tried(load, columns_of(load)); }
 
   [[nodiscard]] LoadTrial tried(const Load& load, const Eigen::MatrixXd& columns) const {
-    Eigen::MatrixXd all =
-        Eigen::MatrixXd::Zero(known_.rows(), known_.cols() + drives_ * columns.cols());
-    all.leftCols(known_.cols()) = known_;
-    for (Index k = 0; k < columns.cols(); ++k) {
-      all.col(known_.cols() + k * drives_ + load.drive) = columns.col(k);
-    }
-    const SlidingRegression regression(all, friction_, weights_, rows_.constants);
-    SlidingRegression::Solution fit = regression.solve(forces_);
-    const Index first = known_.cols() / drives_;
+    const SlidingRegression::Rival fit =
+        regression_.with(in_drive(columns, load.drive, drives_), plain_);
     const Index own = load.amplitude_count();
     LoadTrial trial{
         .load = load,
-        .rigid = fit.coefficients.head(rows_.equations.rigid),
-        .rigid_sd = regression.covariance().diagonal().head(rows_.equations.rigid).cwiseSqrt(),
-        .ringing = fit.coefficients.segment(first + own, columns.cols() - own),
+        .rigid = (plain_.coefficients + fit.shift).head(rows_.equations.rigid),
+        .rigid_sd = (variances_ + fit.spread.diagonal()).head(rows_.equations.rigid).cwiseSqrt(),
+        .ringing = fit.coefficients.tail(columns.cols() - own),
+        .residuals = fit.residuals,
         .squares = fit.residuals.squaredNorm(),
         .delay = delay_,
         .penalty = chi_squared_limit(static_cast<double>(columns.cols()))};
-    trial.residuals = std::move(fit.residuals);
-    std::copy_n(&fit.coefficients[first], own, trial.load.amplitudes.begin());
+    std::copy_n(fit.coefficients.data(), own, trial.load.amplitudes.begin());
     return trial;
   }
 
@@ -240,29 +237,27 @@ class LoadSearch {
         .solve(series);
   }
 
+  /// Together with the loads that were found before it.
   [[nodiscard]] bool mimics_inertia(const Load& load) const {
     const Index drive = load.drive;
-    return noise_.cwiseProduct(weights_.col(drive)).squaredNorm() >
+    Eigen::MatrixXd columns = columns_of(load);
+    for (Index k = own_; k < rows_.equations.rigid; ++k) {
+      append_columns(columns, rows_.rigid.col(k * drives_ + drive));
+    }
+    return rows_.noise.cwiseProduct(weights_.col(drive)).squaredNorm() >
            most_noise_in_contrast *
-               regress(acceleration_.col(drive), columns_of(load), drive).residuals.squaredNorm();
+               regress(rows_.acceleration.col(drive), columns, drive).residuals.squaredNorm();
   }
 
   /// The inertia that the load's drive feels.
   [[nodiscard]] double inertia_in(const LoadTrial& trial) const {
     const Index drive = trial.load.drive;
-    Eigen::VectorXd force = Eigen::VectorXd::Zero(forces_.rows());
-    Index row = 0;
-    for (const FilteredLog& log : rows_.logs) {
-      for (Index k = 0; k < trial.rigid.size(); ++k) {
-        const Parameter& parameter = rows_.parameters[k];
-        force.segment(row, log.filter().rows()) +=
-            (parameter.fixed ? parameter.value : trial.rigid[k]) *
-            log.rigid().col(k * drives_ + drive);
-      }
-      row += log.filter().rows();
+    Eigen::VectorXd force = rows_.known.col(drive);
+    for (Index k = 0; k < trial.rigid.size(); ++k) {
+      force += trial.rigid[k] * rows_.rigid.col(k * drives_ + drive);
     }
     Eigen::MatrixXd columns(force.size(), 2);
-    columns << acceleration_.col(drive), position_.col(drive);
+    columns << rows_.acceleration.col(drive), rows_.position.col(drive);
     return regress(force, columns, drive).coefficients[0];
   }
 
@@ -278,9 +273,8 @@ class LoadSearch {
   /// the inertial force. Cogging cannot.
   [[nodiscard]] bool beyond_smoothing(const LoadTrial& trial) const {
     const double noise =
-        inertia_in(trial) * noise_.cwiseProduct(weights_.col(trial.load.drive)).norm();
-    return trial.load.kind == LoadKind::cogging ||
-           left_.squaredNorm() - trial.squares > 2 * noise * noise;
+        inertia_in(trial) * rows_.noise.cwiseProduct(weights_.col(trial.load.drive)).norm();
+    return trial.load.kind == LoadKind::cogging || squares() - trial.squares > 2 * noise * noise;
   }
 
   /// The ringing alone can take up whatever is wrong at the start of a log.
@@ -290,19 +284,20 @@ class LoadSearch {
     }
     Eigen::MatrixXd columns = columns_of(trial.load);
     columns.col(0).setZero();
-    return tried(trial.load, columns).squares - trial.squares > trial.penalty * variance_of(trial);
+    return tried(trial.load, columns).squares - trial.squares >
+           trial.penalty * regression_.variance_of(trial.residuals);
   }
 
   /// Where a load's shapes are sought. A longer period, or a slower load, is a spring in disguise.
   [[nodiscard]] Interval range_of(const Load& load) const {
     // Times the travel. A weight behind a gear shows a part of a period, but not on a slide.
-    const double longest = rows_.model.mechanism().drives[load.drive].position == "m" ? 1 : 4;
+    const double longest = turn_in(rows_.model.mechanism().drives[load.drive]) == 0 ? 1 : 4;
     const double speed = rms_of(rows_.velocity.col(load.drive));
     if (load.kind == LoadKind::cogging) {
-      const auto position = position_.col(load.drive);
+      const auto position = rows_.position.col(load.drive);
       return {speed * rows_.period / 2, longest * (position.maxCoeff() - position.minCoeff())};
     }
-    return {rms_of(acceleration_.col(load.drive)) / spread_of(rows_.velocity.col(load.drive)) /
+    return {rms_of(rows_.acceleration.col(load.drive)) / spread_of(rows_.velocity.col(load.drive)) /
                 (2 * std::numbers::pi),
             1 / rows_.period};
   }
@@ -312,7 +307,7 @@ class LoadSearch {
     constexpr double most_bins = 1 << 16;
     constexpr Index padding = 4;  // The spectrum's lines then miss no peak.
     const Interval periods = range_of(load);
-    const auto position = position_.col(load.drive);
+    const auto position = rows_.position.col(load.drive);
     const double lowest = position.minCoeff();
     const double travel = position.maxCoeff() - lowest;
     if (!(periods.lower > 0 && 2 * periods.lower < travel)) {
@@ -323,7 +318,7 @@ class LoadSearch {
     Eigen::VectorXd sums = Eigen::VectorXd::Zero(padding * bins);
     for (Index row = 0; row < position.size(); ++row) {
       sums[std::lround((position[row] - lowest) / travel * static_cast<double>(bins))] +=
-          left_(row, load.drive);
+          plain_.residuals(row, load.drive);
     }
     const Index lines = std::min<Index>(bins, std::lround(padding * travel / periods.lower));
     Index peak = 0;
@@ -341,7 +336,7 @@ class LoadSearch {
     constexpr std::size_t most = 25;
     const Interval frequencies = range_of(load);
     std::vector<Load> starts;
-    if (!is_white(left_.col(load.drive))) {
+    if (!is_white(plain_.residuals.col(load.drive))) {
       for (load.shapes = {frequencies.upper, usual_damping};
            load.shapes[0] > frequencies.lower && starts.size() < most; load.shapes[0] /= ratio) {
         starts.push_back(load);
@@ -367,7 +362,7 @@ class LoadSearch {
       load.shapes = {start * values[0], cogging ? load.shapes[1] : values[1]};
     };
     const Estimate fit =
-        fit_series(shapes, forces_.size(),
+        fit_series(shapes, weights_.size(),
                    [&](std::span<const double> values) -> Eigen::VectorXd {
                      take(values);
                      return tried(load).residuals.reshaped();
@@ -381,17 +376,31 @@ class LoadSearch {
   }
 
   const SlidingRows& rows_;
+  Index own_;
   Index drives_;
   std::vector<Eigen::MatrixXd> friction_;
   const Eigen::MatrixXd& weights_;
   double delay_;
-  Eigen::MatrixXd forces_;
-  Eigen::MatrixXd known_;  ///< The rigid columns, and the force's rate.
-  Eigen::MatrixXd position_;
-  Eigen::MatrixXd acceleration_;
-  Eigen::MatrixXd noise_;  ///< The sd of each row's acceleration.
-  Eigen::MatrixXd left_;   ///< The residuals with no load.
-  double freedom_ = 0;
+  SlidingRegression regression_;  ///< With no load.
+  SlidingRegression::Solution plain_;
+  Eigen::VectorXd variances_;  ///< Of its coefficients.
 };
+
+/// LoadSearch::run() at the `delay` that was found, or with no delay if that does as well. A load
+/// that is missing can pose as a delay, and a compliant load's damping trades against one.
+[[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows, Index own,
+                                                       double delay) {
+  const Parameter& given = rows.parameters.back();
+  const LoadSearch search(rows, own, delay, is_open(given));
+  std::vector<LoadTrial> late = search.run();
+  if (!is_open(given) || (late.empty() && delay == given.value)) {
+    return late;
+  }
+  const std::vector<LoadTrial> prompt = LoadSearch(rows, own, given.value, false).run();
+  const double limit = late.empty()
+                           ? search.squares() / clear_gain
+                           : late.front().squares + chi_squared_limit(1) * late.front().variance;
+  return !prompt.empty() && prompt.front().squares < limit ? prompt : late;
+}
 
 }  // namespace greyfit::detail::driving

@@ -90,17 +90,16 @@ class RowFilter {
 
   /// The rows of whole, smoothed columns, each taken `shift` later.
   [[nodiscard]] Eigen::MatrixXd pick(const Eigen::MatrixXd& smoothed, double shift = 0) const {
-    return interpolate(smoothed, 0, shifted(shift));
+    return interpolate(smoothed, 0, (instants_.array() + shift).max(0.0).min(last()));
   }
 
   /// The rows of columns that are never in memory whole. They are taken a stretch at a time, with
-  /// margins in which the filter settles. Each row is taken `shift` later.
-  [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source, double shift = 0) const {
+  /// margins in which the filter settles.
+  [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source) const {
     constexpr Index cells = 4096;  // Of a stretch's rows; its samples then fit in the cache.
     const Index stretch = std::clamp<Index>(cells / std::max<Index>(1, columns), 32, 512);
     const Index margin = settling_samples() + 2;
     Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows(), columns);
-    const Eigen::VectorXd all = shifted(shift);
     Eigen::MatrixXd overlap(0, columns);
     Eigen::RowVectorXd values(columns);
     Index next = 0;
@@ -110,7 +109,7 @@ class RowFilter {
       }
     };
     for (Index row = 0; row < rows(); row += stretch) {
-      const Eigen::VectorXd instants = all.segment(row, std::min(stretch, rows() - row));
+      const Eigen::VectorXd instants = instants_.segment(row, std::min(stretch, rows() - row));
       const Index first = std::max<Index>(0, std::lround(instants[0]) - margin);
       const Index end =
           std::min<Index>(samples_, std::lround(instants[instants.size() - 1]) + margin);
@@ -126,12 +125,6 @@ class RowFilter {
     }
     skip_to(samples_);
     return result;
-  }
-
-  /// The rows of one column.
-  [[nodiscard]] Eigen::MatrixXd apply(const double* column, double shift = 0) const {
-    return apply(
-        1, [&](Index sample, std::span<double> values) { values[0] = column[sample]; }, shift);
   }
 
   /// For each row, taken `shift` later, the least of the samples' weights within a period of the
@@ -155,10 +148,6 @@ class RowFilter {
 
   [[nodiscard]] double last() const { return static_cast<double>(samples_ - 1); }
 
-  [[nodiscard]] Eigen::VectorXd shifted(double shift) const {
-    return (instants_.array() + shift).max(0.0).min(last());
-  }
-
   /// Over this many samples, the filter's slowest pole decays to 1e-7.
   [[nodiscard]] Index settling_samples() const {
     constexpr double periods = 7;
@@ -176,7 +165,6 @@ class RowFilter {
   /// Columns of zeros, which are common, cost nothing.
   [[nodiscard]] Eigen::MatrixXd filter_part(const Eigen::MatrixXd& part, Index first,
                                             const Eigen::VectorXd& instants) const {
-    constexpr Index batch = 8;
     std::vector<Index> used;
     for (Index k = 0; k < part.cols(); ++k) {
       if (!part.col(k).isZero(0)) {
@@ -184,15 +172,8 @@ class RowFilter {
       }
     }
     Eigen::MatrixXd result = Eigen::MatrixXd::Zero(instants.size(), part.cols());
-    for (Index done = 0; done < std::ssize(used); done += batch) {
-      Eigen::MatrixXd packed(part.rows(), std::min<Index>(batch, std::ssize(used) - done));
-      for (Index k = 0; k < packed.cols(); ++k) {
-        packed.col(k) = part.col(used[done + k]);
-      }
-      packed = interpolate(smooth(packed), first, instants);
-      for (Index k = 0; k < packed.cols(); ++k) {
-        result.col(used[done + k]) = packed.col(k);
-      }
+    if (!used.empty()) {
+      result(Eigen::all, used) = interpolate(smooth(part(Eigen::all, used)), first, instants);
     }
     return result;
   }

@@ -47,11 +47,15 @@ class SimulatedFit {
       return {};
     }
     fit_with_delay(best);
+    const double travel = travel_of(filtered_logs(problem_.model(), logs_), 0);
     std::vector<Trial> rivals;
     for (const Load& load :
          possible_loads(problem_.model().mechanism(), problem_.model().options().loads)) {
-      if (load.shape_count() == 0 || (load.kind == LoadKind::cogging && cogging_)) {
-        fit_with_delay(rivals.emplace_back(prepared({load.shape_count() == 0 ? load : *cogging_})));
+      if (load.kind == LoadKind::cogging && cogging_) {
+        fit_with_delay(rivals.emplace_back(prepared({*cogging_})));
+      }
+      for (const Load& guess : load.is_searched() ? std::vector<Load>{} : load.guesses(travel)) {
+        fit_with_delay(rivals.emplace_back(prepared({guess})));
       }
     }
     for (Trial& rival : rivals) {
@@ -66,6 +70,7 @@ class SimulatedFit {
     if (!best.repairs.loads.empty()) {
       rivals.clear();
     }
+    refine_delay(best);
     calibrate(best);
     return finished(best, rivals);
   }
@@ -171,11 +176,6 @@ class SimulatedFit {
     }
   }
 
-  [[nodiscard]] bool seeks_delay() const {
-    const Parameter& delay = problem_.parameters().back();
-    return !delay.fixed || delay.provisional;
-  }
-
   /// The delay moves by whole samples, which keep the force's noise as it is, while that clearly
   /// helps. Each delay pairs the two noises anew, which ripples chi-squared by sqrt(2 n).
   void fit_with_delay(Trial& trial) const {
@@ -189,7 +189,7 @@ class SimulatedFit {
     trial.fit = fit_at(trial, given.value);
     trial.delay_sd = given.fixed ? 0 : step / 2;
     for (const double way : {step, -step}) {
-      for (int count = 0; seeks_delay() && count < most_steps; ++count) {
+      for (int count = 0; is_open(given) && count < most_steps; ++count) {
         const double next = trial.fit.parameters.back().value + way;
         Estimate last = std::exchange(trial.fit, fit_at(trial, next));
         if (next < given.lower || next > given.upper || !(gain(last, trial) > ripple)) {
@@ -198,6 +198,29 @@ class SimulatedFit {
         }
         trial.delay_sd = step / 2;
       }
+    }
+  }
+
+  /// An encoder that is read late leaves a part of a sample. That is believed only if the fit
+  /// leaves
+  /// just noise, since a missing term could pose as it.
+  void refine_delay(Trial& trial) const {
+    const Parameter& given = problem_.parameters().back();
+    if (!is_open(given) || !covered(trial)) {
+      return;
+    }
+    const double step = trial.stretches.interval();
+    const double whole = trial.fit.parameters.back().value;
+    std::vector<Parameter> parameters = held_at(trial, whole);
+    parameters.back() = {"delay", "s", whole, given.lower, given.upper};
+    const ParameterEstimate fine =
+        trial.stretches
+            .solve(parameters, {.tolerance = 0.1, .check_residuals = false}, Start::given)
+            .parameters.back();
+    if (const double move = std::abs(fine.value - whole);
+        move > beyond_chance * fine.sd && move < step) {
+      trial.fit = fit_at(trial, fine.value);
+      trial.delay_sd = std::max(fine.sd, move / 4);  // The force's rate is rough.
     }
   }
 
@@ -217,7 +240,7 @@ class SimulatedFit {
                  Findings& findings) const {
     constexpr double other_blame = 0.1;  // Times the force's noise.
     const double delay = best.fit.parameters.back().value;
-    if (seeks_delay() && best.delay_sd == 0) {
+    if (is_open(problem_.parameters().back()) && best.delay_sd == 0) {
       const double step = best.stretches.interval();
       widen_by(estimate,
                (fit_at(best, delay + step).values() - fit_at(best, delay - step).values()) / 4);
@@ -249,10 +272,7 @@ class SimulatedFit {
     fitter.note(finding::simulated,
                 "filtered derivatives cannot serve for these logs, so a simulation was fitted to "
                 "the positions wherever the drive slides");
-    std::vector<FilteredLog> logs = fitter.logs();
-    for (FilteredLog& log : logs) {
-      log.leave_out_stops(log.motion().interval);
-    }
+    const std::vector<FilteredLog> logs = fitter.logs(best.stretches.interval());
     const Solve solve = [&](const std::vector<Parameter>& parameters, const LeastSquares& options,
                             Start start) {
       return best.stretches.solve(parameters, options, start);

@@ -121,12 +121,14 @@ class SimulatedStretches {
         .values();
   }
 
-  /// With no start, the weighing is first held at a rough mass.
+  /// With no start, the weighing is first held at a rough mass. A free delay must be near its
+  /// start, for it acts through the force's rate.
   [[nodiscard]] Estimate solve(std::vector<Parameter> parameters, LeastSquares options,
                                Start start) const {
     options.starts = 1;
     if (start == Start::unknown) {
       Eigen::VectorXd held = rough_values();
+      held[equations_.delay()] = parameters.back().value;
       for (int round = 0; round < 2; ++round) {
         held = solve_held(parameters, held);
         for (Index k = 0; k < held.size(); ++k) {
@@ -134,9 +136,12 @@ class SimulatedStretches {
         }
       }
     }
-    return fit_series(
-        std::move(parameters), size_,
-        [&](std::span<const double> values) { return residuals(values, values); }, options);
+    const auto series = [&, delay = parameters.back().value](std::span<const double> values) {
+      std::vector<double> weighing(values.begin(), values.end());
+      weighing.back() = delay;
+      return residuals(values, weighing);
+    };
+    return fit_series(std::move(parameters), size_, series, options);
   }
 
  private:
@@ -242,7 +247,8 @@ class SimulatedStretches {
   /// before.
   [[nodiscard]] Eigen::VectorXd corrections(const Stretch& stretch, std::span<const double> values,
                                             std::span<const double> weighing) const {
-    constexpr double jump = 8;  // Sds of the force. When it came is known only to a sample.
+    constexpr double jump = 8;   // Sds of the force. When it came is known only to a sample.
+    constexpr double reach = 4;  // Samples to each side, which take most noise out of its rate.
     const Index count = equations_.size();
     const double step = stretch.interval;
     const double mass =
@@ -253,10 +259,13 @@ class SimulatedStretches {
     const Eigen::VectorXd& force = forces_[stretch.log];
     const auto force_at = [&](double sample) {
       const double at = std::clamp(sample, 0.0, static_cast<double>(force.size() - 1));
-      const Index before = std::min(static_cast<Index>(at), force.size() - 2);
-      return std::lerp(force[before], force[before + 1], at - static_cast<double>(before));
+      const Index whole = std::min(static_cast<Index>(at), force.size() - 2);
+      return std::lerp(force[whole], force[whole + 1], at - static_cast<double>(whole));
     };
     Eigen::VectorXd result = stretch.columns * Eigen::VectorXd::Map(values.data(), count);
+    const double first =
+        static_cast<double>(stretch.first + 1) + (speeds_ ? 0.5 : 0) + weighing.back() / step;
+    const double last = first + static_cast<double>(result.size() - 1);
     double p = 0;
     double d = 0;
     const double to_travel = speeds_ ? step * step : 1;
@@ -264,11 +273,14 @@ class SimulatedStretches {
     double pd = pp;
     double dd = speeds_ ? pp : pp + stretch.variances[0];
     for (Index row = 0; row < result.size(); ++row) {
-      const double sample =
-          static_cast<double>(stretch.first + 1 + row) + (speeds_ ? 0.5 : 0) + values.back() / step;
+      const double sample = first + static_cast<double>(row);
+      const double before = std::max(first, sample - reach);
+      const double after = std::min(last, sample + reach);
+      const double rate = (force_at(after) - force_at(before)) / ((after - before) * step);
       const double change = force_at(sample + 1) - force_at(sample - 1);
       const double doubt = std::abs(change) > jump * force_noise_ ? change * change / 12 : 0;
-      d = kept * d + give * (force_at(sample) - result[row]);
+      d = kept * d +
+          give * (force_at(sample) + (values.back() - weighing.back()) * rate - result[row]);
       p += d;
       dd = kept * kept * dd + give * give * (force_noise_ * force_noise_ + doubt);
       pp += 2 * kept * pd + dd;

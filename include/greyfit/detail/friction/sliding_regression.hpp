@@ -3,8 +3,12 @@
 ///
 ///     force = regressor * parameters + (a + b sqrt|v| + c |v| + d v^2) sgn v + constant.
 ///
-/// It screens many guesses at the wiring and the delay, so it solves the normal equations, built a
-/// drive at a time, and keeps their factor for any number of right-hand sides.
+/// It screens many guesses at the wiring, the delay and the loads, so it solves the normal
+/// equations, built a drive at a time, and keeps their factor for any number of right-hand sides.
+///
+/// It also scores every rival of a drive fit. A rival is a few more columns Z beside the fit's J.
+/// With C = (J'J)^-1 J'Z, its own part is Z - J C. Regressing the residuals on that gives its
+/// coefficients g, the fall in chi-squared, and the shift -C g of the other coefficients.
 #pragma once
 
 #include <Eigen/Cholesky>
@@ -25,10 +29,18 @@ class SlidingRegression {
     Eigen::MatrixXd residuals;     ///< Weighted.
   };
 
+  /// A fit with a rival's columns too.
+  struct Rival {
+    Eigen::VectorXd coefficients{};  ///< Its own.
+    Eigen::VectorXd shift{};         ///< Of the others,
+    Eigen::MatrixXd spread{};        ///< and what it adds to their covariance().
+    Eigen::MatrixXd residuals{};
+  };
+
   /// The four columns of friction above, for each drive.
   [[nodiscard]] static std::vector<Eigen::MatrixXd> smooth_friction(
       const Eigen::MatrixXd& velocity) {
-    std::vector<Eigen::MatrixXd> all(velocity.cols(), Eigen::MatrixXd(velocity.rows(), own - 1));
+    std::vector<Eigen::MatrixXd> all(velocity.cols(), Eigen::MatrixXd(velocity.rows(), 4));
     for (Index drive = 0; drive < velocity.cols(); ++drive) {
       for (Index row = 0; row < velocity.rows(); ++row) {
         const double v = velocity(row, drive);
@@ -39,20 +51,23 @@ class SlidingRegression {
     return all;
   }
 
-  /// `rigid` is as DriveLog::rigid_rows(), `friction` has any four columns for each drive, and
+  /// `rigid` is as DriveLog::rigid_rows(), `friction` has as many columns for each drive, and
   /// `weights` one. Only the drives marked in `constants` have a constant.
   SlidingRegression(const Eigen::MatrixXd& rigid, const std::vector<Eigen::MatrixXd>& friction,
                     Eigen::MatrixXd weights, const std::vector<bool>& constants)
-      : weights_(std::move(weights)), drives_(weights_.cols()), rigid_(rigid.cols() / drives_) {
-    const Index size = rigid_ + own * drives_;
+      : weights_(std::move(weights)),
+        drives_(weights_.cols()),
+        rigid_(rigid.cols() / drives_),
+        own_(friction.front().cols() + 1) {
+    const Index size = rigid_ + own_ * drives_;
     Eigen::MatrixXd normal = Eigen::MatrixXd::Zero(size, size);
     for (Index drive = 0; drive < drives_; ++drive) {
-      Eigen::MatrixXd columns(weights_.rows(), rigid_ + own);
+      Eigen::MatrixXd columns(weights_.rows(), rigid_ + own_);
       for (Index k = 0; k < rigid_; ++k) {
         columns.col(k) = rigid.col(k * drives_ + drive);
       }
-      columns.middleCols(rigid_, own - 1) = friction[drive];
-      columns.col(rigid_ + own - 1).setConstant(constants[drive] ? 1 : 0);
+      columns.middleCols(rigid_, own_ - 1) = friction[drive];
+      columns.col(rigid_ + own_ - 1).setConstant(constants[drive] ? 1 : 0);
       const Eigen::MatrixXd weighted = weights_.col(drive).asDiagonal() * columns;
       const Eigen::MatrixXd products = weighted.transpose() * weighted;
       for (Index i = 0; i < products.rows(); ++i) {
@@ -62,10 +77,7 @@ class SlidingRegression {
       }
       columns_.push_back(std::move(columns));
     }
-    scales_ = (normal.diagonal().array() > 0).select(normal.diagonal().array().rsqrt(), 0.0);
-    normal = scales_.asDiagonal() * normal * scales_.asDiagonal();
-    normal.diagonal().setConstant(1 + ridge);
-    factor_.compute(normal);
+    factor_ = Factor(normal, normal.diagonal());
   }
 
   /// Whether there are rows enough to judge a fit by its residuals.
@@ -75,63 +87,100 @@ class SlidingRegression {
   [[nodiscard]] double freedom() const { return static_cast<double>(observations() - unknowns()); }
 
   /// The position of a drive's constant among the coefficients.
-  [[nodiscard]] Index constant_of(Index drive) const { return place(drive, rigid_ + own - 1); }
+  [[nodiscard]] Index constant_of(Index drive) const { return place(drive, rigid_ + own_ - 1); }
 
   [[nodiscard]] Solution solve(const Eigen::MatrixXd& forces) const {
-    Solution fit{Eigen::VectorXd::Zero(scales_.size()), forces, {}};
+    Solution fit{Eigen::VectorXd::Zero(factor_.scales.size()), forces, {}};
     for (Index drive = 0; drive < drives_; ++drive) {
       const Eigen::VectorXd pull = forces.col(drive).cwiseProduct(weights_.col(drive).cwiseAbs2());
       const Eigen::VectorXd along = columns_[drive].transpose() * pull;
       fit.coefficients.head(rigid_) += along.head(rigid_);
-      fit.coefficients.segment(place(drive, rigid_), own) = along.tail(own);
+      fit.coefficients.segment(place(drive, rigid_), own_) = along.tail(own_);
     }
-    fit.coefficients = inverse_times(fit.coefficients);
+    fit.coefficients = factor_.solve(fit.coefficients);
     for (Index drive = 0; drive < drives_; ++drive) {
-      Eigen::VectorXd used(rigid_ + own);
-      used << fit.coefficients.head(rigid_), fit.coefficients.segment(place(drive, rigid_), own);
+      Eigen::VectorXd used(rigid_ + own_);
+      used << fit.coefficients.head(rigid_), fit.coefficients.segment(place(drive, rigid_), own_);
       fit.fitted.col(drive) = columns_[drive] * used;
     }
     fit.residuals = (forces - fit.fitted).cwiseProduct(weights_);
     return fit;
   }
 
+  /// `columns` are laid out as `rigid`, and `plain` is the solution without them.
+  [[nodiscard]] Rival with(const Eigen::MatrixXd& columns, const Solution& plain) const {
+    const Index count = columns.cols() / drives_;
+    Eigen::MatrixXd mimicked(plain.coefficients.size(), count);
+    Eigen::MatrixXd novel(weights_.size(), count);
+    Eigen::VectorXd squares(count);
+    for (Index k = 0; k < count; ++k) {
+      const Eigen::MatrixXd column = columns.middleCols(k * drives_, drives_);
+      const Solution fit = solve(column);
+      mimicked.col(k) = fit.coefficients;
+      novel.col(k) = fit.residuals.reshaped();
+      squares[k] = column.cwiseProduct(weights_).squaredNorm();
+    }
+    const Factor factor(novel.transpose() * novel, squares);
+    const Eigen::MatrixXd left = plain.residuals.reshaped();
+    const Eigen::MatrixXd added = factor.solve(novel.transpose() * left);
+    const Eigen::MatrixXd explained = novel * added;
+    return {added, -mimicked * added, mimicked * factor.solve(mimicked.transpose()),
+            plain.residuals - explained.reshaped(weights_.rows(), drives_)};
+  }
+
+  /// Of a weighted residual, times what their correlation does to a slow column's coefficient.
+  [[nodiscard]] double variance_of(const Eigen::MatrixXd& residuals) const {
+    return inflation_of(residuals) * residuals.squaredNorm() / std::max(1.0, freedom());
+  }
+
   [[nodiscard]] const Eigen::MatrixXd& weights() const { return weights_; }
 
   /// A drive's fitted friction in each row.
   [[nodiscard]] Eigen::VectorXd friction(const Solution& fit, Index drive) const {
-    return columns_[drive].middleCols(rigid_, own - 1) *
-           fit.coefficients.segment(place(drive, rigid_), own - 1);
+    return columns_[drive].middleCols(rigid_, own_ - 1) *
+           fit.coefficients.segment(place(drive, rigid_), own_ - 1);
   }
 
   /// Of the coefficients, for weighted residuals that are white with an sd of 1. What the rows
   /// cannot determine gets a huge variance, and a coefficient with no column none.
   [[nodiscard]] Eigen::MatrixXd covariance() const {
-    return inverse_times(Eigen::MatrixXd::Identity(scales_.size(), scales_.size()));
+    return factor_.solve(Eigen::MatrixXd::Identity(factor_.scales.size(), factor_.scales.size()));
   }
 
  private:
-  static constexpr Index own = 5;  ///< Columns of each drive: four of friction, and the constant.
-  static constexpr double ridge = 1e-13;  ///< Just above rounding, so redundant columns do no harm.
+  /// Of normal equations, scaled by the columns' `squares`. A column of zeros is left out.
+  struct Factor {
+    Factor() = default;
+    Factor(const Eigen::MatrixXd& normal, const Eigen::VectorXd& squares)
+        : scales((squares.array() > 0).select(squares.array().rsqrt(), 0.0)) {
+      constexpr double ridge = 1e-13;  // Just above rounding, so redundant columns do no harm.
+      Eigen::MatrixXd scaled = scales.asDiagonal() * normal * scales.asDiagonal();
+      scaled.diagonal().array() += ridge;
+      ldlt.compute(scaled);
+    }
+
+    [[nodiscard]] Eigen::MatrixXd solve(const Eigen::MatrixXd& right) const {
+      const Eigen::MatrixXd solved = ldlt.solve(Eigen::MatrixXd(scales.asDiagonal() * right));
+      return scales.asDiagonal() * solved;
+    }
+
+    Eigen::VectorXd scales;
+    Eigen::LDLT<Eigen::MatrixXd> ldlt;
+  };
 
   [[nodiscard]] Index observations() const { return (weights_.array() > 0).count(); }
-  [[nodiscard]] Index unknowns() const { return (scales_.array() > 0).count(); }
+  [[nodiscard]] Index unknowns() const { return (factor_.scales.array() > 0).count(); }
 
   [[nodiscard]] Index place(Index drive, Index column) const {
-    return column < rigid_ ? column : column + own * drive;
-  }
-
-  [[nodiscard]] Eigen::MatrixXd inverse_times(const Eigen::MatrixXd& right) const {
-    const Eigen::MatrixXd scaled = scales_.asDiagonal() * right;
-    const Eigen::MatrixXd solved = factor_.solve(scaled);
-    return scales_.asDiagonal() * solved;
+    return column < rigid_ ? column : column + own_ * drive;
   }
 
   Eigen::MatrixXd weights_;
   Index drives_;
   Index rigid_;
+  Index own_;  ///< Columns of each drive: those of friction, and the constant.
   std::vector<Eigen::MatrixXd> columns_;  ///< Of each drive.
-  Eigen::VectorXd scales_;
-  Eigen::LDLT<Eigen::MatrixXd> factor_;
+  Factor factor_;
 };
 
 }  // namespace greyfit::detail::driving

@@ -29,7 +29,11 @@ class SlidingRows {
   std::vector<FilteredLog> logs;
   double period = infinity;  ///< s; of the highest force cutoff.
   Eigen::MatrixXd rigid;     ///< Zero for what the problem fixes.
+  Eigen::MatrixXd known;     ///< The forces that the fixed parameters give.
+  Eigen::MatrixXd position;
   Eigen::MatrixXd velocity;
+  Eigen::MatrixXd acceleration;
+  Eigen::MatrixXd noise;           ///< The sd of each row's acceleration.
   Eigen::MatrixXd weights;         ///< Of the rows in which a drive slides,
   Eigen::MatrixXd moving_weights;  ///< of those clear of stops,
   Eigen::MatrixXd all_weights;     ///< and of all.
@@ -54,12 +58,12 @@ class SlidingRows {
     }
     divide_weights(spreads);
     const Eigen::MatrixXd residuals = regression_->solve(held).residuals;
-    Eigen::VectorXd noise(equations.drives);
+    Eigen::VectorXd sizes(equations.drives);
     for (Index drive = 0; drive < equations.drives; ++drive) {
-      noise[drive] =
+      sizes[drive] =
           std::max(negligible_force, rms_where(residuals.col(drive), weights.col(drive)));
     }
-    divide_weights(noise);
+    divide_weights(sizes);
   }
 
   /// Of the rows in which the drives slide.
@@ -71,7 +75,7 @@ class SlidingRows {
     for (std::size_t k = 0; k < logs.size(); ++k) {
       append_rows(all, logs[k].filter().pick(smooth_[k], delay / logs[k].motion().interval));
     }
-    return all - known_;
+    return all - known;
   }
 
  private:
@@ -94,24 +98,27 @@ class SlidingRows {
     append_rows(moving_weights, present.cwiseProduct(moving.kept()));
     append_rows(weights, present.cwiseProduct(log.kept()));
     append_rows(velocity, log.rows_of(log.motion().velocity));
+    append_rows(position, log.rows_of(log.motion().position));
+    append_rows(acceleration, log.rows_of(log.motion().acceleration));
+    append_rows(noise, Eigen::VectorXd::Constant(filter.rows(), log.motion().acceleration_noise));
     append_rows(rigid, log.rigid());
   }
 
-  /// What the problem fixes moves from the regression's columns to `known_`.
+  /// What the problem fixes moves from the regression's columns to `known`.
   void hold_known_values() {
     const Index drives = equations.drives;
-    known_.setZero(rigid.rows(), drives);
+    known.setZero(rigid.rows(), drives);
     for (Index k = 0; k < equations.rigid; ++k) {
       if (parameters[k].fixed) {
-        known_ += parameters[k].value * rigid.middleCols(k * drives, drives);
+        known += parameters[k].value * rigid.middleCols(k * drives, drives);
         rigid.middleCols(k * drives, drives).setZero();
       }
     }
     constants.assign(drives, equations.law == FrictionLaw::asymmetric);
     for (Index drive = 0; drive < equations.offsets; ++drive) {
       const Parameter& offset = parameters[equations.first_offset() + drive];
-      known_.col(drive).array() += offset.value;
-      constants[drive] = constants[drive] || !offset.fixed || offset.provisional;
+      known.col(drive).array() += offset.value;
+      constants[drive] = constants[drive] || is_open(offset);
     }
   }
 
@@ -125,7 +132,7 @@ class SlidingRows {
   }
 
   std::vector<Eigen::MatrixXd> smooth_;  ///< Each log's forces at its samples.
-  Eigen::MatrixXd known_;
+
   std::optional<SlidingRegression> regression_;
 };
 

@@ -71,16 +71,6 @@ class WiringSearch {
   }
 
  private:
-  /// With the drives' columns in the order given.
-  [[nodiscard]] static Eigen::MatrixXd reordered(const Eigen::MatrixXd& columns,
-                                                 const std::vector<Index>& order) {
-    Eigen::MatrixXd result(columns.rows(), columns.cols());
-    for (Index k = 0; k < result.cols(); ++k) {
-      result.col(k) = columns.col(order[k]);
-    }
-    return result;
-  }
-
   /// The regressor of the filtered motion, which while drives slide is nearly the filtered
   /// regressor, at a small part of the cost. Empty if the mechanism cannot move so.
   [[nodiscard]] Eigen::MatrixXd rigid_rows(const Wiring& wiring) const {
@@ -89,9 +79,9 @@ class WiringSearch {
     try {
       for (const DriveMotion& logged : motions_) {
         const DriveMotion motion{.interval = logged.interval,
-                                 .position = reordered(logged.position, wiring.position),
-                                 .velocity = reordered(logged.velocity, wiring.position),
-                                 .acceleration = reordered(logged.acceleration, wiring.position)};
+                                 .position = logged.position(Eigen::all, wiring.position),
+                                 .velocity = logged.velocity(Eigen::all, wiring.position),
+                                 .acceleration = logged.acceleration(Eigen::all, wiring.position)};
         RigidWalk walk(mechanism_, motion, "");
         for (Index row = 0; row < motion.position.rows(); ++row) {
           rows.row(next++) = Eigen::RowVectorXd::Map(walk.at(row).data(), rows.cols());
@@ -132,8 +122,8 @@ class WiringSearch {
     if (rigid.rows() == 0) {
       return wiring;
     }
-    const Eigen::MatrixXd velocity = reordered(velocity_, wiring.position);
-    Eigen::MatrixXd weights = reordered(sliding_, wiring.position);
+    const Eigen::MatrixXd velocity = velocity_(Eigen::all, wiring.position);
+    Eigen::MatrixXd weights = sliding_(Eigen::all, wiring.position);
     for (Index drive = 0; drive < drives_; ++drive) {
       const double spread = spreads_[wiring.force[drive]];
       weights.col(drive) *= spread > 0 ? 1 / spread : 0;
@@ -144,7 +134,8 @@ class WiringSearch {
       return wiring;
     }
     const auto solve = [&] {
-      return regression.solve(reordered(forces_ * wiring.sign.asDiagonal(), wiring.force));
+      return regression.solve(
+          Eigen::MatrixXd(forces_ * wiring.sign.asDiagonal())(Eigen::all, wiring.force));
     };
     const SlidingRegression::Solution first = solve();
     Eigen::VectorXd flips = Eigen::VectorXd::Ones(drives_);
