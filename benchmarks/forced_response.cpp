@@ -27,10 +27,10 @@ struct SweptDuffing {
   void output(const auto& at, auto& measured) const { measured[0] = at.state[0]; }
 };
 
-// Goes on from `state` in fixed steps, with the drive from a table, until the first harmonic has
-// settled to 1e-4. Near a fold it creeps, and is then right to 1e-3.
-double settled_amplitude(std::array<double, 2>& state, double hz) {
-  constexpr int steps = 64;  // In a cycle.
+// Goes on from `state` in so many steps to a cycle, with the drive from a table, until the first
+// harmonic seems to have settled to `tolerance`.
+template <int steps>
+double settled_amplitude(std::array<double, 2>& state, double hz, double tolerance) {
   static const auto turns = [] {
     std::array<std::complex<double>, 2 * steps + 1> table;
     for (int k = 0; k <= 2 * steps; ++k) {
@@ -53,36 +53,43 @@ double settled_amplitude(std::array<double, 2>& state, double hz) {
       stepper.do_step(rates, state, k, 2.0);
     }
     const double left = std::abs(harmonic - earlier) / (swept_damping / 2 * period);
-    quiet = left < 1e-4 * std::abs(harmonic) ? quiet + 1 : 0;
+    quiet = left < tolerance * std::abs(harmonic) ? quiet + 1 : 0;
     if (earlier = harmonic; quiet == 3) {
       return std::abs(harmonic);
     }
   }
 }
 
-// The peer sweeps up to the first fold and down to the second, each point from the one before. It
-// cannot find the unstable branch, and skips it.
+// Sweeps up to the first fold and down to the second, each point from the one before. It cannot
+// find the unstable branch, and skips it.
+template <int steps>
+std::vector<double> simulated(const std::vector<greyfit::SteadyPoint>& points, double tolerance) {
+  std::vector<double> amplitudes(points.size(), greyfit::missing);
+  for (const bool rising : {true, false}) {
+    std::array<double, 2> state{};
+    for (std::size_t k = rising ? 0 : points.size() - 1; points[k].stable; rising ? ++k : --k) {
+      amplitudes[k] = settled_amplitude<steps>(state, points[k].frequency_hz, tolerance);
+    }
+  }
+  return amplitudes;
+}
+
+// Ours must be right to 1e-4. The peer aims at that too, but near a fold it creeps, and stops
+// early.
 bench::Comparison balance_against_simulation() {
   const greyfit::FittedModel model = fitted_model(greyfit::OdeModel{SweptDuffing{}});
   const auto ours = [model] {
     return forced_response(
-        model, {.hz = {0.13, 0.2}, .amplitude = swept_force, .points = 165, .backbone = false});
+        model, {.hz = {0.13, 0.2}, .amplitude = swept_force, .points = 200, .backbone = false});
   };
   const std::vector<greyfit::SteadyPoint> points = ours().points;
-  const auto peer = [points] {
-    std::vector<double> amplitudes(points.size(), greyfit::missing);
-    for (const bool rising : {true, false}) {
-      std::array<double, 2> state{};
-      for (std::size_t k = rising ? 0 : points.size() - 1; points[k].stable; rising ? ++k : --k) {
-        amplitudes[k] = settled_amplitude(state, points[k].frequency_hz);
-      }
-    }
-    return amplitudes;
-  };
-  const std::vector<double> simulated = peer();
+  const auto peer = [points] { return simulated<64>(points, 1e-4); };
+  const std::vector<double> rough = peer();
+  const std::vector<double> exact = simulated<256>(points, 1e-7);
   for (std::size_t k = 0; k < points.size(); ++k) {
     if (points[k].stable) {
-      bench::require_equal("amplitude", points[k].amplitude, simulated[k], 1e-3);
+      bench::require_equal("amplitude", points[k].amplitude, exact[k], 1e-4);
+      bench::require_equal("the peer's amplitude", rough[k], exact[k], 2e-3);
     }
   }
   return {ours, peer};

@@ -218,6 +218,11 @@ TEST_CASE("sweeps of two masses and of dry friction agree with simulations", "[s
                       {.hz = {0.04, 0.3}, .amplitude = 1, .points = 100}, 0.01);
 }
 
+TEST_CASE("a model that is symmetric only in small swings agrees with simulations", "[slow]") {
+  check_by_simulation(fitted_model(spring("u - 0.2*v - q - 0.02*(q - 1 + abs(q - 1))^3")),
+                      {.hz = {0.1, 0.3}, .amplitude = 0.4, .points = 80}, 1e-3);
+}
+
 TEST_CASE("an estimate is taken by name and its doubts are passed on") {
   FittedModel model = fitted_model(TextModel(
       "parameter a = 1\nparameter start = 0 per_run\nstate x = start fixed\nx' = -a*x\noutput x"));

@@ -1,8 +1,8 @@
 /// @file
 /// Follows a branch of periodic solutions as the drive changes, by pseudo-arclength continuation
-/// (Keller). Each step predicts along the tangent, and corrects across it with the factors of the
-/// point before. The length of the arc counts each state as a share of its own swing, so the steps
-/// crowd into a resonance however narrow it is.
+/// (Keller). Each step predicts along the tangent and its last bend, and corrects across it by
+/// Newton's method. The length of the arc counts each state as a share of its own swing, so the
+/// steps crowd into a resonance however narrow it is.
 #pragma once
 
 #include <Eigen/LU>
@@ -42,7 +42,9 @@ class PeriodicEquations {
   };
 
   /// @param relative_error Of a residual.
-  explicit PeriodicEquations(double relative_error) : error(relative_error) {}
+  /// @param no_events Whether Newton's method can be relied on to square its error.
+  PeriodicEquations(double relative_error, bool no_events)
+      : error(relative_error), smooth(no_events) {}
   PeriodicEquations(const PeriodicEquations&) = delete;
   PeriodicEquations& operator=(const PeriodicEquations&) = delete;
   virtual ~PeriodicEquations() = default;
@@ -59,6 +61,7 @@ class PeriodicEquations {
   [[nodiscard]] virtual Eigen::VectorXd resized(const Unknowns& z, Index /*count*/) { return z; }
 
   const double error;
+  const bool smooth;
 };
 
 /// The sizes by which states count. One that hardly swings gets that of its rounding errors.
@@ -88,8 +91,9 @@ class Continuation {
     [[nodiscard]] Eigen::VectorXd correction(const Eigen::VectorXd& residual) const {
       Eigen::VectorXd right = Eigen::VectorXd::Zero(z.size());
       right.head(size()) = -residual.cwiseQuotient(scales.head(size()));
-      const Eigen::VectorXd scaled = factors.solve(right);
-      return scaled.cwiseProduct(scales);
+      Eigen::VectorXd change = factors.solve(right);
+      change.array() *= scales.array();
+      return change;
     }
   };
 
@@ -98,20 +102,28 @@ class Continuation {
 
   /// The drive goes from `first` at place 0 to `last` at place 1, in equal ratios.
   Continuation(PeriodicEquations& equations, const SineDrive& first, const SineDrive& last)
-      : equations_(equations), first_(first), last_(last) {}
+      : equations_(equations),
+        first_(first),
+        growth_{std::log(last.frequency / first.frequency),
+                std::log(last.amplitude / first.amplitude)} {}
 
   [[nodiscard]] SineDrive drive(double place) const {
-    return {first_.frequency * std::pow(last_.frequency / first_.frequency, place),
-            first_.amplitude * std::pow(last_.amplitude / first_.amplitude, place)};
+    return {first_.frequency * std::exp(place * growth_.frequency),
+            first_.amplitude * std::exp(place * growth_.amplitude)};
   }
 
   /// The solution near a guess at one place, facing forwards for a `heading` of 1, or back for -1.
+  /// None if it is not `within` so many swings of the guess.
   [[nodiscard]] std::optional<Point> solve(const Eigen::VectorXd& guess, double place,
-                                           double heading) const {
+                                           double heading, double within = infinity) const {
     Eigen::VectorXd z(guess.size() + 1);
     z << guess, place;
     const Eigen::VectorXd along = heading * Eigen::VectorXd::Unit(z.size(), guess.size());
-    return resolved(corrected(linearised(z, along), z, along), along);
+    std::optional<Point> point = corrected(z, along);
+    if (point && (point->z - z).cwiseQuotient(point->scales).norm() > within) {
+      return std::nullopt;
+    }
+    return resolved(std::move(point), along);
   }
 
   /// Visits each point and fold from `point` on, until the branch reaches an end of the path.
@@ -123,9 +135,12 @@ class Continuation {
     visit(point, false);
     double step = longest_step;
     int setbacks = 0;
+    Eigen::VectorXd bend;  // Half the second derivative by the arc.
     for (double trials = 0; trials * longest_step < longest_arc; ++trials) {
       const Eigen::VectorXd guess = point.z + step * point.tangent;
-      std::optional<Point> next = corrected(point, guess, point.tangent);
+      const bool steady = setbacks == 0 && bend.size() == guess.size();
+      std::optional<Point> next =
+          corrected(steady ? guess + step * step * bend : guess, point.tangent, close_enough);
       const bool corner = step < 0.01 * longest_step;  // As where sticking sets in.
       if (!next ||
           (next->z - guess).cwiseQuotient(point.scales).norm() > (corner ? 5 : 0.15) * step) {
@@ -147,6 +162,7 @@ class Continuation {
         }
         return next;
       }
+      bend = (next->z - guess) / (step * step);
       const Eigen::VectorXd heading = next->tangent;
       if (next = resolved(std::move(next), heading); !next) {
         break;
@@ -165,58 +181,77 @@ class Continuation {
   /// The whole path counts as five times a state's swing, so a flat curve has half of the points.
   static constexpr double path_scale = 0.2;
 
+  /// In swings. Slopes from so near a solution give its tangent, error bars and stability,
+  /// and one of Newton's steps leaves about a millionth.
+  static constexpr double close_enough = 1e-3;
+
   [[nodiscard]] Eigen::VectorXd residual(const Eigen::VectorXd& z, double shift = 0) const {
     return equations_.residual(z.head(z.size() - 1), drive(z[z.size() - 1] + shift));
   }
 
   /// The Jacobian, bordered by the slopes along the path and by a direction near the tangent.
-  [[nodiscard]] Point linearised(const Eigen::VectorXd& z, const Eigen::VectorXd& along) const {
+  [[nodiscard]] Point linearised(const Eigen::VectorXd& z, const Eigen::VectorXd& excess,
+                                 const Eigen::VectorXd& along) const {
     const Index size = z.size() - 1;
     const PeriodicEquations::Slopes slopes = equations_.slopes(z.head(size), drive(z[size]));
     Eigen::VectorXd scales(size + 1);
     scales << slopes.scales, path_scale;
     const double shift = std::sqrt(equations_.error);
     Eigen::MatrixXd matrix(size + 1, size + 1);
+    const Eigen::VectorXd inverse = slopes.scales.cwiseInverse();
     matrix.topLeftCorner(size, size) =
-        slopes.scales.cwiseInverse().asDiagonal() * slopes.jacobian * slopes.scales.asDiagonal();
+        inverse.asDiagonal() * slopes.jacobian * slopes.scales.asDiagonal();
     // A leak, in the steps alone, holds a state on which nothing depends, such as a free position.
     matrix.diagonal().head(size).array() += 10 * shift;
     matrix.col(size).head(size) =
-        (residual(z, shift) - residual(z)).cwiseQuotient(slopes.scales) * (path_scale / shift);
+        (residual(z, shift) - excess).cwiseQuotient(slopes.scales) * (path_scale / shift);
     matrix.row(size) = along.cwiseQuotient(scales).normalized();
-    Point point{z, scales, {}, Eigen::PartialPivLU<Eigen::MatrixXd>(matrix), slopes.stable};
+    Point point{
+        z, std::move(scales), {}, Eigen::PartialPivLU<Eigen::MatrixXd>(matrix), slopes.stable};
     const Eigen::VectorXd last = Eigen::VectorXd::Unit(size + 1, size);
-    const Eigen::VectorXd tangent = point.factors.solve(last);
-    point.tangent = tangent.normalized().cwiseProduct(scales);
+    point.tangent = point.factors.solve(last);
+    point.tangent.array() *= point.scales.array() * (1 / point.tangent.norm());
     return point;
   }
 
-  /// Newton's method, which keeps its factors for as long as they serve.
-  [[nodiscard]] std::optional<Point> corrected(const Point& near, Eigen::VectorXd z,
-                                               const Eigen::VectorXd& along) const {
+  /// Newton's method, which keeps its factors for as long as they serve. The point's own are from
+  /// within `stale` of it.
+  [[nodiscard]] std::optional<Point> corrected(Eigen::VectorXd z, const Eigen::VectorXd& along,
+                                               double stale = 0) const {
     constexpr int most_steps = 25;
     constexpr double slow = 0.3;  // A step that shrinks less than this calls for new factors.
     const double tolerance = std::max(1e-8, 1e3 * equations_.error);
     int renewals = 8;  // Newton's method that needs more is lost.
-    std::optional<Point> fresh;
-    double earlier = infinity;
+    Eigen::VectorXd excess = residual(z);
+    Point point = linearised(z, excess, along);
+    double earlier = 0;
     for (int step = 0; step < most_steps && renewals >= 0; ++step) {
-      const Point& from = fresh ? *fresh : near;
-      const Eigen::VectorXd excess = residual(z);
-      if (excess.cwiseQuotient(from.scales.head(excess.size())).norm() < 100 * equations_.error) {
-        return linearised(z, along);  // A step would only chase the residual's own error.
+      // A step would only chase the residual's own error.
+      bool solved =
+          excess.cwiseQuotient(point.scales.head(excess.size())).norm() < 100 * equations_.error;
+      double shrinking = 0;
+      if (!solved) {
+        const Eigen::VectorXd change = point.correction(excess);
+        const double size = change.cwiseQuotient(point.scales).norm();
+        if (!std::isfinite(size)) {
+          break;
+        }
+        z += change / std::max(1.0, size);
+        shrinking = step > 0 ? size / earlier : 0;
+        solved = step > 0 ? size * std::min(10 * shrinking, 1.0) < tolerance
+                          : size < std::max(tolerance, equations_.smooth ? stale : 0);
+        earlier = size;
       }
-      const Eigen::VectorXd change = from.correction(excess);
-      const double size = change.cwiseQuotient(from.scales).norm();
-      if (!std::isfinite(size)) {
-        break;
+      if (solved && (z - point.z).cwiseQuotient(point.scales).norm() <= stale) {
+        point.z = z;
+        return point;
       }
-      z += change / std::max(1.0, size);
-      if (size < tolerance) {
-        return linearised(z, along);
+      excess = residual(z);
+      if (solved) {
+        return linearised(z, excess, along);
       }
-      if (size > slow * std::exchange(earlier, size)) {
-        fresh = linearised(z, along);
+      if (shrinking > slow) {
+        point = linearised(z, excess, along);
         --renewals;
       }
     }
@@ -239,7 +274,7 @@ class Continuation {
       };
       const Eigen::VectorXd z = resized(point->z);
       along = resized(along);
-      point = corrected(linearised(z, along), z, along);
+      point = corrected(z, along);
     }
     return point;
   }
@@ -248,9 +283,8 @@ class Continuation {
   void visit_fold(const Point& before, double step, const Visit& visit) const {
     Point nearest = before;
     const auto advance = [&](double length) {
-      const auto point = length > 0
-                             ? corrected(before, before.z + length * before.tangent, before.tangent)
-                             : before;
+      const auto point =
+          length > 0 ? corrected(before.z + length * before.tangent, before.tangent) : before;
       if (point && std::abs(point->advance()) < std::abs(nearest.advance())) {
         nearest = *point;
       }
@@ -264,7 +298,7 @@ class Continuation {
 
   PeriodicEquations& equations_;
   SineDrive first_;
-  SineDrive last_;
+  SineDrive growth_;  ///< The logarithms of the ratios.
 };
 
 }  // namespace greyfit::detail::dynamics

@@ -7,16 +7,11 @@
 #include <cmath>
 #include <optional>
 
-#include "greyfit/analysis/state_space.hpp"
+#include "greyfit/detail/dynamics/eigenvalues.hpp"
 #include "greyfit/detail/dynamics/vector_field.hpp"
 #include "greyfit/detail/numeric/scaled_svd.hpp"
 
 namespace greyfit::detail::dynamics {
-
-/// Of a matrix that is finite.
-[[nodiscard]] inline Eigen::VectorXcd poles_of(const Eigen::MatrixXd& a) {
-  return poles({a, Eigen::MatrixXd(a.rows(), 0), Eigen::MatrixXd(0, a.rows())});
-}
 
 /// Damped Newton steps, each of least norm, so a state on which no rate depends stays where it is.
 [[nodiscard]] inline std::optional<Eigen::VectorXd> nearest_equilibrium(VectorField& field,
@@ -73,6 +68,9 @@ namespace greyfit::detail::dynamics {
   for (int step = 0; step < steps; ++step) {
     field.move_to(state);
     const Eigen::VectorXd rates = field(VectorField::rates);
+    if (rates.isZero(0)) {
+      break;
+    }
     Eigen::MatrixXd slopes = field.by_state(VectorField::rates);
     slopes = slopes.array().isFinite().select(slopes, 0).eval();  // As of a square root at 0.
     const Eigen::VectorXcd roots = poles_of(slopes);

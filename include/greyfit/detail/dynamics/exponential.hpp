@@ -2,26 +2,28 @@
 /// The exponential of a matrix.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
 #include "greyfit/core/types.hpp"
 
 namespace greyfit::detail {
 
 /// exp(m) - I by scaling and squaring. Leaving I out keeps the slow pole of a stiff system, which
 /// Eigen's exp() rounds away. It keeps its storage, since a sweep takes thousands of small ones.
+template <int Size = Eigen::Dynamic>
 class ExponentialLessIdentity {
  public:
+  using Square = Eigen::Matrix<double, Size, Size>;
+
   /// Of the series: 11 are exact but for rounding, and 4 good to a millionth.
   explicit ExponentialLessIdentity(int terms = 11) : terms_(terms) {}
 
   /// Valid until the next call.
-  [[nodiscard]] const Eigen::MatrixXd& operator()(const Eigen::MatrixXd& m) {
-    const double norm = m.norm();
-    const int squarings = std::isnormal(norm) ? std::max(0, std::ilogb(norm) + 4) : 0;
-    small_ = std::ldexp(1.0, -squarings) * m;
-    sum_ = small_ / terms_;
+  [[nodiscard]] const Square& operator()(const Square& m) {
+    constexpr double small_enough = 1.0 / 64;  // A squared norm.
+    int squarings = 0;
+    for (small_ = m; small_.squaredNorm() > small_enough && m.allFinite(); ++squarings) {
+      small_ *= 0.5;
+    }
+    sum_ = small_ * (1.0 / terms_);
     for (int term = terms_ - 1; term > 0; --term) {
       product_.noalias() = small_ * sum_;
       sum_ = (product_ + small_) * (1.0 / term);
@@ -35,9 +37,9 @@ class ExponentialLessIdentity {
 
  private:
   int terms_;
-  Eigen::MatrixXd small_;
-  Eigen::MatrixXd sum_;
-  Eigen::MatrixXd product_;
+  Square small_;
+  Square sum_;
+  Square product_;
 };
 
 }  // namespace greyfit::detail

@@ -27,13 +27,16 @@ class CurveTracer {
 
  public:
   /// By harmonic balance about a state of `rest`, or without one by shooting.
-  CurveTracer(const FittedModel& model, const SineSweep& sweep, std::optional<Eigen::VectorXd> rest)
-      : sweep_(sweep), rest_(std::move(rest)), spread_(model.values(), model.covariance()) {
+  CurveTracer(const FittedModel& model, const SineSweep& sweep,
+              const std::optional<Eigen::VectorXd>& rest, bool symmetric = false)
+      : sweep_(sweep), spread_(model.values(), model.covariance()) {
     std::vector<Eigen::VectorXd> values = spread_.probes();
     values.push_back(model.values());
     for (const Eigen::VectorXd& one : values) {
-      if (rest_) {
-        family_.push_back(std::make_unique<FourierBalance>(model.access(), one, sweep));
+      if (rest) {
+        family_.push_back(
+            std::make_unique<FourierBalance>(model.access(), one, sweep, *rest, symmetric));
+        balance_ = static_cast<FourierBalance*>(family_.back().get());
       } else {
         family_.push_back(std::make_unique<PeriodMap>(model.access(), one, sweep));
       }
@@ -81,14 +84,19 @@ class CurveTracer {
                                            double heading) const {
     constexpr double faint = 1e-4;  // Of the drive: the response is then nearly linear.
     constexpr double stride = 0.5;
+    constexpr double nearly_linear = 0.1;  // Of the swing; no fold lies on the way to such a one.
     const SineDrive drive = path.drive(place);
-    if (!rest_) {
+    if (balance_ == nullptr) {
       return path.solve(static_cast<PeriodMap&>(*family_.back()).settled(sweep_.at.state, drive),
                         place, heading);
     }
-    auto& balance = static_cast<FourierBalance&>(*family_.back());
-    const Continuation rising(balance, {drive.frequency, faint * drive.amplitude}, drive);
-    std::optional<Point> point = rising.solve(balance.small_swing(*rest_, rising.drive(0)), 0, 1);
+    const Eigen::VectorXd linear = balance_->small_swing(drive);
+    std::optional<Point> point = path.solve(linear, place, heading, nearly_linear);
+    if (point) {
+      return point;
+    }
+    const Continuation rising(*balance_, {drive.frequency, faint * drive.amplitude}, drive);
+    point = rising.solve(balance_->small_swing(rising.drive(0)), 0, 1);
     point = point ? rising.follow(*point, stride, [](const Point&, bool) { return true; }) : point;
     return point && point->place() == 1 ? path.solve(point->z.head(point->size()), place, heading)
                                         : std::nullopt;
@@ -115,8 +123,8 @@ class CurveTracer {
       }
       (fold ? result_.folds : result_.points).push_back(found);
       furthest_ = std::max(furthest_, point.place());
-      if (rest_) {
-        result_.harmonics = std::max(result_.harmonics, point.size() / rest_->size() / 2);
+      if (balance_ != nullptr) {
+        result_.harmonics = std::max(result_.harmonics, balance_->harmonics(point.size()));
       }
       if (sweep_.backbone && found.amplitude > highest_.amplitude) {
         highest_ = found;
@@ -158,12 +166,16 @@ class CurveTracer {
     const SineDrive drive = path.drive(point.place());
     const auto centre = family.back()->first_harmonic(point.z.head(size), drive);
     const auto figures = [&](const PeriodicEquations::Harmonic& one) -> Eigen::VectorXd {
-      return Eigen::Vector3d(one.frequency / turn, std::abs(one.value),
-                             std::arg(one.value * std::conj(centre.value)));
+      return Eigen::VectorXd{{one.frequency / turn, std::abs(one.value),
+                              std::arg(one.value * std::conj(centre.value))}};
     };
     const Eigen::VectorXd value = figures(centre);
+    const Eigen::VectorXd left = spread_.probes().empty()
+                                     ? Eigen::VectorXd()
+                                     : family.back()->residual(point.z.head(size), drive);
     const Eigen::VectorXd sd = spread_.sd(value, [&](std::size_t probe) {
-      Eigen::VectorXd change = point.correction(family[probe]->residual(point.z.head(size), drive));
+      Eigen::VectorXd change =
+          point.correction(family[probe]->residual(point.z.head(size), drive) - left);
       if (same_drive) {
         change -= change[size] / point.advance() * point.tangent;
         change[size] = 0;
@@ -175,9 +187,9 @@ class CurveTracer {
   }
 
   const SineSweep& sweep_;
-  std::optional<Eigen::VectorXd> rest_;
   Spread spread_;
   Family family_;
+  FourierBalance* balance_ = nullptr;  ///< The centre, unless it is shot.
   ForcedResponse result_;
   double furthest_ = 0;
   SteadyPoint highest_;
@@ -249,10 +261,14 @@ GREYFIT_INLINE ForcedResponse forced_response(const FittedModel& model, const Si
   if (model.access().smooth(model.values())) {
     const auto rest =
         dynamics::nearest_equilibrium(field, dynamics::run_down(field, whole.at.state));
-    try {
-      curve = rest ? dynamics::CurveTracer(model, whole, rest).run() : curve;
-    } catch (const dynamics::FourierBalance::TooManyHarmonics&) {
-      curve = {};
+    for (const bool symmetric : {true, false}) {
+      try {
+        if (rest && curve.points.empty()) {
+          curve = dynamics::CurveTracer(model, whole, rest, symmetric).run();
+        }
+      } catch (const dynamics::FourierBalance::Unsuited&) {
+        curve = {};
+      }
     }
   }
   if (curve.points.empty()) {

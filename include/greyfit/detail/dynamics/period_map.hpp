@@ -18,7 +18,7 @@ class PeriodMap final : public PeriodicEquations {
  public:
   /// `sweep.at` is complete. It refers to the model.
   PeriodMap(const ModelAccess& model, Eigen::VectorXd values, const SineSweep& sweep)
-      : PeriodicEquations(integration_error),
+      : PeriodicEquations(integration_error, false),
         model_(model),
         values_(std::move(values)),
         sweep_(sweep),

@@ -14,7 +14,9 @@ class PhaseLock final : public PeriodicEquations {
  public:
   /// Refers to `inner`.
   PhaseLock(PeriodicEquations& inner, double phase)
-      : PeriodicEquations(inner.error), inner_(inner), turn_(std::polar(1.0, -phase)) {}
+      : PeriodicEquations(inner.error, inner.smooth),
+        inner_(inner),
+        turn_(std::polar(1.0, -phase)) {}
 
   [[nodiscard]] Eigen::VectorXd residual(const Unknowns& z, const SineDrive& drive) override {
     Eigen::VectorXd all(z.size());

@@ -73,7 +73,7 @@ GREYFIT_INLINE StateSpace discretised(const StateSpace& system, double interval)
   Eigen::MatrixXd rates = Eigen::MatrixXd::Zero(states + inputs, states + inputs);
   rates.topLeftCorner(states, states) = interval * system.a;
   rates.topRightCorner(states, inputs) = interval * system.b;
-  Eigen::MatrixXd step = detail::ExponentialLessIdentity()(rates);
+  Eigen::MatrixXd step = detail::ExponentialLessIdentity<>()(rates);
   step.diagonal().array() += 1;
   return {step.topLeftCorner(states, states), step.topRightCorner(states, inputs), system.c,
           system.d, interval};
