@@ -48,6 +48,19 @@ TEST_CASE("seeded curves are right and linear ones gain no term", "[slow]") {
   CHECK(right >= 22);
 }
 
+TEST_CASE("drag that one level cannot show is within the error bars", "[slow]") {
+  for (int seed = 0; seed < 20; ++seed) {
+    Random random(seed, 1);
+    swept::Case rig = swept::draw(random, false);
+    rig.add_drag(random.uniform(0.1, 0.8));
+    const ResonanceCurveEstimate fit = ResonanceCurveFit{}.estimate(rig.measure(random));
+    INFO(seed);
+    const ParameterEstimate& damping = fit["linear_damping"];
+    CHECK((fit.verdict == Verdict::unreliable ||
+           std::abs(damping.value - rig.damping()) < 4 * damping.sd));
+  }
+}
+
 TEST_CASE("curves at several levels show the drag and the base that drives them", "[slow]") {
   Random random(2);
   std::vector<ResonanceCurve> curves;

@@ -78,6 +78,12 @@ struct Case {
   [[nodiscard]] double stiffness() const { return std::pow(2 * pi * hz, 2); }
   [[nodiscard]] double damping() const { return 4 * pi * hz * system.ratio; }
 
+  // It takes this share of the damping at the tip.
+  void add_drag(double share) {
+    system.drag = share * 2 * system.ratio * 3 * pi / (8 * (1 + bend));
+    system.ratio *= 1 - share;
+  }
+
   [[nodiscard]] greyfit::ResonanceCurve measure(greyfit::Random& random) const {
     const double margin = 0.02 + 4 * system.ratio;
     const double from = bend < 0 ? 1 + margin : 1 - margin;

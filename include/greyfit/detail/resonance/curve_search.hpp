@@ -6,33 +6,17 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <cmath>
-#include <complex>
 #include <functional>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/resonance/curve_evidence.hpp"
+#include "greyfit/detail/resonance/curve_explanation.hpp"
 #include "greyfit/detail/resonance/curve_start.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 
 namespace greyfit::detail::resonance {
-
-/// A flag for each value before the gains.
-using Freedoms = std::bitset<gains_at>;
-
-struct Explanation {
-  Rig rig;
-  Freedoms free;
-  Eigen::VectorXd values;
-  double lag = -1;
-  double cost = infinity;
-  double inflation = 1;  ///< By how much correlated residuals overstate a gain.
-
-  Eigen::MatrixXd covariance{};
-};
 
 class CurveSearch {
  public:
@@ -68,7 +52,7 @@ class CurveSearch {
   /// @returns The chi-squared by which the two disagree.
   double add_decays(const Freedoms& terms, Eigen::MatrixXd rows, Eigen::VectorXd values) {
     optional_.reset();
-    best_ = fitted(changed(best_, best_.free | terms));
+    best_ = fitted(changed(evidence_, best_, best_.free | terms));
     const double alone = best_.cost;
     evidence_.decay_rows = std::move(rows);
     evidence_.decay_values = std::move(values);
@@ -80,17 +64,7 @@ class CurveSearch {
   }
 
   [[nodiscard]] DistanceModel model(const Explanation& one) const {
-    std::vector<Parameter> parameters;
-    for (Index k = 0; k < one.values.size(); ++k) {
-      const bool positive = k >= gains_at || k == place_of(TermKind::linear_stiffness);
-      const bool resists =
-          k <= place_of(TermKind::coulomb_friction) && k != place_of(TermKind::van_der_pol_damping);
-      parameters.push_back({.name = name_of(k),
-                            .value = one.values[k],
-                            .lower = positive ? 1e-6 * one.values[k] : (resists ? 0 : -infinity),
-                            .fixed = k < gains_at && !one.free[k]});
-    }
-    return {evidence_, one.rig, one.lag, std::move(parameters)};
+    return model_of(evidence_, one);
   }
 
   /// The best explanation in earnest.
@@ -129,14 +103,9 @@ class CurveSearch {
 
  private:
   static constexpr double term_price = 12;  ///< Noise gains so much once in 2000 curves.
-
-  [[nodiscard]] std::string name_of(Index k) const {
-    if (k < gains_at) {
-      return k < offset_at ? std::string(term_table[k].name)
-                           : (k == offset_at ? "phase_offset" : "delay");
-    }
-    return evidence_.extents.size() == 1 ? "input_gain" : indexed_name("input_gain", k - gains_at);
-  }
+  static constexpr Index viscous = place_of(TermKind::linear_damping);
+  static constexpr Index drag = place_of(TermKind::quadratic_damping);
+  static constexpr Index cubic = place_of(TermKind::cubic_stiffness);
 
   /// Where two terms or rigs do about as well, the more usual one is taken.
   [[nodiscard]] double price(const Explanation& one) const {
@@ -164,17 +133,6 @@ class CurveSearch {
            (one.cost < best_.cost ? one : best_).inflation;
   }
 
-  [[nodiscard]] Explanation scored(Explanation one) const {
-    const DistanceModel own = model(one);
-    const Eigen::VectorXd misses = own.residuals(one.values, own.feet(one.values));
-    const Index count = misses.size();
-    const double likeness =
-        misses.head(count - 1).dot(misses.tail(count - 1)) / misses.squaredNorm();
-    one.cost = misses.allFinite() ? misses.squaredNorm() : infinity;
-    one.inflation = likeness * std::sqrt(count) > 2 ? (1 + likeness) / (1 - likeness) : 1;
-    return one;
-  }
-
   [[nodiscard]] Explanation fitted(Explanation one) const {
     const LeastSquares trial{.tolerance = 1e-2,
                              .max_iterations = std::min<Index>(options_.max_iterations, 40),
@@ -186,77 +144,15 @@ class CurveSearch {
       const Estimate found = trial.estimate(Problem{own, own.experiment()});
       one.values = found.values();
       one.covariance = found.covariance;
-      return scored(one);
+      return scored(evidence_, one);
     } catch (const EvaluationError&) {
       return one;
     }
   }
 
-  /// With the sense and the zero of the phase that suit the points best.
-  [[nodiscard]] Explanation aligned(Explanation one) const {
-    Evidence amplitudes = evidence_;
-    for (CurvePoint& point : amplitudes.points) {
-      point.weights[1] = 0;
-    }
-    one.values[offset_at] = one.values[delay_at] = 0;
-    const std::vector<Foot> feet = DistanceModel(amplitudes, one.rig, 1, {}).feet(one.values);
-    double strongest = 0;
-    for (const double lag : {-1.0, 1.0}) {
-      std::complex<double> sum;
-      for (std::size_t k = 0; k < feet.size(); ++k) {
-        const double gap = evidence_.points[k].phase - lag * feet[k].place.phase;
-        sum += std::isnan(gap) ? 0 : std::polar(evidence_.points[k].amplitude, gap);
-      }
-      if (std::abs(sum) > strongest) {
-        strongest = std::abs(sum);
-        one.lag = lag;
-        one.values[offset_at] = std::arg(sum);
-      }
-    }
-    return one;
-  }
-
-  /// The same curve near its resonance, on another rig.
-  [[nodiscard]] static Explanation moved_to(Explanation one, const Rig& rig) {
-    const double rate = std::sqrt(one.values[place_of(TermKind::linear_stiffness)]);
-    const double longer = one.rig.sensed(rate) / rig.sensed(rate);
-    for (Index k = 0; k < offset_at; ++k) {
-      one.values[k] *= std::pow(longer, term_table[k].length_power);
-    }
-    one.values.tail(one.values.size() - gains_at) *=
-        longer * one.rig.driven(rate) / rig.driven(rate);
-    one.rig = rig;
-    return one;
-  }
-
-  /// With other freedoms. Damping that is no longer free passes to the first term that is.
-  [[nodiscard]] Explanation changed(Explanation one, const Freedoms& free) const {
-    const DistanceModel own = model(one);
-    const double height = own.height(one.values, 0);
-    const double rate = std::sqrt(one.values[place_of(TermKind::linear_stiffness)]);
-    double lost = damping_force(one.values, height, rate);
-    for (Index k = 0; k < gains_at; ++k) {
-      one.values[k] = free[k] ? one.values[k] : 0;
-    }
-    lost -= damping_force(one.values, height, rate);
-    for (Index k = 0; k <= place_of(TermKind::coulomb_friction) && lost > 0; ++k) {
-      if (free[k]) {
-        one.values[k] += std::exchange(lost, 0) /
-                         damping_force(Eigen::VectorXd::Unit(offset_at, k), height, rate);
-      }
-    }
-    // Only its square counts, so it has no slope at 0.
-    if (const Index even = place_of(TermKind::quadratic_stiffness);
-        free[even] && one.values[even] == 0) {
-      one.values[even] = rate * std::sqrt(own.scale(one.values, even) / height);
-    }
-    one.free = free;
-    return one;
-  }
-
   void start(const Freedoms& free) {
     constexpr std::size_t kept = 2;  // For each rig, and as many that are straight.
-    const bool bent = free[place_of(TermKind::cubic_stiffness)];
+    const bool bent = free[cubic];
     const double top = std::ranges::max(evidence_.extents, {}, &CurveExtent::highest).highest;
     std::vector<double> levels;
     levels.reserve(evidence_.points.size());
@@ -272,7 +168,7 @@ class CurveSearch {
         }
         std::vector<Explanation> own;
         for (const Eigen::VectorXd& values : CurveStarts(evidence_, rig).all(!straight)) {
-          own.push_back(scored(changed({rig, free, values}, free)));
+          own.push_back(scored(evidence_, changed(evidence_, {rig, free, values}, free)));
         }
         std::ranges::sort(own, {}, &Explanation::cost);
         own.resize(std::min(own.size(), rig == rigs_[0] && !straight ? kept : 1));
@@ -281,7 +177,7 @@ class CurveSearch {
     }
     weigh(evidence_, {CurveNoise{0.03 * top, 0.5}, CurveNoise{0.05, -0.5}}, levels);
     for (const Explanation& one : starts) {
-      const Explanation found = fitted(aligned(one));
+      const Explanation found = fitted(aligned(evidence_, one));
       if (found.cost < infinity &&
           (best_.cost == infinity || gain(found) > price_over_best(found))) {
         best_ = found;
@@ -315,22 +211,27 @@ class CurveSearch {
         continue;
       }
       const Freedoms toggled = Freedoms(best_.free).flip(k);
-      rivals_.push_back(fitted(changed(best_, toggled)));
+      rivals_.push_back(fitted(changed(evidence_, best_, toggled)));
       for (Index j = 0; j <= place_of(TermKind::coulomb_friction) && best_.free[k]; ++j) {
         if (optional_[j] && !best_.free[j] && k <= place_of(TermKind::coulomb_friction)) {
-          rivals_.push_back(fitted(changed(best_, Freedoms(toggled).set(j))));
+          rivals_.push_back(fitted(changed(evidence_, best_, Freedoms(toggled).set(j))));
         }
       }
     }
     // The wrong rig is easily mistaken for a term, so each other one is tried without those too.
+    // And drag is easily mistaken for an unusual rig.
     Freedoms plain = best_.free & ~optional_;
-    plain[place_of(TermKind::cubic_stiffness)] = best_.free[place_of(TermKind::cubic_stiffness)];
-    for (const Rig& rig : rigs_) {
-      if (rig != best_.rig) {
-        rivals_.push_back(fitted(aligned(moved_to(best_, rig))));
+    plain[cubic] = best_.free[cubic];
+    std::vector<Freedoms> choices{best_.free};
+    for (const Freedoms& one : {plain, Freedoms(plain).set(drag)}) {
+      if (one != best_.free && (one == plain || (optional_[drag] && best_.rig != rigs_[0]))) {
+        choices.push_back(one);
       }
-      if (rig != best_.rig && plain != best_.free) {
-        rivals_.push_back(fitted(aligned(moved_to(changed(best_, plain), rig))));
+    }
+    for (const Rig& rig : rigs_) {
+      for (std::size_t n = 0; n < choices.size() && rig != best_.rig; ++n) {
+        rivals_.push_back(
+            fitted(aligned(evidence_, moved_to(changed(evidence_, best_, choices[n]), rig))));
       }
     }
     std::erase_if(rivals_, [](const Explanation& one) { return !(one.cost < infinity); });
@@ -365,28 +266,33 @@ class CurveSearch {
     choose();
   }
 
+  /// Half of the farthest that the values could go, at 95%, if a term were added that the data
+  /// neither show nor rule out. No damping goes below 0.
+  [[nodiscard]] Eigen::VectorXd doubt_from(Index term) const {
+    const Freedoms wider = Freedoms(best_.free).set(term);
+    const auto rival = std::ranges::find_if(
+        rivals_, [&](const Explanation& one) { return one.free == wider && one.rig == best_.rig; });
+    if (rival == rivals_.end()) {
+      return Eigen::VectorXd::Zero(best_.values.size());
+    }
+    const double sd = std::copysign(std::sqrt(rival->covariance(term, term)), rival->values[term]);
+    Eigen::VectorXd far = rival->values - best_.values + 2 / sd * rival->covariance.col(term);
+    if (!far.allFinite()) {  // The term is undetermined, so it could take the viscous one's place.
+      far = changed(evidence_, best_, Freedoms(wider).reset(viscous)).values - best_.values;
+    }
+    const double room = best_.values[viscous] > 0 ? -far[viscous] / best_.values[viscous] : 0;
+    return far / (2 * std::max(room, 1.0));
+  }
+
   /// Errors that the best fit's own covariance leaves out.
   void find_unseen_errors() {
     constexpr double reach = 4;  // In sds.
-    constexpr Index cubic = place_of(TermKind::cubic_stiffness);
-    constexpr Index viscous = place_of(TermKind::linear_damping);
-    unseen_.clear();
-    // No spring is quite straight, and a bend too slight to show still shifts the peak.
-    for (const Explanation& rival : rivals_) {
-      if (!best_.free[cubic] && rival.free[cubic]) {
-        unseen_.emplace_back(rival.covariance.col(cubic) /
-                             std::sqrt(rival.covariance(cubic, cubic)));
-      }
-    }
-    // At one level, viscous damping and drag look much alike. Drag alone counts as 4 sds away, or
-    // further if the data speak against it.
-    if (constexpr Index drag = place_of(TermKind::quadratic_damping);
-        optional_[drag] && !best_.free[drag]) {
-      const Explanation dragged =
-          fitted(changed(best_, Freedoms(best_.free).reset(viscous).set(drag)));
-      const double loss = std::max(0.0, -gain(dragged));
-      unseen_.emplace_back((dragged.values - best_.values) / (reach + loss / 2));
-    }
+    // No spring is quite straight, and a bend too slight to show still shifts the peak. And at one
+    // level, viscous damping looks much like drag or dry friction; the likelier to mislead counts.
+    unseen_ = {
+        doubt_from(cubic),
+        std::ranges::max({doubt_from(drag), doubt_from(place_of(TermKind::coulomb_friction))}, {},
+                         [](const Eigen::VectorXd& one) { return std::abs(one[viscous]); })};
     // A point at the very tip limits the damping sharply from one side, and not from the other.
     Explanation lighter = best_;
     lighter.free.reset(viscous);
