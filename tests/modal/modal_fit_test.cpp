@@ -163,6 +163,17 @@ TEST_CASE("The ripple of a double hit makes no mode and lowers the verdict") {
   CHECK_THAT(fit.modes[1].frequency_hz, WithinRel(170, 1e-3));
 }
 
+TEST_CASE("The ripple of an echo makes no row of broad modes") {
+  const Rig rig{
+      .modes = {{64, 0.045}, {127, 0.05}, {290, 0.025}}, .points = 1, .relative_noise = 0.003};
+  std::vector<MeasuredFrf> responses = rig.measure(GENERATE(1, 2, 3));
+  responses[0].values.array() *=
+      1 + 0.04 * (Complex(0, -2 * std::numbers::pi * 0.026) * rig.hz.array()).exp();
+  const ModalEstimate fit = ModalFit{}.estimate(responses);
+  CHECK(fit.modes.size() == 3);
+  CHECK(fit.verdict == Verdict::approximate);
+}
+
 TEST_CASE("A delay between the channels is taken out and named") {
   const Rig rig = hard_rig();
   const double delay = GENERATE(0.002, -0.011);

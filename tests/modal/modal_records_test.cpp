@@ -15,7 +15,7 @@ ModalEstimate fit_of(Experiment run, const ModalFit& estimator = {}) {
 
 // The first entries of each shape are compared.
 void check_modes(const ModalEstimate& fit, const Rig& rig, double damping_within) {
-  INFO(fit.reason);
+  INFO(fit.method << ": " << fit.reason << "; " << fit.values().transpose());
   REQUIRE(fit.modes.size() == rig.modes.size());
   for (std::size_t m = 0; m < rig.modes.size(); ++m) {
     CAPTURE(m);
@@ -85,6 +85,42 @@ TEST_CASE("Clipped samples are restored from the modes") {
   check_modes(fit, bench.rig, 0.03);
   check_constants(fit, bench.rig, 0, 0.03);
   CHECK((fit.has_warning("clipped") && fit.verdict == Verdict::approximate));
+}
+
+// As a sensor with a bent characteristic reads it.
+Experiment bent(Experiment run, double square) {
+  run.outputs.array() *= 1 + square / run.outputs.cwiseAbs().maxCoeff() * run.outputs.array();
+  return run;
+}
+
+TEST_CASE("The harmonics of a nonlinearity are named and make no mode") {
+  const Bench hammer{
+      .rig = {.modes = {{47, 0.015}, {171, 0.01}}, .points = 1}, .rate_hz = 2000, .noise = 0.002};
+  const Bench tower{.rig = {.modes = {{1.4, 0.01}, {3.7, 0.01}}, .points = 3},
+                    .rate_hz = 20,
+                    .samples = 24000,
+                    .noise = 0.02};
+  Experiment decay = bent(hammer.hit(14), 0.05);
+  const ModalEstimate driven = fit_of(decay);
+  decay.inputs.resize(0, 0);
+  for (const auto& [fit, rig] : {std::pair{driven, hammer.rig},
+                                 {fit_of(decay), hammer.rig},
+                                 {fit_of(bent(tower.ambient(15), 0.3)), tower.rig}}) {
+    check_modes(fit, rig, 0.3);
+    CHECK((fit.has_warning("harmonic") && fit.verdict == Verdict::approximate));
+  }
+}
+
+TEST_CASE("The weak modes of a string are no harmonics") {
+  Bench bench{.rig = {.modes = {{60, 0.01}, {120, 0.01, 0.1}, {180, 0.01, 0.1}}, .points = 2},
+              .rate_hz = 1000,
+              .noise = 0.002};
+  const ModalEstimate driven = fit_of(bench.hit(16));
+  bench.samples = 20000;
+  for (const ModalEstimate& fit : {driven, fit_of(bench.ambient(17))}) {
+    CHECK(fit.modes.size() == 3);
+    CHECK(fit.verdict == Verdict::good);
+  }
 }
 
 TEST_CASE("Repeated hits make one shape with smaller error bars") {

@@ -1,10 +1,16 @@
 // The programs modal and beam. The measured frequencies were read independently of greyfit.
 #include <array>
 #include <complex>
+#include <iomanip>
 #include <numbers>
 #include <sstream>
 
+#include "greyfit/io/read.hpp"
 #include "support/program.hpp"
+
+#ifdef GREYFIT_HAS_MATIO
+#include "greyfit/io/mat.hpp"
+#endif
 
 namespace modal_program_test {
 
@@ -212,6 +218,48 @@ TEST_CASE("modal takes a distorted peak for one mode and a hump for none") {
       results("modal", {testing::data_path("modal/wing.mat"), "--response", "Hf_chan_2"}));
   CHECK(count_near(wing, 96, 0.25) == 0);
   CHECK(count_near(wing, 167.8, 1e-3) == 1);
+}
+
+// An analyser's time records, or its response.
+json fit_with_digits(const greyfit::Record& record, int digits) {
+  const testing::Scratch scratch;
+  const bool timed = record.runs_along_time();
+  const greyfit::Channel& output = greyfit::column(record, timed ? "Time_chan_2" : "Hf_chan_2");
+  const Eigen::VectorXd& first =
+      timed ? greyfit::column(record, "Time_chan_1").values : output.values;
+  const Eigen::VectorXd& second = timed ? output.values : output.imaginary;
+  std::ostringstream text;
+  text << (timed ? "time [s],force,motion\n" : "frequency [Hz],real,imag\n");
+  for (Eigen::Index row = 0; row < first.size(); ++row) {
+    text << std::setprecision(17) << record.axis->values[row] << std::setprecision(digits) << ','
+         << first[row] << ',' << second[row] << '\n';
+  }
+  const std::string file = scratch.write("rounded.csv", text.str());
+  return results("modal", timed ? Words{file, "--input", "force"} : Words{file});
+}
+
+TEST_CASE("rounding a measured record to five digits hardly moves modal's error bars", "[slow]") {
+  REQUIRE_DATA("modal");
+  const std::string name = GENERATE("cantilever_05.mat", "cantilever_11.mat", "wing.mat");
+  for (const greyfit::Record& record : greyfit::read_records(testing::data_path("modal/" + name),
+                                                             {.mat_reader = greyfit::read_mat})) {
+    if (greyfit::find_column(record, "Time_chan_2") == nullptr &&
+        greyfit::find_column(record, "Hf_chan_2") == nullptr) {
+      continue;
+    }
+    const json exact = fit_with_digits(record, 17)["modes"];
+    const json rounded = fit_with_digits(record, 5)["modes"];
+    REQUIRE(exact.size() >= 5);
+    REQUIRE(rounded.size() == exact.size());
+    for (std::size_t m = 0; m < exact.size(); ++m) {
+      CAPTURE(record.name, m);
+      for (const char* key : {"frequency_hz", "damping_ratio"}) {
+        CHECK_THAT(double(rounded[m][key]["sd"]) / double(exact[m][key]["sd"]), WithinAbs(1, 0.2));
+      }
+      CHECK_THAT(double(rounded[m]["shape_sd"][0]) / double(exact[m]["shape_sd"][0]),
+                 WithinAbs(1, 0.2));
+    }
+  }
 }
 
 TEST_CASE("modal lists each mode of the wing on a shaker once", "[slow]") {

@@ -10,11 +10,10 @@
 #include <vector>
 
 #include "greyfit/beam/update.hpp"
-#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/beam/measured_lines.hpp"
 #include "greyfit/detail/beam/paired_beam.hpp"
 #include "greyfit/detail/beam/support_rivals.hpp"
-#include "greyfit/detail/modal/findings.hpp"
+#include "greyfit/detail/beam/update_findings.hpp"
 
 namespace greyfit {
 namespace detail {
@@ -51,7 +50,7 @@ class BeamUpdater {
     widen_to_misfit();
     describe();
     if (monitor_.advance() && options_.fit_responses && !responses_.empty() &&
-        (known_unit_ || is_determined())) {
+        (known_unit_ || is_determined(result_))) {
       try_responses();
     }
     monitor_.advance();
@@ -132,7 +131,7 @@ class BeamUpdater {
     if (!numbers.empty()) {
       const auto [measured, number] = best_.pairing.pairs.front();
       findings_.add(
-          modal_findings::second_solution,
+          beam_finding::second_solution,
           concat("the data do not say which mode is which: the one at ",
                  rounded(modes_[measured].frequency_hz, 5), " Hz pairs with mode ", number + 1,
                  numbers),
@@ -155,7 +154,7 @@ class BeamUpdater {
           return made;
         });
     best_.refit();
-    findings_.add(modal_findings::mesh_refined,
+    findings_.add(beam_finding::mesh_refined,
                   concat(beam.elements(), " elements are too few for mode ", best_.highest_mode(),
                          ", so ", finer.elements(), " are used"));
   }
@@ -200,7 +199,7 @@ class BeamUpdater {
     if (repaired) {
       best_ = std::move(*repaired);
       shifts_.resize(0);
-      findings_.add(modal_findings::soft_support,
+      findings_.add(beam_finding::soft_support,
                     concat(cause->meaning, ", so that parameter is fitted too"));
     }
   }
@@ -243,20 +242,6 @@ class BeamUpdater {
     }
   }
 
-  [[nodiscard]] bool is_determined() const {
-    return std::ranges::none_of(result_.parameters, [](const ParameterEstimate& one) {
-      return !(one.sd < std::abs(one.value)) && !one.fixed;
-    });
-  }
-
-  [[nodiscard]] double worst_frequency() const {
-    double worst = 0;
-    for (const ModePair& pair : result_.pairs) {
-      worst = std::max(worst, std::abs(pair.frequency_hz / modes_[pair.measured].frequency_hz - 1));
-    }
-    return worst;
-  }
-
   /// A fit of the responses finds the way only if the peaks already overlap. It helps if it leaves
   /// the peaks where they were measured, and the responses no less alike.
   void try_responses() {
@@ -273,7 +258,7 @@ class BeamUpdater {
     });
     Problem problem{damped, some_lines(responses_, best_.scale, options_.load)};
     problem.set_residual(Residual::log_ratio);
-    const double allowed = std::max(worst_frequency(), 2 * frequency_match);
+    const double allowed = std::max(worst_frequency(result_), 2 * frequency_match);
     // A robust loss, because a record also shows modes that a plane beam does not have.
     best_.adopt(LeastSquares{.tolerance = beam_fit_tolerance,
                              .max_iterations = most_iterations,
@@ -282,7 +267,7 @@ class BeamUpdater {
     best_.estimate.method = "beam update by modes, then responses";
     describe();
     result_.fitted_responses = result_.verdict != Verdict::unreliable &&
-                               worst_frequency() <= allowed &&
+                               worst_frequency(result_) <= allowed &&
                                result_.frac.mean() >= likeness - negligible;
     if (!result_.fitted_responses) {
       best_ = before;
@@ -290,92 +275,21 @@ class BeamUpdater {
     }
   }
 
-  void find_in_parameters() {
-    constexpr double inseparable = 0.99;  // Either one's sd is then 7 times what it would be alone.
-    const std::vector<ParameterEstimate>& all = result_.parameters;
-    std::string undetermined;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (std::isinf(all[i].sd)) {
-        undetermined += concat(undetermined.empty() ? "'" : ", '", all[i].name, "'");
-      }
-      if (all[i].at_bound) {
-        findings_.add(modal_findings::on_bound, concat("'", all[i].name, "' is on a bound"),
-                      "widen the bound, or fix it there");
-      }
-      for (std::size_t j = i + 1; j < all.size(); ++j) {
-        const double correlation = result_.correlation(all[i].name, all[j].name);
-        if (std::abs(correlation) > inseparable) {
-          findings_.add(
-              modal_findings::confounded,
-              concat("'", all[i].name, "' and '", all[j].name,
-                     "' have nearly the same effect (correlation ", rounded(correlation, 4), ")"),
-              "measure one of them and fix it");
-        }
-      }
+  void judge() {
+    result_.status = monitor_.cancelled() ? Status::cancelled : result_.status;
+    if (result_.status != Status::converged) {
+      findings_.add(beam_finding::unlike, "the update did not converge",
+                    "start nearer, or free fewer parameters");
     }
-    if (!undetermined.empty()) {
-      findings_.add(modal_findings::undetermined, "the data do not determine " + undetermined,
-                    "fix one of them, or measure more modes");
-    }
-  }
-
-  void find_in_match() {
-    constexpr double worst_error = 0.05;  // In a frequency, which is 10% in a stiffness.
-    constexpr double least_mac = 0.8;
-    for (Index i = 0; i < std::ssize(modes_); ++i) {
-      if (std::ranges::count(result_.pairs, i, &ModePair::measured) == 0) {
-        findings_.add(modal_findings::unpaired_mode,
-                      concat("the beam has no mode like the measured one at ",
-                             rounded(modes_[i].frequency_hz, 5), " Hz, which is left out"),
-                      "it may twist, or bend sideways");
-      }
-    }
-    if (!known_unit_ && !is_determined()) {
-      findings_.add(modal_findings::undetermined,
+    find_in_beam_parameters(result_, findings_);
+    if (!known_unit_ && !is_determined(result_)) {
+      findings_.add(common_finding::undetermined,
                     "the responses are in " + responses_.front().unit +
                         ", so their size cannot set the parameters",
                     "convert them to a motion over a force, or give the sensors a gain");
     }
-    if (result_.scale != 1) {
-      findings_.add(modal_findings::scale,
-                    concat("the responses are ", rounded(result_.scale, 4), " times the model's"),
-                    "check their unit, and the sensors' gain and sign");
-    }
-    std::string match =
-        concat("the frequencies match within ", rounded(100 * worst_frequency(), 2), "%");
-    bool shapes_differ = false;
-    if (evidence_.has_shapes()) {
-      const double mac = std::ranges::min(result_.pairs, {}, &ModePair::mac).mac;
-      match += concat(" and the shapes with a MAC of ", rounded(mac, 3), " at worst");
-      shapes_differ =
-          !(mac >= least_mac) || best_.shape_variance() * shape_match * shape_match > 1 - least_mac;
-    }
-    if (worst_frequency() > worst_error || shapes_differ) {
-      findings_.add(modal_findings::unlike, "the beam is unlike the measured one: " + match,
-                    "check the supports, the positions and the order of the responses");
-    }
-    if (2 * result_.pairs.size() < modes_.size()) {
-      findings_.add(modal_findings::unlike, "most measured modes have no partner in the beam",
-                    "check the supports and the geometry, or narrow the band");
-    }
-    if (result_.measured.verdict == Verdict::unreliable) {
-      findings_.add(modal_findings::unlike, result_.measured.reason, result_.measured.advice);
-    }
-    if (!result_.fitted_responses) {
-      findings_.add(modal_findings::only_modes, "only the modes were fitted: " + match,
-                    "for a closer match free a support's stiffness or a mass, or allow for shear");
-    }
-  }
-
-  void judge() {
-    result_.status = monitor_.cancelled() ? Status::cancelled : result_.status;
-    if (result_.status != Status::converged) {
-      findings_.add(modal_findings::unlike, "the update did not converge",
-                    "start nearer, or free fewer parameters");
-    }
-    find_in_parameters();
-    find_in_match();
-    findings_.judge(result_, "the beam explains the responses down to the noise");
+    find_in_beam_match(result_, best_, findings_);
+    findings_.amend(result_);
     for (Index i = 0; i < shifts_.size() && result_.verdict != Verdict::good; ++i) {
       result_.covariance(i, i) += shifts_[i] * shifts_[i];
       result_.parameters[i].sd = std::hypot(result_.parameters[i].sd, shifts_[i]);
@@ -389,7 +303,7 @@ class BeamUpdater {
   Monitor monitor_;
   PairedBeam best_;
   Eigen::VectorXd shifts_;  ///< By how much a support that is not ideal could move each parameter.
-  modal_findings::Findings findings_;
+  Findings findings_;
   bool known_unit_ = true;  ///< See has_known_scale().
   UpdatedBeam result_;
 };

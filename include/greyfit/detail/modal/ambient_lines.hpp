@@ -7,6 +7,7 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/modal/curve.hpp"
@@ -134,6 +135,34 @@ class AmbientLines {
   }
 
   static constexpr Index core = 3;  ///< Lines each way that hold 94% of a tone.
+};
+
+/// The power of a mix of the channels. A fit asks for spans that overlap, so it keeps what it has.
+class FilteredPower {
+ public:
+  /// Refers to the lines.
+  FilteredPower(const Eigen::MatrixXcd& lines, Eigen::VectorXcd filter)
+      : lines_(lines), filter_(std::move(filter)) {}
+
+  [[nodiscard]] Eigen::VectorXd span(Index first, Index count) {
+    first_ = power_.size() == 0 ? first : first_;
+    const Index end = first_ + power_.size();
+    const Index below = std::max<Index>(first_ - first, 0);
+    const Index above = std::max<Index>(first + count - end, 0);
+    Eigen::VectorXd wider(below + power_.size() + above);
+    wider.head(below) = (lines_.middleRows(first_ - below, below) * filter_).cwiseAbs2();
+    wider.segment(below, power_.size()) = power_;
+    wider.tail(above) = (lines_.middleRows(end, above) * filter_).cwiseAbs2();
+    power_ = std::move(wider);
+    first_ -= below;
+    return power_.segment(first - first_, count);
+  }
+
+ private:
+  const Eigen::MatrixXcd& lines_;
+  Eigen::VectorXcd filter_;
+  Index first_ = 0;
+  Eigen::VectorXd power_;
 };
 
 }  // namespace greyfit::detail

@@ -189,14 +189,12 @@ class AmbientSearch {
 
   /// A wide span tells a peak best from its background, but may hold what the model lacks, such as
   /// a mode that is not yet known.
-  [[nodiscard]] PeakLikelihood likelihood_of(const AmbientMode& mode,
-                                             const Eigen::VectorXcd& filter,
+  [[nodiscard]] PeakLikelihood likelihood_of(const AmbientMode& mode, FilteredPower& power,
                                              double same_pole) const {
     constexpr int narrowest = 5;  // Half-widths each way; the wider spans double it twice.
     for (int widths = 4 * narrowest;; widths /= 2) {
       const auto [first, count] = span_of(mode.pole, widths);
-      PeakLikelihood fit((lines_.middleRows(first, count) * filter).cwiseAbs2(), first,
-                         poles_near(mode, widths, same_pole));
+      PeakLikelihood fit(power.span(first, count), first, poles_near(mode, widths, same_pole));
       if (widths <= narrowest || (fit.dispersion() == 1 && fit.is_peak())) {
         return fit;
       }
@@ -208,8 +206,9 @@ class AmbientSearch {
   void fit_pole(AmbientMode& mode, const Eigen::VectorXcd& filter, double same_pole) const {
     constexpr int most_spans = 5;
     constexpr double stayed = 0.97;
+    FilteredPower power(lines_, filter);
     for (int n = 0; n < most_spans; ++n) {
-      const PeakLikelihood fit = likelihood_of(mode, filter, same_pole);
+      const PeakLikelihood fit = likelihood_of(mode, power, same_pole);
       // The shape was chosen on the same lines, and the place among all of them.
       const double least = chi_squared_bound(
           static_cast<double>(2 * lines_.cols() + 2),

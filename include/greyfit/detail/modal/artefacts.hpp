@@ -32,8 +32,8 @@ inline constexpr double greatest_shift = 0.01;
 class Artefacts {
  public:
   Artefacts(std::span<const Curve> curves, const FittedPoles& fit, const Poles& peaks,
-            const Interval& band)
-      : curves_(curves), fit_(fit), band_(band) {
+            const Poles& humps, const Interval& band)
+      : curves_(curves), fit_(fit), humps_(humps), band_(band) {
     std::vector<double> dampings;
     for (Index m = 0; m < std::ssize(fit.poles); ++m) {
       const Pole pole = fit.poles[m];
@@ -46,15 +46,14 @@ class Artefacts {
     typical_damping_ = dampings.empty() ? infinity : middle_value(as_vector(dampings));
   }
 
-  /// A row of broad poles can follow any smooth bend. So a pole that makes no peak, and has far
-  /// more damping than those that do, must be a normal mode: in each curve its residue is in or out
-  /// of phase with that of the clearest peak.
+  /// A row of broad poles can follow any smooth bend or ripple. So a pole that makes no peak, and
+  /// is in such a row or has far more damping than those that do, must be a normal mode: in each
+  /// curve its residue is in or out of phase with that of the clearest peak.
   [[nodiscard]] bool follows_a_bend(Index m) const {
-    constexpr double far_more = 3;
     constexpr double least_alignment = 0.87;  // The cosine of twice 15 degrees.
     const double damping = damping_ratio_of(fit_.poles[m]);
-    if (!could_be_mode(fit_.poles[m], band_) || makes_peak(m) ||
-        damping <= far_more * typical_damping_) {
+    if (!could_be_mode(fit_.poles[m], band_) || makes_peak(m) || peaked_.empty() ||
+        (damping <= far_more * typical_damping_ && !is_in_row(m))) {
       return false;
     }
     double aligned = 0;
@@ -74,15 +73,32 @@ class Artefacts {
 
   /// Whether a pole changes the curves so little that any distortion could have done it.
   [[nodiscard]] bool is_slight(Index m) const {
-    constexpr double heavy = 0.1;      // Such damping is not believed of a mode
-    constexpr double unheard_of = 30;  // if it is also this many times that of the others.
+    constexpr double heavy = 0.1;  // Such damping is not believed of a mode
+    constexpr double unheard_of =
+        30;  // if it is also this many times that of the others, or far more with no peak.
     const bool sluggish =
-        damping_ratio_of(fit_.poles[m]) > std::max(heavy, unheard_of * typical_damping_);
+        damping_ratio_of(fit_.poles[m]) >
+        std::max(heavy, (makes_peak(m) ? unheard_of : far_more) * typical_damping_);
     return could_be_mode(fit_.poles[m], band_) &&
            (sluggish || is_shadow(m) || (!makes_peak(m) && is_faint(m)));
   }
 
  private:
+  /// Whether it makes not even a hump, and overlaps two other poles that make no peak.
+  [[nodiscard]] bool is_in_row(Index m) const {
+    constexpr double overlapping = 0.4;
+    Index members = 0;
+    for (Index other = 0; other < std::ssize(fit_.poles); ++other) {
+      const Pole pole = fit_.poles[other];
+      members += could_be_mode(pole, band_) && !makes_peak(other) &&
+                         resemble(pole, fit_.poles[m], overlapping)
+                     ? 1
+                     : 0;
+    }
+    return members >= 3 &&
+           std::ranges::none_of(humps_, [&](Pole hump) { return explains(fit_.poles[m], hump); });
+  }
+
   [[nodiscard]] bool makes_peak(Index m) const { return std::ranges::count(peaked_, m) > 0; }
 
   /// A pole that is narrower than the lines are apart looks no narrower than that.
@@ -138,8 +154,11 @@ class Artefacts {
     return shares < least_share * static_cast<double>(curves_.size());
   }
 
+  static constexpr double far_more = 3;  ///< Times the damping of the poles that make peaks.
+
   std::span<const Curve> curves_;
   const FittedPoles& fit_;
+  const Poles& humps_;  ///< The peaks, and fainter ones too.
   Interval band_;
   std::vector<Index> peaked_;  ///< The poles that account for a peak.
   double typical_damping_;

@@ -8,7 +8,7 @@
 #include <numbers>
 #include <vector>
 
-#include "greyfit/detail/modal/projection.hpp"
+#include "greyfit/detail/modal/record_curves.hpp"
 #include "greyfit/signal/fft.hpp"
 #include "greyfit/signal/frf.hpp"
 
@@ -84,8 +84,12 @@ namespace greyfit::detail {
 
 /// Replaces the clipped rows of one output by the least-squares fit of all its others.
 inline void restore_clipped(Experiment& run, Index output, const std::vector<Index>& rows,
-                            const Poles& poles) {
-  Eigen::MatrixXd basis = response_basis(run, poles);
+                            const Poles& poles, bool hammer) {
+  Experiment drive{.axis = run.axis, .inputs = run.inputs};
+  if (hammer && run.inputs.cols() == 1) {
+    drive.inputs = gated(run.inputs.col(0).array() - middle_value(run.inputs.col(0)));
+  }
+  Eigen::MatrixXd basis = response_basis(drive, poles);
   const Eigen::MatrixXd lost = basis(rows, Eigen::all);
   basis(rows, Eigen::all).setZero();
   const Eigen::MatrixXd root = inverse_root(basis.transpose() * basis);

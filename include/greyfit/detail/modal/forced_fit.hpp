@@ -47,8 +47,7 @@ namespace greyfit::detail {
   }
   search.run(settings.modes, measured.widening > 1);
   const CurvePoles fits = MovingPeaks(measured.curves, search).run(settings.modes);
-  ModalEstimate estimate = ModalResult(measured, search, fits)
-                               .build(settings.modes, settings.drop_hz, settings.references);
+  ModalEstimate estimate = ModalResult(measured, search, fits).build(settings);
   return {std::move(estimate), std::move(measured.findings), search.distorted()};
 }
 
@@ -106,7 +105,7 @@ struct ClippedOutput {
                                               const ModalSettings& settings) {
   constexpr Index most_values = 4'000'000;  // Samples times poles; the basis then takes 250 MB.
   // Clipping makes false modes of its own, so the faint ones are believed only as it is undone.
-  constexpr std::array least_shares{1e-2, 1e-3, 0.0};
+  constexpr std::array least_shares{1e-2, 1e-3, 1e-4};
   double widening = 1;
   const auto restored_curves = [&] {
     MeasuredCurves measured = curves_of(responses, records, settings.band_hz);
@@ -120,7 +119,7 @@ struct ClippedOutput {
     for (const ClippedOutput& one : clipped) {
       Experiment& run = records[one.record].runs[one.run];
       if (run.samples() * std::ssize(poles) * run.inputs.cols() <= most_values) {
-        restore_clipped(run, one.output, one.rows, poles);
+        restore_clipped(run, one.output, one.rows, poles, is_hammer_test(records[one.record]));
       }
       // The restored samples seem to hold their share of the information, but hold none.
       Eigen::VectorXd motion =
@@ -136,13 +135,13 @@ struct ClippedOutput {
     names += concat(names.empty() ? "" : ", ", one.rows.size(), " samples of ",
                     blank_response(records[one.record], one.output, 0).name);
   }
-  measured.findings.add(modal_findings::clipped,
+  measured.findings.add(modal_finding::clipped,
                         names + " are clipped, and were restored from the modes",
                         "measure again with a wider range or a softer hit");
   ModalOutcome outcome = fit_curves(std::move(measured), settings);
   if (outcome.distorted) {
     outcome.findings.add(
-        modal_findings::overloaded,
+        modal_finding::overloaded,
         names + " are clipped, and the modes do not explain the others well enough to restore them",
         "measure again with a wider range or a softer hit");
   }

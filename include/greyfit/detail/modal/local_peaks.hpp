@@ -18,6 +18,8 @@ namespace greyfit::detail {
 /// The lines of one curve around one mode, less the other modes.
 class PeakLines {
  public:
+  static constexpr double patterns = 3;  ///< A smooth misfit counts as so few independent errors.
+
   struct Fit {
     std::complex<double> residue;
     double variance = 0;  ///< Of either part of it.
@@ -47,8 +49,6 @@ class PeakLines {
   }
 
   [[nodiscard]] Fit at(Pole pole) const {
-    constexpr double patterns =
-        3;  // A misfit is smooth, so it counts as so few independent errors.
     Eigen::MatrixXcd columns(s_.size(), 3);
     columns.col(0) = root_ / (s_ - pole);
     columns.col(1) = root_;
@@ -94,6 +94,7 @@ class PeakLines {
 
 struct LocalPeak {
   Pole pole;
+  double variance = 0;  ///< Of either part of it, from the misfit.
   std::vector<PeakLines::Fit> curves{};
 };
 
@@ -126,11 +127,15 @@ struct LocalPeak {
     return std::nullopt;
   }
   LocalPeak local{usual + *shift};
+  double curvature = 0;
   for (std::size_t k = 0; k < curves.size(); ++k) {
     const PeakLines::Fit shared = peaks[k].at(poles[k] + *shift);
     const PeakLines::Fit own = peaks[k].at(fits.pole(k, m));
+    local.variance += shared.curvature * shared.cost / (2 * PeakLines::patterns);
+    curvature += shared.curvature;
     local.curves.push_back(own.cost < far_better * shared.cost ? own : shared);
   }
+  local.variance /= curvature * curvature;
   return local;
 }
 

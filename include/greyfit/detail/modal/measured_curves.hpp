@@ -73,7 +73,7 @@ struct MeasuredCurves {
   std::vector<bool> conjugated;
   std::vector<double> spikes;  ///< The places of steady tones.
   std::vector<Warning> warnings;
-  modal_findings::Findings findings;
+  Findings findings;
   double highest_hz = 0;  ///< The frequency at x = 1.
   double blur = 0;        ///< The greatest MeasuredFrf::blur_hz, on that axis.
   double widening = 1;    ///< Of every variance, after a repair.

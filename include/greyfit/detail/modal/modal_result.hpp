@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/modal/harmonics.hpp"
 #include "greyfit/detail/modal/measured_curves.hpp"
 #include "greyfit/detail/modal/mode_list.hpp"
 #include "greyfit/detail/modal/moving_peaks.hpp"
@@ -29,9 +30,7 @@ class ModalResult {
         errors_(measured, search, fits),
         rate_(2 * std::numbers::pi * measured.highest_hz) {}
 
-  /// With the `wanted` clearest modes, or all if that is 0.
-  [[nodiscard]] ModalEstimate build(Index wanted, const std::vector<double>& drop_hz,
-                                    Index references) && {
+  [[nodiscard]] ModalEstimate build(const ModalSettings& settings) && {
     result_.method = "modal fit";
     result_.status = search_.cancelled() ? Status::cancelled
                      : errors_.settled   ? Status::converged
@@ -56,14 +55,15 @@ class ModalResult {
         cut_off_.push_back(hz(errors_.poles[m].imag()));
       }
     }
-    split_double_modes(modes, measured_.table(references), findings_);
-    choose_modes(modes, wanted, drop_hz, findings_);
+    leave_out_harmonics(modes, settings.driven, search_.distorted(), findings_);
+    split_double_modes(modes, measured_.table(settings.references), findings_);
+    choose_modes(modes, settings.modes, settings.drop_hz, findings_);
     list_modes(result_, modes, errors_.correlation());
     if (result_.status != Status::converged) {
-      findings_.add(modal_findings::not_converged, "the poles were still moving at the end",
+      findings_.add(modal_finding::not_converged, "the poles were still moving at the end",
                     "fit a narrower band, or fewer modes");
     }
-    find_in_responses();
+    find_in_responses(settings.driven);
     find_in_modes(modes);
     find_in_peaks(tones);
     return std::move(result_);
@@ -137,7 +137,8 @@ class ModalResult {
   /// A steady tone is a pole without damping. In a time record, no force drives it. In a frequency
   /// response, it is also far fainter and less damped than the structure's modes.
   [[nodiscard]] bool is_tone(Index m) const {
-    constexpr double steady = 0.02;  // Of a line spacing, which is a decay of 12% in the record.
+    constexpr double steady = 0.02;    // Of a line spacing, which is a decay of 12% in the record.
+    constexpr double undriven = 0.01;  // Of its evidence; such a mode would owe the force a tenth.
     constexpr double far_less = 0.1;
     const Pole pole = errors_.poles[m];
     const double doubt = 3 * std::sqrt(errors_.covariance(2 * m, 2 * m));
@@ -146,7 +147,8 @@ class ModalResult {
       return false;
     }
     if (curves_.front().terms() > 1) {
-      return errors_.driven[m] < search_.threshold();
+      return errors_.driven[m] < std::max(search_.threshold(),
+                                          search_.distorted() ? 0 : undriven * errors_.evidence[m]);
     }
     std::vector<double> dampings;
     std::vector<double> strengths;
@@ -213,7 +215,7 @@ class ModalResult {
     return mode;
   }
 
-  void find_in_responses() {
+  void find_in_responses(bool driven) {
     constexpr double least_frac = 0.8;  // Below it, a pattern is half as large as the signal.
     std::string conjugated;
     std::string delayed;
@@ -224,23 +226,24 @@ class ModalResult {
       if (fitted.conjugated) {
         conjugated += (conjugated.empty() ? "" : ", ") + fitted.name;
       }
-      if (fitted.delay != 0) {
-        delayed += concat(delayed.empty() ? "" : ", ", fitted.name, " by ",
-                          rounded(fitted.delay, 2), " s");
+      // A free decay has no time origin, so only delays between its responses mean anything.
+      if (const double delay = fitted.delay - (driven ? 0 : result_.responses[0].delay);
+          delay != 0) {
+        delayed +=
+            concat(delayed.empty() ? "" : ", ", fitted.name, " by ", rounded(delay, 2), " s");
       }
     }
     if (!conjugated.empty()) {
-      findings_.add(modal_findings::conjugated,
+      findings_.add(modal_finding::conjugated,
                     "the phase rises through the peaks of " + conjugated +
                         ", which is the opposite sign convention; the conjugate was fitted");
     }
     if (!delayed.empty()) {
-      findings_.add(modal_findings::delay,
-                    "a delay between the channels was taken out: " + delayed);
+      findings_.add(modal_finding::delay, "a delay between the channels was taken out: " + delayed);
     }
     if (errors_.patterned) {
       findings_.add(
-          middle_value(fracs) < least_frac ? modal_findings::unlike : modal_findings::pattern,
+          middle_value(fracs) < least_frac ? modal_finding::unlike : modal_finding::pattern,
           concat("the modes leave a pattern in the responses, with a FRAC of ",
                  rounded(fracs.minCoeff(), 3), " at worst"),
           "look for a nonlinearity or a loose sensor, or fit a narrower band");
@@ -264,16 +267,15 @@ class ModalResult {
            mode.damping_sd > mode.damping_ratio ||
                half_width_of(errors_.poles[found.pole]) < 2 * search_.limits().half_width.lower);
     }
-    findings_.add_at(
-        modal_findings::moving_peak, "the peaks at", moving,
-        " move from one response to the next; each is one mode, with that spread in its sds");
-    findings_.add_at(modal_findings::distorted_peak, "no single pole describes the peaks at",
-                     smeared, ", so their centres are given",
-                     "measure again at a steady, lower level before using the damping");
-    findings_.add_at(modal_findings::leakage, "the window broadens the peaks at", blurred, "",
-                     "take longer blocks, or fit the time records with no window");
-    findings_.add_at(modal_findings::unresolved_damping, "the lines do not resolve the damping at",
-                     unresolved, "", "record for longer");
+    add_at(findings_, modal_finding::moving_peak, "the peaks at", moving,
+           " move from one response to the next; each is one mode, with that spread in its sds");
+    add_at(findings_, modal_finding::distorted_peak, "no single pole describes the peaks at",
+           smeared, ", so their centres are given",
+           "measure again at a steady, lower level before using the damping");
+    add_at(findings_, modal_finding::leakage, "the window broadens the peaks at", blurred, "",
+           "take longer blocks, or fit the time records with no window");
+    add_at(findings_, modal_finding::unresolved_damping, "the lines do not resolve the damping at",
+           unresolved, "", "record for longer");
   }
 
   void find_in_peaks(std::vector<double> tones) {
@@ -303,17 +305,17 @@ class ModalResult {
       }
     }
     std::ranges::transform(tones, tones.begin(), [&](double place) { return hz(place); });
-    findings_.add_at(modal_findings::hum, "steady tones at", tones,
-                     " are no modes, and are left out");
-    findings_.add_at(modal_findings::unfitted_peak, "the band cuts off the peaks at", cut_off_, "",
-                     "widen it");
-    findings_.add_at(modal_findings::unfitted_peak, "no mode fits the peaks at", unfitted, "",
-                     "keep one by its frequency, or fit a narrow band around it");
+    add_at(findings_, modal_finding::hum, "steady tones at", tones,
+           " are no modes, and are left out");
+    add_at(findings_, modal_finding::unfitted_peak, "the band cuts off the peaks at", cut_off_, "",
+           "widen it");
+    add_at(findings_, modal_finding::unfitted_peak, "no mode fits the peaks at", unfitted, "",
+           "keep one by its frequency, or fit a narrow band around it");
   }
 
   const MeasuredCurves& measured_;
   const std::vector<Curve>& curves_;
-  modal_findings::Findings& findings_;
+  Findings& findings_;
   const OrderSearch& search_;
   const CurvePoles& fits_;
   PoleErrors errors_;

@@ -24,12 +24,13 @@ struct ModalSettings {
   std::vector<double> drop_hz{};
   Index references = 0;
   ProgressCallback progress{};
+  bool driven = true;  ///< Otherwise the responses are the spectra of a free decay.
 };
 
 /// An estimate that has not been judged yet.
 struct ModalOutcome {
   ModalEstimate estimate{};
-  modal_findings::Findings findings{};
+  Findings findings{};
   bool distorted = false;  ///< Most responses keep a pattern.
 };
 
@@ -42,7 +43,7 @@ struct FoundMode {
 
 /// Leaves the modes that are not dropped, or the `wanted` clearest of them, by rising frequency.
 inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
-                         const std::vector<double>& drop_hz, modal_findings::Findings& findings) {
+                         const std::vector<double>& drop_hz, Findings& findings) {
   std::vector<double> left_out;
   for (const double hz : drop_hz) {
     const auto distance = [&](const FoundMode& one) {
@@ -63,9 +64,9 @@ inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
   std::ranges::sort(modes, {}, [](const FoundMode& one) {
     return std::pair(one.mode.frequency_hz, -one.mode.shape.norm());
   });
-  findings.add_at(modal_findings::left_out, "as asked, the modes at", left_out, " are not listed");
+  add_at(findings, modal_finding::left_out, "as asked, the modes at", left_out, " are not listed");
   if (modes.empty()) {
-    findings.add(modal_findings::no_mode, "no mode stands out from the noise in the band",
+    findings.add(modal_finding::no_mode, "no mode stands out from the noise in the band",
                  "widen the band, and check that the columns hold the structure's motion");
   }
   std::vector<double> doubtful;
@@ -77,19 +78,19 @@ inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
     }
   }
   if (clear < wanted) {
-    findings.add(modal_findings::too_few_modes,
+    findings.add(modal_finding::too_few_modes,
                  concat("the data bear out only ", clear, " of the ", wanted, " modes asked for"),
                  "ask for fewer, or let the data decide");
   }
-  findings.add_at(modal_findings::kept_mode, "the modes at", doubtful,
-                  " are kept as asked, but do not stand out from the noise");
+  add_at(findings, modal_finding::kept_mode, "the modes at", doubtful,
+         " are kept as asked, but do not stand out from the noise");
 }
 
 /// One mode's constants are a product of one factor for each point and one for each reference. If
 /// a table of them needs a second such product, the peak is two modes, and both are listed.
 /// @param table The response of each point, in rows, to each reference.
 inline void split_double_modes(std::vector<FoundMode>& modes, const Matrix<Index>& table,
-                               modal_findings::Findings& findings) {
+                               Findings& findings) {
   constexpr double least_share = 0.25;  // Less may come of hits that miss their points.
   constexpr double clear = 25;          // Times the variance of the constants.
   std::vector<double> doubled;
@@ -114,9 +115,8 @@ inline void split_double_modes(std::vector<FoundMode>& modes, const Matrix<Index
       modes.push_back(std::move(second));
     }
   }
-  findings.add_at(modal_findings::double_mode, "the references see two shapes in the peaks at",
-                  doubled,
-                  "; each is listed as two modes, and any mix of their shapes is as right");
+  add_at(findings, modal_finding::double_mode, "the references see two shapes in the peaks at",
+         doubled, "; each is listed as two modes, and any mix of their shapes is as right");
 }
 
 /// Sets the modes and the parameters. `correlation` has two rows for each FoundMode::pole.

@@ -102,6 +102,7 @@ inline void reweigh(Curve& curve, Weighing weighing, double least_share = least_
 inline void weigh_by_roughness(Curve& curve) {
   constexpr double early_misfit = 0.03;  // The first poles are not expected to fit more closely.
   const Index inner = curve.size() - 2;
+  curve.further.resize(0);
   curve.residuals = Eigen::VectorXcd::Zero(curve.size());
   curve.residuals.segment(1, inner) =
       (2 * curve.values.segment(1, inner) - curve.values.head(inner) - curve.values.tail(inner)) /

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,27 +16,10 @@
 #include "greyfit/detail/modal/artefacts.hpp"
 #include "greyfit/detail/modal/channel_delay.hpp"
 #include "greyfit/detail/modal/curve_rivals.hpp"
-#include "greyfit/detail/modal/noise.hpp"
-#include "greyfit/detail/modal/pole_fit.hpp"
+#include "greyfit/detail/modal/first_poles.hpp"
+#include "greyfit/detail/modal/pole_evidence.hpp"
 
 namespace greyfit::detail {
-
-[[nodiscard]] inline PoleLimits limits_for(const Eigen::VectorXd& axis) {
-  constexpr double finest_width = 1e-3;  // Of a line spacing; the lines show nothing narrower.
-  const Index steps = axis.size() - 1;
-  PoleLimits limits;
-  limits.half_width.lower = finest_width * middle_value(axis.tail(steps) - axis.head(steps));
-  limits.place.lower = axis[0] / 10;
-  return limits;
-}
-
-/// The chi-squared that a pole with so many residues must gain. The search may choose among as
-/// many places as there are lines, and should still be fooled by noise in fewer than one fit of a
-/// hundred.
-[[nodiscard]] inline double least_evidence(Index residues, Index lines) {
-  return chi_squared_bound(2 * static_cast<double>(residues) + 2,
-                           std::log(100 * static_cast<double>(lines)));
-}
 
 /// The position of the pole that a place names, or -1.
 [[nodiscard]] inline Index pole_named(const Poles& poles, double place) {
@@ -103,6 +86,9 @@ class OrderSearch {
       refit(again);
       prune();
     }
+    if (distorted_) {
+      anchor_background();
+    }
     for (Index trial = 0; count_modes() < least_modes && trial < 3 * least_modes; ++trial) {
       force_pole();
     }
@@ -131,7 +117,7 @@ class OrderSearch {
     return std::ranges::any_of(kept_, [&](double place) { return pole_named(poles, place) == m; });
   }
 
-  /// Whether most curves keep a pattern that no pole has explained.
+  /// Whether most curves keep a pattern that no mode has explained.
   [[nodiscard]] bool distorted() const { return distorted_; }
 
   /// In distorted curves, a pole must have both its flanks in the band, or else make a peak whose
@@ -155,7 +141,7 @@ class OrderSearch {
   static constexpr double least_prominence = 1.2;  ///< Of a peak that the band cuts short.
   static constexpr Index usual_fits = 40;          ///< For the progress; a search may take more.
 
-  [[nodiscard]] Artefacts artefacts() const { return {curves_, fit_, peaks_, band()}; }
+  [[nodiscard]] Artefacts artefacts() const { return {curves_, fit_, peaks_, humps_, band()}; }
 
   [[nodiscard]] Index count_solid_modes() const {
     const Artefacts tests = artefacts();
@@ -170,22 +156,8 @@ class OrderSearch {
     return std::ranges::count_if(fit_.poles, [&](Pole pole) { return is_mode(pole); });
   }
 
-  /// Vector fitting, from the peaks and from a pole beyond each end of the band.
-  [[nodiscard]] Poles first_poles(std::span<const Curve> curves) const {
-    constexpr int relocations = 3;
-    const double low = axis_[0];
-    const double span = axis_[axis_.size() - 1] - low;
-    Poles poles = peaks_;
-    poles.push_back(limits_.clamp({-span / 50, low + 1.2 * span}));
-    if (low > span / 50) {
-      poles.push_back(limits_.clamp({-low / 50, std::max(low - 0.2 * span, 0.7 * low)}));
-    }
-    poles.resize(std::min(std::ssize(poles), most_poles_));
-    const WeightedLines lines(curves, true);
-    for (int step = 0; step < relocations; ++step) {
-      poles = relocate(lines, poles, limits_);
-    }
-    return poles;
+  [[nodiscard]] Poles start_for(std::span<const Curve> curves) const {
+    return first_poles(curves, peaks_, band(), limits_, most_poles_);
   }
 
   /// Whether it found a delay, and took it out.
@@ -199,7 +171,7 @@ class OrderSearch {
     for (std::size_t k = 0; k < rivals.size(); ++k) {
       remove_delay(rivals[k], delays[k]);
     }
-    keep_true_delays(delays, outlines(), poles, rivals, first_poles(rivals), peaks_);
+    keep_true_delays(delays, outlines(), poles, rivals, start_for(rivals), peaks_);
     for (std::vector<Curve>* all : {&curves_, &outlines_}) {
       for (std::size_t k = 0; k < all->size(); ++k) {
         remove_delay((*all)[k], delays[k]);
@@ -221,9 +193,9 @@ class OrderSearch {
   void start() {
     std::ranges::for_each(curves_, weigh_by_roughness);
     std::ranges::for_each(outlines_, weigh_by_roughness);
-    Poles poles = first_poles(outlines());
+    Poles poles = start_for(outlines());
     if (remove_delays(poles)) {
-      poles = first_poles(outlines());
+      poles = start_for(outlines());
     }
     poles = with_missed_peaks(std::move(poles));  // A distorted curve draws poles from faint peaks.
     for (const double place : kept_) {
@@ -272,11 +244,21 @@ class OrderSearch {
   }
 
   /// Fits the poles, then weighs the lines by what is left.
-  void refit(Poles poles, PoleFitOptions options = {}) {
+  void refit(Poles poles) {
+    PoleFitOptions options;
+    if (anchored_) {
+      options = {.least_gain = 0.01, .max_iterations = 100};
+      std::ranges::transform(poles, std::back_inserter(options.held),
+                             [&](Pole pole) { return !is_mode(pole); });
+    }
     options.limits = limits_;
     fit_ = fit_poles(curves_, poles, options);
     iterations_ += fit_.iterations;
     monitor_.advance(++fits_ < usual_fits ? 1 : 0);
+    weigh_by_residuals();
+  }
+
+  void weigh_by_residuals() {
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       set_residuals(curves_[k], fit_.poles, fit_.curves[k]);
       reweigh(curves_[k], weighing_);
@@ -284,14 +266,52 @@ class OrderSearch {
     fit_.curves = project(WeightedLines(curves_, false), fit_.poles);
   }
 
+  /// In distorted curves, the background's poles end wherever the search has left them, and the
+  /// last digit of the data can change that. So they give way to fixed ones, and the lines are
+  /// weighed afresh. The modes and their error bars then depend on the data alone.
+  void anchor_background() {
+    constexpr double drift = 10;     // Lines from 0 Hz, within which a pole is no cut-off peak.
+    constexpr double margin = 1.03;  // A peak so near the band leans too steeply into it.
+    const Interval near{std::max(band().lower / margin, drift * (axis_[1] - axis_[0])), margin};
+    Poles poles;
+    for (Index m = 0; m < std::ssize(fit_.poles); ++m) {
+      const Pole pole = fit_.poles[m];
+      if (is_mode(pole) || is_kept(fit_.poles, m) || could_be_mode(pole, near)) {
+        poles.push_back(pole);
+      }
+    }
+    poles = with_missed_peaks(std::move(poles));
+    for (const Pole pole : fixed_background(band(), poles)) {
+      poles.insert(poles.end(), std::ssize(poles) < most_poles_ ? 1 : 0, pole);
+    }
+    const FittedPoles before = fit_;
+    const Poles shown = humps_with_modes();
+    std::ranges::for_each(curves_, weigh_by_roughness);
+    anchored_ = true;
+    refit(poles);
+    refit(fit_.poles);
+    prune();
+    if (const Poles left = humps_with_modes(); std::ranges::any_of(
+            shown, [&](Pole hump) { return std::ranges::count(left, hump) == 0; })) {
+      fit_ = before;  // A mode needs its own background, and matters more.
+      weigh_by_residuals();
+    }
+  }
+
+  [[nodiscard]] Poles humps_with_modes() const {
+    Poles humps = humps_;
+    std::erase_if(humps, [&](Pole hump) {
+      return std::ranges::none_of(fit_.poles,
+                                  [&](Pole pole) { return is_mode(pole) && explains(pole, hump); });
+    });
+    return humps;
+  }
+
   /// Converges the modes. The background's poles are vague, and may creep for ever.
   void polish() {
-    PoleFitOptions options{.least_gain = 0.01, .max_iterations = 100};
+    anchored_ = true;
     sort_by_place(fit_.poles);
-    for (const Pole pole : fit_.poles) {
-      options.held.push_back(!is_mode(pole));
-    }
-    refit(fit_.poles, options);
+    refit(fit_.poles);
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       set_residuals(curves_[k], fit_.poles, fit_.curves[k]);
     }
@@ -317,15 +337,16 @@ class OrderSearch {
   }
 
   [[nodiscard]] std::vector<Candidate> weak_poles() const {
-    constexpr std::size_t most_background = 6;  // More are too alike for the normal equations.
     const Artefacts tests = artefacts();
+    const PoleEvidence evidence(curves_, fit_, least_evidence_);
     std::vector<Candidate> weak;
     std::vector<Candidate> background;
     for (Index m = 0; m < std::ssize(fit_.poles); ++m) {
-      if (is_kept(fit_.poles, m)) {
+      if (is_kept(fit_.poles, m) || (anchored_ && !is_mode(fit_.poles[m]))) {
         continue;
       }
-      const Candidate pole{fit_.poles[m], -evidence(m)};
+      const bool strict = weighing_ == Weighing::close && is_mode(fit_.poles[m]);
+      const Candidate pole{fit_.poles[m], -evidence(m, strict)};
       if (-pole.merit < least_evidence_ || tests.follows_a_bend(m) ||
           ((distorted_ || repaired_) && tests.is_slight(m))) {
         weak.push_back(pole);
@@ -337,62 +358,6 @@ class OrderSearch {
       weak.push_back(std::ranges::max(background, {}, &Candidate::merit));
     }
     return weak;
-  }
-
-  /// By how much chi-squared rises without a pole, once the others have moved to make up for it.
-  /// At the end, a mode must also stand out from any pattern in the residuals around it.
-  [[nodiscard]] double evidence(Index m) const {
-    const Pole pole = fit_.poles[m];
-    const std::vector<Index> free = neighbours(m);
-    PoleModel with;
-    PoleModel without;
-    double plain = 0;
-    double discounted = 0;
-    for (std::size_t k = 0; k < curves_.size(); ++k) {
-      with += fit_.curves[k].model(free);
-      without += fit_.curves[k].model_without(m, free);
-      const double own = fit_.curves[k].evidence(m);
-      plain += own;
-      discounted += weighing_ == Weighing::close && is_mode(pole)
-                        ? std::min(own / inflation_near(curves_[k], pole), flank_evidence(k, m))
-                        : own;
-    }
-    const double regained = gain_of(without, free) - gain_of(with, free);
-    return plain > 0 ? discounted * (1 - std::max(regained, 0.0) / plain) : 0;
-  }
-
-  /// The poles that are most like one, itself among them. No others could make up for it.
-  [[nodiscard]] std::vector<Index> neighbours(Index m) const {
-    constexpr std::size_t most = 12;
-    std::vector<Index> all(fit_.poles.size());
-    std::iota(all.begin(), all.end(), 0);
-    std::ranges::sort(all, {}, [&](Index other) {
-      const Pole pole = fit_.poles[other];
-      return std::norm(fit_.poles[m] + std::conj(pole)) / half_width_of(pole);
-    });
-    all.resize(std::min(all.size(), most));
-    return all;
-  }
-
-  /// What a step of the poles would gain, where each is charged for moving by its own width.
-  [[nodiscard]] double gain_of(PoleModel model, const std::vector<Index>& poles) const {
-    for (Index i = 0; i < model.gradient.size(); ++i) {
-      model.normal(i, i) += least_evidence_ / std::pow(half_width_of(fit_.poles[poles[i / 2]]), 2);
-    }
-    return (inverse_root(model.normal) * model.gradient).squaredNorm();
-  }
-
-  /// The evidence of all lines but the nearest. A spike on one line, such as hum, has none.
-  [[nodiscard]] double flank_evidence(std::size_t k, Index m) const {
-    const Curve& curve = curves_[k];
-    const Pole pole = fit_.poles[m];
-    if (half_width_of(pole) > curve.spacing_at(pole.imag()) || curve.terms() > 1) {
-      return infinity;
-    }
-    Eigen::ArrayXd terms = curve.weights.array() /
-                           ((curve.x.array() - pole.imag()).square() + pole.real() * pole.real());
-    terms[curve.nearest_line(pole.imag())] = 0;
-    return std::norm(residue_of(fit_.curves[k].coefficients(), m)) * terms.sum();
   }
 
   std::vector<Curve>& curves_;
@@ -410,6 +375,7 @@ class OrderSearch {
   Weighing weighing_ = Weighing::broad;
   bool distorted_ = false;
   bool repaired_ = false;
+  bool anchored_ = false;  ///< Only the modes move, and only they may be dropped.
   FittedPoles fit_;
   Poles tried_;
   Index iterations_ = 0;

@@ -122,7 +122,8 @@ class PoleErrors {
     spreads[m] = std::sqrt(place.between);
   }
 
-  /// The two fits differ by what the smooth error may have done, so that joins the variance.
+  /// The two fits differ by what the smooth error may have done, in any direction, so that joins
+  /// the variance.
   void fit_locally(Index m, const OrderSearch& search) {
     std::vector<Index> others;
     for (Index other = 0; other < fits_.poles(); ++other) {
@@ -134,8 +135,7 @@ class PoleErrors {
             fit_local_peak(curves_, fits_, m, poles[m], others)) {
       const Pole shift = local->pole - poles[m];
       poles[m] = local->pole;
-      covariance.diagonal().segment<2>(2 * m) +=
-          Eigen::Vector2d(shift.real(), shift.imag()).cwiseAbs2() / 4;
+      covariance.diagonal().segment<2>(2 * m).array() += local->variance + std::norm(shift) / 4;
     }
   }
 

@@ -1,18 +1,16 @@
 /// @file
 /// Two ways to move poles. Vector fitting (Gustavsen and Semlyen, 1999) gets near them from far
-/// away, and LeastSquares then finds those of greatest likelihood.
+/// away, and damped Gauss-Newton steps then find those of greatest likelihood.
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/dynamics/eigenvalues.hpp"
 #include "greyfit/detail/modal/projection.hpp"
-#include "greyfit/estimate/least_squares.hpp"
 
 namespace greyfit::detail {
 
@@ -30,25 +28,6 @@ struct PoleLimits {
 
 inline void sort_by_place(Poles& poles) {
   std::ranges::sort(poles, {}, [](Pole pole) { return pole.imag(); });
-}
-
-/// One of each conjugate pair, from the blocks of the real Schur form. Eigen::EigenSolver would do
-/// the same, but compiles the eigenvectors too, which takes longer than all the rest of a modal
-/// fit.
-[[nodiscard]] inline Poles complex_eigenvalues(const Eigen::MatrixXd& matrix) {
-  const Eigen::MatrixXd hessenberg =
-      Eigen::HessenbergDecomposition<Eigen::MatrixXd>(matrix).matrixH();
-  Eigen::RealSchur<Eigen::MatrixXd> schur(matrix.rows());
-  const Eigen::MatrixXd& t =
-      schur.computeFromHessenberg(hessenberg, Eigen::MatrixXd(), false).matrixT();
-  Poles values;
-  for (Index i = 0; i + 1 < t.rows(); ++i) {
-    const double half_gap = (t(i, i) - t(i + 1, i + 1)) / 2;
-    if (const double square = -half_gap * half_gap - t(i, i + 1) * t(i + 1, i); square > 0) {
-      values.emplace_back(t(i, i) - half_gap, std::sqrt(square));
-    }
-  }
-  return values;
 }
 
 /// One step of vector fitting. It finds the 1 + (a sum over the poles) which, times each curve,
@@ -80,9 +59,9 @@ inline void sort_by_place(Poles& poles) {
   if (size == 0 || !companion.allFinite()) {
     return poles;
   }
-  Poles moved = complex_eigenvalues(companion);
-  for (Pole& pole : moved) {
-    pole = limits.clamp(pole);
+  Poles moved;
+  for (const Pole zero : detail::poles_of(companion)) {
+    moved.insert(moved.end(), zero.imag() > 0 ? 1 : 0, limits.clamp(zero));
   }
   sort_by_place(moved);
   return moved;
@@ -103,168 +82,94 @@ struct FittedPoles {
   Index iterations = 0;
 };
 
-/// The poles as a Model. Its parameters are the logarithm of each half-width and each place, and
-/// its rows are the triangular factor of the lines' rows, so the solver's work does not grow with
-/// them.
-class ProjectedPoles {
+/// Chi-squared about some poles, by the logarithm of each half-width and by each place in
+/// half-widths. What is held, or presses on a limit, has no slope.
+class PoleStep {
  public:
-  ProjectedPoles(const WeightedLines& lines, const Poles& start, PoleFitOptions options)
-      : lines_(&lines), start_(start), options_(std::move(options)) {
-    options_.held.resize(start.size());
-  }
-
-  [[nodiscard]] std::vector<Parameter> parameters() const {
-    const auto& [widths, places] = options_.limits;
-    std::vector<Parameter> all;
-    for (std::size_t m = 0; m < start_.size(); ++m) {
-      const Pole pole = options_.limits.clamp(start_[m]);
-      all.push_back({concat("log_half_width_", m + 1), "", std::log(half_width_of(pole)),
-                     std::log(widths.lower), std::log(widths.upper), options_.held[m]});
-      all.push_back(
-          {concat("place_", m + 1), "", pole.imag(), places.lower, places.upper, options_.held[m]});
+  PoleStep(const FittedPoles& fit, const PoleFitOptions& options)
+      : poles_(fit.poles), limits_(options.limits), model_(total_model(fit.curves)) {
+    Eigen::VectorXd units(model_.gradient.size());
+    for (Index m = 0; m < std::ssize(poles_); ++m) {
+      const double width = half_width_of(poles_[m]);
+      const bool held = !options.held.empty() && options.held[m];
+      const auto unit = [&](double value, double slope, const Interval& range) {
+        return held || (slope > 0 ? value <= range.lower : value >= range.upper) ? 0 : width;
+      };
+      units[2 * m] = -unit(width, -model_.gradient[2 * m], limits_.half_width);
+      units[2 * m + 1] = unit(poles_[m].imag(), model_.gradient[2 * m + 1], limits_.place);
     }
-    return all;
+    model_.gradient.array() *= units.array();
+    model_.normal = units.asDiagonal() * model_.normal * units.asDiagonal();
+    model_.normal.diagonal().array() += 1;  // A pole without effect has no curvature.
+    step_ = -solved(model_.normal);
   }
 
-  void predict(std::span<const double> values, const Experiment& /*zeros*/,
-               Eigen::MatrixXd& predicted) const {
-    predicted = at(values).rows.rightCols(1);
-  }
+  [[nodiscard]] double cost() const { return model_.cost; }
 
-  void jacobian(std::span<const double> values, const Experiment& /*zeros*/,
-                JacobianRows& rows) const {
-    const Eigen::MatrixXd& all = at(values).rows;
-    std::vector<double> slopes(rows.wanted().size());
-    for (Index row = 0; row < all.rows(); ++row) {
-      std::ranges::transform(rows.wanted(), slopes.begin(), [&](Index k) { return all(row, k); });
-      rows.add(row, 0, all(row, all.cols() - 1), slopes);
+  /// What the step of Gauss and Newton promises.
+  [[nodiscard]] double gain() const { return -step_.dot(model_.gradient); }
+
+  /// The poles after a step in which none moves by more than `reach`. One that would come near
+  /// that is damped by its own gradient, so a vague pole does not slow the others.
+  [[nodiscard]] Poles moved(double reach) const {
+    Eigen::MatrixXd damped = model_.normal;
+    for (Index at = 0; at < step_.size(); at += 2) {
+      const double use = std::min(step_.segment<2>(at).norm() / reach, 1.0);
+      damped.diagonal().segment<2>(at).array() +=
+          std::pow(use, 4) * model_.gradient.segment<2>(at).norm() / reach;
     }
+    const Eigen::VectorXd step = -solved(damped);
+    Poles poles = poles_;
+    for (Index m = 0; m < std::ssize(poles); ++m) {
+      const Eigen::Vector2d own = step.segment<2>(2 * m);
+      const Eigen::Vector2d taken = own / std::max(1.0, own.norm() / reach);
+      poles[m] = limits_.clamp({poles[m].real() * std::exp(taken[0]),
+                                poles[m].imag() + half_width_of(poles[m]) * taken[1]});
+    }
+    return poles;
   }
-
-  /// The slopes, and the residuals in the last column.
-  [[nodiscard]] Eigen::MatrixXd rows(std::span<const double> values) const {
-    return at(values).rows;
-  }
-
-  [[nodiscard]] FittedPoles fitted(std::span<const double> values) const { return at(values).fit; }
 
  private:
-  struct Point {
-    std::vector<double> values;
-    FittedPoles fit;
-    Eigen::MatrixXd rows;
-  };
-
-  /// The solver asks for a point more than once, and ends on one of the last few.
-  [[nodiscard]] const Point& at(std::span<const double> values) const {
-    constexpr std::size_t remembered = 3;
-    for (const Point& point : *recent_) {
-      if (std::ranges::equal(point.values, values)) {
-        return point;
-      }
-    }
-    Point point{{values.begin(), values.end()}, {}, {}};
-    for (std::size_t m = 0; m < start_.size(); ++m) {
-      point.fit.poles.emplace_back(-std::exp(values[2 * m]), values[2 * m + 1]);
-    }
-    point.fit.curves = project(*lines_, point.fit.poles);
-    point.rows = factor_of(total_model(point.fit.curves), point.fit.poles);
-    if (recent_->size() == remembered) {
-      recent_->erase(recent_->begin());
-    }
-    return recent_->emplace_back(std::move(point));
+  [[nodiscard]] Eigen::VectorXd solved(const Eigen::MatrixXd& normal) const {
+    const Eigen::MatrixXd root = inverse_root(normal);
+    return root.transpose() * (root * model_.gradient).eval();
   }
 
-  [[nodiscard]] Eigen::MatrixXd factor_of(PoleModel model, const Poles& poles) const {
-    const Index size = model.gradient.size();
-    Eigen::VectorXd chain(size);
-    for (Index m = 0; m < std::ssize(poles); ++m) {
-      chain.segment<2>(2 * m) << poles[m].real(), 1;
-      chain.segment<2>(2 * m) *= options_.held[m] ? 0 : 1;
-    }
-    model.normal = chain.asDiagonal() * model.normal * chain.asDiagonal();
-    // A pole without effect has no curvature. This keeps its step within about its own width.
-    for (Index m = 0; m < std::ssize(poles); ++m) {
-      model.normal(2 * m, 2 * m) += 1;
-      model.normal(2 * m + 1, 2 * m + 1) += 1 / (poles[m].real() * poles[m].real());
-    }
-    const Eigen::MatrixXd root = inverse_root(model.normal);
-    Eigen::MatrixXd rows = Eigen::MatrixXd::Zero(size + 1, size + 1);
-    rows.topLeftCorner(size, size) = root.triangularView<Eigen::Lower>()
-                                         .solve(Eigen::MatrixXd::Identity(size, size))
-                                         .transpose();
-    auto residual = rows.col(size).head(size);
-    residual = root * chain.cwiseProduct(model.gradient).eval();
-    // The solver cannot know how many lines these rows stand for, so convergence is decided here.
-    if (residual.squaredNorm() < options_.least_gain) {
-      residual.setZero();
-    }
-    rows(size, size) = std::sqrt(std::max(model.cost - residual.squaredNorm(), 0.0));
-    return rows;
-  }
-
-  const WeightedLines* lines_;
-  Poles start_;
-  PoleFitOptions options_;
-  std::shared_ptr<std::vector<Point>> recent_ = std::make_shared<std::vector<Point>>();
+  Poles poles_;
+  PoleLimits limits_;
+  PoleModel model_;
+  Eigen::VectorXd step_;
 };
 
-/// The steps of Gauss and Newton, halved until they gain. The rows of ProjectedPoles are
-/// triangular, so each is one back substitution, where LeastSquares would take an SVD.
-[[nodiscard]] inline FittedPoles step_poles(const ProjectedPoles& model, Index max_iterations) {
-  const std::vector<Parameter> parameters = model.parameters();
-  const Index size = std::ssize(parameters);
-  Eigen::VectorXd values = values_of(parameters);
-  Eigen::MatrixXd rows = model.rows(as_span(values));
-  double length = 1;
-  Index iterations = 0;
-  for (; iterations < max_iterations && !rows.col(size).head(size).isZero(0); ++iterations) {
-    const Eigen::VectorXd residuals = rows.col(size).head(size);
-    Eigen::VectorXd trial =
-        rows.topLeftCorner(size, size).triangularView<Eigen::Upper>().solve(residuals);
-    for (Index i = 0; i < size; ++i) {
-      // No pole moves by more than its width, or changes that by more than a factor of e.
-      const double reach = i % 2 == 0 ? 1 : std::exp(values[i - 1]);
-      trial[i] = std::clamp(values[i] - length * std::clamp(trial[i], -reach, reach),
-                            parameters[i].lower, parameters[i].upper);
-    }
-    Eigen::MatrixXd after = model.rows(as_span(trial));
-    const bool gains = after.col(size).squaredNorm() < rows.col(size).squaredNorm();
-    length = gains ? std::min(2 * length, 1.0) : length / 2;
-    if (gains) {
-      values = trial;
-      rows = std::move(after);
-    }
-  }
-  FittedPoles fit = model.fitted(as_span(values));
-  fit.converged = iterations < max_iterations;
-  fit.iterations = iterations;
-  return fit;
-}
-
-/// The poles of greatest likelihood near `start`, for the curves' present weights.
-[[nodiscard]] inline FittedPoles fit_poles(std::span<const Curve> curves, const Poles& start,
+/// The poles of greatest likelihood near `poles`, for the curves' present weights. The steps are
+/// taken on the normal equations, which partial fractions give far more cheaply than the rows that
+/// LeastSquares would need.
+[[nodiscard]] inline FittedPoles fit_poles(std::span<const Curve> curves, Poles poles,
                                            const PoleFitOptions& options) {
   const WeightedLines lines(curves, false);
-  if (std::ranges::count(options.held, true) == std::ssize(start)) {
-    return {start, project(lines, start)};
+  for (Pole& pole : poles) {
+    pole = options.limits.clamp(pole);
   }
-  const ProjectedPoles model(lines, start, options);
-  constexpr std::size_t many = 40;  // From here on, the SVDs would take longer than all else.
-  if (start.size() > many) {
-    return step_poles(model, options.max_iterations);
+  FittedPoles fit{poles, project(lines, poles)};
+  if (std::ranges::count(options.held, true) == std::ssize(poles)) {
+    return fit;
   }
-  const Index rows = 2 * std::ssize(start) + 1;
-  Problem problem{model, Experiment{.axis = Eigen::VectorXd::Zero(rows),
-                                    .outputs = Eigen::MatrixXd::Zero(rows, 1),
-                                    .name = "the modal fit"}};
-  problem.set_noise(1.0);
-  const Estimate estimate =
-      LeastSquares{.max_iterations = options.max_iterations, .check_residuals = false}.estimate(
-          problem);
-  FittedPoles fit = model.fitted(as_span(estimate.values()));
-  fit.converged = estimate.status == Status::converged;
-  fit.iterations = estimate.iterations;
+  PoleStep step(fit, options);
+  constexpr double longest_reach = 2;  // Half-widths; a pole says little of what is farther.
+  double reach = 1;
+  for (; step.gain() > options.least_gain && fit.iterations < options.max_iterations;
+       ++fit.iterations) {
+    poles = step.moved(reach);
+    FittedPoles trial{poles, project(lines, poles), true, fit.iterations};
+    PoleStep next(trial, options);
+    const bool gains = next.cost() < step.cost();
+    reach = gains ? std::min(2 * reach, longest_reach) : reach / 4;
+    if (gains) {
+      fit = std::move(trial);
+      step = std::move(next);
+    }
+  }
+  fit.converged = !(step.gain() > options.least_gain);
   return fit;
 }
 

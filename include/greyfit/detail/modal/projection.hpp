@@ -12,8 +12,8 @@
 
 namespace greyfit::detail {
 
-/// W, where W' W is the inverse of normal equations whose columns may be nearly dependent. Products
-/// with W keep twice the digits that those with the inverse would.
+/// A lower triangle W, where W' W is the inverse of normal equations whose columns may be nearly
+/// dependent. Products with W keep twice the digits that those with the inverse would.
 [[nodiscard]] inline Eigen::MatrixXd inverse_root(Eigen::MatrixXd normal) {
   constexpr double least_ridge = 1e-12;  // About the rounding error of the sums.
   const Eigen::VectorXd scales = (normal.diagonal().array().abs() + 1e-300).rsqrt();
@@ -69,15 +69,19 @@ class Projection {
         target.segment(at, 2).setZero();
       }
     }
-    const Eigen::MatrixXd root = inverse_root(products.topLeftCorner(size, size));
-    const Eigen::MatrixXd cross = root * products.topRightCorner(size, slopes);
-    const Eigen::VectorXd explained = root * target.head(size);
-    covariance_ = root.transpose() * root;
-    coefficients_ = root.transpose() * explained;
-    reached_ = root.transpose() * cross;
+    root_ = inverse_root(products.topLeftCorner(size, size));
+    const Eigen::VectorXd explained = root_ * target.head(size);
+    coefficients_ = root_.transpose() * explained;
+    Eigen::MatrixXd left = products.bottomRightCorner(slopes, slopes);
+    cross_.resize(size, slopes);
+    if (slopes > 0) {
+      cross_.noalias() =
+          root_.triangularView<Eigen::Lower>() * products.topRightCorner(size, slopes);
+      left.selfadjointView<Eigen::Lower>().rankUpdate(cross_.transpose(), -1);
+    }
     unit_ = {lines.energy(curve) - explained.squaredNorm(),
-             cross.transpose() * explained - target.tail(slopes),
-             products.bottomRightCorner(slopes, slopes) - cross.transpose() * cross};
+             cross_.transpose() * explained - target.tail(slopes),
+             left.selfadjointView<Eigen::Lower>()};
   }
 
   /// Those of the response come first.
@@ -104,14 +108,12 @@ class Projection {
   [[nodiscard]] PoleModel model_without(Index pole, const std::vector<Index>& free) const {
     const std::vector<Index> at = residue_rows(pole, terms_);
     const std::vector<Index> rows = slope_rows(free);
-    const Eigen::MatrixXd own = inverse_of_normal(covariance_(at, at));
+    const Eigen::MatrixXd columns = root_(Eigen::all, at);
+    const Eigen::MatrixXd own = inverse_of_normal(columns.transpose() * columns);
     const Eigen::VectorXd residues = coefficients_(at);
     const Eigen::VectorXd pull = own * residues;
-    const Eigen::MatrixXd freed = reached_(at, rows);
-    Eigen::VectorXd remaining = coefficients_;
-    for (Index i = 0; i < pull.size(); ++i) {
-      remaining -= pull[i] * covariance_.col(at[i]);
-    }
+    const Eigen::MatrixXd freed = columns.transpose() * Eigen::MatrixXd(cross_(Eigen::all, rows));
+    Eigen::VectorXd remaining = coefficients_ - root_.transpose() * (columns * pull).eval();
     remaining(at).setZero();
     PoleModel unit{unit_.cost + residues.dot(pull), unit_.gradient(rows), unit_.normal(rows, rows)};
     unit.gradient -= freed.transpose() * pull;
@@ -126,19 +128,21 @@ class Projection {
   [[nodiscard]] double evidence(Index pole, Index terms) const {
     const std::vector<Index> at = residue_rows(pole, terms);
     const Eigen::VectorXd residues = coefficients_(at);
-    return (inverse_root(covariance_(at, at)) * residues).squaredNorm();
+    const Eigen::MatrixXd columns = root_(Eigen::all, at);
+    return (inverse_root(columns.transpose() * columns) * residues).squaredNorm();
   }
 
   /// The mean variance of the two parts of a residue of the response, from noise and from a
   /// covariance of its pole.
   [[nodiscard]] double residue_variance(Index pole, const Eigen::Matrix2d& of_pole) const {
-    const Index at = residue_position(pole);
+    const auto columns = root_.middleCols<2>(residue_position(pole));
     Eigen::Matrix2d slope = Eigen::Matrix2d::Zero();
     for (Index term = 0; term < terms_; ++term) {
-      slope += reached_.block<2, 2>(at, 2 * (term * poles_ + pole)) *
-               turn(coefficients_, term, pole).transpose();
+      const Eigen::Matrix2d mimic =
+          columns.transpose().lazyProduct(cross_.middleCols<2>(2 * (term * poles_ + pole)));
+      slope += mimic * turn(coefficients_, term, pole).transpose();
     }
-    return (covariance_.block<2, 2>(at, at) + slope * of_pole * slope.transpose()).trace() / 2;
+    return (columns.squaredNorm() + (slope * of_pole * slope.transpose()).trace()) / 2;
   }
 
  private:
@@ -223,10 +227,10 @@ class Projection {
 
   Index poles_;
   Index terms_;
-  Eigen::MatrixXd covariance_;  ///< Of the coefficients.
+  Eigen::MatrixXd root_;   ///< W, where W' W is the covariance of the coefficients.
+  Eigen::MatrixXd cross_;  ///< W' times a column gives the coefficients that mimic a derivative.
   Eigen::VectorXd coefficients_;
-  Eigen::MatrixXd reached_;  ///< The coefficients that best mimic each derivative.
-  PoleModel unit_;           ///< As if every residue were 1.
+  PoleModel unit_;  ///< As if every residue were 1.
 };
 
 [[nodiscard]] inline std::vector<Projection> project(const WeightedLines& lines,

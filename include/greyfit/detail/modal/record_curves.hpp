@@ -152,7 +152,7 @@ class RunSpectra {
                             level(starts[n] - part, part) > level(starts[n - 1], part) / 4);
     }
     if (bounced) {
-      target_.findings.add(modal_findings::double_hit,
+      target_.findings.add(modal_finding::double_hit,
                            label_ + " holds a double hit; the notches in its force count for less");
     }
     block_ = starts.size() > 1 ? block_ : 1;
@@ -209,7 +209,7 @@ class RunSpectra {
       --end;
     }
     if (first > 1 || end < power.size() - 1) {
-      target_.findings.add(modal_findings::weak_force,
+      target_.findings.add(modal_finding::weak_force,
                            concat(label_, " has little force outside ",
                                   rounded(spacing_hz_ * static_cast<double>(first), 4), " to ",
                                   rounded(spacing_hz_ * static_cast<double>(end), 4),

@@ -26,7 +26,7 @@ inline void scale_to_greatest(Mode& mode) {
 /// The spectrum of a free decay is a sum of poles, as a frequency response is. Nothing if the
 /// record does not die away from its greatest sample, or if no such sum fits it.
 [[nodiscard]] inline std::optional<ModalOutcome> fit_free_decay(const ModalRecord& record,
-                                                                const ModalSettings& settings) {
+                                                                ModalSettings settings) {
   constexpr double dying = 0.7;  // Of the energy, in the first third; two time constants give 75%.
   constexpr double least_frac = 0.9;  // The lines of a random signal follow no smooth function.
   const Experiment& run = record.runs.front();
@@ -48,12 +48,13 @@ inline void scale_to_greatest(Mode& mode) {
         spacing_hz *
         Eigen::VectorXd::LinSpaced(samples / 2, 0, static_cast<double>(spectrum.values.size() - 1));
   }
+  settings.driven = false;
   ModalOutcome outcome = fit_forced(spectra, {}, settings);
   if (std::ranges::max(outcome.estimate.responses, {}, &FittedResponse::frac).frac < least_frac) {
     return std::nullopt;
   }
   std::ranges::for_each(outcome.estimate.modes, scale_to_greatest);
-  outcome.findings.add(modal_findings::free_decay,
+  outcome.findings.add(modal_finding::free_decay,
                        concat("the record dies away, so it is fitted as a free decay from ",
                               rounded(run.axis[start], 6), " s"));
   return outcome;
@@ -89,6 +90,7 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   }
 }
 
+/// The shape has the size of the mode's swings.
 [[nodiscard]] inline Mode mode_of(const AmbientMode& found, const AmbientLines& lines,
                                   double runs) {
   // The ends of each run broaden every peak by 1 / (2 pi) lines.
@@ -104,8 +106,38 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   if (found.shape_sd.size() > 0) {
     mode.shape_sd = found.shape_sd.cwiseProduct(lines.scales);
   }
-  scale_to_greatest(mode);
+  const double swing = std::sqrt(found.height * seen + 1e-300);
+  mode.shape *= swing;
+  mode.shape_sd *= swing;
   return mode;
+}
+
+/// Under a random force, modes move independently, but a harmonic follows the product of its
+/// factors' motions.
+[[nodiscard]] inline bool follows_factors(const Harmonic& harmonic,
+                                          const std::vector<FoundMode>& modes,
+                                          const std::vector<AmbientMode>& found,
+                                          const AmbientLines& lines) {
+  constexpr double least_coherence = 0.3;
+  constexpr double beyond_chance = 10;  // Times 1 / the number of independent swings.
+  constexpr double widths = 5;          // They hold 87% of a pole's power.
+  const auto motion = [&](std::size_t m) -> Eigen::ArrayXcd {
+    const AmbientMode& mode = found[modes[m].pole];
+    const double reach = widths * std::max(half_width_of(mode.pole), 1.0);
+    const auto first = static_cast<Index>(std::max(mode.pole.imag() - reach, 1.0));
+    const Index count = std::min(static_cast<Index>(2 * reach), lines.size() - 1 - first);
+    Eigen::VectorXcd own = Eigen::VectorXcd::Zero(lines.size() - 1);
+    own.segment(first, count) = lines.values.middleRows(first, count) * mode.shape.conjugate();
+    return inverse_fft(own).normalized();
+  };
+  Eigen::ArrayXcd product = Eigen::ArrayXcd::Ones(lines.size() - 1);
+  for (const Harmonic::Factor& factor : harmonic.factors) {
+    const Eigen::ArrayXcd own = motion(factor.mode);
+    product *= factor.conjugate ? Eigen::ArrayXcd(own.conjugate()) : own;
+  }
+  const double swings = 2 * std::numbers::pi * half_width_of(found[modes[harmonic.mode].pole].pole);
+  return std::norm((motion(harmonic.mode) * product.conjugate()).sum()) / product.abs2().sum() >
+         std::max(least_coherence, beyond_chance / swings);
 }
 
 /// Repeated runs end to end, each without its offsets.
@@ -151,9 +183,10 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
     tones.insert(tones.end(), band_hz.contains(place * lines.spacing_hz) ? 1 : 0,
                  place * lines.spacing_hz);
   }
-  for (const AmbientMode& found :
-       AmbientSearch(lines, {band_hz.lower / lines.spacing_hz, band_hz.upper / lines.spacing_hz})
-           .run(kept, monitor)) {
+  const std::vector<AmbientMode> all =
+      AmbientSearch(lines, {band_hz.lower / lines.spacing_hz, band_hz.upper / lines.spacing_hz})
+          .run(kept, monitor);
+  for (const AmbientMode& found : all) {
     const Mode mode = mode_of(found, lines, static_cast<double>(record.runs.size()));
     if (found.steady && !found.kept) {
       tones.push_back(mode.frequency_hz);
@@ -161,26 +194,33 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
     }
     distorted.insert(distorted.end(), found.dispersion > misshapen ? 1 : 0, mode.frequency_hz);
     unresolved.insert(unresolved.end(), half_width_of(found.pole) < 1 ? 1 : 0, mode.frequency_hz);
-    modes.push_back({mode, found.clarity, found.kept, std::ssize(modes)});
+    modes.push_back({mode, found.clarity, found.kept, &found - all.data()});
   }
   ModalEstimate& result = outcome.estimate;
   result.method = "output-only modal fit";
   result.status = monitor.cancelled() ? Status::cancelled : Status::converged;
   result.observations = 2 * (lines.size() - 1) * lines.values.cols();
-  const Index found = std::ssize(modes);
-  modal_findings::Findings& findings = outcome.findings;
+  Findings& findings = outcome.findings;
+  std::vector<Harmonic> harmonics = possible_harmonics(modes);
+  std::erase_if(harmonics, [&](const Harmonic& one) {
+    return one.under || !follows_factors(one, modes, all, lines);
+  });
+  leave_out(modes, std::move(harmonics), findings);
+  for (FoundMode& found : modes) {
+    scale_to_greatest(found.mode);
+  }
   choose_modes(modes, settings.modes, settings.drop_hz, findings);
-  list_modes(result, modes, Eigen::MatrixXd::Identity(2 * found, 2 * found));
+  list_modes(result, modes, Eigen::MatrixXd::Identity(2 * std::ssize(all), 2 * std::ssize(all)));
   describe_channels(result, record, lines, band_hz);
   if (monitor.cancelled()) {
-    findings.add(modal_findings::not_converged, "the search was cancelled");
+    findings.add(modal_finding::not_converged, "the search was cancelled");
   }
-  findings.add_at(modal_findings::hum, "steady tones at", tones, " are no modes, and are left out");
-  findings.add_at(modal_findings::distorted_peak, "the peaks at", distorted,
-                  " are not those of one pole under a steady random force",
-                  "fit a steadier part of the record");
-  findings.add_at(modal_findings::unresolved_damping, "the record is too short for the damping at",
-                  unresolved, ", which may also be tones", "record for longer");
+  add_at(findings, modal_finding::hum, "steady tones at", tones, " are no modes, and are left out");
+  add_at(findings, modal_finding::distorted_peak, "the peaks at", distorted,
+         " are not those of one pole under a steady random force",
+         "fit a steadier part of the record");
+  add_at(findings, modal_finding::unresolved_damping, "the record is too short for the damping at",
+         unresolved, ", which may also be tones", "record for longer");
   return outcome;
 }
 
@@ -190,7 +230,7 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   ModalOutcome outcome = decay ? std::move(*decay) : fit_ambient(record, settings);
   for (const ClippedOutput& one : clipped_outputs({&record, 1})) {
     outcome.findings.add(
-        decay ? modal_findings::overloaded : modal_findings::clipped,
+        decay ? modal_finding::overloaded : modal_finding::clipped,
         concat(one.rows.size(), " samples of ", blank_response(record, one.output, 0).name,
                " are clipped, which can make false modes"),
         "measure again with a wider range, or leave that part out");
