@@ -1,8 +1,13 @@
+#include "greyfit/beam/beam_column.hpp"
+
 #include <cmath>
 #include <cstdio>
 #include <map>
 #include <sstream>
 
+#include "greyfit/estimate/problem.hpp"
+#include "greyfit/numeric/random.hpp"
+#include "greyfit/signal/fft.hpp"
 #include "support/program.hpp"
 
 namespace beam_column_test {
@@ -155,6 +160,51 @@ TEST_CASE("One beam gives the same fit from a table and from a Universal File", 
   CHECK(from_table["forward"]["coverage"].is_null());
   CHECK_FALSE(from_table.contains("hierarchical"));
   CHECK_THAT(run({uff}).err, Says("--loads"));
+}
+
+TEST_CASE("The paper's Algorithm 1 is offered and agrees with the adaptive chains", "[slow]") {
+  const testing::Scratch scratch;
+  const auto csv =
+      scratch.write("one.csv", table([](const Line& line) { return line.specimen == 1; }));
+  const nlohmann::json methods =
+      results({csv, "--methods", "pooled,pooled_paper", "--draws", "50000"})["methods"];
+  for (const char* name : {"beta", "zeta_1"}) {
+    const nlohmann::json& adaptive = methods["pooled"]["parameters"][name];
+    CHECK_THAT(double(methods["pooled_paper"]["parameters"][name]["value"]),
+               WithinAbs(double(adaptive["value"]), double(adaptive["sd"])));
+  }
+}
+
+TEST_CASE("Time records of voltage and strain give the beam's parameters", "[slow]") {
+  using namespace greyfit;
+  constexpr Index samples = 32768;
+  constexpr double rate_hz = 1024;
+  const Eigen::VectorXd truth{{240, -0.025, 2.6, 0.012, 1.4e-3, 12}};
+  const BeamModel model = BeamColumn{}.model();
+  Random random(1);
+  std::ostringstream text;
+  text.precision(12);
+  text << "time [s],load [N],voltage [mV],strain\n";
+  for (const double load : {337.0, 2500.0}) {
+    const Eigen::VectorXd voltage = random.normals(samples);
+    Eigen::VectorXcd lines = real_fft(voltage);
+    const ComplexExperiment grid{.axis = Eigen::VectorXd::LinSpaced(lines.size(), 0, rate_hz / 2),
+                                 .inputs = Eigen::MatrixXd::Constant(lines.size(), 1, load)};
+    lines.array() *= predict(model, truth, grid).array();
+    const Eigen::VectorXd strain = inverse_real_fft(lines, samples);
+    for (Index row = 0; row < samples; ++row) {
+      text << static_cast<double>(row) / rate_hz << ',' << load << ',' << 1e3 * voltage[row] << ','
+           << strain[row] + 1e-8 * random.normal() << '\n';
+    }
+  }
+  const testing::Scratch scratch;
+  const nlohmann::json found =
+      results({scratch.write("noise.csv", text.str()), "--to", "400", "--fix", "k_s=12",
+               "--methods", "forward"})["methods"]["forward"]["parameters"];
+  CHECK_THAT(double(found["k_re"]["value"]), WithinRel(240, 0.02));
+  CHECK_THAT(double(found["k_rg"]["value"]), WithinRel(-0.025, 0.05));
+  CHECK_THAT(double(found["beta"]["value"]), WithinRel(2.6, 0.02));
+  CHECK_THAT(double(found["zeta_1"]["value"]), WithinRel(0.012, 0.1));
 }
 
 TEST_CASE("Settings change the beam and a wrong beam is a poor fit", "[slow]") {
