@@ -17,7 +17,7 @@
 namespace greyfit::detail {
 
 /// A mode that could be a product of stronger ones.
-struct Harmonic {
+struct ModeProduct {
   /// A mode's motion, or its conjugate, whose frequency is taken away.
   struct Factor {
     std::size_t mode;
@@ -37,20 +37,20 @@ struct Harmonic {
 }
 
 /// The products of two and of three `sources` that are strong enough to make a mode.
-[[nodiscard]] inline std::vector<Harmonic> products_for(const std::vector<FoundMode>& modes,
-                                                        std::size_t mode,
-                                                        const std::vector<std::size_t>& sources) {
+[[nodiscard]] inline std::vector<ModeProduct> products_for(
+    const std::vector<FoundMode>& modes, std::size_t mode,
+    const std::vector<std::size_t>& sources) {
   constexpr double greatest_share = 0.25;  // With more, the peaks of the factors are wrecked.
-  std::vector<Harmonic> products;
+  std::vector<ModeProduct> products;
   const auto add = [&](std::initializer_list<std::size_t> choice) {
-    Harmonic one{.mode = mode};
+    ModeProduct one{.mode = mode};
     for (const std::size_t n : choice) {
       const Mode& source = modes[sources[n / 2]].mode;
       one.factors.push_back({sources[n / 2], n % 2 == 1});
       one.pole += n % 2 == 1 ? std::conj(pole_of(source)) : pole_of(source);
       one.share = std::max(one.share, modes[mode].mode.shape.norm() / source.shape.norm());
     }
-    for (const Harmonic::Factor& factor : one.factors) {
+    for (const ModeProduct::Factor& factor : one.factors) {
       if (std::abs(one.pole.imag() / pole_of(modes[factor.mode].mode).imag() - 1) < 1e-12) {
         one.under = factor.mode;
       }
@@ -72,7 +72,8 @@ struct Harmonic {
 }
 
 /// The modes that lie at a product of the few strongest.
-[[nodiscard]] inline std::vector<Harmonic> possible_harmonics(const std::vector<FoundMode>& modes) {
+[[nodiscard]] inline std::vector<ModeProduct> possible_harmonics(
+    const std::vector<FoundMode>& modes) {
   constexpr std::size_t most_sources = 6;  // The products of more are everywhere.
   constexpr double glide = 0.6;  // Half-widths; a bent spring's frequency moves as it dies away.
   std::vector<std::size_t> order(modes.size());
@@ -80,13 +81,13 @@ struct Harmonic {
   std::ranges::sort(order, {},
                     [&](std::size_t m) { return std::pair(-modes[m].mode.shape.norm(), m); });
   std::vector<std::size_t> sources;
-  std::vector<Harmonic> found;
+  std::vector<ModeProduct> found;
   for (const std::size_t m : order) {
     const Mode& mode = modes[m].mode;
     const Pole pole = pole_of(mode);
     const double sd = std::hypot(mode.frequency_sd_hz, mode.frequency_hz * mode.damping_sd);
-    const auto miss = [&](const Harmonic& one) { return std::abs(one.pole - pole); };
-    const std::vector<Harmonic> products = products_for(modes, m, sources);
+    const auto miss = [&](const ModeProduct& one) { return std::abs(one.pole - pole); };
+    const std::vector<ModeProduct> products = products_for(modes, m, sources);
     const auto nearest = std::ranges::min_element(products, {}, miss);
     if (nearest == products.end() || modes[m].kept ||
         !(miss(*nearest) < glide * half_width_of(nearest->pole) + std::min(2 * sd, -pole.real()))) {
@@ -94,7 +95,7 @@ struct Harmonic {
       continue;
     }
     // The products within a quarter of its frequency and half of its width give their density.
-    const auto around = std::ranges::count_if(products, [&](const Harmonic& one) {
+    const auto around = std::ranges::count_if(products, [&](const ModeProduct& one) {
       return std::abs(one.pole.imag() / pole.imag() - 1) < 0.25 &&
              std::abs(one.pole.real() / pole.real() - 1) < 0.5;
     });
@@ -107,17 +108,17 @@ struct Harmonic {
 }
 
 /// Takes them from the modes, and names them. One under a mode has taken a part of its constants.
-inline void leave_out(std::vector<FoundMode>& modes, std::vector<Harmonic> harmonics,
-                      Findings& findings) {
+inline void drop_products(std::vector<FoundMode>& modes, std::vector<ModeProduct> harmonics,
+                          Findings& findings) {
   std::vector<double> hz;
-  for (const Harmonic& one : harmonics) {
+  for (const ModeProduct& one : harmonics) {
     hz.push_back(modes[one.mode].mode.frequency_hz);
     if (one.under) {
       modes[*one.under].mode.shape += modes[one.mode].mode.shape;
     }
   }
-  std::ranges::sort(harmonics, std::greater(), &Harmonic::mode);
-  for (const Harmonic& one : harmonics) {
+  std::ranges::sort(harmonics, std::greater(), &ModeProduct::mode);
+  for (const ModeProduct& one : harmonics) {
     modes.erase(modes.begin() + static_cast<Index>(one.mode));
   }
   add_at(findings, modal_finding::harmonic, "the weak peaks at", hz,
@@ -136,15 +137,15 @@ inline void leave_out_harmonics(std::vector<FoundMode>& modes, bool driven, bool
   constexpr double seldom = 0.1;     // The share of true modes that are odd.
   constexpr double faint = 0.05;     // Of its factors. A true mode is, only very near a node.
   constexpr double alike = 3;        // One nonlinearity makes products within this factor.
-  std::vector<Harmonic> harmonics = possible_harmonics(modes);
+  std::vector<ModeProduct> harmonics = possible_harmonics(modes);
   double strongest = 0;
   std::vector<double> ambiguous;
-  for (const Harmonic& one : harmonics) {
+  for (const ModeProduct& one : harmonics) {
     const Eigen::ArrayXcd own = modes[one.mode].mode.shape;
     const Eigen::ArrayXcd source = modes[one.factors.back().mode].mode.shape;
     // Without a phase, a difference of frequencies with the sum of their widths is as telling.
     const bool odd = driven ? one.under || (own * source.conjugate()).square().real().sum() < 0
-                            : std::ranges::any_of(one.factors, &Harmonic::Factor::conjugate);
+                            : std::ranges::any_of(one.factors, &ModeProduct::Factor::conjugate);
     if (odd ? seldom * one.chance < unlikely
             : distorted && one.share < faint && one.chance < unlikely) {
       strongest = std::max({strongest, one.share, faint / alike});
@@ -152,13 +153,13 @@ inline void leave_out_harmonics(std::vector<FoundMode>& modes, bool driven, bool
       ambiguous.push_back(modes[one.mode].mode.frequency_hz);
     }
   }
-  std::erase_if(harmonics, [&](const Harmonic& one) { return one.share >= alike * strongest; });
+  std::erase_if(harmonics, [&](const ModeProduct& one) { return one.share >= alike * strongest; });
   if (harmonics.empty()) {
     add_at(findings, modal_finding::harmonic, "the weak modes at", ambiguous,
            " are sums of stronger ones, and may be harmonics",
            "a harmonic fades from a gentler decay, and a mode stays");
   }
-  leave_out(modes, std::move(harmonics), findings);
+  drop_products(modes, std::move(harmonics), findings);
 }
 
 }  // namespace greyfit::detail

@@ -114,7 +114,7 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
 
 /// Under a random force, modes move independently, but a harmonic follows the product of its
 /// factors' motions.
-[[nodiscard]] inline bool follows_factors(const Harmonic& harmonic,
+[[nodiscard]] inline bool follows_factors(const ModeProduct& harmonic,
                                           const std::vector<FoundMode>& modes,
                                           const std::vector<AmbientMode>& found,
                                           const AmbientLines& lines) {
@@ -131,7 +131,7 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
     return inverse_fft(own).normalized();
   };
   Eigen::ArrayXcd product = Eigen::ArrayXcd::Ones(lines.size() - 1);
-  for (const Harmonic::Factor& factor : harmonic.factors) {
+  for (const ModeProduct::Factor& factor : harmonic.factors) {
     const Eigen::ArrayXcd own = motion(factor.mode);
     product *= factor.conjugate ? Eigen::ArrayXcd(own.conjugate()) : own;
   }
@@ -201,11 +201,11 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   result.status = monitor.cancelled() ? Status::cancelled : Status::converged;
   result.observations = 2 * (lines.size() - 1) * lines.values.cols();
   Findings& findings = outcome.findings;
-  std::vector<Harmonic> harmonics = possible_harmonics(modes);
-  std::erase_if(harmonics, [&](const Harmonic& one) {
+  std::vector<ModeProduct> harmonics = possible_harmonics(modes);
+  std::erase_if(harmonics, [&](const ModeProduct& one) {
     return one.under || !follows_factors(one, modes, all, lines);
   });
-  leave_out(modes, std::move(harmonics), findings);
+  drop_products(modes, std::move(harmonics), findings);
   for (FoundMode& found : modes) {
     scale_to_greatest(found.mode);
   }
