@@ -1,10 +1,14 @@
+#include <complex>
 #include <iomanip>
 #include <iostream>
 #include <map>
+#include <numeric>
 
+#include "greyfit/analysis/validation.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 #include "greyfit/oscillator/output_error.hpp"
 #include "greyfit/oscillator/resonance_curve.hpp"
+#include "greyfit/signal/delay.hpp"
 #include "greyfit/signal/free_decays.hpp"
 #include "oscillator/field_records.hpp"
 #include "oscillator/paper.hpp"
@@ -72,23 +76,120 @@ void print(std::string_view name, const Tally& tally) {
 }
 
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(1000, 1340, 1);
+  const auto tallies = study(7000, 7340, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
-  print("all of a second set", study(2000, 2340, 1).at("all"));
   const Tally& all = tallies.at("all");
-  CHECK(all.right >= 0.85 * all.records);
+  CHECK(all.right >= 0.90 * all.records);
   CHECK(all.broken <= 0.03 * all.records);
   CHECK(Interval{0.90, 0.98}.contains(all.covered / all.usable));
 }
 
 TEST_CASE("most records with a defect are identified and few verdicts mislead", "[slow]") {
-  // The limits of the whole study, less two sds of a sample of 49.
-  const Tally all = study(1000, 1340, 7).at("all");
-  CHECK(all.right >= 0.75 * all.records);
-  CHECK(all.broken <= 0.08 * all.records);
-  CHECK(all.covered >= 0.83 * all.usable);
+  // The figures of the whole study, less two sds of a sample of 49.
+  const Tally all = study(7000, 7340, 7).at("all");
+  CHECK(all.right >= 0.88 * all.records);
+  CHECK(all.broken <= 0.07 * all.records);
+  CHECK(all.covered >= 0.85 * all.usable);
+}
+
+bool is_near(const Uncertain& found, double truth) {
+  return std::abs(found.value - truth) < 4 * found.sd;
+}
+
+// For the oscillators of field::Case at a pace of 1.
+void check_truth(const OscillatorEstimate& fit, double ratio) {
+  CHECK(fit.verdict == Verdict::good);
+  CHECK(is_near(fit.typical.frequency_hz, 1 / (2 * pi)));
+  CHECK(is_near(fit.typical.damping_ratio, ratio));
+  CHECK(fit.typical.damping_ratio.sd < 0.02 * ratio);
+}
+
+const OscillatorModel driven{{.forcing = Forcing::input}};
+
+Experiment shaken(field::Defect defect, int seed) {
+  Random random(seed);
+  const field::Case truth{.drive = field::noise,
+                          .defect = defect,
+                          .ratio = 0.05,
+                          .samples_a_period = 25,
+                          .duration = 150,
+                          .noise = 0.01};
+  return field::Rig(truth, random).record();
+}
+
+TEST_CASE("a filter or a delay in a driven record is fitted, and serves in validation") {
+  const auto [defect, code] =
+      GENERATE(std::pair{field::ac_coupling, "ac_coupling"}, std::pair{field::delay, "delay"});
+  const Experiment record = shaken(defect, GENERATE(1, 2));
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{driven, record});
+  check_truth(fit, 0.05);
+  CHECK(fit.has_warning(code));
+  CHECK(fit["delay"].fixed == (defect != field::delay));
+  const Experiment seen =
+      with_delayed_inputs(record, fit["delay"].value).segment(Interval{10, 140});
+  CHECK(validate(OscillatorModel{fit.oscillator}, fit, seen).rmse < 1.1 * fit.rmse);
+}
+
+TEST_CASE("the initial state of a delayed record holds at its first sample") {
+  const Experiment record = shaken(field::delay, 1);
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{driven, record});
+  const Experiment seen = with_delayed_inputs(record, fit["delay"].value);
+  const Eigen::VectorXd errors =
+      predict(OscillatorModel{fit.oscillator}, fit, seen) - record.outputs;
+  CHECK(errors.segment(10, 100).norm() < 1.3 * 10 * fit.rmse);
+  const OscillatorEstimate told =
+      OscillatorFit{.delay = fit["delay"].value}.estimate(Problem{driven, record});
+  check_truth(told, 0.05);
+  CHECK((told["delay"].fixed && told["delay"].value == fit["delay"].value));
+}
+
+TEST_CASE("an oscillator's input is not interpolated across a gap in the log") {
+  const Experiment whole = shaken(field::clean, GENERATE(1, 2, 3));
+  std::vector<Index> rows(whole.samples());
+  std::iota(rows.begin(), rows.end(), 0);
+  rows.erase(rows.begin() + 200, rows.begin() + 290);
+  const Experiment record{.axis = whole.axis(rows),
+                          .inputs = whole.inputs.col(0)(rows),
+                          .outputs = whole.outputs.col(0)(rows)};
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{driven, record});
+  check_truth(fit, 0.05);
+  CHECK(fit.has_warning("gap"));
+  REQUIRE(fit.spans.size() == 2);
+  CHECK(fit.spans[1].first == 200);
+}
+
+TEST_CASE("the fit decides whether an oscillator's input was held") {
+  // A command that changes at every sample shows no staircase. Each step has a closed form.
+  Random random(GENERATE(1, 2));
+  constexpr double interval = 0.6;
+  const std::complex<double> pole(-0.05, std::sqrt(1 - 0.05 * 0.05));
+  Experiment record{.axis = time_range(0, interval, 300)};
+  record.inputs = random.normals(record.samples());
+  record.outputs = 0.01 * random.normals(record.samples());
+  std::complex<double> mode = 0;
+  for (Index i = 0; i < record.samples(); ++i) {
+    record.outputs(i, 0) += mode.imag() / pole.imag();
+    mode += (std::exp(pole * interval) - 1.0) * (mode + record.inputs(i, 0) / pole);
+  }
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{driven, record});
+  check_truth(fit, 0.05);
+  CHECK(fit.has_warning("held_input"));
+  CHECK(fit.integration.interpolation == Interpolation::hold);
+  CHECK(fit["delay"].fixed);
+  CHECK(is_near({fit["input_gain"].value, fit["input_gain"].sd}, 1));
+}
+
+TEST_CASE("a decay that is read by a jittering clock is weighed by its noise") {
+  Random random(GENERATE(1, 2, 3));
+  Experiment record{.axis = time_range(0, 0.3, 250)};
+  const Eigen::ArrayXd instants = record.axis + 0.03 * random.normals(record.samples());
+  record.outputs = (-0.02 * instants).exp() * (std::sqrt(1 - 0.02 * 0.02) * instants).cos();
+  record.outputs += 0.001 * random.normals(record.samples());
+  const OscillatorEstimate fit = OscillatorFit{}.estimate(Problem{OscillatorModel{{}}, record});
+  check_truth(fit, 0.02);
+  CHECK(fit.has_warning("jitter"));
 }
 
 // 1 Hz and a damping ratio of 0.02, held at 1 until 3 s.

@@ -6,7 +6,8 @@
 ///     if (fit.verdict != Verdict::unreliable) use(fit.typical.frequency_hz);
 ///
 /// It finds the free decays, leaves out the sensor's faults, allows for drift, hum and other modes,
-/// fits a delay between input and output, and chooses the terms. Each choice is in the result.
+/// repairs a measured input's delay, hold and gaps and a filter in the sensor, and chooses the
+/// terms. Each choice is in the result.
 #pragma once
 
 #include "greyfit/estimate/least_squares.hpp"
@@ -17,7 +18,7 @@ namespace greyfit {
 /// OutputError with all that a real record needs. It needs no starting values, and keeps to the
 /// problem's fixed values, bounds, priors and noise. Besides the warnings of LeastSquares, it may
 /// give `clipped`, `drift`, `dropouts`, `hum`, `negative_damping`, `no_oscillation`, `other_mode`,
-/// `outliers` and `partial_record`.
+/// `outliers`, `partial_record` and the name of any Repair.
 struct OscillatorFit {
   /// Fits only the free decays in the records of an oscillator with no forcing. Otherwise each
   /// record is one run. So it is too if the problem says anything of a run's own parameters or
@@ -29,7 +30,8 @@ struct OscillatorFit {
   /// or are your own stay as they are.
   bool choose_terms = true;
 
-  /// Looks for clipping, outliers, dropouts, drift, hum and other modes.
+  /// Looks for clipping, outliers, dropouts, drift, hum, other modes and uneven noise; and with a
+  /// measured input for noise on that, and for a lag or AC coupling in the sensor.
   bool check_sensor = true;
 
   /// By how many s the output lags a measured input. NaN fits it if the data show one, and

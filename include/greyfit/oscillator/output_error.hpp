@@ -5,8 +5,7 @@
 /// 2. Weak-form regression gives the coefficients.
 /// 3. From there, least squares fits a simulation to the records. A harmonic forcing is
 ///    fitted as a cosine and a sine, which converges far faster than amplitude and phase.
-/// 4. The integration step is shortened until halving it would move no parameter by more
-///    than a tenth of its error bar, and the fit is polished.
+/// 4. LeastSquares polishes that fit, with steps that suit the noise, and challenges it.
 /// 5. If the records hold only a steady state, very different oscillators are tried too, and
 ///    if one fits as well, the error bars are widened to it and the user is warned.
 ///

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -164,6 +165,57 @@ inline void tell_of_staircases(Estimate& estimate, const Objective& given) {
   }
 }
 
+inline void tell_of_failure(Estimate& estimate, const EvaluationError& error) {
+  estimate.doubt(Verdict::approximate, concat("no rival could be tried, since ", error.what()),
+                 "validate on other data");
+}
+
+/// A Mending, with all that it refers to.
+struct Hearing {
+  Hearing(const Objective& given, const Estimate& first, Challenger lent)
+      : sample(sample_of(given, challenged_values)),
+        challenger(std::move(lent)),
+        mending(sample, first, challenger) {}
+
+  Objective sample;
+  Challenger challenger;
+  Mending mending;
+
+  /// An offset that the challenger may not make is the field's own.
+  [[nodiscard]] std::vector<Repair> repairs() const {
+    std::vector<Repair> made = mending.best.setup.repairs;
+    if (!challenger.allows(Kind::offset)) {
+      std::erase(made, Repair{Kind::offset});
+    }
+    return made;
+  }
+
+  /// A misfit that is left can feign noise of any shape, so that is then only allowed for.
+  [[nodiscard]] bool weighs() const {
+    return challenger.weighs() &&
+           (mending.rivalry->shapes.empty() || mending.rivalry->chosen.empty());
+  }
+
+  /// Missing terms are left to the field, which knows the ones that it can have.
+  void conclude(Estimate& estimate) const {
+    const Rivalry& rivalry = *mending.rivalry;
+    const Simulator& model = rivalry.problem.rig().model(0);
+    for (const Repair& repair : repairs()) {
+      tell_of_repair(estimate, repair, model);
+    }
+    if (weighs() && !rivalry.shapes.empty()) {
+      tell_of_repair(estimate, rivalry.shapes.front().repair, model);
+    }
+    if (!rivalry.finds_term()) {
+      Conclusion(estimate, rivalry, weighs()).draw();
+      if (rivalry.white && is_driven(model.course.experiment)) {
+        widen_by_hints(estimate, rivalry);
+      }
+    }
+    tell_of_staircases(estimate, sample);
+  }
+};
+
 }  // namespace challenge
 
 GREYFIT_INLINE bool can_be_challenged(const Objective& problem) {
@@ -177,11 +229,10 @@ GREYFIT_INLINE bool can_be_challenged(const Objective& problem) {
 
 GREYFIT_INLINE Estimate challenged(const Objective& given, Estimate first,
                                    const Challenger& challenger) {
-  constexpr Index most_values = 30'000;  // They show a pattern of 3% of the noise.
   if (!first.repairs.empty() || (challenge::is_open(given, first) &&
                                  (challenger.repairs || first.status == Status::converged))) {
     try {
-      const Objective sample = challenge::sample_of(given, most_values);
+      const Objective sample = challenge::sample_of(given, challenged_values);
       const challenge::Mending mending(sample, first, challenger);
       if (mending.cancelled()) {
         first.status = Status::cancelled;
@@ -190,12 +241,58 @@ GREYFIT_INLINE Estimate challenged(const Objective& given, Estimate first,
         first = challenge::concluded(given, first, mending, challenger);
       }
     } catch (const EvaluationError& error) {
-      first.doubt(Verdict::approximate, concat("no rival could be tried, since ", error.what()),
-                  "validate on other data");
+      challenge::tell_of_failure(first, error);
     }
   }
   challenge::tell_of_staircases(first, given);
   return first;
+}
+
+GREYFIT_INLINE Counsel counsel_on(const Objective& given, Estimate first,
+                                  const Challenger& challenger, bool levelled) {
+  Counsel counsel{first};
+  if (first.repairs.empty() && !challenge::is_open(given, first)) {
+    return counsel;
+  }
+  if (levelled) {
+    first.repairs.insert(first.repairs.begin(), {Repair::Kind::offset});
+  }
+  try {
+    const auto hearing = std::make_shared<const challenge::Hearing>(given, first, challenger);
+    const challenge::Mending& mending = hearing->mending;
+    if (mending.cancelled()) {
+      return counsel;
+    }
+    counsel.fit = mending.best.fit;
+    counsel.fit.repairs = hearing->repairs();
+    if (hearing->weighs() && !mending.rivalry->shapes.empty()) {
+      counsel.weights = [shape = mending.rivalry->shapes.front()](
+                            const Eigen::VectorXd& axis, const Eigen::VectorXd& predicted) {
+        return shape.weights(shape.size(axis, predicted));
+      };
+    }
+    counsel.conclude = [hearing](Estimate& estimate) { hearing->conclude(estimate); };
+    counsel.runners_up = mending.runners_up;
+    counsel.white = mending.rivalry->white && mending.rivalry->chosen.empty();
+    counsel.finds_term = mending.rivalry->finds_term();
+  } catch (const EvaluationError& error) {
+    counsel.conclude = [error, repairs = counsel.fit.repairs](Estimate& estimate) {
+      estimate.repairs = repairs;
+      challenge::tell_of_failure(estimate, error);
+    };
+  }
+  return counsel;
+}
+
+GREYFIT_INLINE std::vector<Parameter> parameters_of(const Objective& given,
+                                                    std::vector<Repair> repairs) {
+  const challenge::Rig rig(given, {std::move(repairs)});
+  return {rig.parameters.begin() + rig.of_model, rig.parameters.end()};
+}
+
+GREYFIT_INLINE SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
+                                             const Eigen::VectorXd& predicted) {
+  return challenge::sure_faults(measured, predicted);
 }
 
 GREYFIT_INLINE Objective with_repairs(const Objective& given, std::vector<Repair> repairs) {

@@ -7,9 +7,11 @@
 /// (mending.hpp), and the error bars grow by what the rest would change (conclusion.hpp).
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "greyfit/detail/challenge/challenger.hpp"
+#include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail {
 
@@ -27,6 +29,39 @@ namespace greyfit::detail {
 /// its rivals.
 [[nodiscard]] Estimate challenged(const Objective& given, Estimate first,
                                   const Challenger& challenger);
+
+/// Rivals are scored on so many values, which show a pattern of 3% of the noise.
+inline constexpr Index challenged_values = 30'000;
+
+/// What the challenge finds for a field that makes the last fit itself, since its model has parts
+/// that cannot be simulated.
+struct Counsel {
+  Estimate
+      fit{};  ///< Of the records' beginnings. Its repairs are those that change the prediction.
+
+  /// The weights of a run's samples, from its axis and its prediction; empty for even noise.
+  std::function<Eigen::VectorXd(const Eigen::VectorXd&, const Eigen::VectorXd&)> weights{};
+
+  /// Tells of the repairs in a fit that has them all, and widens it by the rivals that are left.
+  std::function<void(Estimate&)> conclude = [](Estimate&) {};
+  std::vector<Estimate> runners_up{};  ///< With other repairs, which fit about as well.
+  bool finds_term = false;
+  bool white = false;  ///< The repairs leave no pattern.
+};
+
+/// As challenged(), without the last fit. The problem has one output. With `levelled`, the field
+/// has taken an offset from the records that it fits itself; that must come after a sensor's
+/// filter.
+[[nodiscard]] Counsel counsel_on(const Objective& given, Estimate first,
+                                 const Challenger& challenger, bool levelled);
+
+/// The parameters that these repairs add to the model's.
+[[nodiscard]] std::vector<Parameter> parameters_of(const Objective& given,
+                                                   std::vector<Repair> repairs);
+
+/// The faults of an output that its prediction bears out, and that no misfit can have feigned.
+[[nodiscard]] SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
+                                            const Eigen::VectorXd& predicted);
 
 /// The problem with these repairs, and all that was set for it. Their parameters join its own.
 [[nodiscard]] Objective with_repairs(const Objective& given, std::vector<Repair> repairs);

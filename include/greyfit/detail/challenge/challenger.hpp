@@ -2,7 +2,9 @@
 /// What a challenge needs from the estimator and from the search, neither of which it includes.
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -46,6 +48,15 @@ struct Challenger {
 
   /// The values in the best valley of a problem; empty if there is to be no search.
   std::function<Eigen::VectorXd(const Objective&)> likeliest_start{};
+
+  /// If set, no other repair is made or taken back. `outliers` stands for all that weigh samples.
+  std::optional<std::vector<Repair::Kind>> only{};
+
+  [[nodiscard]] bool allows(Repair::Kind kind) const {
+    return !only || std::ranges::count(*only, kind) > 0;
+  }
+
+  [[nodiscard]] bool weighs() const { return repairs && allows(Repair::Kind::outliers); }
 };
 
 }  // namespace greyfit::detail

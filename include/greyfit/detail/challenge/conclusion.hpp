@@ -71,6 +71,39 @@ inline void widen_towards(Estimate& estimate, const Estimate& other, double shar
   widen(estimate, shift, 0 * shift);
 }
 
+/// A delay or a filter that the data only hint at is not fitted, but may well be there. So the
+/// error bars grow by what each would change, in proportion to its chance.
+inline void widen_by_hints(Estimate& estimate, const Rivalry& rivalry) {
+  constexpr double even_odds = 4;  // The gain in chi-squared at which it is as likely as not.
+  const Survey& survey = rivalry.survey;
+  const Index unknowns = std::ssize(survey.unknowns);
+  const Solution without = rivalry.regression->solve();
+  const double share =
+      survey.problem.observations().sum() / static_cast<double>(estimate.observations);
+  for (Index k = 0; k < std::ssize(rivalry.rivals); ++k) {
+    const Rival& rival = rivalry.rivals[k];
+    if (rival.term ||
+        (rival.repair.kind != Kind::delay && rival.repair.kind != Kind::ac_coupling) ||
+        std::ranges::count(rivalry.chosen, k) > 0) {
+      continue;
+    }
+    const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
+    const double chance = 1 / (1 + std::exp((even_odds - rival.gain) / 2));
+    Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
+    for (Index column = 0; column < unknowns; ++column) {
+      const Index i =
+          position_in(estimate, survey.problem.parameters()[survey.unknowns[column]].name);
+      if (i >= 0 && std::isfinite(estimate.parameters[i].sd)) {
+        shift[i] =
+            std::sqrt(chance * std::min(1.0, share)) * (with.shift[column] - without.shift[column]);
+      }
+    }
+    if (shift.allFinite() && (rival.repair.kind == Kind::delay || with.shift[unknowns] > 0)) {
+      widen(estimate, shift, 0 * shift);
+    }
+  }
+}
+
 [[nodiscard]] inline std::string subject_of(const Repair& repair, const Simulator& model) {
   return concerns_input(repair.kind) ? input_label(model, repair.channel)
                                      : output_label(model, repair.channel);

@@ -121,7 +121,7 @@ class Mending {
       late = late || (has_fixed_state(plain, k) && axis[0] > 0 &&
                       axis[0] < remote * (axis.maxCoeff() - axis[0]));
     }
-    if (!late || best.setup.has(Kind::start_time) ||
+    if (!late || best.setup.has(Kind::start_time) || !challenger_.allows(Kind::start_time) ||
         !std::isnan(plain.rig().model(0).course.integration.initial_time)) {
       return;
     }
@@ -145,7 +145,8 @@ class Mending {
   /// A large offset or a long delay leads a fit so far astray that nothing can be seen from there.
   /// So they are also tried from the values given, and then from a search on levelled records.
   void rescue() {
-    if (!challenger_.repairs || best.fit.verdict != Verdict::unreliable || !is_lost(best.fit)) {
+    if (!challenger_.repairs || !challenger_.allows(Kind::offset) ||
+        best.fit.verdict != Verdict::unreliable || !is_lost(best.fit)) {
       return;
     }
     rescue_from(sample_);
@@ -225,7 +226,7 @@ class Mending {
     constexpr int most = 4;
     const std::vector<Eigen::MatrixXd>& weights = rivalry->weighting.weights;
     const Eigen::VectorXd now = row_factors(rivalry->survey, best.setup.weights);
-    if (!challenger_.repairs || reweighings_ >= most ||
+    if (!challenger_.weighs() || reweighings_ >= most ||
         (row_factors(rivalry->survey, weights) - now).cwiseAbs().maxCoeff() < alike) {
       return false;
     }
@@ -250,7 +251,7 @@ class Mending {
       const bool of_reading =
           kind == Kind::gap || ((kind == Kind::held_input || kind == Kind::smooth_input) && !late);
       return rivals[k].repairable && std::ranges::count(dropped_, rivals[k].repair) == 0 &&
-             (challenger_.repairs || of_reading);
+             (challenger_.repairs || of_reading) && challenger_.allows(kind);
     };
     std::vector<Index> found;
     std::ranges::copy_if(rivalry->chosen, std::back_inserter(found), allowed);
@@ -265,15 +266,27 @@ class Mending {
     });
     std::ranges::sort(order, std::greater{}, merit);
     found.insert(found.end(), order.begin(), order.begin() + std::min(others, order.size()));
+    // A corner's linearisation fails once the record outlasts it, so a short list has room for it.
+    for (Index k = 0; k < std::ssize(rivals) && challenger_.only; ++k) {
+      if (rivals[k].repair.kind == Kind::ac_coupling && allowed(k) &&
+          std::ranges::count(found, k) == 0) {
+        found.push_back(k);
+      }
+    }
     return found;
   }
 
   [[nodiscard]] Trial with_rival(Index k) {
     const Rival& rival = rivalry->rivals[k];
     const Index unknowns = std::ssize(rivalry->survey.unknowns);
-    const double guess = std::isnan(rival.guess)
-                             ? rivalry->regression->solve(rivalry->rivals, {&k, 1}).shift[unknowns]
-                             : rival.guess;
+    double guess = std::isnan(rival.guess)
+                       ? rivalry->regression->solve(rivalry->rivals, {&k, 1}).shift[unknowns]
+                       : rival.guess;
+    if (rival.repair.kind == Kind::ac_coupling &&
+        !(guess > 0)) {  // A fit would stay on that bound.
+      const Eigen::VectorXd& axis = rivalry->problem.rig().record(0).axis;
+      guess = 1 / (axis.maxCoeff() - axis[0]);
+    }
     Trial trial = fitted(rival.repair.kind == Kind::delay ? delayed(best.setup, rival.repair, guess)
                                                           : with_repair(best.setup, rival.repair),
                          guess);
@@ -337,7 +350,8 @@ class Mending {
     Setup setup = best.setup;
     Repair other = setup.repairs[k];
     other.kind = other.kind == Kind::delay ? Kind::sensor_lag : Kind::delay;
-    if (std::ranges::count(setup.repairs, other) > 0) {
+    if (std::ranges::count(setup.repairs, other) > 0 || !challenger_.allows(other.kind) ||
+        !challenger_.allows(setup.repairs[k].kind)) {
       return false;
     }
     setup.repairs.erase(setup.repairs.begin() + k);
@@ -357,7 +371,7 @@ class Mending {
     const Solution all = rivalry->regression->solve(rivalry->rivals, rivalry->chosen);
     for (std::size_t k = 0; k < best.setup.repairs.size(); ++k) {
       const Repair repair = best.setup.repairs[k];
-      if (sensor_parameters(repair.kind, {1, 1, 1}).empty()) {
+      if (sensor_parameters(repair.kind, {1, 1, 1}).empty() || !challenger_.allows(repair.kind)) {
         continue;
       }
       double squares = 0;

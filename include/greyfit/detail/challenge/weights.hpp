@@ -97,7 +97,7 @@ struct NoiseShape {
 /// The median error near a row: that of all rows, or more if the errors grow with the signal.
 [[nodiscard]] inline Eigen::VectorXd usual_errors(const Eigen::VectorXd& errors,
                                                   const Eigen::VectorXd& sizes) {
-  const double large = sizes.maxCoeff() / 2;
+  const double large = sizes.maxCoeff<Eigen::PropagateNumbers>() / 2;
   std::vector<double> all;
   std::vector<double> shares;
   for (Index row = 0; row < errors.size(); ++row) {
@@ -137,7 +137,9 @@ struct NoiseShape {
     };
     const bool low = shows(flat.lower, measured.minCoeff<Eigen::PropagateNumbers>());
     const bool high = shows(flat.upper, measured.maxCoeff<Eigen::PropagateNumbers>());
-    const double middle = (predicted.minCoeff() + predicted.maxCoeff()) / 2;
+    const double middle = (predicted.minCoeff<Eigen::PropagateNumbers>() +
+                           predicted.maxCoeff<Eigen::PropagateNumbers>()) /
+                          2;
     std::erase_if(faults.clipped, [&](Index row) {
       const bool above = std::isinf(faults.range.lower) ||
                          (std::isfinite(faults.range.upper) && predicted[row] > middle);

@@ -1,12 +1,13 @@
 /// @file
-/// The first fit of free decays: a linear oscillator, and then the nonlinear terms, brought in over
-/// a window that grows.
+/// The first fit of free decays, and of the response to an input: a linear oscillator, and then the
+/// nonlinear terms, brought in over a window that grows.
 #pragma once
 
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -16,50 +17,80 @@
 
 namespace greyfit::detail {
 
-/// A linear decay whose initial state and offset are regressed on a run.
-struct DecayGuess {
+/// A linear oscillator of unit mass, with all that is linear in its reading regressed on a run.
+struct LinearGuess {
   double damping = 0;
   double stiffness = 0;
-  Eigen::Vector3d state_and_offset = Eigen::Vector3d::Zero();
-  double squares = infinity;
+  Eigen::Vector2d state = Eigen::Vector2d::Zero();
+  double gain = 0;  ///< Of the input.
+  double offset = 0;
+  double unexplained = infinity;  ///< The share of the variance that it leaves.
 
   /// Looks at no more than the first `length` s of the run.
-  [[nodiscard]] static DecayGuess of(const Experiment& run, Measured measured, double damping,
-                                     double stiffness, double length = infinity) {
+  [[nodiscard]] static LinearGuess of(const WorkingFit& fit, const Experiment& run, double damping,
+                                      double stiffness, double length = infinity) {
     constexpr Index enough = 50'000;  // Samples; a guess needs no more.
-    const LinearDecay<double> from_displacement(damping, stiffness, 1, 0, measured);
-    const LinearDecay<double> from_velocity(damping, stiffness, 0, 1, measured);
-    const Index count = std::max(std::min<Index>(run.samples(), 12),
-                                 rows_within(run, 0, {run.axis[0], run.axis[0] + length}).count);
-    Eigen::Matrix4d sums = Eigen::Matrix4d::Zero();
+    constexpr double slip = 0.01;     // In rad: within this, an interval is as long as the last.
+    const bool driven = fit.oscillator().forcing == Forcing::input;
+    const double rest = driven ? fit.value("input_offset") : 0;
+    const LinearDecay<double> pulled(damping, stiffness, 1, 0, Measured::displacement);
+    const LinearDecay<double> pushed(damping, stiffness, 0, 1, Measured::displacement);
+    Index count = std::max(std::min<Index>(run.samples(), 12),
+                           rows_within(run, 0, {run.axis[0], run.axis[0] + length}).count);
+    count = driven ? std::min(count, enough) : count;
+    // Columns of q and v: from a displacement, from a velocity, and under the input.
+    Eigen::Matrix<double, 2, 3> states = Eigen::Matrix<double, 2, 3>::Identity();
+    Eigen::Matrix2d transition = Eigen::Matrix2d::Identity();
+    Eigen::Matrix<double, 5, 5> sums = Eigen::Matrix<double, 5, 5>::Zero();
+    const double pace = std::sqrt(std::abs(stiffness)) + std::abs(damping);
     double origin = missing;
-    for (Index row = 0; row < count; row += 1 + count / enough) {
+    double reached = 0;
+    double step = 0;
+    double force = 0;
+    for (Index row = 0; row < count; row += 1 + (count - 1) / enough) {
+      if (const double way = run.axis[row] - run.axis[0] - reached;
+          std::abs(way - step) > std::min(slip / pace, way / 2)) {
+        step = way;
+        const double spring = pulled(step);
+        const double swing = pushed(step);
+        transition << spring, swing, -stiffness * swing, spring - damping * swing;
+      }
+      reached += step;
+      states(1, 2) += step / 2 * force;
+      states = (transition * states).eval();
+      force = driven ? run.inputs(row, 0) - rest : 0;
+      states(1, 2) += step / 2 * force;
       const double reading = run.outputs(row, 0);
       if (!std::isnan(reading) && (run.weights.size() == 0 || run.weights(row, 0) > 0)) {
         origin = std::isnan(origin) ? reading : origin;
-        const double elapsed = run.axis[row] - run.axis[0];
-        const Eigen::Vector4d entries(from_displacement(elapsed), from_velocity(elapsed), 1,
-                                      reading - origin);
-        sums.noalias() += entries * entries.transpose();
+        const auto order = static_cast<Index>(fit.oscillator().measured);
+        Eigen::Matrix<double, 1, 5> entries(0, 0, order == 2 ? force : 0, 1, reading - origin);
+        entries.head<3>() += order < 2
+                                 ? states.row(order).eval()
+                                 : (-stiffness * states.row(0) - damping * states.row(1)).eval();
+        sums.noalias() += entries.transpose() * entries;
       }
     }
-    const Eigen::Vector3d scales = sums.diagonal().head<3>().cwiseSqrt().cwiseInverse();
-    const Eigen::Matrix3d normal =
-        scales.asDiagonal() * sums.topLeftCorner<3, 3>() * scales.asDiagonal();
-    const Eigen::Vector3d solution =
-        scales.asDiagonal() * normal.inverse() * scales.asDiagonal() * sums.col(3).head<3>();
-    if (!solution.allFinite()) {
+    sums(2, 2) = sums(2, 2) > 0 ? sums(2, 2) : 1;
+    const Eigen::Vector4d scales = sums.diagonal().head<4>().cwiseSqrt().cwiseInverse();
+    const Eigen::Matrix4d normal =
+        scales.asDiagonal() * sums.topLeftCorner<4, 4>() * scales.asDiagonal();
+    const Eigen::Vector4d found =
+        scales.asDiagonal() * normal.inverse() * scales.asDiagonal() * sums.col(4).head<4>();
+    if (!found.allFinite()) {
       return {damping, stiffness};
     }
-    return {damping, stiffness, solution + Eigen::Vector3d(0, 0, origin),
-            sums(3, 3) - solution.dot(sums.col(3).head<3>())};
+    const double left = sums(4, 4) - found.dot(sums.col(4).head<4>());
+    return {damping,           stiffness,
+            found.head<2>(),   found[2],
+            found[3] + origin, left / (sums(4, 4) - sums(3, 4) * sums(3, 4) / sums(3, 3))};
   }
 };
 
 /// The best of a grid of decay rates, at the run's own tone near `frequency` or, if the record does
 /// not oscillate, over a range of time scales.
-[[nodiscard]] inline DecayGuess guess_decay(const Experiment& run, Measured measured,
-                                            double frequency, bool oscillates) {
+[[nodiscard]] inline LinearGuess guess_linear(const WorkingFit& fit, const Experiment& run,
+                                              double frequency, bool oscillates) {
   std::vector<double> frequencies{frequency};
   if (oscillates) {
     const Periodogram spectrum(EvenSeries(run.axis, detrended(run.axis, weighed_output(run))));
@@ -69,10 +100,10 @@ struct DecayGuess {
         .maxCoeff(&top);
     frequencies.push_back(static_cast<double>(first + top) * spectrum.line);
   }
-  DecayGuess best;
+  LinearGuess best;
   const auto consider = [&](double rate, double stiffness) {
-    if (const DecayGuess guess = DecayGuess::of(run, measured, 2 * rate, stiffness);
-        guess.squares < best.squares) {
+    if (const LinearGuess guess = LinearGuess::of(fit, run, 2 * rate, stiffness);
+        guess.unexplained < best.unexplained) {
       best = guess;
     }
   };
@@ -83,8 +114,9 @@ struct DecayGuess {
       consider(rate, damped * damped + rate * rate);
     }
   }
-  constexpr double heavy_damping = 0.15;  // With more, the spectrum's peak is too broad to trust.
-  if (!oscillates || best.damping > 2 * heavy_damping * frequency) {
+  // Under much damping, the spectrum's peak is too broad to trust.
+  if (!oscillates || best.damping > 2 * WorkingFit::few_cycles * frequency ||
+      best.unexplained > fair_misfit || fit.oscillator().forcing == Forcing::input) {
     for (int step = 2; slowest * std::pow(2, step) * typical_interval(run.axis) < 2; ++step) {
       const double natural = slowest * std::pow(2, step);
       for (const double ratio : {0.3, 0.7, 1.5, 4.0}) {
@@ -101,16 +133,16 @@ inline void guess_states(WorkingFit& fit, double cycles) {
     const double damping = fit.coefficient(TermKind::linear_damping);
     const double length =
         fit.damping_ratio() < 0.2 ? cycles * 2 * std::numbers::pi / fit.frequency() : infinity;
-    const Eigen::Vector3d found = DecayGuess::of(fit.runs()[run], fit.oscillator().measured,
-                                                 damping, fit.frequency() * fit.frequency(), length)
-                                      .state_and_offset;
+    const Eigen::Vector2d found =
+        LinearGuess::of(fit, fit.runs()[run], damping, fit.frequency() * fit.frequency(), length)
+            .state;
     start_at(fit.problem(), indexed_name("initial_displacement", run), found[0]);
     start_at(fit.problem(), indexed_name("initial_velocity", run), found[1]);
   }
 }
 
 /// Fits the linear terms, with the others held at 0 unless the problem fixes them.
-[[nodiscard]] inline WorkingFit fit_linear_decay(WorkingFit fit, double frequency,
+[[nodiscard]] inline WorkingFit fit_linear_terms(WorkingFit fit, double frequency,
                                                  bool oscillates) {
   for (Index position = 1; const Term& term : fit.oscillator().terms) {
     Parameter& coefficient = fit.problem().mutable_parameters()[position++];
@@ -120,10 +152,11 @@ inline void guess_states(WorkingFit& fit, double cycles) {
     }
   }
   const Experiment& longest = *std::ranges::max_element(fit.runs(), {}, &Experiment::samples);
-  const DecayGuess guess = guess_decay(longest, fit.oscillator().measured, frequency, oscillates);
+  const LinearGuess guess = guess_linear(fit, longest, frequency, oscillates);
   start_at(fit.problem(), "linear_damping", guess.damping * fit.value("mass"));
   start_at(fit.problem(), "linear_stiffness", guess.stiffness * fit.value("mass"));
-  start_at(fit.problem(), "output_offset", guess.state_and_offset[2]);
+  start_at(fit.problem(), "output_offset", guess.offset);
+  start_at(fit.problem(), "input_gain", guess.gain * fit.value("mass"));
   guess_states(fit, infinity);
   fit.refit();
   return fit;
@@ -151,14 +184,9 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
   }
   guess_states(fit, 1.5);
   fit.choose_integration();
-  std::vector<Experiment> runs = fit.runs();
-  double longest = 0;
-  for (Index run = 0; run < std::ssize(runs); ++run) {
-    runs[run].outputs -= fit.background_at(run, runs[run].axis);
-    longest = std::max(longest, duration_of(runs[run]));
-  }
-  Objective bare = Problem{fit.inner().model(), std::move(runs)};
-  bare.copy_parameters(fit.problem());
+  const Experiment& run = *std::ranges::max_element(fit.runs(), {}, duration_of);
+  const double longest = duration_of(run);
+  Objective bare = fit.bare(fit.inner().model().integration(), std::numeric_limits<Index>::max());
   const double first = first_cycles * 2 * std::numbers::pi / (fit.frequency() * longest);
   const FitSettings rough{
       .tolerance = 1,
@@ -182,28 +210,49 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
   return fit;
 }
 
+/// Whether a fit from a later start explains its samples no better than an earlier fit does. A few
+/// wrong samples at the start can bend a short decay's values and still leave no pattern.
+[[nodiscard]] inline bool bears_out(const WorkingFit& later, const WorkingFit& earlier) {
+  const Eigen::ArrayXd own = later.errors(0);
+  const Eigen::ArrayXd theirs = earlier.errors(0).tail(own.size());
+  const Eigen::ArrayXd gains = theirs.square() - own.square();
+  const double variance = std::pow(later.estimate().rmse, 2);
+  return later.unexplained() < exact_fit ||
+         gains.isNaN().select(0, gains).sum() < chi_squared_limit(3) * variance;
+}
+
 /// The envelope cannot show a hand or a drive that acts for a cycle or two. So this drops ever more
-/// of a decay's energy from its start, until a linear oscillator explains the rest.
+/// of a decay's energy from its start, up to the share `most`, until a linear oscillator explains
+/// the rest and the next start bears that out. Nothing if none does, or if the fit is `plausible`
+/// and is borne out itself.
 [[nodiscard]] inline std::optional<WorkingFit> later_start(
-    const WorkingFit& fit, const std::function<WorkingFit(const Rows&)>& fit_linear) {
+    const WorkingFit& fit, bool plausible, double most,
+    const std::function<WorkingFit(const Rows&)>& fit_linear) {
   const Eigen::ArrayXd output = weighed_output(fit.runs().front());
   const Eigen::ArrayXd known = output.isNaN().select(fit.value("output_offset"), output);
   Eigen::ArrayXd energy = (known - middle_value(known.tail(1 + known.size() / 4))).square();
   std::partial_sum(energy.begin(), energy.end(), energy.begin());
   const Rows& rows = fit.rows().front();
-  for (const double share : {0.15, 0.35, 0.55, 0.75, 0.9}) {
+  std::optional<WorkingFit> found;
+  for (const double share : {0.15, 0.35, 0.55, 0.75, 0.85, 0.92, 0.96, 0.98, 0.99}) {
     const Index dropped =
         1 + (std::ranges::lower_bound(energy, share * energy[energy.size() - 1]) - energy.begin());
-    if (rows.count - dropped < fewest_samples) {
+    if (share > most || rows.count - dropped < fewest_samples) {
       break;
     }
     WorkingFit later = fit_linear({rows.record, rows.first + dropped, rows.count - dropped});
-    if (later.deviance() < infinity && later.white() &&
-        later.estimate().status == Status::converged) {
-      return later;
+    if (later.deviance() == infinity) {
+      continue;
+    }
+    if ((found || plausible) && bears_out(later, found ? *found : fit)) {
+      break;
+    }
+    plausible = false;
+    if (later.white() && later.estimate().status == Status::converged) {
+      found = std::move(later);
     }
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace greyfit::detail

@@ -26,7 +26,14 @@ inline void tell_of_record(OscillatorEstimate& result, const Experiment& record,
       fitted += span.samples;
     }
   }
-  if (fitted < record.samples()) {
+  if (result.oscillator.forcing == Forcing::input &&
+      (fitted < record.samples() ||
+       std::ranges::count(result.spans, position, &FittedSpan::record) > 1)) {
+    tell("gap",
+         "the input is unknown across a gap in the log, so these parts were fitted, each from a "
+         "state of its own: " +
+             spans);
+  } else if (fitted < record.samples()) {
     tell("partial_record", concat("only the free decay was fitted, ", spans,
                                   "; OscillatorFit::find_decays overrides that"));
   }
@@ -68,26 +75,6 @@ inline void judge_disturbance(OscillatorEstimate& result, const WorkingFit& fit)
   }
 }
 
-/// Signs in a forced record of what the model has no term for, though it fits.
-inline void judge_forced_sensor(OscillatorEstimate& result) {
-  if (result.oscillator.forcing == Forcing::none) {
-    return;
-  }
-  const bool leads = result.oscillator.forcing == Forcing::input && !result["delay"].fixed &&
-                     result["delay"].value < 0;
-  if (leads || result.has_warning("drift")) {
-    result.doubt(Verdict::approximate,
-                 leads ? "the output leads the input, as under AC coupling"
-                       : "the sensor's zero moves, as under AC coupling",
-                 "filter the input as the sensor filters the output");
-  }
-  if (!result.other_modes.empty()) {
-    result.doubt(Verdict::approximate,
-                 "only the free ringing of the other mode is allowed for, not its forced motion",
-                 "fit a model with both modes");
-  }
-}
-
 /// A model that leaves a pattern in the residuals may have absorbed as much again. That would put
 /// the damping off by the pattern's share of the signal, and the frequency by as much of a
 /// bandwidth.
@@ -112,6 +99,47 @@ inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) 
   std::ranges::for_each(result.backbone, widen);
 }
 
+/// Terms that leave a pattern may have taken up some of its cause. So what they changed in a linear
+/// fit is doubted, by the share of its residuals that is left.
+inline void doubt_terms(OscillatorEstimate& result, const WorkingFit& linear) {
+  if (!result.has_warning("correlated_residuals") || !(result.rmse < linear.estimate().rmse)) {
+    return;
+  }
+  const double share = result.rmse / linear.estimate().rmse;
+  const auto widen = [&](Uncertain& found, double before) {
+    found.sd = std::hypot(found.sd, share * (found.value - before));
+  };
+  widen(result.typical.frequency_hz, linear.frequency() / (2 * std::numbers::pi));
+  widen(result.typical.damping_ratio, linear.damping_ratio());
+}
+
+/// The doubt about the terms can take away all that the chosen ones seem to tell.
+inline void judge_doubt(OscillatorEstimate& result) {
+  constexpr double hopeless = 3;  // Times the value.
+  const Uncertain& ratio = result.typical.damping_ratio;
+  if (ratio.value > 1 && ratio.sd > hopeless * ratio.value) {
+    result.doubt(Verdict::unreliable,
+                 "the motion does not oscillate, and other terms fit it as well",
+                 "record a motion that swings, or fix the stiffness");
+  }
+}
+
+/// Causes of a small error that leaves no pattern.
+inline void judge_unseen_bias(OscillatorEstimate& result) {
+  if (std::ranges::count(result.repairs, Repair{Repair::Kind::noisy_input}) > 0) {
+    result.doubt(Verdict::approximate,
+                 "the input's noise near the resonance cannot be filtered out",
+                 "log the input with less noise, or fit it with ProcessNoiseFit");
+  }
+  if (result.oscillator.forcing == Forcing::none && result.typical.damping_ratio.value > 1 &&
+      result.spans.front().first > 0) {
+    result.doubt(
+        Verdict::approximate,
+        "the motion does not oscillate, so the record tells only roughly when it became free",
+        "choose the span yourself: see OscillatorFit::find_decays");
+  }
+}
+
 /// A small ripple may be all that oscillates in a record whose main motion does not.
 inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
   constexpr double minor_swing = 0.15;
@@ -124,6 +152,16 @@ inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
     widest = std::max(widest, swing(span.predicted));
   }
   const Experiment& record = fit.task().records().front();
+  // A quick decay that is fitted late was far larger at the record's extreme. A ripple is slow.
+  constexpr double quick = 0.1;  // A damping ratio.
+  Index extreme = 0;
+  (weighed_output(record).array() - fit.value("output_offset"))
+      .abs()
+      .maxCoeff<Eigen::PropagateNumbers>(&extreme);
+  const double ratio = fit.damping_ratio();
+  const double rate =
+      ratio > quick ? fit.frequency() * (ratio + std::sqrt(std::max(0.0, ratio * ratio - 1))) : 0;
+  widest *= std::exp(std::fmax(0, rate * (result.spans.front().time.lower - record.axis[extreme])));
   if (signal_squares(fit.problem()).sum() < minor_energy * signal_squares(fit.task().given).sum() &&
       widest < minor_swing * swing(weighed_output(record)) &&
       result.faults.front().outliers.empty()) {
@@ -168,6 +206,11 @@ inline void tell_of_background(OscillatorEstimate& result, const Background& bac
                                 " rings at ", hertz, " Hz with a damping ratio of ",
                                 rounded(ratio.value, 2), "; it is allowed for")});
     }
+  }
+  if (result.oscillator.forcing != Forcing::none && !result.other_modes.empty()) {
+    result.doubt(Verdict::approximate,
+                 "only the free ringing of the other mode is allowed for, not its forced motion",
+                 "fit a model with both modes");
   }
 }
 

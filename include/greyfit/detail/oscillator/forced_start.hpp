@@ -57,26 +57,23 @@ namespace greyfit::detail {
   return static_cast<double>(best) * motion.interval;
 }
 
-/// Starts a fit from OutputError's, which sees the input `delay` s late, and returns that one's
-/// estimate. Clipped samples are left in for it: a gap at every peak would mislead it more.
-inline Estimate start_by_output_error(WorkingFit& fit, double delay) {
+/// Starts a fit from OutputError's, and returns that one's estimate. Clipped samples are left in
+/// for it: a gap at every peak would mislead it more.
+inline Estimate start_by_output_error(WorkingFit& fit) {
   FitTask& task = fit.task();
   std::vector<Experiment> runs;
   for (const Rows& rows : fit.rows()) {
     SensorFaults faults = fit.faults()[rows.record];
     faults.clipped.clear();
-    Experiment run = run_of(task.records(), rows, faults);
-    runs.push_back(delay == 0
-                       ? std::move(run)
-                       : with_delayed_inputs(std::move(run), delay,
-                                             task.given.model().integration().interpolation));
+    Experiment& run = runs.emplace_back(run_of(task.records(), rows, faults));
+    run.inputs = fit.runs()[runs.size() - 1].inputs;
+    // A decay shows all its terms early, and a search that is lost costs many passes.
+    if (fit.oscillator().forcing == Forcing::none) {
+      run = run.segment(0, std::min(run.samples(), challenged_values / 3));
+    }
   }
   OscillatorProblem problem(task.given.model(), std::move(runs));
-  problem.copy_settings(task.given);
-  if (fit.oscillator().forcing == Forcing::input) {
-    problem.parameter("input_offset") = parameter_of(fit.problem(), "input_offset");
-    fit.problem().parameter("delay").value = delay;
-  }
+  problem.copy_settings(fit.problem());
   LeastSquares options = task.trial_options();
   options.max_iterations = task.cancelled ? 0 : task.options.max_iterations;
   options.check_residuals = true;

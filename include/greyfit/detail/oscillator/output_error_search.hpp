@@ -34,7 +34,7 @@ class OutputErrorSearch {
     settings_.go_on = shared_decision(monitor_, options.executor);
   }
 
-  /// The problem as given, started at the best minimum found, with steps that are fine enough.
+  /// The problem as given, started at the best minimum found.
   [[nodiscard]] OscillatorProblem run() {
     const std::vector<Objective> regressions = start_.regressions();
 
@@ -47,7 +47,6 @@ class OutputErrorSearch {
     require<EvaluationError>(best_.has_value(),
                              "every simulation from the starting values blew up; the terms do "
                              "not suit this record, or a fixed value is wrong");
-    integration_ = chooses_steps_ && !chaotic_ ? fine_integration() : integration_;
     OscillatorProblem result = in_given_form(*std::exchange(best_, std::nullopt));
     if (sticks_ && result.model().system().forcing == Forcing::none && !cancelled_) {
       start_from_before_rest(result);
@@ -224,7 +223,6 @@ class OutputErrorSearch {
 
       if (fit.merit < merit_) {
         merit_ = fit.merit;
-        noise_ = estimate_noise(trial, fit.model.residuals, settings_.loss, 0)[0];
         // With an unknown forcing, a wrong minimum can be close to the right one in cost.
         constexpr double slightest_misfit = 1e-6;
         constexpr double rounding_misfit =
@@ -245,17 +243,6 @@ class OutputErrorSearch {
     }
   }
 
-  [[nodiscard]] Integration fine_integration() const {
-    Integration integration = integration_;
-    const auto with_steps = [&](Index steps) {
-      integration.steps_per_sample = steps;
-      return best_->with_model(OscillatorModel(best_->model().system(), integration));
-    };
-    integration.steps_per_sample =
-        fine_steps(with_steps, best_->model().integration().steps_per_sample, noise_);
-    return integration;
-  }
-
   OscillatorStart start_;
   FitSettings settings_;
   Monitor monitor_;
@@ -267,7 +254,6 @@ class OutputErrorSearch {
   std::optional<Objective> weak_;  ///< What the best fit started from.
   std::optional<OscillatorProblem> best_;
   double merit_ = infinity;
-  double noise_ = 0;
   bool chaotic_ = false;
   bool satisfied_ = false;
   bool cancelled_ = false;

@@ -1,18 +1,20 @@
 /// @file
-/// The oscillator as OscillatorFit fits it: with a delay, and in closed form where it is linear.
+/// The oscillator as OscillatorFit fits it: behind its repairs, and in closed form if that can be.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/signal/typical_interval.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/problem/rerouted.hpp"
 #include "greyfit/estimate/inner_model.hpp"
+#include "greyfit/estimate/problem.hpp"
 #include "greyfit/oscillator/oscillator.hpp"
-#include "greyfit/signal/delay.hpp"
 
 namespace greyfit::detail {
 
@@ -58,33 +60,46 @@ class LinearDecay {
   Scalar push_;
 };
 
-/// Its parameters are those of the OscillatorModel, and then `delay` if that has an input.
+/// Repairs of the drive and the sensor, and the parameters that they add.
+struct RigRepairs {
+  std::vector<Repair> list{};
+  std::vector<Parameter> parameters{};
+};
+
+/// Its parameters are those of the OscillatorModel, and then those of the repairs.
 class RecordedOscillator {
  public:
   /// With `linear_decay` there is no forcing, both linear terms are there, and all others are 0.
   /// The values are then exact, and only the derivatives by other terms are integrated.
-  RecordedOscillator(OscillatorModel model, bool linear_decay)
+  RecordedOscillator(OscillatorModel model, bool linear_decay, RigRepairs repairs = {})
       : model_(std::move(model)),
         linear_decay_(linear_decay),
+        repairs_(std::move(repairs)),
         count_(std::ssize(model_.parameters())) {}
 
   [[nodiscard]] const OscillatorModel& model() const { return model_; }
   [[nodiscard]] const Oscillator& oscillator() const { return model_.system(); }
   [[nodiscard]] bool linear_decay() const { return linear_decay_; }
+  [[nodiscard]] const RigRepairs& repairs() const { return repairs_; }
   [[nodiscard]] static Index outputs() { return 1; }
 
   [[nodiscard]] std::vector<Parameter> parameters() const {
     std::vector<Parameter> all = model_.parameters();
-    if (oscillator().forcing == Forcing::input) {
-      all.push_back({.name = "delay", .unit = "s", .fixed = true});
-    }
+    all.insert(all.end(), repairs_.parameters.begin(), repairs_.parameters.end());
     return all;
   }
 
   [[nodiscard]] RecordedOscillator prepare(const Experiment& run) const {
-    return {model_.prepare(run), linear_decay_};
+    RecordedOscillator prepared = *this;
+    if (repairs_.list.empty()) {
+      prepared.model_ = model_.prepare(run);
+    } else {
+      prepared.rig_ = Rerouted::evaluator_of(with_repairs(Problem{model_, run}, repairs_.list));
+    }
+    return prepared;
   }
 
+  /// With repairs, this and jacobian() are for a prepared copy alone.
   void predict(std::span<const double> values, const Experiment& run,
                Eigen::MatrixXd& predicted) const {
     if (linear_decay_) {
@@ -93,40 +108,32 @@ class RecordedOscillator {
       for (Index sample = 0; sample < run.samples(); ++sample) {
         predicted(sample, 0) = decay(run.axis[sample] - run.axis[0]) + values[offset()];
       }
-    } else if (delay_in(values) != 0) {
-      model_.predict(values.first(count_), delayed(run, delay_in(values)), predicted);
+    } else if (rig_) {
+      predicted = rig_->predict(0, without_offset(values)).array() + values[offset()];
     } else {
-      model_.predict(values.first(count_), run, predicted);
+      model_.predict(values, run, predicted);
     }
   }
 
   void jacobian(std::span<const double> values, const Experiment& run, JacobianRows& rows) const {
-    const std::span<const Index> wanted = rows.wanted();
     const std::array<Index, 4> variables = closed_form_variables();
-    const bool by_delay = !wanted.empty() && wanted.back() == count_;
-    if (linear_decay_ && std::ranges::all_of(wanted, [&](Index k) {
-          return k == offset() || std::ranges::count(variables, k) > 0;
-        })) {
+    const auto is_closed = [&](Index k) {
+      return k == offset() || std::ranges::count(variables, k) > 0;
+    };
+    if (rig_) {
+      differentiate_rig(values, rows);
+    } else if (!linear_decay_) {
+      model_.jacobian(values, run, rows);
+    } else if (std::ranges::all_of(rows.wanted(), is_closed)) {
       differentiate_closed_form(values, run, rows);
-    } else if (linear_decay_ || by_delay) {
-      amend_simulation(values, run, rows, by_delay);
     } else {
-      simulate(values, run, rows);
+      simulate_with_exact_values(values, run, rows);
     }
   }
 
  private:
   [[nodiscard]] Index offset() const {
     return static_cast<Index>(offset_position(oscillator().terms, oscillator().forcing));
-  }
-
-  [[nodiscard]] double delay_in(std::span<const double> values) const {
-    return std::ssize(values) > count_ ? values[count_] : 0;
-  }
-
-  [[nodiscard]] Experiment delayed(const Experiment& run, double delay) const {
-    return with_delayed_inputs({.axis = run.axis, .inputs = run.inputs}, delay,
-                               model_.integration().interpolation);
   }
 
   [[nodiscard]] std::array<Index, 4> closed_form_variables() const {
@@ -165,49 +172,44 @@ class RecordedOscillator {
     }
   }
 
-  void simulate(std::span<const double> values, const Experiment& run, JacobianRows& rows) const {
-    if (delay_in(values) != 0) {
-      model_.jacobian(values.first(count_), delayed(run, delay_in(values)), rows);
-    } else {
-      model_.jacobian(values.first(count_), run, rows);
-    }
+  /// The offset is the sensor's last word: a filter must not take it away.
+  [[nodiscard]] std::vector<double> without_offset(std::span<const double> values) const {
+    std::vector<double> others(values.begin(), values.end());
+    others[offset()] = 0;
+    return others;
   }
 
-  /// The simulation's rows, with a last derivative by the delay, or else with exact values.
-  void amend_simulation(std::span<const double> values, const Experiment& run, JacobianRows& rows,
-                        bool by_delay) const {
-    const Eigen::MatrixXd amendment =
-        by_delay ? slope_by_delay(values, run) : inner_prediction(*this, values, run);
-    const Index width = std::ssize(rows.wanted()) - (by_delay ? 1 : 0);
-    std::vector<double> derivatives(width + 1);
-    JacobianRows simulated(rows.wanted().first(width), [&](const JacobianBlock& block) {
+  void differentiate_rig(std::span<const double> values, JacobianRows& rows) const {
+    const std::span<const Index> wanted = rows.wanted();
+    const Index level = offset();
+    JacobianRows filtered(wanted, [&](const JacobianBlock& block) {
       for (Index row = 0; row < block.size; ++row) {
-        for (Index k = 0; k < width; ++k) {
-          derivatives[k] = block.rows(row, k);
-        }
-        derivatives[width] = amendment(block.samples[row], 0);
-        rows.add(block.samples[row], 0, by_delay ? block.rows(row, width) : derivatives[width],
-                 derivatives);
+        rows.append(block.samples[row], 0, block.rows(row, std::ssize(wanted)) + values[level],
+                    [&](Index k) { return wanted[k] == level ? 1 : block.rows(row, k); });
       }
     });
-    simulate(values, run, simulated);
-    simulated.finish();
+    rig_->differentiate(0, without_offset(values), std::vector<Interval>(wanted.size()), filtered);
+    filtered.finish();
   }
 
-  [[nodiscard]] Eigen::MatrixXd slope_by_delay(std::span<const double> values,
-                                               const Experiment& run) const {
-    constexpr double share_of_a_sample = 0.01;  // Well above an adaptive integrator's roughness.
-    const double step = share_of_a_sample * typical_interval(run.axis);
-    const auto at = [&](double change) {
-      return inner_prediction(model_, values.first(count_),
-                              delayed(run, delay_in(values) + change));
-    };
-    return (at(step) - at(-step)) / (2 * step);
+  void simulate_with_exact_values(std::span<const double> values, const Experiment& run,
+                                  JacobianRows& rows) const {
+    const Eigen::MatrixXd exact = inner_prediction(*this, values, run);
+    JacobianRows simulated(rows.wanted(), [&](const JacobianBlock& block) {
+      for (Index row = 0; row < block.size; ++row) {
+        rows.append(block.samples[row], 0, exact(block.samples[row], 0),
+                    [&](Index k) { return block.rows(row, k); });
+      }
+    });
+    model_.jacobian(values, run, simulated);
+    simulated.finish();
   }
 
   OscillatorModel model_;
   bool linear_decay_;
-  Index count_;  ///< The parameters of `model_`.
+  RigRepairs repairs_;
+  std::shared_ptr<const Evaluator> rig_;  ///< Of the run that this was prepared for.
+  Index count_;                           ///< The parameters of `model_`.
 };
 
 }  // namespace greyfit::detail

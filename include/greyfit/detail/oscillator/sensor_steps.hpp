@@ -14,6 +14,39 @@
 
 namespace greyfit::detail {
 
+/// The suspects without the outliers that come in a cluster, which may be a brief motion.
+[[nodiscard]] inline SensorFaults without_clusters(SensorFaults suspects) {
+  constexpr Index near = 4;  // Samples.
+  const std::vector<Index> all = suspects.outliers;
+  std::erase_if(suspects.outliers, [&](Index row) {
+    return std::ranges::upper_bound(all, row + near) - std::ranges::lower_bound(all, row - near) >
+           1;
+  });
+  return suspects;
+}
+
+/// What looks like a fault with no model. A limit at which most readings lie is taken for a rest.
+[[nodiscard]] inline SensorFaults suspects_in(const Eigen::VectorXd& readings) {
+  SensorFaults suspects = find_sensor_faults(readings);
+  const double middle = readings.minCoeff<Eigen::PropagateNumbers>() / 2 +
+                        readings.maxCoeff<Eigen::PropagateNumbers>() / 2;
+  for (const bool above : {false, true}) {
+    const auto on_side = [&](Index row) { return (readings[row] > middle) == above; };
+    if (2 * std::ranges::count_if(suspects.clipped, on_side) > readings.size()) {
+      std::erase_if(suspects.clipped, on_side);
+      (above ? suspects.range.upper : suspects.range.lower) = above ? infinity : -infinity;
+    }
+  }
+  return suspects;
+}
+
+[[nodiscard]] inline bool has_flat_limit(const Eigen::VectorXd& readings) {
+  constexpr Index fewest_equal = 3;
+  return std::max((readings.array() == readings.minCoeff<Eigen::PropagateNumbers>()).count(),
+                  (readings.array() == readings.maxCoeff<Eigen::PropagateNumbers>()).count()) >=
+         fewest_equal;
+}
+
 /// Leaves out the faults that the fit bears out, and takes back the other suspects. Returns whether
 /// that changed anything.
 inline bool review_faults(WorkingFit& fit) {
@@ -26,7 +59,15 @@ inline bool review_faults(WorkingFit& fit) {
         predicted.segment(rows.first, rows.count) = fit.predicted(run);
       }
     }
-    faults.push_back(find_sensor_faults(weighed_output(records[record]), predicted));
+    const Eigen::VectorXd readings = weighed_output(records[record]);
+    // Equal readings need no large error to prove them, as a wild one does.
+    SensorFaults& found = faults.emplace_back(find_sensor_faults(readings, predicted));
+    SensorFaults sure = confirmed_faults(readings, predicted);
+    found.outliers = std::move(sure.outliers);
+    if (!has_flat_limit(readings)) {
+      found.clipped = std::move(sure.clipped);
+      found.range = found.clipped.empty() ? Interval{} : sure.range;
+    }
   }
   if (faults == fit.faults()) {
     return false;
@@ -75,6 +116,20 @@ inline bool prune_background(WorkingFit& fit) {
   }
   fit = std::move(trial);
   return true;
+}
+
+/// No drift is quite a polynomial, and what its next degree would take up biases a short record. So
+/// that is fitted too, for the error bars' sake.
+inline void loosen_drift(WorkingFit& fit) {
+  Background looser = fit.background();
+  if (looser.drift_degree++ < 1 || fit.damping_ratio() < WorkingFit::few_cycles) {
+    return;
+  }
+  WorkingFit trial = fit;
+  trial.set_background(looser);
+  if (trial.refit() && trial.estimate().status == Status::converged) {
+    fit = std::move(trial);
+  }
 }
 
 /// Adds to a fit's background whatever its residuals show, the strongest first.

@@ -224,7 +224,9 @@ inline bool widen_spans(WorkingFit& fit, const std::vector<SensorFaults>& suspec
     wider.refit_runs();
   }
   constexpr double worse = 2;  // A model that leaves this much more has been stretched too far.
-  if (!wider.refit() || (!wider.white() && wider.estimate().rmse > worse * fit.estimate().rmse)) {
+  const bool delicate = fit.white() && fit.damping_ratio() > WorkingFit::few_cycles;
+  if (!wider.refit() ||
+      (!wider.white() && (delicate || wider.estimate().rmse > worse * fit.estimate().rmse))) {
     return false;
   }
   fit = std::move(wider);

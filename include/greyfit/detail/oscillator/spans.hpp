@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "greyfit/core/experiment.hpp"
+#include "greyfit/detail/challenge/records.hpp"
 #include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail {
@@ -25,6 +26,26 @@ struct Rows {
   const Index first = std::ranges::lower_bound(record.axis, span.lower) - record.axis.begin();
   return {position, first,
           std::ranges::upper_bound(record.axis, span.upper) - record.axis.begin() - first};
+}
+
+/// The parts of a driven record between the gaps in its log, but for those of under `fewest` rows.
+/// It is left whole if that would lose most of it: it is then sampled unevenly, not interrupted.
+[[nodiscard]] inline std::vector<Rows> rows_between_gaps(const Experiment& record, Index position,
+                                                         Index fewest) {
+  std::vector<Index> ends = challenge::gaps_in(record);
+  ends.push_back(record.samples());
+  std::vector<Rows> parts;
+  Index kept = 0;
+  for (Index first = 0; const Index end : ends) {
+    const auto readings = record.outputs.col(0).segment(first, end - first);
+    if ((!readings.array().isNaN()).count() >= fewest &&
+        readings.minCoeff<Eigen::PropagateNumbers>() <
+            readings.maxCoeff<Eigen::PropagateNumbers>()) {
+      kept += parts.emplace_back(Rows{position, first, end - first}).count;
+    }
+    first = end;
+  }
+  return 2 * kept > record.samples() ? parts : std::vector<Rows>{{position, 0, record.samples()}};
 }
 
 /// Gives a row no weight. Weights take memory only once there is such a row.

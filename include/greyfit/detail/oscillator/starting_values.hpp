@@ -303,7 +303,6 @@ class OscillatorStart {
     covariance(i, i) = parameters[i].fixed ? 0 : covariance(i, i);
   }
   set_parameters(partial, parameters, values, covariance);
-  partial.verdict = Verdict::unknown;
   judge_status_and_parameters(partial);
   if (poor) {
     const std::string reason = "a simulation with these values does not reproduce the record";

@@ -1,5 +1,5 @@
 /// @file
-/// Which terms the data show, and whether they show a delay or the input's offset.
+/// Which terms the data show, and whether they show the input's offset.
 ///
 /// One linearisation in all the candidates gives the fit of every subset. The best is then fitted
 /// in earnest, and so on until the choice stays. Chi-squared is divided by the residuals' power at
@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "greyfit/detail/analysis/subset_choice.hpp"
-#include "greyfit/detail/oscillator/term_doubt.hpp"
+#include "greyfit/detail/oscillator/choice_doubt.hpp"
 #include "greyfit/detail/oscillator/working_fit.hpp"
 #include "greyfit/detail/signal/periodogram.hpp"
 
@@ -47,9 +47,8 @@ class TermChoice {
   /// Noise makes a term gain this much chi-squared once in 2000 records.
   static constexpr double price = 12;
 
-  /// `with_terms` and `with_delay` say what may be chosen.
-  TermChoice(const FitTask& task, bool with_terms, bool with_delay, double held_input_offset)
-      : task_(task) {
+  /// The input's offset is up for choice unless `held_input_offset` is NaN.
+  TermChoice(const FitTask& task, bool with_terms, double held_input_offset) : task_(task) {
     const auto open = [&](const std::string& name) {
       return !has_parameter(task.given, name) || may_vanish(parameter_of(task.given, name));
     };
@@ -67,9 +66,6 @@ class TermChoice {
           terms_.push_back(term);
         }
       }
-    }
-    if (with_delay) {
-      candidates_.push_back({"delay", 0, price});
     }
     if (!std::isnan(held_input_offset)) {
       candidates_.push_back({"input_offset", held_input_offset, price});
@@ -294,8 +290,11 @@ class TermChoice {
                               return trial.problem().residuals(trial.problem().values(), run);
                             });
         const double variance = std::max(std::fmin(found.variance, left), found.least_variance);
-        if (fit.chi_squared_above(trial) / variance >
-            price_of(trial.problem(), kept) - price_of(fit.problem(), in_use)) {
+        const double dearer = price_of(trial.problem(), kept) - price_of(fit.problem(), in_use);
+        // In a motion that barely swings, terms can take up a part of any misfit.
+        const bool mimics = dearer > 0 && fit.damping_ratio() > WorkingFit::heavy_damping &&
+                            !trial.white() && trial.unexplained() > fair_misfit * fit.unexplained();
+        if (!mimics && fit.chi_squared_above(trial) / variance > dearer) {
           refused_.push_back(in_use);
           fit = std::move(trial);
           return true;
@@ -390,7 +389,7 @@ class TermChoice {
   std::vector<Term> terms_;  ///< The given ones, and the candidates among the others.
   std::vector<Candidate> candidates_;
   std::vector<std::vector<bool>> refused_;  ///< Subsets that were fitted, and lost.
-  std::optional<TermDoubt> doubt_;
+  std::optional<ChoiceDoubt> doubt_;
 };
 
 }  // namespace greyfit::detail

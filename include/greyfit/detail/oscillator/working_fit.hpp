@@ -6,18 +6,23 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <numbers>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/sensor.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/oscillator/choice_doubt.hpp"
 #include "greyfit/detail/oscillator/recorded_oscillator.hpp"
 #include "greyfit/detail/oscillator/spans.hpp"
 #include "greyfit/detail/oscillator/starting_values.hpp"
 #include "greyfit/detail/oscillator/step_choice.hpp"
 #include "greyfit/estimate/background.hpp"
+#include "greyfit/signal/delay.hpp"
 
 namespace greyfit::detail {
 
@@ -41,7 +46,7 @@ struct FitTask {
     trial.tolerance = 0.2;
     trial.max_iterations = cancelled ? 0 : std::min(patience, options.max_iterations);
     trial.starts = 1;
-    trial.check_residuals = false;
+    trial.check_residuals = trial.challenge = false;
     return trial;
   }
 
@@ -52,8 +57,28 @@ struct FitTask {
   }
 };
 
+/// Its options, with the input held or smooth as the repairs have it.
+[[nodiscard]] inline Integration with_input_as_found(const RecordedOscillator& model) {
+  Integration integration = model.model().integration();
+  for (const Repair& repair : model.repairs().list) {
+    if (repair.kind == Repair::Kind::held_input) {
+      integration.interpolation = Interpolation::hold;
+    } else if (repair.kind == Repair::Kind::smooth_input) {
+      integration.interpolation = Interpolation::cubic;
+    }
+  }
+  return integration;
+}
+
 class WorkingFit {
  public:
+  static constexpr double heavy_damping = 0.4;  ///< A damping ratio that leaves hardly one swing.
+
+  /// A damping ratio: with more, the first samples of a decay decide its values.
+  static constexpr double few_cycles = 0.15;
+
+  std::optional<ChoiceDoubt> repair_doubt;  ///< Where other repairs fitted about as well.
+
   /// Has the given problem's settings, and no values yet. `frequency`, in rad/s, is the motion's.
   WorkingFit(FitTask& task, std::vector<Rows> rows, std::vector<SensorFaults> faults,
              double frequency)
@@ -79,6 +104,26 @@ class WorkingFit {
     return parameter_of(problem_, name).value;
   }
 
+  [[nodiscard]] const std::vector<Repair>& repairs() const { return inner().repairs().list; }
+  [[nodiscard]] bool weighted() const { return !weights_.empty(); }
+
+  /// The name of the delay that is fitted; empty if there is none.
+  [[nodiscard]] std::string delay_name() const {
+    Index first = 0;
+    for (const Repair& repair : repairs()) {
+      if (repair.kind == Repair::Kind::delay) {
+        return inner().repairs().parameters[first].name;
+      }
+      first += std::ssize(challenge::sensor_parameters(repair.kind, {1, 1, 1}));
+    }
+    return {};
+  }
+
+  /// By how many s the output lags the input, whether that is fitted or known.
+  [[nodiscard]] double delay() const {
+    return delay_name().empty() ? known_delay_ : value(delay_name());
+  }
+
   /// A kind of term's coefficient for a unit mass; 0 if the model lacks it.
   [[nodiscard]] double coefficient(TermKind kind) const {
     const Index position = position_of(oscillator(), kind);
@@ -99,7 +144,6 @@ class WorkingFit {
   /// Whether it is a free decay so short that any nonlinear term could stand in for any other, or
   /// for the hand that started it.
   [[nodiscard]] bool barely_swings() const {
-    constexpr double heavy_damping = 0.4;
     return oscillator().forcing == Forcing::none && damping_ratio() > heavy_damping;
   }
 
@@ -118,6 +162,9 @@ class WorkingFit {
   /// The share of the variance that is left in the residuals.
   [[nodiscard]] double unexplained() const { return unexplained_; }
 
+  /// The same, but infinite if the last refit() failed.
+  [[nodiscard]] double misfit() const { return deviance() < infinity ? unexplained_ : infinity; }
+
   /// Whether the residuals have a pattern, and one that is large enough to hide a better minimum.
   [[nodiscard]] bool fits_badly() const { return !white_ && unexplained_ > slight_misfit; }
   [[nodiscard]] bool white() const { return white_; }
@@ -131,9 +178,10 @@ class WorkingFit {
     return weighed_output(runs()[run]) - predicted(run);
   }
 
-  /// A run's values of the oscillator's own parameters, with any delay.
+  /// A run's values of the oscillator's own parameters.
   [[nodiscard]] Eigen::VectorXd oscillator_values(Index run) const {
-    return problem_.model_values(problem_.values(), run).head(std::ssize(inner().parameters()));
+    return problem_.model_values(problem_.values(), run)
+        .head(std::ssize(inner().model().parameters()));
   }
 
   /// The background of a run at any times, those beyond its ends too.
@@ -146,12 +194,34 @@ class WorkingFit {
         [&](double time) { return background().at(as_span(values), extent, time, slopes); });
   }
 
+  /// The bare oscillator on the first `most` samples of each run, from which the background is
+  /// taken, and if `levelled` the offset too. Only faults are weighed.
+  [[nodiscard]] OscillatorProblem bare(const Integration& integration, Index most,
+                                       bool levelled = false) const {
+    std::vector<Experiment> heads;
+    for (Index run = 0; run < std::ssize(runs()); ++run) {
+      Experiment& head =
+          heads.emplace_back(runs()[run].segment(0, std::min(most, rows_[run].count)));
+      head.outputs.array() -=
+          background_at(run, head.axis).array() + (levelled ? value("output_offset") : 0);
+      if (weighted()) {
+        head.weights.array() /= weights_[run].head(head.samples()).array();
+      }
+    }
+    OscillatorProblem problem(OscillatorModel(oscillator(), integration), std::move(heads));
+    problem.copy_settings(problem_);
+    if (levelled) {
+      problem.fix("output_offset", 0);
+    }
+    return problem;
+  }
+
   /// Changes the terms. Parameters that are new have the given problem's settings, or else are 0.
   void set_terms(std::vector<Term> terms) {
     Oscillator other = oscillator();
     other.terms = std::move(terms);
     const Problem<SensedOscillator> earlier = problem_;
-    remodel({OscillatorModel(other, inner().model().integration()), false}, background());
+    remodel(simulated(other, inner().model().integration()), background());
     problem_.copy_parameters(task_->given);
     problem_.copy_parameters(earlier);
   }
@@ -168,10 +238,35 @@ class WorkingFit {
   void set_rows(std::vector<Rows> rows, std::vector<SensorFaults> faults) {
     rows_ = std::move(rows);
     faults_ = std::move(faults);
-    Problem<SensedOscillator> other(
-        problem_.model(), cut_runs(has_parameter(problem_, "delay") ? value("delay") : 0));
-    other.copy_settings(problem_);
-    problem_ = std::move(other);
+    cut_anew();
+  }
+
+  /// Changes the repairs. They start from `start` as far as that has their parameters.
+  void set_repairs(const std::vector<Repair>& list, const Estimate& start) {
+    const RigRepairs other{list, parameters_of(bare({}, challenged_values), list)};
+    remodel({inner().model(), inner().linear_decay(), other}, background());
+    problem_.start_from(start);
+    steps_ = {};
+    cut_anew();
+  }
+
+  /// Shifts the input by a delay that is not to be fitted.
+  void hold_delay(double delay) {
+    known_delay_ = delay;
+    std::vector<Repair> others = repairs();
+    std::erase(others, Repair{Repair::Kind::delay});
+    set_repairs(others, {});
+  }
+
+  /// Weighs the samples as a Counsel advises. The rows cannot be changed after that.
+  void set_weights(const decltype(Counsel::weights)& of) {
+    std::vector<Eigen::VectorXd> weights;
+    for (Index run = 0; of && run < std::ssize(runs()); ++run) {
+      const Eigen::VectorXd& time = runs()[run].axis;
+      weights.push_back(of(time, predicted(run) - background_at(run, time)));
+    }
+    weights_ = std::move(weights);
+    cut_anew();
   }
 
   /// Chooses the closed form, fixed steps or adaptive ones, to suit the terms that are in use.
@@ -184,7 +279,11 @@ class WorkingFit {
     }
     const bool closed_form = oscillator().forcing == Forcing::none && !chosen_for_us &&
                              std::isnan(integration.initial_time) && is_linear();
-    remodel({OscillatorModel(oscillator(), integration), closed_form}, background());
+    if (closed_form != inner().linear_decay() ||
+        integration.steps_per_sample != inner().model().integration().steps_per_sample) {
+      remodel({OscillatorModel(oscillator(), integration), closed_form, inner().repairs()},
+              background());
+    }
   }
 
   /// The options, with the loss that these terms call for.
@@ -237,6 +336,14 @@ class WorkingFit {
     std::vector<Experiment> all;
     for (const Rows& rows : rows_) {
       Experiment& run = all.emplace_back(run_of(task_->records(), rows, faults_[rows.record]));
+      if (known_delay_ != 0) {
+        run = with_delayed_inputs(std::move(run), known_delay_,
+                                  with_input_as_found(problem_.model().inner()).interpolation);
+      }
+      if (weighted()) {
+        const Eigen::VectorXd& factors = weights_[all.size() - 1];
+        run.weights = run.weights.size() > 0 ? factors.cwiseProduct(run.weights) : factors;
+      }
       const Interval known{run.axis[0] + delay, run.axis[rows.count - 1] + delay};
       for (Index row = 0; delay != 0 && std::abs(delay) < duration_of(run) / 4 && row < rows.count;
            ++row) {
@@ -246,6 +353,17 @@ class WorkingFit {
       }
     }
     return all;
+  }
+
+  void cut_anew() {
+    Problem<SensedOscillator> other(problem_.model(), cut_runs(delay()));
+    other.copy_settings(problem_);
+    problem_ = std::move(other);
+  }
+
+  [[nodiscard]] RecordedOscillator simulated(const Oscillator& terms,
+                                             const Integration& integration) const {
+    return {OscillatorModel(terms, integration), false, inner().repairs()};
   }
 
   /// A fit that is lost can take most samples for faults.
@@ -292,7 +410,9 @@ class WorkingFit {
       steps =
           std::max({steps, coarse_steps(angle), static_cast<Index>(std::fmin(1 + for_phase, 32))});
     }
-    return steps;
+    // A filter or a delay has the signal simulated at several instants in each interval.
+    const bool finer = std::ranges::any_of(repairs(), challenge::needs_thirds, &Repair::kind);
+    return finer ? 1 + (steps - 1) / challenge::thirds : steps;
   }
 
   /// Returns whether the steps had to be made finer.
@@ -306,8 +426,7 @@ class WorkingFit {
     constexpr double misfit_allowance = 5;  // A pattern in the residuals widens the error bars.
     const auto with_steps = [&](Index count) -> Problem<SensedOscillator> {
       integration.steps_per_sample = count;
-      return problem_.with_model(
-          {{OscillatorModel(oscillator(), integration), false}, background()});
+      return problem_.with_model({simulated(oscillator(), integration), background()});
     };
     const Index needed =
         fine_steps(with_steps, steps, estimate_.noise_sd[0] * (white_ ? 1 : misfit_allowance));
@@ -334,6 +453,8 @@ class WorkingFit {
   std::vector<Rows> rows_;
   std::vector<SensorFaults> faults_;
   double frequency_;
+  double known_delay_ = 0;
+  std::vector<Eigen::VectorXd> weights_;  ///< For each run, or none.
   Problem<SensedOscillator> problem_;
   Estimate estimate_;
   /// The most steps to a sample that the noise has called for, without events and with them.

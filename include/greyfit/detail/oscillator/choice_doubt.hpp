@@ -1,18 +1,39 @@
 /// @file
-/// Widens error bars by the doubt about which terms an oscillator has.
+/// Widens error bars by the doubt about which terms and repairs an oscillator has.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "greyfit/oscillator/oscillator_estimate.hpp"
 
 namespace greyfit::detail {
 
-struct TermDoubt {
+struct ChoiceDoubt {
   Oscillator oscillator;  ///< With every term that it might have.
   Estimate spread;        ///< The chosen values, and as a covariance, how far their rivals lie.
+
+  /// That a fit of the same oscillator, or one of its `rivals`, is right, with even chances.
+  [[nodiscard]] static ChoiceDoubt between(const Oscillator& oscillator, Estimate chosen,
+                                           const std::vector<Estimate>& rivals) {
+    const Index count = std::ssize(chosen.parameters);
+    chosen.covariance.setZero(count, count);
+    for (const Estimate& rival : rivals) {
+      Eigen::VectorXd gap = Eigen::VectorXd::Zero(count);
+      for (Index i = 0; i < count; ++i) {
+        for (const Index k : find_all(rival.parameters, chosen.parameters[i].name)) {
+          gap[i] = rival.parameters[k].value - chosen.parameters[i].value;
+        }
+      }
+      chosen.covariance += gap * gap.transpose() / static_cast<double>(rivals.size() + 1);
+    }
+    for (Index i = 0; i < count; ++i) {
+      chosen.parameters[i].sd = std::sqrt(chosen.covariance(i, i));
+    }
+    return {oscillator, std::move(chosen)};
+  }
 
   void widen(OscillatorEstimate& result) const {
     widen_parameters(result);

@@ -1,0 +1,192 @@
+/// @file
+/// Sets an oscillator's fit before the shared challenge, and follows its counsel.
+#pragma once
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/oscillator/working_fit.hpp"
+#include "greyfit/oscillator/oscillator_fit.hpp"
+
+namespace greyfit::detail {
+
+/// Which repairs the challenge may make.
+enum class Licence : std::uint8_t {
+  all,  ///< Before any background: drift and hum stand in for it, or a filter would mimic them.
+  no_background,
+  none,
+};
+
+[[nodiscard]] inline std::vector<Repair::Kind> licensed_repairs(const OscillatorFit& options,
+                                                                bool driven, Licence licence) {
+  using enum Repair::Kind;
+  std::vector<Repair::Kind> kinds;
+  const auto add = [&](bool wanted, std::initializer_list<Repair::Kind> more) {
+    if (wanted) {
+      kinds.insert(kinds.end(), more);
+    }
+  };
+  // With no input, a filter only adds a level that settles, which the background has.
+  const bool open = driven && licence != Licence::none;
+  const bool sensor = options.check_sensor && options.fit.challenge;
+  add(sensor, {outliers});
+  add(open && options.fit.challenge, {held_input, smooth_input});
+  add(open && std::isnan(options.delay), {delay});
+  add(open && sensor, {sensor_lag, ac_coupling, noisy_input});
+  add(open && sensor && licence == Licence::all, {drift, hum});
+  return kinds;
+}
+
+[[nodiscard]] inline Counsel seek_counsel(const WorkingFit& fit, const OscillatorFit& options,
+                                          Licence licence) {
+  constexpr Index undriven_values = 6000;  // Only the shape of the noise is then left to find.
+  FitTask& task = fit.task();
+  Estimate first = fit.estimate();
+  first.repairs = fit.repairs();
+  const auto list_repairs = [](const Estimate& of) {
+    return [repairs = of.repairs](Estimate& last) { last.repairs = repairs; };
+  };
+  if (fit.deviance() == infinity || task.cancelled ||
+      (first.status != Status::converged && fit.fits_badly())) {
+    return {.fit = first, .conclude = list_repairs(first)};
+  }
+  const LeastSquares trial = fit.suited(task.trial_options());
+  const bool driven = fit.oscillator().forcing == Forcing::input;
+  const bool levelled = driven && !parameter_of(fit.problem(), "output_offset").fixed;
+  Counsel counsel =
+      counsel_on(fit.bare(task.given.model().integration(),
+                          driven ? challenged_values : undriven_values, driven),
+                 first,
+                 {.descend = [&task, trial](const Objective& problem,
+                                            bool) { return task.counted(trial.estimate(problem)); },
+                  .loss = trial.loss,
+                  .repairs = true,
+                  .fit_term = [](const Objective&, const RateTerm*, double) { return TermFit{}; },
+                  .only = licensed_repairs(options, driven, licence)},
+                 levelled);
+  for (const Index i : find_all(counsel.fit.parameters, "output_offset")) {
+    counsel.fit.parameters[i].value = fit.value("output_offset");
+  }
+  for (Estimate& other : counsel.runners_up) {
+    other.parameters[other.index_of("output_offset")].value = fit.value("output_offset");
+  }
+  if (!options.fit.challenge) {
+    counsel.conclude = list_repairs(counsel.fit);
+  }
+  return counsel;
+}
+
+/// Makes the repairs and takes on the weights that a counsel has. Returns whether the fit is then
+/// the one that the counsel is about.
+inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel) {
+  std::vector<Repair> repairs = counsel.fit.repairs;
+  // The background takes their place, since it also knows drifts that bend and tones that decay.
+  const bool stood_in =
+      0 < std::erase_if(repairs, [](const Repair& repair) {
+        return repair.kind == Repair::Kind::drift || repair.kind == Repair::Kind::hum;
+      });
+  // A repair that was taken back and made anew may have found another minimum.
+  const bool anew =
+      repairs != fit.repairs() || (!repairs.empty() && 2 * counsel.fit.rmse < fit.estimate().rmse);
+  if (!anew && static_cast<bool>(counsel.weights) == fit.weighted()) {
+    return !stood_in;
+  }
+  WorkingFit mended = fit;
+  try {
+    if (anew) {
+      mended.set_repairs(repairs, counsel.fit);
+      mended.repair_doubt = ChoiceDoubt::between(fit.oscillator(), counsel.fit, counsel.runners_up);
+    }
+    mended.set_weights(counsel.weights);
+  } catch (const EvaluationError&) {
+    return false;
+  }
+  if (!mended.refit()) {
+    return false;
+  }
+  fit = std::move(mended);
+  return !stood_in;
+}
+
+/// AC coupling may have stood in for a drift that bends, which the challenge cannot see once that
+/// is in the background. Returns whether it was taken back.
+inline bool prune_coupling(WorkingFit& fit) {
+  std::vector<Repair> others = fit.repairs();
+  if (fit.background().drift_degree < 1 ||
+      std::erase(others, Repair{Repair::Kind::ac_coupling}) == 0) {
+    return false;
+  }
+  WorkingFit trial = fit;
+  trial.set_repairs(others, {});
+  if (!trial.refit() || trial.chi_squared_above(fit) > chi_squared_limit(2)) {
+    return false;
+  }
+  fit = std::move(trial);
+  fit.repair_doubt.reset();
+  return true;
+}
+
+/// The challenge numbers the channels, of which an oscillator has one each.
+inline void conclude(OscillatorEstimate& result, const Counsel& counsel) {
+  const auto known = std::ssize(result.warnings);
+  counsel.conclude(result);
+  const auto shorten = [](std::string& words) {
+    boost::replace_all(words, "'output_1'", "the output");
+    boost::replace_all(words, "'input_1'", "the input");
+  };
+  shorten(result.reason);
+  for (Warning& warning : std::span(result.warnings).subspan(known)) {
+    shorten(warning.message);
+  }
+}
+
+inline void append_fixed(Estimate& result, ParameterEstimate parameter) {
+  result.parameters.push_back(std::move(parameter));
+  const Index count = std::ssize(result.parameters);
+  result.covariance.conservativeResizeLike(Eigen::MatrixXd::Zero(count, count));
+}
+
+/// validate() and as_fitted() put all of a model's output through a sensor's filter, its offset
+/// too. They get the same prediction if the filter starts that much higher, and the offset is added
+/// again.
+inline void report_coupling(OscillatorEstimate& result) {
+  if (std::ranges::count(result.repairs, Repair{Repair::Kind::ac_coupling}) == 0) {
+    return;
+  }
+  const ParameterEstimate offset = result["output_offset"];
+  result.repairs.push_back({Repair::Kind::offset});
+  for (Index run = 0; run < std::ssize(result.spans); ++run) {
+    result.parameters[result.index_of(indexed_name("output_1.level", run))].value += offset.value;
+    append_fixed(result, {.name = indexed_name("output_1.offset", run),
+                          .unit = offset.unit,
+                          .value = offset.value,
+                          .sd = 0,
+                          .fixed = true,
+                          .per_experiment = true});
+  }
+}
+
+/// The challenge shifts the output, and names that delay after it. An oscillator's `delay` is that
+/// of its input, which is the same but for the instant at which the initial states hold.
+inline void report_delay(Estimate& result, WorkingFit fit) {
+  std::erase(result.repairs, Repair{Repair::Kind::delay});
+  if (fit.delay_name().empty()) {
+    append_fixed(result, {"delay", "s", fit.delay(), 0, true});
+    return;
+  }
+  result.parameters[result.index_of(fit.delay_name())].name = "delay";
+  fit.hold_delay(fit.delay());
+  fit.refit_runs();
+  for (ParameterEstimate& parameter : result.parameters) {
+    parameter.value = parameter.per_experiment ? fit.value(parameter.name) : parameter.value;
+  }
+}
+
+}  // namespace greyfit::detail

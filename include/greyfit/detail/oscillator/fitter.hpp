@@ -1,0 +1,216 @@
+/// @file
+/// What the fits of free and of forced records share: the steps that follow their starts.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/oscillator/challenge_steps.hpp"
+#include "greyfit/detail/oscillator/description.hpp"
+#include "greyfit/detail/oscillator/findings.hpp"
+#include "greyfit/detail/oscillator/sensor_steps.hpp"
+#include "greyfit/detail/oscillator/term_choice.hpp"
+#include "greyfit/oscillator/oscillator_fit.hpp"
+#include "greyfit/signal/free_decays.hpp"
+
+namespace greyfit::detail {
+
+class OscillatorFitter {
+ public:
+  OscillatorFitter(const OscillatorProblem& problem, const OscillatorFit& options)
+      : options_(options), task_{problem, options.fit}, forcing_(task_.oscillator().forcing) {
+    check_parameters(problem.parameters());
+    require(parameter_of(problem, "mass").value > 0, "the mass must be positive");
+    require(
+        std::isnan(options.delay) || (forcing_ == Forcing::input && std::isfinite(options.delay)),
+        "OscillatorFit::delay needs a measured input, and a finite value");
+    for (const Experiment& record : task_.records()) {
+      const auto position = std::ssize(suspects_);
+      check_run(task_.oscillator(), record, label_of(record, position));
+      suspects_.push_back(options.check_sensor ? suspects_in(weighed_output(record))
+                                               : SensorFaults{});
+      lone_suspects_.push_back(without_clusters(suspects_.back()));
+      whole_.push_back({position, 0, record.samples()});
+    }
+  }
+
+  OscillatorFitter(const OscillatorFitter&) = delete;
+  OscillatorFitter& operator=(const OscillatorFitter&) = delete;
+  virtual ~OscillatorFitter() = default;
+
+  /// A brief motion can look like a cluster of outliers. So where the fit fails with one reading of
+  /// those, it is made again with the other. A driven record is the likelier to have such a motion.
+  [[nodiscard]] OscillatorEstimate run() {
+    std::vector<SensorFaults> other = lone_suspects_;
+    if (other == suspects_) {
+      return attempt();
+    }
+    if (forcing_ == Forcing::input) {
+      suspects_.swap(other);
+    }
+    std::optional<OscillatorEstimate> first;
+    try {
+      first = attempt();
+      if (first->verdict != Verdict::unreliable || task_.cancelled) {
+        return std::move(*first);
+      }
+      suspects_ = other;
+      OscillatorEstimate second = attempt();
+      return std::move(second.verdict != Verdict::unreliable ? second : *first);
+    } catch (const EvaluationError&) {
+      suspects_ = other;
+      return first ? std::move(*first) : attempt();
+    }
+  }
+
+ protected:
+  /// With the present suspects.
+  [[nodiscard]] virtual OscillatorEstimate fit_records() = 0;
+
+  [[nodiscard]] OscillatorEstimate attempt() {
+    found_.clear();
+    for (const Rows& whole : whole_) {
+      const Experiment run = run_of(task_.records(), whole, suspects_[whole.record]);
+      found_.push_back(find_free_decays({.axis = run.axis, .outputs = weighed_output(run)}));
+    }
+    return fit_records();
+  }
+
+  /// In rad/s, from the first record that has one.
+  [[nodiscard]] double frequency() const {
+    const auto known =
+        std::ranges::find_if(found_, [](const FreeDecays& one) { return one.frequency_hz > 0; });
+    return 2 * std::numbers::pi *
+           (known != found_.end() ? known->frequency_hz : 1 / duration_of(task_.records().front()));
+  }
+
+  /// Whether the problem says nothing that refers to a record as one run.
+  [[nodiscard]] bool may_cut() const {
+    const auto is_set = [](const Parameter& parameter) {
+      return parameter.per_experiment &&
+             (parameter.fixed || std::isfinite(parameter.lower) || std::isfinite(parameter.upper) ||
+              parameter.prior.kind() != Prior::Kind::uniform);
+    };
+    return std::ranges::none_of(task_.given.parameters(), is_set) &&
+           task_.given.noise_factors().size() == 0 &&
+           std::isnan(task_.given.model().integration().initial_time);
+  }
+
+  /// Whether a linear decay can be the first step towards the given terms.
+  [[nodiscard]] bool starts_linear() const {
+    return position_of(task_.oscillator(), TermKind::linear_damping) >= 0 &&
+           position_of(task_.oscillator(), TermKind::linear_stiffness) >= 0 &&
+           parameter_of(task_.given, "mass").fixed;
+  }
+
+  /// Goes over the faults, the background and the terms, each of which can hide the others. Returns
+  /// whether any changed.
+  bool refine(WorkingFit& fit, TermChoice& choice, int most_rounds = 3) const {
+    constexpr double lost = 0.5;  // Terms cannot mend a fit that leaves this much of the variance.
+    bool refined = false;
+    for (int round = 0; round < most_rounds && fit.deviance() < infinity && !task_.cancelled;
+         ++round) {
+      bool changed = options_.check_sensor && review_faults(fit);
+      changed = (options_.check_sensor && BackgroundSteps(fit, round > 0).run()) || changed;
+      if (round > 0 && !changed) {
+        break;
+      }
+      const bool shows_terms = !(fit.barely_swings() && fit.inner().linear_decay());
+      if (shows_terms && (fit.white() || fit.unexplained() < lost) && choice.improve(fit)) {
+        prune_background(fit);
+        changed = true;
+      }
+      refined = refined || changed;
+    }
+    return refined;
+  }
+
+  /// Repairs and refines a fit in turn, and returns the counsel on what comes of that. A driven one
+  /// is repaired first, since a background or a term would take up a part of its faults.
+  [[nodiscard]] Counsel mend(WorkingFit& fit, TermChoice& choice) const {
+    for (const Licence licence : {Licence::all, Licence::no_background}) {
+      Counsel counsel = seek_counsel(fit, options_, licence);
+      const std::vector<Repair> before = fit.repairs();
+      const bool weighted = fit.weighted();
+      bool stands = follow_counsel(fit, counsel);
+      if (!stands || fit.repairs() != before || fit.weighted() != weighted ||
+          (forcing_ == Forcing::input && licence == Licence::all)) {
+        stands = !prune_background(fit) && stands;
+        stands = !refine(fit, choice) && stands;
+        stands = !prune_coupling(fit) && stands;
+      }
+      if (stands) {
+        return counsel;
+      }
+    }
+    Counsel last = seek_counsel(fit, options_, Licence::none);
+    follow_counsel(fit, last);
+    return last;
+  }
+
+  [[nodiscard]] OscillatorEstimate finish(WorkingFit& fit, TermChoice& choice) {
+    const Counsel counsel = mend(fit, choice);
+    loosen_drift(fit);
+    LeastSquares last = fit.suited(task_.options);
+    if (task_.cancelled) {
+      last.progress = [](const Progress&) { return false; };
+    }
+    OscillatorEstimate result{task_.counted(last.estimate(fit.problem())), fit.oscillator(),
+                              with_input_as_found(fit.inner())};
+    fit.problem().start_from(result);
+    result.method = "output error";
+    result.faults = fit.faults();
+    if (fit.inner().linear_decay() || !fit.repairs().empty()) {
+      result.integration.steps_per_sample = task_.given.model().integration().steps_per_sample;
+    }
+    for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
+      result.spans.push_back(fitted_span(fit.rows()[run], fit.runs()[run], fit.predicted(run)));
+    }
+    conclude(result, counsel);
+    const RecordedOscillator ideal(
+        OscillatorModel(fit.oscillator(), with_input_as_found(fit.inner())),
+        fit.inner().linear_decay());
+    describe_motion(
+        result, fit.runs(), forcing_ == Forcing::none,
+        [&](Index run) {
+          return simulated_states(ideal, fit.oscillator_values(run), fit.runs()[run]);
+        },
+        [&](Index run) -> Eigen::VectorXd {
+          return weighed_output(fit.runs()[run]) - fit.background_at(run, fit.runs()[run].axis);
+        });
+    choice.widen(result);
+    if (fit.repair_doubt) {
+      fit.repair_doubt->widen(result);
+    }
+    judge_doubt(result);
+    allow_for_misfit(result, fit);
+    judge_disturbance(result, fit);
+    judge_spans(result, fit);
+    judge_unseen_bias(result);
+    for (const Rows& whole : whole_) {
+      tell_of_record(result, task_.records()[whole.record], whole.record);
+    }
+    tell_of_loss(result, last.loss, task_.options.loss);
+    tell_of_background(result, fit.background());
+    if (forcing_ == Forcing::input) {
+      report_delay(result, fit);
+      report_coupling(result);
+    }
+    result.iterations = task_.iterations;
+    return result;
+  }
+
+  const OscillatorFit& options_;
+  FitTask task_;
+  Forcing forcing_;
+  std::vector<SensorFaults> suspects_;
+  std::vector<SensorFaults> lone_suspects_;  ///< Without the clusters of outliers.
+  std::vector<Rows> whole_;
+  std::vector<FreeDecays> found_;
+};
+
+}  // namespace greyfit::detail
