@@ -47,11 +47,12 @@ class ModalResult {
           errors_.evidence[m] < measured_.widening * search_.threshold()) {
         continue;  // It may be a trace of the repair.
       }
-      if (!kept && is_mode && errors_.evidence[m] > search_.threshold() && is_tone(m)) {
+      if (!kept && is_mode && (is_tone(m) || is_beside_tone(m))) {
         tones.push_back(errors_.poles[m].imag());
       } else if (kept || is_mode) {
         modes.push_back({mode_of(m), errors_.evidence[m] / search_.threshold(), kept, m});
-      } else if (could_be_mode(errors_.poles[m], search_.band()) && is_cut_off(m)) {
+      } else if (could_be_mode(errors_.poles[m], search_.band()) &&
+                 errors_.evidence[m] > search_.threshold() && is_cut_off(m)) {
         cut_off_.push_back(hz(errors_.poles[m].imag()));
       }
     }
@@ -143,7 +144,8 @@ class ModalResult {
     const Pole pole = errors_.poles[m];
     const double doubt = 3 * std::sqrt(errors_.covariance(2 * m, 2 * m));
     const double spacing = curves_.front().spacing_at(pole.imag());
-    if (half_width_of(pole) > std::min(steady * spacing + doubt, spacing / 2)) {
+    if (errors_.evidence[m] <= search_.threshold() ||
+        half_width_of(pole) > std::min(steady * spacing + doubt, spacing / 2)) {
       return false;
     }
     if (curves_.front().terms() > 1) {
@@ -164,7 +166,20 @@ class ModalResult {
            strength_of(m) < far_less * middle_value(as_vector(strengths));
   }
 
-  /// Whether a pole is as high as half the greatest value of some curve, and is no drift.
+  /// Whether a pole is too narrow for the lines, and only reshapes those of a far stronger tone.
+  [[nodiscard]] bool is_beside_tone(Index m) const {
+    constexpr double dwarfed = 0.01;
+    const double spacing = curves_.front().spacing_at(errors_.poles[m].imag());
+    for (Index other = 0; other < fits_.poles(); ++other) {
+      if (std::abs(errors_.poles[other] - errors_.poles[m]) < tone_lobe * spacing &&
+          errors_.evidence[m] < dwarfed * errors_.evidence[other] && is_tone(other)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Whether a pole is half as high as some curve is at its place, and is no drift.
   [[nodiscard]] bool is_cut_off(Index m) const {
     constexpr double drift = 10;  // Lines from 0 Hz.
     const double place = errors_.poles[m].imag();
@@ -172,7 +187,7 @@ class ModalResult {
          ++k) {
       if (2 * std::abs(residue_of(fits_.fit(k).coefficients(), m)) /
               half_width_of(fits_.pole(k, m)) >
-          curves_[k].values.cwiseAbs().maxCoeff()) {
+          std::abs(curves_[k].values[curves_[k].nearest_line(place)])) {
         return true;
       }
     }
@@ -320,7 +335,7 @@ class ModalResult {
   const CurvePoles& fits_;
   PoleErrors errors_;
   double rate_;                  ///< The rad/s at x = 1.
-  std::vector<double> cut_off_;  ///< Tall peaks, in Hz, that are too near an end of the band.
+  std::vector<double> cut_off_;  ///< Peaks, in Hz, that are too near an end of the band.
   ModalEstimate result_;
 };
 
