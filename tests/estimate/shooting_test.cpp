@@ -28,8 +28,11 @@ struct Duffing {
   void output(const auto& at, auto& measured) const { measured[0] = at.state[0]; }
 };
 
-struct DuffingInLanes : Duffing {
-  static constexpr bool lanes = true;
+// The branch changes nothing, but keeps it out of the lanes.
+struct DuffingInDuals : Duffing {
+  void output(const auto& at, auto& measured) const {
+    measured[0] = at.state[0] < 1e300 ? at.state[0] : infinity;
+  }
 };
 
 // At `interval` 1 a period has about nine samples.
@@ -67,8 +70,8 @@ TEST_CASE("default steps and stopping move no parameter by a tenth of its sd") {
     CAPTURE(seed, samples, interval, noise);
     const Experiment run = driven(samples, interval, noise, seed);
     const Estimate exact = exact_fit(run);
-    const Estimate plain = LeastSquares{}.estimate(Problem{OdeModel{Duffing{}}, run});
-    const Estimate in_lanes = LeastSquares{}.estimate(Problem{OdeModel{DuffingInLanes{}}, run});
+    const Estimate plain = LeastSquares{}.estimate(Problem{OdeModel{DuffingInDuals{}}, run});
+    const Estimate in_lanes = LeastSquares{}.estimate(Problem{OdeModel{Duffing{}}, run});
     CHECK(distance(plain, exact) < 0.1);
     CHECK(distance(in_lanes, exact) < 0.1);
     CHECK(plain["k3"].sd == Approx(exact["k3"].sd).epsilon(0.02));
@@ -96,9 +99,8 @@ TEST_CASE("default error bars for correlated noise are those of exact steps") {
     CAPTURE(seed, samples, noise);
     const Experiment run = driven_with_slow_noise(samples, noise, seed);
     const Estimate exact = exact_fit(run);
-    for (const Estimate& fit :
-         {LeastSquares{}.estimate(Problem{OdeModel{Duffing{}}, run}),
-          LeastSquares{}.estimate(Problem{OdeModel{DuffingInLanes{}}, run})}) {
+    for (const Estimate& fit : {LeastSquares{}.estimate(Problem{OdeModel{DuffingInDuals{}}, run}),
+                                LeastSquares{}.estimate(Problem{OdeModel{Duffing{}}, run})}) {
       REQUIRE(fit.has_warning("correlated_residuals"));
       CHECK(fit.rmse == Approx(exact.rmse).epsilon(1e-3));
       for (const ParameterEstimate& parameter : exact.parameters) {
@@ -176,13 +178,13 @@ TEST_CASE("steps that the user sets are obeyed in lanes too") {
   CHECK(distance(fit, exact_fit(run)) > 10);
   CHECK(coarse.residuals(fit.values(), 0).norm() / std::sqrt(3000.0) ==
         Approx(fit.rmse).epsilon(1e-4));
-  CHECK(distance(LeastSquares{}.estimate(
-                     Problem{OdeModel{DuffingInLanes{}, {.steps_per_sample = 1}}, run}),
-                 fit) < 0.1);
+  CHECK(
+      distance(LeastSquares{}.estimate(Problem{OdeModel{Duffing{}, {.steps_per_sample = 1}}, run}),
+               fit) < 0.1);
 }
 
 TEST_CASE("one long record gives the same bits on any number of threads", "[threads]") {
-  const Problem problem{OdeModel{DuffingInLanes{}}, driven(40'000, 0.3, 1e-3, 3)};
+  const Problem problem{OdeModel{Duffing{}}, driven(40'000, 0.3, 1e-3, 3)};
   const Estimate serial = LeastSquares{}.estimate(problem);
   const Estimate threaded = LeastSquares{.executor = ThreadExecutor{3}}.estimate(problem);
   CHECK(serial.values() == threaded.values());

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "greyfit/core/error.hpp"
+#include "greyfit/detail/expression/kernel.hpp"
 #include "greyfit/detail/expression/symbol.hpp"
 #include "greyfit/detail/expression/tape.hpp"
 #include "greyfit/numeric/dual.hpp"
@@ -11,7 +12,10 @@
 namespace expression_test {
 
 using namespace greyfit;
+using detail::InstructionSet;
+using detail::expression::Backend;
 using detail::expression::Graph;
+using detail::expression::Kernel;
 using detail::expression::Node;
 using detail::expression::Symbol;
 using detail::expression::Tape;
@@ -65,17 +69,17 @@ std::vector<Scalar> random_terms(std::uint64_t seed, std::vector<Scalar> terms) 
   Random random(seed);
   const auto below = [&](Index count) { return static_cast<int>(random.uniform(0, count)); };
   terms.emplace_back(0.7);
-  for (int step = 0; step < 12; ++step) {
+  for (int step = 0; step < (seed % 10 == 0 ? 60 : 12); ++step) {  // Some outgrow the registers.
     const Index count = std::ssize(terms);
     const std::array picks{below(kinds), below(count), below(count), below(count)};
     terms.push_back(combine<Scalar>(picks[0], terms[picks[1]], terms[picks[2]], terms[picks[3]]));
   }
-  return {terms[below(std::ssize(terms))], terms[13], terms[14], terms[15], terms[15]};
+  return {terms[below(std::ssize(terms))], terms.end()[-3], terms.end()[-2], terms.back(),
+          terms.back()};
 }
 
-/// The values of `formula`, and then its derivatives by each variable. The last one is steady.
-Tape traced(const auto& formula) {
-  Graph graph;
+/// The values of `formula`, and then its derivatives by each variable.
+std::vector<Node> traced(Graph& graph, const auto& formula) {
   std::vector<Symbol> symbols;
   symbols.reserve(variables);
   for (int k = 0; k < variables; ++k) {
@@ -89,68 +93,130 @@ Tape traced(const auto& formula) {
   for (int k = 0; k < variables; ++k) {
     std::ranges::copy(graph.derivatives(values, k), std::back_inserter(all));
   }
-  return {graph, all, {false, false, true}};
+  return all;
 }
 
-template <int Lanes, typename Real>
-void check_against_duals(const auto& formula, const auto& next_value, double tolerance) {
-  const Tape tape = traced(formula);
-  std::vector<Real> registers(tape.registers() * Lanes);
-  std::generate_n(registers.begin(), variables * Lanes, next_value);
-  tape.prepare<Lanes>(registers.data());
-  tape.run<Lanes>(registers.data());
-  std::generate_n(registers.begin(), (variables - 1) * Lanes, next_value);
-  tape.run<Lanes>(registers.data());
-  for (const int lane : {0, Lanes - 1}) {
-    std::vector<Dual<variables>> duals;
-    duals.reserve(variables);
+/// The interpreter and machine code, for each instruction set that this processor has.
+std::vector<Backend> backends() {
+  std::vector<Backend> all;
+  for (const auto set : {InstructionSet::portable, InstructionSet::avx2, InstructionSet::avx512}) {
+    if (set <= detail::widest_instruction_set()) {
+      all.insert(all.end(), {{set, false}, {set, true}});
+    }
+  }
+  return all;
+}
+
+constexpr Index lanes = 16;
+using Rows = Eigen::Matrix<double, lanes, Eigen::Dynamic>;
+
+/// The first variable is steady, and each of the others has a bank.
+Rows played(const Graph& graph, const std::vector<Node>& results, const Rows& at,
+            const Backend& backend) {
+  const Kernel kernel(graph, results, {1, 1, 1}, lanes, backend);
+  auto own = kernel.prepare(std::span(at.data(), lanes), true);
+  Rows found(lanes, results.size());
+  kernel.run(own, found.data(), &at(0, 2), &at(0, 1), lanes);  // It must leave no trace.
+  found.setConstant(missing);
+  kernel.run(own, found.data(), &at(0, 1), &at(0, 2), lanes);
+  return found;
+}
+
+void check_against_duals(const auto& formula, const Rows& at, double tolerance) {
+  Graph graph;
+  const std::vector<Node> results = traced(graph, formula);
+  Rows wanted(lanes, results.size());
+  for (Index lane = 0; lane < lanes; ++lane) {
+    std::vector<Dual<variables>> duals(variables);
     for (int k = 0; k < variables; ++k) {
-      duals.push_back(Dual<variables>::variable(registers[k * Lanes + lane], k));
+      duals[k] = Dual<variables>::variable(at(lane, k), k);
     }
     const auto expected = formula(duals);
     const Index count = std::ssize(expected);
-    for (Index k = 0; k < count * (1 + variables); ++k) {
+    for (Index k = 0; k < wanted.cols(); ++k) {
       const auto& dual = expected[k % count];
-      const double wanted = k < count ? dual.value() : dual.derivative(k / count - 1);
-      REQUIRE(registers[tape.result(k) * Lanes + lane] ==
-              Approx(wanted).epsilon(tolerance).margin(tolerance));
+      wanted(lane, k) = k < count ? dual.value() : dual.derivative(k / count - 1);
     }
   }
+  const auto agrees = [&](const Eigen::ArrayXXd& found) {
+    const auto own = wanted.topRows(found.rows()).array();
+    return ((found - own).abs() <= tolerance * (1 + own.abs())).all();
+  };
+  for (const Backend& backend : backends()) {
+    CAPTURE(backend.set, backend.generates);
+    REQUIRE(agrees(played(graph, results, at, backend)));
+  }
+  const Tape tape(graph, results, {true, false, false});
+  Eigen::RowVectorXd registers(tape.registers());
+  registers.head(variables) = at.row(0);
+  tape.prepare(registers.data());
+  tape.run(registers.data());
+  REQUIRE(agrees(registers.segment(tape.result(0), wanted.cols())));
 }
 
-TEST_CASE("random traced expressions agree with dual numbers in value and derivative") {
+TEST_CASE("random traced expressions agree with dual numbers on every back end") {
   Random random(1);
-  const auto next = [&] { return random.uniform(-1, 1); };
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     CAPTURE(seed);
-    const auto formula = [&](const auto& x) { return random_terms(seed, x); };
-    check_against_duals<1, double>(formula, next, 1e-11);
-    check_against_duals<8, double>(formula, next, 1e-11);
-    check_against_duals<8, float>(formula, next, 1e-3);
+    const Rows at = Rows::NullaryExpr(lanes, variables, [&] { return random.uniform(-1, 1); });
+    check_against_duals([&](const auto& x) { return random_terms(seed, x); }, at, 1e-11);
   }
 }
 
 TEST_CASE("traced kinks and infinite slopes are treated as by dual numbers") {
   const auto formula = [](const auto& x) {
-    return std::vector{abs(x[0]),        max(x[0], x[1]),     min(x[0], x[1]),
-                       pow(x[0], 1.5),   pow(x[0], x[2] + 1), pow(abs(x[0]), x[2] + 0.5) * x[0],
-                       pow(x[0], 0),     sqrt(x[0] * x[1]),   hypot(x[0], x[1]),
-                       atan2(x[0], x[1])};
+    return std::vector{abs(x[0]),         max(x[0], x[1]),     min(x[0], x[1]),
+                       pow(x[0], 1.5),    pow(x[0], x[2] + 1), pow(abs(x[0]), x[2] + 0.5) * x[0],
+                       pow(x[0], 0),      sqrt(x[0] * x[1]),   hypot(x[0], x[1]),
+                       atan2(x[0], x[1]), sign(x[1])};
   };
-  check_against_duals<8, double>(formula, [] { return 0.0; }, 0);
+  check_against_duals(formula, Rows::Zero(lanes, variables), 0);
 }
 
-TEST_CASE("a tape gives a lane the same bits wherever it is") {
-  const Tape tape = traced([](const auto& x) { return random_terms(7, x); });
-  std::vector<double> registers(tape.registers() * 8);
-  for (int k = 0; k < variables * 8; ++k) {
-    registers[k] = std::array{0.3, -0.8, 0.55}[k / 8];
+TEST_CASE("functions in lanes keep their digits over their whole range") {
+  Graph graph;
+  const Symbol x(graph, graph.variable(1));
+  const std::vector results{sin(x).node(graph), cos(x).node(graph), exp(x).node(graph),
+                            tanh(x).node(graph)};
+  Random random(2);
+  for (int power = -12; power <= 5; ++power) {
+    const Rows at =
+        std::pow(10, power) * random.normals(lanes * variables).reshaped(lanes, variables);
+    for (const Backend& backend : backends()) {
+      const Rows found = played(graph, results, at, backend);
+      for (Index lane = 0; lane < lanes; ++lane) {
+        const double value = at(lane, 1);
+        CAPTURE(value, backend.set, backend.generates);
+        CHECK(std::abs(found(lane, 0) - std::sin(value)) <= 1e-15 * std::min(1.0, std::abs(value)));
+        CHECK(std::abs(found(lane, 1) - std::cos(value)) <= 1e-15);
+        CHECK(found(lane, 2) == Approx(std::exp(value)).epsilon(1e-15).margin(1e-307));
+        CHECK(found(lane, 3) == Approx(std::tanh(value)).epsilon(1e-15));
+      }
+    }
   }
-  tape.prepare<8>(registers.data());
-  tape.run<8>(registers.data());
-  for (Index k = tape.result(0) * 8; k < tape.result(20) * 8; ++k) {
-    REQUIRE(registers[k] == registers[k / 8 * 8]);
+  for (const Backend& backend : backends()) {
+    const Rows at = Rows::Constant(lanes, variables, missing);
+    CHECK(played(graph, results, at, backend).array().isNaN().all());
   }
+}
+
+TEST_CASE("a kernel gives a lane the same bits wherever it is") {
+  Graph graph;
+  const auto results = traced(graph, [](const auto& x) { return random_terms(7, x); });
+  const Rows at = Eigen::RowVector3d(0.3, -0.8, 0.55).replicate<lanes, 1>();
+  for (const Backend& backend : backends()) {
+    const Rows found = played(graph, results, at, backend);
+    CHECK(found == found.row(0).replicate<lanes, 1>());
+  }
+}
+
+TEST_CASE("code that looks at a symbol's value gets it, and marks the graph") {
+  Graph graph;
+  const Symbol x(graph, graph.variable(0), 2);
+  const Symbol y = max(x * x, 3) + sign(x);
+  CHECK_FALSE(graph.branched);
+  CHECK(y > 4.5);
+  CHECK(graph.branched);
 }
 
 TEST_CASE("a graph shares equal terms and a tape hoists steady ones and fuses products") {

@@ -79,10 +79,12 @@ struct LeastSquares {
 namespace detail {
 
 struct Challenger;
+struct Seen;
 
 /// LeastSquares, with the parameters at `linear` projected out.
 [[nodiscard]] Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
-                                         std::vector<Index> linear, std::string method);
+                                         std::vector<Index> linear, std::string method,
+                                         Seen* seen = nullptr);
 
 /// Lends these options to a challenge. They must outlive it.
 [[nodiscard]] Challenger challenger_of(const LeastSquares& options);

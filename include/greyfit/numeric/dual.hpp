@@ -33,7 +33,7 @@ namespace greyfit {
 
 /// A value and its derivatives by `Width` variables. Comparisons see the value alone.
 template <int Width>
-  requires(Width > 0)
+  requires(Width >= 0)
 class Dual {
  public:
   /// Zero.
@@ -255,6 +255,11 @@ class Dual {
   double value_ = 0;
 };
 
+/// @cond
+template <>
+class Dual<0>;  // It records formulas; see detail/expression/symbol.hpp.
+/// @endcond
+
 /// The value of any scalar, without its derivatives.
 template <Number Scalar>
 [[nodiscard]] constexpr double value_of(const Scalar& x) {
@@ -267,9 +272,13 @@ template <Number Scalar>
 
 namespace detail {
 
+template <typename... Values>
+concept Symbolic = (std::same_as<Values, Dual<0>> || ...);
+
 /// Scalars, with or without plain integers beside them.
 template <typename... Values>
-concept Operands = ((Number<Values> || std::integral<Values>) && ...) && (Number<Values> || ...);
+concept Operands = !Symbolic<Values...> && ((Number<Values> || std::integral<Values>) && ...) &&
+                   (Number<Values> || ...);
 
 }  // namespace detail
 
@@ -300,7 +309,7 @@ template <typename... Values>
 
 /// `sign(x)` is -1, 0 or 1, and NaN for NaN. Its derivative is 0: the jump is not seen.
 template <Number... Scalar>
-  requires(sizeof...(Scalar) == 1)
+  requires(sizeof...(Scalar) == 1 && !detail::Symbolic<Scalar...>)
 [[nodiscard]] auto sign(const Scalar&... x) {
   const double value = value_of(x...);
   return std::common_type_t<Scalar...>(value > 0 ? 1.0 : (value < 0 ? -1.0 : value));

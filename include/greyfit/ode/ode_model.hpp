@@ -5,7 +5,7 @@
 ///     Eigen::MatrixXd response = predict(OdeModel{Duffing{}}, values, {.axis = time});
 ///
 /// The derivatives by the parameters are those of the integration scheme itself,
-/// carried by dual numbers in the same pass as the solution.
+/// carried by dual numbers or recorded formulas in the same pass as the solution.
 #pragma once
 
 #include <algorithm>
@@ -43,7 +43,10 @@ class OdeModel {
 
   /// The same model, integrated in another way.
   [[nodiscard]] OdeModel with_integration(const Integration& integration) const {
-    return OdeModel(system_, integration);
+    OdeModel copy = *this;
+    copy.integration_ = integration;
+    copy.course_ = nullptr;
+    return copy;
   }
 
   /// Whether `derivative()` alone moves the system at these values of parameters(): no event, limit
@@ -111,12 +114,13 @@ class OdeModel {
       const Experiment& experiment) const {
     const auto plain =
         std::make_shared<detail::SystemSimulator<System>>(system_, course_for(experiment));
-    if constexpr (detail::InLanes<System>) {
-      if (experiment.samples() >= detail::Simulator::fewest_in_lanes &&
-          detail::is_traceable(system_)) {
-        const auto traced = std::make_shared<const detail::TracedSystem>(
-            detail::trace(system_, plain->course.input_count()));
-        return detail::with_lanes(plain, traced, true);
+    if constexpr (detail::Traceable<System>) {
+      if (experiment.samples() >= detail::Simulator::fewest_in_lanes) {
+        const Eigen::VectorXd values = detail::values_of(parameters());
+        if (auto traced = tracer_->trace(detail::SystemSubject(system_), plain->course,
+                                         {values.begin(), values.end()}, System::states)) {
+          return detail::with_lanes(plain, std::move(traced), true);
+        }
       }
     }
     return plain;
@@ -149,6 +153,7 @@ class OdeModel {
   System system_;
   Integration integration_;
   std::shared_ptr<const detail::Course> course_;
+  std::shared_ptr<detail::Tracer> tracer_ = std::make_shared<detail::Tracer>();
 };
 
 namespace detail {

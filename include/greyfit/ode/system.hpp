@@ -23,7 +23,7 @@
 /// | `static constexpr int outputs = 2` | More than one output |
 /// | `initial_state()` | A Parameter for each state, to name, start, bound or fix it |
 /// | `initialise(parameters, state)` | Sets initial states from the parameters; see below |
-/// | `static constexpr bool lanes = true` | Fits in SIMD lanes; see below |
+/// | `static constexpr bool lanes = true` | The time and the inputs are duals too; see below |
 /// | `static constexpr bool differentiable = false` | For `double` alone: finite differences |
 ///
 /// `parameters()` may return a vector; `at.parameters` is then a span. For switches, resets, limits
@@ -34,9 +34,10 @@
 ///
 ///     void initialise(const auto& parameters, auto& state) const { state[0] = 1 / parameters[1]; }
 ///
-/// `lanes` promises that `derivative()`, `output()` and `initialise()` are plain formulas: they
-/// keep nothing from `at` in a `double`, not even the time or an input, and do not branch on it.
-/// They are then recorded once, and played for many parts of a record in each SIMD instruction.
+/// A system that does not branch on a state or a parameter is recorded once, and then played for
+/// many parts of a record in each SIMD instruction. That fails if it does more to the time or an
+/// input in `double` than to scale or shift it. `lanes` mends that, but neither can then be kept in
+/// a `double`.
 #pragma once
 
 #include <algorithm>

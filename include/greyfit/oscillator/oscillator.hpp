@@ -173,11 +173,6 @@ struct Oscillator {
   }
 
  private:
-  friend bool traceable(const Oscillator& oscillator) {
-    return std::ranges::count(oscillator.terms, detail::TermKind::custom,
-                              detail::TermAccess::kind) == 0;
-  }
-
   /// q'' as an expression, with friction that is rounded off.
   [[nodiscard]] detail::expression::Symbol formula(const auto& at) const {
     const auto& parameters = at.parameters;

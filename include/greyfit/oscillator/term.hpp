@@ -155,7 +155,7 @@ struct detail::TermAccess {
     return term.custom_(q, v, time);
   }
 
-  /// The force of a built-in term as an expression.
+  /// The force of a built-in term as an expression. Any other throws, which ends the tracing.
   [[nodiscard]] static expression::Symbol formula(const Term& term, expression::Symbol q,
                                                   expression::Symbol v,
                                                   expression::Symbol smoothing) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
-#include "greyfit/detail/numeric/lanes.hpp"
+#include "greyfit/detail/numeric/wide.hpp"
 
 namespace greyfit::detail {
 
@@ -22,7 +22,7 @@ class ColouredRows {
         qr_(columns) {
     taps_.resize((taps_.size() + stride - 1) / stride * stride);
     std::ranges::reverse(taps_);
-    history_.setZero((columns + width - 1) / width * width, order() + block);
+    history_.setZero(in_whole_lines(columns), order() + block);
   }
 
   /// Takes in one row of a block; a null block is a row of zeros.
@@ -47,11 +47,9 @@ class ColouredRows {
   }
 
  private:
-  using Row = LanesOf<0, 1>;
-
-  static constexpr Index block = 128;        ///< Rows that stay in the cache.
-  static constexpr Index width = Row::size;  ///< Columns that are filtered side by side.
-  static constexpr Index stride = 4;         ///< Rows likewise, so that no sum waits for another.
+  static constexpr Index block = 128;  ///< Rows that stay in the cache.
+  static constexpr Index stride =
+      4;  ///< Rows that are filtered together, so that no sum waits for another.
 
   [[nodiscard]] Index order() const { return std::ssize(taps_); }
 
@@ -65,8 +63,9 @@ class ColouredRows {
     return false;
   }
 
-  /// Filters `stride` rows of `width` columns in place. `oldest` is `order()` rows before them.
-  void filter(double* oldest) const {
+  /// Filters `stride` rows of some columns in place. `oldest` is `order()` rows before them.
+  template <WideValues Row>
+  [[gnu::always_inline]] void filter(double* oldest) const {
     const Index apart = history_.rows();
     const auto row = [&](Index k) { return Row::load(oldest + k * apart); };
     const Index last = order() - 1;
@@ -77,10 +76,10 @@ class ColouredRows {
     Row fourth = row(last + 4);
     for (Index k = 3; k <= last; ++k) {
       const Row past = row(k);
-      first = first + tap[k] * past;
-      second = second + tap[k - 1] * past;
-      third = third + tap[k - 2] * past;
-      fourth = fourth + tap[k - 3] * past;
+      first = fused(tap[k], past, first);
+      second = fused(tap[k - 1], past, second);
+      third = fused(tap[k - 2], past, third);
+      fourth = fused(tap[k - 3], past, fourth);
     }
     second = second + tap[last] * first;
     third = third + tap[last - 1] * first + tap[last] * second;
@@ -92,11 +91,13 @@ class ColouredRows {
   }
 
   void flush() {
-    for (Index row = 0; row < size_ && order() > 0; row += stride) {
-      for (Index k = 0; k < history_.rows(); k += width) {
-        filter(&history_(k, row));
+    on_widest([&]<WideValues Row>() {
+      for (Index row = 0; row < size_ && order() > 0; row += stride) {
+        for (Index k = 0; k < history_.rows(); k += Row::size) {
+          filter<Row>(&history_(k, row));
+        }
       }
-    }
+    });
     for (Index k = 0; k < filtered_.cols(); ++k) {
       for (Index row = 0; row < size_; ++row) {
         filtered_(row, k) = history_(k, order() + row);

@@ -29,11 +29,20 @@ struct TermFit {
   bool white = false;      ///< It leaves no pattern.
 };
 
+/// How a descent saw the records: with few fixed steps, and a correction for their error.
+struct Seen {
+  double steps = 0;  ///< To a sample; 0 if they were not fixed.
+  std::vector<Eigen::VectorXd> residuals{};
+};
+
 /// What an estimator lends to the challenge.
 struct Challenger {
   /// A fit from the problem's values, with no challenge. A trial is brief, and needs no verdict.
   std::function<Estimate(const Objective&, bool trial)> descend{};
   Loss loss{};
+
+  /// Of the fit that is challenged. It spares the first look at the rivals all finer steps.
+  const Seen* seen = nullptr;
 
   /// Without this, only the reading of the records may change: held inputs, gaps and the start
   /// time.

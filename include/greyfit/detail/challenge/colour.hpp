@@ -2,11 +2,13 @@
 /// Noise with a colour, which is the rival of all rivals: it explains any pattern a little.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <vector>
 
 #include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/numeric/sine_cosine.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -24,20 +26,14 @@ inline constexpr double colour_allowance = 2;
   Eigen::VectorXd tapered = series;
   const Index edge = series.size() / 10;
   for (Index i = 0; i < edge; ++i) {
-    const double rise = std::pow(
-        std::sin(std::numbers::pi / 2 * (static_cast<double>(i) + 0.5) / static_cast<double>(edge)),
-        2);
+    const double share = (static_cast<double>(i) + 0.5) / static_cast<double>(edge);
+    const double rise = (1 - sine_cosine(std::numbers::pi * share).cosine) / 2;
     tapered[i] *= rise;
     tapered[series.size() - 1 - i] *= rise;
   }
   Autoregression colour = fit_autoregression(tapered);
-  const Index order = std::ssize(colour.coefficients);
-  const Index count = series.size() - order;
-  Eigen::VectorXd news = series.tail(count);
-  for (Index lag = 1; lag <= order; ++lag) {
-    news -= colour.coefficients[lag - 1] * series.segment(order - lag, count);
-  }
-  colour.innovation_sd = count > 0 ? news.norm() / std::sqrt(static_cast<double>(count)) : 0;
+  const Eigen::VectorXd news = innovations(colour, series);
+  colour.innovation_sd = news.norm() / std::sqrt(std::max(1.0, static_cast<double>(news.size())));
   return colour;
 }
 

@@ -128,6 +128,9 @@ class Conclusion {
   void draw() && {
     constexpr double beyond_chance = 3;  // In sds; weighing the rows anew moves a value by less.
     constexpr double much_wider = 1.25;  // An error bar that is too tight by less still holds.
+    if (rivalry_.chosen.empty() && rivalry_.white && rivalry_.weighting.repairs.empty()) {
+      return;
+    }
     compare();
     const bool reweighs = !weighted_ && !rivalry_.weighting.repairs.empty();
     if (rivalry_.chosen.empty() && most_moved_ < beyond_chance &&

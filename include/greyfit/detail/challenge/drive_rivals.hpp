@@ -18,7 +18,7 @@ namespace greyfit::detail::challenge {
     const Index first = survey.series[k * other.outputs()].first;
     const Eigen::VectorXd predicted = other.prediction(survey.values, k);
     change.middleRows(first, predicted.size()) =
-        predicted - survey.predicted.segment(first, predicted.size());
+        predicted - survey.simulated.segment(first, predicted.size());
   }
   return change;
 }
@@ -83,10 +83,7 @@ inline void add_drive_rivals(const Survey& survey, const Objective& given, const
     }
   }
   if (!moving.empty() && given.outputs() > 1) {
-    Rival all{.columns = survey.zeros(1), .repair = {Kind::delay, -1}, .choices = usual_faults};
-    for (const Series& one : survey.series) {
-      one.of(all.columns) = -slope_of(survey.record(one).axis, one.of(survey.predicted));
-    }
+    Rival all{.columns = -survey.speeds(), .repair = {Kind::delay, -1}, .choices = usual_faults};
     all.subject = output_label(rig.model(0), -1);
     all.guess = likeliest_delay(survey, survey.series.front());
     rivals.push_back(std::move(all));

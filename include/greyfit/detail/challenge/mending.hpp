@@ -33,14 +33,16 @@ class Mending {
  public:
   /// `sample` must outlive this. @throws EvaluationError if the model fails at the fit.
   Mending(const Objective& sample, const Estimate& first, const Challenger& challenger)
-      : best{{.repairs = first.repairs, .steps = steps_for_noise(sample, first)}, first},
+      : best{{.repairs = first.repairs}, first},
         sample_(sample),
-        challenger_(challenger) {
+        challenger_(challenger),
+        seen_(challenger.seen) {
     constexpr int most_rounds = 10;  // A record with more faults than this has none that is sure.
+    best.setup.steps = seen_ != nullptr ? seen_->steps : steps_for_noise(sample, first);
     choose_start_time();
     rescue();
     for (int round = 0; !cancelled_; ++round) {
-      rivalry.emplace(sample_, best.setup, best.fit, challenger);
+      rivalry.emplace(sample_, best.setup, best.fit, challenger, seen_);
       if (round >= most_rounds || !(reweigh() || swap_lag() || add_repair() || drop_repair())) {
         break;
       }
@@ -104,6 +106,9 @@ class Mending {
 
   /// The first fit was of the whole problem, and so cannot be compared with trials.
   void settle() {
+    if (std::exchange(seen_, nullptr) != nullptr) {
+      best.setup.steps = steps_for_noise(sample_, best.fit);
+    }
     if (best.cost == infinity) {
       if (Trial same = fitted(best.setup); same.cost < infinity) {
         best = std::move(same);
@@ -114,6 +119,10 @@ class Mending {
   /// A state that is fixed may hold at the first sample, or at time 0.
   void choose_start_time() {
     constexpr double remote = 10;  // Times a record's length: an axis that starts later is a clock.
+    if (const auto first = simulator_at(sample_, 0);
+        sample_.experiment_count() == 1 && first->course.experiment.axis[0] <= 0) {
+      return;
+    }
     bool late = false;
     const Repaired plain(sample_, {});
     for (Index k = 0; k < sample_.experiment_count(); ++k) {
@@ -405,6 +414,7 @@ class Mending {
 
   const Objective& sample_;
   const Challenger& challenger_;
+  const Seen* seen_;             ///< Until the first trial.
   std::vector<Repair> dropped_;  ///< These are not tried again,
   std::vector<Repair> kept_;     ///< nor are these doubted again.
   int reweighings_ = 0;

@@ -4,7 +4,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <numeric>
@@ -13,147 +15,89 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/challenge/survey.hpp"
+#include "greyfit/detail/challenge/motion.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
 #include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail::challenge {
 
-/// One experiment's motion, and how a small change of its state goes on and is read.
-class Motion {
+/// Powers and products of the states and inputs, quadratic drag and dry friction. Each is the
+/// product of two factors from a short table, which is quick to fill.
+class UsualTerms {
  public:
-  /// Adds to the changes, which have a row for each column and a column for each state. It is
-  /// called before and after each instant, with the time that the trapezoidal rule gives that side.
-  using Push = std::function<void(Index instant, bool before, double time, Eigen::MatrixXd&)>;
-
-  /// @throws EvaluationError if the model fails.
-  Motion(const Survey& survey, Index experiment)
-      : survey_(survey), rig_(survey.problem.rig()), experiment_(experiment) {
-    const Eigen::VectorXd values = survey.values_for(experiment);
-    const Index size = rig_.states();
-    const Index instants = grid().samples();
-    states.resize(size, instants);
-    transitions_.resize(size, size * instants);
-    readings_.resize(survey.problem.outputs(), size * instants);
-    std::vector<Index> wanted(size);
-    std::iota(wanted.begin(), wanted.end(), rig_.of_model - size);
-    JacobianRows rows(wanted, [&](const JacobianBlock& block) {
-      for (Index row = 0; row < block.size; ++row) {
-        readings_.block(block.outputs[row], size * block.samples[row], 1, size) =
-            block.rows.block(row, 0, 1, size);
+  UsualTerms(std::span<const std::string> names, Index states) {
+    constexpr std::size_t most_in_products = 6;  // Their number grows with the square of this.
+    constexpr Index most_in_cubes = 3;
+    add("1", {0, one}, {0, one});
+    for (Index k = 0; k < std::ssize(names); ++k) {
+      const std::string& x = names[k];
+      add(x, {k, plain}, {k, one});
+      add(concat(x, "*abs(", x, ")"), {k, plain}, {k, size});
+      add(x + "^2", {k, plain}, {k, plain});
+      add(x + "^3", {k, square}, {k, plain});
+      add("sign(" + x + ")", {k, sign}, {k, one});
+      for (Index other = 0; other < states && k < states && states <= most_in_cubes; ++other) {
+        if (other != k) {
+          add(concat(x, "^2*", names[other]), {k, square}, {other, plain});
+        }
       }
-    });
-    Leg leg{.count = 1, .rows = &rows};
-    auto restart = rig_.restarts(experiment).begin();
-    for (Index i = 0; i < instants; ++i) {
-      if (restart != rig_.restarts(experiment).end() && restart->instant == i) {
-        states.col(i) = values.segment((restart++)->state, size);
-        transitions_.middleCols(size * std::max<Index>(0, i - 1), size).setZero();
-      } else {
-        states.col(i) = leg.end.col(size);
+      for (Index other = 0; other < k && names.size() <= most_in_products; ++other) {
+        add(names[other] + "*" + x, {other, plain}, {k, plain});
       }
-      leg.first = i;
-      leg.start = std::span(&states(0, i), i > 0 ? size : 0);
-      rig_.model(experiment)
-          .advance({as_span(values).first(rig_.of_model), wanted, rig_.steps}, {&leg, 1});
-      transitions_.middleCols(size * i, size) = leg.end.leftCols(size);
     }
-    rows.finish();
+    table_.resize(shapes * names.size());
   }
 
-  Eigen::MatrixXd states;  ///< A column for each instant.
+  std::vector<CandidateTerm> terms;
 
-  [[nodiscard]] const Experiment& grid() const { return rig_.model(experiment_).course.experiment; }
-
-  /// Fills this experiment's rows of `columns` with the outputs' response to the pushes.
-  void respond(const Push& push, Eigen::MatrixXd& columns) const {
-    const Eigen::VectorXd& time = grid().axis;
-    const Index size = states.rows();
-    const Index count = columns.cols();
-    std::vector<Eigen::MatrixXd> signals(readings_.rows(),
-                                         Eigen::MatrixXd::Zero(count + 1, time.size()));
-    Eigen::MatrixXd changes = Eigen::MatrixXd::Zero(count, size);
-    Eigen::MatrixXd next = changes;
-    for (Index i = 0; i < time.size(); ++i) {
-      push(i, true, (time[i] - time[std::max<Index>(i - 1, 0)]) / 2, changes);
-      for (Index state = 0; state < size; ++state) {
-        for (Index output = 0; output < readings_.rows(); ++output) {
-          signals[output].col(i).head(count) +=
-              readings_(output, size * i + state) * changes.col(state);
-        }
-      }
-      push(i, false, (time[std::min(i + 1, time.size() - 1)] - time[i]) / 2, changes);
-      next.setZero();
-      for (Index from = 0; from < size; ++from) {
-        for (Index to = 0; to < size; ++to) {
-          next.col(to) += transitions_(to, size * i + from) * changes.col(from);
-        }
-      }
-      changes.swap(next);
+  /// The first terms, for the states and then the inputs.
+  void evaluate(std::span<const double> variables, std::span<double> values) {
+    for (double* entry = table_.data(); const double x : variables) {
+      entry = std::ranges::copy(shapes_of(x), entry).out;
     }
-    const Eigen::VectorXd values = survey_.values_for(experiment_);
-    for (Index output = 0; output < readings_.rows(); ++output) {
-      const Series& one = survey_.series[experiment_ * readings_.rows() + output];
-      one.of(columns) =
-          rig_.sensors[output]
-              .read(as_span(values), survey_.record(one).axis, signals[output].transpose())
-              .leftCols(count);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      values[k] = table_[entries_[k].first] * table_[entries_[k].second];
     }
   }
 
  private:
-  const Survey& survey_;
-  const Rig& rig_;
-  Index experiment_;
-  Eigen::MatrixXd transitions_;  ///< The slopes of each next state, side by side.
-  Eigen::MatrixXd readings_;     ///< Likewise, those of the outputs.
+  enum Shape : std::uint8_t { one, plain, size, square, sign, shapes };
+
+  struct Factor {
+    Index variable;
+    Shape shape;
+
+    [[nodiscard]] double at(std::span<const double> state, std::span<const double> inputs) const {
+      const Index input = variable - std::ssize(state);
+      return shapes_of(input < 0 ? state[variable] : inputs[input])[shape];
+    }
+  };
+
+  [[nodiscard]] static std::array<double, shapes> shapes_of(double x) {
+    return {1, x, std::abs(x), x * x, x == 0 ? 0 : std::copysign(1.0, x)};
+  }
+
+  void add(std::string name, Factor a, Factor b) {
+    terms.push_back(
+        {std::move(name), [=](std::span<const double> state, std::span<const double> inputs) {
+           return a.at(state, inputs) * b.at(state, inputs);
+         }});
+    entries_.emplace_back(a.variable * shapes + a.shape, b.variable * shapes + b.shape);
+  }
+
+  std::vector<std::pair<Index, Index>> entries_;
+  std::vector<double> table_;
 };
 
-/// Powers and products of the states and inputs, quadratic drag and dry friction.
-[[nodiscard]] inline std::vector<CandidateTerm> usual_terms(std::span<const std::string> names,
-                                                            Index states) {
-  constexpr std::size_t most_in_products = 6;  // Their number grows with the square of this.
-  constexpr Index most_in_cubes = 3;
-  using Values = std::span<const double>;
-  const auto value = [states](Index k, Values state, Values inputs) {
-    return k < states ? state[k] : inputs[k - states];
-  };
-  std::vector<CandidateTerm> terms{{"1", [](Values, Values) { return 1.0; }}};
-  for (Index k = 0; k < std::ssize(names); ++k) {
-    const std::string& x = names[k];
-    const auto add = [&](std::string name, double (*shape)(double)) {
-      terms.push_back({std::move(name), [=](Values state, Values inputs) {
-                         return shape(value(k, state, inputs));
-                       }});
-    };
-    add(x, [](double a) { return a; });
-    add(concat(x, "*abs(", x, ")"), [](double a) { return a * std::abs(a); });
-    add(x + "^2", [](double a) { return a * a; });
-    add(x + "^3", [](double a) { return a * a * a; });
-    add("sign(" + x + ")", [](double a) { return a > 0 ? 1.0 : a < 0 ? -1.0 : 0.0; });
-    for (Index other = 0; other < states && k < states && states <= most_in_cubes; ++other) {
-      if (other != k) {
-        terms.push_back({concat(x, "^2*", names[other]),
-                         [=](Values state, Values) { return state[k] * state[k] * state[other]; }});
-      }
-    }
-    for (Index other = 0; other < k && names.size() <= most_in_products; ++other) {
-      terms.push_back({names[other] + "*" + x, [=](Values state, Values inputs) {
-                         return value(other, state, inputs) * value(k, state, inputs);
-                       }});
-    }
-  }
-  return terms;
-}
-
-/// Whether each state's rate is just another state, as in q' = v. That is a definition, which
-/// lacks no term.
-[[nodiscard]] inline std::vector<bool> defined_rates(const Survey& survey) {
+/// The states whose rates may lack a term. One that is just another state, as in q' = v, is a
+/// definition.
+[[nodiscard]] inline std::vector<Index> open_rates(const Survey& survey) {
   const Rig& rig = survey.problem.rig();
-  std::vector<bool> defined(rig.states());
+  std::vector<Index> open(rig.states());
+  std::iota(open.begin(), open.end(), 0);
   const std::unique_ptr<Field> field = rig.model(0).field();
   if (!field) {
-    return defined;
+    return open;
   }
   Field::Points state(Field::lanes, rig.states());
   Field::Points rates = state;
@@ -164,10 +108,12 @@ class Motion {
   field->rates({rig.record(0).axis[0], 0, inputs}, state, rates);
   for (Index k = 0; k < state.cols(); ++k) {
     for (Index other = 0; other < state.cols(); ++other) {
-      defined[k] = defined[k] || (other != k && (rates.col(k) == state.col(other)).all());
+      if (other != k && (rates.col(k) == state.col(other)).all()) {
+        std::erase(open, k);
+      }
     }
   }
-  return defined;
+  return open;
 }
 
 /// Each term in each rate.
@@ -187,39 +133,40 @@ inline void add_terms(const Survey& survey, std::span<const Motion> motions,
     names.push_back(k < states ? rig.parameters[rig.of_model - states + k].name
                                : input_label(rig.model(0), k - states));
   }
+  UsualTerms usual(names, states);
   std::vector<CandidateTerm> terms(own.begin(), own.end());
-  std::ranges::move(usual_terms(names, states), std::back_inserter(terms));
+  std::ranges::copy(usual.terms, std::back_inserter(terms));
   terms.resize(std::min<Index>(std::ssize(terms),
                                most_numbers / states / rig.instant_of(survey.errors.size())));
-  const Index count = std::ssize(terms);
-  Eigen::MatrixXd columns = survey.zeros(states * count);
-  Eigen::VectorXd now(count);
-  for (const Motion& motion : motions) {
-    const auto push = [&](Index i, bool before, double time, Eigen::MatrixXd& changes) {
-      if (before) {
-        const Eigen::VectorXd driving =
-            inputs > 0 ? motion.grid().inputs.row(i).transpose().eval() : Eigen::VectorXd();
-        std::ranges::transform(terms, now.begin(), [&](const CandidateTerm& term) {
-          return term.value(std::span(&motion.states(0, i), states), as_span(driving));
-        });
-      }
-      for (Index state = 0; state < states; ++state) {
-        changes.col(state).segment(state * count, count) += time * now;
-      }
-    };
-    motion.respond(push, columns);
-  }
-  const std::vector<bool> defined = defined_rates(survey);
-  for (Index k = 0; k < columns.cols(); ++k) {
-    if (defined[k / count]) {
-      continue;
+  own = own.first(std::min(own.size(), terms.size()));
+  Pushes pushes{open_rates(survey), std::ssize(terms), {}};
+  std::vector<double*> columns;
+  for (const Index state : pushes.states) {
+    for (const CandidateTerm& term : terms) {
+      rivals.push_back({.columns = survey.blank(1),
+                        .term = RateTerm{state, term},
+                        .subject = names[state],
+                        .choices = static_cast<double>(states * pushes.count),
+                        .repairable = false,
+                        .least_novelty = least_novelty});
+      columns.push_back(rivals.back().columns.data());
     }
-    rivals.push_back({.columns = columns.col(k),
-                      .term = RateTerm{k / count, terms[k % count]},
-                      .subject = names[k / count],
-                      .choices = static_cast<double>(columns.cols()),
-                      .repairable = false,
-                      .least_novelty = least_novelty});
+  }
+  std::vector<double> variables(states + inputs);
+  for (const Motion& motion : motions) {
+    pushes.at = [&, &driving = motion.grid().inputs](Index instant, std::span<double> sizes) {
+      const std::span<const double> state = motion.state(instant);
+      for (Index k = 0; k < states + inputs; ++k) {
+        variables[k] = k < states ? state[k] : driving(instant, k - states);
+      }
+      for (std::size_t k = 0; k < own.size(); ++k) {
+        sizes[k] = own[k].value(state, std::span(variables).subspan(states));
+      }
+      usual.evaluate(variables, sizes.subspan(own.size()));
+    };
+    if (!columns.empty()) {
+      motion.respond(pushes, columns);
+    }
   }
 }
 
@@ -232,15 +179,20 @@ inline void add_terms(const Survey& survey, std::span<const Motion> motions,
   for (Index run = 0; run < std::ssize(motions); ++run) {
     const std::vector<Index> at = samples(run);
     Eigen::MatrixXd columns = survey.zeros(std::ssize(at) * rig.states());
-    const auto push = [&](Index i, bool before, double, Eigen::MatrixXd& changes) {
-      for (Index k = 0; k < std::ssize(at) && before; ++k) {
-        if (rig.instant_of(at[k]) == i) {
-          changes.middleRows(k * rig.states(), rig.states()).setIdentity();
-        }
-      }
-    };
+    Pushes pushes{std::vector<Index>(rig.states()), std::ssize(at),
+                  [&](Index instant, std::span<double> sizes) {
+                    std::ranges::transform(at, sizes.begin(), [&](Index sample) {
+                      return rig.instant_of(sample) == instant ? 1 : 0;
+                    });
+                  },
+                  true};
+    std::iota(pushes.states.begin(), pushes.states.end(), 0);
+    std::vector<double*> targets;
+    for (auto column : columns.colwise()) {
+      targets.push_back(column.data());
+    }
     if (!at.empty()) {
-      motions[run].respond(push, columns);
+      motions[run].respond(pushes, targets);
       all.conservativeResize(Eigen::NoChange, all.cols() + columns.cols());
       all.rightCols(columns.cols()) = columns;
     }

@@ -31,11 +31,11 @@ class Rivalry {
   /// The weights of `setup` are not used, but found anew. @throws EvaluationError if the model
   /// fails.
   Rivalry(const Objective& of, const Setup& setup, const Estimate& fit,
-          const Challenger& challenger)
+          const Challenger& challenger, const Seen* seen = nullptr)
       : given(of),
         unweighted{setup.repairs, {}, setup.steps},
         problem(weighed_by_run(repaired_at(given, unweighted, fit), fit)),
-        survey(problem, challenger.loss),
+        survey(problem, challenger.loss, seen),
         weighting(screened(survey)) {
     regress();
     gather(challenger.terms);
@@ -113,7 +113,7 @@ class Rivalry {
 
   void gather(std::span<const CandidateTerm> terms) {
     const Eigen::VectorXd pattern =
-        regression->leaves_white() ? Eigen::MatrixXd(0, 1) : regression->left();
+        regression->leaves_white() ? Eigen::VectorXd() : regression->left();
     for (Index output = 0; output < given.outputs(); ++output) {
       add_sensor_rivals(survey, pattern, output, rivals);
     }
@@ -124,7 +124,7 @@ class Rivalry {
     std::erase_if(rivals, [&](const Rival& rival) {
       const bool repeats = !rival.term && rival.repair.kind != Kind::hum &&
                            std::ranges::count(unweighted.repairs, rival.repair) > 0;
-      return repeats || rival.columns.cols() == 0 || !rival.columns.allFinite();
+      return repeats || rival.columns.cols() == 0 || !std::isfinite(rival.columns.sum());
     });
   }
 

@@ -21,7 +21,8 @@ namespace greyfit::detail::challenge {
     const Experiment& record = simulator_at(given, k)->course.experiment;
     room -= records.emplace_back(record.segment(0, std::min(room, record.samples()))).samples();
   }
-  return on_records(given, integration_for(given, {}), records);
+  const bool whole = std::ssize(records) == given.experiment_count() && room > 0;
+  return whole ? given : on_records(given, integration_for(given, {}), records);
 }
 
 /// The fewest fixed steps whose error is lost in the sensors' noise; 0 if the model is to choose.
@@ -30,18 +31,22 @@ namespace greyfit::detail::challenge {
   constexpr Steps most = 32;        // Beyond this, adaptive steps are cheaper.
   const auto simulator = simulator_at(given, 0);
   const Experiment& record = simulator->course.experiment;
-  const auto predicted = [&](Steps steps) -> Eigen::MatrixXd {
-    const Repaired problem = repaired_at(given, {.steps = steps}, fit);
-    try {
-      return problem.prediction(problem.values(), 0).reshaped(record.samples(), given.outputs());
-    } catch (const EvaluationError&) {
-      return Eigen::MatrixXd::Constant(record.samples(), given.outputs(), missing);
-    }
-  };
   Objective started = given;
   started.start_from(fit);
-  if (!simulator->course.steps_are_open() ||
-      !simulator->smooth(as_span(started.model_values(started.values(), 0)))) {
+  const Eigen::VectorXd values = started.model_values(started.values(), 0);
+  const auto predicted = [&](Steps steps) {
+    Eigen::MatrixXd outputs(record.samples(), given.outputs());
+    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, outputs); });
+    Leg whole{.count = record.samples(), .rows = &rows};
+    try {
+      simulator->advance({as_span(values), {}, steps}, {&whole, 1});
+      rows.finish();
+    } catch (const EvaluationError&) {
+      outputs.setConstant(missing);
+    }
+    return outputs;
+  };
+  if (!simulator->course.steps_are_open() || !simulator->smooth(as_span(values))) {
     return 0;
   }
   Eigen::MatrixXd coarse = predicted(1);

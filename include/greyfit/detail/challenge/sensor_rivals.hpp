@@ -6,9 +6,12 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "greyfit/detail/challenge/survey.hpp"
+#include "greyfit/detail/numeric/sine_cosine.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -62,7 +65,8 @@ struct Periodogram {
   double hz = missing;
   for (Index line = fewest_cycles * left.resolution; line + 1 < power.size(); ++line) {
     const Index order = steady ? (line + tone / 2) / tone : 0;
-    if (power[line] < left.around(line, surroundings).maxCoeff() ||
+    if (power[line] < std::max(power[line - 1], power[line + 1]) ||
+        power[line] < left.around(line, surroundings).maxCoeff() ||
         left.around(line, 1).sum() < pure * left.around(line, surroundings / 2).sum() ||
         (order > 0 && std::abs(line - order * tone) <= order + left.resolution)) {
       continue;
@@ -87,10 +91,11 @@ struct Periodogram {
   Eigen::VectorXd measured = survey.record(one).outputs.col(one.output);
   measured = measured.array().isNaN().select(one.of(survey.predicted), measured);
   measured.array() -= measured.mean();
-  Eigen::VectorXd likeness(1 + std::min(longest, one.samples / 4));
-  for (Index lag = 0; lag < likeness.size(); ++lag) {
-    likeness[lag] = predicted.head(one.samples - lag).dot(measured.tail(one.samples - lag));
-  }
+  Columns later(1 + std::min(longest, one.samples / 4));
+  measured.conservativeResizeLike(Eigen::VectorXd::Zero(one.samples + std::ssize(later)));
+  std::iota(later.begin(), later.end(), measured.data());
+  const Eigen::VectorXd likeness =
+      cross_products({predicted.data()}, later, Eigen::VectorXd::Ones(one.samples)).transpose();
   Index lag = 0;
   likeness.maxCoeff(&lag);
   return lag > 2 ? static_cast<double>(lag) * typical_interval(survey.record(one).axis) : missing;
@@ -111,7 +116,7 @@ inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& patte
   };
   Rival offset = rival(Kind::offset, runs);
   Rival drift = rival(Kind::drift, runs);
-  Rival hum = rival(Kind::hum, 2 * runs);
+  Rival hum = rival(Kind::hum, std::isnan(hz) ? 0 : 2 * runs);
   Rival coupling = rival(Kind::ac_coupling, 1 + runs);
   Rival delay = rival(Kind::delay, 1);
   bool driven = survey.problem.outputs() > 1;
@@ -121,19 +126,23 @@ inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& patte
     const Eigen::VectorXd predicted = one.of(survey.predicted);
     double integral = 0;
     for (Index i = 0, row = one.first; i < one.samples; ++i, ++row) {
-      const double angle = 2 * std::numbers::pi * hz * (axis[i] - axis[0]);
       integral += i > 0 ? (axis[i] - axis[i - 1]) * (predicted[i] + predicted[i - 1]) / 2 : 0;
       offset.columns(row, run) = 1;
       drift.columns(row, run) = axis[i] - axis[0];
-      hum.columns(row, 2 * run) = std::cos(angle);
-      hum.columns(row, 2 * run + 1) = std::sin(angle);
+      if (!std::isnan(hz)) {
+        const auto [sine, cosine] = sine_cosine(2 * std::numbers::pi * hz * (axis[i] - axis[0]));
+        hum.columns(row, 2 * run) = cosine;
+        hum.columns(row, 2 * run + 1) = sine;
+      }
       coupling.columns(row, 0) = -integral;
       coupling.columns(row, 1 + run) = -1;
     }
-    one.of(delay.columns) = -slope_of(axis, predicted);
+    one.of(delay.columns) = -one.of(survey.speeds());
     driven = driven || is_driven(survey.record(one));
   }
-  rivals.insert(rivals.end(), {std::move(offset), std::move(drift), std::move(coupling)});
+  for (Rival* one : {&offset, &drift, &coupling}) {
+    rivals.push_back(std::move(*one));
+  }
   if (!std::isnan(hz)) {
     hum.guess = hz;
     hum.choices = static_cast<double>(first.samples);
@@ -142,8 +151,9 @@ inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& patte
   if (driven) {  // To first order a lag is a delay, so only a fit of each tells them apart.
     Rival lag = delay;
     lag.repair.kind = Kind::sensor_lag;
-    delay.guess = likeliest_delay(survey, first);
-    rivals.insert(rivals.end(), {std::move(delay), std::move(lag)});
+    delay.guess = pattern.size() > 0 ? likeliest_delay(survey, first) : missing;
+    rivals.push_back(std::move(delay));
+    rivals.push_back(std::move(lag));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/challenge/challenger.hpp"
@@ -31,7 +32,8 @@ struct Series {
 struct Survey {
   /// `of` must have no weights but the user's, and must outlive this.
   /// @throws EvaluationError if the model fails at its values.
-  Survey(const Repaired& of, const Loss& loss) : problem(of), values(of.values()) {
+  Survey(const Repaired& of, const Loss& loss, const Seen* seen = nullptr)
+      : problem(of), values(of.values()) {
     for (const Index i : problem.free_parameters()) {
       const Parameter& parameter = problem.parameters()[i];
       if (parameter.lower < parameter.value && parameter.value < parameter.upper) {
@@ -46,19 +48,19 @@ struct Survey {
       }
     }
     const Index rows = count + std::ssize(unknowns);
-    predicted = errors = scale = Eigen::VectorXd::Zero(rows);
+    predicted = simulated = errors = scale = Eigen::VectorXd::Zero(rows);
     slopes.setZero(rows, std::ssize(unknowns));
     std::vector<Eigen::VectorXd> residuals;
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       const Index first = series[k * problem.outputs()].first;
       const Index size = residuals.emplace_back(problem.prediction(values, k)).size();
-      predicted.segment(first, size) = residuals.back();
+      predicted.segment(first, size) = simulated.segment(first, size) = residuals.back();
       to_residuals(residuals.back(), problem.measurements(k), problem.residual());
-      const Eigen::MatrixXd jacobian = problem.jacobian(values, k);
-      errors.segment(first, size) = -residuals.back();
-      for (Index column = 0; column < slopes.cols(); ++column) {
-        slopes.col(column).segment(first, size) = jacobian.col(unknowns[column]);
+      if (seen != nullptr) {
+        correct(seen->residuals[k], k, residuals.back());
       }
+      errors.segment(first, size) = -residuals.back();
+      add_slopes(k, first);
     }
     standardise(estimate_noise(problem, residuals, loss, 0), loss);
     add_prior_rows(count);
@@ -69,6 +71,7 @@ struct Survey {
   std::vector<Index> unknowns;  ///< The free parameters that are not on a bound.
   std::vector<Series> series;
   Eigen::VectorXd predicted;
+  Eigen::VectorXd simulated;  ///< The same with the error of the problem's steps.
   Eigen::VectorXd scale;   ///< Turns a change of the prediction into sds; 0 where none is fitted.
   Eigen::VectorXd errors;  ///< In sds: what was measured, less what is predicted.
   Eigen::MatrixXd slopes;  ///< In sds, by the unknowns.
@@ -86,20 +89,71 @@ struct Survey {
     return Eigen::MatrixXd::Zero(errors.size(), columns);
   }
 
- private:
-  void standardise(const Eigen::VectorXd& noise, const Loss& loss) {
-    for (const Series& one : series) {
-      const Measurements& data = problem.measurements(one.experiment);
-      const double sd = noise[one.output] > 0 ? noise[one.output] : 1;
-      for (Index sample = 0, row = one.first; sample < one.samples; ++sample, ++row) {
-        const double factor = std::sqrt(loss_terms(loss, errors[row] / sd).weight) / sd;
-        const double weight = data.weight(data.position(sample, one.output));
-        const bool relative = problem.residual() == Residual::log_ratio && predicted[row] != 0;
-        scale[row] = factor * weight / (relative ? predicted[row] : 1);
-        errors[row] *= factor;
-        slopes.row(row) *= factor;
+  /// The same, where only the priors' rows are set.
+  [[nodiscard]] Eigen::MatrixXd blank(Index columns) const {
+    Eigen::MatrixXd all(errors.size(), columns);
+    all.bottomRows(slopes.cols()).setZero();
+    return all;
+  }
+
+  /// How fast the prediction changes, in each row.
+  [[nodiscard]] const Eigen::VectorXd& speeds() const {
+    if (speeds_.size() == 0) {
+      speeds_.setZero(errors.size());
+      for (const Series& one : series) {
+        speeds_.segment(one.first, one.samples) = slope_of(record(one).axis, one.of(predicted));
       }
     }
+    return speeds_;
+  }
+
+ private:
+  mutable Eigen::VectorXd speeds_;
+
+  /// The `exact` residuals may be of a longer record.
+  void correct(const Eigen::VectorXd& exact, Index experiment, Eigen::VectorXd& residuals) {
+    const Measurements& data = problem.measurements(experiment);
+    const Index first = series[experiment * data.outputs].first;
+    for (Index output = 0; output < data.outputs; ++output) {
+      const double* own = &exact[output * (exact.size() / data.outputs)];
+      for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at, ++own) {
+        const double weight = data.weight(at);
+        predicted[first + at] +=
+            weight > 0 ? (*own - std::exchange(residuals[at], *own)) / weight : 0;
+      }
+    }
+  }
+
+  void add_slopes(Index experiment, Index first) {
+    const Index samples = problem.measurements(experiment).samples;
+    const std::vector<Index> free = problem.free_parameters(experiment);
+    problem.stream_jacobian(values, experiment, [&](const JacobianBlock& block) {
+      for (Index k = 0; k < std::ssize(free); ++k) {
+        const Index column = std::ranges::find(unknowns, free[k]) - unknowns.begin();
+        for (Index row = 0; row < block.size && column < slopes.cols(); ++row) {
+          slopes(first + block.outputs[row] * samples + block.samples[row], column) =
+              block.rows(row, k);
+        }
+      }
+    });
+  }
+
+  void standardise(const Eigen::VectorXd& noise, const Loss& loss) {
+    Eigen::VectorXd factors = Eigen::VectorXd::Ones(errors.size());
+    for (const Series& one : series) {
+      const Measurements& data = problem.measurements(one.experiment);
+      const double inverse_sd = noise[one.output] > 0 ? 1 / noise[one.output] : 1;
+      for (Index sample = 0, row = one.first; sample < one.samples; ++sample, ++row) {
+        const double weight = loss_terms(loss, errors[row] * inverse_sd).weight;
+        factors[row] = weight == 1 ? inverse_sd : inverse_sd * std::sqrt(weight);
+        scale[row] = factors[row] * data.weight(data.position(sample, one.output));
+      }
+    }
+    if (problem.residual() == Residual::log_ratio) {
+      scale = (predicted.array() != 0).select(scale.cwiseQuotient(predicted), scale);
+    }
+    errors.array() *= factors.array();
+    slopes.array().colwise() *= factors.array();
   }
 
   void add_prior_rows(Index first) {

@@ -40,7 +40,7 @@ struct NoiseShape {
     std::vector<double> errors;
     for (const Series& one : survey.series) {
       if (one.output == output) {
-        const Eigen::VectorXd size = shape.size(survey.record(one).axis, one.of(survey.predicted));
+        const auto size = one.of(kind == Kind::jitter ? survey.speeds() : survey.predicted);
         for (Index i = 0; i < one.samples; ++i) {
           if (const double error = regression.left()(one.first + i, 0); error != 0) {
             sizes.push_back(size[i]);

@@ -12,7 +12,8 @@
 #include "greyfit/detail/equations/parser.hpp"
 #include "greyfit/detail/equations/switches.hpp"
 #include "greyfit/detail/equations/unit_inference.hpp"
-#include "greyfit/detail/ode/traced_system.hpp"
+#include "greyfit/detail/ode/formulas.hpp"
+#include "greyfit/detail/ode/lane_simulator.hpp"
 
 namespace greyfit::detail::equations {
 
@@ -47,9 +48,9 @@ struct CompiledModel {
     }
     if (description.smooth()) {
       const Layout& layout = description.layout;
-      traced = std::make_shared<const TracedSystem>(
-          Formulas{description.graph, layout.parameters, layout.states, layout.inputs,
-                   description.rates, description.outputs, description.initial});
+      traced =
+          traced_system(Formulas{description.graph, layout.parameters, layout.states, layout.inputs,
+                                 description.rates, description.outputs, description.initial});
     }
   }
 

@@ -94,7 +94,7 @@ class Evaluation {
   /// To be called when the seeds' values have changed.
   void take_parameters() {
     std::ranges::copy(seeds_.values, registers_.begin());
-    tape_.prepare<1>(registers_.data());
+    tape_.prepare(registers_.data());
   }
 
   void operator()(const hybrid::Situation& at, hybrid::Bundle& results) {
@@ -110,7 +110,7 @@ class Evaluation {
     }
     std::ranges::copy(at.held, registers + layout.held(0));
     std::ranges::copy(at.sides, registers + layout.side(0));
-    tape_.run<1>(registers);
+    tape_.run(registers);
     results.assign(function_.size_ * lanes, 0.0);
     for (Index row = 0; row < function_.size_; ++row) {
       results[row * lanes] = registers[tape_.result(row)];

@@ -139,7 +139,7 @@ class TextSimulator final : public Simulator {
       }
     }
     const auto emit = [&](Index sample, const hybrid::Bundle& outputs) {
-      for (Index at = 0; sample < leg.first + leg.count && at < std::ssize(outputs); at += lanes) {
+      for (Index at = 0; leg.reports(sample) && at < std::ssize(outputs); at += lanes) {
         leg.rows->add(sample, at / lanes, outputs[at], std::span(outputs).subspan(at + 1));
       }
     };

@@ -37,6 +37,7 @@ GREYFIT_INLINE double evaluate(Operation operation, double x, double y, double z
     case Operation::cosh: return std::cosh(x);
     case Operation::tanh: return std::tanh(x);
     case Operation::erf: return std::erf(x);
+    case Operation::power_of_two: return std::exp2(x);
     case Operation::add: return x + y;
     case Operation::subtract: return x - y;
     case Operation::multiply: return x * y;
@@ -194,15 +195,15 @@ GREYFIT_INLINE std::vector<Node> Graph::needed_for(std::span<const Node> results
   return nodes;
 }
 
-GREYFIT_INLINE std::vector<Node> Graph::substitute(std::span<const Node> results,
-                                                   std::span<const Node> replacements) {
-  return fold(*this, results, zero, [&](Node node, const Term& term, const auto& operands) {
+GREYFIT_INLINE std::vector<Node> Graph::copy_from(const Graph& other, std::span<const Node> results,
+                                                  std::span<const Node> replacements) {
+  return fold(other, results, zero, [&](Node /*node*/, const Term& term, const auto& operands) {
     if (operand_count(term.operation) > 0) {
       return apply(term.operation, operands[0], operands[1], operands[2]);
     }
     const bool replaced =
         term.operation == Operation::variable && term.variable() < std::ssize(replacements);
-    return replaced ? replacements[term.variable()] : node;
+    return replaced ? replacements[term.variable()] : intern(term);
   });
 }
 

@@ -42,6 +42,7 @@ enum class Operation : std::uint8_t {
   cosh,
   tanh,
   erf,
+  power_of_two,  ///< Of a whole number; it has no slope.
 
   add,
   subtract,
@@ -119,7 +120,13 @@ class Graph {
 
   /// The results with `replacements[k]` in place of variable k; those beyond the list stay.
   [[nodiscard]] std::vector<Node> substitute(std::span<const Node> results,
-                                             std::span<const Node> replacements);
+                                             std::span<const Node> replacements) {
+    return copy_from(*this, results, replacements);
+  }
+
+  /// The same for the results of any graph, with replacements from this one.
+  [[nodiscard]] std::vector<Node> copy_from(const Graph& other, std::span<const Node> results,
+                                            std::span<const Node> replacements);
 
   /// The results and all that they are made of, in rising order.
   [[nodiscard]] std::vector<Node> needed_for(std::span<const Node> results) const;
@@ -135,6 +142,9 @@ class Graph {
   [[nodiscard]] const Term& operator[](Node node) const { return terms_[node]; }
 
   [[nodiscard]] Node size() const { return static_cast<Node>(terms_.size()); }
+
+  /// The code that was traced has looked at a value, so it may do something else at another.
+  bool branched = false;
 
  private:
   struct Hash {

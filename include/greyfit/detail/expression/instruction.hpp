@@ -1,167 +1,139 @@
 /// @file
-/// The instructions of a Tape, and the loop that carries each one out on many lanes.
+/// The instructions of a Tape, and the interpreter that carries them out.
 #pragma once
 
 #include <array>
 #include <concepts>
 #include <cstdint>
-#include <cstring>
 #include <span>
-#include <type_traits>
 
 #include "greyfit/detail/expression/graph.hpp"
-#include "greyfit/detail/numeric/pack.hpp"
 #include "greyfit/detail/numeric/sine_cosine.hpp"
+#include "greyfit/detail/numeric/wide.hpp"
 
 namespace greyfit::detail::expression {
 
-/// What is done to the operands a, b, c and d.
+/// What is done to the operands a, b, c and d; in order of their number.
 enum class Code : std::uint8_t {
   copy,
   negate,
+  abs,
+  direction,
+  sqrt,
+  power_of_two,
+  sine_cosine,  ///< The cosine goes to Instruction::second_target.
+
   add,
   subtract,
   multiply,
   divide,
-  product_plus,         ///< a b + c
-  product_minus,        ///< a b - c
-  minus_product,        ///< c - a b
-  products_added,       ///< a b + c d
-  products_subtracted,  ///< a b - c d
   steep_multiply,
-  abs,
   min,
   max,
   less,
+  call,  ///< Any other Operation, lane by lane.
+
   select,
-  sqrt,
-  sine_cosine,  ///< Of a. The cosine goes to Instruction::second_target.
-  call,         ///< Any other Operation, lane by lane.
+  product_plus,   ///< a b + c
+  product_minus,  ///< a b - c
+  minus_product,  ///< c - a b
+
+  products_added,       ///< a b + c d
+  products_subtracted,  ///< a b - c d
 };
 
-/// Targets and operands are the numbers of registers.
+[[nodiscard]] constexpr int operand_count(Code code) {
+  return 1 + int{code >= Code::add} + int{code >= Code::select} + int{code >= Code::products_added};
+}
+
+/// Says where a value is kept.
+using Place = std::int32_t;
+
 struct Instruction {
   Code code;
   Operation operation = Operation::constant;
-  std::int32_t target = 0;
-  std::int32_t second_target = 0;
-  std::array<std::int32_t, 4> operands{};
+  Place target = 0;  ///< It may be one of the operands.
+  Place second_target = 0;
+  std::array<Place, 4> operands{};
 };
 
-/// The widest SIMD register that the lanes fill, or else one number.
-template <std::floating_point Real, int Lanes>
-struct Chunk {
-  using Type = Real;
-};
+[[gnu::noinline]] inline void call_in_lanes(Operation operation, const double* a, const double* b,
+                                            double* result, Index lanes) {
+  for (Index lane = 0; lane < lanes; ++lane) {
+    result[lane] = evaluate(operation, a[lane], b[lane]);
+  }
+}
 
-#ifdef __GNUC__
-template <std::floating_point Real, int Lanes>
-  requires(Lanes * sizeof(Real) % sizeof(WidePack) == 0)
-struct Chunk<Real, Lanes> {
-  typedef Real Type __attribute__((vector_size(sizeof(WidePack))));  // NOLINT(modernize-use-using)
-};
-#endif
+[[gnu::noinline]] inline void sines_in_lanes(const double* angles, double* sines, double* cosines,
+                                             Index lanes) {
+  for (Index lane = 0; lane < lanes; ++lane) {
+    const SineCosine both = sine_cosine(angles[lane]);
+    sines[lane] = both.sine;
+    cosines[lane] = both.cosine;
+  }
+}
 
-/// Carries out one instruction. The target may be one of the operands.
-template <std::floating_point Real, int Lanes>
-class Execution {
-  using Values = typename Chunk<Real, Lanes>::Type;
-  static constexpr int width = sizeof(Values) / sizeof(Real);  // NOLINT(bugprone-sizeof-*)
-
+/// Carries out instructions on so many lanes. `address` finds the first lane of a place.
+template <WideValues Values, std::invocable<Place> Address>
+class Interpreter {
  public:
-  [[gnu::always_inline]] Execution(const Instruction& instruction, Real* registers)
-      : instruction_(instruction), registers_(registers) {}
+  [[gnu::always_inline]] Interpreter(const Address& address, Index lanes)
+      : address_(address), lanes_(lanes) {}
 
-  [[gnu::always_inline]] void operator()() const {
-    const Values zero{};
-    const Values one = zero + 1;
-    using V = Values;
+  [[gnu::always_inline]] void run(std::span<const Instruction> instructions) const {
+    for (const Instruction& instruction : instructions) {
+      carry_out(instruction);
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] void carry_out(const Instruction& i) const {
+    using V = const Values&;
     // clang-format off
-    switch (instruction_.code) {
-      case Code::copy: return each([](V a) { return a; });
-      case Code::negate: return each([](V a) { return -a; });
-      case Code::add: return each([](V a, V b) { return a + b; });
-      case Code::subtract: return each([](V a, V b) { return a - b; });
-      case Code::multiply: return each([](V a, V b) { return a * b; });
-      case Code::divide: return each([](V a, V b) { return a / b; });
-      case Code::product_plus: return each([](V a, V b, V c) { return a * b + c; });
-      case Code::product_minus: return each([](V a, V b, V c) { return a * b - c; });
-      case Code::minus_product: return each([](V a, V b, V c) { return c - a * b; });
-      case Code::products_added: return each([](V a, V b, V c, V d) { return a * b + c * d; });
-      case Code::products_subtracted: return each([](V a, V b, V c, V d) { return a * b - c * d; });
-      case Code::steep_multiply: return each([=](V a, V b) { return b == zero ? zero : a * b; });
-      case Code::abs: return each([=](V a) { return a <= zero ? zero - a : a; });
-      case Code::min: return each([](V a, V b) { return b < a ? b : a; });
-      case Code::max: return each([](V a, V b) { return a < b ? b : a; });
-      case Code::less: return each([=](V a, V b) { return a < b ? one : zero; });
-      case Code::select: return each([=](V a, V b, V c) { return a != zero ? b : c; });
-      case Code::sqrt: return roots(operand(0), target());
-      case Code::sine_cosine: return sines(operand(0), target(), at(instruction_.second_target));
-      case Code::call: return calls(instruction_.operation, operand(0), operand(1), target());
+    switch (i.code) {
+      case Code::copy: return each(i, [](V a) { return a; });
+      case Code::negate: return each(i, [](V a) { return -a; });
+      case Code::abs: return each(i, [](V a) { return copysign(a, 1); });
+      case Code::direction: return each(i, [](V a) { return copysign(1, a); });
+      case Code::sqrt: return each(i, [](V a) { return sqrt(a); });
+      case Code::power_of_two: return each(i, [](V a) { return power_of_two(a); });
+      case Code::add: return each(i, [](V a, V b) { return a + b; });
+      case Code::subtract: return each(i, [](V a, V b) { return a - b; });
+      case Code::multiply: return each(i, [](V a, V b) { return a * b; });
+      case Code::divide: return each(i, [](V a, V b) { return a / b; });
+      case Code::steep_multiply: return each(i, [](V a, V b) { return if_zero(b, 0, a * b); });
+      case Code::min: return each(i, [](V a, V b) { return if_less(b, a, b, a); });
+      case Code::max: return each(i, [](V a, V b) { return if_less(a, b, b, a); });
+      case Code::less: return each(i, [](V a, V b) { return if_less(a, b, 1, 0); });
+      case Code::select: return each(i, [](V a, V b, V c) { return if_zero(a, c, b); });
+      case Code::product_plus: return each(i, [](V a, V b, V c) { return fused(a, b, c); });
+      case Code::product_minus: return each(i, [](V a, V b, V c) { return fused(a, b, -c); });
+      case Code::minus_product: return each(i, [](V a, V b, V c) { return fused(-a, b, c); });
+      case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(a, b, c * d); });
+      case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(a, b, -(c * d)); });
+      case Code::sine_cosine: return sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes_);
+      case Code::call: return call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes_);
     }
     // clang-format on
   }
 
- private:
-  [[nodiscard, gnu::always_inline]] Real* at(Index number) const {
-    return registers_ + number * Lanes;
-  }
-  [[nodiscard, gnu::always_inline]] Real* target() const { return at(instruction_.target); }
-  [[nodiscard, gnu::always_inline]] const Real* operand(int k) const {
-    return at(instruction_.operands[k]);
-  }
-
-  [[nodiscard, gnu::always_inline]] static Values load(const Real* place) {
-    Values values;
-    std::memcpy(&values, place, sizeof(values));
-    return values;
-  }
-
   /// Gives the formula as many operands as it takes.
-  template <typename Formula, std::same_as<const Real*>... Operands>
-  [[gnu::always_inline]] void each(Formula formula, Operands... operands) const {
-    if constexpr (requires { formula(load(operands)...); }) {
-      Real* result = target();
-#pragma GCC unroll 8
-      for (int lane = 0; lane < Lanes; lane += width) {
-        const Values values = formula(load(operands + lane)...);
-        std::memcpy(result + lane, &values, sizeof(values));
-      }
+  template <std::copy_constructible Formula, std::same_as<double*>... Operands>
+  [[gnu::always_inline]] void each(const Instruction& instruction, Formula formula,
+                                   Operands... operands) const {
+    if constexpr (requires { formula(Values::load(operands)...); }) {
+      double* result = address_(instruction.target);
+      Index lane = 0;
+      do {
+        formula(Values::load(operands + lane)...).store(result + lane);
+      } while ((lane += Values::size) < lanes_);
     } else {
-      each(formula, operands..., operand(sizeof...(operands)));
+      each(instruction, formula, operands..., address_(instruction.operands[sizeof...(operands)]));
     }
   }
 
-  static void roots(const Real* squares, Real* result) {
-    using Array = Eigen::Array<Real, Lanes, 1>;
-    const Array values = Array::Map(squares).sqrt();
-    std::memcpy(result, values.data(), sizeof(values));
-  }
-
-  [[gnu::noinline]] static void sines(const Real* angles, Real* sine, Real* cosine) {
-    for (int lane = 0; lane < Lanes; ++lane) {
-      const SineCosine both = sine_cosine(angles[lane]);
-      sine[lane] = static_cast<Real>(both.sine);
-      cosine[lane] = static_cast<Real>(both.cosine);
-    }
-  }
-
-  [[gnu::noinline]] static void calls(Operation operation, const Real* a, const Real* b,
-                                      Real* result) {
-    for (int lane = 0; lane < Lanes; ++lane) {
-      result[lane] = static_cast<Real>(evaluate(operation, a[lane], b[lane]));
-    }
-  }
-
-  const Instruction& instruction_;
-  Real* registers_;
+  Address address_;
+  Index lanes_;
 };
-
-template <int Lanes, std::floating_point Real>
-[[gnu::noinline]] void execute(std::span<const Instruction> instructions, Real* registers) {
-  for (const Instruction& instruction : instructions) {
-    Execution<Real, Lanes>(instruction, registers)();
-  }
-}
 
 }  // namespace greyfit::detail::expression

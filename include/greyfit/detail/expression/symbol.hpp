@@ -1,37 +1,78 @@
 /// @file
-/// A scalar that writes what is done to it into a Graph, so that generic code can be traced. It has
-/// no value and no comparisons, so code that branches on one does not compile.
+/// A scalar that writes what is done to it into a Graph, so that generic code can be traced.
+///
+/// It is the dual number of no width, so all code that was written for duals compiles with it. Code
+/// that looks at its value gets that, but the graph is then marked as one that has branched.
 #pragma once
 
+#include <array>
+#include <compare>
 #include <concepts>
 #include <numbers>
+#include <ostream>
 
 #include "greyfit/detail/expression/graph.hpp"
+#include "greyfit/numeric/dual.hpp"
 
-namespace greyfit::detail::expression {
+/// @cond
+namespace greyfit {
 
-class Symbol {
+template <>
+class Dual<0> {
+  using Symbol = Dual;
+  using Graph = detail::expression::Graph;
+  using Node = detail::expression::Node;
+  using Operation = detail::expression::Operation;
+
  public:
   /// Zero.
-  constexpr Symbol() = default;
+  constexpr Dual() = default;
 
   /// A constant, which belongs to no graph.
-  constexpr Symbol(double value) : value_(value) {}
+  constexpr Dual(double value) : value_(value) {}
 
   /// Refers to the graph. Symbols that meet must have the same one.
-  Symbol(Graph& graph, Node node) : graph_(&graph), node_(node) {}
+  Dual(Graph& graph, Node node, double value = 0) : graph_(&graph), node_(node), value_(value) {}
 
   [[nodiscard]] Node node(Graph& graph) const { return graph_ ? node_ : graph.constant(value_); }
 
   [[nodiscard]] static Symbol apply(Operation operation, const Symbol& x, const Symbol& y = 0.0,
                                     const Symbol& z = 0.0) {
+    const double value = evaluate(operation, x.value_, y.value_, z.value_);
     Graph* graph = x.graph_ ? x.graph_ : (y.graph_ ? y.graph_ : z.graph_);
     if (!graph) {
-      return evaluate(operation, x.value_, y.value_, z.value_);
+      return value;
     }
     const std::array nodes{x.node(*graph), y.node(*graph), z.node(*graph)};
-    return {*graph, graph->apply(operation, nodes[0], nodes[1], nodes[2])};
+    return {*graph, graph->apply(operation, nodes[0], nodes[1], nodes[2]), value};
   }
+
+  [[nodiscard]] constexpr double value() const {
+    if (graph_) {
+      graph_->branched = true;
+    }
+    return value_;
+  }
+
+  // What else a dual has. No graph can follow it.
+  Dual(double value, const std::array<double, 0>& /*derivatives*/) : value_(value) {}
+  [[nodiscard]] static Symbol variable(double value, Index /*position*/) { return value; }
+  [[nodiscard]] std::array<double, 0> derivatives() const {
+    static_cast<void>(value());
+    return {};
+  }
+  [[nodiscard]] double derivative(Index /*position*/) const { return 0 * value(); }
+  [[nodiscard]] Symbol chain(double result, double /*slope*/, const Symbol& y = 0.0,
+                             double /*y_slope*/ = 0) const {
+    static_cast<void>(value() + y.value());
+    return result;
+  }
+  friend bool operator==(Symbol x, Symbol y) { return x.value() == y.value(); }
+  friend std::partial_ordering operator<=>(Symbol x, Symbol y) { return x.value() <=> y.value(); }
+  friend std::ostream& operator<<(std::ostream& stream, Symbol x) { return stream << x.value_; }
+  friend bool isfinite(Symbol x) { return std::isfinite(x.value()); }
+  friend bool isinf(Symbol x) { return std::isinf(x.value()); }
+  friend bool isnan(Symbol x) { return std::isnan(x.value()); }
 
   friend Symbol operator+(Symbol x) { return x; }
   friend Symbol operator-(Symbol x) { return apply(Operation::negate, x); }
@@ -47,10 +88,12 @@ class Symbol {
   friend Symbol abs(Symbol x) { return apply(Operation::abs, x); }
   friend Symbol fabs(Symbol x) { return abs(x); }
   friend Symbol copysign(Symbol x, Symbol y) { return apply(Operation::direction, y) * abs(x); }
-  friend Symbol min(Symbol x, Symbol y) { return apply(Operation::min, x, y); }
-  friend Symbol max(Symbol x, Symbol y) { return apply(Operation::max, x, y); }
-  friend Symbol fmin(Symbol x, Symbol y) { return unless_missing(x, min(x, y), y); }
-  friend Symbol fmax(Symbol x, Symbol y) { return unless_missing(x, max(x, y), y); }
+  friend Symbol fmin(Symbol x, Symbol y) {
+    return unless_missing(x, apply(Operation::min, x, y), y);
+  }
+  friend Symbol fmax(Symbol x, Symbol y) {
+    return unless_missing(x, apply(Operation::max, x, y), y);
+  }
   friend Symbol floor(Symbol x) { return apply(Operation::floor, x); }
   friend Symbol ceil(Symbol x) { return -floor(-x); }
   friend Symbol sqrt(Symbol x) { return apply(Operation::sqrt, x); }
@@ -84,70 +127,44 @@ class Symbol {
   double value_ = 0;
 };
 
-/// Symbols, with or without plain numbers beside them.
-template <typename... Values>
-concept Symbolic =
-    (std::convertible_to<Values, Symbol> && ...) && (std::same_as<Values, Symbol> || ...);
+namespace detail::expression {
 
-// The counterparts of greyfit's four functions for duals.
+using Symbol = Dual<0>;
+
+}  // namespace detail::expression
+
+// The four functions of numeric/dual.hpp, without their comparisons.
 
 template <typename... Values>
-  requires(sizeof...(Values) >= 2 && Symbolic<Values...>)
-[[nodiscard]] Symbol max(const Values&... values) {
-  return [](Symbol most, auto... rest) {
-    ((most = Symbol::apply(Operation::max, most, rest)), ...);
+  requires(sizeof...(Values) >= 2 && detail::Symbolic<Values...>)
+[[nodiscard]] Dual<0> max(const Values&... values) {
+  return [](Dual<0> most, auto... rest) {
+    ((most = Dual<0>::apply(detail::expression::Operation::max, most, rest)), ...);
     return most;
-  }(Symbol(values)...);
+  }(Dual<0>(values)...);
 }
 
 template <typename... Values>
-  requires(sizeof...(Values) >= 2 && Symbolic<Values...>)
-[[nodiscard]] Symbol min(const Values&... values) {
-  return [](Symbol least, auto... rest) {
-    ((least = Symbol::apply(Operation::min, least, rest)), ...);
+  requires(sizeof...(Values) >= 2 && detail::Symbolic<Values...>)
+[[nodiscard]] Dual<0> min(const Values&... values) {
+  return [](Dual<0> least, auto... rest) {
+    ((least = Dual<0>::apply(detail::expression::Operation::min, least, rest)), ...);
     return least;
-  }(Symbol(values)...);
+  }(Dual<0>(values)...);
 }
 
 template <typename... Values>
-  requires(sizeof...(Values) == 3 && Symbolic<Values...>)
-[[nodiscard]] Symbol clamp(const Values&... values) {
-  const auto [x, lower, upper] = std::array{Symbol(values)...};
+  requires(sizeof...(Values) == 3 && detail::Symbolic<Values...>)
+[[nodiscard]] Dual<0> clamp(const Values&... values) {
+  const auto [x, lower, upper] = std::array{Dual<0>(values)...};
   return max(min(x, upper), lower);
 }
 
-template <std::same_as<Symbol>... Scalar>
+template <std::same_as<Dual<0>>... Scalar>
   requires(sizeof...(Scalar) == 1)
-[[nodiscard]] Symbol sign(const Scalar&... x) {
-  return Symbol::apply(Operation::sign, x...);
+[[nodiscard]] Dual<0> sign(const Scalar&... x) {
+  return Dual<0>::apply(detail::expression::Operation::sign, x...);
 }
 
-}  // namespace greyfit::detail::expression
-
-/// @cond
-namespace greyfit {
-using detail::expression::clamp;
-using detail::expression::max;
-using detail::expression::min;
-using detail::expression::sign;
 }  // namespace greyfit
-
-template <>
-struct Eigen::NumTraits<greyfit::detail::expression::Symbol> : Eigen::NumTraits<double> {
-  using Real = greyfit::detail::expression::Symbol;
-  using NonInteger = Real;
-  using Nested = Real;
-  using Literal = Real;
-  static constexpr int RequireInitialization = 1;
-};
-
-template <typename Operation>
-struct Eigen::ScalarBinaryOpTraits<greyfit::detail::expression::Symbol, double, Operation> {
-  using ReturnType = greyfit::detail::expression::Symbol;
-};
-
-template <typename Operation>
-struct Eigen::ScalarBinaryOpTraits<double, greyfit::detail::expression::Symbol, Operation> {
-  using ReturnType = greyfit::detail::expression::Symbol;
-};
 /// @endcond

@@ -18,7 +18,9 @@ class TapeWriter {
     for (Index k = 0; k < std::ssize(results); ++k) {
       Facts& facts = facts_[results[k]];
       ++facts.uses;  // So it is never given up.
-      facts.place = facts.place == nowhere ? static_cast<Place>(tape_.result(k)) : facts.place;
+      if (facts.place == nowhere && !facts.steady) {
+        facts.place = static_cast<Place>(tape_.result(k));
+      }
     }
     for (const Node node : nodes_) {
       absorb_products(node);
@@ -28,16 +30,14 @@ class TapeWriter {
     }
     for (Index k = 0; k < std::ssize(results); ++k) {
       if (const Place place = facts_[results[k]].place; place != tape_.result(k)) {
-        list_for(results[k])
-            .push_back({.code = Code::copy,
-                        .target = static_cast<Place>(tape_.result(k)),
-                        .operands = {place}});
+        tape_.varying_.push_back({.code = Code::copy,
+                                  .target = static_cast<Place>(tape_.result(k)),
+                                  .operands = {place}});
       }
     }
   }
 
  private:
-  using Place = std::int32_t;
   static constexpr Place nowhere = -1;
 
   struct Facts {
@@ -93,6 +93,8 @@ class TapeWriter {
       case Operation::steep_multiply: return Code::steep_multiply;
       case Operation::divide: return Code::divide;
       case Operation::abs: return Code::abs;
+      case Operation::direction: return Code::direction;
+      case Operation::power_of_two: return Code::power_of_two;
       case Operation::min: return Code::min;
       case Operation::max: return Code::max;
       case Operation::less: return Code::less;
@@ -104,7 +106,7 @@ class TapeWriter {
   }
 
   /// The code for a term, and the nodes that it reads.
-  [[nodiscard]] std::pair<Code, std::vector<Node>> choose(const Term& term) const {
+  [[nodiscard]] std::pair<Code, std::array<Node, 4>> choose(const Term& term) const {
     const auto [x, y, z] = term.operands;
     const auto& [a, b, unused_by_x] = graph_[x].operands;
     const auto& [c, d, unused_by_y] = graph_[y].operands;
@@ -120,8 +122,7 @@ class TapeWriter {
         return {adds ? Code::product_plus : Code::minus_product, {c, d, x}};
       }
     }
-    return {code_of(term.operation),
-            {term.operands.begin(), term.operands.begin() + operand_count(term.operation)}};
+    return {code_of(term.operation), {x, y, z}};
   }
 
   void write(Node node) {
@@ -133,8 +134,10 @@ class TapeWriter {
     } else if (term.operation != Operation::variable && !facts_[node].absorbed) {
       const auto [code, operands] = choose(term);
       Instruction instruction{.code = code, .operation = term.operation};
-      for (std::size_t k = 0; k < operands.size(); ++k) {
-        instruction.operands[k] = read(operands[k]);
+      const bool calls_with_one = code == Code::call && operand_count(term.operation) == 1;
+      for (int k = 0; k < operand_count(code); ++k) {
+        instruction.operands[k] =
+            k > 0 && calls_with_one ? instruction.operands[0] : read(operands[k]);
       }
       instruction.target = place_for(node);
       list_for(node).push_back(instruction);
@@ -197,5 +200,20 @@ GREYFIT_INLINE Tape::Tape(const Graph& graph, std::span<const Node> results,
                           const std::vector<bool>& steady) {
   const TapeWriter writer(*this, graph, results, steady);
 }
+
+[[gnu::flatten]] inline void run_singly(std::span<const Instruction> instructions,
+                                        double* registers) {
+  const auto address = [registers](Place place) { return registers + place; };
+  Interpreter<Wide<1>, decltype(address)>(address, 1).run(instructions);
+}
+
+GREYFIT_INLINE void Tape::prepare(double* registers) const {
+  for (const auto& [place, value] : constants_) {
+    registers[place] = value;
+  }
+  run_singly(steady_, registers);
+}
+
+GREYFIT_INLINE void Tape::run(double* registers) const { run_singly(varying_, registers); }
 
 }  // namespace greyfit::detail::expression

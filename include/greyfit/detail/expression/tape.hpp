@@ -1,17 +1,15 @@
 /// @file
-/// Some results of a Graph as a list of instructions, each of which works on many lanes, so that
-/// interpreting it costs little.
+/// Some results of a Graph as a list of instructions. It works on single numbers; a Kernel takes it
+/// to many lanes.
 ///
-///     std::vector<double> registers(tape.registers() * 32);
-///     // Lane l of variable k is registers[k * 32 + l]. Set the steady variables, and then:
-///     tape.prepare<32>(registers.data());
+///     std::vector<double> registers(tape.registers());
+///     // Variable k is registers[k]. Set the steady variables, and then:
+///     tape.prepare(registers.data());
 ///     // As often as need be, set the other variables, and then:
-///     tape.run<32>(registers.data());
-///     // Lane l of result k is registers[tape.result(k) * 32 + l].
+///     tape.run(registers.data());
+///     // Result k is registers[tape.result(k)].
 #pragma once
 
-#include <algorithm>
-#include <concepts>
 #include <span>
 #include <utility>
 #include <vector>
@@ -22,8 +20,7 @@
 namespace greyfit::detail::expression {
 
 /// Immutable, so threads may share one. Its registers are the variables, then the results, and then
-/// its own. It never writes a variable, and the caller must write nothing else. They are `double`
-/// or `float`, and are fastest if aligned to a cache line.
+/// its own. It never writes a variable, and the caller must write nothing else.
 class Tape {
  public:
   Tape() = default;
@@ -40,27 +37,19 @@ class Tape {
   /// The number of instructions in run().
   [[nodiscard]] Index length() const { return std::ssize(varying_); }
 
-  /// Works out all that depends on steady variables alone. They may differ from lane to lane.
-  template <int Lanes, std::floating_point Real>
-  void prepare(Real* registers) const {
-    for (const auto& [number, value] : constants_) {
-      std::fill_n(registers + Index{number} * Lanes, Lanes, static_cast<Real>(value));
-    }
-    execute<Lanes>(steady_, registers);
-  }
+  /// Works out all that depends on steady variables alone.
+  void prepare(double* registers) const;
 
-  /// Works out the rest.
-  template <int Lanes, std::floating_point Real>
-  void run(Real* registers) const {
-    execute<Lanes>(varying_, registers);
-  }
+  /// Works out the rest, and writes every result.
+  void run(double* registers) const;
 
  private:
   friend class TapeWriter;
+  friend class Kernel;
 
   Index variables_ = 0;
   Index registers_ = 0;
-  std::vector<std::pair<std::int32_t, double>> constants_;
+  std::vector<std::pair<Place, double>> constants_;
   std::vector<Instruction> steady_;
   std::vector<Instruction> varying_;
 };

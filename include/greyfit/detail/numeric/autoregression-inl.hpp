@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <boost/math/distributions/chi_squared.hpp>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/batch.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
+#include "greyfit/detail/numeric/wide.hpp"
 
 namespace greyfit::detail {
 
@@ -16,21 +19,28 @@ namespace greyfit::detail {
 inline constexpr Index samples_for_each_lag = 10;
 
 /// The sums for so many lags stay in registers together.
-inline constexpr Index lags_at_once = 12;
+inline constexpr Index lags_at_once = 11;
 
-/// Adds the sum of x[t] x[t + lag] over t < count to each sums[lag]. `count` is even, there are a
-/// multiple of lags_at_once sums, and x goes on for as many samples beyond `count`.
-inline void add_lagged_products(const double* x, Index count, double* sums, Index lags) {
-  using Lags = Eigen::Array<double, lags_at_once, 1>;
-  for (Index lag = 0; lag < lags; lag += lags_at_once) {
-    Lags even = Lags::Zero();
-    Lags odd = Lags::Zero();
-    for (Index t = 0; t < count; t += 2) {
-      even += x[t] * Lags::Map(x + t + lag);
-      odd += x[t + 1] * Lags::Map(x + t + lag + 1);
-    }
-    Lags::Map(sums + lag) += even + odd;
+/// Adds the sum of x[t] x[t + lag + K] over t < count to each sums[K]. x goes on beyond `count`.
+template <WideValues Values, Index... K>
+[[gnu::always_inline]] inline void add_lagged_products(
+    const double* x, Index count, Index lag, double* sums,
+    std::integer_sequence<Index, K...> /*lags*/) {
+  Values partial[sizeof...(K)];
+  for (Index t = 0; t < count; t += Values::size) {
+    const Values now = Values::load(x + t);
+    ((partial[K] = fused(now, Values::load(x + t + lag + K), partial[K])), ...);
   }
+  ((sums[K] += partial[K].sum()), ...);
+}
+
+inline void add_lagged_products(const double* x, Index count, double* sums, Index lags) {
+  on_widest([=]<WideValues Values>() {
+    for (Index lag = 0; lag < lags; lag += lags_at_once) {
+      add_lagged_products<Values>(x, count, lag, sums + lag,
+                                  std::make_integer_sequence<Index, lags_at_once>{});
+    }
+  });
 }
 
 /// For x = scale * series, the sums of x[t] x[t + lag] for lags 0 to `last` at least. With two
@@ -43,11 +53,11 @@ inline void add_lagged_products(const double* x, Index count, double* sums, Inde
   const Index lags = (last / lags_at_once + 1) * lags_at_once;
   const auto of_chunk = [&](Index position) {
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(lags, powers);
-    Eigen::VectorXd x(std::min(tile, series.size() + 1) + lags);
+    Eigen::VectorXd x(std::min(tile, in_whole_lines(series.size())) + lags);
     const Index end = std::min((position + 1) * chunk, series.size());
     for (Index first = position * chunk; first < end; first += tile) {
       const Index filled = std::min(x.size(), series.size() - first);
-      const Index count = std::min(tile, filled + filled % 2);
+      const Index count = std::min(tile, in_whole_lines(filled));
       x.head(filled) = scale * series.segment(first, filled);
       x.tail(x.size() - filled).setZero();
       add_lagged_products(x.data(), count, &sums(0, 0), lags);
@@ -123,6 +133,17 @@ GREYFIT_INLINE Autoregression fit_autoregression(const SeriesView& series,
     }
   }
   return best;
+}
+
+GREYFIT_INLINE Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series) {
+  const Index order = std::ssize(colour.coefficients);
+  Eigen::VectorXd news = series.tail(series.size() - order);
+  Columns earlier(order);
+  for (Index lag = 1; lag <= order; ++lag) {
+    earlier[lag - 1] = series.data() + order - lag;
+  }
+  subtract_columns(earlier, colour.coefficients, news);
+  return news;
 }
 
 }  // namespace greyfit::detail

@@ -45,6 +45,9 @@ struct Autoregression {
 [[nodiscard]] Autoregression fit_autoregression(const SeriesView& series,
                                                 const AnyExecutor& executor = {});
 
+/// The white noise in a series, from the first sample that has all the earlier ones it needs.
+[[nodiscard]] Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series);
+
 }  // namespace greyfit::detail
 
 #ifndef GREYFIT_COMPILED

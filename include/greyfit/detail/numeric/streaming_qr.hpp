@@ -9,6 +9,7 @@
 #pragma once
 
 #include "greyfit/core/types.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
 
 namespace greyfit::detail {
 
@@ -32,6 +33,9 @@ class StreamingQr {
 
 /// The triangular factor of a matrix that is already in memory.
 [[nodiscard]] Eigen::MatrixXd triangular_factor(const Eigen::MatrixXd& rows);
+
+/// The same for columns of so many rows.
+[[nodiscard]] Eigen::MatrixXd triangular_factor(const Columns& columns, Index rows);
 
 }  // namespace greyfit::detail
 

@@ -1,11 +1,11 @@
 /// @file
-/// A smooth system as expressions, and the tapes that give their values and slopes.
+/// A smooth system as expressions, and their derivatives.
 #pragma once
 
-#include <span>
+#include <algorithm>
 #include <vector>
 
-#include "greyfit/detail/expression/tape.hpp"
+#include "greyfit/detail/expression/graph.hpp"
 
 namespace greyfit::detail {
 
@@ -27,6 +27,28 @@ struct Formulas {
   [[nodiscard]] Index elapsed(Index moment = 0) const { return time(moment) + 1; }
   [[nodiscard]] Index input(Index k, Index moment = 0) const { return time(moment) + 2 + k; }
   [[nodiscard]] Index length() const { return time(3); }
+
+  /// Kinks are allowed.
+  [[nodiscard]] bool continuous() const {
+    using enum expression::Operation;
+    const auto jumps = [&](expression::Node node) {
+      const expression::Operation operation = graph[node].operation;
+      return operation == sign || operation == direction || operation == floor || operation >= less;
+    };
+    return std::ranges::none_of(graph.needed_for(rates), jumps) &&
+           std::ranges::none_of(graph.needed_for(outputs), jumps);
+  }
+
+  /// Whether the state at the start is any other than the one given.
+  [[nodiscard]] bool has_initial() const {
+    for (Index k = 0; k < std::ssize(initial); ++k) {
+      const expression::Term& term = graph[initial[k]];
+      if (term.operation != expression::Operation::variable || term.variable() != state(k)) {
+        return true;
+      }
+    }
+    return false;
+  }
 };
 
 /// Results, with those of their derivatives that are not zero everywhere.
@@ -53,39 +75,6 @@ struct Jet {
     }
   }
   return jet;
-}
-
-/// A Jet, ready to be played.
-struct Recording {
-  struct Slope {
-    Index variable;
-    Index result;  ///< Of the tape `with_slopes`.
-  };
-
-  Recording() = default;
-  Recording(const Formulas& formulas, const Jet& jet);
-
-  expression::Tape plain;
-  expression::Tape with_slopes;                   ///< Its first results are those of `plain`.
-  std::vector<std::vector<Slope>> by_parameters;  ///< For each result.
-  std::vector<std::vector<Slope>> by_states;      ///< Likewise; `variable` counts the states.
-};
-
-inline Recording::Recording(const Formulas& formulas, const Jet& jet)
-    : by_parameters(jet.values.size()), by_states(jet.values.size()) {
-  std::vector<bool> steady(formulas.parameters, true);
-  steady.resize(formulas.length() + 1, false);
-  std::vector<expression::Node> results = jet.values;
-  plain = {formulas.graph, results, steady};
-  for (std::size_t k = 0; k < jet.values.size(); ++k) {
-    for (const auto& [variable, node] : jet.slopes[k]) {
-      const Index state = variable - formulas.parameters;
-      (state < 0 ? by_parameters : by_states)[k].push_back(
-          {state < 0 ? variable : state, std::ssize(results)});
-      results.push_back(node);
-    }
-  }
-  with_slopes = {formulas.graph, results, steady};
 }
 
 }  // namespace greyfit::detail

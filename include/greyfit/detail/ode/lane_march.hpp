@@ -3,188 +3,257 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <concepts>
+#include <span>
 #include <vector>
 
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
-#include "greyfit/detail/ode/lane_intervals.hpp"
+#include "greyfit/detail/ode/simulator.hpp"
+#include "greyfit/detail/ode/traced_system.hpp"
 
 namespace greyfit::detail {
 
-/// Lanes beyond the legs repeat the last one, and a lane that has arrived takes steps of no length.
-template <int Lanes>
+/// A leg in each lane. One that has arrived takes steps of no length.
 class LaneMarch {
-  using Values = Abreast<Lanes>;
+  using Task = TracedSystem::Task;
 
  public:
+  /// The samples of all lanes lie far apart in memory, so each lane gets so many at a time.
+  static constexpr Index depth = 16;
+
+  /// The samples that the lanes have just passed.
+  struct Stretch {
+    Index lane;
+    Index sample;    ///< The first, in the record.
+    Index position;  ///< Of that one among the `depth`.
+    Index count;
+  };
+
+  /// There are at most TracedSystem::lanes() legs. With `slopes`, each leg's derivatives start
+  /// from its Leg::end.
   LaneMarch(const TracedSystem& system, const Course& course, const Sweep& sweep,
-            std::span<Leg> legs)
+            std::span<Leg> legs, const Comparison& comparison = {}, bool slopes = false)
       : system_(system),
-        formulas_(system.formulas),
         course_(course),
         sweep_(sweep),
+        comparison_(comparison),
         legs_(legs),
-        states_(formulas_.states),
-        directions_(std::ssize(sweep.wanted)),
-        intervals_(system, course),
-        step_(formulas_, system.step, sweep),
-        outputs_(formulas_, system.outputs, sweep),
-        now_(states_ * (directions_ + 1), Values::Zero()),
-        next_(now_),
-        shown_(depth * std::ssize(formulas_.outputs) * (directions_ + 1)) {}
+        layout_(system.layout(course.inputs().pieces())),
+        lanes_(system.lanes()),
+        active_(in_whole_lines(std::ssize(legs))),
+        states_(system.formulas.states),
+        columns_(std::ssize(sweep.wanted) + 1),
+        steady_(steady_values()),
+        enter_(player(Task::enter, {})),
+        step_(player(Task::step, sweep.wanted)),
+        now_((states_ * columns_ + 1) * lanes_),
+        next_(now_.size()),
+        samples_((depth + 1) * layout_.sample_rows() * lanes_),
+        interval_(layout_.interval_rows() * lanes_) {
+    for (Index k = 0; k <= depth; ++k) {
+      for (Index output = 0; output < layout_.outputs; ++output) {
+        std::fill_n(sample(k, layout_.of_output(output) + LaneLayout::weight), active_, 1.0);
+      }
+    }
+    begin(slopes);
+  }
 
-  void run() {
+  [[nodiscard]] Index lanes() const { return lanes_; }
+  [[nodiscard]] Index active() const { return active_; }
+
+  /// The lanes of one entry of the state; the last column is the value.
+  [[nodiscard]] double* state(Index row, Index column) {
+    return &now_[(column * states_ + row) * lanes_];
+  }
+
+  /// Makes the derivatives those by the state as it is now.
+  void restart_slopes() {
+    std::fill_n(now_.begin(), states_ * (columns_ - 1) * lanes_, 0.0);
+    for (Index column = 0; column + 1 < columns_; ++column) {
+      if (const Index row = sweep_.wanted[column] - layout_.parameters; row >= 0) {
+        std::fill_n(state(row, column), active_, 1.0);
+      }
+    }
+  }
+
+  /// Writes a row of the Jacobian for each output, at one of the `depth` samples.
+  void measure(Index position, double* rows) {
+    if (!measure_.kernel) {
+      measure_ = player(Task::measure, sweep_.wanted);
+    }
+    measure_.kernel->run(measure_.own, rows, now_.data(), sample(position, 0), active_);
+  }
+
+  /// Takes each lane on from that sample to the next.
+  void cross(Index position) {
+    enter_.kernel->run(enter_.own, interval_.data(), nullptr, sample(position, 0), active_);
+    const double steps = Eigen::VectorXd::Map(interval_.data(), active_).maxCoeff();
+    for (Index step = 0; step < static_cast<Index>(steps); ++step) {
+      step_.kernel->run(step_.own, next_.data(), now_.data(), interval_.data(), active_);
+      now_.swap(next_);
+    }
+  }
+
+  /// Calls `pass(position)` for `depth` samples, which must cross() each; then `passed(stretches)`;
+  /// and so on. At last it sets Leg::end. @throws EvaluationError if a solution has blown up.
+  void run(const std::invocable<Index> auto& pass,
+           const std::invocable<std::span<const Stretch>> auto& passed) {
     [[maybe_unused]] const FlushToZero flushing;
-    begin();
-    const double density = sweep_.steps / course_.interval;
-    for (Index passed = 0, taken = depth; taken == depth; passed += depth) {
-      for (int lane = 0; lane < Lanes; ++lane) {
-        const auto [first, last] = leg_in(lane).passage(course_);
-        intervals_.load(lane, {first + passed, last});
+    Index longest = 0;
+    for (const Leg& leg : legs_) {
+      longest =
+          std::max(longest, leg.first + leg.count + course_.lead() - leg.passage(course_).first);
+    }
+    std::vector<Stretch> stretches(legs_.size());
+    for (Index done = 0; done < longest; done += depth) {
+      for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
+        stretches[lane] = load(lane, done);
       }
-      for (taken = 0; taken < depth; ++taken) {
-        intervals_.enter(taken);
-        measure(taken);
-        const Values& width = intervals_.width();
-        if (width.maxCoeff() == 0) {
-          break;
-        }
-        // As Course::fixed_steps(), and none where there is no width.
-        cross((width * density + 0.5).floor().max((width / course_.interval).min(1).ceil()));
+      for (Index position = 0; position < depth; ++position) {
+        pass(position);
       }
-      report(passed, passed + depth);
+      passed(stretches);
     }
     finish();
   }
 
  private:
-  static constexpr Index depth = LaneIntervals<Lanes>::depth;
+  struct Player {
+    const expression::Kernel* kernel = nullptr;
+    AlignedDoubles own{};
+  };
 
-  [[nodiscard]] const Leg& leg_in(int lane) const {
-    return legs_[std::min<Index>(lane, std::ssize(legs_) - 1)];
+  [[nodiscard]] std::vector<double> steady_values() const {
+    std::vector<double> values(sweep_.values.begin(), sweep_.values.begin() + layout_.parameters);
+    values.push_back(course_.time()[0]);
+    values.push_back(sweep_.steps / course_.interval);
+    for (Index input = 0; input < layout_.inputs; ++input) {
+      values.push_back(course_.inputs().kind(input) == Interpolation::hold ? 0 : 1);
+    }
+    values.insert(values.end(), comparison_.scales.begin(), comparison_.scales.end());
+    values.resize(layout_.steady(), 1);
+    return values;
   }
 
-  /// The values come after the derivatives, as if they were one more direction.
-  [[nodiscard]] Values* along(Tangents<Lanes>& all, Index direction) const {
-    return all.data() + direction * states_;
+  [[nodiscard]] Player player(Task task, std::span<const Index> wanted) const {
+    const expression::Kernel& kernel = system_.kernel(task, layout_.pieces, wanted);
+    return {&kernel, kernel.prepare(steady_)};
   }
 
-  void play(LanePlayer<Lanes>& player, Tangents<Lanes>& at) {
-    for (Index k = 0; k < states_; ++k) {
-      player.variable(formulas_.state(k)) = along(at, directions_)[k];
-    }
-    player.run();
+  [[nodiscard]] double* sample(Index position, Index row) {
+    return &samples_[(position * layout_.sample_rows() + row) * lanes_];
   }
 
-  void begin() {
-    for (int lane = 0; lane < Lanes; ++lane) {
-      const std::span<const double> start = leg_in(lane).start;
-      for (Index k = 0; k < states_; ++k) {
-        along(now_, directions_)[k][lane] =
-            start.empty() ? sweep_.values[formulas_.state(k)] : start[k];
-      }
-    }
-    for (Index direction = 0; direction < directions_; ++direction) {
-      if (const Index state = sweep_.wanted[direction] - formulas_.parameters; state >= 0) {
-        along(now_, direction)[state].setOnes();
-      }
-    }
-    if (formulas_.initial.empty() || legs_.front().first > 0) {
-      return;
-    }
-    LanePlayer<Lanes> initial(formulas_, system_.initial, sweep_);
-    play(initial, now_);
-    next_ = now_;
-    for (Index k = 0; k < states_; ++k) {
-      along(now_, directions_)[k][0] = initial.result(k)[0];
-      for (Index direction = 0; direction < directions_; ++direction) {
-        initial.slope(k, direction, along(next_, direction), shown_[direction]);
-        along(now_, direction)[k][0] = shown_[direction][0];
-      }
-    }
-  }
-
-  /// An output's derivatives and value at one of the samples that wait.
-  [[nodiscard]] Values* shown(Index waiting, Index output) {
-    return &shown_[(waiting * std::ssize(formulas_.outputs) + output) * (directions_ + 1)];
-  }
-
-  [[gnu::flatten]] void measure(Index waiting) {
-    intervals_.set(outputs_, 0, Values::Zero());
-    play(outputs_, now_);
-    for (Index output = 0; output < std::ssize(formulas_.outputs); ++output) {
-      Values* all = shown(waiting, output);
-      for (Index direction = 0; direction < directions_; ++direction) {
-        outputs_.slope(output, direction, along(now_, direction), all[direction]);
-      }
-      all[directions_] = outputs_.result(output);
-    }
-  }
-
-  /// Hands over the samples that wait, which count from each leg's first instant.
-  void report(Index from, Index to) {
+  void begin(bool slopes) {
+    restart_slopes();
     for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
       const Leg& leg = legs_[lane];
-      const Index first = leg.passage(course_).first - course_.lead() + from;
-      const Index end = std::min(first + to - from, leg.first + leg.count);
-      for (Index sample = std::max<Index>(first, 0); sample < end; ++sample) {
-        for (Index output = 0; output < std::ssize(formulas_.outputs); ++output) {
-          const Values* all = shown(sample - first, output);
-          leg.rows->append(sample, output, all[directions_][lane],
-                           [&](Index k) { return all[k][lane]; });
+      const auto start = leg.start.empty() ? sweep_.values.last(states_) : leg.start;
+      for (Index row = 0; row < states_; ++row) {
+        state(row, columns_ - 1)[lane] = start[row];
+        for (Index column = 0; slopes && leg.end.size() > 0 && column + 1 < columns_; ++column) {
+          state(row, column)[lane] = leg.end(row, column);
         }
+      }
+      state(0, columns_)[lane] = course_.time()[leg.passage(course_).first] - course_.time()[0];
+    }
+    if (legs_.front().first == 0 && system_.formulas.has_initial()) {
+      Player initial = player(Task::initialise, sweep_.wanted);
+      initial.kernel->run(initial.own, next_.data(), now_.data(), nullptr, line_of_doubles);
+      for (std::size_t first = 0; first < now_.size(); first += lanes_) {
+        now_[first] = next_[first];
       }
     }
   }
 
-  /// Takes each lane across its interval in its own number of steps.
-  [[gnu::flatten]] void cross(const Values& steps) {
-    const Values share = steps.max(1).inverse();
-    const auto most = static_cast<Index>(steps.maxCoeff());
-    Values fraction = Values::Zero();
-    for (Index step = 0; step < most; ++step) {
-      const Values part = (steps - static_cast<double>(step)).max(0).min(1) * share;
-      step_.variable(formulas_.length()) = part * intervals_.width();
-      intervals_.set(step_, 0, fraction);
-      intervals_.set(step_, 1, fraction + 0.5 * part);
-      fraction += part;
-      intervals_.set(step_, 2, fraction);
-      play(step_, now_);
-      for (Index k = 0; k < states_; ++k) {
-        for (Index direction = 0; direction < directions_; ++direction) {
-          step_.slope(k, direction, along(now_, direction), along(next_, direction)[k]);
+  /// Gives a lane its next samples. From its last instant on they are all that one.
+  [[nodiscard]] Stretch load(Index lane, Index done) {
+    const Leg& leg = legs_[lane];
+    const auto [start, last] = leg.passage(course_);
+    const Index first = start + done;
+    const Index apart = layout_.sample_rows() * lanes_;
+    const auto copy = [&, end = last](Index row, const double* from, Index pieces = 1) {
+      double* to = sample(0, row) + lane;
+      if (first + depth <= end && pieces == 1) {
+#pragma GCC unroll 17
+        for (Index k = 0; k <= depth; ++k) {
+          to[k * apart] = from[first + k];
         }
-        along(next_, directions_)[k] = step_.result(k);
+        return;
       }
-      now_.swap(next_);
+      for (Index k = 0; k <= depth; ++k) {
+        to[k * apart] = from[pieces * std::min(first + k, end)];
+      }
+    };
+    copy(0, course_.time().data());
+    for (Index input = 0; input < layout_.inputs; ++input) {
+      const auto [values, curvatures] = course_.inputs().knots(course_.input_samples(), input);
+      for (Index piece = 0; piece < layout_.pieces; ++piece) {
+        copy(layout_.knot(input, piece), values + piece, layout_.pieces);
+        if (curvatures != nullptr) {
+          copy(layout_.knot(input, piece) + 1, curvatures + piece, layout_.pieces);
+        }
+      }
+    }
+    const Index position = std::clamp<Index>(course_.lead() - first, 0, depth);
+    const Index own = first + position - course_.lead();
+    const Stretch stretch{lane, own, position,
+                          std::clamp<Index>(leg.first + leg.count - own, 0, depth - position)};
+    load_measurements(stretch);
+    return stretch;
+  }
+
+  /// Nothing is measured outside the stretch.
+  void load_measurements(const Stretch& stretch) {
+    const Index apart = layout_.sample_rows() * lanes_;
+    for (Index output = 0; output < layout_.outputs; ++output) {
+      const auto copy = [&](Index field, std::span<const double> all) {
+        double* to = sample(0, layout_.of_output(output) + field) + stretch.lane;
+        const Index first = output * course_.experiment.samples() + stretch.sample;
+        for (Index k = 0; k < depth && !all.empty() && stretch.count < depth; ++k) {
+          to[k * apart] = missing;
+        }
+        for (Index k = 0; k < stretch.count && !all.empty(); ++k) {
+          to[(stretch.position + k) * apart] = all[first + k];
+        }
+      };
+      copy(LaneLayout::measured, comparison_.measured);
+      copy(LaneLayout::correction, comparison_.correction);
+      copy(LaneLayout::weight, comparison_.weights);
     }
   }
 
   void finish() {
     for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
       Leg& leg = legs_[lane];
-      leg.end.resize(states_, directions_ + 1);
-      std::ranges::transform(now_, leg.end.data(), [&](const Values& all) { return all[lane]; });
-      require<EvaluationError>(
-          std::isfinite(leg.end(0, directions_)),
-          "the simulation blew up before t = ", course_.time()[leg.passage(course_).last],
-          " s; the system is unstable there, or needs more steps_per_sample");
+      leg.end.resize(states_, columns_);
+      for (Index k = 0; k < leg.end.size(); ++k) {
+        leg.end.data()[k] = now_[k * lanes_ + lane];
+      }
+      if (!leg.end.col(columns_ - 1).allFinite()) {
+        Course::blow_up(course_.time()[leg.passage(course_).last]);
+      }
     }
   }
 
   const TracedSystem& system_;
-  const Formulas& formulas_;
   const Course& course_;
-  const Sweep& sweep_;
+  Sweep sweep_;
+  Comparison comparison_;
   std::span<Leg> legs_;
+  LaneLayout layout_;
+  Index lanes_;
+  Index active_;
   Index states_;
-  Index directions_;
-  LaneIntervals<Lanes> intervals_;
-  LanePlayer<Lanes> step_;
-  LanePlayer<Lanes> outputs_;
-  Tangents<Lanes> now_;
-  Tangents<Lanes> next_;
-  std::vector<Values> shown_;
+  Index columns_;
+  std::vector<double> steady_;
+  Player enter_;
+  Player step_;
+  Player measure_;
+  AlignedDoubles now_;
+  AlignedDoubles next_;
+  AlignedDoubles samples_;
+  AlignedDoubles interval_;
 };
 
 }  // namespace greyfit::detail

@@ -5,16 +5,21 @@
 #include <memory>
 
 #include "greyfit/detail/ode/simulator.hpp"
-#include "greyfit/detail/ode/traced_system.hpp"
 
 namespace greyfit::detail {
 
+class TracedSystem;
+struct Formulas;
+
+/// What with_lanes() plays. Nothing is recorded until then.
+[[nodiscard]] std::shared_ptr<const TracedSystem> traced_system(Formulas formulas);
+
 /// Takes over the fixed steps of a smooth system from `plain`, which keeps all the rest. With
-/// `batches_only` that keeps single legs too, as suits a system that is compiled.
+/// `compiled` that keeps short single legs too, since it is the faster there.
 /// The course must have at least the inputs of the formulas.
 [[nodiscard]] std::shared_ptr<const Simulator> with_lanes(
     std::shared_ptr<const Simulator> plain, std::shared_ptr<const TracedSystem> system,
-    bool batches_only);
+    bool compiled);
 
 }  // namespace greyfit::detail
 

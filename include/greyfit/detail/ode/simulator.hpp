@@ -37,12 +37,18 @@ struct Leg {
   /// the derivatives too. Empty for the leg that begins the record.
   std::span<const double> start{};
 
-  /// Gets all outputs of each sample in turn, under the record's own sample numbers.
+  /// Gets the outputs, under the record's own sample numbers. Null if only the end is wanted.
   JacobianRows* rows = nullptr;
 
   /// Is set to the state at the next leg's first sample, or else at the last sample: a row for each
   /// state, with the wanted derivatives and then the value.
   Eigen::MatrixXd end{};
+
+  Eigen::MatrixXd factor{};  ///< See Simulator::compare().
+
+  [[nodiscard]] bool reports(Index sample) const {
+    return rows != nullptr && sample < first + count;
+  }
 
   /// Where its simulation starts and stops, among the instants of a course.
   [[nodiscard]] Passage passage(const Course& course) const {
@@ -50,6 +56,21 @@ struct Leg {
             std::min(first + count + course.lead(), course.time().size() - 1)};
   }
 };
+
+/// Makes a residual of an output: (value + correction - measured) weight scale. The first three are
+/// in the order of Measurements, the others have an entry for each output, and any may be empty.
+struct Comparison {
+  std::span<const double> measured{};
+  std::span<const double> correction{};
+  std::span<const double> weights{};
+  std::span<const double> scales{};
+  std::span<const double> sds{};  ///< Take a residual back to the output's own unit.
+};
+
+/// A motion, and how a small change of its state goes on and is read. Each sample has a column:
+/// the state; the slopes of the next state, by one state after another; and for each output its
+/// slopes by the states, and its value.
+using Track = Eigen::MatrixXd;
 
 /// The sweep's values, with the leg's start in place of the initial state.
 [[nodiscard]] inline std::vector<double> values_for(const Sweep& sweep, const Leg& leg) {
@@ -70,15 +91,20 @@ class Simulator {
  public:
   struct Traits {
     Index states = 0;
-    bool lanes = false;    ///< A batch of legs costs much less than as many single ones.
-    bool strides = false;  ///< A step may pass several samples. Otherwise less than 1 is 1.
+    Index lanes = 0;          ///< So many legs cost little more than one.
+    bool continuous = false;  ///< Its rates and outputs are known to have no jump.
+    bool strides = false;     ///< A step may pass several samples. Otherwise less than 1 is 1.
   };
 
-  /// As many legs as are worth giving to advance() together, if there are lanes.
-  static constexpr Index batch = 32;
-
   /// The samples of a record that is worth cutting up for the sake of lanes.
-  static constexpr Index fewest_in_lanes = 20 * batch;
+  static constexpr Index fewest_in_lanes = 640;
+
+  /// How many legs to cut them into: whole batches, or a part of one for a short record.
+  [[nodiscard]] Index legs_for(Index samples) const {
+    constexpr Index longest = 500;  // Far fewer samples do not repay the work of linking a leg.
+    const Index group = samples > traits.lanes * longest ? traits.lanes : 8;
+    return group * (1 + (samples - 1) / (group * longest));
+  }
 
   Simulator(const Traits& of_system, const Course& along) : traits(of_system), course(along) {}
   Simulator(const Simulator&) = delete;
@@ -91,6 +117,36 @@ class Simulator {
   /// Simulates each leg. Several threads may call this at once.
   /// @throws EvaluationError if a solution blows up or the steps run out.
   virtual void advance(const Sweep& sweep, std::span<Leg> legs) const = 0;
+
+  /// A short cut that only lanes offer; it returns false if it has done nothing. For legs that
+  /// follow one another, it sets Leg::end and a column of `residuals` for each output. If anything
+  /// was measured, Leg::factor is the triangular factor of a leg's rows, residuals last.
+  virtual bool compare(const Sweep& /*sweep*/, std::span<Leg> /*legs*/,
+                       const Comparison& /*comparison*/, Eigen::MatrixXd& /*residuals*/) const {
+    return false;
+  }
+
+  /// Fills a leg's columns of the track. The sweep wants all states, and nothing else.
+  virtual void linearise(const Sweep& sweep, const Leg& whole, Track& track) const {
+    const Index states = traits.states;
+    JacobianRows rows(sweep.wanted, [&](const JacobianBlock& block) {
+      for (Index row = 0; row < block.size; ++row) {
+        track.col(block.samples[row])
+            .segment((states + block.outputs[row]) * (states + 1), states + 1) =
+            block.rows.row(row);
+      }
+    });
+    Leg leg{.count = 1, .rows = &rows};
+    Eigen::VectorXd state = as_vector(values_for(sweep, whole)).tail(states);
+    for (leg.first = whole.first; leg.first < whole.first + whole.count; ++leg.first) {
+      leg.start = as_span(state).first(leg.first > 0 ? states : 0);
+      advance(sweep, {&leg, 1});
+      track.col(leg.first).head(states * (states + 1)) << state,
+          leg.end.leftCols(states).reshaped();
+      state = leg.end.col(states);
+    }
+    rows.finish();
+  }
 
   /// Null if the system offers none.
   [[nodiscard]] virtual std::unique_ptr<Field> field() const { return nullptr; }

@@ -22,8 +22,7 @@ concept ForDoubleAlone = !System::differentiable;
 template <OdeSystem System>
 void simulate_leg(const System& system, const Course& course, const Sweep& sweep, Leg& leg) {
   const auto emit = [&](Index sample, const auto& measured) {
-    for (Index output = 0; sample < leg.first + leg.count && output < std::ssize(measured);
-         ++output) {
+    for (Index output = 0; leg.reports(sample) && output < std::ssize(measured); ++output) {
       leg.rows->add(sample, output, measured[output], {});
     }
   };
@@ -49,7 +48,7 @@ void differentiate_leg(const System& system, const Course& course, const Sweep& 
     std::ranges::transform(sweep.wanted.subspan(first, variables.size()), variables.begin(),
                            [&](Index k) { return values[k]; });
     const auto emit = [&](Index sample, const auto& measured) {
-      for (Index output = 0; sample < leg.first + leg.count && output < outputs; ++output) {
+      for (Index output = 0; leg.reports(sample) && output < outputs; ++output) {
         const std::array<double, Width> own = measured[output].derivatives();
         std::span<const double> derivatives = own;
         if (stored > 0) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "greyfit/detail/expression/kernel.hpp"
 #include "greyfit/detail/ode/field.hpp"
 #include "greyfit/detail/ode/formulas.hpp"
 
@@ -13,61 +14,51 @@ namespace greyfit::detail {
 class TapeField final : public Field {
  public:
   explicit TapeField(const Formulas& formulas)
-      : rates_(formulas, formulas.rates),
+      : parameters_(formulas.parameters),
+        rates_(formulas, formulas.rates),
         outputs_(formulas, formulas.outputs),
-        initial_(formulas, formulas.initial) {}
+        initial_(formulas, formulas.initial),
+        now_(lanes, 2 + formulas.inputs) {}
 
   void start(const Points& values, Points& state) override {
     for (Player* player : {&rates_, &outputs_, &initial_}) {
-      std::copy_n(values.data(), values.size(), player->registers.data());
-      player->tape.prepare<lanes>(player->registers.data());
+      player->own = player->kernel.prepare(std::span(values.data(), lanes * parameters_), true);
     }
-    initial_.play(state);
+    initial_.kernel.run(initial_.own, state.data(), &values(0, parameters_), nullptr, lanes);
   }
 
   void rates(const Instant& now, const Points& state, Points& rates) override {
-    rates_.move_to(now, state);
-    rates_.play(rates);
+    play(rates_, now, state, rates);
   }
 
   void outputs(const Instant& now, const Points& state, Points& outputs) override {
-    outputs_.move_to(now, state);
-    outputs_.play(outputs);
+    play(outputs_, now, state, outputs);
   }
 
  private:
   struct Player {
     Player(const Formulas& formulas, const std::vector<expression::Node>& results)
-        : first_state(formulas.state(0)), inputs(formulas.inputs) {
-      std::vector<bool> steady(formulas.parameters, true);
-      steady.resize(formulas.input(inputs), false);
-      tape = {formulas.graph, results, steady};
-      registers.setZero(lanes, tape.registers());
-    }
+        : kernel(formulas.graph, results,
+                 {formulas.parameters, formulas.states, 2 + formulas.inputs}, lanes) {}
 
-    void move_to(const Instant& now, const Points& state) {
-      double* next = std::copy_n(state.data(), state.size(), &registers(0, first_state));
-      next = std::fill_n(next, lanes, now.time);
-      next = std::fill_n(next, lanes, now.elapsed);
-      for (const double input : now.inputs.first(inputs)) {
-        next = std::fill_n(next, lanes, input);
-      }
-    }
-
-    void play(Points& results) {
-      tape.run<lanes>(registers.data());
-      std::copy_n(&registers(0, tape.result(0)), results.size(), results.data());
-    }
-
-    Index first_state;
-    Index inputs;
-    expression::Tape tape;
-    Points registers;
+    expression::Kernel kernel;
+    AlignedDoubles own;
   };
 
+  void play(Player& player, const Instant& now, const Points& state, Points& results) {
+    now_.col(0).setConstant(now.time);
+    now_.col(1).setConstant(now.elapsed);
+    for (Index k = 2; k < now_.cols(); ++k) {
+      now_.col(k).setConstant(now.inputs[k - 2]);
+    }
+    player.kernel.run(player.own, results.data(), state.data(), now_.data(), lanes);
+  }
+
+  Index parameters_;
   Player rates_;
   Player outputs_;
   Player initial_;
+  Points now_;  ///< The time, the time elapsed and the inputs.
 };
 
 }  // namespace greyfit::detail

@@ -1,5 +1,5 @@
 /// @file
-/// Records the formulas of a system that has opted in to lanes.
+/// Records the formulas of a user's system, and checks them against its own code.
 #pragma once
 
 #include <algorithm>
@@ -8,25 +8,20 @@
 #include <vector>
 
 #include "greyfit/detail/expression/symbol.hpp"
-#include "greyfit/detail/ode/formulas.hpp"
+#include "greyfit/detail/ode/system_simulator.hpp"
+#include "greyfit/detail/ode/tracer.hpp"
 #include "greyfit/ode/system.hpp"
 
 namespace greyfit::detail {
 
+/// Takes the time and the inputs as symbols too.
 template <typename System>
 concept InLanes = System::lanes && SometimesSmooth<System>;
 
-/// A system of the library's own may find at run time that it cannot keep its promise.
-template <InLanes System>
-[[nodiscard]] bool is_traceable(const System& system) {
-  if constexpr (requires { traceable(system); }) {
-    return traceable(system);
-  } else {
-    return true;
-  }
-}
+template <typename System>
+concept Traceable = InLanes<System> || (!Hybrid<System> && !ForDoubleAlone<System>);
 
-/// An OdePoint of symbols. Its time is one too, since that differs from lane to lane.
+/// An OdePoint of symbols alone.
 template <std::ranges::range State, std::ranges::range Parameters>
 struct TracedPoint {
   expression::Symbol time;
@@ -38,43 +33,83 @@ struct TracedPoint {
   Signs held{{}, "held"};
 };
 
-/// @throws InvalidArgument if the system reads more than so many `inputs`.
+/// Calls a system as the Tracer asks. It refers to the system.
 template <OdeSystem System>
-[[nodiscard]] Formulas trace(const System& system, Index inputs) {
-  using expression::Symbol;
-  using Types = OdeTypes<System, Symbol>;
-  Formulas formulas{
-      .parameters = std::ssize(system.parameters()), .states = System::states, .inputs = inputs};
-  std::vector<Symbol> variables(formulas.input(inputs));
-  for (Index k = 0; k < std::ssize(variables); ++k) {
-    variables[k] = {formulas.graph, formulas.graph.variable(k)};
-  }
-  const auto nodes_of = [&](std::span<const Symbol> symbols) {
-    std::vector<expression::Node> nodes(symbols.size());
-    std::ranges::transform(symbols, nodes.begin(),
-                           [&](const Symbol& symbol) { return symbol.node(formulas.graph); });
-    return nodes;
-  };
-  const std::span<const Symbol> all = variables;
-  const typename Types::Parameters parameters = Types::hold(all.first(formulas.parameters));
-  typename Types::State state;
-  std::copy_n(&all[formulas.state(0)], state.size(), state.begin());
-  const TracedPoint<typename Types::State, typename Types::Parameters> at{
-      all[formulas.time()], all[formulas.elapsed()], state,
-      PerInput<const Symbol>(all.last(inputs)), parameters};
+class SystemSubject final : public Tracer::Subject {
+  using Symbol = expression::Symbol;
 
-  typename Types::State rate;
-  system.derivative(at, rate);
-  formulas.rates = nodes_of(rate);
-  typename Types::Outputs measured;
-  measured.fill(missing);
-  system.output(at, measured);
-  formulas.outputs = nodes_of(measured);
-  if constexpr (HasInitialise<System>) {
-    system.initialise(parameters, state);
-    formulas.initial = nodes_of(state);
+ public:
+  explicit SystemSubject(const System& system) : system_(system) {}
+
+  [[nodiscard]] std::vector<Symbol> record(std::span<const Symbol> variables,
+                                           std::span<const double> instant) const override {
+    using Types = OdeTypes<System, Symbol>;
+    const std::size_t count = variables.size() - instant.size() - System::states;
+    const typename Types::Parameters parameters = Types::hold(variables.first(count));
+    typename Types::State state;
+    std::copy_n(&variables[count], state.size(), state.begin());
+    std::vector<Symbol> results(System::states + Types::outputs);
+    if constexpr (InLanes<System>) {
+      const std::span<const Symbol> now = variables.last(instant.size());
+      call<Types>(
+          TracedPoint<typename Types::State, typename Types::Parameters>{
+              now[0], now[1], state, PerInput<const Symbol>(now.subspan(2)), parameters},
+          results.data(), 1);
+    } else {
+      std::vector<Cubic> inputs;
+      call<Types>(point<Types>(instant, state, parameters, inputs), results.data(), 1);
+    }
+    if constexpr (HasInitialise<System>) {
+      system_.initialise(parameters, state);
+    }
+    results.insert(results.end(), state.begin(), state.end());
+    return results;
   }
-  return formulas;
-}
+
+  void evaluate(std::span<const double> values, const Eigen::MatrixXd& states,
+                const Eigen::MatrixXd& instants, Eigen::MatrixXd& results) const override {
+    using Types = OdeTypes<System, double>;
+    const typename Types::Parameters parameters = Types::hold(values);
+    std::vector<double> instant(instants.cols());
+    std::vector<Cubic> inputs;
+    for (Index row = 0; row < states.rows(); ++row) {
+      typename Types::State state;
+      std::ranges::copy(states.row(row), state.begin());
+      std::ranges::copy(instants.row(row), instant.begin());
+      call<Types>(point<Types>(instant, state, parameters, inputs), &results(row, 0),
+                  states.rows());
+    }
+  }
+
+  [[nodiscard]] bool takes_symbols_alone() const override { return InLanes<System>; }
+
+ private:
+  template <std::default_initializable Types>
+  [[nodiscard]] static typename Types::Point point(std::span<const double> instant,
+                                                   const typename Types::State& state,
+                                                   const typename Types::Parameters& parameters,
+                                                   std::vector<Cubic>& inputs) {
+    inputs.resize(instant.size() - 2);
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      inputs[k][0] = instant[2 + k];
+    }
+    return {instant[0], instant[1], state, {inputs, std::ssize(inputs), 1, 0}, parameters};
+  }
+
+  /// Writes the rates and then the outputs, so far `apart`.
+  template <std::default_initializable Types>
+  void call(const auto& at, auto* results, Index apart) const {
+    typename Types::State rate{};
+    system_.derivative(at, rate);
+    typename Types::Outputs measured;
+    measured.fill(missing);
+    system_.output(at, measured);
+    for (Index k = 0; k < System::states + Types::outputs; ++k) {
+      results[k * apart] = k < System::states ? rate[k] : measured[k - System::states];
+    }
+  }
+
+  const System& system_;
+};
 
 }  // namespace greyfit::detail

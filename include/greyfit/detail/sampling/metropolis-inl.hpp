@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "greyfit/detail/sampling/chain_group.hpp"
 #include "greyfit/detail/sampling/density-inl.hpp"
 #include "greyfit/detail/sampling/fit_doubts.hpp"
+#include "greyfit/detail/shooting/shooter.hpp"
 #include "greyfit/estimate/metropolis.hpp"
 
 namespace greyfit {
@@ -144,6 +146,58 @@ inline void judge_model(Posterior& posterior, const Objective& objective, Estima
   posterior.doubt(fit.verdict, fit.reason, fit.advice);
 }
 
+/// The problem with the fewest fixed steps whose error is lost in the noise of a fit, if lanes make
+/// those worth while.
+[[nodiscard]] inline std::optional<Objective> with_steps_for_noise(const Objective& objective,
+                                                                   const Estimate& fit) {
+  constexpr double harmless = 0.05;  // In sds, as a norm over all records.
+  constexpr Steps most = 32;
+  const Eigen::VectorXd values = objective.values();
+  const Shooter whole(objective);
+  const auto suits = [](const Relay& relay) {
+    const Simulator& simulator = *relay.legs.simulator();
+    return simulator.traits.lanes > 0 && simulator.course.steps_are_open();
+  };
+  if (whole.relays().empty() || !std::ranges::all_of(whole.relays(), suits)) {
+    return std::nullopt;
+  }
+  std::vector<Eigen::VectorXd> exact(objective.experiment_count());
+  for (Index k = 0; k < std::ssize(exact); ++k) {
+    exact[k] = objective.residuals(values, k);
+  }
+  for (Steps steps = 1; steps <= most; steps += std::ceil(steps / 3)) {
+    Objective stepped = Shooter(objective, steps).objective();
+    Eigen::VectorXd squares = Eigen::VectorXd::Zero(objective.outputs());
+    try {
+      for (Index k = 0; k < std::ssize(exact); ++k) {
+        add_squares_by_output(stepped.residuals(values, k) - exact[k], squares);
+      }
+    } catch (const EvaluationError&) {
+      continue;
+    }
+    if (squares.cwiseSqrt().cwiseQuotient(fit.noise_sd).norm() <= harmless) {
+      return stepped;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Whether two forms of a density agree where each parameter's draws reach furthest.
+[[nodiscard]] inline bool agree_at_extremes(const Density& one, const Density& other,
+                                            const Eigen::MatrixXd& draws) {
+  constexpr double slight = 0.5;  // In the logarithm: a shift of 0.1 sd makes so much at 5 sds.
+  const auto excess = [&](Index row) {
+    return one.log_density(draws.row(row).transpose()) -
+           other.log_density(draws.row(row).transpose());
+  };
+  const double usual = excess(0);
+  return std::ranges::all_of(free_indices(one.parameters()), [&](Index i) {
+    const auto [least, most] = std::minmax_element(&draws(0, i), &draws(0, i) + draws.rows());
+    return std::abs(excess(least - &draws(0, i)) - usual) <= slight &&
+           std::abs(excess(most - &draws(0, i)) - usual) <= slight;
+  });
+}
+
 /// The objective's likelihood to the power 1 / inflation, with other parameters.
 [[nodiscard]] inline Density tempered_density(Objective objective,
                                               std::vector<Parameter> parameters, double inflation) {
@@ -197,9 +251,22 @@ GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& given) const {
     inflation = std::min(inflation, std::max(1.0, static_cast<double>(start.observations) /
                                                       static_cast<double>(needed)));
   }
-  Posterior posterior = detail::run_metropolis(
-      *this, detail::tempered_density(started, std::move(parameters), plain ? 1 : inflation),
-      start.covariance.diagonal().cwiseSqrt(), start.status == Status::cancelled);
+  const auto density_of = [&](const Objective& problem) {
+    return detail::tempered_density(problem, parameters, plain ? 1 : inflation);
+  };
+  const auto sample = [&](const Density& density) {
+    return detail::run_metropolis(*this, density, start.covariance.diagonal().cwiseSqrt(),
+                                  start.status == Status::cancelled);
+  };
+  const Density exact = density_of(started);
+  const std::optional<Objective> stepped =
+      plain ? std::nullopt : detail::with_steps_for_noise(started, start);
+  const Density quick = stepped ? density_of(*stepped) : exact;
+  Posterior posterior = sample(quick);
+  if (stepped && posterior.status != Status::cancelled &&
+      !detail::agree_at_extremes(quick, exact, posterior.draws)) {
+    posterior = sample(exact);
+  }
   detail::inherit_from_fit(posterior, start, inflation, !plain);
   std::string names;
   for (const Index i : walls.reached_by(posterior.draws)) {

@@ -89,7 +89,7 @@ class StepChoice {
     if (steps < 1) {  // Descents are then cheaper than a correction, which can wait.
       keep(shooter_.descend(roughly(rest(), patience), fit_.values));
     }
-    shooter_.prepare_descent(fit_, settings_);
+    shooter_.pin(fit_, settings_);
     FitSettings brief = settings_;
     brief.max_iterations = fit_.iterations + 2 * patience;
     return Refinement(shooter_, brief, fit_, steps < 1 ? 0 : error_of_one / std::pow(steps, 4))

@@ -8,66 +8,76 @@
 #include <vector>
 
 #include "greyfit/detail/numeric/finite_difference.hpp"
+#include "greyfit/detail/ode/unbroken.hpp"
 #include "greyfit/detail/shooting/leg_set.hpp"
 
 namespace greyfit::detail {
 
 GREYFIT_INLINE Index LegSet::batch_size() const {
   constexpr Index worth_a_thread = 4000;  // Samples.
-  return simulator_->traits.lanes
-             ? Simulator::batch
-             : std::clamp<Index>(worth_a_thread * count_ / samples(), 1, Simulator::batch);
+  constexpr Index most = 32;
+  return simulator_->traits.lanes > 0
+             ? simulator_->traits.lanes
+             : std::clamp<Index>(worth_a_thread * count_ / samples(), 1, most);
 }
 
-GREYFIT_INLINE std::vector<Eigen::MatrixXd> LegSet::run(const Sweep& sweep,
-                                                        const Eigen::MatrixXd& nodes, Index first,
-                                                        Index count, const Consume& consume,
-                                                        std::span<KeptLeg> kept) const {
+GREYFIT_INLINE std::vector<Leg> LegSet::legs_from(const Eigen::MatrixXd& nodes, Index first,
+                                                  Index count) const {
+  std::vector<Leg> legs(count);
+  for (Index leg = first; leg < first + count; ++leg) {
+    legs[leg - first] = {.first = this->first(leg), .count = length(leg)};
+    if (leg > 0) {
+      legs[leg - first].start = std::span(nodes.col(leg).data(), states());
+    }
+  }
+  return legs;
+}
+
+GREYFIT_INLINE void LegSet::correct_ends(std::span<Leg> legs, Index first) const {
+  for (Index k = 0; correction && k < std::ssize(legs); ++k) {
+    legs[k].end.rightCols(1) += correction->ends.col(first + k);
+  }
+}
+
+GREYFIT_INLINE std::vector<Leg> LegSet::run(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                            Index first, Index count,
+                                            const Consume& consume) const {
   const Index last = std::ssize(sweep.wanted);
   const Index record = samples();
+  std::vector<Leg> legs = legs_from(nodes, first, count);
   std::vector<JacobianRows> rows;
   rows.reserve(count);
-  std::vector<Leg> legs;
-  legs.reserve(count);
   for (Index leg = first; leg < first + count; ++leg) {
-    rows.emplace_back(sweep.wanted, [&, leg, done = Index{0}](JacobianBlock& block) mutable {
-      if (!kept.empty()) {
-        kept[leg - first].rows.middleRows(done, block.size) = block.rows.topRows(block.size);
-        done += block.size;
-      }
+    legs[leg - first].rows = &rows.emplace_back(sweep.wanted, [&, leg](JacobianBlock& block) {
       for (Index row = 0; correction && row < block.size; ++row) {
         block.rows(row, last) +=
             correction->outputs[block.outputs[row] * record + block.samples[row]];
       }
       consume(leg, block);
     });
-    legs.push_back({.first = this->first(leg), .count = length(leg), .rows = &rows.back()});
-    if (leg > 0) {
-      legs.back().start = std::span(nodes.col(leg).data(), states());
-    }
-    if (!kept.empty()) {
-      kept[leg - first] = {.first = legs.back().first,
-                           .point = as_vector(values_for(sweep, legs.back())),
-                           .rows = Eigen::MatrixXd(length(leg) * outputs_, last + 1)};
-    }
   }
   if (difference_bounds.empty() || last == 0) {
     simulator_->advance(sweep, legs);
   } else {
     std::ranges::for_each(legs, [&](Leg& leg) { advance_by_differences(sweep, leg); });
   }
-  std::vector<Eigen::MatrixXd> ends(count);
-  for (Index k = 0; k < count; ++k) {
-    rows[k].finish();
-    if (!kept.empty()) {
-      kept[k].end = legs[k].end;
-    }
-    ends[k] = std::move(legs[k].end);
-    if (correction) {
-      ends[k].col(last) += correction->ends.col(first + k);
-    }
+  std::ranges::for_each(legs, [](Leg& leg) { std::exchange(leg.rows, nullptr)->finish(); });
+  correct_ends(legs, first);
+  return legs;
+}
+
+GREYFIT_INLINE std::vector<Leg> LegSet::compare(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                                Index first, Index count, Comparison comparison,
+                                                Eigen::MatrixXd& residuals) const {
+  std::vector<Leg> legs = legs_from(nodes, first, count);
+  if (correction) {
+    comparison.correction = as_span(correction->outputs);
   }
-  return ends;
+  if (!difference_bounds.empty() || !simulator_->compare(sweep, legs, comparison, residuals)) {
+    return {};
+  }
+  correct_ends(legs, first);
+  return legs;
 }
 
 GREYFIT_INLINE Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
@@ -78,26 +88,27 @@ GREYFIT_INLINE Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::Matrix
       [&](Index from, Index count) {
         const Index first_sample = first(from);
         Eigen::MatrixXd outputs(first(from + count) - first_sample, outputs_);
-        auto ends = run(sweep, nodes, from, count, [&](Index, const JacobianBlock& block) {
-          store_values(block, first_sample, outputs);
-        });
+        std::vector<Leg> legs = compare(sweep, nodes, from, count, {}, outputs);
+        if (legs.empty()) {
+          legs = run(sweep, nodes, from, count, [&](Index, const JacobianBlock& block) {
+            store_values(block, first_sample, outputs);
+          });
+        }
+        Eigen::MatrixXd ends(states(), count);
+        for (Index k = 0; k < count; ++k) {
+          ends.col(k) = legs[k].end;
+        }
         return std::pair(std::move(ends), std::move(outputs));
       },
       [&](Index from, const auto& result) {
-        for (Index k = 0; k < std::ssize(result.first); ++k) {
-          all.ends.col(from + k) = result.first[k];
-        }
+        all.ends.middleCols(from, result.first.cols()) = result.first;
         place_values(result.second, first(from), all.outputs);
       });
   return all;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd LegSet::thread(const Sweep& sweep) const {
-  Eigen::MatrixXd nodes = Eigen::MatrixXd::Zero(states(), count_);
-  for (Index leg = 0; leg + 1 < count_; ++leg) {
-    nodes.col(leg + 1) = end_of(leg, sweep, nodes);
-  }
-  return nodes;
+GREYFIT_INLINE Eigen::MatrixXd LegSet::thread(const Sweep& sweep, double tolerance) const {
+  return Unbroken(*simulator_, sweep, {.count = samples()}, count_, tolerance).nodes();
 }
 
 GREYFIT_INLINE void LegSet::advance_by_differences(const Sweep& sweep, Leg& leg) const {

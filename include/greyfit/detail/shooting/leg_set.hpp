@@ -12,7 +12,6 @@
 
 #include "greyfit/core/batch.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
-#include "greyfit/detail/shooting/replay.hpp"
 
 namespace greyfit::detail {
 
@@ -40,13 +39,6 @@ class LegSet {
   [[nodiscard]] Index first(Index leg) const { return leg * samples() / count_; }
   [[nodiscard]] Index length(Index leg) const { return first(leg + 1) - first(leg); }
 
-  /// The same legs with the same correction, but played and not simulated.
-  [[nodiscard]] LegSet through(std::shared_ptr<const Replay> replay) const {
-    LegSet legs(std::move(replay), count_, outputs_);
-    legs.correction = correction;
-    return legs;
-  }
-
   /// Legs are run in batches, which are the same for every executor.
   [[nodiscard]] Index batches() const { return (count_ + batch_size() - 1) / batch_size(); }
 
@@ -56,25 +48,22 @@ class LegSet {
   }
 
   /// Simulates `count` legs from `first` on, each from its column of `nodes` but for leg 0. Hands
-  /// over their predictions, and returns Leg::end for each. `kept`, unless it is empty, gets each
-  /// leg as it is before the correction.
+  /// over their predictions, and returns the legs.
   /// @throws EvaluationError if a simulation does.
-  std::vector<Eigen::MatrixXd> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first,
-                                   Index count, const Consume& consume,
-                                   std::span<KeptLeg> kept = {}) const;
+  std::vector<Leg> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first, Index count,
+                       const Consume& consume) const;
+
+  /// The same by Simulator::compare(); no legs if that is not on offer.
+  [[nodiscard]] std::vector<Leg> compare(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                         Index first, Index count, Comparison comparison,
+                                         Eigen::MatrixXd& residuals) const;
 
   /// Of all legs, for a sweep that wants no derivatives.
   [[nodiscard]] Arrivals arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
                                   const AnyExecutor& executor) const;
 
-  /// The state at the end of one leg.
-  [[nodiscard]] Eigen::VectorXd end_of(Index leg, const Sweep& sweep,
-                                       const Eigen::MatrixXd& nodes) const {
-    return run(sweep, nodes, leg, 1, [](Index, JacobianBlock&) {}).front();
-  }
-
-  /// The nodes of one unbroken simulation.
-  [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep) const;
+  /// The nodes of one unbroken simulation; see Unbroken.
+  [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep, double tolerance) const;
 
   /// What finer steps would add. It changes so little with the parameters that one will do for a
   /// whole descent.
@@ -86,6 +75,11 @@ class LegSet {
 
  private:
   [[nodiscard]] Index batch_size() const;
+
+  [[nodiscard]] std::vector<Leg> legs_from(const Eigen::MatrixXd& nodes, Index first,
+                                           Index count) const;
+
+  void correct_ends(std::span<Leg> legs, Index first) const;
 
   void advance_by_differences(const Sweep& sweep, Leg& leg) const;
 

@@ -39,31 +39,16 @@ GREYFIT_INLINE Volley Relay::linearise(const Request& request) const {
   return rigid() ? close_gaps(request) : relax_nodes(request);
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Relay::first_nodes(const Request& request) const {
-  constexpr double forgotten = 1e-3;
-  const Sweep sweep{as_span(request.values), {}, steps};
-  // If a leg forgets its start, all can be run at once from any state that the motion has had.
-  Eigen::MatrixXd nodes = Eigen::MatrixXd::Zero(legs.states(), legs.count());
-  const Eigen::VectorXd from_rest = legs.end_of(1, sweep, nodes);
-  nodes.colwise() = legs.end_of(0, sweep, nodes);
-  if (!((legs.end_of(1, sweep, nodes) - from_rest).array().abs() <
-        forgotten * nodes.col(0).array().abs())
-           .all()) {
-    return legs.thread(sweep);
-  }
-  nodes.rightCols(legs.count() - 1) =
-      legs.arrivals(sweep, nodes, request.executor).ends.leftCols(legs.count() - 1);
-  return nodes;
-}
-
 GREYFIT_INLINE Volley Relay::close_gaps(const Request& request) const {
   // The linkage allows for the gaps to first order, so they may be sizeable until the last pass.
   constexpr double of_gain = 10;
   constexpr double of_variance = 0.01;
   constexpr double of_cost = 0.01;
   constexpr int newton_passes = 2;
+  constexpr double first_gaps = 1e-3;  // Of a state: Newton's method goes on from there.
+  const Sweep sweep{as_span(request.values), {}, steps};
   try {
-    Eigen::MatrixXd nodes = reference ? nodes_at(as_span(request.values)) : first_nodes(request);
+    Eigen::MatrixXd nodes = reference ? nodes_at(sweep.values) : legs.thread(sweep, first_gaps);
     for (int pass = 0; pass < newton_passes; ++pass) {
       Volley volley = shoot(request, std::move(nodes));
       if (nodes_lag_by_less(volley, of_gain, of_variance) &&
@@ -75,7 +60,7 @@ GREYFIT_INLINE Volley Relay::close_gaps(const Request& request) const {
   } catch (const EvaluationError&) {  // NOLINT(bugprone-empty-catch)
     // A wrong node may be the cause.
   }
-  return shoot(request, legs.thread({as_span(request.values), {}, steps}));
+  return shoot(request, legs.thread(sweep, 0));
 }
 
 GREYFIT_INLINE Volley Relay::relax_nodes(const Request& request) const {

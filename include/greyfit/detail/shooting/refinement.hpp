@@ -116,6 +116,9 @@ class Refinement {
   /// Extrapolation takes away more than half of what is left of a smooth error.
   static constexpr double extrapolable = 2 * harmless;
 
+  /// In sds: the change at kinks below which their error no longer shows in the residuals.
+  static constexpr double erratic = 4;
+
   /// Returns how far the predictions have moved, in sds.
   double descend(const StepDemand& demand) {
     FitSettings rest = settings_;
@@ -168,20 +171,41 @@ class Refinement {
     if (coarse_error_ > std::max(harmless, demand.coarsest())) {
       return use_steps(steps_for(steps, coarse_error_, demand.goal()), demand, Finding::changed);
     }
-    double change = coarse_error_;
-    double gain = 0;
-    for (double left = infinity; left > (gain < smooth_gain ? harmless : extrapolable);) {
+    for (double change = coarse_error_; halving.steps() < most_fine_steps;) {
       const double before = std::exchange(change, halving.halve());
-      gain = std::min(before / change, halving_gain);
-      left = change / (gain - 1);
-      if (!(gain >= least_gain) || halving.steps() > most_fine_steps) {
-        return Finding::unsuited;
+      const double gain = std::min(before / change, halving_gain);
+      if (gain >= smooth_gain && change / (gain - 1) <= extrapolable) {
+        return correct(std::move(halving), demand);
+      }
+      if (gain < smooth_gain && shooter_.continuous() && change <= erratic) {
+        return follow_kinks(std::move(halving), demand);
+      }
+      if (!(gain >= least_gain) && !shooter_.continuous()) {
+        break;
+      }
+      if (gain < smooth_gain && gain >= least_gain && change / (gain - 1) <= harmless) {
+        return use_steps(halving.steps(), demand, Finding::mended);
       }
     }
-    if (gain < smooth_gain) {
-      return use_steps(halving.steps(), demand, Finding::mended);
+    return Finding::unsuited;
+  }
+
+  /// The error at kinks is erratic, and so moves the fit by far less than its size. The correction
+  /// is taken from ever finer steps, until the fit stays where it is.
+  [[nodiscard]] Finding follow_kinks(StepHalving halving, const StepDemand& demand) {
+    Steps steps = halving.steps();
+    std::move(halving).correct(false);
+    corrected_ = true;
+    descend(demand);
+    while ((steps *= 2) <= most_fine_steps && fit_.outcome == Outcome::converged) {
+      StepHalving finer(shooter_, settings_, fit_, demand.noise_sd());
+      finer.refine(steps);
+      std::move(finer).correct(false);
+      if (descend(demand) <= harmless) {
+        return Finding::mended;
+      }
     }
-    return correct(std::move(halving), demand);
+    return fit_.outcome == Outcome::cancelled ? Finding::mended : Finding::unsuited;
   }
 
   /// Goes straight to the steps that should do, and sees that the error is as expected.
@@ -212,9 +236,9 @@ class Refinement {
   }
 
   [[nodiscard]] Finding correct(StepHalving halving, const StepDemand& demand) {
-    std::move(halving).correct();
+    std::move(halving).correct(true);
     corrected_ = true;
-    // The correction is out by its own share of the signal, of the way that the fit then moves.
+    // The correction changes with the parameters, so it grows stale as the fit moves on.
     const double stale = StepDemand::steepness * coarse_error_ / demand.signal() * descend(demand);
     return stale <= harmless ? Finding::mended : Finding::changed;
   }

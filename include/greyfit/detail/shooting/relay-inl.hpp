@@ -44,45 +44,44 @@ GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) c
   return nodes;
 }
 
-GREYFIT_INLINE void Relay::adopt(Volley volley) {
-  trusted_.resize(0);
-  if (!volley.kept.empty()) {
-    replay_ =
-        std::make_shared<Replay>(legs.simulator(), directions_, std::exchange(volley.kept, {}));
-  }
-  if (legs.count() > 1) {
-    reference = std::move(volley);
-  }
-}
-
-GREYFIT_INLINE void Relay::forget() {
-  reference.reset();
-  replay_.reset();
-}
-
 GREYFIT_INLINE Relay::Batch Relay::fit_legs(const Request& request, std::span<const Index> wanted,
                                             const Eigen::MatrixXd& nodes, Index first,
                                             Index count) const {
-  std::vector<LegFit> fits(count);
-  std::vector<StreamingQr> factors(count, StreamingQr(std::ssize(wanted) + 1));
+  const Sweep sweep{as_span(request.values), wanted, steps};
+  const Measurements& data = request.data;
   const Index first_sample = legs.first(first);
-  Eigen::MatrixXd residuals(legs.first(first + count) - first_sample, legs.outputs());
-  const bool played = has_kept(as_span(request.values));
-  std::vector<KeptLeg> kept(keeps_rows && !played ? count : 0);
-  const auto absorb = [&](Index leg, JacobianBlock& block) {
-    to_residuals(block, request.data, request.residual);
-    store_values(block, first_sample, residuals);
-    fits[leg - first].cost += standardise(block, request.noise_sd, request.loss);
-    factors[leg - first].absorb(block.rows, block.size);
-  };
-  const LegSet source = played ? legs.through(replay_) : legs;
-  std::vector<Eigen::MatrixXd> ends =
-      source.run({as_span(request.values), wanted, steps}, nodes, first, count, absorb, kept);
-  for (Index k = 0; k < count; ++k) {
-    fits[k].factor = factors[k].factor();
-    fits[k].end = std::move(ends[k]);
+  Batch batch{std::vector<LegFit>(count),
+              Eigen::MatrixXd(legs.first(first + count) - first_sample, legs.outputs())};
+  std::vector<Leg> done;
+  if (request.loss.kind == Loss::Kind::squared && request.residual == Residual::difference) {
+    Eigen::VectorXd scales(data.outputs);
+    for (Index output = 0; output < data.outputs; ++output) {
+      scales[output] = 1 / (request.noise_sd[output] * data.noise_factor(output));
+    }
+    done = legs.compare(sweep, nodes, first, count,
+                        {data.values, {}, data.weights, as_span(scales), as_span(request.noise_sd)},
+                        batch.residuals);
   }
-  return {std::move(fits), std::move(residuals), std::move(kept)};
+  for (std::size_t k = 0; k < done.size(); ++k) {
+    batch.fits[k].cost = done[k].factor.rightCols(1).squaredNorm();
+    batch.fits[k].factor = std::move(done[k].factor);
+  }
+  if (done.empty()) {
+    std::vector<StreamingQr> factors(count, StreamingQr(std::ssize(wanted) + 1));
+    done = legs.run(sweep, nodes, first, count, [&](Index leg, JacobianBlock& block) {
+      to_residuals(block, data, request.residual);
+      store_values(block, first_sample, batch.residuals);
+      batch.fits[leg - first].cost += standardise(block, request.noise_sd, request.loss);
+      factors[leg - first].absorb(block.rows, block.size);
+    });
+    for (Index k = 0; k < count; ++k) {
+      batch.fits[k].factor = factors[k].factor();
+    }
+  }
+  for (Index k = 0; k < count; ++k) {
+    batch.fits[k].end = std::move(done[k].end);
+  }
+  return batch;
 }
 
 GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
@@ -96,7 +95,6 @@ GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes
       },
       [&](Index first, Batch& batch) {
         std::ranges::move(batch.fits, std::back_inserter(volley.fits));
-        std::ranges::move(batch.kept, std::back_inserter(volley.kept));
         place_values(batch.residuals, legs.first(first), volley.residuals);
       });
   if (!rigid() && stiffness.size() == 0) {
@@ -117,11 +115,9 @@ GREYFIT_INLINE Linkage Relay::link(std::span<const LegFit> fits, const Eigen::Ma
 
 GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& rows) const {
   const bool through_nodes = legs.count() > 1 && !rows.wanted().empty();
-  const bool played = replay_ && std::ranges::equal(values, as_span(trusted_));
-  const LegSet source = played ? legs.through(replay_) : legs;
   if (legs.count() == 1 || !reference) {
     const LegSet whole(legs.simulator(), 1, legs.outputs());
-    (legs.count() == 1 ? source : whole)
+    (legs.count() == 1 ? legs : whole)
         .run({values, rows.wanted(), steps}, {}, 0, 1,
              [&](Index, JacobianBlock& block) { rows.add(block); });
     return;
@@ -131,7 +127,7 @@ GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& r
   for (Index number = 0; number < legs.batches(); ++number) {
     const auto [first, count] = legs.batch(number);
     std::vector<std::vector<JacobianBlock>> waiting(count);  // Lanes give them out of order.
-    source.run(sweep, nodes, first, count, [&, from = first](Index leg, JacobianBlock& block) {
+    legs.run(sweep, nodes, first, count, [&, from = first](Index leg, JacobianBlock& block) {
       JacobianBlock& kept = waiting[leg - from].emplace_back(block);
       if (through_nodes) {
         Eigen::MatrixXd slopes =
@@ -157,12 +153,8 @@ GREYFIT_INLINE Eigen::VectorXd Relay::predict(std::span<const double> values) co
 
 GREYFIT_INLINE Arrivals Relay::arrivals(const Request& request, Steps other_steps) const {
   const std::span<const double> values = as_span(request.values);
-  const bool kept = has_kept(values);
-  const LegSet plain(kept && other_steps == steps ? replay_ : legs.simulator(), legs.count(),
-                     legs.outputs());
-  // Passes with different steps are subtracted, so all start where the kept one did.
-  return plain.arrivals({values, {}, other_steps}, kept ? replay_->nodes() : nodes_at(values),
-                        request.executor);
+  const LegSet plain(legs.simulator(), legs.count(), legs.outputs());
+  return plain.arrivals({values, {}, other_steps}, nodes_at(values), request.executor);
 }
 
 GREYFIT_INLINE Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {

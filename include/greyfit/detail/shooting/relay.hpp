@@ -36,9 +36,8 @@ struct Volley {
   std::vector<LegFit> fits{};
   Linkage linkage{};
   Eigen::VectorXd residuals{};
-  std::vector<KeptLeg> kept{};  ///< See Relay::keeps_rows.
 
-  auto fields() { return std::tie(values, nodes, stiffness, fits, linkage, residuals, kept); }
+  auto fields() { return std::tie(values, nodes, stiffness, fits, linkage, residuals); }
 };
 
 class Relay {
@@ -69,23 +68,6 @@ class Relay {
   /// Makes the legs give `correction` more than plain steps do, and moves the nodes to suit.
   void correct(Arrivals correction);
 
-  /// Makes a pass the one that later ones start from.
-  void adopt(Volley volley);
-
-  /// Drops the adopted pass.
-  void forget();
-
-  /// Frees the rows that are kept, unless a pass at these values can use them.
-  void make_room(std::span<const double> values) {
-    if (!has_kept(values)) {
-      replay_.reset();
-    }
-  }
-
-  /// Lets trace() reach these values from the rows that are kept. predict() still simulates, so the
-  /// residuals never rest on derivatives that have yet to be checked.
-  void trust_step_to(Eigen::VectorXd values) { trusted_ = std::move(values); }
-
   LegSet legs;
   Steps steps = 0;  ///< See Sweep.
 
@@ -93,9 +75,6 @@ class Relay {
 
   /// The stiffness of the links over node_norms(); infinite for rigid ones.
   double tightness = infinity;
-
-  /// The adopted pass keeps its derivatives, so that it is never simulated again.
-  bool keeps_rows = false;
 
   /// Where the nodes of the next pass are foreseen from. Elastic links need one.
   std::optional<Volley> reference{};
@@ -106,18 +85,12 @@ class Relay {
   /// The nodes that the reference foresees at other values.
   [[nodiscard]] Eigen::MatrixXd nodes_at(std::span<const double> values) const;
 
-  /// Whether the pass that is kept was at these very values.
-  [[nodiscard]] bool has_kept(std::span<const double> values) const {
-    return replay_ && replay_->is_at(values);
-  }
-
   /// The fits of some legs.
   struct Batch {
     std::vector<LegFit> fits{};
     Eigen::MatrixXd residuals{};  ///< A column for each output.
-    std::vector<KeptLeg> kept{};
 
-    auto fields() { return std::tie(fits, residuals, kept); }
+    auto fields() { return std::tie(fits, residuals); }
   };
 
   /// Fits `count` legs from `first` on.
@@ -131,9 +104,6 @@ class Relay {
   [[nodiscard]] Linkage link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
                              const Eigen::VectorXd& stiffness) const;
 
-  /// Those of one unbroken simulation, or nearly.
-  [[nodiscard]] Eigen::MatrixXd first_nodes(const Request& request) const;
-
   [[nodiscard]] Volley close_gaps(const Request& request) const;
 
   [[nodiscard]] Volley relax_nodes(const Request& request) const;
@@ -141,8 +111,6 @@ class Relay {
   std::vector<Index> wanted_;
   std::vector<Index> directions_;  ///< What a leg is differentiated by.
   Eigen::MatrixXd start_;          ///< The slopes of node 0.
-  std::shared_ptr<const Replay> replay_;
-  Eigen::VectorXd trusted_;  ///< See trust_step_to().
 };
 
 }  // namespace greyfit::detail

@@ -68,30 +68,19 @@ class RelayEvaluator final : public Evaluator {
 
 /// How many legs share out one simulation. The executor has no say, so it changes no bit.
 [[nodiscard]] inline Index rigid_leg_count(const Simulator& simulator, Steps steps) {
-  constexpr Index in_a_lane = 500;          // Samples; a batch's rows then stay in the cache.
   constexpr Index on_a_thread = 5000;       // Far longer than most systems remember.
   constexpr Index worth_threads = 100'000;  // Below it, a pass takes a few milliseconds.
   const Index samples = simulator.course.experiment.samples();
-  if (simulator.traits.lanes && samples >= Simulator::fewest_in_lanes &&
+  if (simulator.traits.lanes > 0 && samples >= Simulator::fewest_in_lanes &&
       simulator.course.steps_or_own(steps) > 0) {
-    return Simulator::batch * (1 + samples / (Simulator::batch * in_a_lane));
+    return simulator.legs_for(samples);
   }
   return samples < worth_threads ? 1 : samples / on_a_thread;
-}
-
-[[nodiscard]] inline bool rows_fit_in_memory(const Objective& objective) {
-  constexpr double most = 4e6;  // Numbers, or 32 MB: little beside a program's other needs.
-  double rows = 0;
-  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
-    rows += static_cast<double>(objective.measurements(experiment).values.size());
-  }
-  return rows * static_cast<double>(Rerouted::layout_of(objective, 0).size() + 1) <= most;
 }
 
 GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objective, Steps steps) {
   std::vector<Relay> relays;
   const Eigen::VectorXd values = objective.values();
-  const bool keeps_rows = steps > 0 && rows_fit_in_memory(objective);
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     auto simulator = Rerouted::evaluator_of(objective)->simulator(experiment);
     if (!simulator) {
@@ -101,7 +90,6 @@ GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objecti
                            simulator->smooth(as_span(objective.model_values(values, experiment)));
     const Index count = divisible ? rigid_leg_count(*simulator, steps) : 1;
     relays.push_back(make_relay(objective, experiment, std::move(simulator), count, steps));
-    relays.back().keeps_rows = keeps_rows;
   }
   return relays;
 }
@@ -125,6 +113,11 @@ GREYFIT_INLINE bool Shooter::segmented() const {
 GREYFIT_INLINE bool Shooter::strides() const {
   return std::ranges::all_of(
       *relays_, [](const Relay& relay) { return relay.legs.simulator()->traits.strides; });
+}
+
+GREYFIT_INLINE bool Shooter::continuous() const {
+  return std::ranges::any_of(
+      *relays_, [](const Relay& relay) { return relay.legs.simulator()->traits.continuous; });
 }
 
 GREYFIT_INLINE bool Shooter::has_nodes() const {
@@ -195,28 +188,13 @@ GREYFIT_INLINE Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd&
   // A last step that was taken on trust ends right beside the reference.
   if (fit.outcome == Outcome::converged && adopted_) {
     pinned_ = fit.values;
-    for (Index k = 0; k < std::ssize(*relays_); ++k) {
-      (*relays_)[k].trust_step_to(objective_.model_values(fit.values, k));
-    }
   }
   pin(fit, settings);
   return fit;
 }
 
 GREYFIT_INLINE void Shooter::pin(const Fit& fit, const FitSettings& settings) {
-  if (has_nodes()) {
-    pass_at(fit, settings);
-  }
-}
-
-GREYFIT_INLINE void Shooter::prepare_descent(const Fit& fit, const FitSettings& settings) {
-  if (has_nodes() || std::ranges::any_of(*relays_, &Relay::keeps_rows)) {
-    pass_at(fit, settings);
-  }
-}
-
-GREYFIT_INLINE void Shooter::pass_at(const Fit& fit, const FitSettings& settings) {
-  if (!is_pinned_at(fit.values)) {
+  if (has_nodes() && !is_pinned_at(fit.values)) {
     start_afresh(fit.values);
     static_cast<void>(blocks(fit.values, fit.noise_sd, settings));
   }
@@ -230,7 +208,7 @@ GREYFIT_INLINE void Shooter::start_afresh(const Eigen::VectorXd& values) {
   least_cost_ = infinity;
   if (!segmented() && !is_pinned_at(values)) {
     pinned_.resize(0);
-    std::ranges::for_each(*relays_, &Relay::forget);
+    std::ranges::for_each(*relays_, [](Relay& relay) { relay.reference.reset(); });
   }
 }
 
@@ -245,9 +223,6 @@ GREYFIT_INLINE std::vector<ExperimentBlock> Shooter::blocks(const Eigen::VectorX
         relay.reference->stiffness.resize(0);
       }
     }
-  }
-  for (Index k = 0; k < std::ssize(*relays_); ++k) {
-    (*relays_)[k].make_room(as_span(objective_.model_values(values, k)));
   }
   std::vector<Volley> volleys =
       map_relays(values, noise_sd, settings,
@@ -264,7 +239,9 @@ GREYFIT_INLINE std::vector<ExperimentBlock> Shooter::blocks(const Eigen::VectorX
     pinned_ = values;
     least_cost_ = cost;
     for (std::size_t k = 0; k < volleys.size(); ++k) {
-      (*relays_)[k].adopt(std::move(volleys[k]));
+      if (Relay& relay = (*relays_)[k]; relay.legs.count() > 1) {
+        relay.reference = std::move(volleys[k]);
+      }
     }
   }
   return result;

@@ -33,6 +33,7 @@ class Shooter {
 
   /// See Simulator::Traits.
   [[nodiscard]] bool strides() const;
+  [[nodiscard]] bool continuous() const;
 
   /// Whether the links are elastic.
   [[nodiscard]] bool segmented() const;
@@ -59,9 +60,6 @@ class Shooter {
   /// Takes the nodes to where they are for a fit, which may be an earlier one.
   void pin(const Fit& fit, const FitSettings& settings);
 
-  /// The same, and makes the first pass of a descent from there at once if it can be kept.
-  void prepare_descent(const Fit& fit, const FitSettings& settings);
-
   /// Calls `work(experiment, request)` for each, sharing out either those or their legs.
   template <std::invocable<Index, const Request&> Work>
   [[nodiscard]] auto map_relays(const Eigen::VectorXd& values, const Eigen::VectorXd& noise_sd,
@@ -86,9 +84,6 @@ class Shooter {
   /// Makes the next pass the reference, whatever its cost. Rigid links forget their nodes unless it
   /// is at the same values.
   void start_afresh(const Eigen::VectorXd& values);
-
-  /// Makes a pass at a fit the reference, unless that is at or beside it already.
-  void pass_at(const Fit& fit, const FitSettings& settings);
 
   [[nodiscard]] bool is_pinned_at(const Eigen::VectorXd& values) const;
 

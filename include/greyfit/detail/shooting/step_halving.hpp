@@ -74,12 +74,14 @@ class StepHalving {
   /// The error that the finest steps still have after such a change, if the system is smooth.
   [[nodiscard]] double left_after(double change) const { return change / (last_gain_ - 1); }
 
-  /// Gives the shooter the values for steps of no length, by Richardson's extrapolation.
-  void correct() && {
+  /// Gives the shooter the values of the finest steps; or, for a `smooth` system, those of steps of
+  /// no length, by Richardson's extrapolation.
+  void correct(bool smooth) && {
+    const double beyond = smooth ? 1 / (last_gain_ - 1) : 0;
     for (Index k = 0; k < std::ssize(finest_); ++k) {
       Arrivals& fine = finest_[k];
-      fine.outputs += (fine.outputs - previous(k).outputs) / (last_gain_ - 1) - coarse_[k].outputs;
-      fine.ends += (fine.ends - previous(k).ends) / (last_gain_ - 1) - coarse_[k].ends;
+      fine.outputs += beyond * (fine.outputs - previous(k).outputs) - coarse_[k].outputs;
+      fine.ends += beyond * (fine.ends - previous(k).ends) - coarse_[k].ends;
       fine.outputs = fine.outputs.array().isFinite().select(fine.outputs, 0.0);
       shooter_.relays()[k].correct(std::move(fine));
     }

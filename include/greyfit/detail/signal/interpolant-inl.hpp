@@ -118,9 +118,12 @@ GREYFIT_INLINE Interpolant::Interpolant(const Eigen::VectorXd& time, const Eigen
       curvatures_[k] = spline_curvatures(time, column);
     } else if (kinds_[k] == Interpolation::sinc) {
       static_cast<void>(sample_interval(time));
-      const Eigen::VectorXd& fine = fine_.emplace_back(upsample(column, sinc_pieces));
+      Eigen::VectorXd& fine = fine_.emplace_back(upsample(column, sinc_pieces));
       curvatures_[k] = spline_curvatures(
           Eigen::VectorXd::LinSpaced(fine.size(), 0, static_cast<double>(fine.size() - 1)), fine);
+      for (Eigen::VectorXd* knots : {&fine, &curvatures_[k]}) {
+        knots->conservativeResizeLike(Eigen::VectorXd::Zero(time.size() * sinc_pieces));
+      }
     }
   }
 }

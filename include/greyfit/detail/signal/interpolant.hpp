@@ -6,6 +6,7 @@
 #include <array>
 #include <bitset>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/types.hpp"
@@ -35,6 +36,14 @@ class Interpolant {
 
   [[nodiscard]] bool holds_any() const {
     return std::ranges::find(kinds_, Interpolation::hold) != kinds_.end();
+  }
+
+  /// A column's values at the start of each piece, and its curvatures there, or null for none. They
+  /// go on for all the pieces of the last sample.
+  [[nodiscard]] std::pair<const double*, const double*> knots(const Eigen::MatrixXd& columns,
+                                                              Index column) const {
+    return {fine_.empty() ? columns.col(column).data() : fine_[column].data(),
+            curvatures_[column].size() > 0 ? curvatures_[column].data() : nullptr};
   }
 
   /// Fills `cubics` with the pieces() of each column in turn, for the interval that starts

@@ -54,7 +54,7 @@ inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) 
                                                   Fit& fit) {
   const Objective& objective = shooter.objective();
   if (!objective.causal() || !objective.exact_derivatives() || settings.max_iterations == 0 ||
-      fit.outcome == Outcome::cancelled || shooter.segmented()) {
+      fit.outcome == Outcome::cancelled || shooter.segmented() || shooter.continuous()) {
     return {};
   }
   std::string names = JumpCheck(objective, fit, settings.loss).suspects();
@@ -74,7 +74,8 @@ inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) 
 inline constexpr double simulation_precision = 0.03;
 
 GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
-                                          std::vector<Index> linear, std::string method) {
+                                          std::vector<Index> linear, std::string method,
+                                          Seen* seen) {
   require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
   require(options.max_iterations >= 0, "max_iterations cannot be ", options.max_iterations);
   require(options.starts > 0, "a fit needs at least one start, not ", options.starts);
@@ -115,6 +116,9 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
                                "equations jump, declare that as an event")});
     estimate.doubt(Verdict::approximate, "the model seems to jump without declaring an event",
                    "declare the event, for exact derivatives");
+  }
+  if (seen != nullptr && objective.residual() == Residual::difference) {
+    *seen = {shooter.steps(), std::move(fit.model.residuals)};
   }
   return estimate;
 }
@@ -170,8 +174,11 @@ GREYFIT_INLINE Estimate LeastSquares::estimate(const Objective& objective) const
   const detail::Challenger challenger = detail::challenger_of(*this);
   Estimate fit;
   try {
-    fit = detail::challenged(
-        objective, detail::run_least_squares(objective, *this, {}, "least squares"), challenger);
+    detail::Seen seen;
+    fit = detail::run_least_squares(objective, *this, {}, "least squares", &seen);
+    detail::Challenger informed = challenger;
+    informed.seen = seen.steps > 0 ? &seen : nullptr;
+    fit = detail::challenged(objective, std::move(fit), informed);
   } catch (const EvaluationError&) {
     if (!search || max_iterations < LeastSquares{}.max_iterations) {
       throw;

@@ -1,0 +1,88 @@
+/// @file
+/// The bodies of detail/expression/kernel.hpp.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "greyfit/detail/expression/elementary.hpp"
+#include "greyfit/detail/expression/kernel.hpp"
+#include "greyfit/detail/expression/machine_code.hpp"
+#include "greyfit/detail/expression/tape.hpp"
+
+namespace greyfit::detail::expression {
+
+GREYFIT_INLINE Kernel::Kernel(Graph graph, std::span<const Node> results,
+                              const Variables& variables, Index lanes, const Backend& backend)
+    : lanes_(lanes), set_(backend.set) {
+  std::vector<bool> steady(variables.steady, true);
+  steady.resize(variables.steady + variables.first + variables.second, false);
+  const std::vector<Node> plain = in_arithmetic(graph, results);
+  Tape tape(graph, plain, steady);
+
+  std::vector<Place> places;  // Of the tape's registers.
+  std::array<Index, 4> rows{};
+  const auto give = [&](Index bank, Index count) {
+    for (Index k = 0; k < count; ++k) {
+      places.push_back(static_cast<Place>((bank << bank_shift) + lanes * rows[bank]++));
+    }
+  };
+  give(0, variables.steady);
+  give(2, variables.first);
+  give(3, variables.second);
+  give(1, std::ssize(results));
+  give(0, tape.registers() - std::ssize(places));
+  own_rows_ = rows[0];
+
+#ifdef GREYFIT_GENERATES_CODE
+  if (backend.generates && set_ != InstructionSet::portable) {
+    try {
+      const auto code = std::make_shared<const MachineCode>(tape.varying_, places, set_);
+      entry_ = code->entry;
+      code_ = code;
+    } catch (const Xbyak::Error&) {  // The system denies executable memory.
+      entry_ = nullptr;
+    }
+  }
+#endif
+  const auto relocated = [&](std::vector<Instruction> instructions) {
+    for (Instruction& instruction : instructions) {
+      instruction.target = places[instruction.target];
+      std::ranges::for_each(instruction.operands, [&](Place& place) { place = places[place]; });
+    }
+    return instructions;
+  };
+  steady_ = relocated(std::move(tape.steady_));
+  varying_ = relocated(std::move(tape.varying_));
+  for (const auto& [place, value] : tape.constants_) {
+    constants_.emplace_back(places[place], value);
+  }
+}
+
+GREYFIT_INLINE AlignedDoubles Kernel::prepare(std::span<const double> steady, bool in_rows) const {
+  AlignedDoubles own(own_rows_ * lanes_);
+  const Index copies = in_rows ? 1 : lanes_;
+  for (Index k = 0; k < std::ssize(steady); ++k) {
+    std::fill_n(&own[k * copies], copies, steady[k]);
+  }
+  for (const auto& [place, value] : constants_) {
+    std::fill_n(&own[place], lanes_, value);
+  }
+  interpret(steady_, {own.data(), own.data(), own.data(), own.data()}, lanes_);
+  return own;
+}
+
+GREYFIT_INLINE void Kernel::interpret(std::span<const Instruction> instructions, const Banks& banks,
+                                      Index active) const {
+  const auto address = [&banks](Place place) {
+    return banks[place >> bank_shift] + (place & within_bank);
+  };
+  on_widest(
+      [=]<WideValues Values>() {
+        Interpreter<Values, decltype(address)>(address, active).run(instructions);
+      },
+      set_);
+}
+
+}  // namespace greyfit::detail::expression

@@ -1,0 +1,269 @@
+/// @file
+/// A Kernel's instructions as x86 machine code, if Xbyak is installed. Xbyak only encodes. Values
+/// stay in registers for as long as there is room, and then the one that is needed last gives way,
+/// which is Belady's rule.
+#pragma once
+
+#include "greyfit/detail/expression/kernel.hpp"
+
+#if defined(GREYFIT_CHOOSES_INSTRUCTIONS) && !defined(GREYFIT_NO_XBYAK) && \
+    __has_include(<xbyak/xbyak.h>)
+#define GREYFIT_GENERATES_CODE
+
+#include <xbyak/xbyak.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+namespace greyfit::detail::expression {
+
+/// A loop over the lanes, one register's width at a time.
+class MachineCode : Xbyak::CodeGenerator {
+ public:
+  /// `places` says where each register of the tape lies.
+  /// @throws Xbyak::Error if the memory cannot be made executable.
+  MachineCode(std::span<const Instruction> instructions, std::span<const Place> places,
+              InstructionSet set)
+      : CodeGenerator(most_bytes * (instructions.size() + 4), Xbyak::DontSetProtectRWE),
+        places_(places),
+        wide_(set == InstructionSet::avx512),
+        held_((wide_ ? 32 : 16) - scratch_count),
+        holder_(places.size(), -1) {
+    for (const double constant : {-0.0, 1.0, 0x1p52 + 1023}) {
+      dq(std::bit_cast<std::uint64_t>(constant));
+    }
+    align(16);
+    entry = getCurr<decltype(entry)>();
+    write_loop(instructions);
+    setProtectModeRE();  // It was writable until now, and is never both.
+  }
+
+  void (*entry)(double* const* banks, Index active);
+
+ private:
+  using Register = Xbyak::Ymm;
+
+  enum class Constant : std::uint8_t { sign_bit, one, exponent_shift };
+  enum class Test : std::uint8_t { equal = 0, less = 0x11 };  ///< As vcmppd numbers them.
+
+  static constexpr std::size_t most_bytes = 160;  ///< For an instruction, with loads and stores.
+  static constexpr int scratch_count = 3;
+  static constexpr int never = std::numeric_limits<int>::max();
+
+  /// What a register holds.
+  struct Held {
+    Place value = -1;
+    int next_read = never;
+    bool unsaved = false;
+  };
+
+  /// When an instruction's operands, and last its result, are read next.
+  using NextReads = std::array<int, 5>;
+
+  [[nodiscard]] std::vector<NextReads> next_reads(std::span<const Instruction> instructions) const {
+    std::vector<NextReads> all(instructions.size());
+    std::vector<int> next(places_.size(), never);
+    for (auto now = static_cast<int>(instructions.size()); now-- > 0;) {
+      const Instruction& instruction = instructions[now];
+      all[now].back() = std::exchange(next[instruction.target], never);
+      for (int k = 0; k < operand_count(instruction.code); ++k) {
+        all[now][k] = next[instruction.operands[k]];
+      }
+      for (int k = 0; k < operand_count(instruction.code); ++k) {
+        next[instruction.operands[k]] = now;
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] int width() const { return wide_ ? 8 : 4; }
+  [[nodiscard]] Xbyak::Reg64 bank(int k) const { return std::array{rbx, r12, r13, r14}[k]; }
+
+  [[nodiscard]] Register vector(int number) const {
+    return Register(number, wide_ ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, 64 * width());
+  }
+  [[nodiscard]] Register scratch(int k) const { return vector(static_cast<int>(held_.size()) + k); }
+
+  [[nodiscard]] Xbyak::Address memory(Place value) const {
+    const Place place = places_[value];
+    return ptr[bank(place >> bank_shift) + sizeof(double) * (place & within_bank)];
+  }
+
+  /// Five pushes keep the stack aligned for calls.
+  void write_loop(std::span<const Instruction> instructions) {
+    db(0xFA1E0FF3, 4);  // endbr64, which marks where an indirect call may land.
+    push(rbp);
+    mov(rbp, rsi);
+    for (int k = 0; k < 4; ++k) {
+      push(bank(k));
+      mov(bank(k), ptr[rdi + sizeof(double*) * k]);
+    }
+    const std::uint8_t* top = getCurr();
+    const std::vector<NextReads> reads = next_reads(instructions);
+    for (std::size_t now = 0; now < instructions.size(); ++now) {
+      instructions[now].code == Code::call ? write_call(instructions[now])
+                                           : write(instructions[now], reads[now]);
+    }
+    for (int k = 0; k < 4; ++k) {
+      add(bank(k), sizeof(double) * width());
+    }
+    sub(rbp, width());
+    jg(top);
+    for (int k = 4; k-- > 0;) {
+      pop(bank(k));
+    }
+    pop(rbp);
+    vzeroupper();
+    ret();
+  }
+
+  void release(int number) {
+    const Held held = std::exchange(held_[number], {});
+    if (held.value >= 0) {
+      holder_[held.value] = -1;
+    }
+    if (held.unsaved && held.next_read != never) {
+      vmovupd(memory(held.value), vector(number));
+    }
+  }
+
+  [[nodiscard]] int vacate() {
+    const auto number =
+        static_cast<int>(std::ranges::max_element(held_, {}, &Held::next_read) - held_.begin());
+    release(number);
+    return number;
+  }
+
+  void write(const Instruction& instruction, const NextReads& reads) {
+    const int count = operand_count(instruction.code);
+    const auto operands = std::span(instruction.operands).first(count);
+    std::array<int, 4> from{};
+    for (int k = 0; k < count; ++k) {  // Those that are in registers already are needed first.
+      if (holder_[operands[k]] < 0) {
+        const int number = holder_[operands[k]] = vacate();
+        held_[number] = {operands[k], -1};
+        vmovupd(vector(number), memory(operands[k]));
+      }
+      from[k] = holder_[operands[k]];
+    }
+    int to = -1;
+    for (int k = 0; k < count; ++k) {
+      held_[from[k]].next_read = reads[k];
+      if (reads[k] == never) {
+        release(to = from[k]);
+      }
+    }
+    to = to < 0 ? vacate() : to;
+    encode(instruction.code, vector(to), vector(from[0]), vector(from[1]), vector(from[2]),
+           vector(from[3]));
+    const bool is_result = places_[instruction.target] >> bank_shift == 1;
+    if (is_result) {
+      vmovupd(memory(instruction.target), vector(to));
+    }
+    held_[to] = {instruction.target, reads.back(), !is_result};
+    holder_[instruction.target] = to;
+  }
+
+  void write_call(const Instruction& instruction) {
+    for (int number = 0; number < std::ssize(held_); ++number) {
+      release(number);
+    }
+    mov(edi, static_cast<int>(instruction.operation));
+    lea(rsi, memory(instruction.operands[0]));
+    lea(rdx, memory(instruction.operands[1]));
+    lea(rcx, memory(instruction.target));
+    mov(r8, width());
+    mov(rax, reinterpret_cast<std::uintptr_t>(&call_in_lanes));
+    vzeroupper();
+    call(rax);
+  }
+
+  [[nodiscard]] Register broadcast(Constant constant, int into = 0) {
+    vbroadcastsd(scratch(into),
+                 ptr[rip + (getCode() + sizeof(double) * static_cast<int>(constant))]);
+    return scratch(into);
+  }
+
+  [[nodiscard]] Register zero() {
+    vxorpd(scratch(1), scratch(1), scratch(1));
+    return scratch(1);
+  }
+
+  void choose(const Register& to, Test test, const Register& x, const Register& y,
+              const Register& yes, const Register& no) {
+    if (wide_) {
+      vcmppd(k1, x, y, static_cast<std::uint8_t>(test));
+      vblendmpd(to | k1, no, yes);
+    } else {
+      vcmppd(scratch(2), x, y, static_cast<std::uint8_t>(test));
+      vblendvpd(to, no, yes, scratch(2));
+    }
+  }
+
+  /// These instructions overwrite either a factor or the sum.
+  void fuse(Code code, const Register& to, const Register& a, const Register& b,
+            const Register& c) {
+    if (to == a || to == b) {
+      const Register& other = to == a ? b : a;
+      code == Code::product_plus    ? vfmadd213pd(to, other, c)
+      : code == Code::product_minus ? vfmsub213pd(to, other, c)
+                                    : vfnmadd213pd(to, other, c);
+      return;
+    }
+    if (to != c) {
+      vmovapd(to, c);
+    }
+    code == Code::product_plus    ? vfmadd231pd(to, a, b)
+    : code == Code::product_minus ? vfmsub231pd(to, a, b)
+                                  : vfnmadd231pd(to, a, b);
+  }
+
+  /// `to` may be any of the operands.
+  void encode(Code code, const Register& to, const Register& a, const Register& b,
+              const Register& c, const Register& d) {
+    // clang-format off
+    switch (code) {
+      case Code::copy: return vmovapd(to, a);
+      case Code::negate: return vxorpd(to, broadcast(Constant::sign_bit), a);
+      case Code::abs: return vandnpd(to, broadcast(Constant::sign_bit), a);
+      case Code::sqrt: return vsqrtpd(to, a);
+      case Code::add: return vaddpd(to, a, b);
+      case Code::subtract: return vsubpd(to, a, b);
+      case Code::multiply: return vmulpd(to, a, b);
+      case Code::divide: return vdivpd(to, a, b);
+      case Code::min: return vminpd(to, b, a);
+      case Code::max: return vmaxpd(to, b, a);
+      case Code::less: return choose(to, Test::less, a, b, broadcast(Constant::one), zero());
+      case Code::select: return choose(to, Test::equal, a, zero(), c, b);
+      case Code::direction:
+        vandpd(to, broadcast(Constant::sign_bit), a);
+        return vorpd(to, broadcast(Constant::one), to);
+      case Code::power_of_two:
+        vaddpd(to, broadcast(Constant::exponent_shift), a);
+        return vpsllq(to, to, 52);
+      case Code::steep_multiply:
+        vmulpd(scratch(0), a, b);
+        return choose(to, Test::equal, b, zero(), scratch(1), scratch(0));
+      case Code::products_added:
+      case Code::products_subtracted:
+        vmulpd(scratch(0), c, d);
+        return fuse(code == Code::products_added ? Code::product_plus : Code::product_minus, to, a, b, scratch(0));
+      default: return fuse(code, to, a, b, c);
+    }
+    // clang-format on
+  }
+
+  std::span<const Place> places_;  ///< For the constructor alone, like the rest.
+  bool wide_;
+  std::vector<Held> held_;
+  std::vector<int> holder_;  ///< The register that holds each value, or -1.
+};
+
+}  // namespace greyfit::detail::expression
+
+#endif
