@@ -14,6 +14,7 @@ add_library(greyfit::greyfit ALIAS greyfit)
 target_compile_features(greyfit INTERFACE cxx_std_20)
 target_include_directories(greyfit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(greyfit INTERFACE Eigen3::Eigen Boost::headers Threads::Threads)
+include(cmake/xbyak.cmake)
 
 include(cmake/compiled.cmake)
 greyfit_add_compiled(${PROJECT_SOURCE_DIR}/include)

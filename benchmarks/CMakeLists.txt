@@ -1,6 +1,6 @@
 # Each NAME.cpp registers rows of one table. greyfit_benchmarks holds them all; bench_NAME holds
 # one file's. A NAME.cmake beside it finds that file's optional peers.
-option(GREYFIT_BENCHMARK_NATIVE "Build both sides for this processor" ON)
+option(GREYFIT_BENCHMARK_NATIVE "Build both sides for this processor" OFF)
 
 greyfit_require(benchmark)
 

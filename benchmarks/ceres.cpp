@@ -178,27 +178,6 @@ bench::Comparison silverbox_fit() {
   return {ours, peer};
 }
 
-// Ceres gets the fewest steps that are accurate enough.
-template <greyfit::OdeSystem System>
-bench::Comparison silverbox_defaults() {
-  constexpr int most_steps = 16;
-  const Experiment run = bench::silverbox_training();
-  const greyfit::Estimate exact = exact_fit<bench::Silverbox>({run});
-  int steps = 1;
-  while (steps < most_steps &&
-         error_of(silverbox_peer(run, steps)().values, exact) > allowed_error) {
-    ++steps;
-  }
-  const auto ours = default_fit<System>({run});
-  const auto peer = silverbox_peer(run, steps);
-  require_accurate("greyfit", ours().values(), exact);
-  require_accurate("Ceres", peer().values, exact);
-  return {ours, peer};
-}
-
-bench::Comparison silverbox_plain() { return silverbox_defaults<bench::Silverbox>(); }
-bench::Comparison silverbox_lanes() { return silverbox_defaults<bench::SilverboxInLanes>(); }
-
 struct NistResiduals {
   const nist::Dataset* data;
 
@@ -285,8 +264,6 @@ namespace {
 bench::Comparison paper_fit() { throw bench::Skipped("Ceres is not installed"); }
 constexpr auto silverbox_fit = paper_fit;
 constexpr auto paper_defaults = paper_fit;
-constexpr auto silverbox_plain = paper_fit;
-constexpr auto silverbox_lanes = paper_fit;
 constexpr auto nist_fits = paper_fit;
 
 }  // namespace
@@ -299,7 +276,3 @@ const bench::Registration silverbox_row{"silverbox_vs_ceres", "The Silverbox fit
 const bench::Registration nist_row{"nist_vs_ceres", "NIST to six digits", "Ceres", nist_fits};
 const bench::Registration paper_defaults_row{"oscillator_defaults_vs_ceres",
                                              "The paper's oscillator fit", "Ceres", paper_defaults};
-const bench::Registration plain_row{"silverbox_defaults_vs_ceres", "The Silverbox fit", "Ceres",
-                                    silverbox_plain};
-const bench::Registration lanes_row{"silverbox_lanes_vs_ceres", "The Silverbox fit in lanes",
-                                    "Ceres", silverbox_lanes};

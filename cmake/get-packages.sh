@@ -14,6 +14,7 @@ CLI11 libcli11-dev cli11 cli11-devel cli11 cli11
 nlohmann_json nlohmann-json3-dev nlohmann-json json-devel nlohmann_json nlohmann-json
 Catch2 catch2 catch2 catch-devel catch2 catch2
 benchmark libbenchmark-dev google-benchmark google-benchmark-devel benchmark benchmark
+xbyak libxbyak-dev xbyak xbyak-devel xbyak xbyak
 matio libmatio-dev,zlib1g-dev libmatio matio-devel,zlib-devel libmatio,zlib matio,zlib
 sndfile libsndfile1-dev libsndfile libsndfile-devel libsndfile libsndfile
 workbook libzip-dev,libpugixml-dev libzip,pugixml libzip-devel,pugixml-devel libzip,pugixml libzip,pugixml"

@@ -107,10 +107,6 @@ struct Silverbox {
   }
 };
 
-struct SilverboxInLanes : Silverbox {
-  static constexpr bool lanes = true;
-};
-
 // Samples 40650 to 105711, the benchmark's training set.
 inline greyfit::Experiment silverbox_training() {
   const greyfit::Record record =
