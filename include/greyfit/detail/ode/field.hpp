@@ -4,7 +4,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -43,9 +45,9 @@ class Field {
 
 /// Calls a compiled system for one lane after another.
 template <OdeSystem System>
-  requires(!Hybrid<System>)
 class SystemField final : public Field {
   using Types = OdeTypes<System, double>;
+  using Input = std::conditional_t<HasDelays<System>, double, Cubic>;
 
  public:
   explicit SystemField(System system) : system_(std::move(system)) {}
@@ -96,21 +98,41 @@ class SystemField final : public Field {
   void for_each_lane(const Instant& now, const Points& state,
                      const std::invocable<int, const typename Types::Point&> auto& visit) {
     inputs_.resize(now.inputs.size());
-    std::ranges::transform(now.inputs, inputs_.begin(), [](double input) { return Cubic{input}; });
+    std::ranges::transform(now.inputs, inputs_.begin(), [](double input) { return Input{input}; });
+    const std::array<double, System::states> unheld{};
     for (int lane = 0; lane < lanes; ++lane) {
       typename Types::State own;
       for (int k = 0; k < System::states; ++k) {
         own[k] = state(lane, k);
       }
       const typename Types::Parameters held = parameters(lane);
-      visit(lane, {now.time, now.elapsed, own, {inputs_, std::ssize(inputs_), 1, 0}, held});
+      std::array<double, event_count<System>> sides{};
+      const typename Types::Point at{now.time,        now.elapsed,     own, inputs(), held,
+                                     {sides, "side"}, {unheld, "held"}};
+      if constexpr (event_count<System> > 0) {
+        // A condition may read the sides before it.
+        for (int k = 0; k < event_count<System>; ++k) {
+          auto conditions = sides;
+          system_.conditions(at, conditions);
+          sides[k] = conditions[k] > 0 ? 1 : -1;
+        }
+      }
+      visit(lane, at);
+    }
+  }
+
+  [[nodiscard]] auto inputs() const {
+    if constexpr (HasDelays<System>) {
+      return PerInput<const double>(inputs_);
+    } else {
+      return InputValues(inputs_, std::ssize(inputs_), 1, 0);
     }
   }
 
   System system_;
   Index count_ = 0;
   std::vector<double> parameters_;  ///< Lane after lane.
-  std::vector<Cubic> inputs_;
+  std::vector<Input> inputs_;
 };
 
 }  // namespace greyfit::detail

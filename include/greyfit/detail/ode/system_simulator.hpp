@@ -116,11 +116,7 @@ class SystemSimulator final : public Simulator {
   }
 
   [[nodiscard]] std::unique_ptr<Field> field() const override {
-    if constexpr (Hybrid<System>) {
-      return nullptr;
-    } else {
-      return std::make_unique<SystemField<System>>(system_);
-    }
+    return std::make_unique<SystemField<System>>(system_);
   }
 
  private:
