@@ -46,6 +46,7 @@ struct Residuals {
     std::array<T, Work::states> x{};
     std::copy(given + p.size(), given + Work::start.size(), x.begin());
     const double* input = inputs;
+    const double length = files->interval / steps;
     for (std::size_t at = 0; at < files->outputs.size(); at += Work::outputs) {
       std::array<T, Work::outputs> y;
       Work::read(p.data(), x.data(), y.data());
@@ -53,7 +54,7 @@ struct Residuals {
         residuals[at + k] = y[k] - files->outputs[at + k];
       }
       for (int taken = 0; taken < steps; ++taken, input += stages) {
-        step(p.data(), x, input, files->interval / steps);
+        step(p.data(), x, input, length);
       }
     }
     return true;
