@@ -81,9 +81,13 @@ class Regression {
       Eigen::VectorXd merits(std::ssize(rivals));
       for (Index k = 0, first = 0; k < merits.size(); first += squares[k++].cols()) {
         const Index count = squares[k].cols();
-        const auto [gain, chance] = gain_of(rivals[k], squares[k], known.middleCols(first, count),
-                                            pulls.middleCols(first, count).transpose());
-        merits[k] = std::ranges::count(chosen, k) > 0 ? 0 : gain - chance;
+        const auto [gain, chance, novel] =
+            gain_of(rivals[k], squares[k], known.middleCols(first, count),
+                    pulls.middleCols(first, count).transpose());
+        if (chosen.empty() && colours_.empty()) {
+          rivals[k].in_model = !novel && rivals[k].term;
+        }
+        merits[k] = rivals[k].in_model || std::ranges::count(chosen, k) > 0 ? 0 : gain - chance;
         if (chosen.empty()) {
           rivals[k].gain = gain;
           rivals[k].merit = merits[k];
@@ -164,6 +168,12 @@ class Regression {
   }
 
  private:
+  struct Score {
+    double gain;    ///< The ratio of likelihoods, with the noise unknown.
+    double chance;  ///< What chance would give.
+    bool novel;     ///< The design cannot give all of its columns.
+  };
+
   struct Fit {
     Solution solution{};
     Eigen::MatrixXd root{};  ///< The columns times this are an orthonormal basis of them.
@@ -247,12 +257,10 @@ class Regression {
     return *fit_;
   }
 
-  /// The ratio of likelihoods with the noise unknown, and what chance would give. It takes the
-  /// products of a rival's columns with themselves, with the design's basis and with what is left.
-  [[nodiscard]] std::pair<double, double> gain_of(const Rival& rival,
-                                                  const Eigen::MatrixXd& squares,
-                                                  const Eigen::MatrixXd& known,
-                                                  Eigen::VectorXd pull) const {
+  /// From the products of a rival's columns with themselves, with the design's basis and with what
+  /// is left.
+  [[nodiscard]] Score gain_of(const Rival& rival, const Eigen::MatrixXd& squares,
+                              const Eigen::MatrixXd& known, Eigen::VectorXd pull) const {
     constexpr double spare = 4;  // Fewer degrees of freedom than this say nothing of the noise.
     constexpr double rounding = 100 * epsilon;  // Of a sum of squares.
     const double least = std::max(std::pow(rival.least_novelty, 2), rounding * fit().condition);
@@ -272,7 +280,7 @@ class Regression {
     const double gain = -freedom * std::log(std::max(1 - fall / fit().squares, rounding));
     const double chance = (colours_.empty() ? 1 : colour_allowance) *
                           chance_gain(std::max<Index>(1, own), rival.choices);
-    return {freedom > 0 && !std::isnan(gain) ? gain : 0, chance};
+    return {freedom > 0 && !std::isnan(gain) ? gain : 0, chance, own > 0};
   }
 
   const Survey& survey_;

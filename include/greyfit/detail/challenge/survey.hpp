@@ -185,6 +185,10 @@ struct Rival {
 
   double gain = 0;   ///< Set by the regression: by how much it alone lowers chi-squared,
   double merit = 0;  ///< and by how much more than chance would.
+
+  /// The model has it already. That is judged with no colour, since whitening would magnify the
+  /// small error of a term's column into something new.
+  bool in_model = false;
 };
 
 }  // namespace greyfit::detail::challenge
