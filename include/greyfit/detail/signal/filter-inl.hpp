@@ -53,18 +53,19 @@ GREYFIT_INLINE Index settling_samples(const Butterworth& filter, double interval
 }
 
 /// Four signals side by side: their recursions overlap in the processor.
-using FilterLanes = std::array<double, 4>;
+using FilteredColumns = std::array<double, 4>;
 
 /// One pass in place, from the steady state of the first sample that it meets.
-inline void run_biquad(const Biquad& section, bool backwards, std::vector<FilterLanes>& signals) {
+inline void run_biquad(const Biquad& section, bool backwards,
+                       std::vector<FilteredColumns>& signals) {
   const auto [b0, b1, b2, a1, a2] = section;
   const double steady_gain = b1 > 0 ? 1 : 0;
   const Index count = std::ssize(signals);
-  const FilterLanes start = backwards ? signals.back() : signals.front();
-  FilterLanes first{};
-  FilterLanes second{};
+  const FilteredColumns start = backwards ? signals.back() : signals.front();
+  FilteredColumns first{};
+  FilteredColumns second{};
   for (Index i = 0; i < count; ++i) {
-    FilterLanes& sample = signals[backwards ? count - 1 - i : i];
+    FilteredColumns& sample = signals[backwards ? count - 1 - i : i];
 #pragma GCC unroll 4
     for (std::size_t lane = 0; lane < 4; ++lane) {
       const double input = sample[lane] - start[lane];
@@ -87,7 +88,7 @@ GREYFIT_INLINE Eigen::MatrixXd zero_phase(const Butterworth& filter,
   detail::require_gapless(columns, "filter");
   const Index pad = std::min(count - 1, detail::settling_samples(filter, interval));
   Eigen::MatrixXd filtered(count, columns.cols());
-  std::vector<detail::FilterLanes> signals(count + 2 * pad);
+  std::vector<detail::FilteredColumns> signals(count + 2 * pad);
   for (Index first = 0; first < columns.cols(); first += 4) {
     const Index width = std::min<Index>(4, columns.cols() - first);
     for (Index i = -pad; i < count + pad; ++i) {
