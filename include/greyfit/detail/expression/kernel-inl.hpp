@@ -8,7 +8,7 @@
 
 #include "greyfit/detail/expression/elementary.hpp"
 #include "greyfit/detail/expression/kernel.hpp"
-#include "greyfit/detail/expression/machine_code.hpp"
+#include "greyfit/detail/expression/machine_code-inl.hpp"
 #include "greyfit/detail/expression/tape.hpp"
 
 namespace greyfit::detail::expression {

@@ -2,8 +2,8 @@
 /// The body of oscillator/oscillator_fit.hpp.
 #pragma once
 
-#include "greyfit/detail/oscillator/decay_fitter.hpp"
-#include "greyfit/detail/oscillator/forced_fitter.hpp"
+#include "greyfit/detail/oscillator/decay_fitter-inl.hpp"
+#include "greyfit/detail/oscillator/forced_fitter-inl.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 
 namespace greyfit {

@@ -143,7 +143,9 @@ GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& r
 }
 
 GREYFIT_INLINE Eigen::VectorXd Relay::predict(std::span<const double> values) const {
-  if (legs.count() > 1 && !reference) {
+  // Steps that the user has set are those of predict() too, so no gap is left at a node.
+  const bool exactly = steps == 0 && rigid() && legs.simulator()->traits.lanes > 0;
+  if (legs.count() > 1 && (!reference || exactly)) {
     return LegSet(legs.simulator(), 1, legs.outputs())
         .arrivals({values, {}, steps}, {}, {})
         .outputs;

@@ -190,6 +190,9 @@ GREYFIT_INLINE Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd&
     pinned_ = fit.values;
   }
   pin(fit, settings);
+  for (Index k = 0; steps() == 0 && !segmented() && k < std::ssize(fit.model.residuals); ++k) {
+    fit.model.residuals[k] = objective_.residuals(fit.values, k);  // Those of a pass have its gaps.
+  }
   return fit;
 }
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/oscillator/fitter.hpp"
+#include "greyfit/detail/oscillator/fitter-inl.hpp"
 #include "greyfit/detail/oscillator/forced_start.hpp"
 #include "greyfit/detail/oscillator/span_edges.hpp"
 

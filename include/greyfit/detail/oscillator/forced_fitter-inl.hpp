@@ -12,7 +12,7 @@
 
 #include "greyfit/detail/oscillator/chaotic_fit.hpp"
 #include "greyfit/detail/oscillator/decay_start.hpp"
-#include "greyfit/detail/oscillator/fitter.hpp"
+#include "greyfit/detail/oscillator/fitter-inl.hpp"
 #include "greyfit/detail/oscillator/forced_start.hpp"
 #include "greyfit/detail/oscillator/steady_state.hpp"
 

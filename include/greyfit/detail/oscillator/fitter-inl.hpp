@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/oscillator/challenge_steps.hpp"
+#include "greyfit/detail/oscillator/challenge_steps-inl.hpp"
 #include "greyfit/detail/oscillator/description.hpp"
 #include "greyfit/detail/oscillator/findings.hpp"
 #include "greyfit/detail/oscillator/sensor_steps.hpp"
