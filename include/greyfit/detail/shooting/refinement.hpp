@@ -190,14 +190,16 @@ class Refinement {
     return Finding::unsuited;
   }
 
-  /// The error at kinks is erratic, and so moves the fit by far less than its size. The correction
-  /// is taken from ever finer steps, until the fit stays where it is.
+  /// The error at kinks is erratic, and so moves the fit by far less than its size. The steps of
+  /// the correction and of the derivatives are both halved, until the fit stays where it is.
   [[nodiscard]] Finding follow_kinks(StepHalving halving, const StepDemand& demand) {
     Steps steps = halving.steps();
     std::move(halving).correct(false);
     corrected_ = true;
     descend(demand);
     while ((steps *= 2) <= most_fine_steps && fit_.outcome == Outcome::converged) {
+      shooter_ = shooter_.with_steps(2 * shooter_.steps());
+      shooter_.pin(fit_, settings_);
       StepHalving finer(shooter_, settings_, fit_, demand.noise_sd());
       finer.refine(steps);
       std::move(finer).correct(false);
