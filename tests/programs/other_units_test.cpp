@@ -170,4 +170,37 @@ TEST_CASE("simulate gives the same motion and poles for a model and inputs in an
   }
 }
 
+TEST_CASE("stewart gives the same mass for logs in any units", "[slow]") {
+  REQUIRE_DATA("stewart_logs/rig.json");
+  std::istringstream lines(
+      testing::read_text(testing::data_path("stewart_logs/stiff_s1_symmetric.csv")));
+  std::vector<Row> rows;
+  std::string line;
+  for (std::getline(lines, line); std::getline(lines, line);) {
+    std::istringstream cells(line);
+    rows.emplace_back();
+    for (std::string cell; std::getline(cells, cell, ',');) {
+      rows.back().push_back(std::stod(cell));
+    }
+  }
+  const testing::Scratch scratch;
+  const auto mass = [&](const Unit& time, const Unit& length, const Unit& force) {
+    Words names{"time"};
+    Units units{time};
+    for (int k = 0; k < 12; ++k) {
+      names.push_back((k < 6 ? "length_" : "force_") + std::to_string(k % 6 + 1));
+      units.push_back(k < 6 ? length : force);
+    }
+    const std::string log = scratch.write(
+        "log.csv",
+        table(names, units, static_cast<int>(rows.size()), [&](int i) { return rows[i]; }));
+    const json found = run(
+        "stewart", {"--rig", testing::data_path("stewart_logs/rig.json"), log, "--methods", "tm"});
+    return found.at("methods").at("tm").at("parameters").at("mass");
+  };
+  const json in_si = mass({"s", 1}, {"m", 1}, {"N", 1});
+  check_same(mass({"ms", 1e-3}, {"mm", 1e-3}, {"kN", 1e3}), in_si);
+  check_same(mass({"s", 1}, {"in", 0.0254}, {"lbf", 4.4482216152605}), in_si);
+}
+
 }  // namespace other_units_test
