@@ -43,14 +43,6 @@ std::string table(const Words& names, const Units& units, int rows,
 
 double hash(int i) { return std::sin(1.7 * i * i); }
 
-json run(const std::string& program, Words words) {
-  words.emplace_back("--json");
-  const testing::ProgramResult result = testing::run_program(program, words);
-  INFO(result.err);
-  REQUIRE(result.status == 0);
-  return result.json();
-}
-
 // `size` is that of the unit in which `found` is given.
 void check_same(const json& found, const json& in_si, double size = 1) {
   CAPTURE(found.dump(), in_si.dump());
@@ -63,12 +55,13 @@ void check_same(const json& found, const json& in_si, double size = 1) {
 TEST_CASE("oscillator gives the same answer for a decay in any units") {
   const testing::Scratch scratch;
   const auto fitted = [&](const Units& units) {
-    return run("oscillator",
-               {scratch.write("decay.csv", table({"time", "x"}, units, 400, [](int i) {
-                                const double t = 0.01 * i;
-                                return Row{t, 0.02 * std::exp(-0.6 * t) * std::cos(turn * 3 * t) +
+    return testing::json_of(
+        "oscillator", {scratch.write("decay.csv", table({"time", "x"}, units, 400, [](int i) {
+                                       const double t = 0.01 * i;
+                                       return Row{
+                                           t, 0.02 * std::exp(-0.6 * t) * std::cos(turn * 3 * t) +
                                                   1e-4 * hash(i)};
-                              }))});
+                                     }))});
   };
   const json in_si = fitted({{"s", 1}, {"m", 1}});
   CHECK_THAT(in_si.at("natural_frequency_hz").at("value").get<double>(), WithinRel(3.0015, 1e-3));
@@ -109,7 +102,7 @@ TEST_CASE("modal gives the same modes for a response in any units") {
   const testing::Scratch scratch;
   json in_si;
   for (const auto& [axis, unit] : response_units) {
-    const json modes = run("modal", {tip_response(scratch, axis, unit)}).at("modes");
+    const json modes = testing::json_of("modal", {tip_response(scratch, axis, unit)}).at("modes");
     in_si = in_si.is_null() ? modes : in_si;
     REQUIRE(modes.size() == 2);
     for (std::size_t k = 0; k < modes.size(); ++k) {
@@ -134,9 +127,9 @@ TEST_CASE("beam gives the same material for a response and parameters in any uni
     beam["parameters"] = {
         {"modulus", {{"value", 190e9 / moduli[k].size}, {"unit", moduli[k].text}}},
         {"density", {{"value", 7500 / densities[k].size}, {"unit", densities[k].text}}}};
-    const json found =
-        run("beam", {scratch.write("beam.json", beam.dump()), tip_response(scratch, axis, unit)})
-            .at("parameters");
+    const json found = testing::json_of("beam", {scratch.write("beam.json", beam.dump()),
+                                                 tip_response(scratch, axis, unit)})
+                           .at("parameters");
     in_si = k == 0 ? found : in_si;
     check_same(found.at("modulus"), in_si.at("modulus"), moduli[k].size);
     check_same(found.at("density"), in_si.at("density"), densities[k].size);
@@ -161,10 +154,11 @@ TEST_CASE("simulate gives the same motion and poles for a model and inputs in an
                      "]\n");
     const std::string inputs = scratch.write(
         "u.csv", table({"time", "force"}, units, 11, [](int i) { return Row{0.1 * i, 40}; }));
-    const double end = run("simulate", {model, inputs}).at("outputs").at("y").at("value").at(10);
+    const double end =
+        testing::json_of("simulate", {model, inputs}).at("outputs").at("y").at("value").at(10);
     CHECK_THAT(end * units[4].size,
                WithinRel(1 - std::exp(-2) * (std::cos(6) + std::sin(6) / 3), 1e-6));
-    const json pole = run("simulate", {model, "--linear"}).at("poles").at(0);
+    const json pole = testing::json_of("simulate", {model, "--linear"}).at("poles").at(0);
     CHECK_THAT(pole.at("re").at("value").get<double>(), WithinRel(-2, 1e-6));
     CHECK_THAT(pole.at("im").at("value").get<double>(), WithinRel(6, 1e-6));
   }
@@ -194,7 +188,7 @@ TEST_CASE("stewart gives the same mass for logs in any units", "[slow]") {
     const std::string log = scratch.write(
         "log.csv",
         table(names, units, static_cast<int>(rows.size()), [&](int i) { return rows[i]; }));
-    const json found = run(
+    const json found = testing::json_of(
         "stewart", {"--rig", testing::data_path("stewart_logs/rig.json"), log, "--methods", "tm"});
     return found.at("methods").at("tm").at("parameters").at("mass");
   };

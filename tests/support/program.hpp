@@ -46,4 +46,13 @@ inline ProgramResult run_program(const std::string& name, const std::vector<std:
           read_text(scratch.path("err"))};
 }
 
+// What a program prints with --json. It must succeed.
+inline nlohmann::json json_of(const std::string& name, std::vector<std::string> words) {
+  words.emplace_back("--json");
+  const ProgramResult result = run_program(name, words);
+  INFO(result.err);
+  REQUIRE(result.status == 0);
+  return result.json();
+}
+
 }  // namespace testing

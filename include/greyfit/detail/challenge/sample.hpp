@@ -36,11 +36,9 @@ namespace greyfit::detail::challenge {
   const Eigen::VectorXd values = started.model_values(started.values(), 0);
   const auto predicted = [&](Steps steps) {
     Eigen::MatrixXd outputs(record.samples(), given.outputs());
-    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, outputs); });
-    Leg whole{.count = record.samples(), .rows = &rows};
+    Leg whole{.count = record.samples()};
     try {
-      simulator->advance({as_span(values), {}, steps}, {&whole, 1});
-      rows.finish();
+      simulator->predict({as_span(values), {}, steps}, whole, outputs);
     } catch (const EvaluationError&) {
       outputs.setConstant(missing);
     }

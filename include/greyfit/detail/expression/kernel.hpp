@@ -2,8 +2,8 @@
 /// Some results of a Graph, worked out in many lanes at once: by machine code that is written for
 /// them where that is possible, and else by the interpreter.
 ///
-/// A value is a row of lanes() numbers, and rows follow one another in a bank. Each bank has an
-/// address of its own, so one kernel's results are another's variables with no copying.
+/// A value is a row with a number for each lane, and rows follow one another in a bank. Each bank
+/// has an address of its own, so one kernel's results are another's variables with no copying.
 #pragma once
 
 #include <array>
@@ -41,11 +41,6 @@ class Kernel {
   /// `lanes` fills whole lines.
   Kernel(Graph graph, std::span<const Node> results, const Variables& variables, Index lanes,
          const Backend& backend = {});
-
-  [[nodiscard]] Index lanes() const { return lanes_; }
-
-  /// Whether it runs as machine code.
-  [[nodiscard]] bool generated() const { return entry_ != nullptr; }
 
   /// Its own rows, for a value of each steady variable; or for a row of each, with `in_rows`.
   [[nodiscard]] AlignedDoubles prepare(std::span<const double> steady, bool in_rows = false) const;

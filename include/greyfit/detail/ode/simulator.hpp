@@ -13,6 +13,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/jacobian_rows.hpp"
@@ -117,6 +118,16 @@ class Simulator {
   /// Simulates each leg. Several threads may call this at once.
   /// @throws EvaluationError if a solution blows up or the steps run out.
   virtual void advance(const Sweep& sweep, std::span<Leg> legs) const = 0;
+
+  /// Sets Leg::end, and the leg's rows of `outputs`, which has a column for each. The sweep wants
+  /// no derivatives. @throws EvaluationError as advance() does.
+  void predict(const Sweep& sweep, Leg& leg, Eigen::MatrixXd& outputs) const {
+    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, outputs); });
+    Leg reported{leg.first, leg.count, leg.start, &rows};
+    advance(sweep, {&reported, 1});
+    rows.finish();
+    leg.end = std::move(reported.end);
+  }
 
   /// A short cut that only lanes offer; it returns false if it has done nothing. For legs that
   /// follow one another, it sets Leg::end and a column of `residuals` for each output. If anything

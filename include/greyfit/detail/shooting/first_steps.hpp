@@ -21,10 +21,8 @@ inline constexpr double coarse_share = 0.003;
   constexpr double least_motion = 0.05;  // Of an output's level.
   const auto outputs = [&](Steps each) {
     Eigen::MatrixXd result(std::min(samples, legs.samples()), legs.outputs());
-    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, result); });
-    Leg leg{.count = result.rows(), .rows = &rows};
-    legs.simulator()->advance({values, {}, each}, std::span(&leg, 1));
-    rows.finish();
+    Leg leg{.count = result.rows()};
+    legs.simulator()->predict({values, {}, each}, leg, result);
     return result;
   };
   try {

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -79,11 +78,8 @@ GREYFIT_INLINE FitSettings roughly(FitSettings settings, Index most) {
   constexpr Index length = 64;  // Samples: as many as the steps were chosen on.
   const Index samples = relay.legs.samples();
   const auto simulate = [&](Leg& leg, Steps steps, Eigen::MatrixXd& outputs) {
-    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, outputs); });
-    leg.rows = &rows;
     try {
-      relay.legs.simulator()->advance({as_span(values), {}, steps}, std::span(&leg, 1));
-      rows.finish();
+      relay.legs.simulator()->predict({as_span(values), {}, steps}, leg, outputs);
       return true;
     } catch (const EvaluationError&) {
       return false;
