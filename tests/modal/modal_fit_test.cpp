@@ -174,6 +174,24 @@ TEST_CASE("The ripple of an echo makes no row of broad modes") {
   CHECK(fit.verdict == Verdict::approximate);
 }
 
+TEST_CASE("A heavily damped mode among light ones is told from the pole of a filter") {
+  Rig rig{
+      .modes = {{50, 0.01}, {130, 0.01}, {260, 0.2, 0.3}}, .points = 2, .relative_noise = 0.003};
+  CHECK_THAT(ModalFit{}.estimate(rig.measure(16)).modes.at(2).damping_ratio, WithinRel(0.2, 0.05));
+  rig.modes.pop_back();
+  rig.points = 1;  // At the second, the filter makes a hump above an antiresonance.
+  rig.hz = Eigen::VectorXd::LinSpaced(1961, 20, 1000);
+  std::vector<MeasuredFrf> responses = rig.measure(17);
+  const Eigen::ArrayXcd s = Complex(0, 1 / 600.0) * rig.hz.array();
+  for (MeasuredFrf& response : responses) {  // Butterworth's, of the sixth order.
+    response.values.array() /=
+        (s * (s + 0.518) + 1) * (s * (s + 1.414) + 1) * (s * (s + 1.932) + 1);
+  }
+  const ModalEstimate filtered = ModalFit{}.estimate(responses);
+  INFO(filtered.reason << "; " << filtered.values().transpose());
+  CHECK(filtered.modes.size() == 2);
+}
+
 TEST_CASE("A delay between the channels is taken out and named") {
   const Rig rig = hard_rig();
   const double delay = GENERATE(0.002, -0.011);

@@ -87,6 +87,72 @@ TEST_CASE("Clipped samples are restored from the modes") {
   CHECK((fit.has_warning("clipped") && fit.verdict == Verdict::approximate));
 }
 
+TEST_CASE("A force that did not cause the motion gives way to the outputs alone") {
+  const Bench bench = damped_hit();
+  Experiment run = bench.hit(18, {40.3});
+  auto force = run.inputs.col(0);
+  const Eigen::VectorXd noise = Random(19).normals(run.samples());
+  SECTION("noise") { force = noise; }
+  SECTION("drift") { force = 0.001 * noise + run.axis.cwiseAbs2(); }
+  SECTION("a glitch") { force = noise + 300 * Eigen::VectorXd::Unit(run.samples(), 1500); }
+  SECTION("clipped") { force = force.cwiseMin(30); }
+  const ModalEstimate fit = fit_of(run);
+  check_modes(fit, bench.rig, 0.05);
+  CHECK((fit.has_warning("outputs_alone") && fit.verdict == Verdict::approximate));
+
+  const ModalEstimate repeated = ModalFit{}.estimate_test(test_of({bench.hit(20), run}));
+  check_constants(repeated, bench.rig, 0, 0.02);
+  ModalTest roving = test_of({bench.hit(20)});
+  roving.records.push_back(test_of({run}).records[0]);
+  CHECK(ModalFit{}.estimate_test(roving).verdict == Verdict::unreliable);
+}
+
+TEST_CASE("Swapped channels and an unplugged sensor are named") {
+  Bench bench = damped_hit();
+  bench.samples = 8000;
+  Experiment run = bench.shake(21);
+  run.outputs.col(1) = Random(22).normals(run.samples());
+  CHECK(fit_of(run).has_warning("silent_response"));
+  const ModalEstimate swapped =
+      fit_of({.axis = run.axis, .inputs = run.outputs.col(0), .outputs = run.inputs});
+  CHECK(swapped.modes.empty());
+  CHECK_THAT(swapped.reason, Says("swapped"));
+}
+
+TEST_CASE("A drift or a hum in the force alone costs no mode and makes none") {
+  const Bench bench = damped_hit();
+  Experiment run = GENERATE(true, false) ? bench.hit(23, {40}) : bench.shake(23);
+  SECTION("drift") { run.inputs += 30 * run.axis; }
+  SECTION("hum") { run.inputs.array() += 0.5 * (377 * run.axis.array()).sin(); }
+  const ModalEstimate fit = fit_of(run);
+  INFO(fit.reason << "; " << fit.values().transpose());
+  REQUIRE(fit.modes.size() == 3);
+  CHECK_THAT(fit.modes[2].frequency_hz, WithinRel(263, 1e-3));
+}
+
+TEST_CASE("A decay that sinks below the converter's step makes no further modes") {
+  Bench bench = damped_hit();
+  bench.samples = 8000;
+  bench.rig.points = 1;
+  Experiment run = bench.hit(24);
+  const double step = run.outputs.cwiseAbs().maxCoeff() / 40;
+  run.outputs = step * (run.outputs / step).array().round();
+  CHECK(fit_of(run).modes.size() == 3);
+}
+
+TEST_CASE("With no force a burst widens the error bars and makes no mode") {
+  Bench bench = ambient_tower();
+  Random random(25);
+  const Index length = bench.lead + bench.samples;
+  Eigen::MatrixXd forces = random.normals(4 * length).reshaped(length, 4);
+  forces.middleRows(length - 3000, 2000) *= 20;
+  Experiment run = bench.respond(forces, bench.drives(4), random);
+  run.inputs.resize(0, 0);
+  const ModalEstimate fit = fit_of(run);
+  check_modes(fit, bench.rig, 0.6);
+  CHECK(fit.has_warning("unsteady"));
+}
+
 // As a sensor with a bent characteristic reads it.
 Experiment bent(Experiment run, double square) {
   run.outputs.array() *= 1 + square / run.outputs.cwiseAbs().maxCoeff() * run.outputs.array();

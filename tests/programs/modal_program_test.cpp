@@ -220,6 +220,13 @@ TEST_CASE("modal takes a distorted peak for one mode and a hump for none") {
   CHECK(count_near(wing, 167.8, 1e-3) == 1);
 }
 
+TEST_CASE("modal finds no mode in a measured record whose force is only drift") {
+  REQUIRE_DATA("modal");
+  const json fit = results("modal", {testing::data_path("modal/distorted_peak.mat"), "--record",
+                                     "1", "--input", "Time_chan_1", "--output", "Time_chan_2"});
+  CHECK((fit["verdict"] == "unreliable" && fit["modes"].empty()));
+}
+
 // An analyser's time records, or its response.
 json fit_with_digits(const greyfit::Record& record, int digits) {
   const testing::Scratch scratch;
@@ -240,7 +247,8 @@ json fit_with_digits(const greyfit::Record& record, int digits) {
 
 TEST_CASE("rounding a measured record to five digits hardly moves modal's error bars", "[slow]") {
   REQUIRE_DATA("modal");
-  const std::string name = GENERATE("cantilever_05.mat", "cantilever_11.mat", "wing.mat");
+  const std::string name =
+      GENERATE("cantilever_05.mat", "cantilever_11.mat", "wing.mat", "wing_on_shaker.mat");
   for (const greyfit::Record& record : greyfit::read_records(testing::data_path("modal/" + name),
                                                              {.mat_reader = greyfit::read_mat})) {
     if (greyfit::find_column(record, "Time_chan_2") == nullptr &&

@@ -5,7 +5,7 @@
 ///     const ModalEstimate fit = ModalFit{}.estimate({first_point, second_point});
 ///     for (const Mode& mode : fit.modes) use(mode.frequency_hz, mode.damping_ratio, mode.shape);
 ///
-/// Vector fitting finds the first poles, LeastSquares makes them those of greatest likelihood, and
+/// Vector fitting finds the first poles, Gauss-Newton steps make them the most likely ones, and
 /// poles are added and dropped until each one is borne out by the data. See docs/modal.md.
 #pragma once
 
@@ -48,6 +48,8 @@ struct ModalFit {
 
   /// The same for a test that may hold time records. They are fitted whole, with no window. A
   /// record with no force must be the only one of its test, and is fitted from its outputs alone.
+  /// So is a lone record whose force is dead, clipped or another's, with the warning
+  /// `outputs_alone`.
   /// @throws InvalidArgument as estimate(); or if a record is unevenly sampled, has a gap or a
   /// constant column, or has forces that move together.
   [[nodiscard]] ModalEstimate estimate_test(const ModalTest& test) const;

@@ -322,7 +322,7 @@ GREYFIT_INLINE UpdatedBeam BeamUpdate::estimate_test(const BeamModel& model,
   ModalEstimate measured = modal.estimate_test(test);
   const bool forced = test.records.empty() || test.records.front().runs.front().inputs.cols() > 0;
   std::vector<MeasuredFrf> responses;
-  if (forced) {
+  if (forced && !measured.modes.empty() && !measured.has_warning("outputs_alone")) {
     detail::place_responses(beam, model.outputs(), load, measured);
     responses = detail::lines_for_beam(measured);
   }

@@ -12,6 +12,7 @@
 
 #include "greyfit/detail/modal/curve.hpp"
 #include "greyfit/detail/numeric/median.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
 #include "greyfit/signal/fft.hpp"
 
 namespace greyfit::detail {
@@ -22,6 +23,7 @@ class AmbientLines {
   Eigen::VectorXd scales;   ///< What each was divided by, in its unit over the root of Hz.
   double spacing_hz = 0;
   std::vector<double> tones;  ///< Their places.
+  double crowding = 1;        ///< So many lines in a row are as one, if the motion comes in bursts.
 
   /// The last few samples are left out if that makes the transform fast.
   AmbientLines(const Eigen::MatrixXd& signals, double interval) : scales(signals.cols()) {
@@ -54,6 +56,7 @@ class AmbientLines {
       scales[k] = size * std::sqrt(2 * interval / length);
     }
     remove_tones();
+    crowding = crowding_of(signals);
   }
 
   [[nodiscard]] Index size() const { return values.rows(); }
@@ -61,6 +64,29 @@ class AmbientLines {
  private:
   /// The share of the record at each end that a cosine tapers, which keeps far lines apart.
   static constexpr double taper = 0.02;
+
+  /// The mean square of a channel's power along the record over its squared mean, in the median
+  /// channel. Sizes of steps give the power, so that neither a drift nor a spike counts.
+  [[nodiscard]] static double crowding_of(const Eigen::MatrixXd& signals) {
+    constexpr Index blocks = 64;
+    constexpr Index probes = 512;  // Samples of each.
+    constexpr double steady = 2;   // A single mode under a steady force swells by less.
+    const Index length = (signals.rows() - 1) / blocks;
+    const Index count = std::min(length, probes);
+    Eigen::VectorXd ratios(signals.cols());
+    Eigen::ArrayXd power(blocks);
+    for (Index k = 0; k < signals.cols(); ++k) {
+      const auto column = signals.col(k);
+      for (Index b = 0; b < blocks; ++b) {
+        power[b] =
+            (column.segment(b * length + 1, count) - column.segment(b * length, count)).lpNorm<1>();
+      }
+      power = (power / (power.maxCoeff() + 1e-300)).square() + epsilon;
+      ratios[k] = power.square().mean() / std::pow(power.mean(), 2);
+    }
+    const double ratio = middle_value(ratios);
+    return ratio > steady ? ratio : 1;
+  }
 
   /// The spectrum of a tapered tone on some lines.
   [[nodiscard]] static Eigen::VectorXcd tone_at(double place, Index first, Index count) {
@@ -150,15 +176,34 @@ class FilteredPower {
     const Index below = std::max<Index>(first_ - first, 0);
     const Index above = std::max<Index>(first + count - end, 0);
     Eigen::VectorXd wider(below + power_.size() + above);
-    wider.head(below) = (lines_.middleRows(first_ - below, below) * filter_).cwiseAbs2();
+    wider.head(below) = power_of(first_ - below, below);
     wider.segment(below, power_.size()) = power_;
-    wider.tail(above) = (lines_.middleRows(end, above) * filter_).cwiseAbs2();
+    wider.tail(above) = power_of(end, above);
     power_ = std::move(wider);
     first_ -= below;
     return power_.segment(first - first_, count);
   }
 
  private:
+  /// A column of complex numbers is one of twice as many real ones, and those are summed fastest.
+  [[nodiscard]] Eigen::VectorXd power_of(Index first, Index count) const {
+    Columns columns;
+    for (Index k = 0; k < lines_.cols(); ++k) {
+      columns.push_back(reinterpret_cast<const double*>(lines_.col(k).data() + first));
+    }
+    const auto mixed = [&](const Eigen::VectorXd& factors) {
+      Eigen::VectorXd sum = Eigen::VectorXd::Zero(2 * count);
+      subtract_columns(columns, {factors.data(), columns.size()}, sum);
+      return sum;
+    };
+    const Eigen::VectorXd real = mixed(filter_.real());
+    const Eigen::VectorXd imaginary = mixed(filter_.imag());
+    return Eigen::VectorXd::NullaryExpr(count, [&](Index n) {
+      return std::norm(
+          Pole(real[2 * n] - imaginary[2 * n + 1], real[2 * n + 1] + imaginary[2 * n]));
+    });
+  }
+
   const Eigen::MatrixXcd& lines_;
   Eigen::VectorXcd filter_;
   Index first_ = 0;

@@ -22,7 +22,8 @@ namespace greyfit::detail {
 
 /// Windows of 2, 4, 8, ... lines in which a channel has far more power than on both sides, the
 /// highest first.
-[[nodiscard]] inline Poles ambient_peaks(const Eigen::MatrixXcd& lines, const Interval& band) {
+[[nodiscard]] inline Poles ambient_peaks(const Eigen::MatrixXcd& lines, const Interval& band,
+                                         double crowding) {
   constexpr double least_ratio = 1.7;
   constexpr double significant = 4;  // Sds of the ratio's logarithm.
   constexpr double same_peak = 0.5;
@@ -37,7 +38,8 @@ namespace greyfit::detail {
     }
     for (Index width = 2; 8 * width < lines.rows(); width *= 2) {
       const double least =
-          std::max(least_ratio, std::exp(significant * std::sqrt(2 / static_cast<double>(width))));
+          std::max(least_ratio,
+                   std::exp(significant * std::sqrt(2 * crowding / static_cast<double>(width))));
       // Each side lies a gap away, but the band may end within the gap.
       for (Index at = width; at + 3 * width < lines.rows(); at += width / 2) {
         const double own = sums[at + width] - sums[at];
@@ -74,6 +76,7 @@ class AmbientSearch {
  public:
   AmbientSearch(const AmbientLines& lines, const Interval& band)
       : lines_(lines.values),
+        crowding_(lines.crowding),
         band_{std::max(band.lower, 2.0),
               std::min(band.upper, static_cast<double>(lines.size() - 2))} {}
 
@@ -81,7 +84,7 @@ class AmbientSearch {
     constexpr double usual_damping = 0.01;
     constexpr int rounds = 3;
     constexpr double worth_trying = 12;  // An excess of three and a half sds.
-    Poles peaks = ambient_peaks(lines_, band_);
+    Poles peaks = ambient_peaks(lines_, band_, crowding_);
     const auto try_peaks = [&] {
       std::erase_if(peaks, [&](Pole peak) {
         return !monitor.advance(0) || is_known(peak) || try_peak(peak);
@@ -104,7 +107,7 @@ class AmbientSearch {
     for (int round = 0; round < rounds && monitor.advance(); ++round) {
       const std::vector<AmbientMode> known = modes_;
       for (const AmbientMode& mode : known) {
-        if (!try_behind(mode.pole) && mode.excess.merit > worth_trying) {
+        if (!try_behind(mode.pole) && mode.excess.merit > crowding_ * worth_trying) {
           try_peak(mode.excess.pole);
         }
       }
@@ -195,7 +198,7 @@ class AmbientSearch {
     for (int widths = 4 * narrowest;; widths /= 2) {
       const auto [first, count] = span_of(mode.pole, widths);
       PeakLikelihood fit(power.span(first, count), first, poles_near(mode, widths, same_pole));
-      if (widths <= narrowest || (fit.dispersion() == 1 && fit.is_peak())) {
+      if (widths <= narrowest || (fit.dispersion() <= crowding_ && fit.is_peak())) {
         return fit;
       }
     }
@@ -206,6 +209,7 @@ class AmbientSearch {
   void fit_pole(AmbientMode& mode, const Eigen::VectorXcd& filter, double same_pole) const {
     constexpr int most_spans = 5;
     constexpr double stayed = 0.97;
+    constexpr double hopeless = 0.25;  // No better span makes up for so little clarity.
     FilteredPower power(lines_, filter);
     for (int n = 0; n < most_spans; ++n) {
       const PeakLikelihood fit = likelihood_of(mode, power, same_pole);
@@ -213,17 +217,19 @@ class AmbientSearch {
       const double least = chi_squared_bound(
           static_cast<double>(2 * lines_.cols() + 2),
           std::log(100 * (band_.upper - band_.lower) / std::max(half_width_of(mode.pole), 1.0)));
-      mode.clarity = fit.evidence() / least;
+      const double overstated = std::max(crowding_ / fit.dispersion(), 1.0);
+      mode.clarity = fit.evidence() / overstated / least;
       mode.peak = fit.is_peak() && could_be_mode(fit.pole(), band_) &&
                   damping_ratio_of(fit.pole()) < heaviest;
       mode.height = std::max(fit.height(), 0.0);
-      mode.covariance = fit.covariance();
-      mode.dispersion = fit.dispersion();
+      mode.covariance = overstated * fit.covariance();
+      mode.dispersion = fit.dispersion() / crowding_;
       mode.excess = fit.excess();
       const bool strayed =
           !could_be_mode(fit.pole(), band_) ||
           (mode.kept && std::abs(fit.pole().imag() / mode.pole.imag() - 1) > named_within);
-      if (strayed || resemble(std::exchange(mode.pole, fit.pole()), fit.pole(), stayed)) {
+      if (strayed || (!mode.kept && mode.clarity < hopeless) ||
+          resemble(std::exchange(mode.pole, fit.pole()), fit.pole(), stayed)) {
         return;
       }
     }
@@ -253,7 +259,8 @@ class AmbientSearch {
     constexpr double nearby = 0.3;  // The cosine of poles three bandwidths apart.
     constexpr double constant =
         1.25;  // The fourth moment of a tone's envelope is 1, and a mode's 2.
-    constexpr double narrow = 0.003;  // No machine's speed wanders by more and still makes a peak.
+    constexpr double switched = 1.07;  // Likewise 1 for a tone that comes and goes, and 1.5.
+    constexpr double narrow = 0.003;   // No machine's speed wanders by more and still makes a peak.
     const auto [first, count] = span_of(mode.pole, widths);
     const auto block = lines_.middleRows(first, count);
     const Eigen::VectorXcd own = block * filter;
@@ -268,7 +275,7 @@ class AmbientSearch {
     }
     const Eigen::VectorXcd apart = ComplexRegression(others, own).residuals;
     Eigen::VectorXcd shape = (block.adjoint() * apart).conjugate() / apart.squaredNorm();
-    Eigen::MatrixXcd rest = block - own * shape.transpose();
+    Eigen::MatrixXcd rest = block - own.lazyProduct(shape.transpose());
     Eigen::VectorXd variances = Eigen::VectorXd::Zero(shape.size());
     for (const AmbientMode& other : modes_) {
       if (&other != &mode && !alike(mode, other) && resemble(mode.pole, other.pole, nearby)) {
@@ -289,7 +296,9 @@ class AmbientSearch {
         modes_, [&](const AmbientMode& other) { return rides_on(mode, other); });
     if (!mode.steady && (damping_ratio_of(mode.pole) < narrow || half_width_of(mode.pole) < 2)) {
       const Eigen::ArrayXd envelope = inverse_fft(own).cwiseAbs2();
-      mode.steady = envelope.square().mean() < constant * std::pow(envelope.mean(), 2);
+      const double squares = envelope.square().mean();
+      mode.steady = squares < constant * std::pow(envelope.mean(), 2) ||
+                    envelope.cube().mean() * envelope.mean() < switched * squares * squares;
     }
   }
 
@@ -374,6 +383,7 @@ class AmbientSearch {
   static constexpr double heaviest = 0.15;
 
   const Eigen::MatrixXcd& lines_;
+  double crowding_;
   Interval band_;
   std::vector<AmbientMode> modes_;
 };

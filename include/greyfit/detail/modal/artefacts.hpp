@@ -73,12 +73,12 @@ class Artefacts {
 
   /// Whether a pole changes the curves so little that any distortion could have done it.
   [[nodiscard]] bool is_slight(Index m) const {
-    constexpr double heavy = 0.1;  // Such damping is not believed of a mode
-    constexpr double unheard_of =
-        30;  // if it is also this many times that of the others, or far more with no peak.
-    const bool sluggish =
-        damping_ratio_of(fit_.poles[m]) >
-        std::max(heavy, (makes_peak(m) ? unheard_of : far_more) * typical_damping_);
+    constexpr double heavy = 0.1;      // Such damping is not believed of a mode
+    constexpr double unheard_of = 30;  // that has so many times that of the others.
+    const double damping = damping_ratio_of(fit_.poles[m]);
+    const bool sluggish = makes_peak(m)
+                              ? damping > std::max(heavy, unheard_of * typical_damping_)
+                              : damping > (damping > heavy ? 1 : 2) * far_more * typical_damping_;
     return could_be_mode(fit_.poles[m], band_) &&
            (sluggish || is_shadow(m) || (!makes_peak(m) && is_faint(m)));
   }

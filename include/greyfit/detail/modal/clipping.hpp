@@ -20,20 +20,22 @@ namespace greyfit::detail {
     const Eigen::Ref<const Eigen::VectorXd>& signal) {
   constexpr Index least_rows = 4;
   constexpr Index times_as_often = 3;
-  std::vector<Index> rows;
-  for (const double sign : {1.0, -1.0}) {
-    const auto values = sign * signal.array();
-    const double top = values.maxCoeff();
+  constexpr double alike = 0.95;  // A range is about the same both ways.
+  const auto is_limit = [](const auto& values, double top) {
     const Index on_top = (values == top).count();
-    if (on_top < least_rows) {
-      continue;
-    }
-    const double next = (values < top).select(values, -infinity).maxCoeff();
-    for (Index n = on_top > times_as_often * (values == next).count() ? 0 : signal.size();
-         n < signal.size(); ++n) {
-      if (values[n] == top) {
-        rows.push_back(n);
-      }
+    return on_top >= least_rows &&
+           on_top > times_as_often *
+                        (values == (values < top).select(values, -infinity).maxCoeff()).count();
+  };
+  const double highest = signal.maxCoeff();
+  const double lowest = signal.minCoeff();
+  const bool above = is_limit(signal.array(), highest);
+  const bool below = is_limit(-signal.array(), -lowest);
+  const bool even = std::min(highest, -lowest) > alike * std::max(highest, -lowest);
+  std::vector<Index> rows;
+  for (Index n = 0; (above || below) && n < signal.size(); ++n) {
+    if ((signal[n] == highest && (above || even)) || (signal[n] == lowest && (below || even))) {
+      rows.push_back(n);
     }
   }
   return rows;
@@ -87,7 +89,7 @@ inline void restore_clipped(Experiment& run, Index output, const std::vector<Ind
                             const Poles& poles, bool hammer) {
   Experiment drive{.axis = run.axis, .inputs = run.inputs};
   if (hammer && run.inputs.cols() == 1) {
-    drive.inputs = gated(run.inputs.col(0).array() - middle_value(run.inputs.col(0)));
+    drive.inputs = gated(without_drift(run.inputs.col(0)));
   }
   Eigen::MatrixXd basis = response_basis(drive, poles);
   const Eigen::MatrixXd lost = basis(rows, Eigen::all);

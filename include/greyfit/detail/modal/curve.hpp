@@ -30,6 +30,9 @@ inline constexpr int power_count = 5;
 /// How far a frequency that the user names may be from its mode, as a share.
 inline constexpr double named_within = 0.02;
 
+/// What lies within so many lines of 0 Hz may be a sensor's drift.
+inline constexpr Index drift_lines = 10;
+
 /// The time of a fit grows as the cube of their number.
 inline constexpr Index most_modes_at_once = 150;
 

@@ -4,14 +4,20 @@
 
 #include <complex>
 
-#include "greyfit/core/types.hpp"
+#include "greyfit/detail/modal/weighted_lines.hpp"
 
 namespace greyfit::detail {
 
 /// The unit vector u for which |u* columns| is greatest, by power iteration.
 [[nodiscard]] inline Eigen::VectorXcd leading_direction(const Eigen::MatrixXcd& columns) {
   constexpr int iterations = 30;  // If the second is so close that more are needed, either will do.
-  const Eigen::MatrixXcd gram = columns * columns.adjoint();
+  const Index size = columns.rows();
+  Eigen::MatrixXd parts(columns.cols(), 2 * size);
+  parts << columns.real().transpose(), columns.imag().transpose();
+  const Eigen::MatrixXd sums = column_products(parts, parts);
+  Eigen::MatrixXcd gram(size, size);
+  gram.real() = sums.topLeftCorner(size, size) + sums.bottomRightCorner(size, size);
+  gram.imag() = sums.bottomLeftCorner(size, size) - sums.topRightCorner(size, size);
   Index greatest = 0;
   gram.diagonal().real().maxCoeff(&greatest);
   Eigen::VectorXcd direction = gram.col(greatest).normalized();

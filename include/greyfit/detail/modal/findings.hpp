@@ -15,6 +15,7 @@ namespace greyfit::detail {
 namespace modal_finding {
 
 // Rivals that the fit has allowed for, and choices that it has made.
+inline constexpr FindingKind broad_pole{"broad_pole"};
 inline constexpr FindingKind conjugated{"conjugated"};
 inline constexpr FindingKind delay{"delay"};
 inline constexpr FindingKind double_hit{"double_hit"};
@@ -30,10 +31,16 @@ inline constexpr FindingKind distorted_peak{"distorted_peak", Verdict::approxima
 inline constexpr FindingKind harmonic{"harmonic", Verdict::approximate};
 inline constexpr FindingKind kept_mode{"kept_mode", Verdict::approximate};
 inline constexpr FindingKind leakage{"leakage", Verdict::approximate};
+inline constexpr FindingKind rough_force{"rough_force", Verdict::approximate};
+inline constexpr FindingKind outputs_alone{"outputs_alone", Verdict::approximate, "", true};
+inline constexpr FindingKind silent{"silent_response", Verdict::approximate};
+inline constexpr FindingKind undriven{"undriven_mode", Verdict::approximate};
+inline constexpr FindingKind unsteady{"unsteady", Verdict::approximate};
 inline constexpr FindingKind pattern{"smooth_error", Verdict::approximate};
 inline constexpr FindingKind unfitted_peak{"unfitted_peak", Verdict::approximate};
 inline constexpr FindingKind unresolved_damping{"unresolved_damping", Verdict::approximate};
 
+inline constexpr FindingKind bad_force{"bad_force", Verdict::unreliable, "", true};
 inline constexpr FindingKind no_mode{"no_mode", Verdict::unreliable};
 inline constexpr FindingKind not_converged{"not_converged", Verdict::unreliable};
 inline constexpr FindingKind overloaded{"", Verdict::unreliable};

@@ -45,7 +45,7 @@ namespace greyfit::detail {
     require(search.band().contains(place), "the mode to keep at ", place * measured.highest_hz,
             " Hz is outside the band");
   }
-  search.run(settings.modes, measured.widening > 1);
+  search.run(settings.modes, measured.rough);
   const CurvePoles fits = MovingPeaks(measured.curves, search).run(settings.modes);
   ModalEstimate estimate = ModalResult(measured, search, fits).build(settings);
   return {std::move(estimate), std::move(measured.findings), search.distorted()};
@@ -110,11 +110,15 @@ struct ClippedOutput {
   const auto restored_curves = [&] {
     MeasuredCurves measured = curves_of(responses, records, settings.band_hz);
     measured.widening = widening * widening;
+    measured.rough = widening > 1;
     return measured;
   };
   for (const double least_share : least_shares) {
     const ModalOutcome rough =
         fit_curves(restored_curves(), {.band_hz = settings.band_hz, .progress = settings.progress});
+    if (widening > 1 && !rough.distorted) {
+      break;
+    }
     const Poles poles = strong_poles(rough.estimate, least_share);
     for (const ClippedOutput& one : clipped) {
       Experiment& run = records[one.record].runs[one.run];

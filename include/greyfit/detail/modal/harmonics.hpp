@@ -134,7 +134,7 @@ inline void drop_products(std::vector<FoundMode>& modes, std::vector<ModeProduct
 inline void leave_out_harmonics(std::vector<FoundMode>& modes, bool driven, bool distorted,
                                 Findings& findings) {
   constexpr double unlikely = 0.01;  // So few true modes that are weak are lost.
-  constexpr double seldom = 0.1;     // The share of true modes that are odd.
+  constexpr double seldom = 0.1;     // The share of true modes that are odd, or faint.
   constexpr double faint = 0.05;     // Of its factors. A true mode is, only very near a node.
   constexpr double alike = 3;        // One nonlinearity makes products within this factor.
   std::vector<ModeProduct> harmonics = possible_harmonics(modes);
@@ -146,8 +146,7 @@ inline void leave_out_harmonics(std::vector<FoundMode>& modes, bool driven, bool
     // Without a phase, a difference of frequencies with the sum of their widths is as telling.
     const bool odd = driven ? one.under || (own * source.conjugate()).square().real().sum() < 0
                             : std::ranges::any_of(one.factors, &ModeProduct::Factor::conjugate);
-    if (odd ? seldom * one.chance < unlikely
-            : distorted && one.share < faint && one.chance < unlikely) {
+    if ((odd || (distorted && one.share < faint)) && seldom * one.chance < unlikely) {
       strongest = std::max({strongest, one.share, faint / alike});
     } else if (!driven && one.chance < unlikely) {
       ambiguous.push_back(modes[one.mode].mode.frequency_hz);

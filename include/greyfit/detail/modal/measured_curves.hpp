@@ -77,6 +77,7 @@ struct MeasuredCurves {
   double highest_hz = 0;  ///< The frequency at x = 1.
   double blur = 0;        ///< The greatest MeasuredFrf::blur_hz, on that axis.
   double widening = 1;    ///< Of every variance, after a repair.
+  bool rough = false;     ///< The curves are known to hold a smooth error.
 
   [[nodiscard]] Index entries() const { return entry.empty() ? 0 : std::ranges::max(entry) + 1; }
 

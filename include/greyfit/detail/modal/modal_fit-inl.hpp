@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/modal/unforced_fit.hpp"
+#include "greyfit/detail/modal/checked_fit.hpp"
 #include "greyfit/modal/modal_fit.hpp"
 
 namespace greyfit {
@@ -48,7 +48,7 @@ GREYFIT_INLINE ModalEstimate ModalFit::estimate_test(const ModalTest& test) cons
   if (alone && references == 0) {
     settings.references = test.records.front().runs.front().inputs.cols();
   }
-  detail::ModalOutcome outcome = forced ? detail::fit_forced(test.responses, test.records, settings)
+  detail::ModalOutcome outcome = forced ? detail::fit_checked(test, settings)
                                         : detail::fit_unforced(test.records.front(), settings);
   std::vector<Warning>& warnings = outcome.estimate.warnings;
   warnings.insert(warnings.begin(), test.warnings.begin(), test.warnings.end());

@@ -40,20 +40,24 @@ class ModalResult {
     describe_responses();
     std::vector<FoundMode> modes;
     std::vector<double> tones = measured_.spikes;
+    // A repair leaves traces, and a pattern has bumps that noise would not make.
+    const double doubt = measured_.widening * (search_.distorted() || measured_.rough ? 2 : 1);
     for (Index m = 0; m < fits_.poles(); ++m) {
-      const bool kept = search_.is_kept(errors_.poles, m);
-      const bool is_mode = search_.is_mode(errors_.poles[m]) || search_.is_mode(fits_.pole(0, m));
-      if (!kept && measured_.widening > 1 &&
-          errors_.evidence[m] < measured_.widening * search_.threshold()) {
-        continue;  // It may be a trace of the repair.
-      }
-      if (!kept && is_mode && (is_tone(m) || is_beside_tone(m))) {
-        tones.push_back(errors_.poles[m].imag());
-      } else if (kept || is_mode) {
-        modes.push_back({mode_of(m), errors_.evidence[m] / search_.threshold(), kept, m});
-      } else if (could_be_mode(errors_.poles[m], search_.band()) &&
-                 errors_.evidence[m] > search_.threshold() && is_cut_off(m)) {
-        cut_off_.push_back(hz(errors_.poles[m].imag()));
+      const Pole pole = errors_.poles[m];
+      const double clarity = errors_.evidence[m] / search_.threshold();
+      if (search_.is_kept(errors_.poles, m)) {
+        modes.push_back({mode_of(m), clarity, true, m});
+      } else if (settings.modes == 0 && ((doubt > 1 && clarity < doubt) || is_drift(m))) {
+        continue;
+      } else if (!search_.is_mode(pole) && !search_.is_mode(fits_.pole(0, m))) {
+        const bool cut = could_be_mode(pole, search_.band()) && clarity > 1 && is_tall(m);
+        cut_off_.insert(cut_off_.end(), cut ? 1 : 0, hz(pole.imag()));
+      } else if (is_tone(m) || is_beside_tone(m)) {
+        tones.push_back(pole.imag());
+      } else if (settings.modes == 0 && (is_filter(m) || is_in_notch(m))) {
+        (is_filter(m) ? broad_ : notches_).push_back(hz(std::abs(pole)));
+      } else {
+        modes.push_back({mode_of(m), clarity, false, m});
       }
     }
     leave_out_harmonics(modes, settings.driven, search_.distorted(), findings_);
@@ -66,6 +70,7 @@ class ModalResult {
     }
     find_in_responses(settings.driven);
     find_in_modes(modes);
+    find_silent_responses(modes);
     find_in_peaks(tones);
     return std::move(result_);
   }
@@ -148,8 +153,14 @@ class ModalResult {
         half_width_of(pole) > std::min(steady * spacing + doubt, spacing / 2)) {
       return false;
     }
-    if (curves_.front().terms() > 1) {
-      return errors_.driven[m] < std::max(search_.threshold(),
+    if (const Curve& curve = curves_.front(); curve.terms() > 1) {
+      constexpr double hum = 0.04;  // The force has a tone there, 25 times its usual power.
+      const Index line = curve.nearest_line(pole.imag());
+      const Index first = std::max<Index>(line - least_curve_lines, 0);
+      const Index count = std::min(2 * least_curve_lines, curve.size() - first);
+      return curve.incoherence[line] <
+                 hum * middle_value(curve.incoherence.segment(first, count)) ||
+             errors_.driven[m] < std::max(search_.threshold(),
                                           search_.distorted() ? 0 : undriven * errors_.evidence[m]);
     }
     std::vector<double> dampings;
@@ -179,12 +190,59 @@ class ModalResult {
     return false;
   }
 
-  /// Whether a pole is half as high as some curve is at its place, and is no drift.
-  [[nodiscard]] bool is_cut_off(Index m) const {
-    constexpr double drift = 10;  // Lines from 0 Hz.
+  /// Whether a pole is broad, and comes with a delay or is out of phase with the clearest mode.
+  /// Each derivative in time turns a residue by its pole's damping angle.
+  [[nodiscard]] bool is_filter(Index m) const {
+    constexpr double in_phase = 0.1;  // rad
+    const bool broad = search_.is_broad(errors_.poles[m]);
+    if (!broad || curves_.front().delay != 0) {
+      return broad;
+    }
+    Index clearest = 0;
+    errors_.evidence.maxCoeff(&clearest);
+    Pole squares = 0;
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      const Eigen::VectorXd& coefficients = fits_.fit(k).coefficients();
+      squares +=
+          std::pow(residue_of(coefficients, m) * std::conj(residue_of(coefficients, clearest)), 2);
+    }
+    const double turn = std::arg(errors_.poles[m] / errors_.poles[clearest]);
+    const ResponseKind kind = measured_.sources.front().kind;
+    const auto suits = [&](ResponseKind one, int derivatives) {
+      return (kind == one || kind == ResponseKind::other) &&
+             std::abs(std::remainder(std::arg(squares) / 2 - derivatives * turn,
+                                     std::numbers::pi)) < in_phase;
+    };
+    return !suits(ResponseKind::receptance, 0) && !suits(ResponseKind::mobility, 1) &&
+           !suits(ResponseKind::accelerance, 2);
+  }
+
+  /// Whether a pole swings only a few times in a time record, and its damping is vague.
+  [[nodiscard]] bool is_drift(Index m) const {
+    constexpr double vague = 0.25;
+    const Pole pole = errors_.poles[m];
+    return curves_.front().terms() > 1 &&
+           pole.imag() < drift_lines * curves_.front().spacing_at(pole.imag()) &&
+           std::sqrt(errors_.covariance(2 * m, 2 * m)) > vague * half_width_of(pole);
+  }
+
+  /// Whether every single hit has a zero in its force there. The least error in that makes a pole.
+  [[nodiscard]] bool is_in_notch(Index m) const {
+    constexpr double deep = 10;
+    constexpr double beside = 1.1;
     const double place = errors_.poles[m].imag();
-    for (std::size_t k = 0; k < curves_.size() && place > drift * curves_[k].spacing_at(place);
-         ++k) {
+    return std::ranges::all_of(curves_, [&](const Curve& curve) {
+      const auto doubt = [&](double at) { return curve.incoherence[curve.nearest_line(at)]; };
+      return curve.terms() > 1 && curve.block == 1 &&
+             doubt(place) > deep * std::max(doubt(place / beside), doubt(place * beside));
+    });
+  }
+
+  /// Whether a pole is half as high as some curve is at its place, and is no drift.
+  [[nodiscard]] bool is_tall(Index m) const {
+    const double place = errors_.poles[m].imag();
+    for (std::size_t k = 0;
+         k < curves_.size() && place > drift_lines * curves_[k].spacing_at(place); ++k) {
       if (2 * std::abs(residue_of(fits_.fit(k).coefficients(), m)) /
               half_width_of(fits_.pole(k, m)) >
           std::abs(curves_[k].values[curves_[k].nearest_line(place)])) {
@@ -265,23 +323,51 @@ class ModalResult {
     }
   }
 
+  /// A loose or unplugged sensor reads 0 in every shape, with a small error bar.
+  void find_silent_responses(const std::vector<FoundMode>& modes) {
+    std::vector<bool> silent(measured_.entries(), true);
+    for (std::size_t k = 0; k < curves_.size(); ++k) {
+      for (const FoundMode& found : modes) {
+        if (fits_.fit(k).evidence(found.pole) > least_visible) {
+          silent[measured_.entry[k]] = false;
+        }
+      }
+    }
+    std::string names;
+    Index count = 0;
+    for (std::size_t k = 0; k < silent.size(); ++k) {
+      names += silent[k] ? (count++ == 0 ? "" : ", ") + result_.responses[k].name : "";
+    }
+    if (count > 0 && count < measured_.entries()) {
+      findings_.add(modal_finding::silent, "no mode shows in " + names,
+                    "unless the structure stands still there, check the sensor and its cable");
+    }
+  }
+
   void find_in_modes(const std::vector<FoundMode>& modes) {
     std::vector<double> moving;
     std::vector<double> smeared;
     std::vector<double> blurred;
     std::vector<double> unresolved;
+    std::vector<double> undriven;
     for (const FoundMode& found : modes) {
       const Mode& mode = found.mode;
       const auto note = [&](std::vector<double>& list, bool holds) {
         list.insert(list.end(), holds ? 1 : 0, mode.frequency_hz);
       };
       note(moving, mode.spread_hz > 0);
+      note(undriven, found.clarity > 1 && curves_.front().terms() > 1 &&
+                         errors_.driven[found.pole] < search_.threshold() / 2);
       note(smeared, errors_.smeared[found.pole]);
       note(blurred, errors_.blurred[found.pole]);
       note(unresolved,
            mode.damping_sd > mode.damping_ratio ||
                half_width_of(errors_.poles[found.pole]) < 2 * search_.limits().half_width.lower);
     }
+    add_at(findings_,
+           undriven.size() < modes.size() ? modal_finding::undriven : modal_finding::bad_force,
+           "the force does not explain the peaks at", undriven, ", so their shapes are unknown",
+           "check the force's channel, or fit the outputs alone");
     add_at(findings_, modal_finding::moving_peak, "the peaks at", moving,
            " move from one response to the next; each is one mode, with that spread in its sds");
     add_at(findings_, modal_finding::distorted_peak, "no single pole describes the peaks at",
@@ -322,6 +408,12 @@ class ModalResult {
     std::ranges::transform(tones, tones.begin(), [&](double place) { return hz(place); });
     add_at(findings_, modal_finding::hum, "steady tones at", tones,
            " are no modes, and are left out");
+    add_at(findings_, modal_finding::broad_pole, "the broad poles at", broad_,
+           " make no peak and may be a filter's, so they are left out",
+           "keep one by its frequency");
+    add_at(findings_, modal_finding::unfitted_peak, "the force has notches at the peaks at",
+           notches_, ", so they are left out",
+           "hit with a harder tip, or keep one by its frequency");
     add_at(findings_, modal_finding::unfitted_peak, "the band cuts off the peaks at", cut_off_, "",
            "widen it");
     add_at(findings_, modal_finding::unfitted_peak, "no mode fits the peaks at", unfitted, "",
@@ -336,6 +428,8 @@ class ModalResult {
   PoleErrors errors_;
   double rate_;                  ///< The rad/s at x = 1.
   std::vector<double> cut_off_;  ///< Peaks, in Hz, that are too near an end of the band.
+  std::vector<double> broad_;
+  std::vector<double> notches_;
   ModalEstimate result_;
 };
 

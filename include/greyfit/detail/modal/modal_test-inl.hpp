@@ -43,8 +43,9 @@ GREYFIT_INLINE bool is_hammer_test(const ModalRecord& record) {
   if (record.excitation != ForceKind::automatic) {
     return record.excitation == ForceKind::hammer;
   }
-  const auto force = record.runs.front().inputs.col(0).array();
-  Eigen::VectorXd power = (force - force.mean()).square();
+  const auto force = record.runs.front().inputs.col(0);
+  const Eigen::VectorXd ramp = Eigen::VectorXd::LinSpaced(force.size(), -1, 1).normalized();
+  Eigen::VectorXd power = ((force - ramp.dot(force) * ramp).array() - force.mean()).square();
   const auto count = static_cast<Index>(brief * static_cast<double>(power.size())) + 1;
   std::nth_element(power.begin(), power.begin() + count - 1, power.end(), std::greater{});
   return power.head(count).sum() > power.sum() / 2;

@@ -41,7 +41,8 @@ struct Scatter {
     const double total = weights.sum();
     chi_squared = (weights * (values - (weights * values).sum() / total).square()).sum();
     const double excess = chi_squared - static_cast<double>(values.size() - 1);
-    between = excess > 0 ? excess / (total - weights.square().sum() / total) : 0;
+    const double others = total - weights.square().sum() / total;
+    between = excess > 0 && others > epsilon * total ? excess / others : 0;
     mean = (values / (variances + between)).sum() / (1 / (variances + between)).sum();
   }
 };

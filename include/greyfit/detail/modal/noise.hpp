@@ -40,17 +40,15 @@ inline constexpr double outlier_ratio = 8;
   return constant + share * power;
 }
 
-/// The mean of `ratios` in blocks of lines, by their medians, joined by straight lines.
-[[nodiscard]] inline Eigen::ArrayXd slow_level(const Eigen::ArrayXd& ratios) {
-  constexpr Index block = 96;  // The level of each is then known to 15%.
-  const Index blocks = std::max<Index>(ratios.size() / block, 1);
-  const double length = static_cast<double>(ratios.size()) / static_cast<double>(blocks);
+/// The medians of so many blocks of values, joined by straight lines.
+[[nodiscard]] inline Eigen::ArrayXd joined_medians(const Eigen::ArrayXd& values, Index blocks) {
+  const double length = static_cast<double>(values.size()) / static_cast<double>(blocks);
   Eigen::ArrayXd medians(blocks);
   for (Index b = 0; b < blocks; ++b) {
-    const Index first = b * ratios.size() / blocks;
-    medians[b] = middle_value(ratios.segment(first, (b + 1) * ratios.size() / blocks - first));
+    const Index first = b * values.size() / blocks;
+    medians[b] = middle_value(values.segment(first, (b + 1) * values.size() / blocks - first));
   }
-  Eigen::ArrayXd level(ratios.size());
+  Eigen::ArrayXd level(values.size());
   for (Index line = 0; line < level.size(); ++line) {
     const double place = std::max(static_cast<double>(line) / length - 0.5, 0.0);
     const auto before = static_cast<Index>(place);
@@ -58,7 +56,13 @@ inline constexpr double outlier_ratio = 8;
         medians[before] + (place - static_cast<double>(before)) *
                               (medians[std::min(before + 1, blocks - 1)] - medians[before]);
   }
-  return level / std::numbers::ln2;
+  return level;
+}
+
+/// The local mean of `ratios` that scatter as the power of noise does.
+[[nodiscard]] inline Eigen::ArrayXd slow_level(const Eigen::ArrayXd& ratios) {
+  constexpr Index block = 96;  // The level of each is then known to 15%.
+  return joined_medians(ratios, std::max<Index>(ratios.size() / block, 1)) / std::numbers::ln2;
 }
 
 /// How closely the weights follow the residuals.

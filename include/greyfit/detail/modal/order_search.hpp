@@ -79,8 +79,13 @@ class OrderSearch {
     }
     weighing_ = Weighing::close;
     refit(fit_.poles);
-    distorted_ = 2 * std::ranges::count_if(curves_, has_pattern) >= std::ssize(curves_);
-    prune();
+    for (int look = 0; look < 2 && !distorted_; ++look) {  // The weak poles may hide a pattern.
+      distorted_ = 2 * std::ranges::count_if(curves_, has_pattern) >= std::ssize(curves_) ||
+                   (look > 0 && std::ranges::count_if(fit_.poles, [&](Pole pole) {
+                                  return is_mode(pole) && is_broad(pole);
+                                }) > 1);
+      prune();
+    }
     // Two poles that shared a peak may each have been dropped for the other.
     if (const Poles again = with_missed_peaks(fit_.poles); again.size() > fit_.poles.size()) {
       refit(again);
@@ -135,6 +140,17 @@ class OrderSearch {
     const double flank = 2 * half_width_of(pole);
     return could_be_mode(
         pole, {axis_[flank_lines] + flank, axis_[axis_.size() - 1 - flank_lines] - flank});
+  }
+
+  /// Whether a pole makes not even a hump, and has far more damping than any peak, as a filter's
+  /// has.
+  [[nodiscard]] bool is_broad(Pole pole) const {
+    constexpr double heavy = 0.1;
+    constexpr double far_more = 4;
+    const double damping = damping_ratio_of(pole);
+    const auto sharper = [&](Pole peak) { return damping > far_more * damping_ratio_of(peak); };
+    return damping > heavy && !peaks_.empty() && std::ranges::all_of(peaks_, sharper) &&
+           std::ranges::none_of(humps_, [&](Pole hump) { return explains(pole, hump); });
   }
 
  private:
@@ -212,6 +228,7 @@ class OrderSearch {
   /// Tries the best candidates, and more of them if `eager`. False if there were none.
   bool grow(bool eager) {
     constexpr Index few = 3;
+    constexpr Index many = 16;  // The time of a fit grows as the cube of the poles.
     constexpr Index spare_poles = 24;
     constexpr double separate = 0.4;  // Candidates that resemble each other more have one cause.
     const double noise = 2 * static_cast<double>(curves_.size());
@@ -222,7 +239,8 @@ class OrderSearch {
     const Index room = std::min(most_poles_, 2 * std::ssize(peaks_) + spare_poles) - size;
     const Poles added = distinct_poles(
         residual_candidates(curves_, axis_, noise + (least - noise) / 2),
-        std::min(std::max(few, eager ? size / 2 : 0), std::max<Index>(room, 0)), separate, tried_);
+        std::min(std::clamp(eager ? size / 2 : 0, few, many), std::max<Index>(room, 0)), separate,
+        tried_);
     if (added.empty()) {
       return false;
     }
@@ -249,7 +267,7 @@ class OrderSearch {
     if (anchored_) {
       options = {.least_gain = 0.01, .max_iterations = 100};
       std::ranges::transform(poles, std::back_inserter(options.held),
-                             [&](Pole pole) { return !is_mode(pole); });
+                             [&](Pole pole) { return !could_be_mode(pole, band()); });
     }
     options.limits = limits_;
     fit_ = fit_poles(curves_, poles, options);
@@ -270,9 +288,9 @@ class OrderSearch {
   /// last digit of the data can change that. So they give way to fixed ones, and the lines are
   /// weighed afresh. The modes and their error bars then depend on the data alone.
   void anchor_background() {
-    constexpr double drift = 10;     // Lines from 0 Hz, within which a pole is no cut-off peak.
     constexpr double margin = 1.03;  // A peak so near the band leans too steeply into it.
-    const Interval near{std::max(band().lower / margin, drift * (axis_[1] - axis_[0])), margin};
+    const Interval near{std::max(band().lower / margin, drift_lines * (axis_[1] - axis_[0])),
+                        margin};
     Poles poles;
     for (Index m = 0; m < std::ssize(fit_.poles); ++m) {
       const Pole pole = fit_.poles[m];

@@ -46,6 +46,7 @@ class PoleErrors {
       if (search.is_mode(poles[m])) {
         if (search.distorted()) {
           fit_locally(m, search);
+          add_ripple(m);
         }
         add_misfit(m, measured.blur);
         settled =
@@ -137,6 +138,26 @@ class PoleErrors {
       poles[m] = local->pole;
       covariance.diagonal().segment<2>(2 * m).array() += local->variance + std::norm(shift) / 4;
     }
+  }
+
+  /// A pole takes up the part of a ripple that lies on its peak, and moves by that share of its
+  /// width. The flanks show how great the ripple is.
+  void add_ripple(Index m) {
+    constexpr double widths = 6;
+    const double width = half_width_of(poles[m]);
+    double least = infinity;
+    for (const Curve& curve : curves_) {
+      const Index first = curve.lines_below(poles[m].imag() - widths * width);
+      const Index count = curve.lines_below(poles[m].imag() + widths * width) - first;
+      if (count >= least_curve_lines) {
+        least = std::min(
+            least, middle_value(curve.residuals.segment(first, count).array().abs2() /
+                                (curve.values.segment(first, count).array().abs2() + epsilon)));
+      }
+    }
+    constexpr double greatest = 0.01;  // With more, the flanks are noise.
+    covariance.diagonal().segment<2>(2 * m).array() +=
+        (least < infinity ? std::min(least, greatest) : 0) * width * width;
   }
 
   /// The share of a peak's power that the fit misses.

@@ -24,12 +24,21 @@ namespace greyfit::detail {
     normal.diagonal().array() += std::exchange(ridge, 30 * ridge);
     factor.compute(normal);
   } while (factor.info() != Eigen::Success && ridge < infinity);
-  return factor.matrixL().solve(Eigen::MatrixXd(scales.asDiagonal()));
+  constexpr Index block = 48;  // Columns at a time, so that the zeros above them cost nothing.
+  Eigen::MatrixXd root = scales.asDiagonal();
+  for (Index rest = root.rows(); rest > 0; rest -= block) {
+    const Index first = root.rows() - rest;
+    factor.matrixLLT()
+        .bottomRightCorner(rest, rest)
+        .triangularView<Eigen::Lower>()
+        .solveInPlace(root.block(first, first, rest, std::min(block, rest)));
+  }
+  return root;
 }
 
 [[nodiscard]] inline Eigen::MatrixXd inverse_of_normal(Eigen::MatrixXd normal) {
   const Eigen::MatrixXd root = inverse_root(std::move(normal));
-  return root.transpose() * root;
+  return column_products(root, root);
 }
 
 /// Chi-squared as `cost + 2 gradient' d + d' normal d`, for a change d in each pole's real and
@@ -72,16 +81,10 @@ class Projection {
     root_ = inverse_root(products.topLeftCorner(size, size));
     const Eigen::VectorXd explained = root_ * target.head(size);
     coefficients_ = root_.transpose() * explained;
-    Eigen::MatrixXd left = products.bottomRightCorner(slopes, slopes);
-    cross_.resize(size, slopes);
-    if (slopes > 0) {
-      cross_.noalias() =
-          root_.triangularView<Eigen::Lower>() * products.topRightCorner(size, slopes);
-      left.selfadjointView<Eigen::Lower>().rankUpdate(cross_.transpose(), -1);
-    }
+    cross_ = column_products(root_.transpose(), products.topRightCorner(size, slopes));
     unit_ = {lines.energy(curve) - explained.squaredNorm(),
              cross_.transpose() * explained - target.tail(slopes),
-             left.selfadjointView<Eigen::Lower>()};
+             products.bottomRightCorner(slopes, slopes) - column_products(cross_, cross_)};
   }
 
   /// Those of the response come first.

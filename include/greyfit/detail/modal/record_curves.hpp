@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "greyfit/detail/modal/measured_curves.hpp"
+#include "greyfit/detail/modal/noise.hpp"
 #include "greyfit/modal/modal_test.hpp"
 #include "greyfit/signal/fft.hpp"
 
@@ -27,7 +28,7 @@ namespace greyfit::detail {
   bool inside = false;
   for (Index n = 0; n < force.size(); ++n) {
     const double share = force[n] / force[peak];
-    if (share > hit && !std::exchange(inside, true)) {
+    if ((n == peak || share > hit) && !std::exchange(inside, true)) {
       starts.push_back(std::max<Index>(quiet, 0));
     } else if (share < died_down) {
       inside = false;
@@ -50,6 +51,50 @@ namespace greyfit::detail {
     means[n] = (sums[end] - sums[first]) / static_cast<double>(end - first);
   }
   return means;
+}
+
+/// Below this share of its greatest power, a force is too weak. The customary limit is 10 to 20 dB.
+inline constexpr double weak_force_share = 1e-3;
+
+/// The running mean of a power spectrum, in which a drift counts no more than the lines above it.
+[[nodiscard]] inline Eigen::VectorXd force_level(Eigen::VectorXd power, Index reach) {
+  if (power.size() > 2 * drift_lines) {
+    power.head(drift_lines) =
+        power.head(drift_lines).cwiseMin(power.segment(drift_lines, drift_lines).maxCoeff());
+  }
+  return running_mean(power, reach);
+}
+
+/// A hammer's force, less the level to which it returns.
+[[nodiscard]] inline Eigen::VectorXd without_drift(Eigen::VectorXd force) {
+  constexpr Index most_blocks = 16;
+  constexpr Index least_samples = 512;  // Several times the length of a soft hit.
+  if (const Index half = force.size() / 2; half >= least_samples) {
+    // The medians are level at the ends, where the hit is.
+    force -= (middle_value(force.tail(half)) - middle_value(force.head(half))) *
+             Eigen::VectorXd::LinSpaced(force.size(), -1, 1);
+  }
+  return force.array() -
+         joined_medians(force, std::clamp<Index>(force.size() / least_samples, 1, most_blocks));
+}
+
+/// The rows up to the last in which some motion is more than a step of the converter from its end.
+/// Padding, and a decay that has sunk below that step, are free of noise and would make the rest
+/// of it look like modes.
+[[nodiscard]] inline Index living_rows(const Eigen::MatrixXd& motions) {
+  constexpr double few = 0.9;
+  Index rows = 0;
+  for (Index k = 0; k < motions.cols() && rows < motions.rows() - 1; ++k) {
+    const Eigen::ArrayXd apart = (motions.col(k).array() - motions(Eigen::last, k)).abs();
+    const double step = (apart > 0).select(apart, infinity).minCoeff();
+    Index end = apart.size();
+    while (end > rows && apart[end - 1] < 1.5 * step) {
+      --end;
+    }
+    rows = std::max(rows, end);
+  }
+  return static_cast<double>(rows) < few * static_cast<double>(motions.rows()) ? rows
+                                                                               : motions.rows();
 }
 
 /// Between its pulses a hammer exerts no force, and its noise there would bias the peaks. This is
@@ -134,11 +179,33 @@ class RunSpectra {
   /// The ratio on one line of a random force may be wild, but not that over so many.
   static constexpr Index lines_in_block = 4;
 
+  /// What a hammer reads between its pulses is also in them, where it is a smooth error.
+  void gate_force(Eigen::Ref<Eigen::VectorXd> force) {
+    constexpr double slight = 0.003;  // Of the peak. As a hum it is 2% of a short impulse.
+    constexpr double begun = 0.1;
+    const Eigen::VectorXd read = without_drift(force);
+    const double peak = read.cwiseAbs().maxCoeff();
+    const bool cut = std::abs(read[0]) > begun * peak;
+    force = gated(read);
+    if (cut || middle_value(read.cwiseAbs()) > slight * peak) {
+      target_.rough = true;
+      target_.findings.add(modal_finding::rough_force,
+                           label_ +
+                               (cut ? " begins within the hit" : " has hum or noise in its force") +
+                               ", which scales its entries in the shapes",
+                           cut ? "record with a pre-trigger" : "");
+    }
+  }
+
   void allow_for_hits(Eigen::MatrixXd& signals) {
     constexpr double died_away = 9;  // Time constants, which leave 0.01%.
     constexpr double bounce = 0.5;   // Seconds; nobody strikes again on purpose any sooner.
-    signals.col(0) = gated(signals.col(0));
+    gate_force(signals.col(0));
     const std::vector<Index> starts = pulse_starts(signals.col(0));
+    if (const Index living = living_rows(signals.rightCols(signals.cols() - 1));
+        living > starts.back() + 16 * least_curve_lines) {
+      signals.conservativeResize(living, Eigen::NoChange);
+    }
     const Index samples = signals.rows();
     const auto level = [&](Index first, Index count) {
       return signals.block(first, 1, count, signals.cols() - 1).norm() /
@@ -161,11 +228,13 @@ class RunSpectra {
     // Only the rest before a hit tells its response from the transient. Where the record shows that
     // the structure was at rest, but only briefly, that rest is lengthened.
     constexpr Index shares = 20;  // More padding would correlate the noise of neighbouring lines.
-    constexpr double at_rest = 0.2;  // Of the level at the end.
+    constexpr double at_rest = 0.2;   // Of the level at the end.
+    constexpr double dwarfed = 0.01;  // Or of that after the hit, which moves a shape by as little.
     const Index wanted = samples / shares + 1;
     const Index before = starts.front() / 2;
     if (starts.front() < wanted &&
-        (before == 0 || level(0, before) < at_rest * level(samples - wanted, wanted))) {
+        (before == 0 || level(0, before) < std::max(at_rest * level(samples - wanted, wanted),
+                                                    dwarfed * level(starts.front(), wanted)))) {
       Eigen::MatrixXd longer =
           Eigen::MatrixXd::Zero(samples + wanted - starts.front(), signals.cols());
       longer.bottomRows(samples) = signals;
@@ -196,10 +265,9 @@ class RunSpectra {
   /// given lies where the force has fallen by 30 dB.
   [[nodiscard]] std::vector<Index> usable(const Eigen::VectorXd& power,
                                           const Interval& band_hz) const {
-    constexpr double weak = 1e-3;   // The customary limit is 10 to 20 dB.
     constexpr double notch = 0.02;  // Of the power around it; or a line that a period leaves out.
-    const Eigen::VectorXd level = running_mean(power, power.size() / 100 + 4);
-    const double least = weak * level.maxCoeff();
+    const Eigen::VectorXd level = force_level(power, power.size() / 100 + 4);
+    const double least = weak_force_share * level.maxCoeff();
     Index first = 1;
     Index end = power.size() - 1;
     while (!(band_hz.lower > 0) && first < end && level[first] < least) {

@@ -15,6 +15,8 @@
 
 namespace greyfit::detail {
 
+inline constexpr Index least_unforced_samples = 256;
+
 inline void scale_to_greatest(Mode& mode) {
   Index greatest = 0;
   mode.shape.cwiseAbs2().maxCoeff(&greatest);
@@ -50,7 +52,18 @@ inline void scale_to_greatest(Mode& mode) {
   }
   settings.driven = false;
   ModalOutcome outcome = fit_forced(spectra, {}, settings);
-  if (std::ranges::max(outcome.estimate.responses, {}, &FittedResponse::frac).frac < least_frac) {
+  const ModalEstimate& fit = outcome.estimate;
+  double best = 0;
+  for (std::size_t k = 0; k < fit.measured.size(); ++k) {
+    // Far below the modes there may be a drift.
+    const MeasuredFrf& lines = fit.measured[k];
+    const Index above =
+        (lines.frequency_hz.array() > (fit.modes.empty() ? 0 : fit.modes[0].frequency_hz / 2))
+            .count();
+    best = std::max(best, frac(lines.values.tail(above),
+                               fit.responses[k].synthesise(lines.frequency_hz.tail(above))));
+  }
+  if (best < least_frac) {
     return std::nullopt;
   }
   std::ranges::for_each(outcome.estimate.modes, scale_to_greatest);
@@ -155,12 +168,11 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
 
 [[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& record,
                                               const ModalSettings& settings) {
-  constexpr Index least_samples = 256;
   constexpr Index steps = 4;
   constexpr double misshapen = 2;  // Twice the scatter that a steady random force gives.
   const Experiment& first = record.runs.front();
-  require(first.samples() >= least_samples, label_of(first, 0), " has ", first.samples(),
-          " samples; a modal fit with no force needs ", least_samples);
+  require(first.samples() >= least_unforced_samples, label_of(first, 0), " has ", first.samples(),
+          " samples; a modal fit with no force needs ", least_unforced_samples);
   const double interval = even_interval(first.axis);
   const AmbientLines lines = record.runs.size() == 1
                                  ? AmbientLines(first.outputs, interval)
@@ -214,6 +226,12 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   describe_channels(result, record, lines, band_hz);
   if (monitor.cancelled()) {
     findings.add(modal_finding::not_converged, "the search was cancelled");
+  }
+  if (lines.crowding > 1) {
+    findings.add(modal_finding::unsteady,
+                 concat("the motion comes in bursts, so the record counts as 1/",
+                        rounded(lines.crowding, 2), " of its length"),
+                 "fit a steadier part of the record, or the free decay after a burst");
   }
   add_at(findings, modal_finding::hum, "steady tones at", tones, " are no modes, and are left out");
   add_at(findings, modal_finding::distorted_peak, "the peaks at", distorted,

@@ -8,8 +8,19 @@
 #include <vector>
 
 #include "greyfit/detail/modal/pole_sums.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
 
 namespace greyfit::detail {
+
+/// left' right. Long columns go to the widest registers, which Eigen has only if the build names
+/// them.
+[[nodiscard]] inline Eigen::MatrixXd column_products(const Eigen::MatrixXd& left,
+                                                     const Eigen::MatrixXd& right) {
+  constexpr Index long_column = 96;
+  return left.rows() < long_column ? Eigen::MatrixXd(left.transpose() * right)
+                                   : cross_products(columns_of(left), columns_of(right),
+                                                    Eigen::VectorXd::Ones(left.rows()));
+}
 
 /// The weighted lines of some curves, ready to be summed against the kernels of any poles.
 class WeightedLines {
@@ -47,7 +58,7 @@ class WeightedLines {
     std::vector<Eigen::MatrixXd> all;
     for (const Batch& batch : batches_) {
       const Eigen::MatrixXd product =
-          pole_kernels(poles, batch.x, with_slopes).transpose() * batch.lines;
+          column_products(pole_kernels(poles, batch.x, with_slopes), batch.lines);
       for (Index first = 0; first < product.cols(); first += batch.width) {
         all.emplace_back(product.middleCols(first, batch.width));
       }

@@ -1,0 +1,74 @@
+/// @file
+/// The modal fit of a test with forces, which believes only those that pass their checks.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "greyfit/detail/modal/force_checks.hpp"
+#include "greyfit/detail/modal/unforced_fit.hpp"
+
+namespace greyfit::detail {
+
+/// Leaves out each run whose force is at fault, unless all are. It then returns their faults.
+[[nodiscard]] inline std::string drop_faulty_runs(ModalRecord& record, Findings& findings) {
+  std::vector<Experiment> sound;
+  std::string faults;
+  for (Index n = 0; n < std::ssize(record.runs); ++n) {
+    const Experiment& run = record.runs[n];
+    const bool hammer =
+        is_hammer_test({.runs = {{.inputs = run.inputs}}, .excitation = record.excitation});
+    const std::string fault = run.inputs.cols() == 1 ? fault_of_force(run, hammer) : "";
+    if (fault.empty()) {
+      sound.push_back(run);
+    } else {
+      faults +=
+          concat(faults.empty() ? "" : ", and ", "the force in ", label_of(run, n), " ", fault);
+    }
+  }
+  if (faults.empty() || sound.empty()) {
+    return faults;
+  }
+  record.runs = std::move(sound);
+  findings.add(modal_finding::left_out, faults + ", so only the other repeats are fitted");
+  return "";
+}
+
+/// The outputs of a lone record are fitted alone if its force is at fault, or explains no mode.
+[[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test,
+                                              const ModalSettings& settings) {
+  std::vector<ModalRecord> records = test.records;
+  const bool lone = test.responses.empty() && records.size() == 1 &&
+                    records[0].runs[0].inputs.cols() == 1 &&
+                    records[0].runs[0].samples() >= least_unforced_samples;
+  Findings findings;
+  std::string faults;
+  for (ModalRecord& record : records) {
+    if (faults = drop_faulty_runs(record, findings); !faults.empty()) {
+      findings.add(modal_finding::bad_force, faults,
+                   "check that channel and its cable, or leave that record out");
+    }
+  }
+  if (faults.empty() || !lone) {
+    ModalOutcome outcome = fit_forced(test.responses, records, settings);
+    outcome.findings.add(findings);
+    const bool explains = !outcome.estimate.modes.empty() || !settings.drop_hz.empty();
+    if (!lone || (explains && !outcome.findings.has(modal_finding::bad_force))) {
+      return outcome;
+    }
+    faults = concat("the force in ", label_of(records[0].runs[0], 0), " explains no mode");
+  }
+  for (Experiment& run : records[0].runs) {
+    run.inputs.resize(0, 0);
+  }
+  ModalOutcome outcome = fit_unforced(records[0], settings);
+  const bool none = outcome.estimate.modes.empty();
+  outcome.findings.add(none ? modal_finding::bad_force : modal_finding::outputs_alone,
+                       faults + (none ? ", and the outputs alone show no mode"
+                                      : ", so the outputs are fitted alone"),
+                       "check the force's channel, its range and its cable");
+  return outcome;
+}
+
+}  // namespace greyfit::detail
