@@ -107,6 +107,16 @@ TEST_CASE("A force that did not cause the motion gives way to the outputs alone"
   CHECK(ModalFit{}.estimate_test(roving).verdict == Verdict::unreliable);
 }
 
+TEST_CASE("So does a force that is a small part of what shook the structure") {
+  Bench bench = damped_hit();
+  bench.samples = 8000;
+  Experiment run = bench.shake(26);
+  run.outputs += 4 * bench.shake(27).outputs;
+  const ModalEstimate fit = fit_of(run);
+  check_modes(fit, bench.rig, 1);
+  CHECK(fit.has_warning("outputs_alone"));
+}
+
 TEST_CASE("Swapped channels and an unplugged sensor are named") {
   Bench bench = damped_hit();
   bench.samples = 8000;

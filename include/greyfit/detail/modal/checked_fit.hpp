@@ -2,6 +2,7 @@
 /// The modal fit of a test with forces, which believes only those that pass their checks.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,7 +36,7 @@ namespace greyfit::detail {
   return "";
 }
 
-/// The outputs of a lone record are fitted alone if its force is at fault, or explains no mode.
+/// The outputs of a lone record are fitted alone if its force is at fault, or explains too little.
 [[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test,
                                               const ModalSettings& settings) {
   std::vector<ModalRecord> records = test.records;
@@ -54,10 +55,17 @@ namespace greyfit::detail {
     ModalOutcome outcome = fit_forced(test.responses, records, settings);
     outcome.findings.add(findings);
     const bool explains = !outcome.estimate.modes.empty() || !settings.drop_hz.empty();
-    if (!lone || (explains && !outcome.findings.has(modal_finding::bad_force))) {
+    // Other forces then drive the modes more than this one does, and their motion is no white
+    // noise.
+    constexpr double least_frac = 0.25;
+    const bool dwarfed =
+        std::ranges::all_of(outcome.estimate.responses,
+                            [](const FittedResponse& one) { return one.frac < least_frac; });
+    if (!lone || (explains && !dwarfed && !outcome.findings.has(modal_finding::bad_force))) {
       return outcome;
     }
-    faults = concat("the force in ", label_of(records[0].runs[0], 0), " explains no mode");
+    faults = concat("the force in ", label_of(records[0].runs[0], 0),
+                    explains && dwarfed ? " explains little of the motion" : " explains no mode");
   }
   for (Experiment& run : records[0].runs) {
     run.inputs.resize(0, 0);

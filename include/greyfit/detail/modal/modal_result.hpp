@@ -190,14 +190,14 @@ class ModalResult {
     return false;
   }
 
-  /// Whether a pole is broad, and comes with a delay or is out of phase with the clearest mode.
-  /// Each derivative in time turns a residue by its pole's damping angle.
+  /// Whether a pole is broad and comes with a delay, or is sluggish and out of phase with the
+  /// clearest mode. Each derivative in time turns a residue by its pole's damping angle.
   [[nodiscard]] bool is_filter(Index m) const {
-    constexpr double in_phase = 0.1;  // rad
     const bool broad = search_.is_broad(errors_.poles[m]);
-    if (!broad || curves_.front().delay != 0) {
+    if (!search_.is_sluggish(errors_.poles[m]) || (broad && curves_.front().delay != 0)) {
       return broad;
     }
+    const double in_phase = broad ? 0.1 : 0.3;  // rad. One that makes a hump may be a damper's.
     Index clearest = 0;
     errors_.evidence.maxCoeff(&clearest);
     Pole squares = 0;
@@ -409,8 +409,7 @@ class ModalResult {
     add_at(findings_, modal_finding::hum, "steady tones at", tones,
            " are no modes, and are left out");
     add_at(findings_, modal_finding::broad_pole, "the broad poles at", broad_,
-           " make no peak and may be a filter's, so they are left out",
-           "keep one by its frequency");
+           " may be a filter's, so they are left out", "keep one by its frequency");
     add_at(findings_, modal_finding::unfitted_peak, "the force has notches at the peaks at",
            notches_, ", so they are left out",
            "hit with a harder tip, or keep one by its frequency");

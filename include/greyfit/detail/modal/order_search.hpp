@@ -142,14 +142,20 @@ class OrderSearch {
         pole, {axis_[flank_lines] + flank, axis_[axis_.size() - 1 - flank_lines] - flank});
   }
 
-  /// Whether a pole makes not even a hump, and has far more damping than any peak, as a filter's
-  /// has.
-  [[nodiscard]] bool is_broad(Pole pole) const {
+  /// Whether a pole has far more damping than any peak but its own, as a filter's has.
+  [[nodiscard]] bool is_sluggish(Pole pole) const {
     constexpr double heavy = 0.1;
     constexpr double far_more = 4;
     const double damping = damping_ratio_of(pole);
     const auto sharper = [&](Pole peak) { return damping > far_more * damping_ratio_of(peak); };
-    return damping > heavy && !peaks_.empty() && std::ranges::all_of(peaks_, sharper) &&
+    const auto allows = [&](Pole peak) { return sharper(peak) || explains(pole, peak); };
+    return damping > heavy && std::ranges::any_of(peaks_, sharper) &&
+           std::ranges::all_of(peaks_, allows);
+  }
+
+  /// Whether such a pole makes not even a hump.
+  [[nodiscard]] bool is_broad(Pole pole) const {
+    return is_sluggish(pole) &&
            std::ranges::none_of(humps_, [&](Pole hump) { return explains(pole, hump); });
   }
 
