@@ -91,9 +91,10 @@ struct Mended {
 
 /// Repairs that leave a pattern may have taken up some of its cause, so the values are doubted by
 /// as much of their move as is left of the residuals.
-inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mending& mending) {
-  if (estimate.verdict != Verdict::good && first.verdict != Verdict::unreliable &&
-      estimate.method == first.method && estimate.rmse < first.rmse) {
+inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mending& mending,
+                          bool filtered) {
+  if (estimate.verdict != Verdict::good && first.verdict != Verdict::unreliable && !filtered &&
+      estimate.rmse < first.rmse) {
     widen_towards(estimate, first, estimate.rmse / first.rmse);
   }
   for (const Estimate& other : mending.runners_up) {
@@ -132,7 +133,7 @@ inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mendi
   for (std::size_t k = 0; k < mended.weighting.repairs.size(); ++k) {
     tell_of_repair(estimate, mended.weighting.repairs[k], model, mended.weighting.counts[k]);
   }
-  doubt_repairs(estimate, first, mending);
+  doubt_repairs(estimate, first, mending, mended.setup.has(Kind::disturbance));
   if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
     Conclusion(estimate, rivalry, challenger.repairs).draw();
   }

@@ -12,14 +12,16 @@
 namespace greyfit::detail::challenge {
 
 /// What another form of the problem adds to the prediction, at the same values.
-[[nodiscard]] inline Eigen::MatrixXd change_by(const Survey& survey, const Objective& other) {
+[[nodiscard]] inline Eigen::MatrixXd change_by(const Survey& survey, const Repaired& other) {
   Eigen::MatrixXd change = survey.zeros(1);
   for (Index k = 0; k < other.experiment_count(); ++k) {
     const Index first = survey.series[k * other.outputs()].first;
-    const Eigen::VectorXd predicted = other.prediction(survey.values, k);
-    change.middleRows(first, predicted.size()) =
-        predicted - survey.simulated.segment(first, predicted.size());
+    if (!tabulated(other, survey.values, k, &change(first, 0))) {
+      change.middleRows(first, std::ssize(other.measurements(k).values)) =
+          other.prediction(survey.values, k);
+    }
   }
+  change -= survey.simulated;
   return change;
 }
 

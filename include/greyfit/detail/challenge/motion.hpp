@@ -10,22 +10,33 @@
 #include <vector>
 
 #include "greyfit/detail/challenge/survey.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
 #include "greyfit/detail/numeric/wide.hpp"
 
 namespace greyfit::detail::challenge {
 
-/// The same `count` pushes on each of some states in turn.
+/// The same `count` rates on each of some states in turn, which are summed by the trapezoidal rule.
 struct Pushes {
   std::vector<Index> states;
   Index count;
-  std::function<void(Index instant, std::span<double> sizes)> at;
+  std::function<void(Index first, const WideRows& sizes)> at;  ///< A row for each instant.
 
-  /// Each acts at its instant alone. Otherwise they are rates, summed by the trapezoidal rule.
-  bool sudden = false;
+  /// At these instants each state grows by 1, in a column for each pair of a state and an instant.
+  std::vector<Index> kicks{};
+};
+
+/// How one output responds at some instants, with a column for each push on one of the states.
+struct Response {
+  Index state;  ///< Its position among those of the Pushes.
+  Index output;
+  Index first;
+  WideRows rows;
 };
 
 class Motion {
  public:
+  static constexpr Index depth = 32;  ///< The most instants in a Response.
+
   /// @throws EvaluationError if the model fails.
   Motion(const Survey& survey, Index experiment)
       : survey_(survey),
@@ -55,21 +66,28 @@ class Motion {
     return {&track_(0, instant), static_cast<std::size_t>(size_)};
   }
 
+  [[nodiscard]] bool holds(Index input) const {
+    return rig_.model(experiment_).course.inputs().kind(input) == Interpolation::hold;
+  }
+
+  [[nodiscard]] const Series& series(Index output) const {
+    return survey_.series[experiment_ * outputs_ + output];
+  }
+
   /// Fills this experiment's rows of a column for each push on each state.
   void respond(const Pushes& pushes, std::span<double* const> columns) const {
     const Index count = std::ssize(columns);
-    const bool read_plainly = rig_.instant_of(1) == 1;  // No sensor has a filter or a delay.
-    std::vector<Eigen::MatrixXd> signals(outputs_);
-    std::vector<double*> targets;
-    for (Index output = 0; output < outputs_; ++output) {
-      signals[output].setZero(read_plainly ? 0 : track_.cols(), count + 1);
-      for (Index k = 0; k < count; ++k) {
-        targets.push_back(read_plainly ? columns[k] + series(output).first
-                                       : &signals[output](0, k));
+    const bool plainly = survey_.is_read_plainly();
+    std::vector<Eigen::MatrixXd> signals(
+        outputs_, Eigen::MatrixXd::Zero(plainly ? 0 : track_.cols(), count + 1));
+    follow(pushes, [&](const Response& part) {
+      for (Index push = 0, k = part.state * pushes.count; push < pushes.count; ++push, ++k) {
+        double* column =
+            plainly ? columns[k] + series(part.output).first : &signals[part.output](0, k);
+        spread(part.rows.first + push, part.rows.apart, part.rows.count, column + part.first);
       }
-    }
-    on_widest([&]<WideValues Values>() { follow<Values>(pushes, targets); });
-    for (Index output = 0; output < outputs_ && !read_plainly; ++output) {
+    });
+    for (Index output = 0; output < outputs_ && !plainly; ++output) {
       const Series& one = series(output);
       const Eigen::MatrixXd read = rig_.sensors[output].read(
           as_span(values_), survey_.record(one).axis, std::move(signals[output]));
@@ -79,80 +97,71 @@ class Motion {
     }
   }
 
- private:
-  static constexpr Index together = 4;  ///< Registers of columns that are summed side by side.
-  static constexpr Index depth = 16;    ///< Instants that wait, to be written in one piece.
-
-  [[nodiscard]] const Series& series(Index output) const {
-    return survey_.series[experiment_ * outputs_ + output];
-  }
-
-  /// Sums one group of columns of the changes, with a slope for each state.
-  template <WideValues Values, Index... K>
-  [[gnu::always_inline]] void combine(const double* slopes, Index apart, const double* changes,
-                                      Index width, double* result,
-                                      std::integer_sequence<Index, K...> /*registers*/) const {
-    Values sums[together];
-    for (Index state = 0; state < size_; ++state, slopes += apart, changes += width) {
-      if (*slopes != 0) {
-        ((sums[K] = fused(*slopes, Values::load(changes + K * Values::size), sums[K])), ...);
+  /// Hands the responses over as they come. Each instant has a page of rows: the pushes, the
+  /// changes of the states, and those of the outputs at the instant before. One matrix turns the
+  /// page.
+  void follow(const Pushes& pushes, const std::function<void(const Response&)>& take) const {
+    const Index width = in_whole_lines(pushes.count);
+    const Index height = (size_ + outputs_ + 3) / 4 * 4;
+    const Index page = (height + 1) * width;
+    AlignedDoubles pages((depth + 1) * page);
+    Eigen::MatrixXd changes = Eigen::MatrixXd::Zero(size_ * width, std::ssize(pushes.states));
+    Eigen::MatrixXd turns = Eigen::MatrixXd::Zero(height * (size_ + 1), depth);
+    for (Index done = 0; done < track_.cols(); done += depth) {
+      const Index count = std::min(depth, track_.cols() - done);
+      pushes.at(done, {pages.data(), count, page});
+      for (Index i = 0; i < count; ++i) {
+        set_slopes(done + i, &turns(height, i), height);
+      }
+      for (Index k = 0; k < changes.cols(); ++k) {
+        std::copy_n(&changes(0, k), changes.rows(), &pages[width]);
+        for (Index i = 0; i < count; ++i) {
+          set_push(done + i, pushes.states[k], &turns(0, i), height);
+        }
+        for (Index i = 0; i < count; ++i) {
+          for (Index kick = 0; kick < std::ssize(pushes.kicks); ++kick) {
+            for (Index state = 0; state < size_ && pushes.kicks[kick] == done + i; ++state) {
+              pages[i * page + (1 + state) * width + state * std::ssize(pushes.kicks) + kick] += 1;
+            }
+          }
+          combine_rows(&turns(0, i), {&pages[i * page], size_ + 1, width},
+                       {&pages[(i + 1) * page + width], height, width}, width, false);
+        }
+        std::copy_n(&pages[count * page + width], changes.rows(), &changes(0, k));
+        for (Index output = 0; output < outputs_; ++output) {
+          take({k, output, done, {&pages[page + (1 + size_ + output) * width], count, page}});
+        }
       }
     }
-    (sums[K].store(result + K * Values::size), ...);
   }
 
-  /// The changes have a row for each state, with the pushes on one state after another along it.
-  template <WideValues Values>
-  [[gnu::always_inline]] void follow(const Pushes& pushes, std::span<double* const> targets) const {
-    constexpr auto registers = std::make_integer_sequence<Index, together>{};
-    constexpr Index group = together * Values::size;
+ private:
+  /// A column for each state: the slopes of the next state by it, and then those of the outputs.
+  void set_slopes(Index instant, double* column, Index height) const {
+    const double* slopes = &track_(size_, instant);
+    for (Index state = 0; state < size_; ++state, column += height) {
+      for (Index row = 0; row < size_ + outputs_; ++row) {
+        column[row] = slopes[row < size_ ? state * size_ + row : row * (size_ + 1) - size_ + state];
+      }
+    }
+  }
+
+  /// The column before those, for a push on a state. The outputs get the end correction of Euler
+  /// and Maclaurin, which gains two orders for one that feels the push only through another state.
+  void set_push(Index instant, Index state, double* column, Index height) const {
     const Eigen::VectorXd& time = grid().axis;
-    const Index each = in_whole_lines(pushes.count);
-    const Index width = (each * std::ssize(pushes.states) + group - 1) / group * group;
-    AlignedDoubles sizes(depth * each);
-    AlignedDoubles changes(size_ * width);
-    AlignedDoubles next(size_ * width);
-    AlignedDoubles shown(depth * outputs_ * width);
-    const auto push = [&](Index row, double weight) {
-      for (Index first = 0; const Index state : pushes.states) {
-        for (Index k = 0; k < each; k += Values::size) {
-          double* change = &changes[state * width + first + k];
-          fused(weight, Values::load(&sizes[row * each + k]), Values::load(change)).store(change);
-        }
-        first += each;
+    const double before = (time[instant] - time[std::max<Index>(instant - 1, 0)]) / 2;
+    const double after = (time[std::min(instant + 1, time.size() - 1)] - time[instant]) / 2;
+    const double* own = column + (1 + state) * height;
+    for (Index row = 0; row < size_; ++row) {
+      column[row] = (before + after) * own[row];
+    }
+    for (Index row = size_; row < size_ + outputs_; ++row) {
+      double growth = -own[row];
+      for (Index other = 0; other < size_; ++other) {
+        growth += column[(1 + other) * height + row] * own[other];
       }
-    };
-    for (Index done = 0; done < time.size(); done += depth) {
-      const Index rows = std::min(depth, time.size() - done);
-      for (Index row = 0; row < rows; ++row) {
-        pushes.at(done + row, std::span(sizes).subspan(row * each, pushes.count));
-      }
-      for (Index row = 0, i = done; row < rows; ++row, ++i) {
-        const double* slopes = &track_(size_, i);
-        push(row, pushes.sudden ? 1 : (time[i] - time[std::max<Index>(i - 1, 0)]) / 2);
-        for (Index first = 0; first < width; first += group) {
-          for (Index output = 0; output < outputs_; ++output) {
-            combine<Values>(slopes + size_ * size_ + output * (size_ + 1), 1, &changes[first],
-                            width, &shown[(row * outputs_ + output) * width + first], registers);
-          }
-        }
-        push(row, pushes.sudden ? 0 : (time[std::min(i + 1, time.size() - 1)] - time[i]) / 2);
-        for (Index first = 0; first < width; first += group) {
-          for (Index state = 0; state < size_; ++state) {
-            combine<Values>(slopes + state, size_, &changes[first], width,
-                            &next[state * width + first], registers);
-          }
-        }
-        changes.swap(next);
-      }
-      double* const* target = targets.data();
-      for (Index part = 0; part < outputs_ * std::ssize(pushes.states); ++part) {
-        const double* from = &shown[part / std::ssize(pushes.states) * width +
-                                    part % std::ssize(pushes.states) * each];
-        for (Index k = 0; k < pushes.count; ++k) {
-          spread(from + k, outputs_ * width, rows, *target++ + done);
-        }
-      }
+      column[row] = before * own[row] + std::min(before, after) * (1.0 / 6) * growth;
     }
   }
 

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "greyfit/detail/challenge/motion.hpp"
+#include "greyfit/detail/challenge/regression.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
 #include "greyfit/numeric/random.hpp"
 
@@ -32,9 +33,9 @@ class UsualTerms {
     for (Index k = 0; k < std::ssize(names); ++k) {
       const std::string& x = names[k];
       add(x, {k, plain}, {k, one});
-      add(concat(x, "*abs(", x, ")"), {k, plain}, {k, size});
-      add(x + "^2", {k, plain}, {k, plain});
-      add(x + "^3", {k, square}, {k, plain});
+      add(concat(x, "*abs(", x, ")"), {k, drag}, {k, one});
+      add(x + "^2", {k, square}, {k, one});
+      add(x + "^3", {k, cube}, {k, one});
       add("sign(" + x + ")", {k, sign}, {k, one});
       for (Index other = 0; other < states && k < states && states <= most_in_cubes; ++other) {
         if (other != k) {
@@ -45,23 +46,43 @@ class UsualTerms {
         add(names[other] + "*" + x, {other, plain}, {k, plain});
       }
     }
-    table_.resize(shapes * names.size());
+    table_.resize(Motion::depth + 1, shapes * std::ssize(names));
   }
 
   std::vector<CandidateTerm> terms;
 
-  /// The first terms, for the states and then the inputs.
-  void evaluate(std::span<const double> variables, std::span<double> values) {
-    for (double* entry = table_.data(); const double x : variables) {
-      entry = std::ranges::copy(shapes_of(x), entry).out;
+  /// The first `count` terms along a motion. A held input is halfway through its jump at a sample.
+  void evaluate(const Motion& motion, Index first, Index count, const WideRows& sizes) {
+    const Index states = std::ssize(motion.state(0));
+    for (Index k = 0; k < table_.cols() / shapes; ++k) {
+      for (Index i = 0; i <= sizes.count; ++i) {
+        const Index instant = std::max<Index>(first + i - 1, 0);
+        const std::array own = shapes_of(k < states ? motion.state(instant)[k]
+                                                    : motion.grid().inputs(instant, k - states));
+#pragma GCC unroll 6
+        for (Index shape = 0; shape < shapes; ++shape) {
+          table_(i, k * shapes + shape) = own[shape];
+        }
+      }
+      for (Index shape = 0; k >= states && motion.holds(k - states) && shape < shapes; ++shape) {
+        double* column = &table_(0, k * shapes + shape);
+        for (Index i = sizes.count; i > 0; --i) {
+          column[i] = (column[i - 1] + column[i]) / 2;
+        }
+      }
     }
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      values[k] = table_[entries_[k].first] * table_[entries_[k].second];
+    for (Index k = 0; k < count; ++k) {
+      const double* a = &table_(1, entries_[k].first);
+      const double* b = &table_(1, entries_[k].second);
+#pragma GCC unroll 4
+      for (Index i = 0; i < sizes.count; ++i) {
+        sizes.first[i * sizes.apart + k] = a[i] * b[i];
+      }
     }
   }
 
  private:
-  enum Shape : std::uint8_t { one, plain, size, square, sign, shapes };
+  enum Shape : std::uint8_t { one, plain, drag, square, cube, sign, shapes };
 
   struct Factor {
     Index variable;
@@ -74,7 +95,7 @@ class UsualTerms {
   };
 
   [[nodiscard]] static std::array<double, shapes> shapes_of(double x) {
-    return {1, x, std::abs(x), x * x, x == 0 ? 0 : std::copysign(1.0, x)};
+    return {1, x, x * std::abs(x), x * x, x * x * x, x == 0 ? 0 : std::copysign(1.0, x)};
   }
 
   void add(std::string name, Factor a, Factor b) {
@@ -86,7 +107,7 @@ class UsualTerms {
   }
 
   std::vector<std::pair<Index, Index>> entries_;
-  std::vector<double> table_;
+  Eigen::Matrix<double, Motion::depth + 1, Eigen::Dynamic> table_;  ///< From the instant before.
 };
 
 /// The states whose rates may lack a term. One that is just another state, as in q' = v, is a
@@ -116,60 +137,6 @@ class UsualTerms {
   return open;
 }
 
-/// Each term in each rate.
-inline void add_terms(const Survey& survey, std::span<const Motion> motions,
-                      std::span<const CandidateTerm> own, std::vector<Rival>& rivals) {
-  constexpr double least_novelty = 0.03;  // The trapezoidal rule errs by less on a resolved motion.
-  constexpr Index most_numbers = 20'000'000;  // In all columns: 160 MB.
-  const Rig& rig = survey.problem.rig();
-  const Index states = rig.states();
-  std::vector<std::string> names;
-  Index inputs = input_count(rig.record(0));
-  for (const Motion& motion : motions) {
-    inputs = std::min(inputs, input_count(motion.grid()));
-  }
-  names.reserve(states + inputs);
-  for (Index k = 0; k < states + inputs; ++k) {
-    names.push_back(k < states ? rig.parameters[rig.of_model - states + k].name
-                               : input_label(rig.model(0), k - states));
-  }
-  UsualTerms usual(names, states);
-  std::vector<CandidateTerm> terms(own.begin(), own.end());
-  std::ranges::copy(usual.terms, std::back_inserter(terms));
-  terms.resize(std::min<Index>(std::ssize(terms),
-                               most_numbers / states / rig.instant_of(survey.errors.size())));
-  own = own.first(std::min(own.size(), terms.size()));
-  Pushes pushes{open_rates(survey), std::ssize(terms), {}};
-  std::vector<double*> columns;
-  for (const Index state : pushes.states) {
-    for (const CandidateTerm& term : terms) {
-      rivals.push_back({.columns = survey.blank(1),
-                        .term = RateTerm{state, term},
-                        .subject = names[state],
-                        .choices = static_cast<double>(states * pushes.count),
-                        .repairable = false,
-                        .least_novelty = least_novelty});
-      columns.push_back(rivals.back().columns.data());
-    }
-  }
-  std::vector<double> variables(states + inputs);
-  for (const Motion& motion : motions) {
-    pushes.at = [&, &driving = motion.grid().inputs](Index instant, std::span<double> sizes) {
-      const std::span<const double> state = motion.state(instant);
-      for (Index k = 0; k < states + inputs; ++k) {
-        variables[k] = k < states ? state[k] : driving(instant, k - states);
-      }
-      for (std::size_t k = 0; k < own.size(); ++k) {
-        sizes[k] = own[k].value(state, std::span(variables).subspan(states));
-      }
-      usual.evaluate(variables, sizes.subspan(own.size()));
-    };
-    if (!columns.empty()) {
-      motion.respond(pushes, columns);
-    }
-  }
-}
-
 /// A free change of each state at some samples of each experiment.
 [[nodiscard]] inline Eigen::MatrixXd kicks(
     const Survey& survey, std::span<const Motion> motions,
@@ -177,25 +144,19 @@ inline void add_terms(const Survey& survey, std::span<const Motion> motions,
   const Rig& rig = survey.problem.rig();
   Eigen::MatrixXd all = survey.zeros(0);
   for (Index run = 0; run < std::ssize(motions); ++run) {
-    const std::vector<Index> at = samples(run);
+    std::vector<Index> at = samples(run);
+    if (at.empty()) {
+      continue;
+    }
     Eigen::MatrixXd columns = survey.zeros(std::ssize(at) * rig.states());
-    Pushes pushes{std::vector<Index>(rig.states()), std::ssize(at),
-                  [&](Index instant, std::span<double> sizes) {
-                    std::ranges::transform(at, sizes.begin(), [&](Index sample) {
-                      return rig.instant_of(sample) == instant ? 1 : 0;
-                    });
-                  },
-                  true};
-    std::iota(pushes.states.begin(), pushes.states.end(), 0);
+    std::ranges::for_each(at, [&](Index& sample) { sample = rig.instant_of(sample); });
     std::vector<double*> targets;
     for (auto column : columns.colwise()) {
       targets.push_back(column.data());
     }
-    if (!at.empty()) {
-      motions[run].respond(pushes, targets);
-      all.conservativeResize(Eigen::NoChange, all.cols() + columns.cols());
-      all.rightCols(columns.cols()) = columns;
-    }
+    motions[run].respond({{0}, columns.cols(), [](Index, const WideRows&) {}, at}, targets);
+    all.conservativeResize(Eigen::NoChange, all.cols() + columns.cols());
+    all.rightCols(columns.cols()) = columns;
   }
   return all;
 }
@@ -209,26 +170,149 @@ inline void add_terms(const Survey& survey, std::span<const Motion> motions,
   return false;
 }
 
-inline void add_physics_rivals(const Survey& survey, std::span<const CandidateTerm> own_terms,
-                               std::vector<Rival>& rivals) {
-  const Rig& rig = survey.problem.rig();
-  std::vector<Motion> motions;
-  bool late = false;
-  for (Index run = 0; run < survey.problem.experiment_count(); ++run) {
-    motions.emplace_back(survey, run);
-    late = late || rig.record(run).axis[0] != 0;
+/// The rivals that act on the state. Most fits lack no term, so those can be scored as their
+/// columns come, with none stored.
+class Physics {
+ public:
+  /// It refers to both. @throws EvaluationError if the model fails.
+  Physics(const Survey& survey, std::span<const CandidateTerm> own)
+      : survey_(survey),
+        rig_(survey.problem.rig()),
+        names_(variable_names()),
+        usual_(names_, rig_.states()),
+        terms_(own.begin(), own.end()),
+        open_(open_rates(survey)) {
+    constexpr Index most_numbers = 20'000'000;  // In all columns: 160 MB.
+    for (Index run = 0; run < survey.problem.experiment_count(); ++run) {
+      motions_.emplace_back(survey, run);
+    }
+    std::ranges::copy(usual_.terms, std::back_inserter(terms_));
+    terms_.resize(std::min(std::ssize(terms_),
+                           most_numbers / rig_.states() / rig_.instant_of(survey.errors.size())));
+    own_ = std::min(std::ssize(own), std::ssize(terms_));
   }
-  const auto gaps = [&](Index run) { return gaps_in(rig.record(run)); };
-  const auto start = [&](Index run) {
-    return std::vector<Index>(has_fixed_state(survey.problem, run) ? 1 : 0, 0);
-  };
-  rivals.push_back({.columns = kicks(survey, motions, gaps), .repair = {Kind::gap}});
-  // A state that is fixed at a stated time is the user's word, and is only questioned.
-  rivals.push_back(
-      {.columns = kicks(survey, motions, start),
-       .repair = {Kind::initial_state},
-       .repairable = late && std::isnan(rig.model(0).course.integration.initial_time)});
-  add_terms(survey, motions, own_terms, rivals);
-}
+
+  void add_kicks(std::vector<Rival>& rivals) const {
+    const auto gaps = [&](Index run) { return gaps_in(rig_.record(run)); };
+    const auto start = [&](Index run) {
+      return std::vector<Index>(has_fixed_state(survey_.problem, run) ? 1 : 0, 0);
+    };
+    bool late = false;
+    for (Index run = 0; run < std::ssize(motions_); ++run) {
+      late = late || rig_.record(run).axis[0] != 0;
+    }
+    rivals.push_back({.columns = kicks(survey_, motions_, gaps), .repair = {Kind::gap}});
+    // A state that is fixed at a stated time is the user's word, and is only questioned.
+    rivals.push_back(
+        {.columns = kicks(survey_, motions_, start),
+         .repair = {Kind::initial_state},
+         .repairable = late && std::isnan(rig_.model(0).course.integration.initial_time)});
+  }
+
+  /// Each term in each rate.
+  void add_terms(std::vector<Rival>& rivals) {
+    std::vector<double*> columns;
+    for (const Index state : open_) {
+      for (const CandidateTerm& term : terms_) {
+        Rival& rival = rivals.emplace_back(rival_for(state, term));
+        rival.columns = survey_.blank(1);
+        columns.push_back(rival.columns.data());
+      }
+    }
+    for (const Motion& motion : motions_) {
+      if (!columns.empty()) {
+        motion.respond(pushes_along(motion), columns);
+      }
+    }
+  }
+
+  /// Whether a regression with no colour would choose none of them. The sensors must read plainly.
+  [[nodiscard]] bool lacks_no_term(const Regression& regression) {
+    if (terms_.empty()) {
+      return true;
+    }
+    const Columns known = regression.design_and_left();
+    const Index width = in_whole_lines(std::ssize(terms_));
+    const Index height = (std::ssize(known) + 3) / 4 * 4;
+    Eigen::MatrixXd factors = Eigen::MatrixXd::Zero(height, Motion::depth);
+    Eigen::MatrixXd products = Eigen::MatrixXd::Zero(width, height * std::ssize(open_));
+    Eigen::MatrixXd squares = Eigen::MatrixXd::Zero(width, std::ssize(open_));
+    for (const Motion& motion : motions_) {
+      motion.follow(pushes_along(motion), [&](const Response& part) {
+        const Index first = motion.series(part.output).first + part.first;
+        const double* scale = &regression.scale()[first];
+        for (Index k = 0; k < std::ssize(known); ++k) {
+          for (Index i = 0; i < part.rows.count; ++i) {
+            factors(k, i) = scale[i] * known[k][first + i];
+          }
+        }
+        combine_rows(factors.data(), part.rows,
+                     {products.data() + part.state * height * width, height, width}, width, true);
+        add_squares(scale, part.rows, width, squares.data() + part.state * width);
+      });
+    }
+    for (Index k = 0; k < std::ssize(open_); ++k) {
+      for (Index term = 0; term < std::ssize(terms_); ++term) {
+        if (regression.bears_out(
+                rival_for(open_[k], terms_[term]), squares(term, k),
+                products.block(term, k * height, 1, std::ssize(known)).transpose())) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+ private:
+  /// The states, and the inputs that all records have.
+  [[nodiscard]] std::vector<std::string> variable_names() const {
+    Index inputs = input_count(rig_.record(0));
+    for (Index run = 0; run < survey_.problem.experiment_count(); ++run) {
+      inputs = std::min(inputs, input_count(rig_.record(run)));
+    }
+    std::vector<std::string> names(rig_.states() + inputs);
+    for (Index k = -rig_.states(); k < inputs; ++k) {
+      names[rig_.states() + k] =
+          k < 0 ? rig_.parameters[rig_.of_model + k].name : input_label(rig_.model(0), k);
+    }
+    return names;
+  }
+
+  [[nodiscard]] Rival rival_for(Index state, const CandidateTerm& term) const {
+    constexpr double least_novelty =
+        0.03;  // The trapezoidal rule errs by less on a resolved motion.
+    return {.term = RateTerm{state, term},
+            .subject = names_[state],
+            .choices = static_cast<double>(rig_.states() * std::ssize(terms_)),
+            .repairable = false,
+            .least_novelty = least_novelty};
+  }
+
+  [[nodiscard]] Pushes pushes_along(const Motion& motion) {
+    const auto at = [this, &motion](Index first, const WideRows& sizes) {
+      for (Index i = 0; i < sizes.count && own_ > 0; ++i) {
+        std::vector<double> inputs(std::ssize(names_) - rig_.states());
+        for (Index k = 0; k < std::ssize(inputs); ++k) {
+          inputs[k] = motion.grid().inputs(first + i, k);
+        }
+        for (Index k = 0; k < own_; ++k) {
+          sizes.first[i * sizes.apart + k] = terms_[k].value(motion.state(first + i), inputs);
+        }
+      }
+      usual_.evaluate(motion, first, std::ssize(terms_) - own_,
+                      {sizes.first + own_, sizes.count, sizes.apart});
+    };
+    return {open_, std::ssize(terms_), at};
+  }
+
+  const Survey& survey_;
+  const Rig& rig_;
+  std::vector<std::string> names_;
+  UsualTerms usual_;
+  std::vector<CandidateTerm> terms_;
+  Index own_ = 0;  ///< So many of them, the first, are the user's.
+  std::vector<Index> open_;
+  std::vector<Motion> motions_;
+};
 
 }  // namespace greyfit::detail::challenge

@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -40,50 +42,64 @@ class Regression {
  public:
   /// @param factors On the rows; 0 leaves one out.
   /// @param colours One for each series, or none.
-  Regression(const Survey& survey, const Eigen::VectorXd& factors, Colours colours = {})
+  Regression(const Survey& survey, Eigen::VectorXd factors, Colours colours = {})
       : survey_(survey),
-        factors_(factors),
-        scale_(factors.cwiseProduct(survey.scale)),
-        colours_(std::move(colours)),
-        freedom_(static_cast<double>((scale_.array() != 0).count())) {
+        factors_(std::move(factors)),
+        scale_(factors_.cwiseProduct(survey.scale)),
+        colours_(std::move(colours)) {
+    for (const Series& one : survey.series) {
+      std::vector<Run>& runs = runs_.emplace_back();
+      const double* const end = scale_.data() + one.first + one.samples;
+      for (const double* at = end - one.samples; at < end;) {
+        const double* first = std::find_if(at, end, [](double scale) { return scale != 0; });
+        at = std::find(first, end, 0.0);
+        runs.push_back({first - scale_.data(), at - first});
+        freedom_ += static_cast<double>(at - first);
+      }
+    }
     for (const Autoregression& colour : colours_) {
       freedom_ -= static_cast<double>(colour.coefficients.size());
     }
-    design_.push_back(whitened(survey.slopes, factors));
-    errors_ = whitened(survey.errors, factors);
+    const bool as_they_are = colours_.empty() && (factors_.array() == 1).all();
+    design_ = columns_of(as_they_are ? survey.slopes
+                                     : kept_.emplace_back(whitened(survey.slopes, factors_)));
+    errors_ = as_they_are ? survey.errors.data()
+                          : kept_.emplace_back(whitened(survey.errors, factors_)).data();
   }
+  Regression(const Regression&) = delete;
+  Regression& operator=(const Regression&) = delete;
+  ~Regression() = default;
 
   /// Gives each rival its merit, and then takes them in one by one for as long as one has any.
   /// Returns the positions of those, the best first.
   std::vector<Index> choose(std::vector<Rival>& rivals) {
     constexpr std::size_t most = 5;  // More are a model of noise, and no explanation.
     // With no colour the columns stay as they are, and the sums get their scale.
-    const Eigen::VectorXd weights =
-        colours_.empty() ? scale_ : Eigen::VectorXd::Ones(scale_.size());
-    const Eigen::VectorXd squared_weights = weights.cwiseAbs2();
+    const Eigen::VectorXd ones = Eigen::VectorXd::Ones(colours_.empty() ? 0 : scale_.size());
+    const Eigen::VectorXd& weights = colours_.empty() ? scale_ : ones;
     std::vector<Eigen::MatrixXd> whites;
     std::vector<Eigen::MatrixXd> squares;
     Columns all;
     for (const Rival& rival : rivals) {
-      const Columns own = columns_of(
-          colours_.empty() ? rival.columns : whites.emplace_back(whitened(rival.columns, scale_)));
-      squares.push_back(cross_products(own, own, squared_weights));
-      all.insert(all.end(), own.begin(), own.end());
+      const Eigen::MatrixXd& own =
+          colours_.empty() ? rival.columns : whites.emplace_back(whitened(rival.columns, scale_));
+      const Columns columns = columns_of(own);
+      squares.push_back(own.cols() > 1 ? cross_products(columns, columns, weights.cwiseAbs2())
+                                       : Eigen::MatrixXd::Constant(
+                                             1, 1, own.col(0).cwiseProduct(weights).squaredNorm()));
+      all.insert(all.end(), columns.begin(), columns.end());
     }
-    Eigen::MatrixXd products(0, std::ssize(all));  // With each column of the design.
+    Eigen::MatrixXd products(1, std::ssize(all));  // With each of design_and_left().
     std::vector<Index> chosen;
     while (chosen.size() < most && !rivals.empty()) {
-      const Index added = design_.back().cols();
-      products.conservativeResize(products.rows() + added, Eigen::NoChange);
-      products.bottomRows(added) = cross_products(columns_of(design_.back()), all, weights);
-      const Eigen::MatrixXd known = product(fit().root.transpose(), products);
-      const Eigen::MatrixXd pulls = cross_products({left().data()}, all, weights);
+      Columns added = design_and_left();
+      added.erase(added.begin(), added.begin() + products.rows() - 1);
+      products.conservativeResize(std::ssize(design_) + 1, Eigen::NoChange);
+      products.bottomRows(std::ssize(added)) = cross_products(added, all, weights);
       Eigen::VectorXd merits(std::ssize(rivals));
       for (Index k = 0, first = 0; k < merits.size(); first += squares[k++].cols()) {
-        const Index count = squares[k].cols();
         const auto [gain, chance, novel] =
-            gain_of(rivals[k], squares[k], known.middleCols(first, count),
-                    pulls.middleCols(first, count).transpose());
+            gain_of(rivals[k], squares[k], products.middleCols(first, squares[k].cols()));
         if (chosen.empty() && colours_.empty()) {
           rivals[k].in_model = !novel && rivals[k].term;
         }
@@ -98,26 +114,44 @@ class Regression {
         break;
       }
       chosen.push_back(best);
-      design_.push_back(whitened(rivals[best].columns, scale_));
+      std::ranges::copy(columns_of(kept_.emplace_back(whitened(rivals[best].columns, scale_))),
+                        std::back_inserter(design_));
       fit_.reset();
     }
     return chosen;
+  }
+
+  /// Turns a rival's column into sds; 0 in the rows that do not count.
+  [[nodiscard]] const Eigen::VectorXd& scale() const { return scale_; }
+
+  [[nodiscard]] Columns design_and_left() const {
+    Columns columns = design_;
+    columns.push_back(left().data());
+    return columns;
+  }
+
+  /// Whether a rival has any merit, from the products of its one column, in sds, with itself and
+  /// with those.
+  [[nodiscard]] bool bears_out(const Rival& rival, double square,
+                               const Eigen::MatrixXd& products) const {
+    const Score score = gain_of(rival, Eigen::MatrixXd::Constant(1, 1, square), products);
+    return score.gain > score.chance;
   }
 
   /// With some of the rivals, and with the unknowns at `held` staying as they are.
   [[nodiscard]] Solution solve(const std::vector<Rival>& rivals = {},
                                std::span<const Index> chosen = {},
                                std::span<const Index> held = {}) const {
-    if (chosen.empty() && held.empty() && design_.size() == 1) {
+    if (chosen.empty() && held.empty() && std::ssize(design_) == survey_.slopes.cols()) {
       return fit().solution;
     }
-    Columns columns = columns_of(design_.front());
+    Columns columns(design_.begin(), design_.begin() + survey_.slopes.cols());
     std::vector<Eigen::MatrixXd> whites;
     for (const Index k : chosen) {
       std::ranges::copy(columns_of(whites.emplace_back(whitened(rivals[k].columns, scale_))),
                         std::back_inserter(columns));
     }
-    const Eigen::VectorXd none = Eigen::VectorXd::Zero(held.empty() ? 0 : errors_.size());
+    const Eigen::VectorXd none = Eigen::VectorXd::Zero(held.empty() ? 0 : scale_.size());
     for (const Index k : held) {
       columns[k] = none.data();
     }
@@ -130,8 +164,8 @@ class Regression {
   [[nodiscard]] bool leaves_white() const {
     if (!fit().white) {
       WhitenessTest test;
-      for (const Series& one : survey_.series) {
-        test.add(fitted_in(one, left().data()));
+      for (const std::vector<Run>& runs : runs_) {
+        test.add(weighed(runs, left().data()));
       }
       fit_->white = test.passed();
     }
@@ -150,10 +184,10 @@ class Regression {
         errors -= shift[next++] * survey_.scale.cwiseProduct(column);
       }
     }
-    errors.array() *= factors_.array();
     Colours colours;
-    for (const Series& one : survey_.series) {
-      colours.push_back(colour_of(fitted_in(one, errors.data())));
+    colours.reserve(runs_.size());
+    for (const std::vector<Run>& runs : runs_) {
+      colours.push_back(colour_of(weighed(runs, errors.data(), factors_)));
     }
     return colours;
   }
@@ -162,7 +196,7 @@ class Regression {
   [[nodiscard]] double cost_of_colours() const {
     double cost = 0;
     for (std::size_t k = 0; k < colours_.size(); ++k) {
-      cost += colour_cost(colours_[k], (survey_.series[k].of(scale_).array() != 0).count());
+      cost += colour_cost(colours_[k], rows_in(runs_[k]));
     }
     return cost;
   }
@@ -183,44 +217,55 @@ class Regression {
     std::optional<bool> white{};
   };
 
-  [[nodiscard]] bool is_whole(const Series& one) const {
-    return (one.of(scale_).array() != 0).all();
+  /// Rows that count, and follow one another.
+  struct Run {
+    Index first;
+    Index count;
+  };
+
+  [[nodiscard]] static Index rows_in(const std::vector<Run>& runs) {
+    return std::accumulate(runs.begin(), runs.end(), Index{0},
+                           [](Index sum, Run run) { return sum + run.count; });
   }
 
-  /// One series of a column, without the rows that are left out.
-  [[nodiscard]] Eigen::VectorXd fitted_in(const Series& one, const double* column) const {
-    Eigen::VectorXd part(one.samples);
-    Index count = 0;
-    for (Index row = one.first; row < one.first + one.samples; ++row) {
-      part[count] = column[row];
-      count += scale_[row] != 0 ? 1 : 0;
+  /// One series of a column, times any factors, without the rows that are left out.
+  [[nodiscard]] static Eigen::VectorXd weighed(const std::vector<Run>& runs, const double* column,
+                                               const Eigen::VectorXd& factors = {}) {
+    Eigen::VectorXd part(rows_in(runs));
+    for (Index next = 0; const auto& [first, count] : runs) {
+      const auto own = Eigen::VectorXd::Map(column + first, count);
+      if (factors.size() > 0) {
+        part.segment(next, count) = own.cwiseProduct(factors.segment(first, count));
+      } else {
+        part.segment(next, count) = own;
+      }
+      next += count;
     }
-    part.conservativeResize(count);
     return part;
   }
 
   [[nodiscard]] Eigen::MatrixXd whitened(const Eigen::Ref<const Eigen::MatrixXd>& columns,
                                          const Eigen::VectorXd& factors) const {
-    Eigen::MatrixXd result = columns.array().colwise() * factors.array();
-    for (std::size_t k = 0; k < colours_.size(); ++k) {
-      const Series& one = survey_.series[k];
-      const Index order = std::ssize(colours_[k].coefficients);
-      const double inverse_sd = 1 / colours_[k].innovation_sd;
-      const bool whole = is_whole(one);
-      for (Index column = 0; column < result.cols() && inverse_sd < infinity; ++column) {
-        auto own = one.of(result).col(column);
-        if (whole) {
-          own.tail(one.samples - order) = inverse_sd * innovations(colours_[k], own);
-          own.head(order).setZero();
-          continue;
-        }
-        const Eigen::VectorXd news = innovations(colours_[k], fitted_in(one, &result(0, column)));
-        for (Index i = 0, next = -order; i < one.samples; ++i) {
-          const bool counts = scale_[one.first + i] != 0;
-          own[i] = counts && next >= 0 ? inverse_sd * news[next] : 0;
-          next += counts ? 1 : 0;
+    Eigen::MatrixXd result(columns.rows(), columns.cols());
+    const Index plain = colours_.empty() ? columns.rows() : survey_.slopes.cols();  // The priors'.
+    for (Index column = 0; column < result.cols(); ++column) {
+      result.col(column).tail(plain) =
+          columns.col(column).tail(plain).cwiseProduct(factors.tail(plain));
+      Index row = 0;
+      for (std::size_t k = 0; k < colours_.size(); ++k) {
+        const double sd = colours_[k].innovation_sd;
+        const Eigen::VectorXd news =
+            innovations(colours_[k], weighed(runs_[k], columns.col(column).data(), factors));
+        for (Index next = -std::ssize(colours_[k].coefficients);
+             const auto& [first, count] : runs_[k]) {
+          const Index known = std::clamp<Index>(next += count, 0, count);
+          result.col(column).segment(row, first + count - known - row).setZero();
+          row = first + count;
+          result.col(column).segment(row - known, known) =
+              (sd > 0 ? 1 / sd : 1) * news.segment(std::max<Index>(next, 0) - known, known);
         }
       }
+      result.col(column).segment(row, result.rows() - plain - row).setZero();
     }
     return result;
   }
@@ -230,8 +275,8 @@ class Regression {
     if (count == 0) {
       return {};
     }
-    columns.push_back(errors_.data());
-    const Eigen::MatrixXd factor = triangular_factor(columns, errors_.size());
+    columns.push_back(errors_);
+    const Eigen::MatrixXd factor = triangular_factor(columns, scale_.size());
     const Eigen::MatrixXd square = factor.topLeftCorner(count, count);
     const ScaledSvd svd(square, square.colwise().norm(), Rival{}.least_novelty);
     const double noise = std::pow(factor(count, count), 2) / std::max(1.0, freedom_);
@@ -245,25 +290,23 @@ class Regression {
   /// Of the whole design.
   [[nodiscard]] const Fit& fit() const {
     if (!fit_) {
-      Columns columns;
-      for (const Eigen::MatrixXd& part : design_) {
-        std::ranges::copy(columns_of(part), std::back_inserter(columns));
-      }
-      fit_ = fitted(columns);
-      Eigen::VectorXd& left = fit_->left = errors_;
-      subtract_columns(columns, as_span(fit_->solution.shift), left);
+      fit_ = fitted(design_);
+      Eigen::VectorXd& left = fit_->left = Eigen::VectorXd::Map(errors_, scale_.size());
+      subtract_columns(design_, as_span(fit_->solution.shift), left);
       fit_->squares = left.squaredNorm();
     }
     return *fit_;
   }
 
-  /// From the products of a rival's columns with themselves, with the design's basis and with what
-  /// is left.
+  /// From the products of a rival's columns with themselves, and with design_and_left().
   [[nodiscard]] Score gain_of(const Rival& rival, const Eigen::MatrixXd& squares,
-                              const Eigen::MatrixXd& known, Eigen::VectorXd pull) const {
+                              const Eigen::MatrixXd& products) const {
     constexpr double spare = 4;  // Fewer degrees of freedom than this say nothing of the noise.
     constexpr double rounding = 100 * epsilon;  // Of a sum of squares.
     const double least = std::max(std::pow(rival.least_novelty, 2), rounding * fit().condition);
+    const Eigen::MatrixXd known =
+        product(fit().root.transpose(), products.topRows(products.rows() - 1));
+    Eigen::VectorXd pull = products.bottomRows(1).transpose();
     Eigen::MatrixXd novel = squares - product(known.transpose(), known);
     double fall = rival.whole ? 2 * pull[0] - novel(0, 0) : 0;
     Index own = 0;
@@ -285,11 +328,13 @@ class Regression {
 
   const Survey& survey_;
   Eigen::VectorXd factors_;
-  Eigen::VectorXd scale_;  ///< Turns a rival's column into sds; 0 in the rows that do not count.
+  Eigen::VectorXd scale_;
   Colours colours_;
-  double freedom_;
-  std::vector<Eigen::MatrixXd> design_;  ///< The whitened slopes, and then each chosen rival.
-  Eigen::VectorXd errors_;
+  std::vector<std::vector<Run>> runs_;  ///< Of each series.
+  double freedom_ = 0;
+  Columns design_;  ///< The whitened slopes, and then each chosen rival.
+  const double* errors_ = nullptr;
+  std::vector<Eigen::MatrixXd> kept_;  ///< Those of them that are not the survey's own.
   mutable std::optional<Fit> fit_;
 };
 

@@ -13,6 +13,7 @@
 #include "greyfit/detail/challenge/drive_rivals.hpp"
 #include "greyfit/detail/challenge/physics_rivals.hpp"
 #include "greyfit/detail/challenge/weights.hpp"
+#include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/solver/search.hpp"
 
 namespace greyfit::detail::challenge {
@@ -37,8 +38,12 @@ class Rivalry {
         problem(weighed_by_run(repaired_at(given, unweighted, fit), fit)),
         survey(problem, challenger.loss, seen),
         weighting(screened(survey)) {
+    [[maybe_unused]] const FlushToZero flushing;
     regress();
-    gather(challenger.terms);
+    if (!gather(challenger.terms)) {
+      plain_merits.resize(rivals.size());
+      return;
+    }
     const double before = regression->left().squaredNorm();
     chosen = regression->choose(rivals);
     explained = 1 - regression->left().squaredNorm() / before;
@@ -49,7 +54,8 @@ class Rivalry {
     if (!white) {
       regress(regression->colours_with(rivals, chosen));
       confirm(regression->choose(rivals));
-    } else if (shape_noise()) {
+    } else if (shapes = noise_shapes(); !shapes.empty()) {
+      shape_weights();
       regress();
       chosen = regression->choose(rivals);
     }
@@ -111,21 +117,34 @@ class Rivalry {
     regression.emplace(survey, row_factors(survey, weighting.weights), std::move(colours));
   }
 
-  void gather(std::span<const CandidateTerm> terms) {
+  /// Returns whether any rival may be borne out. If none is, the terms are not among them.
+  [[nodiscard]] bool gather(std::span<const CandidateTerm> terms) {
     const Eigen::VectorXd pattern =
         regression->leaves_white() ? Eigen::VectorXd() : regression->left();
     for (Index output = 0; output < given.outputs(); ++output) {
       add_sensor_rivals(survey, pattern, output, rivals);
     }
     add_drive_rivals(survey, given, unweighted, rivals);
+    std::optional<Physics> physics;
     if (given.exact_derivatives()) {
-      add_physics_rivals(survey, terms, rivals);
+      physics.emplace(survey, terms).add_kicks(rivals);
     }
     std::erase_if(rivals, [&](const Rival& rival) {
-      const bool repeats = !rival.term && rival.repair.kind != Kind::hum &&
+      const bool repeats = rival.repair.kind != Kind::hum &&
                            std::ranges::count(unweighted.repairs, rival.repair) > 0;
       return repeats || rival.columns.cols() == 0 || !std::isfinite(rival.columns.sum());
     });
+    if (pattern.size() == 0 && physics && survey.is_read_plainly()) {
+      if (!regression->choose(rivals).empty()) {
+        regress();
+      } else if (noise_shapes().empty() && physics->lacks_no_term(*regression)) {
+        return false;
+      }
+    }
+    if (physics) {
+      physics->add_terms(rivals);
+    }
+    return true;
   }
 
   /// Takes on the colours that go with some rivals, and returns the cost with those.
@@ -193,18 +212,24 @@ class Rivalry {
     }
   }
 
-  bool shape_noise() {
+  [[nodiscard]] std::vector<NoiseShape> noise_shapes() const {
+    std::vector<NoiseShape> found;
     for (Index output = 0; output < problem.outputs() && problem.noise().size() == 0; ++output) {
       if (const NoiseShape shape = noise_shape(survey, *regression, output);
           shape.knee < infinity) {
-        shapes.push_back(shape);
-        for (Index run = 0; run < problem.experiment_count(); ++run) {
-          const Series& one = survey.series[run * problem.outputs() + output];
-          weighting.shape(shape, survey.record(one), run, one.of(survey.predicted));
-        }
+        found.push_back(shape);
       }
     }
-    return !shapes.empty();
+    return found;
+  }
+
+  void shape_weights() {
+    for (const NoiseShape& shape : shapes) {
+      for (Index run = 0; run < problem.experiment_count(); ++run) {
+        const Series& one = survey.series[run * problem.outputs() + shape.repair.channel];
+        weighting.shape(shape, survey.record(one), run, one.of(survey.predicted));
+      }
+    }
   }
 };
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +29,36 @@ struct Series {
   [[nodiscard]] auto of(Eigen::MatrixXd& all) const { return all.middleRows(first, samples); }
   [[nodiscard]] auto of(const Eigen::VectorXd& all) const { return all.segment(first, samples); }
 };
+
+/// Simulates an experiment into its rows of `predicted`, and of some of its slopes: `columns` has
+/// one or null for each of the model's values. False if the problem is more than its model, and so
+/// nothing was done.
+[[nodiscard]] inline bool tabulated(const Repaired& problem, const Eigen::VectorXd& values,
+                                    Index experiment, double* predicted,
+                                    std::span<double* const> columns = {}) {
+  const Rig& rig = problem.rig();
+  if (std::ssize(rig.parameters) > rig.of_model || !problem.exact_derivatives() ||
+      problem.residual() != Residual::difference) {
+    return false;
+  }
+  std::vector<Index> wanted;
+  for (Index k = 0; k < std::ssize(columns); ++k) {
+    if (columns[k] != nullptr) {
+      wanted.push_back(k);
+    }
+  }
+  Leg whole{.count = rig.record(experiment).samples()};
+  std::vector<double*> targets;
+  for (Index first = 0; first < whole.count * problem.outputs(); first += whole.count) {
+    std::ranges::transform(wanted, std::back_inserter(targets),
+                           [&](Index k) { return columns[k] + first; });
+    targets.push_back(predicted + first);
+  }
+  rig.model(experiment)
+      .tabulate({as_span(problem.model_values(values, experiment)), wanted, rig.steps}, whole,
+                targets);
+  return true;
+}
 
 /// There is a row for each measured value, and after those for each unknown's prior.
 struct Survey {
@@ -53,14 +85,14 @@ struct Survey {
     std::vector<Eigen::VectorXd> residuals;
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       const Index first = series[k * problem.outputs()].first;
-      const Index size = residuals.emplace_back(problem.prediction(values, k)).size();
-      predicted.segment(first, size) = simulated.segment(first, size) = residuals.back();
+      const Index size = std::ssize(problem.measurements(k).values);
+      simulate(k, first);
+      predicted.segment(first, size) = residuals.emplace_back(simulated.segment(first, size));
       to_residuals(residuals.back(), problem.measurements(k), problem.residual());
       if (seen != nullptr) {
         correct(seen->residuals[k], k, residuals.back());
       }
       errors.segment(first, size) = -residuals.back();
-      add_slopes(k, first);
     }
     standardise(estimate_noise(problem, residuals, loss, 0), loss);
     add_prior_rows(count);
@@ -75,6 +107,9 @@ struct Survey {
   Eigen::VectorXd scale;   ///< Turns a change of the prediction into sds; 0 where none is fitted.
   Eigen::VectorXd errors;  ///< In sds: what was measured, less what is predicted.
   Eigen::MatrixXd slopes;  ///< In sds, by the unknowns.
+
+  /// No sensor has a filter or a delay.
+  [[nodiscard]] bool is_read_plainly() const { return problem.rig().instant_of(1) == 1; }
 
   [[nodiscard]] const Experiment& record(const Series& one) const {
     return problem.rig().record(one.experiment);
@@ -101,7 +136,7 @@ struct Survey {
     if (speeds_.size() == 0) {
       speeds_.setZero(errors.size());
       for (const Series& one : series) {
-        speeds_.segment(one.first, one.samples) = slope_of(record(one).axis, one.of(predicted));
+        speeds_.segment(one.first, one.samples) = speeds_in(one);
       }
     }
     return speeds_;
@@ -109,6 +144,29 @@ struct Survey {
 
  private:
   mutable Eigen::VectorXd speeds_;
+
+  /// On an even axis, differences of sixth order are as good as a spline, and far quicker.
+  [[nodiscard]] Eigen::VectorXd speeds_in(const Series& one) const {
+    constexpr Index edge = 16;     // Samples: a spline's far end has no effect over half as many.
+    constexpr double even = 1e-4;  // Of an interval.
+    const Eigen::VectorXd& axis = record(one).axis;
+    const auto values = one.of(predicted);
+    const Index inner = one.samples - edge;
+    const double interval =
+        (axis[one.samples - 1] - axis[0]) / static_cast<double>(one.samples - 1);
+    const auto widths = axis.tail(one.samples - 1) - axis.head(one.samples - 1);
+    if (inner < edge || (widths.array() - interval).abs().maxCoeff() > even * interval) {
+      return slope_of(axis, values);
+    }
+    const auto rise = [&](Index k) {
+      return values.segment(edge / 2 + k, inner) - values.segment(edge / 2 - k, inner);
+    };
+    Eigen::VectorXd slope(one.samples);
+    slope.head(edge) = slope_of(axis.head(edge), values.head(edge));
+    slope.tail(edge) = slope_of(axis.tail(edge), values.tail(edge));
+    slope.segment(edge / 2, inner) = (45 * rise(1) - 9 * rise(2) + rise(3)) * (1 / (60 * interval));
+    return slope;
+  }
 
   /// The `exact` residuals may be of a longer record.
   void correct(const Eigen::VectorXd& exact, Index experiment, Eigen::VectorXd& residuals) {
@@ -124,15 +182,34 @@ struct Survey {
     }
   }
 
-  void add_slopes(Index experiment, Index first) {
-    const Index samples = problem.measurements(experiment).samples;
-    const std::vector<Index> free = problem.free_parameters(experiment);
+  /// Sets an experiment's rows of `simulated`, and of the slopes of its residuals.
+  void simulate(Index experiment, Index first) {
+    const Measurements& data = problem.measurements(experiment);
+    const auto columns_for = [&](const std::vector<Index>& positions) {
+      std::vector<double*> columns(positions.size());
+      std::ranges::transform(positions, columns.begin(), [&](Index i) {
+        const Index column = std::ranges::find(unknowns, i) - unknowns.begin();
+        return column < slopes.cols() ? &slopes(first, column) : nullptr;
+      });
+      return columns;
+    };
+    if (tabulated(problem, values, experiment, &simulated[first],
+                  columns_for(Rerouted::layout_of(problem, experiment)))) {
+      for (Index at = 0; at < std::ssize(data.values); ++at) {
+        if (const double weight = data.weight(at); weight == 0) {
+          slopes.row(first + at).setZero();
+        } else if (weight != 1) {
+          slopes.row(first + at) *= weight;
+        }
+      }
+      return;
+    }
+    simulated.segment(first, std::ssize(data.values)) = problem.prediction(values, experiment);
+    const std::vector<double*> columns = columns_for(problem.free_parameters(experiment));
     problem.stream_jacobian(values, experiment, [&](const JacobianBlock& block) {
-      for (Index k = 0; k < std::ssize(free); ++k) {
-        const Index column = std::ranges::find(unknowns, free[k]) - unknowns.begin();
-        for (Index row = 0; row < block.size && column < slopes.cols(); ++row) {
-          slopes(first + block.outputs[row] * samples + block.samples[row], column) =
-              block.rows(row, k);
+      for (Index k = 0; k < std::ssize(columns); ++k) {
+        for (Index row = 0; row < block.size && columns[k] != nullptr; ++row) {
+          columns[k][data.position(block.samples[row], block.outputs[row])] = block.rows(row, k);
         }
       }
     });
@@ -153,7 +230,9 @@ struct Survey {
       scale = (predicted.array() != 0).select(scale.cwiseQuotient(predicted), scale);
     }
     errors.array() *= factors.array();
-    slopes.array().colwise() *= factors.array();
+    for (auto column : slopes.colwise()) {
+      column.array() *= factors.array();
+    }
   }
 
   void add_prior_rows(Index first) {

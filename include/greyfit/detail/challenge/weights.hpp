@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/challenge/regression.hpp"
@@ -27,38 +28,55 @@ struct NoiseShape {
   }
 };
 
+/// What -2 log L gains from a shape of an output's noise, where the errors have these sizes.
+[[nodiscard]] inline double gain_by_shape(const Survey& survey, Index output, double knee,
+                                          const Eigen::VectorXd& sizes,
+                                          const Eigen::VectorXd& errors) {
+  const double inverse = 1 / knee;
+  double count = 0;
+  double plain = 0;
+  double weighted = 0;
+  double logarithms = 0;
+  double variances = 1;  // Their product, since logarithms are slow.
+  for (const Series& one : survey.series) {
+    for (Index row = one.first; row < one.first + one.samples && one.output == output; ++row) {
+      if (const double square = errors[row] * errors[row]; square != 0) {
+        const double variance = 1 + std::pow(inverse * sizes[row], 2);
+        ++count;
+        plain += square;
+        weighted += square / variance;
+        if ((variances *= variance) > 1e250) {
+          logarithms += std::log(std::exchange(variances, 1));
+        }
+      }
+    }
+  }
+  return count * std::log(plain / weighted) - logarithms - std::log(variances);
+}
+
 /// The shape that an output's white errors bear out best; its knee is infinite if none does.
 [[nodiscard]] inline NoiseShape noise_shape(const Survey& survey, const Regression& regression,
                                             Index output) {
   constexpr int octaves =
       12;  // Below the largest size. A lower knee changes no weight that counts.
   NoiseShape best{{Kind::unequal_noise, output}};
-  double least = -chance_gain(1, 2 * octaves);
+  double most = chance_gain(1, 2 * octaves);
+  const Eigen::VectorXd& errors = regression.left();
   for (const Kind kind : {Kind::unequal_noise, Kind::jitter}) {
-    NoiseShape shape{{kind, output}};
-    std::vector<double> sizes;
-    std::vector<double> errors;
+    const Eigen::VectorXd& sizes = kind == Kind::jitter ? survey.speeds() : survey.predicted;
+    double knee = 0;
     for (const Series& one : survey.series) {
-      if (one.output == output) {
-        const auto size = one.of(kind == Kind::jitter ? survey.speeds() : survey.predicted);
-        for (Index i = 0; i < one.samples; ++i) {
-          if (const double error = regression.left()(one.first + i, 0); error != 0) {
-            sizes.push_back(size[i]);
-            errors.push_back(error);
-          }
+      for (Index row = one.first; row < one.first + one.samples && one.output == output; ++row) {
+        if (std::abs(sizes[row]) > knee && errors[row] != 0) {
+          knee = std::abs(sizes[row]);
         }
       }
     }
-    double cost = 0;  // Above 0, the knee is too low already.
-    for (int octave = 0; octave < octaves && !sizes.empty() && cost <= 0; ++octave) {
-      shape.knee = std::ldexp(as_vector(sizes).cwiseAbs().maxCoeff(), -octave);
-      const Eigen::VectorXd weights = shape.weights(as_vector(sizes));
-      const double ratio =
-          weights.cwiseProduct(as_vector(errors)).squaredNorm() / as_vector(errors).squaredNorm();
-      cost = static_cast<double>(sizes.size()) * std::log(ratio) - 2 * weights.array().log().sum();
-      if (cost < least) {
-        least = cost;
-        best = shape;
+    double gain = 0;  // Below 0, the knee is too low already.
+    for (int octave = 0; octave < octaves && gain >= 0; ++octave, knee /= 2) {
+      if (gain = gain_by_shape(survey, output, knee, sizes, errors); gain > most) {
+        most = gain;
+        best = {{kind, output}, knee};
       }
     }
   }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/container_hash/hash.hpp>
 #include <cmath>
 #include <utility>
 
@@ -57,11 +56,18 @@ GREYFIT_INLINE double evaluate(Operation operation, double x, double y, double z
   return missing;
 }
 
-GREYFIT_INLINE std::size_t Graph::Hash::operator()(const Term& term) const {
-  std::size_t hash = boost::hash_range(term.operands.begin(), term.operands.end());
-  boost::hash_combine(hash, static_cast<int>(term.operation));
-  boost::hash_combine(hash, std::bit_cast<std::uint64_t>(term.value));
-  return hash;
+GREYFIT_INLINE Node& Graph::slot_for(const Term& term) {
+  constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;  // Knuth's multiplicative hash.
+  auto hash = std::bit_cast<std::uint64_t>(term.value);
+  hash ^= (hash >> 32) ^ static_cast<std::uint64_t>(term.operation);
+  for (const Node operand : term.operands) {
+    hash = (hash * golden + static_cast<std::uint64_t>(operand)) * golden;
+  }
+  for (std::size_t at = hash >> 32;; ++at) {
+    if (Node& node = table_[at & (table_.size() - 1)]; node < 0 || terms_[node] == term) {
+      return node;
+    }
+  }
 }
 
 GREYFIT_INLINE Graph::Graph() {
@@ -70,11 +76,18 @@ GREYFIT_INLINE Graph::Graph() {
 }
 
 GREYFIT_INLINE Node Graph::intern(const Term& term) {
-  const auto [place, added] = nodes_.try_emplace(term, size());
-  if (added) {
+  if (2 * terms_.size() >= table_.size()) {
+    table_.assign(std::max<std::size_t>(256, 4 * table_.size()), -1);
+    for (Node node = 0; node < size(); ++node) {
+      slot_for(terms_[node]) = node;
+    }
+  }
+  Node& node = slot_for(term);
+  if (node < 0) {
+    node = size();
     terms_.push_back(term);
   }
-  return place->second;
+  return node;
 }
 
 GREYFIT_INLINE Node Graph::constant(double value) {

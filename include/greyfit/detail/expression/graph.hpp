@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "greyfit/core/types.hpp"
@@ -147,9 +146,8 @@ class Graph {
   bool branched = false;
 
  private:
-  struct Hash {
-    [[nodiscard]] std::size_t operator()(const Term& term) const;
-  };
+  /// Where a term is in the table, or else would be.
+  [[nodiscard]] Node& slot_for(const Term& term);
 
   [[nodiscard]] Node intern(const Term& term);
   [[nodiscard]] std::optional<Node> simpler(Operation operation, Node x, Node y, Node z);
@@ -157,7 +155,7 @@ class Graph {
   [[nodiscard]] std::optional<Node> whole_power(Node base, Node power);
 
   std::vector<Term> terms_;
-  std::unordered_map<Term, Node, Hash> nodes_;
+  std::vector<Node> table_;  ///< Of hashes, with linear probing; -1 where it is empty.
 };
 
 /// Works out a `Value` for each result, from the bottom up. `visit(node, term, operands)` is given

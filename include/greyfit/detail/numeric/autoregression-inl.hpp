@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <boost/math/distributions/chi_squared.hpp>
 #include <cmath>
+#include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "greyfit/core/batch.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
-#include "greyfit/detail/numeric/tall.hpp"
 #include "greyfit/detail/numeric/wide.hpp"
 
 namespace greyfit::detail {
@@ -26,7 +27,7 @@ template <WideValues Values, Index... K>
 [[gnu::always_inline]] inline void add_lagged_products(
     const double* x, Index count, Index lag, double* sums,
     std::integer_sequence<Index, K...> /*lags*/) {
-  Values partial[sizeof...(K)];
+  Values partial[]{(void(K), Values())...};
   for (Index t = 0; t < count; t += Values::size) {
     const Values now = Values::load(x + t);
     ((partial[K] = fused(now, Values::load(x + t + lag + K), partial[K])), ...);
@@ -135,14 +136,50 @@ GREYFIT_INLINE Autoregression fit_autoregression(const SeriesView& series,
   return best;
 }
 
+/// Adds the sum of taps[m] x[t + m] to 8 registers of values. Four taps that lie a register apart
+/// share their loads.
+template <WideValues Values>
+[[gnu::always_inline]] inline void add_filtered(const double* x, std::span<const double> taps,
+                                                double* values) {
+  constexpr Index size = Values::size;
+  Values sums[]{{}, {}, {}, {}, {}, {}, {}, {}};
+  for (Index first = 0; first < std::ssize(taps); first += 4 * size) {
+    for (Index m = first; m < first + size; ++m) {
+      const Values four[]{taps[m], taps[m + size], taps[m + 2 * size], taps[m + 3 * size]};
+#pragma GCC unroll 11
+      for (Index k = 0; k < 11; ++k) {
+        const Values loaded = Values::load(x + m + k * size);
+#pragma GCC unroll 4
+        for (Index tap = 0; tap < 4; ++tap) {
+          if (k >= tap && k - tap < 8) {
+            sums[k - tap] = fused(four[tap], loaded, sums[k - tap]);
+          }
+        }
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (Index k = 0; k < 8; ++k) {
+    (sums[k] + Values::load(values + k * size)).store(values + k * size);
+  }
+}
+
 GREYFIT_INLINE Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series) {
   const Index order = std::ssize(colour.coefficients);
   Eigen::VectorXd news = series.tail(series.size() - order);
-  Columns earlier(order);
-  for (Index lag = 1; lag <= order; ++lag) {
-    earlier[lag - 1] = series.data() + order - lag;
-  }
-  subtract_columns(earlier, colour.coefficients, news);
+  std::vector<double> taps(order + 4 * line_of_doubles);  // The oldest first, and then zeros.
+  std::ranges::transform(colour.coefficients, taps.rend() - order, std::negate{});
+  on_widest([&]<WideValues Values>() {
+    constexpr Index group = 4 * Values::size;
+    const std::span<const double> whole(taps.data(), (order + group - 1) / group * group);
+    Index t = 0;
+    for (; t + 2 * group + std::ssize(whole) <= series.size(); t += 2 * group) {
+      add_filtered<Values>(series.data() + t, whole, &news[t]);
+    }
+    for (; t < news.size(); ++t) {
+      news[t] += dot<Values>(taps.data(), series.data() + t, order);
+    }
+  });
   return news;
 }
 

@@ -11,29 +11,32 @@
 namespace greyfit::detail {
 
 GREYFIT_INLINE void StreamingQr::absorb(Eigen::MatrixXd& rows, Index count) {
+  const Index columns = factor_.cols();
+  const auto column = [&](Index k) { return rows.data() + k * rows.rows(); };
+  Eigen::VectorXd products(columns);  // With the pivot; each reflection finds those of the next.
   on_widest([&]<WideValues Values>() {
-    for (Index j = 0; j < factor_.cols(); ++j) {
-      const double* pivot = rows.data() + j * rows.rows();
-      const double below = dot<Values>(pivot, pivot, count);
-      if (below == 0) {
-        continue;
-      }
+    for (Index k = 0; k < columns; ++k) {
+      products[k] = dot<Values>(column(0), column(k), count);
+    }
+    for (Index j = 0; j < columns; ++j) {
       const double diagonal = factor_(j, j);
-      const double length = -std::copysign(std::sqrt(diagonal * diagonal + below), diagonal);
+      const bool reflects = products[j] != 0;
+      const double length = -std::copysign(std::sqrt(diagonal * diagonal + products[j]), diagonal);
       const double head = diagonal - length;  // The reflector is (head, pivot).
-      const double inverse_length = 1 / length;
-      const double inverse_head = 1 / head;
-      for (Index k = j + 1; k < factor_.cols(); ++k) {
-        double* other = rows.data() + k * rows.rows();
-        const double change =
-            (factor_(j, k) * head + dot<Values>(pivot, other, count)) * inverse_length;
+      const double inverse_length = reflects ? 1 / length : 0;
+      const double inverse_head = reflects ? 1 / head : 0;
+      for (Index k = j + 1; k < columns; ++k) {
+        const double change = (factor_(j, k) * head + products[k]) * inverse_length;
         factor_(j, k) += change;
-        each_of<Values>(count, [=]<WideValues Some>(Index i) {
-          fused(change * inverse_head, Some::load(pivot + i), Some::load(other + i))
-              .store(other + i);
-        });
+        products[k] = sum_of<Values>(
+            count, [share = change * inverse_head, pivot = column(j), next = column(j + 1),
+                    other = column(k)]<WideValues Some>(Index i) {
+              const Some value = fused(share, Some::load(pivot + i), Some::load(other + i));
+              value.store(other + i);
+              return value * Some::load(next + i);
+            });
       }
-      factor_(j, j) = length;
+      factor_(j, j) = reflects ? length : diagonal;
     }
   });
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "greyfit/detail/numeric/tall.hpp"
@@ -18,54 +19,63 @@ GREYFIT_INLINE Columns columns_of(const Eigen::MatrixXd& matrix, Index first) {
   return columns;
 }
 
-/// Adds the products of one column with some others, which lie so far `apart`, to their sums.
+/// The products of two columns, which lie so far `apart`, with each of some others.
 template <WideValues Values, Index... K>
-[[gnu::always_inline]] inline void add_products(const double* one, const double* others,
-                                                Index apart, Index count, double* sums,
-                                                std::integer_sequence<Index, K...> /*others*/) {
-  Values partial[sizeof...(K)];
+[[nodiscard, gnu::always_inline]] inline std::array<double, 2 * sizeof...(K)> products_of_two(
+    const double* two, Index apart, const std::array<const double*, sizeof...(K)>& others,
+    Index count, std::integer_sequence<Index, K...> /*others*/) {
+  Values first[]{(void(K), Values())...};
+  Values second[]{(void(K), Values())...};
   Index row = 0;
   for (; row + Values::size <= count; row += Values::size) {
-    const Values x = Values::load(one + row);
-    ((partial[K] = fused(x, Values::load(others + K * apart + row), partial[K])), ...);
+    const Values x = Values::load(two + row);
+    const Values y = Values::load(two + apart + row);
+    const Values other[]{Values::load(others[K] + row)...};
+    ((first[K] = fused(x, other[K], first[K]), second[K] = fused(y, other[K], second[K])), ...);
   }
-  ((sums[K] += partial[K].sum()), ...);
+  std::array sums{first[K].sum()..., second[K].sum()...};
   for (; row < count; ++row) {
-    ((sums[K] += one[row] * others[K * apart + row]), ...);
+    for (std::size_t k = 0; k < sums.size(); ++k) {
+      sums[k] += two[(k < others.size() ? 0 : apart) + row] * others[k % others.size()][row];
+    }
   }
+  return sums;
 }
 
 GREYFIT_INLINE Eigen::MatrixXd cross_products(const Columns& left, const Columns& right,
                                               const Eigen::VectorXd& weights) {
-  constexpr Index tile =
-      520;  // Rows. Eight such columns stay in the first cache, in different sets.
-  constexpr Index together = 8;  // Sums that stay in registers.
-  Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(std::ssize(left), std::ssize(right));
-  AlignedDoubles weighted(tile * together);
+  constexpr Index tile = 272;  // Rows. A dozen such columns stay in the first cache.
+  constexpr Index together = 4;
+  const Index rows = std::ssize(left);
+  const Index columns = std::ssize(right);
+  Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(rows + 1, columns + together);
+  AlignedDoubles weighted(tile * (rows + 1));
   on_widest([&]<WideValues Values>() {
     for (Index first = 0; first < weights.size(); first += tile) {
       const Index count = std::min(tile, weights.size() - first);
-      for (Index i = 0; i < sums.rows();) {
-        const Index taken = sums.rows() - i >= together ? together : 1;
-        for (Index k = 0; k < taken; ++k) {
-          each_of<Values>(count, [&]<WideValues Some>(Index row) {
-            (Some::load(&weights[first + row]) * Some::load(left[i + k] + first + row))
-                .store(&weighted[k * tile + row]);
-          });
+      for (Index i = 0; i < rows; ++i) {
+        each_of<Values>(count, [by = &weights[first], from = left[i] + first,
+                                to = &weighted[i * tile]]<WideValues Some>(Index row) {
+          (Some::load(by + row) * Some::load(from + row)).store(to + row);
+        });
+      }
+      for (Index j = 0; j < columns; j += together) {
+        std::array<const double*, together> others{};
+        for (Index k = 0; k < together; ++k) {
+          others[k] = right[std::min(j + k, columns - 1)] + first;
         }
-        for (Index j = 0; j < sums.cols(); ++j) {
-          if (taken == 1) {
-            sums(i, j) += dot<Values>(weighted.data(), right[j] + first, count);
-          } else {
-            add_products<Values>(right[j] + first, weighted.data(), tile, count, &sums(i, j),
-                                 std::make_integer_sequence<Index, together>{});
+        for (Index i = 0; i < rows; i += 2) {
+          const auto found = products_of_two<Values>(&weighted[i * tile], tile, others, count,
+                                                     std::make_integer_sequence<Index, together>{});
+          for (Index k = 0; k < together; ++k) {
+            sums(i, j + k) += found[k];
+            sums(i + 1, j + k) += found[together + k];
           }
         }
-        i += taken;
       }
     }
   });
-  return sums;
+  return sums.topLeftCorner(rows, columns);
 }
 
 template <WideValues Values, Index... K>
@@ -92,6 +102,50 @@ GREYFIT_INLINE void subtract_columns(const Columns& columns, std::span<const dou
     for (; row < target.size(); ++row) {
       subtract_rows<Wide<1>>(columns, factors.data(), row, target.data(),
                              std::integer_sequence<Index, 0>{});
+    }
+  });
+}
+
+GREYFIT_INLINE void combine_rows(const double* factors, const WideRows& given,
+                                 const WideRows& result, Index width, bool adds) {
+  on_widest([&]<WideValues Values>() {
+    const WideRows in = given;  // Copies, which no store can change.
+    const WideRows out = result;
+    const bool keeps = adds;
+    constexpr Index across = Values::size < line_of_doubles ? 2 : 1;  // Registers of each row.
+    for (Index first = width; (first -= across * Values::size) >= 0;) {
+      for (Index row = 0; row < out.count; row += 4) {
+        Values sums[]{{}, {}, {}, {}, {}, {}, {}, {}};
+        const double* from = in.first + first;
+        const double* by = factors + row;
+        for (Index left = in.count; left > 0; --left, from += in.apart, by += out.count) {
+#pragma GCC unroll 8
+          for (Index k = 0; k < 4 * across; ++k) {
+            sums[k] =
+                fused(by[k / across], Values::load(from + k % across * Values::size), sums[k]);
+          }
+        }
+        double* const corner = out.first + row * out.apart + first;
+#pragma GCC unroll 8
+        for (Index k = 0; k < 4 * across; ++k) {
+          double* to = corner + k / across * out.apart + k % across * Values::size;
+          (keeps ? sums[k] + Values::load(to) : sums[k]).store(to);
+        }
+      }
+    }
+  });
+}
+
+GREYFIT_INLINE void add_squares(const double* weights, const WideRows& rows, Index width,
+                                double* sums) {
+  on_widest([=]<WideValues Values>() {
+    for (Index first = 0; first < width; first += Values::size) {
+      Values sum;
+      for (Index row = 0; row < rows.count; ++row) {
+        const Values value = weights[row] * Values::load(rows.first + row * rows.apart + first);
+        sum = fused(value, value, sum);
+      }
+      (sum + Values::load(sums + first)).store(sums + first);
     }
   });
 }

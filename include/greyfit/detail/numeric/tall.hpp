@@ -23,6 +23,21 @@ using Columns = std::vector<const double*>;
 void subtract_columns(const Columns& columns, std::span<const double> factors,
                       Eigen::VectorXd& target);
 
+/// Rows of numbers that fill whole lines of the cache, and begin so far `apart`.
+struct WideRows {
+  double* first;
+  Index count;
+  Index apart;
+};
+
+/// Sets rows of some `width` to sums of the `given` ones, or `adds` those. The rows of the `result`
+/// come in fours, and `factors` has a column for each given row.
+void combine_rows(const double* factors, const WideRows& given, const WideRows& result, Index width,
+                  bool adds);
+
+/// Adds the squares of the rows, each times its weight first, to so many `sums`.
+void add_squares(const double* weights, const WideRows& rows, Index width, double* sums);
+
 }  // namespace greyfit::detail
 
 #ifndef GREYFIT_COMPILED

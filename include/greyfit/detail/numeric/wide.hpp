@@ -77,7 +77,11 @@ class Wide {
  public:
   static constexpr Index size = sizeof(Vector) / sizeof(double);  // NOLINT(bugprone-sizeof-*)
 
-  [[gnu::always_inline]] Wide(double value = 0) : all_(value - Vector{}) {}
+  [[gnu::always_inline]] Wide() : all_{} {}
+
+  // By its bits, since g++ 12 makes slow shuffles of doubles that are neighbours in memory.
+  [[gnu::always_inline]] Wide(double value)
+      : all_(__builtin_bit_cast(Vector, __builtin_bit_cast(std::uint64_t, value) | Bits{})) {}
 
   // With these it is passed in memory, so functions for different instruction sets agree on how.
   // NOLINTBEGIN(modernize-use-equals-default,bugprone-unhandled-self-assignment)
@@ -204,21 +208,29 @@ template <WideValues Values>
   }
 }
 
+/// The sum of `term.operator()<Some>(i)` over so many entries.
 template <WideValues Values>
-[[nodiscard, gnu::always_inline]] inline double dot(const double* x, const double* y, Index count) {
+[[nodiscard, gnu::always_inline]] inline double sum_of(Index count, const auto& term) {
   constexpr Index size = Values::size;
-  Values even;
-  Values odd;
+  Values sums[]{{}, {}, {}, {}};
   Index i = 0;
-  for (; i + 2 * size <= count; i += 2 * size) {
-    even = fused(Values::load(x + i), Values::load(y + i), even);
-    odd = fused(Values::load(x + i + size), Values::load(y + i + size), odd);
+  for (; i + 4 * size <= count; i += 4 * size) {
+#pragma GCC unroll 4
+    for (Index k = 0; k < 4; ++k) {
+      sums[k] = sums[k] + term.template operator()<Values>(i + k * size);
+    }
   }
-  double sum = i > 0 ? (even + odd).sum() : 0;
+  double sum = i > 0 ? ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum() : 0;
   for (; i < count; ++i) {
-    sum += x[i] * y[i];
+    sum += term.template operator()<Wide<1>>(i).sum();
   }
   return sum;
+}
+
+template <WideValues Values>
+[[nodiscard, gnu::always_inline]] inline double dot(const double* x, const double* y, Index count) {
+  return sum_of<Values>(
+      count, [=]<WideValues Some>(Index i) { return Some::load(x + i) * Some::load(y + i); });
 }
 
 /// Takes the entries of one lane out from among the others.

@@ -21,6 +21,9 @@ GREYFIT_INLINE Course::Course(const Experiment& of, const Integration& options)
   if (interval == 0) {
     interval = typical_interval(time());
   }
+  if (const Index count = time().size() - 1; count > 0) {
+    widest = (time().tail(count) - time().head(count)).maxCoeff();
+  }
   require_fixed_steps_in_budget();
 }
 
@@ -113,16 +116,16 @@ GREYFIT_INLINE void Course::require_fixed_steps_in_budget() const {
     return;
   }
   double steps = each * static_cast<double>(lead());
-  Index widest = 1;
+  Index after = 1;  // The widest interval.
   for (Index row = 1; row < axis.size(); ++row) {
     steps += std::floor(fixed_steps(axis[row] - axis[row - 1], each / interval));
-    widest = axis[row] - axis[row - 1] > axis[widest] - axis[widest - 1] ? row : widest;
+    after = axis[row] - axis[row - 1] == widest ? row : after;
   }
   const double allowed = static_cast<double>(budget()) * (integration.max_steps > 0 ? 1 : each);
   if (steps > allowed) {
-    const bool gap = axis[widest] - axis[widest - 1] > 2 * interval;
-    fail("a simulation would take ", steps, " fixed steps, where ", allowed, " are allowed: ",
-         gap ? describe_gap(widest) : "lower steps_per_sample, or raise max_steps");
+    fail(
+        "a simulation would take ", steps, " fixed steps, where ", allowed, " are allowed: ",
+        widest > 2 * interval ? describe_gap(after) : "lower steps_per_sample, or raise max_steps");
   }
 }
 

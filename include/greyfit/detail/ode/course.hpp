@@ -17,7 +17,7 @@ struct Passage {
   Index last = 0;
 };
 
-/// Runge-Kutta steps to a sample: a whole number, or one over a power of 2.
+/// Runge-Kutta steps to a sample: a whole number.
 using Steps = double;
 
 class Course {
@@ -28,7 +28,8 @@ class Course {
 
   const Experiment& experiment;
   Integration integration;
-  double interval;  ///< s; the typical one.
+  double interval;    ///< s; the typical one,
+  double widest = 0;  ///< and the longest.
 
   /// The instants from the initial state on: lead() of them, and then the samples.
   [[nodiscard]] const Eigen::VectorXd& time() const { return rows().axis; }

@@ -28,22 +28,6 @@ struct DenseStep {
     start = end;
   }
 
-  /// From the ends alone, by Hermite's cubic.
-  [[nodiscard]] State on_cubic(double elapsed) const {
-    State state = after;
-    if (elapsed != end) {
-      const double gone = (elapsed - start) / (end - start);
-      const double left = 1 - gone;
-      const double of_before = left * left * (1 + 2 * gone);
-      const double bulge = (elapsed - start) * left;
-      for (std::size_t i = 0; i < state.size(); ++i) {
-        state[i] = of_before * before[i] + (1 - of_before) * after[i] +
-                   bulge * left * rate_before[i] - bulge * gone * rate_after[i];
-      }
-    }
-    return state;
-  }
-
   /// From the stages of the `stepper`, which has taken this step.
   [[nodiscard]] State at(double elapsed) const {
     State state = after;

@@ -27,6 +27,7 @@ struct Formulas {
   [[nodiscard]] Index elapsed(Index moment = 0) const { return time(moment) + 1; }
   [[nodiscard]] Index input(Index k, Index moment = 0) const { return time(moment) + 2 + k; }
   [[nodiscard]] Index length() const { return time(3); }
+  [[nodiscard]] Index rounded() const { return length() + 1; }  ///< See Sweep; 1 or 0.
 
   /// Kinks are allowed.
   [[nodiscard]] bool continuous() const {

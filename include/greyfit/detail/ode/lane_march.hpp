@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <span>
 #include <vector>
@@ -43,6 +44,7 @@ class LaneMarch {
         active_(in_whole_lines(std::ssize(legs))),
         states_(system.formulas.states),
         columns_(std::ssize(sweep.wanted) + 1),
+        even_(course.widest * sweep.steps < (sweep.steps + 0.49) * course.interval),
         steady_(steady_values()),
         enter_(player(Task::enter, {})),
         step_(player(Task::step, sweep.wanted)),
@@ -55,6 +57,7 @@ class LaneMarch {
         std::fill_n(sample(k, layout_.of_output(output) + LaneLayout::weight), active_, 1.0);
       }
     }
+    list_sources();
     begin(slopes);
   }
 
@@ -87,7 +90,8 @@ class LaneMarch {
   /// Takes each lane on from that sample to the next.
   void cross(Index position) {
     enter_.kernel->run(enter_.own, interval_.data(), nullptr, sample(position, 0), active_);
-    const double steps = Eigen::VectorXd::Map(interval_.data(), active_).maxCoeff();
+    const double steps =
+        even_ ? sweep_.steps : *std::max_element(interval_.begin(), interval_.begin() + active_);
     for (Index step = 0; step < static_cast<Index>(steps); ++step) {
       step_.kernel->run(step_.own, next_.data(), now_.data(), interval_.data(), active_);
       now_.swap(next_);
@@ -118,6 +122,14 @@ class LaneMarch {
   }
 
  private:
+  /// Where a row of the samples comes from.
+  struct Source {
+    Index row;
+    const double* values;
+    Index apart = 1;
+    bool of_samples = false;  ///< It has no entries for the instants before the record.
+  };
+
   struct Player {
     const expression::Kernel* kernel = nullptr;
     AlignedDoubles own{};
@@ -127,6 +139,7 @@ class LaneMarch {
     std::vector<double> values(sweep_.values.begin(), sweep_.values.begin() + layout_.parameters);
     values.push_back(course_.time()[0]);
     values.push_back(sweep_.steps / course_.interval);
+    values.push_back(sweep_.rounded ? 1 : 0);
     for (Index input = 0; input < layout_.inputs; ++input) {
       values.push_back(course_.inputs().kind(input) == Interpolation::hold ? 0 : 1);
     }
@@ -166,61 +179,56 @@ class LaneMarch {
     }
   }
 
-  /// Gives a lane its next samples. From its last instant on they are all that one.
+  void list_sources() {
+    sources_.push_back({0, course_.time().data()});
+    for (Index input = 0; input < layout_.inputs; ++input) {
+      const auto [values, curvatures] = course_.inputs().knots(course_.input_samples(), input);
+      for (Index piece = 0; piece < layout_.pieces; ++piece) {
+        sources_.push_back({layout_.knot(input, piece), values + piece, layout_.pieces});
+        if (curvatures != nullptr) {
+          sources_.push_back({layout_.knot(input, piece) + 1, curvatures + piece, layout_.pieces});
+        }
+      }
+    }
+    const std::array fields{comparison_.measured, comparison_.correction, comparison_.weights};
+    for (Index output = 0; output < layout_.outputs; ++output) {
+      for (Index k = 0; k < std::ssize(fields); ++k) {
+        if (!fields[k].empty()) {
+          sources_.push_back({layout_.of_output(output) + k,
+                              &fields[k][output * course_.experiment.samples()], 1, true});
+        }
+      }
+    }
+  }
+
+  /// Gives a lane its next samples. From its last instant on they are all that one, and nothing is
+  /// measured outside the stretch.
   [[nodiscard]] Stretch load(Index lane, Index done) {
     const Leg& leg = legs_[lane];
     const auto [start, last] = leg.passage(course_);
     const Index first = start + done;
-    const Index apart = layout_.sample_rows() * lanes_;
-    const auto copy = [&, end = last](Index row, const double* from, Index pieces = 1) {
-      double* to = sample(0, row) + lane;
-      if (first + depth <= end && pieces == 1) {
-#pragma GCC unroll 17
-        for (Index k = 0; k <= depth; ++k) {
-          to[k * apart] = from[first + k];
-        }
-        return;
-      }
-      for (Index k = 0; k <= depth; ++k) {
-        to[k * apart] = from[pieces * std::min(first + k, end)];
-      }
-    };
-    copy(0, course_.time().data());
-    for (Index input = 0; input < layout_.inputs; ++input) {
-      const auto [values, curvatures] = course_.inputs().knots(course_.input_samples(), input);
-      for (Index piece = 0; piece < layout_.pieces; ++piece) {
-        copy(layout_.knot(input, piece), values + piece, layout_.pieces);
-        if (curvatures != nullptr) {
-          copy(layout_.knot(input, piece) + 1, curvatures + piece, layout_.pieces);
-        }
-      }
-    }
     const Index position = std::clamp<Index>(course_.lead() - first, 0, depth);
     const Index own = first + position - course_.lead();
-    const Stretch stretch{lane, own, position,
-                          std::clamp<Index>(leg.first + leg.count - own, 0, depth - position)};
-    load_measurements(stretch);
-    return stretch;
-  }
-
-  /// Nothing is measured outside the stretch.
-  void load_measurements(const Stretch& stretch) {
+    const Index count = std::clamp<Index>(leg.first + leg.count - own, 0, depth - position);
     const Index apart = layout_.sample_rows() * lanes_;
-    for (Index output = 0; output < layout_.outputs; ++output) {
-      const auto copy = [&](Index field, std::span<const double> all) {
-        double* to = sample(0, layout_.of_output(output) + field) + stretch.lane;
-        const Index first = output * course_.experiment.samples() + stretch.sample;
-        for (Index k = 0; k < depth && !all.empty() && stretch.count < depth; ++k) {
-          to[k * apart] = missing;
+    for (const Source& source : sources_) {
+      double* to = sample(0, source.row) + lane;
+      if (count == depth && first + depth <= last && source.apart == 1) {
+        const double* from = source.values + (source.of_samples ? own : first);
+#pragma GCC unroll 17
+        for (Index k = 0; k <= depth; ++k) {
+          to[k * apart] = from[k];
         }
-        for (Index k = 0; k < stretch.count && !all.empty(); ++k) {
-          to[(stretch.position + k) * apart] = all[first + k];
-        }
-      };
-      copy(LaneLayout::measured, comparison_.measured);
-      copy(LaneLayout::correction, comparison_.correction);
-      copy(LaneLayout::weight, comparison_.weights);
+        continue;
+      }
+      for (Index k = 0; k <= depth; ++k) {
+        const bool measured = k >= position && k < position + count;
+        to[k * apart] = !source.of_samples ? source.values[source.apart * std::min(first + k, last)]
+                        : measured         ? source.values[own + k - position]
+                                           : missing;
+      }
     }
+    return {lane, own, position, count};
   }
 
   void finish() {
@@ -246,6 +254,8 @@ class LaneMarch {
   Index active_;
   Index states_;
   Index columns_;
+  bool even_;  ///< No interval needs more steps than the typical one.
+  std::vector<Source> sources_;
   std::vector<double> steady_;
   Player enter_;
   Player step_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -42,10 +43,26 @@ class LaneSimulator final : public Simulator {
     if (!plays(sweep, legs)) {
       plain_->advance(given, legs);
     } else if (is_long(legs)) {
-      advance_unbroken(sweep, legs.front());
+      in_pieces(sweep, legs.front(), [&](std::span<Leg> batch) { stream(sweep, batch, true); });
     } else {
       in_batches(legs, [&](std::span<Leg> batch) { stream(sweep, batch, false); });
     }
+  }
+
+  void tabulate(const Sweep& given, Leg& leg, std::span<double* const> columns) const override {
+    const Sweep sweep = with_own_steps(given);
+    if (!plays(sweep, {&leg, 1}) || !is_long({&leg, 1})) {
+      Simulator::tabulate(given, leg, columns);
+      return;
+    }
+    in_pieces(sweep, leg, [&](std::span<Leg> batch) {
+      std::vector<double*> targets;
+      for (const Leg& piece : batch) {
+        std::ranges::transform(columns, std::back_inserter(targets),
+                               [&](double* column) { return column + piece.first; });
+      }
+      write(sweep, batch, true, targets);
+    });
   }
 
   bool compare(const Sweep& given, std::span<Leg> legs, const Comparison& comparison,
@@ -82,7 +99,7 @@ class LaneSimulator final : public Simulator {
 
  private:
   [[nodiscard]] Sweep with_own_steps(const Sweep& sweep) const {
-    return {sweep.values, sweep.wanted, course.steps_or_own(sweep.steps)};
+    return {sweep.values, sweep.wanted, course.steps_or_own(sweep.steps), sweep.rounded};
   }
 
   [[nodiscard]] static bool is_long(std::span<const Leg> legs) {
@@ -111,41 +128,52 @@ class LaneSimulator final : public Simulator {
     return last_ = found;
   }
 
-  void advance_unbroken(const Sweep& sweep, Leg& whole) const {
+  /// Cuts a long leg up. Each piece starts with the slopes of the whole.
+  void in_pieces(const Sweep& sweep, Leg& whole,
+                 const std::invocable<std::span<Leg>> auto& work) const {
     const std::shared_ptr<const Unbroken> cut = unbroken(sweep, whole);
     std::vector<Leg> legs = sweep.wanted.empty() ? cut->legs() : cut->legs_with_slopes(sweep);
     std::ranges::for_each(legs, [&](Leg& leg) { leg.rows = whole.rows; });
-    in_batches(legs, [&](std::span<Leg> batch) { stream(sweep, batch, true); });
+    in_batches(legs, work);
     whole.end = std::move(legs.back().end);
   }
 
-  /// Lanes give their rows out of order, so those wait until the batch is over.
-  void stream(const Sweep& sweep, std::span<Leg> legs, bool slopes) const {
+  /// Each leg has its columns, as in tabulate() but from its own first sample on; or none has.
+  void write(const Sweep& sweep, std::span<Leg> legs, bool slopes,
+             std::span<double* const> targets) const {
     LaneMarch march(*system_, course, sweep, legs, {}, slopes);
-    if (legs.front().rows == nullptr) {
-      march.run([&](Index position) { march.cross(position); }, [](Stretches) {});
-      return;
-    }
-    const Index columns = std::ssize(sweep.wanted) + 1;
-    const Index longest = std::ranges::max_element(legs, {}, &Leg::count)->count;
-    const Index each = outputs_ * columns;
+    const Index each = std::ssize(targets) / std::ssize(legs);
     AlignedDoubles shown(depth * each * march.lanes());
-    Eigen::MatrixXd waiting(longest, std::ssize(legs) * each);
     march.run(
         [&](Index position) {
-          march.measure(position, &shown[position * each * march.lanes()]);
+          if (each > 0) {
+            march.measure(position, &shown[position * each * march.lanes()]);
+          }
           march.cross(position);
         },
         [&](Stretches stretches) {
           for (const auto& [lane, sample, position, count] : stretches) {
             for (Index entry = 0; entry < each && count > 0; ++entry) {
               spread(&shown[(position * each + entry) * march.lanes() + lane], each * march.lanes(),
-                     count, &waiting(sample - legs[lane].first, lane * each + entry));
+                     count, targets[lane * each + entry] + (sample - legs[lane].first));
             }
           }
         });
+  }
+
+  /// Lanes give their rows out of order, so those wait until the batch is over.
+  void stream(const Sweep& sweep, std::span<Leg> legs, bool slopes) const {
+    const Index columns = std::ssize(sweep.wanted) + 1;
+    const Index count = legs.front().rows != nullptr ? std::ssize(legs) * outputs_ : 0;
+    Eigen::MatrixXd waiting(std::ranges::max_element(legs, {}, &Leg::count)->count,
+                            count * columns);
+    std::vector<double*> targets(waiting.cols());
+    for (Index k = 0; k < waiting.cols(); ++k) {
+      targets[k] = waiting.data() + k * waiting.rows();
+    }
+    write(sweep, legs, slopes, targets);
     JacobianBlock block{.rows = Eigen::MatrixXd(JacobianBlock::capacity, columns)};
-    for (Index series = 0; series < std::ssize(legs) * outputs_; ++series) {
+    for (Index series = 0; series < count; ++series) {
       const Leg& leg = legs[series / outputs_];
       for (Index done = 0; done < leg.count; done += JacobianBlock::capacity) {
         block.size = std::min(JacobianBlock::capacity, leg.count - done);

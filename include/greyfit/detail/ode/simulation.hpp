@@ -154,7 +154,7 @@ class Simulation {
   [[nodiscard]] bool run_smooth(const std::invocable<Index, const Outputs&> auto& emit,
                                 hybrid::Departure& departure, State& end) {
     if (steps_ > 0) {
-      end = steps_ < 1 && input_count_ == 0 ? run_in_strides(emit) : run_fixed(emit);
+      end = run_fixed(emit);
       return true;
     }
     const Index lead = course_.lead();
@@ -235,53 +235,10 @@ class Simulation {
         Classic().do_step(right_hand_side(), state, start_ + static_cast<double>(step) * length,
                           length);
       }
-      require_finite(state);
-    }
-  }
-
-  /// Each step passes several samples, which lie on the cubic with the slopes at its ends.
-  [[nodiscard, gnu::flatten]] State run_in_strides(
-      const std::invocable<Index, const Outputs&> auto& emit) {
-    const double reach = (1 / steps_ + 0.5) * course_.interval;
-    enter(passage_.first, passage_.last);
-    DenseStep<State> step{.after = initial_, .start = start_, .end = start_};
-    right_hand_side()(step.after, step.rate_after, step.end);
-    for (Index sample = passage_.first, reached = sample;;) {
-      emit_along(step, {std::max(sample, course_.lead()), reached}, emit);
-      sample = reached + 1;
-      if (reached == passage_.last) {
-        return step.after;
-      }
-      for (++reached; reached < passage_.last && time_[reached + 1] - time_[sample - 1] < reach;) {
-        ++reached;
-      }
-      const double goal = time_[reached] - time_[0];
-      for (auto left = static_cast<Index>(Course::fixed_steps(goal - step.end, 1 / reach));
-           left > 0; --left) {
-        step.advance();
-        step.end =
-            goal - (goal - step.start) * static_cast<double>(left - 1) / static_cast<double>(left);
-        Classic().do_step(right_hand_side(), step.after, step.rate_before, step.start,
-                          step.end - step.start);
-        right_hand_side()(step.after, step.rate_after, step.end);
-      }
-      require_finite(step.after);
-    }
-  }
-
-  void emit_along(const DenseStep<State>& step, const Passage& instants,
-                  const std::invocable<Index, const Outputs&> auto& emit) const {
-    const Index lead = course_.lead();
-    for (Index instant = instants.first; instant <= instants.last; ++instant) {
-      const double elapsed = time_[instant] - time_[0];
-      emit(instant - lead, outputs_at(step.on_cubic(elapsed), elapsed));
-    }
-  }
-
-  void require_finite(const State& state) const {
-    if constexpr (Number<Scalar>) {
-      if (!std::isfinite(value_of(state[0]))) [[unlikely]] {
-        Course::blow_up(end_time_);
+      if constexpr (Number<Scalar>) {
+        if (!std::isfinite(value_of(state[0]))) [[unlikely]] {
+          Course::blow_up(end_time_);
+        }
       }
     }
   }

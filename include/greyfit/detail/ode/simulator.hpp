@@ -27,6 +27,10 @@ struct Sweep {
   std::span<const double> values;  ///< The model's parameters, and then its initial state.
   std::span<const Index> wanted;   ///< The positions of those to differentiate by, in rising order.
   Steps steps = 0;                 ///< For a smooth system; 0 leaves it as it is.
+
+  /// In lanes, a slope that jumps within a step takes its mean over that step. The derivatives are
+  /// then an order nearer to the true ones, but no longer those of the very steps.
+  bool rounded = false;
 };
 
 /// The samples from `first` up to, but without, `first + count`.
@@ -94,7 +98,6 @@ class Simulator {
     Index states = 0;
     Index lanes = 0;          ///< So many legs cost little more than one.
     bool continuous = false;  ///< Its rates and outputs are known to have no jump.
-    bool strides = false;     ///< A step may pass several samples. Otherwise less than 1 is 1.
   };
 
   /// The samples of a record that is worth cutting up for the sake of lanes.
@@ -102,9 +105,10 @@ class Simulator {
 
   /// How many legs to cut them into: whole batches, or a part of one for a short record.
   [[nodiscard]] Index legs_for(Index samples) const {
-    constexpr Index longest = 500;  // Far fewer samples do not repay the work of linking a leg.
-    const Index group = samples > traits.lanes * longest ? traits.lanes : 8;
-    return group * (1 + (samples - 1) / (group * longest));
+    constexpr Index shortest = 250;  // Fewer samples do not repay the work of linking a leg.
+    const Index group =
+        std::clamp(samples / (8 * shortest) * 8, Index{8}, std::max<Index>(8, traits.lanes));
+    return group * (1 + (samples - 1) / (2 * group * shortest));
   }
 
   Simulator(const Traits& of_system, const Course& along) : traits(of_system), course(along) {}
@@ -119,14 +123,30 @@ class Simulator {
   /// @throws EvaluationError if a solution blows up or the steps run out.
   virtual void advance(const Sweep& sweep, std::span<Leg> legs) const = 0;
 
-  /// Sets Leg::end, and the leg's rows of `outputs`, which has a column for each. The sweep wants
-  /// no derivatives. @throws EvaluationError as advance() does.
-  void predict(const Sweep& sweep, Leg& leg, Eigen::MatrixXd& outputs) const {
-    JacobianRows rows({}, [&](const JacobianBlock& block) { store_values(block, 0, outputs); });
+  /// Sets Leg::end, and the leg's samples in columns: for each output, the wanted derivatives and
+  /// then the value. @throws EvaluationError as advance() does.
+  virtual void tabulate(const Sweep& sweep, Leg& leg, std::span<double* const> columns) const {
+    JacobianRows rows(sweep.wanted, [&](const JacobianBlock& block) {
+      for (Index k = 0; k < block.rows.cols(); ++k) {
+        for (Index row = 0; row < block.size; ++row) {
+          columns[block.outputs[row] * block.rows.cols() + k][block.samples[row]] =
+              block.rows(row, k);
+        }
+      }
+    });
     Leg reported{leg.first, leg.count, leg.start, &rows};
     advance(sweep, {&reported, 1});
     rows.finish();
     leg.end = std::move(reported.end);
+  }
+
+  /// The same for a sweep that wants no derivatives.
+  void predict(const Sweep& sweep, Leg& leg, Eigen::MatrixXd& outputs) const {
+    std::vector<double*> columns(outputs.cols());
+    for (Index k = 0; k < outputs.cols(); ++k) {
+      columns[k] = outputs.data() + k * outputs.rows();
+    }
+    tabulate(sweep, leg, columns);
   }
 
   /// A short cut that only lanes offer; it returns false if it has done nothing. For legs that

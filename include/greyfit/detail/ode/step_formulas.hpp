@@ -8,22 +8,30 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/expression/symbol.hpp"
 #include "greyfit/detail/ode/formulas.hpp"
 
 namespace greyfit::detail {
 
 class StepFormulas {
   using Node = expression::Node;
+  using Operation = expression::Operation;
+  using Symbol = expression::Symbol;
   using Row = std::map<Index, Node>;  ///< The entries that are not zero.
 
  public:
   StepFormulas(Formulas& formulas, const Jet& rates) : formulas_(formulas), graph_(formulas.graph) {
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
-      stages_[stage] = at_stage(rates, stage);
+      variables_[stage] = variables_at(stage);
+      stages_[stage].values = graph_.substitute(rates.values, variables_[stage]);
+    }
+    for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
+      stages_[stage].slopes = slopes_at(rates, stage);
     }
   }
 
@@ -53,7 +61,7 @@ class StepFormulas {
     return graph_.multiply(graph_.constant(fraction), graph_.variable(formulas_.length()));
   }
 
-  [[nodiscard]] Jet at_stage(Jet rates, std::size_t stage) {
+  [[nodiscard]] std::vector<Node> variables_at(std::size_t stage) {
     std::vector<Node> variables(formulas_.time(1));
     const Index later = formulas_.time(static_cast<Index>(2 * reaches[stage])) - formulas_.time();
     for (Index k = 0; k < std::ssize(variables); ++k) {
@@ -64,19 +72,46 @@ class StepFormulas {
       state =
           graph_.add(state, graph_.multiply(share(reaches[stage]), stages_[stage - 1].values[k]));
     }
-    std::vector<Node*> places;
-    for (Index k = 0; k < formulas_.states; ++k) {
-      places.push_back(&rates.values[k]);
-      for (Jet::Slope& slope : rates.slopes[k]) {
-        places.push_back(&slope.node);
+    return variables;
+  }
+
+  [[nodiscard]] std::vector<std::vector<Jet::Slope>> slopes_at(Jet rates, std::size_t stage) {
+    std::vector<Node> nodes;
+    for (const auto& of_rate : rates.slopes) {
+      std::ranges::transform(of_rate, std::back_inserter(nodes), &Jet::Slope::node);
+    }
+    const auto visit = [&](Node node, const expression::Term& term, const auto& operands) {
+      if (operand_count(term.operation) == 0) {
+        return term.operation == Operation::variable ? variables_[stage][term.variable()] : node;
       }
+      const Node plain = graph_.apply(term.operation, operands[0], operands[1], operands[2]);
+      if (term.operation == Operation::direction) {
+        return rounded(term.operands[0], expression::Graph::one, graph_.constant(-1), plain);
+      }
+      if (const expression::Term test = graph_[term.operands[0]];
+          term.operation == Operation::select && test.operation == Operation::less) {
+        return rounded(graph_.subtract(test.operands[1], test.operands[0]), operands[1],
+                       operands[2], plain);
+      }
+      return plain;
+    };
+    nodes = fold(graph_, nodes, expression::Graph::zero, visit);
+    for (auto next = nodes.begin(); auto& of_rate : rates.slopes) {
+      std::ranges::for_each(of_rate, [&](Jet::Slope& slope) { slope.node = *next++; });
     }
-    std::vector<Node> nodes(places.size());
-    std::ranges::transform(places, nodes.begin(), [](const Node* place) { return *place; });
-    for (std::size_t k = 0; const Node node : graph_.substitute(nodes, variables)) {
-      *places[k++] = node;
-    }
-    return rates;
+    return std::move(rates.slopes);
+  }
+
+  /// A slope that is `above` or `below` by the sign of a `side`. See Sweep::rounded.
+  [[nodiscard]] Node rounded(Node side, Node above, Node below, Node plain) {
+    const auto symbol = [&](Node node) { return Symbol(graph_, node); };
+    const Symbol first = symbol(graph_.substitute({&side, 1}, variables_.front()).front());
+    const Symbol last = symbol(graph_.substitute({&side, 1}, variables_.back()).front());
+    const Symbol crosses = Symbol::apply(
+        Operation::less, first * last * symbol(graph_.variable(formulas_.rounded())), 0.0);
+    const Symbol share = max(first, last) / abs(first - last);
+    const Symbol mean = symbol(below) + share * (symbol(above) - symbol(below));
+    return Symbol::apply(Operation::select, crosses, mean, symbol(plain)).node(graph_);
   }
 
   void accumulate(Row& row, Index at, Node term) {
@@ -105,6 +140,7 @@ class StepFormulas {
 
   Formulas& formulas_;
   expression::Graph& graph_;
+  std::array<std::vector<Node>, 4> variables_;
   std::array<Jet, 4> stages_;
 };
 

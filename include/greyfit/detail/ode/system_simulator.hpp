@@ -101,7 +101,7 @@ template <OdeSystem System>
 class SystemSimulator final : public Simulator {
  public:
   SystemSimulator(System system, std::shared_ptr<const Course> along)
-      : Simulator({.states = System::states, .strides = along->input_count() == 0}, *along),
+      : Simulator({.states = System::states}, *along),
         system_(std::move(system)),
         kept_(std::move(along)) {}
 

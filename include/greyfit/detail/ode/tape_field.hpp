@@ -17,7 +17,7 @@ class TapeField final : public Field {
       : parameters_(formulas.parameters),
         rates_(formulas, formulas.rates),
         outputs_(formulas, formulas.outputs),
-        initial_(formulas, formulas.initial),
+        initial_(formulas, formulas.initial, {.generates = false}),
         now_(lanes, 2 + formulas.inputs) {}
 
   void start(const Points& values, Points& state) override {
@@ -37,9 +37,10 @@ class TapeField final : public Field {
 
  private:
   struct Player {
-    Player(const Formulas& formulas, const std::vector<expression::Node>& results)
+    Player(const Formulas& formulas, const std::vector<expression::Node>& results,
+           const expression::Backend& backend = {})
         : kernel(formulas.graph, results,
-                 {formulas.parameters, formulas.states, 2 + formulas.inputs}, lanes) {}
+                 {formulas.parameters, formulas.states, 2 + formulas.inputs}, lanes, backend) {}
 
     expression::Kernel kernel;
     AlignedDoubles own;

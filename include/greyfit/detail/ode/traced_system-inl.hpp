@@ -54,7 +54,7 @@ class TracedSystem::Writer {
         layout_(layout),
         wanted_(wanted),
         state_rows_(formulas_.states * (std::ssize(wanted) + 1) + 1),
-        meanings_(formulas_.length() + 1) {
+        meanings_(formulas_.rounded() + 1) {
     for (Index k = 0; k < formulas_.time(); ++k) {
       const Index state = k - formulas_.parameters;
       meanings_[k] = state < 0 ? steady(k) : of_state(std::ssize(wanted), state);
@@ -171,6 +171,7 @@ class TracedSystem::Writer {
     const Symbol end = row(LaneLayout::end);
     const Symbol to = if_less(from + 1.5 * usual, end, from + usual, end);
     meanings_[formulas_.length()] = to - from;
+    meanings_[formulas_.rounded()] = steady(layout_.rounded());
     for (Index moment = 0; const Symbol now : {from, from + 0.5 * (to - from), to}) {
       meanings_[formulas_.elapsed(moment)] = now;
       meanings_[formulas_.time(moment)] =

@@ -44,7 +44,8 @@ struct LaneLayout {
   // After the parameters come these.
   [[nodiscard]] Index first_time() const { return parameters; }
   [[nodiscard]] Index density() const { return parameters + 1; }  ///< Steps in a second.
-  [[nodiscard]] Index rises(Index input) const { return density() + 1 + input; }  ///< 0 if held.
+  [[nodiscard]] Index rounded() const { return parameters + 2; }  ///< See Sweep.
+  [[nodiscard]] Index rises(Index input) const { return rounded() + 1 + input; }  ///< 0 if held.
   [[nodiscard]] Index scale(Index output) const { return rises(inputs) + output; }
   [[nodiscard]] Index steady() const { return scale(outputs); }
 };

@@ -60,8 +60,10 @@ class StepChoice {
     if (share == 0 || settings_.max_iterations < 4 * patience) {
       return false;
     }
-    steps = pilot_steps(shooter_, start_, steps);
-    Shooter head(whole.head(share), steps);
+    // A beginning that is too short for lanes would take as long as eight times more.
+    const double for_lanes =
+        Simulator::fewest_in_lanes / static_cast<double>(whole.measurements(0).samples);
+    Shooter head(whole.head(for_lanes < 2 * share ? std::max(share, for_lanes) : share), steps);
     keep(head.descend(roughly(rest(), patience), start_));
     if (fit_.outcome != Outcome::converged || fits_badly(head.objective(), fit_)) {
       return false;
@@ -70,30 +72,22 @@ class StepChoice {
     StepHalving halving(head, settings_, fit_, demand.noise_sd());
     const double change = halving.halve();
     const double error = demand.scale() * change;
-    const bool smooth =
-        steps >= 1 && error > StepDemand::harmless && change > smooth_gain * halving.halve();
+    const bool smooth = error > StepDemand::harmless && change > smooth_gain * halving.halve();
     const double error_of_one = smooth ? error * std::pow(steps, 4) : 0;
     if (!(steps_for(steps, error, StepDemand::harmless) <= most_fine_steps)) {
       return false;
     }
-    const Steps apt =
-        steps_for(steps, error, std::max(StepDemand::harmless, demand.goal()), head.strides());
+    const Steps apt = steps_for(steps, error, std::max(StepDemand::harmless, demand.goal()));
     if (apt > steps) {
       steps = std::min(apt, most_coarse_steps);
       keep(head.with_steps(steps).descend(roughly(rest(), patience), fit_.values));
-    } else if (apt < 1) {
-      steps = apt;
     }
     shooter_ = Shooter(whole, steps);
     fit_.model = {};
-    if (steps < 1) {  // Descents are then cheaper than a correction, which can wait.
-      keep(shooter_.descend(roughly(rest(), patience), fit_.values));
-    }
     shooter_.pin(fit_, settings_);
     FitSettings brief = settings_;
     brief.max_iterations = fit_.iterations + 2 * patience;
-    return Refinement(shooter_, brief, fit_, steps < 1 ? 0 : error_of_one / std::pow(steps, 4))
-               .run(demand) &&
+    return Refinement(shooter_, brief, fit_, error_of_one / std::pow(steps, 4)).run(demand) &&
            (fit_.outcome == Outcome::cancelled ||
             (fit_.outcome == Outcome::converged && !fits_badly(shooter_.objective(), fit_)));
   }

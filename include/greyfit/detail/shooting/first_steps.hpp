@@ -40,12 +40,9 @@ inline constexpr double coarse_share = 0.003;
   }
 }
 
-/// The steps that take an error down to a goal. They pass several samples only with `strides`.
-[[nodiscard]] inline Steps steps_for(Steps steps, double error, double goal, bool strides = false) {
-  constexpr Steps fewest = 1.0 / 32;  // With fewer, nearly all the work is in the samples.
-  const double needed = steps * std::pow(error / goal, 0.25);
-  return strides && needed < 1 ? std::exp2(std::ceil(std::log2(std::max(needed, fewest))))
-                               : std::ceil(std::max(needed, 1.0));
+/// The steps that take an error down to a goal.
+[[nodiscard]] inline Steps steps_for(Steps steps, double error, double goal) {
+  return std::ceil(std::max(steps * std::pow(error / goal, 0.25), 1.0));
 }
 
 /// 0 if the model's options do not leave the steps open, it is not smooth, or adaptive steps are
@@ -70,18 +67,6 @@ inline constexpr double coarse_share = 0.003;
     }
   }
   return steps;
-}
-
-/// Fewer steps than first_steps() for a fit that may fail, if the start moves and that slowly.
-[[nodiscard]] inline Steps pilot_steps(const Shooter& shooter, const Eigen::VectorXd& start,
-                                       Steps first) {
-  constexpr Steps bold = 0.25;  // The fitted motion may be much faster than that of the start.
-  if (first > 1 || !shooter.strides()) {
-    return first;
-  }
-  const double error = early_error(shooter.relays().front().legs,
-                                   as_span(shooter.objective().model_values(start, 0)), bold);
-  return error > 0 && error <= coarse_share / 2 ? bold : first;
 }
 
 }  // namespace greyfit::detail

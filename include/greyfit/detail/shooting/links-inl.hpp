@@ -14,9 +14,14 @@ namespace greyfit::detail {
 GREYFIT_INLINE Eigen::MatrixXd substitute_node(const Eigen::MatrixXd& rows,
                                                const Eigen::MatrixXd& slopes) {
   const Index shared = rows.cols() - slopes.rows() - 1;
-  Eigen::MatrixXd result = rows.middleCols(shared, slopes.rows()).lazyProduct(slopes);
-  result.leftCols(shared) += rows.leftCols(shared);
-  result.rightCols(1) += rows.rightCols(1);
+  Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows.rows(), slopes.cols());
+  result.leftCols(shared) = rows.leftCols(shared);
+  result.rightCols(1) = rows.rightCols(1);
+  for (Index column = 0; column < slopes.cols(); ++column) {
+    for (Index state = 0; state < slopes.rows(); ++state) {
+      result.col(column) += slopes(state, column) * rows.col(shared + state);
+    }
+  }
   return result;
 }
 
@@ -33,21 +38,22 @@ GREYFIT_INLINE Linkage link_rigidly(std::span<const LegFit> fits, const Eigen::M
   const Index states = start.rows();
   const Index last = start.cols() - 1;
   Linkage result{.slopes = Eigen::MatrixXd(states * std::ssize(fits), last + 1)};
-  StreamingQr all(last + 1);
+  const Index height = fits.front().factor.rows();
+  Eigen::MatrixXd all(height * std::ssize(fits), last + 1);
   Eigen::MatrixXd slopes = start;
   for (Index leg = 0; leg < std::ssize(fits); ++leg) {
     result.slopes.middleRows(leg * states, states) = slopes;
-    Eigen::MatrixXd rows = substitute_node(fits[leg].factor, slopes);
+    auto rows = all.middleRows(leg * height, height);
+    rows = substitute_node(fits[leg].factor, slopes);
     const auto before = fits[leg].factor.col(fits[leg].factor.cols() - 1);
     const Eigen::VectorXd change = rows.col(last) - before;
     result.shift += change.squaredNorm();
     result.cost += fits[leg].cost + change.squaredNorm() + 2 * change.dot(before);
-    all.absorb(rows, rows.rows());
     if (leg + 1 < std::ssize(fits)) {
       slopes = substitute_node(gap_after(fits, nodes, leg), slopes);
     }
   }
-  result.factor = all.factor();
+  result.factor = triangular_factor(all);
   return result;
 }
 

@@ -123,6 +123,7 @@ class Refinement {
   double descend(const StepDemand& demand) {
     FitSettings rest = settings_;
     rest.max_iterations -= fit_.iterations;
+    rest.trust = fit_.trust;
     fit_.model = {};  // Its residuals may be large.
     Fit next = shooter_.descend(rest, fit_.values);
     next.iterations += fit_.iterations;
@@ -155,9 +156,6 @@ class Refinement {
     }
     StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
     coarse_error_ = halving.halve();
-    if (steps < 1) {
-      return check_strides(std::move(halving), demand);
-    }
     if (coarse_error_ <= harmless && !corrected_) {
       if (!fit_.model.residuals.empty()) {
         return Finding::accurate;
@@ -190,16 +188,15 @@ class Refinement {
     return Finding::unsuited;
   }
 
-  /// The error at kinks is erratic, and so moves the fit by far less than its size. The steps of
-  /// the correction and of the derivatives are both halved, until the fit stays where it is.
+  /// The error at kinks is erratic, and so moves the fit by far less than its size. So the steps of
+  /// the correction are halved until the fit stays where it is.
   [[nodiscard]] Finding follow_kinks(StepHalving halving, const StepDemand& demand) {
+    std::ranges::for_each(shooter_.relays(), [](Relay& relay) { relay.rounded = true; });
     Steps steps = halving.steps();
     std::move(halving).correct(false);
     corrected_ = true;
     descend(demand);
     while ((steps *= 2) <= most_fine_steps && fit_.outcome == Outcome::converged) {
-      shooter_ = shooter_.with_steps(2 * shooter_.steps());
-      shooter_.pin(fit_, settings_);
       StepHalving finer(shooter_, settings_, fit_, demand.noise_sd());
       finer.refine(steps);
       std::move(finer).correct(false);
@@ -222,19 +219,6 @@ class Refinement {
       return correct(std::move(halving), demand);
     }
     return check(demand);
-  }
-
-  /// Long steps may all miss a brief force, so the last check has a step for each sample.
-  [[nodiscard]] Finding check_strides(StepHalving halving, const StepDemand& demand) {
-    const int halvings = std::max(1, -std::ilogb(halving.steps()));
-    const double change = halving.refine(std::ldexp(halving.steps(), halvings));
-    const double gain = std::clamp(coarse_error_ / change, 2.0, halving_gain);
-    coarse_error_ += change;
-    if (!(change <= harmless * (std::pow(gain, halvings) - 1) &&
-          coarse_error_ <= demand.coarsest())) {
-      return use_steps(1, demand, Finding::changed);
-    }
-    return correct(std::move(halving), demand);
   }
 
   [[nodiscard]] Finding correct(StepHalving halving, const StepDemand& demand) {

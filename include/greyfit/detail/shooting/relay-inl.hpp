@@ -47,7 +47,7 @@ GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) c
 GREYFIT_INLINE Relay::Batch Relay::fit_legs(const Request& request, std::span<const Index> wanted,
                                             const Eigen::MatrixXd& nodes, Index first,
                                             Index count) const {
-  const Sweep sweep{as_span(request.values), wanted, steps};
+  const Sweep sweep{as_span(request.values), wanted, steps, rounded};
   const Measurements& data = request.data;
   const Index first_sample = legs.first(first);
   Batch batch{std::vector<LegFit>(count),
@@ -118,11 +118,11 @@ GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& r
   if (legs.count() == 1 || !reference) {
     const LegSet whole(legs.simulator(), 1, legs.outputs());
     (legs.count() == 1 ? legs : whole)
-        .run({values, rows.wanted(), steps}, {}, 0, 1,
+        .run({values, rows.wanted(), steps, rounded}, {}, 0, 1,
              [&](Index, JacobianBlock& block) { rows.add(block); });
     return;
   }
-  const Sweep sweep{values, through_nodes ? std::span(directions_) : rows.wanted(), steps};
+  const Sweep sweep{values, through_nodes ? std::span(directions_) : rows.wanted(), steps, rounded};
   const Eigen::MatrixXd nodes = nodes_at(values);
   for (Index number = 0; number < legs.batches(); ++number) {
     const auto [first, count] = legs.batch(number);

@@ -69,7 +69,8 @@ class Relay {
   void correct(Arrivals correction);
 
   LegSet legs;
-  Steps steps = 0;  ///< See Sweep.
+  Steps steps = 0;       ///< See Sweep,
+  bool rounded = false;  ///< and likewise.
 
   AnyExecutor executor{};  ///< For predict().
 

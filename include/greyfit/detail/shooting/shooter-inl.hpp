@@ -110,11 +110,6 @@ GREYFIT_INLINE bool Shooter::segmented() const {
   return !relays_->empty() && relays_->front().tightness < infinity;
 }
 
-GREYFIT_INLINE bool Shooter::strides() const {
-  return std::ranges::all_of(
-      *relays_, [](const Relay& relay) { return relay.legs.simulator()->traits.strides; });
-}
-
 GREYFIT_INLINE bool Shooter::continuous() const {
   return std::ranges::any_of(
       *relays_, [](const Relay& relay) { return relay.legs.simulator()->traits.continuous; });
@@ -181,6 +176,7 @@ GREYFIT_INLINE Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd&
   start_afresh(start);
   const AnyExecutor for_legs = shares_legs() ? settings.executor : AnyExecutor();
   std::ranges::for_each(*relays_, [&](Relay& relay) { relay.executor = for_legs; });
+  settings.rounded = std::ranges::any_of(*relays_, &Relay::rounded);
   settings.blocks = [&](const Eigen::VectorXd& values, const Eigen::VectorXd& noise_sd) {
     return blocks(values, noise_sd, settings);
   };

@@ -32,7 +32,6 @@ class Shooter {
   [[nodiscard]] Steps steps() const { return relays_->empty() ? 0 : relays_->front().steps; }
 
   /// See Simulator::Traits.
-  [[nodiscard]] bool strides() const;
   [[nodiscard]] bool continuous() const;
 
   /// Whether the links are elastic.

@@ -55,6 +55,7 @@ GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& set
   options_.degrees_of_freedom = objective.observations().sum() - static_cast<double>(free_.size());
   options_.go_on = settings.go_on;
   options_.foresight = settings.foresight && settings.linear.empty();
+  options_.rounded = settings.rounded;
   Eigen::VectorXd linear = Eigen::VectorXd::Zero(std::ssize(objective.parameters()));
   for (const Index i : settings.linear) {
     linear[i] = objective.parameters()[i].log_scale ? 0 : 1;
@@ -65,6 +66,7 @@ GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& set
 GREYFIT_INLINE Fit Fitter::descend(const Eigen::VectorXd& start) {
   fit_ = Fit();
   fit_.values = start;
+  fit_.trust = settings_.trust;
   fit_.noise_sd = objective_.noise();
   if (needs_reweighting(objective_, settings_.loss)) {
     reweight();
@@ -91,12 +93,7 @@ GREYFIT_INLINE void Fitter::reweight() {
     return sd;
   };
   std::vector<Eigen::VectorXd> residuals;
-  if (settings_.blocks) {
-    fit_.noise_sd = (signal.array() > 0).select((signal.array() / counts.array()).sqrt(), 1.0);
-    residuals = model_at(gather(fit_.values, free_)).residuals;
-  }
-  for (auto experiment = std::ssize(residuals); experiment < objective_.experiment_count();
-       ++experiment) {
+  for (Index experiment = 0; experiment < objective_.experiment_count(); ++experiment) {
     const Eigen::VectorXd& own =
         residuals.emplace_back(objective_.residuals(fit_.values, experiment));
     if (!all_finite(own.data(), own.size())) {
@@ -104,6 +101,8 @@ GREYFIT_INLINE void Fitter::reweight() {
     }
   }
   Eigen::VectorXd noise_sd = noise_in(std::exchange(residuals, {}));
+  // Weights that are out by a share move a fit by a few times that share of an sd.
+  const double settled_noise = std::clamp(settings_.precision / 10, 1e-3, 0.02);
   bool settled = false;
   for (int round = 0; round < most_rounds && !settled; ++round) {
     fit_.noise_sd = noise_sd;
@@ -152,9 +151,11 @@ GREYFIT_INLINE std::optional<QuadraticModel> Fitter::trial_at(const Eigen::Vecto
 
 GREYFIT_INLINE Descent Fitter::run(Descent from, const Lineariser& lineariser) {
   options_.max_iterations = settings_.max_iterations - fit_.iterations;
+  options_.trust = fit_.trust;
   Descent to =
       TrustRegion(options_, std::move(from.point), std::move(from.model)).minimise(lineariser);
   fit_.iterations += to.iterations;
+  fit_.trust = to.trust;
   return to;
 }
 

@@ -27,7 +27,9 @@ struct FitSettings {
   AnyExecutor executor{};
   std::function<bool()> go_on{};
   BlockSource blocks{};    ///< In place of one unbroken pass over each experiment.
-  bool foresight = false;  ///< See TrustRegionOptions.
+  bool foresight = false;  ///< See TrustRegionOptions,
+  bool rounded = false;    ///< and likewise
+  Trust trust{};           ///< for these.
 };
 
 struct Fit {
@@ -38,11 +40,12 @@ struct Fit {
   Index iterations = 0;
   double merit = infinity;  ///< Orders fits of one problem; less is better.
   double first_cost = 0;    ///< Before the last round of reweighting, or else at the start.
+  Trust trust{};
 };
 
 auto fields(MaybeConst<Fit> auto& item) {
   return std::tie(item.values, item.model, item.noise_sd, item.outcome, item.iterations, item.merit,
-                  item.first_cost);
+                  item.first_cost, item.trust.reach, item.trust.length);
 }
 
 /// Whether the minimum depends on a noise level that has yet to be estimated.
@@ -68,9 +71,8 @@ class Fitter {
   /// An output that is fitted exactly must not get an infinite weight, so its noise is taken to be
   /// at least the rounding error of its signal.
   static constexpr double least_noise_share = 1e-13;
-  static constexpr double least_noise = 1e-60;   ///< For a signal of 0; its square is still finite.
-  static constexpr double settled_noise = 1e-3;  ///< Weights need no more digits than this.
-  static constexpr int undamped_rounds = 10;     ///< Noise that settles at all has done so by then.
+  static constexpr double least_noise = 1e-60;  ///< For a signal of 0; its square is still finite.
+  static constexpr int undamped_rounds = 10;    ///< Noise that settles at all has done so by then.
   static constexpr int most_rounds = 100;
 
   /// Alternates between parameters and noise, which maximises their joint likelihood.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "greyfit/detail/assess/assessment.hpp"
@@ -70,6 +71,17 @@ inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) 
   return names;
 }
 
+/// A fit makes and drops a few dozen columns of a record's length, again and again. glibc hands
+/// their pages back to the system each time, which costs a fifth of the fit, unless it has seen
+/// a block of their whole size.
+inline void expect_columns(double rows) {
+  constexpr double columns = 32;
+  constexpr double most_bytes = 24e6;  // It takes no notice of a block over 32 MB.
+  void* volatile block =
+      std::malloc(static_cast<std::size_t>(std::min(sizeof(double) * columns * rows, most_bytes)));
+  std::free(block);
+}
+
 /// In sds: where the fit of a simulation stops, unless its tolerance is set.
 inline constexpr double simulation_precision = 0.03;
 
@@ -84,6 +96,7 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
   require(objective.observations().sum() > 0,
           "there is nothing to fit: every output is missing or has no weight");
 
+  expect_columns(objective.observations().sum());
   const bool several = options.starts > 1;
   Monitor monitor(options.progress, method, several ? options.starts : options.max_iterations);
   Shooter shooter(objective);

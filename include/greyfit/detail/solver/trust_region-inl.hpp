@@ -13,6 +13,7 @@ namespace greyfit::detail {
 
 GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
   scales_ = state_.model.factor.column_norms();
+  state_.trust = options_.trust;
   negligible_cost_ = vanished_cost * state_.model.cost;
   radius_ = options_.linear ? infinity : parameter_size();
   radius_ = radius_ > 0 ? radius_ : infinity;
@@ -22,7 +23,7 @@ GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
   survey();
   while (!finished()) {
     ++state_.iterations;
-    if (options_.foresight && arrive()) {
+    if (arrive()) {
       break;
     }
     try_step(linearise);
@@ -277,13 +278,14 @@ GREYFIT_INLINE void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel m
 
 GREYFIT_INLINE bool TrustRegion::arrive() {
   constexpr double longest = 5;  // In sds: the derivatives then stay as good as unchanged.
-  if (!within(longest, 0) ||
-      !(reach_ * reach_ < options_.precision * noise() * trusted_reach_ / 2)) {
+  const bool blind = options_.rounded && within(1, 0);
+  if (!blind && !(options_.foresight && within(longest, 0) &&
+                  reach_ * reach_ < options_.precision * noise() * state_.trust.reach / 2)) {
     return false;
   }
   Eigen::VectorXd target = propose();
   const Eigen::VectorXd step = step_between(state_.point, target);
-  if (scaled_length(step) > trusted_length_) {
+  if (!blind && scaled_length(step) > state_.trust.length) {
     return false;
   }
   state_.model.cost -= gain_of(step, state_.model.factor);
@@ -320,8 +322,7 @@ GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   } else if (quality > good_quality) {
     radius_ = std::max(radius_, (std::abs(quality - 1) < linear_departure ? 10 : 2) * length);
   }
-  trusted_reach_ = std::abs(quality - 1) < trusted_departure && !limited ? reach_ : 0;
-  trusted_length_ = length;
+  state_.trust = {std::abs(quality - 1) < trusted_departure && !limited ? reach_ : 0, length};
   if (quality > least_quality) {
     accept(std::move(target), std::move(*trial));
   } else if (late()) {

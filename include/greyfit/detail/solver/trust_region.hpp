@@ -30,6 +30,12 @@ enum class Outcome : std::uint8_t { converged, out_of_iterations, stalled, cance
 /// slope says nothing of where that effect will level off.
 inline constexpr double greatest_log_stride = 10;
 
+/// The last step of a descent, if that went as its model said.
+struct Trust {
+  double reach = 0;  ///< The part of the residual that it was to remove.
+  double length = 0;
+};
+
 struct TrustRegionOptions {
   Eigen::VectorXd lower;
   Eigen::VectorXd upper;
@@ -43,6 +49,9 @@ struct TrustRegionOptions {
   std::function<bool()> go_on{};
   /// A last step that is sure to arrive is taken with no new derivatives, and leaves no residuals.
   bool foresight = false;
+  /// The derivatives round off kinks of the cost, which therefore cannot judge a step below an sd.
+  bool rounded = false;
+  Trust trust{};                    ///< From a descent that ended nearby, on much the same cost.
   std::vector<bool> logarithmic{};  ///< Of each parameter, or empty. Ignored if `linear`.
 };
 
@@ -54,6 +63,7 @@ struct Descent {
   QuadraticModel model;
   Outcome outcome = Outcome::out_of_iterations;
   Index iterations = 0;
+  Trust trust{};
 };
 
 class TrustRegion {
@@ -176,8 +186,6 @@ class TrustRegion {
   std::optional<ArrowSvd> svd_;
   double reach_ = 0;  ///< The part of the residual that a full step would remove.
   double radius_ = infinity;
-  double trusted_reach_ = 0;   ///< Before the last step, if that went as its model said; else 0.
-  double trusted_length_ = 0;  ///< That step's.
   double negligible_cost_ = 0;
   int late_rejections_ = 0;
   bool stuck_ = false;
