@@ -3,9 +3,9 @@
 Fits Lorenz's system to the columns t, x, y by multiple shooting with CasADi and IPOPT. Prints the
 least processor seconds that a solve takes, then the parameters.
 
-It has a node for each sample, one Runge-Kutta step between nodes, and the nodes start from the
-data. The time to build the solver is left out. IPOPT gets the faster of the exact and the
-Gauss-Newton Hessian.
+It takes one Runge-Kutta step to a sample, and the nodes start from the data. The time to build the
+solver is left out. It gets the fastest of several spacings of the nodes that end at one minimum,
+and of the exact and the Gauss-Newton Hessian.
 """
 
 import sys
@@ -35,15 +35,20 @@ def runge_kutta_step(interval: float) -> Any:
     return ca.Function("step", [state, parameters], [end])
 
 
-def main() -> None:
-    table = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
-    start = [float(word) for word in sys.argv[2:5]]
+def solves(table: Any, start: list[float], spacing: int) -> list[list[float]]:
+    """The seconds and the parameters of each that succeeds, with a node every so many samples."""
     measured = table[:, 1:].T
-    count = measured.shape[1]
+    firsts = measured[:, ::spacing]
+    count = firsts.shape[1]
     nodes, parameters = ca.MX.sym("nodes", 3, count), ca.MX.sym("parameters", 3)
-    ends = runge_kutta_step(table[1, 0] - table[0, 0]).map(count - 1)(nodes[:, :-1], parameters)
+    step = runge_kutta_step(table[1, 0] - table[0, 0]).map(count)
     weights = np.diag(1 / np.sqrt(np.mean(measured**2, axis=1)))
-    errors = ca.vec(ca.mtimes(weights, nodes[:2, :] - measured))
+    states, misses = nodes, []
+    for offset in range(spacing):
+        readings = measured[:, offset::spacing]
+        misses.append(ca.mtimes(weights, states[:2, : readings.shape[1]] - readings))
+        states = step(states, parameters)
+    ends, errors = states[:, :-1], ca.veccat(*misses)
     unknowns = ca.veccat(parameters, nodes)
     problem = {"x": unknowns, "f": ca.sumsqr(errors) / 2, "g": ca.vec(ends - nodes[:, 1:])}
     slopes, factor = ca.jacobian(errors, unknowns), ca.MX.sym("factor")
@@ -53,7 +58,7 @@ def main() -> None:
         [factor * ca.triu(ca.mtimes(slopes.T, slopes))],
     )
     hidden = np.full((1, count), start[1] - 1)  # Its value at the fixed points.
-    guess = ca.veccat(ca.DM(start), ca.DM(np.vstack([measured, hidden])))
+    guess = ca.veccat(ca.DM(start), ca.DM(np.vstack([firsts, hidden])))
     quiet = {"expand": True, "print_time": False, "ipopt": {"print_level": 0, "sb": "yes"}}
     results = []
     for options in (quiet, {**quiet, "hess_lag": gauss_newton}):
@@ -63,7 +68,14 @@ def main() -> None:
             solution = solver(x0=guess, lbg=0, ubg=0)
             if solver.stats()["success"]:
                 results.append([time.process_time() - before, *solution["x"].elements()[:3]])
-    print(*min(results))
+    return results
+
+
+def main() -> None:
+    table = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
+    start = [float(word) for word in sys.argv[2:5]]
+    results = [result for spacing in (1, 2, 5, 10) for result in solves(table, start, spacing)]
+    print(*min(result for result in results if np.allclose(result[1:], results[0][1:], 1e-3)))
 
 
 if __name__ == "__main__":

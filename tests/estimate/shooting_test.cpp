@@ -152,7 +152,7 @@ struct Tapped {
   double strength = 0;
 };
 
-TEST_CASE("steps that pass several samples are as accurate and miss no brief force") {
+TEST_CASE("default steps miss no brief force") {
   const Tapped system{GENERATE(0.0, 0.03, 1.0, 30.0)};
   const double noise = GENERATE(1e-5, 1e-2);
   CAPTURE(system.strength, noise);

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "greyfit/detail/numeric/autoregression.hpp"
 #include "greyfit/detail/numeric/finite_difference.hpp"
+#include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/numeric/random.hpp"
@@ -60,6 +63,56 @@ TEST_CASE("coloured noise is recognised and white noise is left alone") {
   CHECK_THAT(model.coefficients[0], WithinAbs(1.2, 0.03));
   CHECK_THAT(model.coefficients[1], WithinAbs(-0.5, 0.03));
   CHECK_THAT(model.innovation_sd, WithinAbs(1, 0.02));
+}
+
+TEST_CASE("singular values are found over twelve decades, with the null space") {
+  for (const Index size : {1, 2, 7, 40}) {
+    CAPTURE(size);
+    Random random(size);
+    const auto reflection = [&]() -> Eigen::MatrixXd {
+      const Eigen::MatrixXd normal = random.normals(size).normalized();
+      return Eigen::MatrixXd::Identity(size, size) -
+             2 * detail::product(normal, normal.transpose());
+    };
+    Eigen::VectorXd values = Eigen::VectorXd::LinSpaced(size, 0, -27).array().exp();
+    values /= values[0];
+    values.tail(size / 7).setZero();
+    const Eigen::MatrixXd square =
+        detail::product(reflection() * values.asDiagonal(), reflection());
+    const detail::ScaledSvd svd(square, Eigen::VectorXd::Ones(size), 1e-13);
+    CHECK((svd.singular_values() - values).norm() < 1e-14);
+    REQUIRE(svd.rank() == size - size / 7);
+    CHECK(detail::product(square, svd.null_space()).norm() < 1e-14);
+    CHECK(detail::product(svd.range().transpose(), svd.range()).isIdentity(1e-13));
+  }
+}
+
+TEST_CASE("sums over columns of any length are those of plain loops") {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Random random(seed);
+    const auto up_to = [&](double most) { return 1 + static_cast<Index>(random.uniform(0, most)); };
+    const Index order = up_to(70) - 1;
+    const Index rows = order + up_to(700);
+    const Index count = up_to(9);
+    const Eigen::MatrixXd columns = random.normals(rows * count).reshaped(rows, count);
+    const Eigen::VectorXd weights = random.normals(rows);
+    const detail::Columns all = detail::columns_of(columns);
+    CHECK(
+        detail::cross_products(all, all, weights)
+            .isApprox(detail::product(columns.transpose(), weights.asDiagonal() * columns), 1e-10));
+
+    const Eigen::VectorXd taps = random.normals(order);
+    Eigen::VectorXd news = weights.tail(rows - order);
+    for (Index lag = 1; lag <= order; ++lag) {
+      news -= taps[lag - 1] * weights.segment(order - lag, rows - order);
+    }
+    CHECK(detail::innovations({{taps.data(), taps.data() + order}}, weights).isApprox(news, 1e-12));
+
+    Eigen::VectorXd tied = (static_cast<double>(seed * seed) / 10 * weights).array().round();
+    const double middle = detail::middle_value(tied);
+    std::sort(tied.data(), tied.data() + rows);
+    CHECK(middle == tied[rows / 2]);
+  }
 }
 
 }  // namespace factorisation_test
