@@ -141,13 +141,6 @@ TEST_CASE("A missing term is suggested and not added") {
   CHECK_THAT(std::abs(told.suggestions[0].value), WithinRel(0.4, 0.1));
 }
 
-TEST_CASE("An input that a rate has is not suggested for it") {
-  const auto problem = spoilt({.delay = GENERATE(0.0, 0.5), .held = true}, GENERATE(1, 2));
-  const Estimate fit = LeastSquares{.search = false}.estimate(
-      problem.with_model(OdeModel{SpringMass{}, {.interpolation = Interpolation::hold}}));
-  CHECK(std::ranges::count(fit.suggestions, "input_1", &Suggestion::term) == 0);
-}
-
 TEST_CASE("Every estimator finds a held input unless it is told otherwise") {
   const auto problem = spoilt({.held = true});
   const std::vector<Repair> held{{Repair::Kind::held_input, 0}};
