@@ -45,7 +45,8 @@ struct NoiseShape {
         ++count;
         plain += square;
         weighted += square / variance;
-        if ((variances *= variance) > 1e250) {
+        variances *= variance;
+        if (variances > 1e250) {
           logarithms += std::log(std::exchange(variances, 1));
         }
       }
@@ -74,7 +75,8 @@ struct NoiseShape {
     }
     double gain = 0;  // Below 0, the knee is too low already.
     for (int octave = 0; octave < octaves && gain >= 0; ++octave, knee /= 2) {
-      if (gain = gain_by_shape(survey, output, knee, sizes, errors); gain > most) {
+      gain = gain_by_shape(survey, output, knee, sizes, errors);
+      if (gain > most) {
         most = gain;
         best = {{kind, output}, knee};
       }
