@@ -146,22 +146,14 @@ class Motion {
     }
   }
 
-  /// The column before those, for a push on a state. The outputs get the end correction of Euler
-  /// and Maclaurin, which gains two orders for one that feels the push only through another state.
+  /// The column before those, for a push on a state. The outputs have felt only its first half.
   void set_push(Index instant, Index state, double* column, Index height) const {
     const Eigen::VectorXd& time = grid().axis;
     const double before = (time[instant] - time[std::max<Index>(instant - 1, 0)]) / 2;
     const double after = (time[std::min(instant + 1, time.size() - 1)] - time[instant]) / 2;
     const double* own = column + (1 + state) * height;
-    for (Index row = 0; row < size_; ++row) {
-      column[row] = (before + after) * own[row];
-    }
-    for (Index row = size_; row < size_ + outputs_; ++row) {
-      double growth = -own[row];
-      for (Index other = 0; other < size_; ++other) {
-        growth += column[(1 + other) * height + row] * own[other];
-      }
-      column[row] = before * own[row] + std::min(before, after) * (1.0 / 6) * growth;
+    for (Index row = 0; row < size_ + outputs_; ++row) {
+      column[row] = (row < size_ ? before + after : before) * own[row];
     }
   }
 
