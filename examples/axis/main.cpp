@@ -106,15 +106,14 @@ greyfit::ForceError error_on(const Experiment& log, const greyfit::FrictionChoic
   return greyfit::force_error(result.model, result.fit.estimate, log, {.cutoff_hz = 0});
 }
 
-double whole_error(const std::vector<Experiment>& logs, const greyfit::FrictionChoice& result) {
-  double squares = 0;
-  double count = 0;
+std::vector<greyfit::Score> scores_on(const std::vector<Experiment>& logs,
+                                      const greyfit::FrictionChoice& result) {
+  std::vector<greyfit::Score> scores;
+  scores.reserve(logs.size());
   for (const Experiment& log : logs) {
-    const greyfit::Score whole = error_on(log, result).whole;
-    count += static_cast<double>(whole.samples);
-    squares += whole.samples > 0 ? static_cast<double>(whole.samples) * whole.rmse * whole.rmse : 0;
+    scores.push_back(error_on(log, result).whole);
   }
-  return std::sqrt(squares / count);
+  return scores;
 }
 
 greyfit::Table law_table(const greyfit::FrictionChoice& result, const std::string& unit) {
@@ -158,10 +157,8 @@ void run(const Settings& settings, support::Program& program) {
   greyfit::FrictionChoice result = identify(data, settings.drives, program);
   greyfit::Estimate& fit = result.fit.estimate;
   fit.advice = program.in_flags(fit.advice);
-  for (const Experiment& log : data.validation) {
-    fit.validation.push_back(error_on(log, result).whole);
-  }
-  const double whole = whole_error(data.logs, result);
+  fit.validation = scores_on(data.validation, result);
+  const double whole = greyfit::pooled(scores_on(data.logs, result)).rmse;
   const std::string law(to_string(result.model.options().friction));
   const std::string& unit = data.units.force;
   const std::string outcome = support::concat(

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "files.hpp"
+#include "greyfit/friction/axis_model.hpp"
 #include "greyfit/io/save_csv.hpp"
 #include "greyfit/report/html.hpp"
 #include "greyfit/report/text.hpp"
@@ -148,20 +149,21 @@ Table combination_table(const Result& result) {
 }
 
 // A row for each amplitude, with a column for each leg; a shape has one value for all legs.
-Table friction_table(const Study& study, const Result& result) {
-  constexpr Index offsets_and_delay = 7;
+Table friction_table(const Result& result) {
   Table table{.header = {"parameter", "leg 1", "leg 2", "leg 3", "leg 4", "leg 5", "leg 6"}};
-  const greyfit::DriveModel model = study.problem.model().with_friction(result.friction);
-  const auto& all = result.fit.estimate.parameters;  // Any loads follow the model's own.
-  for (auto at = all.begin() + std::ssize(model.mechanism().parameters);
-       at != all.begin() + std::ssize(model.parameters()) - offsets_and_delay; ++at) {
-    const std::size_t bracket = at->name.find('[');
-    if (bracket == std::string::npos || at->name.ends_with("[1]")) {
-      const std::string name =
-          at->name.substr(0, bracket) + (bracket == std::string::npos ? ", all legs" : "");
-      table.rows.push_back({greyfit::with_unit(name, at->unit)});
+  const greyfit::Estimate& fit = result.fit.estimate;
+  const greyfit::DriveModel leg = greyfit::axis_model({.friction = result.friction});
+  const std::vector<greyfit::Parameter> all = leg.parameters();  // The delay is the last.
+  for (auto at = all.begin() + std::ssize(leg.mechanism().parameters); at + 1 != all.end(); ++at) {
+    if (std::ranges::count(fit.parameters, at->name, &greyfit::ParameterEstimate::name) > 0) {
+      table.rows.push_back(
+          {greyfit::with_unit(at->name + ", all legs", at->unit), cell(fit[at->name])});
+      continue;
     }
-    table.rows.back().push_back(cell(*at));
+    auto& row = table.rows.emplace_back(1, greyfit::with_unit(at->name, at->unit));
+    for (int number = 1; number <= 6; ++number) {
+      row.push_back(cell(fit[support::concat(at->name, "[", number, "]")]));
+    }
   }
   return table;
 }
@@ -293,7 +295,7 @@ void add_friction(greyfit::Report& report, const Study& study, const Settings& s
           "The filtered force less that of the rigid bodies. The loop around zero speed is "
           "pre-sliding, widened by the filter.")
       .add(figure)
-      .add(friction_table(study, best));
+      .add(friction_table(best));
 }
 
 greyfit::Report study_report(const Study& study, const Settings& settings) {
@@ -378,7 +380,7 @@ void present(const Study& study, const Settings& settings, support::Program& pro
     program.out() << "\nWhat the logs determine\n" << combination_table(best);
   }
   if (predicts(best)) {
-    program.out() << "\nFriction of " << name_of(best) << "\n" << friction_table(study, best);
+    program.out() << "\nFriction of " << name_of(best) << "\n" << friction_table(best);
   }
   if (!settings.predictions.empty()) {
     save_forces(study, settings);

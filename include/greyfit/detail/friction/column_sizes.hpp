@@ -4,14 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <vector>
 
+#include "greyfit/core/experiment.hpp"
 #include "greyfit/core/types.hpp"
 
 namespace greyfit::detail::driving {
 
 /// Of an acceleration; so much noise shrinks a mass by next to nothing.
 inline constexpr double tolerable_noise = 0.01;
+
+[[nodiscard]] inline std::string name_of(const Experiment& log) {
+  return log.name.empty() ? "the log" : log.name;
+}
 
 [[nodiscard]] inline double rms_of(const Eigen::Ref<const Eigen::MatrixXd>& columns) {
   return columns.norm() / std::sqrt(static_cast<double>(columns.size()));

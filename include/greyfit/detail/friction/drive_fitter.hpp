@@ -19,6 +19,7 @@
 #include "greyfit/detail/friction/friction_shapes.hpp"
 #include "greyfit/detail/friction/log_repairs.hpp"
 #include "greyfit/detail/friction/physical_values.hpp"
+#include "greyfit/detail/sampling/bounded_normal.hpp"
 #include "greyfit/estimate/base_parameters.hpp"
 
 namespace greyfit::detail::driving {
@@ -250,7 +251,7 @@ class DriveFitter {
       const Eigen::VectorXd unmoved = refit(centre, solve).values();
       const Index first = equations_.first_offset();
       const Index count = equations_.size() - first;
-      const Eigen::MatrixXd axes = root_of(finite.bottomRightCorner(count, count));
+      const Eigen::MatrixXd axes = covariance_root(finite.bottomRightCorner(count, count));
       for (Index axis = 0; axis < count; ++axis) {
         std::vector<Parameter> moved = centre;
         for (Index k = 0; k < count; ++k) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -66,7 +66,7 @@ class DriveLog {
   DriveLog(std::shared_ptr<const Mechanism> mechanism, const Experiment& log,
            const LogFilters& filters, double smoothing)
       : mechanism_(std::move(mechanism)),
-        label_(log.name.empty() ? "the log" : log.name),
+        label_(name_of(log)),
         motion_(drive_motion(log, filters)),
         smoothing_(std::isnan(smoothing) ? speed_smoothing * rms_of(motion_.velocity) : smoothing),
         acceleration_smoothing_(push_smoothing * rms_of(motion_.acceleration)) {}
@@ -80,22 +80,19 @@ class DriveLog {
 
   [[nodiscard]] RigidWalk walk() const { return {*mechanism_, motion_, label_}; }
 
-  /// The filtered regressor. Column `parameter * drives + drive` is that entry of it.
-  [[nodiscard]] Eigen::MatrixXd rigid_rows(const RowFilter& filter) const {
-    RigidWalk rigid = walk();
-    return filter.apply(std::ssize(mechanism_->drives) * std::ssize(mechanism_->parameters),
-                        [&](Index sample, std::span<double> values) {
-                          std::copy_n(rigid.at(sample).data(), values.size(), values.begin());
-                        });
-  }
-
-  /// The same for the rows that cover the whole log, worked out once.
-  [[nodiscard]] const Eigen::MatrixXd& rigid_rows() const {
+  /// The regressor in the rows about a centre, worked out once. Column `parameter * drives + drive`
+  /// is that entry of it.
+  [[nodiscard]] const Eigen::MatrixXd& rigid_rows(double centre) const {
     const std::scoped_lock lock(mutex_);
-    if (!whole_rows_) {
-      whole_rows_ = rigid_rows(RowFilter(motion_));
+    if (!rigid_rows_.contains(centre)) {
+      RigidWalk rigid = walk();
+      const auto source = [&](Index sample, std::span<double> values) {
+        std::copy_n(rigid.at(sample).data(), values.size(), values.begin());
+      };
+      const Index columns = std::ssize(mechanism_->drives) * std::ssize(mechanism_->parameters);
+      rigid_rows_.emplace(centre, RowFilter(motion_, centre).apply(columns, source));
     }
-    return *whole_rows_;
+    return rigid_rows_.at(centre);
   }
 
  private:
@@ -109,7 +106,7 @@ class DriveLog {
   double smoothing_;
   double acceleration_smoothing_;
   mutable std::mutex mutex_;
-  mutable std::optional<Eigen::MatrixXd> whole_rows_;
+  mutable std::map<double, Eigen::MatrixXd> rigid_rows_;
 };
 
 }  // namespace greyfit::detail::driving

@@ -35,9 +35,8 @@ struct KnownLogs {
 
 GREYFIT_INLINE std::shared_ptr<const DriveLog> processed(const DriveModel& model,
                                                          const Experiment& log) {
-  require(log.inputs.cols() == model.outputs(), log.name.empty() ? "the log" : log.name, " has ",
-          log.inputs.cols(), " positions as its inputs, but the mechanism has ", model.outputs(),
-          " drives");
+  require(log.inputs.cols() == model.outputs(), name_of(log), " has ", log.inputs.cols(),
+          " positions as its inputs, but the mechanism has ", model.outputs(), " drives");
   const KnownLogs::Key key{hash_of(log.axis.data(), log.axis.size()),
                            hash_of(log.inputs.data(), log.inputs.size()),
                            std::hash<std::string>{}(log.name)};
@@ -206,7 +205,8 @@ GREYFIT_INLINE DriveModel DriveModel::with_friction(FrictionLaw law) const {
 GREYFIT_INLINE DriveModel DriveModel::prepare(const Experiment& log) const {
   DriveModel copy = *this;
   copy.prepared_ = detail::driving::processed(*this, log);
-  static_cast<void>(copy.prepared_->rigid_rows());  // This visits every pose.
+  const double middle = detail::driving::RowFilter::middle_of(copy.prepared_->motion());
+  static_cast<void>(copy.prepared_->rigid_rows(middle));  // This visits every pose.
   return copy;
 }
 

@@ -24,10 +24,6 @@ inline constexpr Index fewest_samples = 64;
 /// Of the sample rate; closer to the Nyquist frequency a low-pass removes nothing.
 inline constexpr double highest_cutoff = 0.4;
 
-[[nodiscard]] inline std::string name_of(const Experiment& log) {
-  return log.name.empty() ? "the log" : log.name;
-}
-
 /// The sd of white noise on smooth columns, seen in every `stride`-th row. Fourth differences
 /// multiply its variance by 70.
 [[nodiscard]] inline double white_noise_in(const Eigen::MatrixXd& columns, Index stride) {

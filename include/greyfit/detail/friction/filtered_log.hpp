@@ -32,18 +32,15 @@ class FilteredLog {
   FilteredLog(const DriveModel& model, const Experiment& raw, double mirror = missing)
       : raw_(&raw),
         log_(processed(model, raw)),
-        mirrored_(!std::isnan(mirror)),
-        filter_(mirrored_ ? RowFilter(motion(), (mirror - motion().start) / motion().interval)
-                          : RowFilter(motion())) {
+        centre_(std::isnan(mirror) ? RowFilter::middle_of(motion())
+                                   : (mirror - motion().start) / motion().interval),
+        filter_(motion(), centre_) {
     require(raw.outputs.cols() == drives(), log_->label(), " has ", raw.outputs.cols(),
             " forces as its outputs, but the mechanism has ", drives(), " drives");
     require(rms_of(motion().velocity) > 0, log_->label(), " shows no motion above its noise");
     require(filter_.rows() > 0, log_->label(), " is too short for a force cutoff of ",
             motion().filters.force_cutoff_hz, " Hz; log for longer, or raise the cutoff");
     kept_.setOnes(filter_.rows(), drives());
-    if (mirrored_) {
-      own_rigid_ = log_->rigid_rows(filter_);
-    }
   }
 
   [[nodiscard]] const std::string& label() const { return log_->label(); }
@@ -102,21 +99,23 @@ class FilteredLog {
     Forces rows{kept_, kept_};
     for (Index drive = 0; drive < drives(); ++drive) {
       const auto [force, weights] = bridged_force(drive);
-      rows.values.col(drive) = filter_.pick(filter_.smooth(force), shift);
+      rows.values.col(drive) = rows_of(force, shift);
       rows.weights.col(drive) = filter_.least_nearby(weights, shift);
     }
     return rows;
   }
 
   /// The rows of columns that have a value for each sample.
-  [[nodiscard]] Eigen::MatrixXd rows_of(const Eigen::MatrixXd& columns) const {
-    return filter_.pick(filter_.smooth(columns));
+  [[nodiscard]] Eigen::MatrixXd rows_of(const Eigen::Ref<const Eigen::MatrixXd>& columns,
+                                        double shift = 0) const {
+    const auto source = [&](Index sample, std::span<double> values) {
+      Eigen::RowVectorXd::Map(values.data(), columns.cols()) = columns.row(sample);
+    };
+    return filter_.apply(columns.cols(), source, shift);
   }
 
   /// See DriveLog::rigid_rows().
-  [[nodiscard]] const Eigen::MatrixXd& rigid() const {
-    return mirrored_ ? own_rigid_ : log_->rigid_rows();
-  }
+  [[nodiscard]] const Eigen::MatrixXd& rigid() const { return log_->rigid_rows(centre_); }
 
   /// The friction columns of each drive, at least with their slopes if those are asked for.
   /// Filtering is most of a fit's work, and most calls change the amplitudes alone.
@@ -147,10 +146,10 @@ class FilteredLog {
 
   const Experiment* raw_;
   std::shared_ptr<const DriveLog> log_;
-  bool mirrored_;
+  double centre_;
   RowFilter filter_;
   Eigen::MatrixXd kept_;
-  Eigen::MatrixXd own_rigid_;
+
   std::shared_ptr<LatestFriction> latest_ = std::make_shared<LatestFriction>();
 };
 

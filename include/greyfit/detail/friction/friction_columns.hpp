@@ -83,47 +83,61 @@ class FrictionWalk {
   using Terms = std::array<Scalar, most_terms>;
 
   FrictionWalk(FrictionLaw law, const DriveLog& log, Index drive, std::span<const double> shapes)
-      : FrictionWalk(law, log, drive, seeded(shapes)) {}
+      : FrictionWalk(law, log, drive, seeded(shapes)) {
+    fast_ = std::ssize(shapes) > velocity_shape ? std::sqrt(vanished) * shapes[velocity_shape] : 0;
+    far_ = std::ssize(shapes) > distance_shape ? vanished * shapes[distance_shape] : 0;
+  }
 
   /// The terms at a sample. Every sample must come, in order.
   [[nodiscard]] Terms at(Index sample) {
     const double v = motion_.velocity(sample, drive_);
-    if (law_ >= FrictionLaw::dahl) {
-      const double travel = motion_.position(sample, drive_) -
-                            motion_.position(std::max<Index>(sample - 1, 0), drive_);
-      const double step = motion_.interval;
-      if (law_ == FrictionLaw::dahl) {
-        state_ = dahl_.advance(state_, travel / step, step);
-        return {state_, v, root_.drag(v), state_ * dip(v)};
-      }
-      state_ = lugre_.advance(state_, travel / step, step);
-      return {lugre_.stiffness * state_, v, root_.drag(v), lugre_.rate(state_, v)};
-    }
-    const double sign = smooth_sign(v, root_.smoothing);
+    const double sign = 2 * std::abs(v) > vanished * smoothing_ ? std::copysign(1.0, v)
+                                                                : smooth_sign(v, smoothing_);
     if (law_ == FrictionLaw::asymmetric) {
       return {std::max(sign, 0.0), std::max(v, 0.0), std::min(sign, 0.0), std::min(v, 0.0)};
     }
     if (law_ < FrictionLaw::stribeck) {
       return {sign, v};
     }
-    Terms terms{sign, v, root_.drag(v), sign * dip(v)};
-    if (law_ == FrictionLaw::presliding) {
-      const double a = motion_.acceleration(sample, drive_);
-      const Scalar nearness = presliding_.nearness(v, a);
-      terms[even_presliding_term - 1] = -sign * nearness;
-      terms[even_presliding_term] = -smooth_sign(a, presliding_.acceleration_smoothing) * nearness;
+    const double root = sign * std::sqrt(std::abs(v));
+    if (law_ >= FrictionLaw::dahl) {
+      const double travel = motion_.position(sample, drive_) -
+                            motion_.position(std::max<Index>(sample - 1, 0), drive_);
+      const double step = motion_.interval;
+      if (law_ == FrictionLaw::lugre) {
+        state_ = lugre_.advance(state_, travel / step, step);
+        return {lugre_.stiffness * state_, v, root, lugre_.rate(state_, v)};
+      }
+      way_ = way_ * travel > 0 ? way_ + travel : travel;
+      state_ = std::abs(way_) > far_ ? Scalar(std::copysign(1.0, way_))
+                                     : dahl_.advance(state_, travel / step, step);
+      return {state_, v, root, state_ * dip(v)};
     }
-    return terms;
+    const double a = motion_.acceleration(sample, drive_);
+    if (law_ == FrictionLaw::stribeck ||
+        v * v > 2 * far_ * (std::abs(a) + presliding_.acceleration_smoothing)) {
+      return {sign, v, root, sign * dip(v)};
+    }
+    const Scalar nearness = -presliding_.nearness(v, a);
+    return {sign,
+            v,
+            root,
+            sign * dip(v),
+            sign * nearness,
+            smooth_sign(a, presliding_.acceleration_smoothing) * nearness};
   }
 
  private:
   using Shapes = std::array<Scalar, most_shapes>;
 
+  /// exp(-30) is 1e-13. Most samples are that far from any reversal, and need no exponential.
+  static constexpr double vanished = 30;
+
   FrictionWalk(FrictionLaw law, const DriveLog& log, Index drive, const Shapes& shape)
       : law_(law),
         motion_(log.motion()),
         drive_(drive),
-        root_{.root = 1, .smoothing = log.smoothing()},
+        smoothing_(log.smoothing()),
         dahl_{.sliding = {.stiction = 1.0, .stribeck_velocity = shape[0]}, .distance = shape[1]},
         presliding_{.distance = shape[1], .acceleration_smoothing = log.acceleration_smoothing()},
         lugre_{.sliding = {.coulomb = 1.0, .stiction = shape[2], .stribeck_velocity = shape[0]},
@@ -141,22 +155,21 @@ class FrictionWalk {
     return shapes;
   }
 
-  /// exp(-(v / stribeck_velocity)^2), which most samples are too fast to need.
   [[nodiscard]] Scalar dip(double v) const {
-    constexpr double vanished = 7;  // exp(-49) is far below rounding.
-    return dahl_.sliding.stribeck_velocity < Scalar(std::abs(v) / vanished)
-               ? Scalar(0.0)
-               : dahl_.sliding.level(v);
+    return std::abs(v) > fast_ ? Scalar(0.0) : dahl_.sliding.level(v);
   }
 
   FrictionLaw law_;
   const DriveMotion& motion_;
   Index drive_;
-  StribeckFriction<> root_;
+  double smoothing_;
   DahlFriction<Scalar> dahl_;
   PreslidingFriction<Scalar> presliding_;
   LuGreFriction<Scalar> lugre_;
   Scalar state_ = 0.0;
+  double way_ = 0;   ///< Since the last reversal.
+  double fast_ = 0;  ///< The speed at which the dip has vanished,
+  double far_ = 0;   ///< and the way after which a reversal has.
 };
 
 /// Writes `count` terms to `columns`; then, for as many shapes as there is room, the same again,

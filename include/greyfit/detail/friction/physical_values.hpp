@@ -20,21 +20,12 @@
 #include <vector>
 
 #include "greyfit/core/estimate.hpp"
+#include "greyfit/detail/sampling/bounded_normal.hpp"
 #include "greyfit/friction/mechanism.hpp"
 
 namespace greyfit::detail::driving {
 
 using SymmetricAxes = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>;
-
-/// W, where W W' is a covariance. A variable with no variance has a row of zeros.
-[[nodiscard]] inline Eigen::MatrixXd root_of(const Eigen::MatrixXd& covariance) {
-  const Eigen::VectorXd sds = covariance.diagonal().cwiseSqrt();
-  const Eigen::VectorXd inverse = (sds.array() > 0).select(sds.cwiseInverse(), 0.0);
-  const Eigen::MatrixXd correlation = inverse.asDiagonal() * covariance * inverse.asDiagonal();
-  const SymmetricAxes axes(correlation);
-  const Eigen::VectorXd lengths = axes.eigenvalues().cwiseMax(0).cwiseSqrt();
-  return sds.asDiagonal() * axes.eigenvectors() * lengths.asDiagonal();
-}
 
 struct PhysicalValues {
   std::vector<std::string> faults{};  ///< Of the estimate; if there are none, nothing was moved.
@@ -69,7 +60,7 @@ class PhysicalProjection {
       }
     }
     moves_.setZero(size_, size_ + std::ssize(free));
-    moves_.leftCols(size_) = root_of(covariance.array().isFinite().select(covariance, 0.0));
+    moves_.leftCols(size_) = covariance_root(covariance.array().isFinite().select(covariance, 0.0));
     for (Index k = 0; k < std::ssize(free); ++k) {
       moves_.col(size_ + k) = far_step(conditions, free[k], largest);
     }

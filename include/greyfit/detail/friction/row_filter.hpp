@@ -6,7 +6,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <functional>
 #include <numbers>
@@ -14,6 +16,7 @@
 #include <vector>
 
 #include "greyfit/friction/drive_motion.hpp"
+#include "greyfit/signal/filter.hpp"
 #include "greyfit/signal/resample.hpp"
 
 namespace greyfit::detail::driving {
@@ -38,6 +41,72 @@ inline void bridge_gaps(Eigen::VectorXd& values, Eigen::VectorXd& weights, Index
   }
 }
 
+/// One of each conjugate pair of the low-pass's four poles, or a value for each of those.
+using Poles = Eigen::Array2cd;
+using Sums = Eigen::Array2Xcd;
+
+/// The zero-phase low-pass in partial fractions. Its response to an impulse, m samples away, is
+/// Re sum of r p^|m| over the Poles, and a constant more where m is 0.
+class Response {
+ public:
+  /// The factors of one row; see RowFilter::apply().
+  struct Tap {
+    Poles past = Poles::Zero();
+    Poles future = Poles::Zero();
+    std::array<double, 4> near{};  ///< What the two sums miss of the four samples.
+  };
+
+  /// `cutoff` is in cycles for each sample. Beyond `reach` samples the response is taken as 0.
+  Response(double cutoff, Index reach) : powers_(reach + 1, Poles::Ones()) {
+    const double warped = std::tan(std::numbers::pi * cutoff);
+    const Poles analogue(std::polar(warped, std::numbers::pi * 5 / 8),
+                         std::polar(warped, std::numbers::pi * 7 / 8));
+    const Poles poles = (1 + analogue) / (1 - analogue);
+    residues_ = analogue / (2 * analogue.square() - 2);
+    for (Index m = 1; m < reach; ++m) {
+      powers_[m] = poles * powers_[m - 1];
+    }
+    powers_.back().setZero();
+    for (Index m = 0; m < 4; ++m) {
+      inverses_[m] = powers_[m].inverse();
+      missed_[m] = (residues_ * (powers_[m] - inverses_[m])).real().sum();
+    }
+    missed_[0] = 1 / (1 + std::pow(warped, -8));
+  }
+
+  [[nodiscard]] Index reach() const { return std::ssize(powers_) - 1; }
+  [[nodiscard]] const Poles& power(Index m) const { return powers_[std::min(m, reach())]; }
+
+  /// For a row that lies `x` samples after the first of its four.
+  [[nodiscard]] Tap tap(double x) const {
+    const std::array cubic{(1 - x) * (x - 2) * (x - 3) / 6, x * (x - 2) * (x - 3) / 2,
+                           x * (1 - x) * (x - 3) / 2, x * (x - 1) * (x - 2) / 6};
+    Tap tap;
+    for (Index i = 0; i < 4; ++i) {
+      tap.past += cubic[i] * residues_ * powers_[i];
+      tap.future += cubic[i] * residues_ * inverses_[i];
+      for (Index earlier = 0; earlier <= i; ++earlier) {
+        tap.near[earlier] += cubic[i] * missed_[i - earlier];
+      }
+    }
+    return tap;
+  }
+
+  /// The sums of p^m x over what lies m samples beyond an `end`, from those over the log itself.
+  [[nodiscard]] Sums beyond(const Eigen::VectorXd& end, Sums within) const {
+    for (Index k = 0; k < end.size(); ++k) {
+      within.col(k) = end[k] * (1 + power(1)) / (1 - power(1)) - within.col(k);
+    }
+    return within;
+  }
+
+ private:
+  std::vector<Poles> powers_;
+  Poles residues_;
+  std::array<Poles, 4> inverses_;
+  std::array<double, 4> missed_{};
+};
+
 /// Time is in samples throughout.
 class RowFilter {
  public:
@@ -58,9 +127,10 @@ class RowFilter {
     instants_ = Eigen::VectorXd::LinSpaced(2 * side, centre - extent, centre + extent);
   }
 
-  /// Rows that cover the whole log.
-  explicit RowFilter(const DriveMotion& motion)
-      : RowFilter(motion, 0.5 * static_cast<double>(motion.position.rows() - 1)) {}
+  /// The centre of rows that cover the whole log.
+  [[nodiscard]] static double middle_of(const DriveMotion& motion) {
+    return 0.5 * static_cast<double>(motion.position.rows() - 1);
+  }
 
   /// Of the cutoff.
   [[nodiscard]] double period() const { return 1 / filter_.cutoff_hz; }
@@ -90,41 +160,72 @@ class RowFilter {
 
   /// The rows of whole, smoothed columns, each taken `shift` later.
   [[nodiscard]] Eigen::MatrixXd pick(const Eigen::MatrixXd& smoothed, double shift = 0) const {
-    return interpolate(smoothed, 0, (instants_.array() + shift).max(0.0).min(last()));
+    return resample(Eigen::VectorXd::LinSpaced(samples_, 0, last()), smoothed, shifted(shift));
   }
 
-  /// The rows of columns that are never in memory whole. They are taken a stretch at a time, with
-  /// margins in which the filter settles.
-  [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source) const {
-    constexpr Index cells = 4096;  // Of a stretch's rows; its samples then fit in the cache.
-    const Index stretch = std::clamp<Index>(cells / std::max<Index>(1, columns), 32, 512);
-    const Index margin = settling_samples() + 2;
-    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows(), columns);
-    Eigen::MatrixXd overlap(0, columns);
-    Eigen::RowVectorXd values(columns);
-    Index next = 0;
-    const auto skip_to = [&](Index sample) {
-      for (; next < sample; ++next) {
-        source(next, std::span(values.data(), values.size()));
-      }
-    };
-    for (Index row = 0; row < rows(); row += stretch) {
-      const Eigen::VectorXd instants = instants_.segment(row, std::min(stretch, rows() - row));
-      const Index first = std::max<Index>(0, std::lround(instants[0]) - margin);
-      const Index end =
-          std::min<Index>(samples_, std::lround(instants[instants.size() - 1]) + margin);
-      skip_to(first);
-      Eigen::MatrixXd part(end - first, columns);
-      part.topRows(next - first) = overlap.bottomRows(next - first);
-      while (next < end) {
-        skip_to(next + 1);
-        part.row(next - 1 - first) = values;
-      }
-      result.middleRows(row, instants.size()) = filter_part(part, first, instants);
-      overlap = part.bottomRows(std::min(part.rows(), 2 * margin));
+  /// What pick() takes from smooth(), for columns that are never in memory whole, and in a small
+  /// part of the time: the filter is worked out at the rows alone.
+  ///
+  /// A row is a cubic through four smoothed samples, the first of them at a. Through Response, it
+  /// needs only those four raw samples and, for each pole p, two sums over all of them: `past` of
+  /// p^(a - n) x(n) for n < a, and `future` of p^(n - a) x(n) for the others. Each sum follows from
+  /// that of the neighbouring row, and from the samples between the two.
+  [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source, double shift = 0) const {
+    const Response response(filter_.cutoff_hz, 2 * settling_samples());
+    const Eigen::VectorXd instants = shifted(shift);
+    std::vector<Response::Tap> taps;
+    std::vector<Index> edges{0};  // The samples between one and the next are a block.
+    for (const double instant : instants) {
+      edges.push_back(std::clamp<Index>(static_cast<Index>(instant) - 1, 0, samples_ - 4));
+      taps.push_back(response.tap(instant - static_cast<double>(edges.back())));
     }
-    skip_to(samples_);
-    return result;
+    edges.push_back(samples_);
+    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(columns, rows());
+    Eigen::VectorXd values(columns);
+    Eigen::VectorXd first(columns);
+    Sums past = Sums::Zero(2, columns);
+    Sums futures = Sums::Zero(2, columns * (rows() + 1));  // Over each block alone.
+    const auto add = [&](Index row, const Poles& factors, const Sums& sums) {
+      result.col(row) += (sums.colwise() * factors).real().colwise().sum().matrix().transpose();
+    };
+    for (Index block = 0; block <= rows(); ++block) {
+      past.colwise() *= response.power(edges[block + 1] - edges[block]);
+      for (Index sample = edges[block]; sample < edges[block + 1]; ++sample) {
+        source(sample, std::span(values.data(), values.size()));
+        const Poles ahead = response.power(edges[block + 1] - sample);
+        const Poles behind = response.power(sample - edges[block]);
+        for (Index k = 0; k < columns; ++k) {
+          if (const double value = values[k]; value != 0) {
+            past.col(k) += value * ahead;
+            futures.col(block * columns + k) += value * behind;
+          }
+        }
+        for (Index row = block - 1; row >= 0 && sample < edges[row + 1] + 4; --row) {
+          result.col(row) += taps[row].near[sample - edges[row + 1]] * values;
+        }
+        if (sample == 0) {
+          first = values;
+        }
+      }
+      if (block < rows()) {
+        add(block, taps[block].past, past);
+      }
+    }
+    // Beyond each end, the columns go on as their point reflections.
+    Sums future = response.beyond(values, past.colwise() / response.power(1));
+    future.colwise() /= response.power(1);
+    for (Index block = rows(); block >= 0; --block) {
+      future.colwise() *= response.power(edges[block + 1] - edges[block]);
+      future += futures.middleCols(block * columns, columns);
+      if (block > 0) {
+        add(block - 1, taps[block - 1].future, future);
+      }
+    }
+    past = response.beyond(first, future);
+    for (Index row = 0; row < rows() && edges[row + 1] < response.reach(); ++row) {
+      add(row, taps[row].past * response.power(edges[row + 1]), past);
+    }
+    return result.transpose();
   }
 
   /// For each row, taken `shift` later, the least of the samples' weights within a period of the
@@ -155,27 +256,8 @@ class RowFilter {
     return std::lround(std::max(least, periods * std::min(period(), last())));
   }
 
-  [[nodiscard]] static Eigen::MatrixXd interpolate(const Eigen::MatrixXd& part, Index first,
-                                                   const Eigen::VectorXd& instants) {
-    const auto start = static_cast<double>(first);
-    const double end = start + static_cast<double>(part.rows() - 1);
-    return resample(Eigen::VectorXd::LinSpaced(part.rows(), start, end), part, instants);
-  }
-
-  /// Columns of zeros, which are common, cost nothing.
-  [[nodiscard]] Eigen::MatrixXd filter_part(const Eigen::MatrixXd& part, Index first,
-                                            const Eigen::VectorXd& instants) const {
-    std::vector<Index> used;
-    for (Index k = 0; k < part.cols(); ++k) {
-      if (!part.col(k).isZero(0)) {
-        used.push_back(k);
-      }
-    }
-    Eigen::MatrixXd result = Eigen::MatrixXd::Zero(instants.size(), part.cols());
-    if (!used.empty()) {
-      result(Eigen::all, used) = interpolate(smooth(part(Eigen::all, used)), first, instants);
-    }
-    return result;
+  [[nodiscard]] Eigen::VectorXd shifted(double shift) const {
+    return (instants_.array() + shift).max(0.0).min(last());
   }
 
   Index samples_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "greyfit/core/batch.hpp"
+#include "greyfit/detail/friction/drive_findings.hpp"
 #include "greyfit/detail/friction/drive_log.hpp"
 #include "greyfit/friction/joint_fit.hpp"
 #include "greyfit/friction/symmetric_fit.hpp"
@@ -158,17 +159,6 @@ class MethodComparison {
         problem, study_.inspection);
   }
 
-  [[nodiscard]] static double pooled(const std::vector<Score>& scores) {
-    double squares = 0;
-    double samples = 0;
-    for (const Score& score : scores) {
-      const auto count = static_cast<double>(score.samples);
-      squares += count > 0 ? count * score.rmse * score.rmse : 0;
-      samples += count;
-    }
-    return samples > 0 ? std::sqrt(squares / samples) : missing;
-  }
-
   void score(Result& result) const {
     const DriveModel model = problem_.model().with_friction(result.friction);
     std::vector<Score> all;
@@ -179,8 +169,8 @@ class MethodComparison {
       all.push_back(error.all);
       result.moving.push_back(error.moving);
     }
-    result.rmse = pooled(all);
-    result.rmse_moving = pooled(result.moving);
+    result.rmse = pooled(all).rmse;
+    result.rmse_moving = pooled(result.moving).rmse;
     if (!held_out_.empty()) {
       result.fit.estimate.validation = std::move(all);
     }
@@ -191,7 +181,8 @@ class MethodComparison {
   }
 
   [[nodiscard]] static bool doubtful(const Result& result) {
-    return unreliable(result) || result.fit.estimate.has_warning("poor_symmetry");
+    return unreliable(result) ||
+           result.fit.estimate.has_warning(driving::finding::poor_symmetry.code);
   }
 
   void recommend() {
@@ -223,7 +214,8 @@ class MethodComparison {
       study_.advice +=
           " For the inertial parameters, use sm_gated: the logs are symmetric, and it needs no "
           "friction model.";
-    } else if (gated != results.end() && gated->fit.estimate.has_warning("poor_symmetry")) {
+    } else if (gated != results.end() &&
+               gated->fit.estimate.has_warning(driving::finding::poor_symmetry.code)) {
       study_.advice += " The logs are not symmetric enough to trust the symmetric methods.";
     }
     if (held_out_.empty()) {
