@@ -5,11 +5,13 @@
 #include <complex>
 #include <functional>
 #include <numbers>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/friction/physical_values.hpp"
+#include "greyfit/detail/friction/row_filter.hpp"
 #include "greyfit/friction/axis_model.hpp"
 #include "greyfit/friction/force_error.hpp"
 #include "greyfit/friction/friction_choice.hpp"
@@ -153,6 +155,45 @@ TEST_CASE("a single frequency gives a mass only if loads are ruled out") {
   CHECK((open.verdict == Verdict::unreliable && open.has_warning("hidden_load")));
   CHECK(std::isinf(open["mass"].sd));
   check_joint(fitted(log, {.loads = {}}), 0.03);
+  const Mechanism own{
+      .parameters = {{.name = "inertia"}},
+      .regressor = [](const DriveState& at, MatrixXd& rows) { rows = at.acceleration; }};
+  CHECK(std::isinf(JointFit{}.estimate(Problem{DriveModel{own}, log})["inertia"].sd));
+}
+
+TEST_CASE("a single frequency says so though its spring makes the mass negative") {
+  const double stiffness = GENERATE(0.03 * 36, 2.5);
+  const Estimate fit =
+      fitted(Joint{.tones = {{0.3, 6}}, .load = [=](double q) { return stiffness * q; }}.log());
+  CHECK((fit.verdict == Verdict::unreliable && std::isinf(fit["mass"].sd)));
+  CHECK_THAT(fit.reason, Says("a spring"));
+}
+
+TEST_CASE("two loads are found though each hides the other") {
+  Joint joint{.load = [](double q) { return 0.12 * std::sin(q + 1) + 0.05 * std::sin(30 * q); }};
+  const Estimate fit = fitted(joint.log());
+  check_joint(fit);
+  CHECK((fit.has_warning("weight") && fit.has_warning("cogging")));
+}
+
+TEST_CASE("the rows of a fit are those of the zero phase filter") {
+  const double cutoff = GENERATE(0.01, 0.125, 0.25, 0.4);
+  const double shift = GENERATE(0.0, -3.7, 1000.0);
+  MatrixXd columns = Random(5).normals(2400).reshaped(1200, 2).array() + 3;
+  columns.col(1).head(700).setZero();
+  const DriveMotion motion{
+      .interval = 1, .filters = {.force_cutoff_hz = cutoff}, .position = columns};
+  const detail::driving::RowFilter filter(motion, 500.3);
+  const MatrixXd rows = filter.apply(
+      2,
+      [&](Index sample, std::span<double> values) {
+        values[0] = columns(sample, 0);
+        values[1] = columns(sample, 1);
+      },
+      shift);
+  CHECK((rows - filter.pick(zero_phase({.cutoff_hz = cutoff}, columns, 1), shift))
+            .cwiseAbs()
+            .maxCoeff() < 1e-7);
 }
 
 TEST_CASE("motion one way gives no Coulomb friction unless the offset is known") {
@@ -285,8 +326,9 @@ void arm_regressor(const DriveState& at, MatrixXd& rows) {
   }
 }
 
-// Each link is a slender cloud of point masses. The third joint has a spring of this stiffness.
-Experiment arm_log(std::uint64_t seed, double stiffness = 0) {
+// Each link is a slender cloud of point masses. The third joint has a spring, and the fifth
+// cogging.
+Experiment arm_log(std::uint64_t seed, double stiffness = 0, double cogging = 0) {
   Random bodies(1);
   VectorXd truth = VectorXd::Zero(60);
   for (Index point = 0; point < 36; ++point) {
@@ -312,6 +354,7 @@ Experiment arm_log(std::uint64_t seed, double stiffness = 0) {
     log.outputs.row(i) = rows * truth + 2 * (at.velocity.array() / 0.02).tanh().matrix() +
                          at.velocity + 0.5 * random.normals(6);
     log.outputs(i, 2) += stiffness * at.position[2];
+    log.outputs(i, 4) += cogging * std::sin(24 * at.position[4]);
   }
   return log;
 }
@@ -349,11 +392,12 @@ TEST_CASE("a six joint arm gets real bodies that predict as well as the free fit
         1.05 * force_error(free, unbound, other).whole.rmse);
 }
 
-TEST_CASE("a spring on one joint of an arm is found", "[slow]") {
+TEST_CASE("a spring and cogging on two joints of an arm are found", "[slow]") {
   const Estimate fit = JointFit{}.estimate(
-      Problem{DriveModel(six_joints(true), {.smoothing = 0.02}), arm_log(2, 8)});
+      Problem{DriveModel(six_joints(true), {.smoothing = 0.02}), arm_log(2, 8, 0.5)});
   CHECK(fit.verdict != Verdict::unreliable);
   CHECK_THAT(fit["spring_stiffness[3]"].value, WithinRel(8, 0.05));
+  CHECK_THAT(fit["cogging_period[5]"].value, WithinRel(turn / 24, 0.01));
 }
 
 }  // namespace drive_rivals_test

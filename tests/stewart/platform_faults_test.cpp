@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <vector>
 
 #include "greyfit/friction/joint_fit.hpp"
@@ -100,6 +101,23 @@ TEST_CASE("every method allows for a platform's offsets and delay", "[slow]") {
     CHECK((fit["mass"].sd > 2 * plain["mass"].sd && fit["mass"].sd < 0.3));
     CHECK((fit.has_warning("force_offsets") && fit.verdict != Verdict::unreliable));
   }
+}
+
+TEST_CASE("a platform's fit allows for loads and for the faults of its logger", "[slow]") {
+  Experiment log = platform_log();
+  log.outputs.col(1) += 200 * log.inputs.col(1);
+  log.outputs.col(1).array() -= 200 * log.inputs(0, 1);
+  log.outputs.col(3).array() += 3 * (log.inputs.col(3).array() * 150).sin();
+  for (Index i = log.samples() - 1; i >= 0; --i) {
+    log.inputs(i, 5) = log.inputs(i - i % 2, 5);
+    log.outputs(i, 0) += i % 97 == 50 ? 300 : 0;
+  }
+  const Estimate fit = JointFit{}.estimate(Problem{model(), log});
+  CHECK(fit.verdict != Verdict::unreliable);
+  CHECK((fit.has_warning("stale_position") && fit.has_warning("outliers")));
+  CHECK_THAT(fit["spring_stiffness[2]"].value, WithinRel(200, 0.05));
+  CHECK_THAT(fit["cogging_period[4]"].value, WithinRel(2 * std::numbers::pi / 150, 0.01));
+  CHECK_THAT(fit["mass"].value, WithinRel(30.4, 0.02));
 }
 
 TEST_CASE("a platform's inertia is made physical unless the logs contradict that") {

@@ -86,6 +86,24 @@ inline constexpr double tolerable_noise = 0.01;
          std::sqrt(gain);
 }
 
+/// What a sum of so many squared residuals may hold beyond the `floor` of the force's own noise.
+///
+/// All of that may be noise in the accelerations, times the mass: a stale or late encoder has far
+/// more than its differences show. Such noise shrinks a mass, and the more so where a load's clean
+/// column can take the acceleration's place. The true mass m' is then at most m + excess * u / m,
+/// where u is the variance of the fitted m for residuals of 1. That is the reverse regression, of
+/// the acceleration on the force.
+[[nodiscard]] inline double excess_of(double squares, double floor, double count) {
+  return std::max(0.0, squares - floor) + squares * std::sqrt(2 / std::max(1.0, count));
+}
+
+/// Whether a load gains more than the smaller mass that comes with it would, if the excess of the
+/// fit without it were all noise in the accelerations.
+[[nodiscard]] inline bool gains_beyond_mass(double excess, double mass, double plain_excess,
+                                            double plain_mass) {
+  return plain_mass <= 0 || mass * std::sqrt(plain_excess) > plain_mass * std::sqrt(excess);
+}
+
 /// By how much the residuals' correlation multiplies the variance of a slow column's coefficient.
 [[nodiscard]] inline double inflation_of(const Eigen::MatrixXd& residuals) {
   double products = 0;

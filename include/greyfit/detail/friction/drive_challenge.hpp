@@ -25,24 +25,38 @@ inline void widen_by(Estimate& estimate, Eigen::VectorXd shift) {
     shift[k] = variance > 0 && std::isfinite(variance + shift[k]) ? shift[k] : 0;
   }
   estimate.covariance.topLeftCorner(count, count) += shift * shift.transpose();
+  for (Index k = 0; k < count; ++k) {
+    estimate.parameters[k].sd = std::sqrt(estimate.covariance(k, k));
+  }
 }
 
-/// Widens for a load that the logs barely tell from parameter `k`, which one sd of it would move by
-/// `shift`. If that leaves the parameter useless, it is given up.
-inline void allow_for_load(Estimate& estimate, Index k, const Eigen::VectorXd& shift,
-                           const std::string& load, Findings& findings) {
-  constexpr double useless = 0.1;  // Of a value: the most that `approximate` may be off by.
-  const ParameterEstimate& parameter = estimate.parameters[k];
-  findings.add(finding::narrow_band, load + " is barely told from the inertia");
-  if (std::abs(shift[k]) < useless * std::abs(parameter.value)) {
-    widen_by(estimate, shift);
-  } else if (std::sqrt(estimate.covariance(k, k)) < std::abs(parameter.value)) {
-    findings.add(finding::hidden_load,
-                 concat("the motion cannot tell '", parameter.name, "' from ", load,
-                        ", as at a single frequency; with no such load it is ",
-                        rounded(parameter.value, 4)));
-    estimate.covariance(k, k) = infinity;
+/// A load that inflates the variance of an inertia by this much is barely told from it.
+inline constexpr double barely_told = 4;
+
+/// Raises the sd of parameter `k` to its `error` with such a load, but not beyond its value. The
+/// others move with it along `direction`, which is 1 at `k`.
+inline void allow_for_load(Estimate& estimate, Index k, double error,
+                           const Eigen::VectorXd& direction, Findings& findings) {
+  const double sd = std::min(std::abs(estimate.parameters[k].value), error);
+  widen_by(estimate, std::sqrt(std::max(0.0, sd * sd - estimate.covariance(k, k))) * direction);
+  findings.add(finding::narrow_band, "");
+}
+
+/// The parameters in which a load could hide: the essential ones or, if a mechanism with one drive
+/// names none, those of its first `own` that multiply the acceleration.
+[[nodiscard]] inline std::vector<std::string> inertias_of(const Mechanism& mechanism, Index own,
+                                                          const FilteredLog& log) {
+  constexpr double parallel = 0.999;  // A cosine.
+  std::vector<std::string> names = mechanism.essential;
+  if (names.empty() && log.drives() == 1) {
+    const Eigen::VectorXd push = log.rows_of(log.motion().acceleration);
+    for (Index k = 0; k < own; ++k) {
+      if (log.rigid().col(k).dot(push) > parallel * log.rigid().col(k).norm() * push.norm()) {
+        names.push_back(mechanism.parameters[k].name);
+      }
+    }
   }
+  return names;
 }
 
 class DriveChallenge {
@@ -50,7 +64,8 @@ class DriveChallenge {
   /// `free` lists the parameters that the rows of this parity were fitted for. `model` and `logs`
   /// must outlive it.
   DriveChallenge(const DriveModel& model, std::span<const FilteredLog> logs, Parity parity,
-                 std::vector<Index> free, Estimate& estimate)
+                 std::vector<Index> free, const std::vector<std::string>& inertias,
+                 Estimate& estimate)
       : mechanism_(model.mechanism()),
         logs_(logs),
         parity_(parity),
@@ -74,15 +89,22 @@ class DriveChallenge {
     jacobian_ = stacked([&](const FilteredLog& log) {
       return filtered_slopes(equations, log, as_span(values), free_);
     });
-    regression_.emplace(jacobian_, std::vector(equations.drives, Eigen::MatrixXd(errors.rows(), 0)),
-                        weights, std::vector(equations.drives, false));
+    regression_.emplace(jacobian_, weights);
     plain_ = regression_->solve(errors);
     inverse_ = regression_->covariance();
-    for (const std::string& name : mechanism_.essential) {
+    for (const std::string& name : inertias) {
       const Index at = std::ranges::find(free_, estimate.index_of(name)) - free_.begin();
       if (at < std::ssize(free_) && inverse_(at, at) > 0) {
         essential_.push_back(at);
       }
+    }
+    floor_ =
+        weighted_squares(stacked(&FilteredLog::force_noise)) / (parity == Parity::whole ? 1 : 2);
+    if (equations.drives == 1) {
+      const Eigen::MatrixXd noise = stacked([](const FilteredLog& log) -> Eigen::MatrixXd {
+        return Eigen::MatrixXd::Constant(log.filter().rows(), 1, log.motion().acceleration_noise);
+      });
+      noise_share_ = weighted_squares(noise) / weighted_squares(stacked(acceleration));
     }
   }
 
@@ -95,21 +117,13 @@ class DriveChallenge {
   /// positions if it is white. Otherwise it shows as a roughness of the inertial force that the
   /// logged force lacks, and so does a stiff coupling.
   void try_noise(Findings& findings) {
-    const auto acceleration = [](const FilteredLog& log) {
-      return log.rows_of(log.motion().acceleration);
-    };
     const Eigen::MatrixXd roughness =
-        stacked([&](const FilteredLog& log) { return rate_of(acceleration(log), 2); });
+        stacked([](const FilteredLog& log) { return rate_of(acceleration(log), 2); });
     Eigen::VectorXd shift = shown_shift(regression_->with(roughness, plain_));
-    if (mechanism_.drives.size() == 1) {
-      const Eigen::MatrixXd noise = stacked([](const FilteredLog& log) -> Eigen::MatrixXd {
-        return Eigen::MatrixXd::Constant(log.filter().rows(), 1, log.motion().acceleration_noise);
-      });
-      noise_share_ = weighted_squares(noise) / weighted_squares(stacked(acceleration));
-    }
+
     for (const Index k : essential_) {
       const double bias =
-          std::min(1.0, contrast_noise(k, 0)) * estimate_.parameters[free_[k]].value;
+          std::min(1.0, contrast_noise(k, inverse_(k, k))) * estimate_.parameters[free_[k]].value;
       if (std::isfinite(noise_share_) && std::abs(bias) > std::abs(shift[k])) {
         shift = inverse_.col(k) * (bias / inverse_(k, k));
       }
@@ -118,10 +132,38 @@ class DriveChallenge {
           findings);
   }
 
-  /// Call try_noise() first. A load that the rows barely tell from an essential parameter widens
-  /// the errors even if nothing shows it, unless `shown_only`.
+  /// Allows for the fitted loads, which are the rigid parameters from `own` on, where the rows
+  /// barely tell them from an essential parameter. The `sliding` rows alone give these values.
+  void doubt_loads(Index own, const std::vector<ParameterEstimate>& sliding,
+                   const std::string& words, Findings& findings) {
+    Eigen::MatrixXd without = jacobian_;
+    const Index drives = logs_.front().drives();
+    for (Index at = 0; at < std::ssize(free_); ++at) {
+      if (free_[at] >= own && free_[at] < std::ssize(mechanism_.parameters)) {
+        without.middleCols(at * drives, drives).setZero();
+      }
+    }
+    const Eigen::MatrixXd alone = SlidingRegression(without, regression_->weights()).covariance();
+    for (const Index k : essential_) {
+      if (inverse_(k, k) > barely_told * alone(k, k)) {
+        const Eigen::VectorXd direction = of_all(inverse_.col(k) / inverse_(k, k));
+        const double jolted =
+            std::min(reversal_error * std::abs(estimate_.parameters[free_[k]].value),
+                     free_[k] < std::ssize(sliding) ? sliding[free_[k]].sd : infinity);
+        const double error = error_with(k, 0, inverse_(k, k), plain_.residuals);
+        allow_for_load(estimate_, free_[k], std::max(error, jolted), direction, findings);
+        if (jolted * jolted >
+            barely_told * regression_->variance_of(plain_.residuals) * inverse_(k, k)) {
+          findings.add(finding::rival, "only the reversals tell the inertia from " + words +
+                                           "; the error bars allow for that");
+        }
+      }
+    }
+  }
+
+  /// A load that the rows barely tell from an essential parameter widens the errors even if nothing
+  /// shows it, unless `shown_only`.
   void try_load(const Load& load, bool shown_only, Findings& findings) {
-    constexpr double barely_told = 4;  // Times the variance.
     const Eigen::MatrixXd columns =
         stacked([&](const FilteredLog& log) { return load_rows(log, load); });
     const SlidingRegression::Rival rival =
@@ -131,17 +173,21 @@ class DriveChallenge {
     const double turn = turn_in(mechanism_.drives[load.drive]);
     const bool turns = turn > 0 && travel_of(logs_, load.drive) > turn;
     for (const Index k : shown_only || turns ? std::vector<Index>{} : essential_) {
-      if (const double spread = rival.spread(k, k); spread > barely_told * inverse_(k, k)) {
-        const bool mimics = contrast_noise(k, spread) > most_noise_in_contrast;
-        const double factor =
-            mimics ? infinity : std::sqrt(regression_->variance_of(rival.residuals) / spread);
-        allow_for_load(estimate_, free_[k], of_all(factor * rival.spread.col(k)), words, findings);
+      if (rival.spread(k, k) > barely_told * inverse_(k, k)) {
+        const Eigen::VectorXd covariance = inverse_.col(k) + rival.spread.col(k);
+        allow_for_load(estimate_, free_[k],
+                       error_with(k, rival.shift[k], covariance[k], rival.residuals),
+                       of_all(covariance / covariance[k]), findings);
       }
     }
     weigh(shown_shift(rival), finding::rival, words, findings);
   }
 
  private:
+  [[nodiscard]] static Eigen::MatrixXd acceleration(const FilteredLog& log) {
+    return log.rows_of(log.motion().acceleration);
+  }
+
   [[nodiscard]] static Eigen::MatrixXd rate_of(const Eigen::MatrixXd& rows, int order) {
     if (rows.rows() < 4) {
       return 0 * rows;
@@ -179,10 +225,26 @@ class DriveChallenge {
   }
 
   /// The share of noise in what sets a parameter's column apart from the others.
-  [[nodiscard]] double contrast_noise(Index k, double added_spread) const {
-    return noise_share_ == 0 ? 0
-                             : noise_share_ * weighted_squares(jacobian_.col(k)) *
-                                   (inverse_(k, k) + added_spread);
+  [[nodiscard]] double contrast_noise(Index k, double variance) const {
+    return noise_share_ == 0 ? 0 : noise_share_ * weighted_squares(jacobian_.col(k)) * variance;
+  }
+
+  /// The sd of parameter `k` with a load that moves it by `shift` and gives it this `variance`.
+  /// Noise in the accelerations may have shrunk it, by the encoder's known noise or as excess_of()
+  /// says, which is taken as 2 sd. At worst, which is 3 sd, all that the law misses lies along the
+  /// little that sets it apart from the load.
+  [[nodiscard]] double error_with(Index k, double shift, double variance,
+                                  const Eigen::MatrixXd& residuals) const {
+    const double value = estimate_.parameters[free_[k]].value;
+    const double share = std::min(1.0, contrast_noise(k, variance));
+    const double squares = residuals.squaredNorm();
+    const double shrunk = std::max(
+        std::abs(value) * share / (1 - share),
+        excess_of(squares, floor_, regression_->freedom()) * variance / std::abs(value + shift));
+    const double worst = std::sqrt(
+        std::max(0.0, (squares - floor_) * variance - share * std::pow(value + shift, 2)));
+    return std::hypot(std::sqrt(regression_->variance_of(residuals) * variance),
+                      std::max(shrunk / 2, worst / 3));
   }
 
   void weigh(const Eigen::VectorXd& shift, const FindingKind& kind, const std::string& words,
@@ -210,6 +272,7 @@ class DriveChallenge {
   SlidingRegression::Solution plain_;
   Eigen::MatrixXd inverse_;
   std::vector<Index> essential_;  ///< Among the free parameters.
+  double floor_ = 0;              ///< The weighted squares of the forces' own noise.
   double noise_share_ = 0;        ///< Of the accelerations' squares; 0 for several drives.
 };
 

@@ -89,11 +89,12 @@ class DriveFitter {
                       Parity parity) const {
     std::vector<Index> free = free_indices(parameters_);
     std::erase_if(free, [&](Index k) { return parity == Parity::even && equations_.is_odd(k); });
-    DriveChallenge challenge(problem_.model(), logs, parity, free, estimate);
-    if (problem_.parameters().back().provisional && inspection_.delay_sd == 0) {
-      challenge.try_delay(findings);
+    DriveChallenge challenge(problem_.model(), logs, parity, free,
+                             inertias_of(mechanism_, own_, logs.front()), estimate);
+    if (!repairs_->loads.empty()) {
+      challenge.doubt_loads(own_, inspection_.rigid,
+                            load_in_words(repairs_->loads.front(), mechanism_), findings);
     }
-    challenge.try_noise(findings);
     for (const Load& load : possible_loads(mechanism_, problem_.model().options().loads)) {
       // A second load that hides behind one which was found would be a coincidence.
       const bool shown_only = std::ranges::any_of(repairs_->loads, [&](const Load& found) {
@@ -103,6 +104,10 @@ class DriveFitter {
         challenge.try_load(load, shown_only, findings);
       }
     }
+    if (problem_.parameters().back().provisional && inspection_.delay_sd == 0) {
+      challenge.try_delay(findings);
+    }
+    challenge.try_noise(findings);
     for (const Eigen::VectorXd& shift : repairs_->shifts) {
       widen_by(estimate, shift);
     }
@@ -142,9 +147,17 @@ class DriveFitter {
     return result;
   }
 
-  /// A quick fit from an estimate with its shapes held, for the values and the rmse alone.
-  [[nodiscard]] Estimate refit(const Estimate& estimate, const Solve& solve) const {
-    return refit(started_from(estimate), solve);
+  /// A quick fit with the shapes held, for the values and the rmse alone.
+  [[nodiscard]] Estimate refit(std::vector<Parameter> parameters, const Solve& solve) const {
+    for (Index k = equations_.first_shape(); k < equations_.first_offset(); ++k) {
+      parameters[k].fixed = true;
+    }
+    return solve(parameters,
+                 {.tolerance = options_.tolerance,
+                  .loss = options_.loss,
+                  .check_residuals = false,
+                  .noise_per_experiment = options_.noise_per_experiment},
+                 Start::given);
   }
 
   /// For a method that leaves the friction out, and so predicts no forces.
@@ -158,9 +171,19 @@ class DriveFitter {
     if (estimate.status != Status::cancelled) {
       const BaseParameters base = reduce(estimate, solve, logs);
       add_found_values(estimate, solve);
-      make_physical(estimate, solve, base);
-      if (inspection_.wiring.empty() && !findings_.has(finding::unphysical)) {
-        challenge(estimate, findings_);
+      const std::string faults = make_physical(estimate, solve, base);
+      if (inspection_.wiring.empty()) {
+        Estimate tried = estimate;
+        Findings more;
+        challenge(tried, more);
+        // A load that hides in the mass can make it negative.
+        if (give_up_hidden(tried, more, logs.front()) || faults.empty()) {
+          estimate = std::move(tried);
+          findings_.add(more);
+        }
+      }
+      if (!faults.empty() && !findings_.has(finding::hidden_load)) {
+        note(finding::unphysical, "no real mechanism fits these logs: " + faults);
       }
       give_up_one_way(estimate, logs);
       for (Index k = 0; k < equations_.size(); ++k) {
@@ -196,18 +219,6 @@ class DriveFitter {
         }
       }
     }
-  }
-
-  [[nodiscard]] Estimate refit(std::vector<Parameter> parameters, const Solve& solve) const {
-    for (Index k = equations_.first_shape(); k < equations_.first_offset(); ++k) {
-      parameters[k].fixed = true;
-    }
-    return solve(parameters,
-                 {.tolerance = options_.tolerance,
-                  .loss = options_.loss,
-                  .check_residuals = false,
-                  .noise_per_experiment = options_.noise_per_experiment},
-                 Start::given);
   }
 
   /// If rigid parameters are redundant, holds all but one of each combination and fits again, so
@@ -272,6 +283,16 @@ class DriveFitter {
     }
   }
 
+  void give_up(Estimate& estimate, const std::vector<Index>& undetermined) {
+    for (const Index k : undetermined) {
+      estimate.covariance.row(k).setZero();
+      estimate.covariance.col(k).setZero();
+      estimate.covariance(k, k) = estimate.parameters[k].sd = infinity;
+      estimate.parameters[k].fixed = false;
+      explained_.push_back(k);
+    }
+  }
+
   /// Moves each leading parameter's error bar to its combination, and undoes reduce().
   void list_base_parameters(DriveFit& fit, const BaseParameters& base) {
     Estimate& estimate = fit.estimate;
@@ -286,13 +307,7 @@ class DriveFitter {
       }
       explained_.push_back(estimate.index_of(base.names[row]));
     }
-    for (const Index k : undetermined) {
-      estimate.covariance.row(k).setZero();
-      estimate.covariance.col(k).setZero();
-      estimate.covariance(k, k) = estimate.parameters[k].sd = infinity;
-      estimate.parameters[k].fixed = false;
-      explained_.push_back(k);
-    }
+    give_up(estimate, undetermined);
   }
 
   /// For each redundant parameter, the change in it and in its leaders that moves no force.
@@ -309,8 +324,10 @@ class DriveFitter {
   }
 
   /// The error bars of a wrong friction law are too tight, so the logs contradict physics only if
-  /// the nearest real mechanism is both many sds away and a clearly worse fit.
-  void make_physical(Estimate& estimate, const Solve& solve, const BaseParameters& base) {
+  /// the nearest real mechanism is both many sds away and a clearly worse fit. The estimate then
+  /// stays as it is, and its faults are returned.
+  [[nodiscard]] std::string make_physical(Estimate& estimate, const Solve& solve,
+                                          const BaseParameters& base) {
     constexpr double many_sds = 5;
     constexpr double clearly_worse = 1.1;  // Times the rmse.
     constexpr double unmoved = 0.05;       // Sds; the real values are then just another split.
@@ -319,7 +336,7 @@ class DriveFitter {
                            unseen_directions(estimate, base))
             .nearest();
     if (nearest.faults.empty()) {
-      return;
+      return {};
     }
     std::string faults;
     for (const std::string& fault : nearest.faults) {
@@ -335,8 +352,7 @@ class DriveFitter {
       real = refit(held, solve);
     }
     if (nearest.distance > many_sds && !(real.rmse < clearly_worse * estimate.rmse)) {
-      note(finding::unphysical, "no real mechanism fits these logs: " + faults);
-      return;
+      return faults;
     }
     if (nearest.distance > unmoved) {
       note(finding::made_physical,
@@ -349,6 +365,25 @@ class DriveFitter {
     }
     estimate.rmse = real.rmse;
     estimate.log_likelihood = real.log_likelihood;
+    return {};
+  }
+
+  /// Gives up an inertia that is barely told from a load, if it cannot be told from 0 either or, at
+  /// one frequency, if it may be further off than `approximate` allows.
+  bool give_up_hidden(Estimate& estimate, Findings& findings, const FilteredLog& log) const {
+    const double useless = repairs_->narrow ? 0.1 : 1.0 / 3;  // Of the value.
+    for (const std::string& name : inertias_of(mechanism_, own_, log)) {
+      const Index k = estimate.index_of(name);
+      if (findings.has(finding::narrow_band) && !estimate.parameters[k].fixed &&
+          !(std::sqrt(estimate.covariance(k, k)) < useless * std::abs(estimate[name].value))) {
+        findings.add(finding::hidden_load,
+                     concat("the motion cannot tell '", name,
+                            "' from a spring or a weight, as at a single frequency; the value "
+                            "shown is only one of those that fit"));
+        estimate.covariance(k, k) = infinity;
+      }
+    }
+    return findings.has(finding::hidden_load);
   }
 
   /// With motion one way, Coulomb friction is a constant force. Only its sum with the offset is
@@ -377,13 +412,7 @@ class DriveFitter {
                   "give just '",
                   coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
                   "' = ", rounded(coulomb.value + way * offset.value, 4), " ", coulomb.unit));
-      for (const Index k : alike) {
-        estimate.covariance.row(k).setZero();
-        estimate.covariance.col(k).setZero();
-        estimate.covariance(k, k) = infinity;
-        estimate.parameters[k].fixed = false;
-        explained_.push_back(k);
-      }
+      give_up(estimate, alike);
     }
   }
 

@@ -15,6 +15,9 @@
 
 namespace greyfit::detail::driving {
 
+/// A factor on an rmse that no difference in the noise accounts for.
+inline constexpr double far_worse = 2;
+
 /// How a fitted model does on the logs that it was fitted to.
 struct LogErrors {
   double whole = missing;  ///< The rmse over all rows.
@@ -91,7 +94,7 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
                             Findings& findings) {
   // Errors at reversals are too brief to look correlated, but they lift the rmse above the noise.
   constexpr double above_noise = 1.3;
-  constexpr double far_worse = 2;           // Times the rmse of the rows that were fitted.
+
   constexpr Index values_per_unknown = 10;  // With fewer, a pattern passes for noise.
   const Index unknowns = estimate.observations - estimate.degrees_of_freedom;
   const bool few = estimate.observations < values_per_unknown * unknowns;

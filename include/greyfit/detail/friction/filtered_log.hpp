@@ -93,6 +93,15 @@ class FilteredLog {
     return {std::move(force), std::move(weights)};
   }
 
+  /// The sd of the white noise in each row of the forces.
+  [[nodiscard]] Eigen::MatrixXd force_noise() const {
+    Eigen::RowVectorXd sds(drives());
+    for (Index drive = 0; drive < drives(); ++drive) {
+      sds[drive] = noise_by_differences(bridged_force(drive).first, 2);
+    }
+    return Eigen::VectorXd::Constant(filter_.rows(), filter_.noise_gain()) * sds;
+  }
+
   /// The rows of the forces, which were logged `delay` seconds late.
   [[nodiscard]] Forces forces(double delay) const {
     const double shift = delay / motion().interval;

@@ -18,18 +18,12 @@ namespace detail::driving {
   double signal = 0;
   Index samples = 0;
   for (Index drive = 0; drive < forces.measured.cols(); ++drive) {
-    double mean = 0;
-    double count = 0;
-    for (Index i = 0; i < counted.size(); ++i) {
-      if (const double measured = forces.measured(i, drive);
-          counted[i] > 0 && !std::isnan(measured)) {
-        const double change = measured - mean;
-        mean += change / ++count;
-        signal += change * (measured - mean);
-        errors += std::pow(measured - forces.predicted(i, drive), 2);
-        ++samples;
-      }
-    }
+    const auto measured = forces.measured.col(drive).array();
+    const auto scored = counted.array() > 0 && !measured.isNaN();
+    const double mean = scored.select(measured, 0.0).sum() / static_cast<double>(scored.count());
+    signal += scored.select(measured - mean, 0.0).square().sum();
+    errors += scored.select(measured - forces.predicted.col(drive).array(), 0.0).square().sum();
+    samples += scored.count();
   }
   return {.rmse = std::sqrt(errors / static_cast<double>(samples)),
           .fit_percent = 100 * (1 - std::sqrt(errors / signal)),

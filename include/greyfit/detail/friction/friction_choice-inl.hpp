@@ -18,23 +18,28 @@ namespace detail::driving {
 /// A richer law always fits a little better, and its values are harder to read and to carry over.
 inline constexpr double as_good = 1.1;
 
+[[nodiscard]] inline bool hides(const DriveFit& fit) {
+  return fit.estimate.has_warning(finding::hidden_load.code);
+}
+
 /// The position of the fit to keep. `noise` is what the sliding rows leave with no law.
 [[nodiscard]] inline std::size_t best_law(const std::vector<DriveFit>& fits, double noise) {
-  constexpr double far_above = 2;
   const double least = std::ranges::min_element(fits, {}, &DriveFit::rmse_whole)->rmse_whole;
+
   const auto rank = [&](const DriveFit& fit, double allowance) {
-    // A hidden load is the fault of the motion, and no reason to take another law.
-    const bool unsound = fit.estimate.verdict == Verdict::unreliable &&
-                         !fit.estimate.has_warning(finding::hidden_load.code);
-    return std::pair(unsound || fit.rmse_whole > far_above * least, allowance * fit.rmse_whole);
+    // A hidden load is the fault of the motion. So it is no reason to take another law, and a law
+    // that seems to cure it must leave only noise.
+    const Verdict worst = hides(fits.front()) ? Verdict::good : Verdict::approximate;
+    const bool unsound = fit.estimate.verdict > worst && !hides(fit);
+    return std::pair(unsound || fit.rmse_whole > far_worse * least, allowance * fit.rmse_whole);
   };
   const auto best =
       std::ranges::min_element(fits, {}, [&](const auto& one) { return rank(one, 1); });
   // If no law comes near the noise at the stops, the drive sticks there. A law that tries to follow
   // that gains little, and pays with its sliding friction.
   const auto serves = [&](const DriveFit& fit) {
-    const bool sticks = least > far_above * noise && fit.estimate.rmse < as_good * noise;
-    return rank(fit, 1) <= rank(*best, sticks ? far_above : as_good);
+    const bool sticks = least > far_worse * noise && fit.estimate.rmse < as_good * noise;
+    return rank(fit, 1) <= rank(*best, sticks ? far_worse : as_good);
   };
   return static_cast<std::size_t>(std::find_if(fits.begin(), best, serves) - fits.begin());
 }
@@ -72,12 +77,26 @@ inline constexpr double as_good = 1.1;
   });
 }
 
+/// A rich law that misses something, or that the sliding does not need, has bent its sliding
+/// friction to the stops. Its distance from the plain law is taken as 2 sd.
+inline void doubt_sliding_friction(Estimate& rich, const Estimate& plain) {
+  Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(rich.parameters));
+  for (const char* name : {"coulomb", "viscous"}) {
+    for (const Index k : find_all(rich.parameters, name)) {
+      shift[k] = (plain.parameters[k].value - rich.parameters[k].value) / 2;
+    }
+  }
+  widen_by(rich, shift);
+}
+
 [[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem,
                                              const JointFit& estimator) {
   const LogInspection inspection =
       inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
   std::vector<DriveFit> fits;
   std::vector<FrictionChoice::Trial> trials;
+  bool straight =
+      false;  // The plain law leaves only noise, so a curve would only bend to the stops.
   for (const FrictionLaw law : {FrictionLaw::coulomb_viscous, FrictionLaw::asymmetric,
                                 FrictionLaw::stribeck, FrictionLaw::dahl, FrictionLaw::lugre}) {
     // With motion one way, this law would only hide that the offset is in its level.
@@ -86,9 +105,7 @@ inline constexpr double as_good = 1.1;
       continue;
     }
     const JointFit joint = at_stage(estimator, to_string(law), std::ssize(trials) + 1);
-    // If the plain law leaves only noise while the drive slides, a curve would only bend to the
-    // stops.
-    const bool straight = !fits.empty() && fits.front().estimate.rmse < as_good * inspection.noise;
+
     try {
       fits.push_back(joint.identify(with_law(problem, law, straight), inspection));
     } catch (const InvalidArgument&) {
@@ -98,6 +115,8 @@ inline constexpr double as_good = 1.1;
       break;  // The logs are too short for so many parameters.
     }
     const DriveFit& fit = fits.back();
+    straight = fits.front().estimate.rmse < as_good * inspection.noise;
+
     trials.push_back({law, fit.rmse_whole, fit.estimate.verdict});
     if (fit.estimate.status == Status::cancelled || !inspection.wiring.empty() ||
         (fit.simulated && fits.size() == 1)) {
@@ -112,11 +131,16 @@ inline constexpr double as_good = 1.1;
   if (law >= FrictionLaw::stribeck && has_idle_root(fits[chosen].estimate)) {
     DriveFit plainer = at_stage(estimator, to_string(law), std::ssize(trials))
                            .identify(with_law(problem, law, true), inspection);
-    if (plainer.estimate.verdict <= trials[chosen].verdict &&
+    const Verdict worst =
+        hides(fits[chosen]) && !hides(plainer) ? Verdict::good : trials[chosen].verdict;
+    if (plainer.estimate.verdict <= worst &&
         plainer.rmse_whole < as_good * trials[chosen].rmse_whole) {
       trials[chosen] = {law, plainer.rmse_whole, plainer.estimate.verdict};
       fits[chosen] = std::move(plainer);
     }
+  }
+  if (law >= FrictionLaw::stribeck && (straight || trials[chosen].verdict != Verdict::good)) {
+    doubt_sliding_friction(fits[chosen].estimate, fits.front().estimate);
   }
   return {problem.model().with_friction(law), fits[chosen], trials};
 }

@@ -78,6 +78,11 @@ class Inspector {
           append_rows(friction[drive], (*own)[drive]);
         }
       }
+      for (Index drive = 0; drive < equations.drives;
+           ++drive) {  // Or a delay stands in for a spring.
+        append_columns(friction[drive],
+                       (rows_.is_narrow(drive) ? 1.0 : 0.0) * rows_.position.col(drive));
+      }
       return DelayFit(rows_, {rows_.rigid, friction, rows_.all_weights, rows_.constants}, start);
     };
     DelayFit best = fit_with(FrictionLaw::stribeck, 0);
@@ -120,7 +125,8 @@ class Inspector {
              std::abs(fit.delay - delay.value) > (fit.white ? least / 2 : least) &&
              fit.sd < vaguest * rows_.period;
     };
-    if (rms_of(rows_.noise) > tolerable_noise * rms_of(rows_.acceleration) && shown()) {
+    if (shown() && (rms_of(rows_.noise) > tolerable_noise * rms_of(rows_.acceleration) ||
+                    rows_.is_narrow(0))) {
       if (DelayFit other = delay_of_reversals(fit.delay);
           other.held_squares > refuted * other.squares &&
           std::abs(other.delay - delay.value) < std::abs(other.delay - fit.delay)) {
@@ -186,6 +192,9 @@ inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& tri
 inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trials,
                         const Mechanism& mechanism) {
   const LoadTrial& best = trials.front();
+  for (Eigen::VectorXd& earlier : repairs.shifts) {  // They were judged against residuals of 1.
+    earlier *= std::min(1.0, std::sqrt(best.variance));
+  }
   for (std::size_t k = best.ringing.size() > 0 ? 0 : 1; k < trials.size(); ++k) {
     const Eigen::VectorXd all = k == 0 ? Eigen::VectorXd(std::sqrt(best.variance) * best.rigid_sd)
                                        : Eigen::VectorXd(trials[k].rigid - best.rigid);
@@ -216,15 +225,24 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
                                 "show; the median of their neighbours took their place"));
     rebuild(std::move(levelled.logs));
   }
+  // One missing load can leave a pattern that hides the proof of another. So a load that is not
+  // sure is kept on trial, until a sure one follows it.
   LogInspection found;
-  while (true) {
-    found = {};
-    Inspector(*rows).inspect(found);
+  repairs.narrow = rows->is_narrow(0);
+  LogRepairs proven;
+  for (bool sure = true;;) {
+    LogInspection now;
+    Inspector(*rows).inspect(now);
+    if (sure) {
+      found = now;
+      proven = repairs;
+    }
     const std::vector<LoadTrial> trials =
-        find_loads(*rows, std::ssize(problem.model().mechanism().parameters), found.delay);
-    if (trials.empty()) {
+        find_loads(*rows, std::ssize(problem.model().mechanism().parameters), now.delay);
+    if (trials.empty() || !(sure || trials.front().sure)) {
       break;
     }
+    sure = trials.front().sure;
     repairs.loads.push_back(trials.front().load);
     note_shifts(repairs, trials, problem.model().mechanism());
     std::vector<Experiment> logs = current().experiments();
@@ -232,6 +250,7 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
     rebuild(std::move(logs));
   }
   rows.reset();
+  repairs = std::move(proven);
   found.rigid.resize(std::min(found.rigid.size(), problem.model().mechanism().parameters.size()));
   if (repairs.problem) {  // What was mended may have hidden a fault.
     found.wiring = check_wiring(current().model(), current().experiments());

@@ -38,7 +38,8 @@ namespace detail::driving {
     const std::vector<FilteredLog> whole_logs = fitter.logs(0);
     // New amplitudes alone show cheaply whether a new search is worth its time.
     if (whole > worthwhile * best.rmse &&
-        whole > std::sqrt(worthwhile) * fitter.refit(best, solve_on(fitter, whole_logs)).rmse) {
+        whole > std::sqrt(worthwhile) *
+                    fitter.refit(fitter.started_from(best), solve_on(fitter, whole_logs)).rmse) {
       Estimate all = solve_on(fitter, whole_logs)(fitter.parameters(), joint.fit, Start::unknown);
       if (all.status == Status::cancelled ||
           (all.status == Status::converged && worthwhile * all.rmse < whole)) {
@@ -90,14 +91,20 @@ namespace detail::driving {
           findings.has(finding::unexcited) || findings.has(finding::undetermined));
 }
 
-/// Whether one estimate is sound, and knows what the fit is for better than another.
-[[nodiscard]] inline bool serves_better(const Estimate& one, const Estimate& other,
+/// Whether one fit is sound, misses nothing that another has, and knows better what it is for.
+[[nodiscard]] inline bool serves_better(const DriveFit& one, const DriveFit& other,
                                         const Mechanism& mechanism) {
-  return one.verdict != Verdict::unreliable &&
-         (other.verdict == Verdict::unreliable ||
-          std::ranges::all_of(mechanism.essential, [&](const std::string& name) {
-            return one[name].sd < other[name].sd;
-          }));
+  // A load that leaves a pattern may only stand in for the true one.
+  const bool guesses = one.estimate.parameters.size() > other.estimate.parameters.size() &&
+                       one.estimate.has_warning("correlated_residuals");
+  return one.estimate.verdict != Verdict::unreliable && !guesses &&
+         one.rmse_whole < far_worse * other.rmse_whole &&
+         (other.estimate.verdict == Verdict::unreliable || std::ranges::all_of(
+                                                               mechanism.essential,
+                                                               [&](const std::string& name) {
+                                                                 return one.estimate[name].sd <
+                                                                        other.estimate[name].sd;
+                                                               }));
 }
 
 }  // namespace detail::driving
@@ -129,8 +136,7 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
   if (may_simulate && !rows_lost && filtered.estimate.status != Status::cancelled &&
       driving::filters_fail(fitter.findings())) {
     if (std::optional<DriveFit> result = simulated();
-        result &&
-        driving::serves_better(result->estimate, filtered.estimate, problem.model().mechanism())) {
+        result && driving::serves_better(*result, filtered, problem.model().mechanism())) {
       return *std::move(result);
     }
   }

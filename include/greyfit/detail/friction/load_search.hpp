@@ -24,10 +24,8 @@
 
 namespace greyfit::detail::driving {
 
-/// If more than this share of what sets the acceleration apart from a load is noise, then the load
-/// fits better only because it is the cleaner of the two.
-inline constexpr double most_noise_in_contrast = 0.1;
-
+/// Of an inertia that only the reversals tell from a load: the sd that sticking there leaves.
+inline constexpr double reversal_error = 0.05;
 /// A factor on the squared residuals; less can come from a wrong friction law.
 inline constexpr double clear_gain = 1.5;
 
@@ -61,9 +59,11 @@ struct LoadTrial {
   Eigen::VectorXd ringing{};   ///< Two amplitudes for each log; see free_ringing().
   Eigen::MatrixXd residuals{};
   double squares = infinity;
-  double variance = 0;  ///< Of a residual; run() gives it to the best trial.
-  double delay = 0;     ///< s; at which the forces were taken.
-  double penalty = 0;   ///< In chi-squared: what it could gain from noise alone.
+  double variance = 0;      ///< Of a residual; run() gives it to the best trial.
+  double delay = 0;         ///< s; at which the forces were taken.
+  double penalty = 0;       ///< In chi-squared: what it could gain from noise alone.
+  double inertia_gain = 0;  ///< As a share of the inertia with the load.
+  bool sure = false;  ///< If not, it gains much, but no more than the pattern that it leaves could.
 };
 
 /// The two free vibrations of a compliant load, `time` after a log's start. Its state there is not
@@ -77,12 +77,13 @@ struct LoadTrial {
 class LoadSearch {
  public:
   /// The mechanism's parameters after its `own` are those of loads.
-  LoadSearch(const SlidingRows& rows, Index own, double delay, bool seeks_delay)
+  LoadSearch(const SlidingRows& rows, Index own, double delay, bool seeks_delay, bool reversals)
       : rows_(rows),
         own_(own),
         drives_(rows.equations.drives),
-        friction_(uneven_friction(rows.velocity)),
-        weights_(rows.regression().redundant() ? rows.weights : rows.moving_weights),
+        reversals_(reversals || !rows.regression().redundant()),
+        friction_(uneven_friction(rows, reversals_)),
+        weights_(reversals_ ? rows.moving_weights : rows.weights),
         delay_(delay),
         regression_(seeks_delay ? with_rate(rows, delay) : rows.rigid, friction_, weights_,
                     rows.constants),
@@ -93,16 +94,19 @@ class LoadSearch {
   [[nodiscard]] double squares() const { return plain_.residuals.squaredNorm(); }
 
   /// The load that the rows bear out best, followed by those that fit about as well; or none.
-  [[nodiscard]] std::vector<LoadTrial> run() const {
+  [[nodiscard]] std::vector<LoadTrial> run(const std::vector<LoadKind>& kinds) const {
     if (!regression_.redundant()) {
       return {};
     }
     std::vector<LoadTrial> trials;
-    for (const Load& load : possible_loads(rows_.model.mechanism(), rows_.model.options().loads)) {
+    for (const Load& load : possible_loads(rows_.model.mechanism(), kinds)) {
       if (LoadTrial trial = best_of_kind(load);
-          borne_out(trial) && beyond_smoothing(trial) && beyond_ringing(trial) &&
-          (is_white(trial.residuals) || squares() > clear_gain * trial.squares)) {
-        trials.push_back(std::move(trial));
+          gains(trial) && (is_white(trial.residuals) || squares() > clear_gain * trial.squares) &&
+          is_real(trial) && beyond_ringing(trial)) {
+        trial.sure = exceeds_chance(squares(), trial);
+        if (trial.sure || squares() > clear_gain * trial.squares) {
+          trials.push_back(std::move(trial));
+        }
       }
     }
     if (trials.empty()) {
@@ -119,6 +123,8 @@ class LoadSearch {
       return trial.squares > limit || trial.load.drive != drive;
     });
     trials.front().variance = variance;
+    trials.front().inertia_gain =
+        1 - inertia_of(drive, plain_.coefficients) / inertia_of(drive, trials.front().rigid);
 
     return trials;
   }
@@ -133,11 +139,18 @@ class LoadSearch {
   }
 
   /// A drive is often fastest in the middle of its travel, so more drag one way can pose as a load.
-  [[nodiscard]] static std::vector<Eigen::MatrixXd> uneven_friction(
-      const Eigen::MatrixXd& velocity) {
-    std::vector<Eigen::MatrixXd> all = SlidingRegression::smooth_friction(velocity);
-    for (Index drive = 0; drive < velocity.cols(); ++drive) {
-      append_columns(all[drive], velocity.col(drive).cwiseAbs());
+  [[nodiscard]] static std::vector<Eigen::MatrixXd> uneven_friction(const SlidingRows& rows,
+                                                                    bool reversals) {
+    std::vector<Eigen::MatrixXd> all = SlidingRegression::smooth_friction(rows.velocity);
+    Eigen::MatrixXd signs;
+    for (const FilteredLog& log : std::span(rows.logs).first(reversals ? rows.logs.size() : 0)) {
+      append_rows(signs, log.rows_of(log.motion().velocity.cwiseSign()));
+    }
+    for (Index drive = 0; drive < rows.velocity.cols(); ++drive) {
+      append_columns(all[drive], rows.velocity.col(drive).cwiseAbs());
+      if (reversals) {
+        append_columns(all[drive], signs.col(drive));
+      }
     }
     return all;
   }
@@ -149,31 +162,34 @@ class LoadSearch {
     return all;
   }
 
-  [[nodiscard]] bool borne_out(const LoadTrial& trial) const {
+  /// More than a negligible force, and than white noise would.
+  [[nodiscard]] bool gains(const LoadTrial& trial) const {
     const Index drive = trial.load.drive;
     return squares() - trial.squares >
-               std::pow(negligible_force * rows_.spreads[drive] * weights_.col(drive).norm(), 2) &&
-           squares() - trial.squares > trial.penalty * regression_.variance_of(trial.residuals);
+           std::max(
+               std::pow(negligible_force * rows_.spreads[drive] * weights_.col(drive).norm(), 2),
+               trial.penalty * trial.squares / regression_.freedom());
+  }
+
+  [[nodiscard]] bool exceeds_chance(double squares, const LoadTrial& trial) const {
+    return squares - trial.squares > trial.penalty * regression_.variance_of(trial.residuals);
   }
 
   [[nodiscard]] LoadTrial best_of_kind(const Load& load) const {
     LoadTrial best{load};
     for (const Load& start : starts_of(load)) {
-      if (LoadTrial trial = tried(start); trial.squares < best.squares && is_real(trial)) {
+      if (LoadTrial trial = tried(start);
+          trial.squares < best.squares &&
+          (load.kind != LoadKind::compliance || trial.load.amplitudes[0] > 0)) {
         best = std::move(trial);
       }
     }
-    if (!borne_out(best)) {
-      return {load};
-    }
-    if (load.is_searched()) {
-      if (LoadTrial better = tried(refined(best.load)); is_real(better)) {
-        best = std::move(better);
-      }
+    if (load.is_searched() && gains(best)) {
+      best = tried(refined(best.load));
       // Each row could have given a shape its own best fit to the noise.
       best.penalty += chi_squared_limit(1) + 2 * std::log(regression_.freedom());
     }
-    return mimics_inertia(best.load) ? LoadTrial{load} : best;
+    return best;
   }
 
   [[nodiscard]] std::vector<Load> starts_of(const Load& load) const {
@@ -229,52 +245,43 @@ class LoadSearch {
     return trial;
   }
 
-  /// What a regression on one drive's friction and these columns leaves of a series.
-  [[nodiscard]] SlidingRegression::Solution regress(const Eigen::MatrixXd& series,
-                                                    const Eigen::MatrixXd& columns,
-                                                    Index drive) const {
-    return SlidingRegression(columns, {friction_[drive]}, weights_.col(drive), {true})
-        .solve(series);
-  }
-
-  /// Together with the loads that were found before it.
-  [[nodiscard]] bool mimics_inertia(const Load& load) const {
-    const Index drive = load.drive;
-    Eigen::MatrixXd columns = columns_of(load);
-    for (Index k = own_; k < rows_.equations.rigid; ++k) {
-      append_columns(columns, rows_.rigid.col(k * drives_ + drive));
-    }
-    return rows_.noise.cwiseProduct(weights_.col(drive)).squaredNorm() >
-           most_noise_in_contrast *
-               regress(rows_.acceleration.col(drive), columns, drive).residuals.squaredNorm();
-  }
-
-  /// The inertia that the load's drive feels.
-  [[nodiscard]] double inertia_in(const LoadTrial& trial) const {
-    const Index drive = trial.load.drive;
+  /// The inertia that a drive feels with these values of the mechanism's own parameters.
+  [[nodiscard]] double inertia_of(Index drive, const Eigen::VectorXd& values) const {
     Eigen::VectorXd force = rows_.known.col(drive);
-    for (Index k = 0; k < trial.rigid.size(); ++k) {
-      force += trial.rigid[k] * rows_.rigid.col(k * drives_ + drive);
+    for (Index k = 0; k < own_; ++k) {
+      force += values[k] * rows_.rigid.col(k * drives_ + drive);
     }
     Eigen::MatrixXd columns(force.size(), 2);
     columns << rows_.acceleration.col(drive), rows_.position.col(drive);
-    return regress(force, columns, drive).coefficients[0];
+    return SlidingRegression(columns, {friction_[drive]}, weights_.col(drive), {true})
+        .solve(force)
+        .coefficients[0];
   }
 
-  /// A compliant load is a part of that inertia.
+  /// Whether it is more than a smooth stand-in for a noisy acceleration. Noise is quick, so it does
+  /// not reach the part of the inertia that is compliant. That may be all of it, where the motion
+  /// has frequencies enough to show as much.
   [[nodiscard]] bool is_real(const LoadTrial& trial) const {
-    constexpr double allowance = 1.2;  // The inertia is rough, and the drive's own may be small.
-    const double mass = trial.load.amplitudes[0];
-    return trial.load.kind != LoadKind::compliance ||
-           (mass > 0 && mass < allowance * inertia_in(trial));
-  }
-
-  /// A load's column can stand in for a smoothed acceleration, and so gain as much as the noise in
-  /// the inertial force. Cogging cannot.
-  [[nodiscard]] bool beyond_smoothing(const LoadTrial& trial) const {
-    const double noise =
-        inertia_in(trial) * rows_.noise.cwiseProduct(weights_.col(trial.load.drive)).norm();
-    return trial.load.kind == LoadKind::cogging || squares() - trial.squares > 2 * noise * noise;
+    const Index drive = trial.load.drive;
+    const auto excess = [&](const Eigen::MatrixXd& residuals) {
+      return excess_of(residuals.col(drive).squaredNorm(),
+                       rows_.force_noise.col(drive).cwiseProduct(weights_.col(drive)).squaredNorm(),
+                       regression_.freedom() / static_cast<double>(drives_));
+    };
+    double quick = inertia_of(drive, trial.rigid);
+    if (trial.load.kind == LoadKind::compliance) {
+      constexpr double allowance = 1.2;  // The inertia is rough, and the drive's own may be small.
+      constexpr double least_own = 0.25;
+      const double hung = trial.load.amplitudes[0];
+      if (!(hung > 0 && hung < allowance * quick)) {
+        return false;
+      }
+      // With no damping, it only rings on from a step that the filter has blurred.
+      const bool shown = !rows_.is_narrow(drive) && trial.load.shapes[1] > 0;
+      quick = std::max(quick - hung, shown ? least_own * quick : 0);
+    }
+    return gains_beyond_mass(excess(trial.residuals), quick, excess(plain_.residuals),
+                             inertia_of(drive, plain_.coefficients));
   }
 
   /// The ringing alone can take up whatever is wrong at the start of a log.
@@ -284,8 +291,7 @@ class LoadSearch {
     }
     Eigen::MatrixXd columns = columns_of(trial.load);
     columns.col(0).setZero();
-    return tried(trial.load, columns).squares - trial.squares >
-           trial.penalty * regression_.variance_of(trial.residuals);
+    return exceeds_chance(tried(trial.load, columns).squares, trial);
   }
 
   /// Where a load's shapes are sought. A longer period, or a slower load, is a spring in disguise.
@@ -378,6 +384,7 @@ class LoadSearch {
   const SlidingRows& rows_;
   Index own_;
   Index drives_;
+  bool reversals_;  ///< Their rows count too.
   std::vector<Eigen::MatrixXd> friction_;
   const Eigen::MatrixXd& weights_;
   double delay_;
@@ -389,18 +396,44 @@ class LoadSearch {
 /// LoadSearch::run() at the `delay` that was found, or with no delay if that does as well. A load
 /// that is missing can pose as a delay, and a compliant load's damping trades against one.
 [[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows, Index own,
-                                                       double delay) {
+                                                       double delay,
+                                                       const std::vector<LoadKind>& kinds,
+                                                       bool reversals) {
   const Parameter& given = rows.parameters.back();
-  const LoadSearch search(rows, own, delay, is_open(given));
-  std::vector<LoadTrial> late = search.run();
+  const LoadSearch search(rows, own, delay, is_open(given), reversals);
+  std::vector<LoadTrial> late = search.run(kinds);
   if (!is_open(given) || (late.empty() && delay == given.value)) {
     return late;
   }
-  const std::vector<LoadTrial> prompt = LoadSearch(rows, own, given.value, false).run();
-  const double limit = late.empty()
-                           ? search.squares() / clear_gain
-                           : late.front().squares + chi_squared_limit(1) * late.front().variance;
-  return !prompt.empty() && prompt.front().squares < limit ? prompt : late;
+  const std::vector<LoadTrial> prompt =
+      LoadSearch(rows, own, given.value, false, reversals).run(kinds);
+  if (prompt.empty()) {
+    return late;
+  }
+  // A delay alone is the plainer story, but at one frequency the sliding rows cannot choose.
+  const bool alike = !late.empty() || (!prompt.front().load.is_searched() &&
+                                       rows.is_narrow(prompt.front().load.drive));
+  const double rival = late.empty() ? search.squares() : late.front().squares;
+  const double limit =
+      alike ? rival + chi_squared_limit(1) * prompt.front().variance : rival / clear_gain;
+  return prompt.front().squares < limit ? prompt : late;
+}
+
+/// From the sliding rows. At one frequency these cannot show a spring or a weight, but the jolt of
+/// each reversal may, if the load raises the inertia by more than friction's errors there can.
+/// Noise only lowers it.
+[[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows, Index own,
+                                                       double delay) {
+  std::vector<LoadKind> kinds = rows.model.options().loads;
+  std::vector<LoadTrial> trials = find_loads(rows, own, delay, kinds, false);
+  if (trials.empty() && rows.equations.rigid == own && rows.is_narrow(0)) {
+    std::erase_if(kinds, [](LoadKind kind) { return Load{kind}.is_searched(); });
+    trials = find_loads(rows, own, delay, kinds, true);
+    if (!trials.empty() && trials.front().inertia_gain < 4 * reversal_error) {
+      trials.clear();
+    }
+  }
+  return trials;
 }
 
 }  // namespace greyfit::detail::driving

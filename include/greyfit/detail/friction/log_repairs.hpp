@@ -22,6 +22,8 @@ struct LogRepairs {
   /// With the loads, and without spikes and ringing; empty if it is the user's.
   std::optional<Problem<DriveModel>> problem{};
 
+  bool narrow = false;  ///< The logs slide at nearly one frequency.
+
   void rebuild(const Problem<DriveModel>& given, std::vector<Experiment> logs) {
     problem.emplace(
         DriveModel(loaded_mechanism(given.model().mechanism(), loads), given.model().options()),

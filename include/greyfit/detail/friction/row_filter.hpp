@@ -192,8 +192,8 @@ class RowFilter {
       past.colwise() *= response.power(edges[block + 1] - edges[block]);
       for (Index sample = edges[block]; sample < edges[block + 1]; ++sample) {
         source(sample, std::span(values.data(), values.size()));
-        const Poles ahead = response.power(edges[block + 1] - sample);
-        const Poles behind = response.power(sample - edges[block]);
+        const Poles& ahead = response.power(edges[block + 1] - sample);
+        const Poles& behind = response.power(sample - edges[block]);
         for (Index k = 0; k < columns; ++k) {
           if (const double value = values[k]; value != 0) {
             past.col(k) += value * ahead;
@@ -252,7 +252,7 @@ class RowFilter {
   /// Over this many samples, the filter's slowest pole decays to 1e-7.
   [[nodiscard]] Index settling_samples() const {
     constexpr double periods = 7;
-    constexpr double least = 32;  // Near the Nyquist frequency, poles are slow again.
+    constexpr double least = 48;  // Near the Nyquist frequency, poles are slow again.
     return std::lround(std::max(least, periods * std::min(period(), last())));
   }
 

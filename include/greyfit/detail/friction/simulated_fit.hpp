@@ -24,7 +24,10 @@ class SimulatedFit {
   /// on the filtered accelerations.
   SimulatedFit(const Problem<DriveModel>& problem, const LogInspection& inspection,
                const LeastSquares& options)
-      : problem_(problem), options_(options), logs_(problem.experiments()) {
+      : problem_(problem),
+        options_(options),
+        logs_(problem.experiments()),
+        narrow_(inspection.repairs && inspection.repairs->narrow) {
     for (const Load& load : inspection.repairs ? inspection.repairs->loads : std::vector<Load>{}) {
       if (load.kind == LoadKind::cogging) {
         cogging_ = load;
@@ -46,33 +49,31 @@ class SimulatedFit {
         !best.stretches.rough_values().allFinite()) {
       return {};
     }
+    const std::vector<FilteredLog> logs = filtered_logs(problem_.model(), logs_);
+    constexpr double usual_period =
+        0.05;  // s; of the force cutoff. A faster motion needs finer steps.
+    least_delay_ *=
+        std::min(1.0, 1 / (usual_period * logs.front().motion().filters.force_cutoff_hz));
     fit_with_delay(best);
-    const double travel = travel_of(filtered_logs(problem_.model(), logs_), 0);
-    std::vector<Trial> rivals;
-    for (const Load& load :
-         possible_loads(problem_.model().mechanism(), problem_.model().options().loads)) {
-      if (load.kind == LoadKind::cogging && cogging_) {
-        fit_with_delay(rivals.emplace_back(prepared({*cogging_})));
-      }
-      for (const Load& guess : load.is_searched() ? std::vector<Load>{} : load.guesses(travel)) {
-        fit_with_delay(rivals.emplace_back(prepared({guess})));
-      }
-    }
-    for (Trial& rival : rivals) {
-      if (borne_out(rival, best)) {
-        std::swap(best, rival);
-      }
-    }
+
+    const Trial plain = best;
+    std::vector<Trial> rivals = try_loads(best, travel_of(logs, 0));
     const std::vector<LoadKind>& kinds = problem_.model().options().loads;
-    if (!covered(best) && std::ranges::count(kinds, LoadKind::compliance) > 0) {
-      try_compliance(best);
+    if (!covered(best) && std::ranges::count(kinds, LoadKind::compliance) > 0 &&
+        try_compliance(best) && !covered(best)) {
+      try_loads(best, travel_of(logs, 0));
     }
-    if (!best.repairs.loads.empty()) {
-      rivals.clear();
+    if (!best.repairs.loads.empty()) {  // A second load behind it would be a coincidence.
+      rivals = {best};
     }
     refine_delay(best);
     calibrate(best);
-    return finished(best, rivals);
+    return finished(best, [&](Estimate& estimate, Findings& findings) {
+      for (const Trial& rival : rivals) {
+        doubt_load(rival, plain, estimate, findings);
+      }
+      challenge(best, estimate);
+    });
   }
 
  private:
@@ -81,10 +82,16 @@ class SimulatedFit {
     SimulatedStretches stretches;
     Estimate fit{};
     double delay_sd = 0;
+    Eigen::VectorXd hint{};  ///< Half the way to the fit at a delay that is not shown.
   };
 
-  [[nodiscard]] Trial prepared(std::vector<Load> loads) const {
-    LogRepairs repairs{.loads = std::move(loads), .findings = findings_};
+  /// The `first` load goes before the others.
+  [[nodiscard]] Trial prepared(std::vector<Load> loads,
+                               const std::optional<Load>& first = {}) const {
+    if (first) {
+      loads.insert(loads.begin(), *first);
+    }
+    LogRepairs repairs{.loads = std::move(loads), .findings = findings_, .narrow = narrow_};
     repairs.rebuild(problem_, logs_);
     SimulatedStretches stretches(*repairs.problem);
     return {std::move(repairs), std::move(stretches)};
@@ -120,14 +127,63 @@ class SimulatedFit {
     return gain(best.fit, rival) > (added > 0 ? chi_squared_limit(added) : 0);
   }
 
+  /// Of a mean square; see excess_of().
+  [[nodiscard]] static double excess_in(const Trial& trial) {
+    return excess_of(std::pow(trial.fit.rmse, 2), std::pow(trial.stretches.force_noise(), 2),
+                     static_cast<double>(trial.stretches.size()));
+  }
+
+  /// Whether a load is more than a smooth stand-in for noisy positions.
+  [[nodiscard]] static bool is_real(const Trial& trial, const Trial& plain) {
+    return gains_beyond_mass(excess_in(trial), trial.stretches.quick_mass(trial.fit.values()),
+                             excess_in(plain), plain.stretches.quick_mass(plain.fit.values()));
+  }
+
+  /// Allows for a load, fitted or not, if the logs barely tell it from an essential parameter.
+  void doubt_load(const Trial& trial, const Trial& plain, Estimate& estimate,
+                  Findings& findings) const {
+    for (const std::string& name : problem_.model().mechanism().essential) {
+      const Index k = estimate.index_of(name);
+      const ParameterEstimate& with = trial.fit[name];
+      const double variance = std::pow(with.sd / trial.fit.rmse, 2);
+      if (variance > barely_told * std::pow(plain.fit[name].sd / plain.fit.rmse, 2)) {
+        const double bias =
+            static_cast<double>(trial.stretches.size()) * excess_in(trial) * variance / with.value;
+        allow_for_load(estimate, k, std::hypot(with.sd, bias / 2), Eigen::VectorXd::Unit(k + 1, k),
+                       findings);
+      }
+    }
+  }
+
   /// Whether the noise accounts for the residuals; each is known to about a tenth.
   [[nodiscard]] static bool covered(const Trial& trial) {
     constexpr double allowance = 1.1;
     return trial.fit.rmse < allowance * trial.stretches.force_noise();
   }
 
+  /// Tries each further load but a compliant one, and keeps the best that is borne out.
+  std::vector<Trial> try_loads(Trial& best, double travel) const {
+    const Trial plain = best;
+    std::vector<Trial> rivals;
+    for (const Load& load : possible_loads(plain.repairs.problem->model().mechanism(),
+                                           problem_.model().options().loads)) {
+      std::vector<Load> guesses = load.is_searched() ? std::vector<Load>{} : load.guesses(travel);
+      if (load.kind == LoadKind::cogging && cogging_) {
+        guesses.push_back(*cogging_);
+      }
+      for (const Load& guess : guesses) {
+        Trial& rival = rivals.emplace_back(prepared(plain.repairs.loads, guess));
+        fit_with_delay(rival);
+        if (borne_out(rival, best) && is_real(rival, plain)) {
+          best = rival;
+        }
+      }
+    }
+    return rivals;
+  }
+
   /// The best frequency on a ladder, and then steps of Gauss and Newton in both shapes.
-  void try_compliance(Trial& best) const {
+  bool try_compliance(Trial& best) const {
     constexpr int rungs = 14;
     constexpr double ratio = 1.4;       // Between them, and the most that a step may take.
     constexpr double highest = 0.1;     // Cycles in a sample.
@@ -136,22 +192,21 @@ class SimulatedFit {
     constexpr Interval damping{0.005, 0.7};
     const double delay = problem_.parameters().back().value;
     const auto tried = [&](const Load& load) {
-      Trial trial = prepared({load});
+      Trial trial = prepared(best.repairs.loads, load);
       trial.fit = fit_at(trial, delay);
       return trial;
     };
     const Index first = std::ssize(problem_.model().mechanism().parameters);
-    const auto is_real = [&](const Trial& trial) {
-      constexpr double least_share =
-          0.05;  // With less of its own, the drive would follow the noise.
+    const auto hangs = [&](const Trial& trial) {
+      constexpr double least_share = 0.05;  // With less, the drive would follow the noise.
+
       const double hung = trial.fit.parameters[first].value;
       return hung > 0 && trial.stretches.quick_mass(trial.fit.values()) > least_share * hung;
     };
     Load load{.kind = LoadKind::compliance, .shapes = {highest / best.stretches.interval(), 0.1}};
     std::optional<Trial> found;
     for (int rung = 0; rung < rungs; ++rung, load.shapes[0] /= ratio) {
-      if (Trial trial = tried(load);
-          is_real(trial) && (!found || trial.fit.rmse < found->fit.rmse)) {
+      if (Trial trial = tried(load); hangs(trial) && (!found || trial.fit.rmse < found->fit.rmse)) {
         found.emplace(std::move(trial));
       }
     }
@@ -171,39 +226,44 @@ class SimulatedFit {
         break;
       }
     }
-    if (found && clear_gain * found->fit.rmse < best.fit.rmse && is_real(*found)) {
+    if (found && clear_gain * found->fit.rmse < best.fit.rmse && hangs(*found) &&
+        is_real(*found, best)) {
       best = *std::move(found);
+      return true;
     }
+    return false;
   }
 
-  /// The delay moves by whole samples, which keep the force's noise as it is, while that clearly
-  /// helps. Each delay pairs the two noises anew, which ripples chi-squared by sqrt(2 n).
+  /// The delay moves by whole samples, which keep the force's noise as it is, for as long as that
+  /// helps. Each delay pairs the two noises anew, which ripples chi-squared by sqrt(2 n). A smaller
+  /// gain than that is only a hint.
   void fit_with_delay(Trial& trial) const {
-    constexpr double least_step = 2e-3;  // s; a logger's timing is no finer.
     constexpr int most_steps = 25;
     const Parameter& given = problem_.parameters().back();
     const double step =
-        trial.stretches.interval() * std::ceil(least_step / trial.stretches.interval());
-    const double ripple =
-        beyond_chance * std::sqrt(2 * static_cast<double>(trial.stretches.size()));
-    trial.fit = fit_at(trial, given.value);
-    trial.delay_sd = given.fixed ? 0 : step / 2;
+        trial.stretches.interval() * std::ceil(least_delay_ / trial.stretches.interval());
+    const Estimate prompt = trial.fit = fit_at(trial, given.value);
     for (const double way : {step, -step}) {
-      for (int count = 0; is_open(given) && count < most_steps; ++count) {
-        const double next = trial.fit.parameters.back().value + way;
-        Estimate last = std::exchange(trial.fit, fit_at(trial, next));
-        if (next < given.lower || next > given.upper || !(gain(last, trial) > ripple)) {
-          trial.fit = std::move(last);
-          break;
+      for (int count = 1, best = 0; is_open(given) && count <= std::min(best + 2, most_steps);
+           ++count) {
+        const double delay = std::clamp(given.value + count * way, given.lower, given.upper);
+        if (Estimate next = fit_at(trial, delay); next.rmse < trial.fit.rmse) {
+          trial.fit = std::move(next);
+          best = count;
         }
-        trial.delay_sd = step / 2;
       }
+    }
+    const bool shown = gain(prompt, trial) >
+                       beyond_chance * std::sqrt(2 * static_cast<double>(trial.stretches.size()));
+    trial.delay_sd = shown || !given.fixed ? step / 2 : 0;
+    if (!shown) {
+      trial.hint = (trial.fit.values() - prompt.values()) / 2;
+      trial.fit = prompt;
     }
   }
 
   /// An encoder that is read late leaves a part of a sample. That is believed only if the fit
-  /// leaves
-  /// just noise, since a missing term could pose as it.
+  /// leaves just noise, since a missing term could pose as it.
   void refine_delay(Trial& trial) const {
     const Parameter& given = problem_.parameters().back();
     if (!is_open(given) || !covered(trial)) {
@@ -234,16 +294,16 @@ class SimulatedFit {
     }
   }
 
-  /// Widens for the timing within a sample, for loads that were not shown, and, if a pattern is
-  /// left, for how the values depend on the blame between force and position.
-  void challenge(const Trial& best, const std::vector<Trial>& rivals, Estimate& estimate,
-                 Findings& findings) const {
+  /// Widens for the timing within a sample and, if a pattern is left, for how the values depend on
+  /// the blame between force and position.
+  void challenge(const Trial& best, Estimate& estimate) const {
     constexpr double other_blame = 0.1;  // Times the force's noise.
     const double delay = best.fit.parameters.back().value;
     if (is_open(problem_.parameters().back()) && best.delay_sd == 0) {
       const double step = best.stretches.interval();
       widen_by(estimate,
                (fit_at(best, delay + step).values() - fit_at(best, delay - step).values()) / 4);
+      widen_by(estimate, best.hint);
     }
     if (estimate.has_warning("correlated_residuals")) {
       Trial blamed = best;
@@ -251,20 +311,9 @@ class SimulatedFit {
       widen_by(estimate, blamed.stretches.solve_held(held_at(best, delay), best.fit.values()) -
                              best.fit.values());
     }
-    const Mechanism& mechanism = problem_.model().mechanism();
-    for (const Trial& rival : rivals) {
-      for (const std::string& name : mechanism.essential) {
-        const Index k = estimate.index_of(name);
-        const double sd = rival.fit[name].sd;
-        if (sd > 2 * best.fit[name].sd) {
-          allow_for_load(estimate, k, Eigen::VectorXd::Unit(k + 1, k) * sd,
-                         load_in_words(rival.repairs.loads.front(), mechanism), findings);
-        }
-      }
-    }
   }
 
-  [[nodiscard]] DriveFit finished(const Trial& best, const std::vector<Trial>& rivals) const {
+  [[nodiscard]] DriveFit finished(const Trial& best, const Challenge& challenge) const {
     const LogInspection inspection{.delay = best.fit.parameters.back().value,
                                    .delay_sd = best.delay_sd,
                                    .repairs = std::make_shared<const LogRepairs>(best.repairs)};
@@ -278,9 +327,7 @@ class SimulatedFit {
       return best.stretches.solve(parameters, options, start);
     };
     DriveFit fit = fitter.finish(solve(fitter.started_from(best.fit), options_, Start::given),
-                                 solve, logs, [&](Estimate& estimate, Findings& findings) {
-                                   challenge(best, rivals, estimate, findings);
-                                 });
+                                 solve, logs, challenge);
     fit.estimate.method = "simulated fit";
     fit.simulated = true;
     return fit;
@@ -289,8 +336,10 @@ class SimulatedFit {
   const Problem<DriveModel>& problem_;
   const LeastSquares& options_;
   std::vector<Experiment> logs_;
+  bool narrow_;
   Findings findings_;
   std::optional<Load> cogging_;
+  double least_delay_ = 2e-3;  ///< s; a logger's timing is no finer.
 };
 
 }  // namespace greyfit::detail::driving

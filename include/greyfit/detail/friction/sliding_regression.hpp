@@ -80,6 +80,11 @@ class SlidingRegression {
     factor_ = Factor(normal, normal.diagonal());
   }
 
+  /// With no columns but these.
+  SlidingRegression(const Eigen::MatrixXd& rigid, const Eigen::MatrixXd& weights)
+      : SlidingRegression(rigid, std::vector(weights.cols(), Eigen::MatrixXd(weights.rows(), 0)),
+                          weights, std::vector(weights.cols(), false)) {}
+
   /// Whether there are rows enough to judge a fit by its residuals.
   [[nodiscard]] bool redundant() const { return observations() > 3 * unknowns(); }
 

@@ -34,6 +34,7 @@ class SlidingRows {
   Eigen::MatrixXd velocity;
   Eigen::MatrixXd acceleration;
   Eigen::MatrixXd noise;           ///< The sd of each row's acceleration.
+  Eigen::MatrixXd force_noise;     ///< That of its force.
   Eigen::MatrixXd weights;         ///< Of the rows in which a drive slides,
   Eigen::MatrixXd moving_weights;  ///< of those clear of stops,
   Eigen::MatrixXd all_weights;     ///< and of all.
@@ -69,6 +70,18 @@ class SlidingRows {
   /// Of the rows in which the drives slide.
   [[nodiscard]] const SlidingRegression& regression() const { return *regression_; }
 
+  /// Whether a drive slides at nearly one frequency.
+  [[nodiscard]] bool is_narrow(Index drive) const {
+    constexpr double narrow = 0.2;  // Of the rms acceleration: what the position does not explain.
+    Eigen::MatrixXd spring = Eigen::MatrixXd::Ones(position.rows(), 3);
+    spring.col(0) = position.col(drive);
+    spring.col(1).setLinSpaced(-1, 1);  // For a steady travel.
+    return SlidingRegression(spring, weights.col(drive))
+               .solve(acceleration.col(drive))
+               .residuals.norm() <
+           narrow * acceleration.col(drive).cwiseProduct(weights.col(drive)).norm();
+  }
+
   /// The forces, if they were logged so late, less what the fixed parameters give.
   [[nodiscard]] Eigen::MatrixXd forces(double delay) const {
     Eigen::MatrixXd all;
@@ -101,6 +114,7 @@ class SlidingRows {
     append_rows(position, log.rows_of(log.motion().position));
     append_rows(acceleration, log.rows_of(log.motion().acceleration));
     append_rows(noise, Eigen::VectorXd::Constant(filter.rows(), log.motion().acceleration_noise));
+    append_rows(force_noise, log.force_noise());
     append_rows(rigid, log.rigid());
   }
 
