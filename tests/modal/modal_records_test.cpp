@@ -111,10 +111,10 @@ TEST_CASE("So does a force that is a small part of what shook the structure") {
   Bench bench = damped_hit();
   bench.samples = 8000;
   Experiment run = bench.shake(26);
-  run.outputs += 4 * bench.shake(27).outputs;
+  run.outputs += 2.2 * bench.shake(27).outputs;
   const ModalEstimate fit = fit_of(run);
-  check_modes(fit, bench.rig, 1);
-  CHECK(fit.has_warning("outputs_alone"));
+  check_modes(fit, bench.rig, 0.9);  // The first mode swings under 200 times.
+  CHECK_THAT(fit.reason, Says("explains little"));
 }
 
 TEST_CASE("Swapped channels and an unplugged sensor are named") {
