@@ -75,6 +75,26 @@ TEST_CASE("A curve in a model file is found within its error bars") {
   check_drain(model.curves().at(0), fit_curves(problem));
 }
 
+TEST_CASE("A curve is found beside a limit, where the steps are adaptive") {
+  const TextModel model("curve drain\nstate x = 0.5 in -5:5\ninput u\nx' = u - drain(x)\noutput x");
+  Problem problem{model, measured(4).segment(40, 300)};
+  check_drain(model.curves().at(0), fit_curves(problem));
+}
+
+TEST_CASE("Knots gather at a step", "[slow]") {
+  const auto law = [](double x) { return 2 * x + 0.5 * std::tanh(40 * x); };
+  Experiment run = measured(5);
+  run.outputs = predict(TextModel("state x\ninput u\nx' = u - 2*x - 0.5*tanh(40*x)\noutput x"),
+                        Eigen::VectorXd::Zero(1), run) +
+                0.001 * Random(5).normals(run.samples());
+  const TextModel model("curve drain\nstate x\ninput u\nx' = u - drain(x)\noutput x");
+  Problem problem{model, run};
+  const Estimate fit = fit_curves(problem);
+  for (const double x : {-0.1, -0.05, -0.02, 0.02, 0.05, 0.1}) {
+    CHECK_THAT(model.curves()[0].at(fit, x).value, WithinAbs(law(x), 0.03));
+  }
+}
+
 TEST_CASE("A curve in a compiled system is found too", "[slow]") {
   Problem problem{OdeModel{Tank{}}, measured(2)};
   const Estimate fit = fit_curves(problem);

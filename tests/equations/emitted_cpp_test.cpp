@@ -105,6 +105,29 @@ TEST_CASE("A system that turns stiff late in the record needs no search from a n
   CHECK(fit.iterations < 30);
 }
 
+TEST_CASE("A weak parameter that the first steps throw away is brought back", "[slow]") {
+  const TextModel model = example("lugre");
+  Problem problem{model, simulated(model, time_range(0, 0.02, 8),
+                                   [](double t) { return (1.6 + 0.2 * t) * std::sin(3 * t); })};
+  problem.parameter("mass").value = 1.3;
+  problem.parameter("coulomb").value = 1.2;
+  const Estimate fit = greyfit::LeastSquares{.search = false}.estimate(problem);
+  CHECK(fit.verdict == greyfit::Verdict::good);
+  CHECK(std::abs(fit["stribeck"].value - 0.97 * 0.05) < 4 * fit["stribeck"].sd);
+}
+
+TEST_CASE("A compiled system with limits and a switch needs no starting values", "[slow]") {
+  const TextModel model = example("tanks");
+  Problem problem{OdeModel{Tanks{}}, simulated(model, time_range(0, 8, 2000), [](double t) {
+                    return 3 + 2 * std::sin(t / 90) + std::sin(t / 23);
+                  })};
+  problem.set_values(0 * problem.values());
+  const Estimate fit = greyfit::LeastSquares{}.estimate(problem);
+  CHECK(fit.verdict == greyfit::Verdict::good);
+  CHECK(std::abs(fit["lower_drain"].value - 0.97 * 0.05) < 4 * fit["lower_drain"].sd);
+  CHECK(fit["lower_drain"].sd < 0.005);
+}
+
 TEST_CASE("Awkward names and texts stay what they are in emitted C++") {
   const TextModel model = example("awkward");
   const Experiment run =

@@ -3,6 +3,7 @@
 
 #include "greyfit/equations/text_model.hpp"
 #include "greyfit/estimate/as_fitted.hpp"
+#include "greyfit/estimate/kalman_filter.hpp"
 #include "greyfit/estimate/prediction_error.hpp"
 #include "greyfit/estimate/system_fit.hpp"
 #include "greyfit/numeric/random.hpp"
@@ -172,6 +173,34 @@ TEST_CASE("A sensor's memory and a gap combine with a disturbance", "[slow]") {
   const Objective mended = as_fitted(problem, fit);
   CHECK(mended.residuals(mended.values(), 0).norm() <
         0.3 * problem.experiments()[0].outputs.norm());
+}
+
+TEST_CASE("A model's own offset is not taken away by an AC coupling") {
+  const TextModel model(spring.substr(0, spring.rfind("output")) +
+                        "parameter zero\noutput y = q + zero\n");
+  Experiment run = testing::spoilt_run({.coupling = 15}, 1);
+  run.outputs.array() += 5;
+  const Estimate fit = SystemFit{}.estimate(Problem{model, run});
+  CHECK(fit.repairs == std::vector<Repair>{{Repair::Kind::ac_coupling}});
+  check_spring(fit);
+  CHECK_THAT(fit["zero"].value, WithinAbs(5, 4 * fit["zero"].sd));
+}
+
+TEST_CASE("The filter fits a declared delay") {
+  std::string text = spring + "parameter lag = 0.05\nnoise v\n";
+  const TextModel model(text.replace(text.find("input u"), 7, "input u delay lag"));
+  const Estimate fit = PredictionError{.disturbances = model.disturbances()}.estimate(
+      Problem{model, testing::spoilt_run({.delay = 2.4, .disturbance = 0.1}, 1)});
+  check_spring(fit);
+  CHECK_THAT(fit["lag"].value, WithinAbs(2.4 * 0.03, 4 * fit["lag"].sd));
+  CHECK(fit["lag"].sd < 0.002);
+  CHECK_THROWS_WITH(KalmanFilter(model,
+                                 {.model = model_values(model, fit),
+                                  .process_noise = Eigen::Vector2d(0, 1),
+                                  .measurement_noise = fit.noise_sd,
+                                  .initial_sd = Eigen::Vector2d(1, 1)},
+                                 {.interval = 0.03}),
+                    Says("delays"));
 }
 
 }  // namespace search_test

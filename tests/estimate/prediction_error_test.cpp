@@ -13,6 +13,7 @@
 #include "greyfit/estimate/smoothing.hpp"
 #include "greyfit/io/read.hpp"
 #include "greyfit/io/to_experiment.hpp"
+#include "greyfit/signal/delay.hpp"
 #include "support/data.hpp"
 #include "support/disturbed.hpp"
 
@@ -239,7 +240,10 @@ struct StoppedSpring : Spring {
 
 struct LateSpring : Spring {
   static void delays(const auto& /*parameters*/, auto& delay) { delay[0] = 0.1; }
-  static void derivative(const auto& at, auto& rate) { rate = {at.state[1], at.input[0]}; }
+  static void derivative(const auto& at, auto& rate) {
+    const auto& [q, v] = at.state;
+    rate = {v, at.parameters[3] * at.input[0] - at.parameters[0] * v - at.parameters[1] * q};
+  }
 };
 
 // It has an event only if it hardens.
@@ -249,7 +253,7 @@ struct KinkedSpring : Spring {
   static bool smooth(const auto& parameters) { return parameters[2] == 0; }
 };
 
-TEST_CASE("a filter refuses events and limits and delays while they are in force") {
+TEST_CASE("a filter refuses events and limits while they are in force, and takes delays") {
   const Experiment run = ShakenDuffing{.gain = 2, .samples = 50}.record(1);
   FilterValues values{.model = Eigen::VectorXd{{0.6, 40, 0, 2, 0, 0}},
                       .process_noise = Eigen::Vector2d(0, 1),
@@ -257,11 +261,15 @@ TEST_CASE("a filter refuses events and limits and delays while they are in force
   const auto likelihood = [&](const auto& model) {
     return filter_log_likelihood(model, values, run);
   };
+  const Integration held{.steps_per_sample = 4, .interpolation = Interpolation::hold};
   CHECK_THAT(likelihood(OdeModel{KinkedSpring{}}), WithinAbs(likelihood(OdeModel{Spring{}}), 1e-8));
+  CHECK_THAT(likelihood(OdeModel{LateSpring{}, held}),
+             WithinAbs(filter_log_likelihood(OdeModel{Spring{}, held}, values,
+                                             with_delayed_inputs(run, 0.1, Interpolation::hold)),
+                       1e-6));
   values.model[2] = 100;
   CHECK_THROWS_WITH(likelihood(OdeModel{KinkedSpring{}}), Says("events"));
   CHECK_THROWS_WITH(likelihood(OdeModel{StoppedSpring{}}), Says("limits"));
-  CHECK_THROWS_WITH(likelihood(OdeModel{LateSpring{}}), Says("delays"));
   const SpringProblem implicit{OdeModel{Spring{}, {.integrator = Integrator::radau}}, run};
   CHECK_THROWS_WITH(random_force().estimate(implicit), Says("radau"));
 }

@@ -11,9 +11,9 @@
 
 namespace greyfit {
 
-/// Fits the problem, adds the best of Estimate::suggestions, and fits again, for as long as there
-/// is one that pays and up to four times. `problem` gets the completed model, and the estimate an
-/// `added_term` warning for each. A candidate of your own must be named in the syntax of model
+/// Fits the problem, adds the first of Estimate::suggestions that pays, and fits again, for as
+/// long as there is one and up to four times. `problem` gets the completed model, and the estimate
+/// an `added_term` warning for each. A candidate of your own must be named in the syntax of model
 /// files.
 /// @throws Error as SystemFit::estimate() and TextModel::with_term() do.
 [[nodiscard]] Estimate complete(Problem<TextModel>& problem, const SystemFit& estimator = {});

@@ -12,8 +12,11 @@
 /// what the smoothing hides.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -42,36 +45,59 @@ namespace detail {
 using CurveArguments =
     std::function<std::vector<double>(Index curve, const Eigen::VectorXd& values, Index run)>;
 
+/// The straight lines' fit also starts from a search with this `seed`, if there is one.
 [[nodiscard]] CurveShaping shape_curves_of(Objective& problem,
                                            std::span<const greyfit::Curve> curves,
                                            const std::function<Estimate(bool first)>& fit,
+                                           std::optional<std::uint64_t> seed,
                                            const CurveArguments& arguments);
+
+/// An estimator for fits that only lead on to the next, as far as it has the options.
+template <std::copyable Method>
+[[nodiscard]] Method for_shaping(Method method, [[maybe_unused]] bool first) {
+  if constexpr (requires { method.check_residuals; }) {
+    method.check_residuals = false;
+  }
+  if constexpr (requires { method.tolerance; }) {
+    method.tolerance = 1;  // An sd.
+  }
+  if constexpr (requires { method.max_iterations; }) {
+    constexpr Index patience = 100;  // Beyond this a descent only creeps along a valley.
+    method.max_iterations = std::min<Index>(method.max_iterations, patience);
+  }
+  if constexpr (requires { method.starts; }) {
+    method.starts = first ? method.starts : 1;
+  }
+  return method;
+}
 
 }  // namespace detail
 
 /// Sets the knots, the priors and the starts of a problem, so that any estimator can then fit it.
-/// @param estimator Makes the fits on the way. Only the first of them checks its residuals.
+/// @param estimator Makes the rough fits on the way. Unless its `search` is off, values are only
+/// hints.
 /// @throws Error as the estimator does.
 template <Model M, std::copyable Method = LeastSquares>
 [[nodiscard]] CurveShaping shape_curves(Problem<M>& problem, const Method& estimator = {}) {
   const M& model = problem.model();
-  const auto fit = [&]([[maybe_unused]] bool first) -> Estimate {
-    Method method = estimator;
-    if constexpr (requires { method.check_residuals; }) {
-      method.check_residuals = method.check_residuals && first;
-    }
-    if constexpr (requires { method.starts; }) {
-      method.starts = first ? method.starts : 1;
-    }
-    return method.estimate(problem);
+  const auto fit = [&](bool first) -> Estimate {
+    return detail::for_shaping(estimator, first).estimate(problem);
   };
+  std::optional<std::uint64_t> seed = 0;
+  if constexpr (requires { estimator.seed; }) {
+    seed = estimator.seed;
+  }
+  if constexpr (requires { estimator.search; }) {
+    seed = estimator.search ? seed : std::nullopt;
+  }
   if constexpr (requires { model.curves(); }) {
-    return detail::shape_curves_of(
-        problem, model.curves(), fit, [&](Index curve, const Eigen::VectorXd& values, Index run) {
-          return model.arguments_of(curve, values, problem.experiments()[run]);
-        });
+    return detail::shape_curves_of(problem, model.curves(), fit, seed,
+                                   [&](Index curve, const Eigen::VectorXd& values, Index run) {
+                                     return model.arguments_of(curve, values,
+                                                               problem.experiments()[run]);
+                                   });
   } else {
-    return detail::shape_curves_of(problem, model.system().curves, fit,
+    return detail::shape_curves_of(problem, model.system().curves, fit, seed,
                                    [&](Index curve, const Eigen::VectorXd& values, Index run) {
                                      std::vector<double> seen;
                                      auto system = model.system();

@@ -43,7 +43,7 @@ class KalmanFilter {
 
   /// Starts at the initial state, which applies at the model's `initial_time` or else at the first
   /// sample. With no record to find it from, its `initial_sd` must be given, and finite.
-  /// @throws InvalidArgument if the values or the options are malformed.
+  /// @throws InvalidArgument if the values or the options are malformed, or the model has delays.
   template <detail::Filterable M>
   KalmanFilter(const M& model, const FilterValues& values, const Tracking& options)
       : KalmanFilter(detail::erase_type(model), values, options) {}

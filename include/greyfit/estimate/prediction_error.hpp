@@ -48,7 +48,7 @@ struct PredictionError {
 
   /// Fits the free parameters and the noise.
   /// @throws InvalidArgument if an option or parameter is malformed, too little was measured, or
-  /// the problem has what a filter cannot honour: events, limits, delays, Integrator::radau or
+  /// the problem has what a filter cannot honour: events, limits, Integrator::radau or
   /// Residual::log_ratio.
   /// @throws EvaluationError if the filter blows up at the start.
   template <detail::Filterable M>

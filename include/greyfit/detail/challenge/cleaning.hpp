@@ -7,9 +7,21 @@
 
 #include "greyfit/detail/challenge/rig.hpp"
 #include "greyfit/detail/shooting/segment_search.hpp"
+#include "greyfit/estimate/curve.hpp"
 #include "greyfit/signal/delay.hpp"
 
 namespace greyfit::detail::challenge {
+
+/// Whether a parameter is one of many under the same normal prior, as a curve's bends are. Together
+/// they make a shape, which a search or a pilot fit need not find again.
+[[nodiscard]] inline bool is_penalised(const Objective& problem, Index position) {
+  const Prior& prior = problem.parameters()[position].prior;
+  return prior.kind() == Prior::Kind::normal &&
+         std::ranges::count_if(problem.parameters(), [&](const Parameter& other) {
+           return !other.per_experiment && other.prior.kind() == prior.kind() &&
+                  other.prior.location() == 0 && other.prior.scale() == prior.scale();
+         }) >= Curve::bends;
+}
 
 /// A filter or a gap cannot be taken out of the data, nor can a delay that only some outputs have.
 [[nodiscard]] inline bool can_be_cleaned(const Setup& setup, Index outputs) {

@@ -99,6 +99,29 @@ inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estim
       simulated.covariance.bottomRightCorner(count - before, count - before);
 }
 
+/// Enough to show whether the innovations are white, or a lag of a fifth of an interval.
+inline constexpr Index pilot_values = 3000;
+
+/// The problem on which a filter is tried out: the records' beginnings, with the curves as they
+/// are.
+[[nodiscard]] inline Objective pilot_of(const Objective& whole) {
+  Objective pilot = sample_of(whole, pilot_values);
+  for (const Index i : pilot.free_parameters()) {
+    pilot.mutable_parameters()[i].fixed = is_penalised(pilot, i);
+  }
+  return pilot;
+}
+
+/// A filter's work grows with the values, the unknowns and the square of the states. Where it would
+/// take many times as long as the simulation did, it is run unasked only if that is lost.
+[[nodiscard]] inline bool is_worth_filtering(const Objective& given, const Estimate& simulated) {
+  constexpr double most_work = 5e6;  // About ten seconds.
+  const Index states = simulator_at(given, 0)->traits.states;
+  const Index unknowns = std::ssize(given.free_parameters(0)) + given.outputs();
+  return given.observations().sum() * static_cast<double>(unknowns * states * states) < most_work ||
+         !(unexplained_by(given, simulated) < tolerable_misfit * tolerable_misfit);
+}
+
 /// The filter's fit of the whole problem, if that explains what the simulation could not. A long
 /// record is first tried on its beginning.
 [[nodiscard]] inline std::optional<Estimate> filtered_fit(const Objective& given,
@@ -106,7 +129,9 @@ inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estim
                                                           const Estimate& simulated,
                                                           const Rivalry& rivalry,
                                                           const Challenger& challenger) {
-  constexpr Index pilot_values = 3000;  // Enough to show whether the innovations are white.
+  if (!is_worth_filtering(given, simulated)) {
+    return std::nullopt;
+  }
   Repaired problem = repaired_at(given, setup, simulated);
   refine_sensors(problem, rivalry);
   const Objective clean = cleaned(given, problem);
@@ -117,10 +142,11 @@ inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estim
     return fit.status == Status::cancelled ||
            fit.verdict <= (lenient ? Verdict::approximate : Verdict::good);
   };
+  const Objective pilot = pilot_of(clean);
   for (const std::vector<Disturbance>& disturbances : likely_disturbances(problem)) {
     try {
       if (clean.observations().sum() > 2 * pilot_values &&
-          !explains(challenger.filter(sample_of(clean, pilot_values), disturbances))) {
+          !explains(challenger.filter(pilot, disturbances))) {
         continue;
       }
       if (Estimate fit = challenger.filter(clean, disturbances); explains(fit)) {

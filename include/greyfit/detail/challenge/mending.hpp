@@ -64,6 +64,9 @@ class Mending {
   /// A gain in chi-squared below this decides nothing: a likelihood ratio of 20.
   static constexpr double undecided = 6;
 
+  /// What a repair must gain if it leaves a pattern: 5% of the RMS of the residuals or their news.
+  static constexpr double notable = 0.05;
+
   /// From the best fit, or from another origin; `guess` starts the last repair's shared parameter.
   [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
                              const Objective* origin = nullptr) {
@@ -255,6 +258,7 @@ class Mending {
     // Holding an input makes up for a part of a delay, which is no reason to hold it.
     const bool late = std::ranges::any_of(
         rivalry->chosen, [&](Index k) { return needs_thirds(rivals[k].repair.kind); });
+    const auto merit = [&](Index k) { return std::max(rivals[k].merit, rivalry->plain_merits[k]); };
     const auto allowed = [&](Index k) {
       const Kind kind = rivals[k].repair.kind;
       const bool of_reading =
@@ -269,14 +273,22 @@ class Mending {
     }
     std::vector<Index> order(rivals.size());
     std::iota(order.begin(), order.end(), 0);
-    const auto merit = [&](Index k) { return std::max(rivals[k].merit, rivalry->plain_merits[k]); };
     std::erase_if(order, [&](Index k) {
       return !allowed(k) || merit(k) <= 0 || std::ranges::count(found, k) > 0;
     });
     std::ranges::sort(order, std::greater{}, merit);
     found.insert(found.end(), order.begin(), order.begin() + std::min(others, order.size()));
-    // A corner's linearisation fails once the record outlasts it, so a short list has room for it.
-    for (Index k = 0; k < std::ssize(rivals) && challenger_.only; ++k) {
+    // Near the record a linearisation holds, so what it puts at half of what pays needs no trial.
+    if (!rivalry->white && unexplained_by(sample_, best.fit) < slight_misfit) {
+      std::erase_if(found, [&](Index k) {
+        return rivals[k].repair.kind != Kind::gap &&
+               merit(k) < notable * sample_.observations().sum();
+      });
+    }
+    // A corner's linearisation fails once the record outlasts it, and its lead then looks like a
+    // shift in time. A short list has room for it in any case.
+    for (Index k = 0; k < std::ssize(rivals) && ((late && !found.empty()) || challenger_.only);
+         ++k) {
       if (rivals[k].repair.kind == Kind::ac_coupling && allowed(k) &&
           std::ranges::count(found, k) == 0) {
         found.push_back(k);
@@ -306,7 +318,6 @@ class Mending {
 
   /// Where a pattern is left, a slight gain may come from mimicking its real cause.
   [[nodiscard]] bool pays(const Trial& trial) const {
-    constexpr double notable = 0.05;  // A fall of 5% in the RMS of the residuals or of their news.
     const double gain = best.cost - trial.cost;
     // Against a term that explains all by itself, a repair must do so too.
     if (rivalry->chosen.size() == 1 && rivalry->finds_term() &&

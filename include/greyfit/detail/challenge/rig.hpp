@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
 #include <numeric>
@@ -18,6 +19,7 @@
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
 #include "greyfit/estimate/problem.hpp"
+#include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -157,6 +159,9 @@ class Rig final : public Evaluator {
       add_fault(repair, given);
     }
     of_sensors = std::ssize(parameters);
+    if (setup.has(Kind::ac_coupling)) {
+      find_zeros();
+    }
     if (setup.has(Kind::gap)) {
       add_restarts();
     }
@@ -212,13 +217,13 @@ class Rig final : public Evaluator {
       const Eigen::MatrixXd value = signals[output].rightCols(1);
       Eigen::MatrixXd read = sensors[output].read(values, axis, std::move(signals[output]));
       for (Index k = 0; k < std::ssize(wanted); ++k) {
-        if (wanted[k] >= of_model && wanted[k] < of_sensors) {
+        if (wanted[k] < of_sensors && scales_[wanted[k]] > 0) {
           const double change = nudge * scales_[wanted[k]];
           std::vector<double> moved(values.begin(), values.end());
           moved[wanted[k]] += change;
-          read.col(k) = sensors[output].read(moved, axis, value);
+          const Eigen::MatrixXd above = sensors[output].read(moved, axis, value);
           moved[wanted[k]] -= 2 * change;
-          read.col(k) = (read.col(k) - sensors[output].read(moved, axis, value)) / (2 * change);
+          read.col(k) += (above - sensors[output].read(moved, axis, value)) / (2 * change);
         }
       }
       for (Index sample = 0; sample < axis.size(); ++sample) {
@@ -266,6 +271,46 @@ class Rig final : public Evaluator {
                               earlier > 0 ? concat("_", earlier + 1) : "");
       parameters.push_back(std::move(parameter));
       scales_.push_back(scale);
+    }
+  }
+
+  /// A zero is a free parameter that moves no state, and shifts an output alike at all points.
+  void find_zeros() {
+    constexpr double rounding = 1e-6;
+    const std::unique_ptr<Field> field = model(0).field();
+    const std::vector<double> inputs(input_count(record(0)), 1);
+    const Field::Instant now{record(0).axis[0], 0, inputs};
+    Random random(0);
+    Field::Points values(Field::lanes, of_model);
+    for (Index i = 0; i < of_model; ++i) {
+      const bool varies = !parameters[i].fixed || i >= of_model - states();
+      values.col(i) =
+          parameters[i].value + (varies ? 1 : 0) * random.normals(Field::lanes).array().abs();
+    }
+    const auto evaluate = [&](Field::Points& motion, Field::Points& outputs) {
+      Field::Points state = motion.setZero(Field::lanes, states());
+      outputs.resize(Field::lanes, std::ssize(sensors));
+      field->start(values, state);
+      field->rates(now, state, motion);
+      field->outputs(now, state, outputs);
+      motion += state;
+    };
+    std::array<Field::Points, 2> motions;
+    std::array<Field::Points, 2> outputs;
+    for (Index i = 0; field && i < of_model - states(); ++i) {
+      if (parameters[i].fixed) {
+        continue;
+      }
+      evaluate(motions[0], outputs[0]);
+      values.col(i) += 1;
+      evaluate(motions[1], outputs[1]);
+      for (Index k = 0; k < std::ssize(sensors) && (motions[0] == motions[1]).all(); ++k) {
+        const auto shift = outputs[1].col(k) - outputs[0].col(k);
+        if (((shift - shift[0]).abs() < rounding * std::abs(shift[0])).all()) {
+          sensors[k].zeros.emplace_back(i, shift[0]);
+          scales_[i] = 1 / std::abs(shift[0]);
+        }
+      }
     }
   }
 
@@ -326,7 +371,7 @@ class Rig final : public Evaluator {
   std::vector<std::shared_ptr<const Simulator>> of_records_;  ///< Those of `recorded_`,
   std::vector<std::shared_ptr<const Simulator>> simulators_;  ///< and of `simulated_`.
   std::vector<std::vector<Restart>> restarts_;
-  std::vector<double> scales_;  ///< Of the sensors' parameters.
+  std::vector<double> scales_;  ///< Of the parameters that a sensor reads; else 0.
 };
 
 /// The problem with its repairs, and all that was set for it.

@@ -13,6 +13,7 @@
 #include <numbers>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/parameter.hpp"
@@ -134,6 +135,10 @@ struct Sensor {
 
   std::vector<Fault> faults{};
 
+  /// The model's own offsets: each one's position among the values, and what 1 of it adds. They are
+  /// the sensor's zero, which an AC coupling does not take away.
+  std::vector<std::pair<Index, double>> zeros{};
+
   [[nodiscard]] double delay(std::span<const double> values) const {
     double sum = 0;
     for (const auto& [kind, first] : faults) {
@@ -172,7 +177,13 @@ struct Sensor {
         signal = low_pass(axis, signal, 1 / values[first], start);
       } else if (kind == Kind::ac_coupling) {
         start[last] = values[first + 1];
+        double zero = 0;
+        for (const auto& [position, gain] : zeros) {
+          zero += gain * values[position];
+        }
+        signal.col(last).array() -= zero;
         signal -= low_pass(axis, signal, values[first], start);
+        signal.col(last).array() += zero;
       }
     }
     if (signal.rows() > axis.size()) {

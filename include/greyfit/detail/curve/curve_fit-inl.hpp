@@ -5,12 +5,18 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/residual_series.hpp"
+#include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/curve/spline_choices.hpp"
+#include "greyfit/detail/search/exploration.hpp"
 #include "greyfit/estimate/curve_fit.hpp"
 
 namespace greyfit {
@@ -47,18 +53,26 @@ class Shape {
     }
   }
 
-  void smooth(const Estimate& fit) {
+  /// A fit that takes `repeats` residuals for as many observations overrates the data by that
+  /// factor. The width is then found for what they are worth, and narrowed by as much as they are
+  /// overrated.
+  void smooth(const Estimate& fit, double repeats) {
     const Index first = fit.index_of(own_[2].name);
     if (!straight() && fit.covariance.rows() >= first + Curve::bends) {
-      set_width(likely_width(own_[2].prior.scale(), fit.values().segment(first, Curve::bends),
+      set_width(likely_width(own_[2].prior.scale(),
+                             fit.values().segment(first, Curve::bends) / std::sqrt(repeats),
                              fit.covariance.block(first, first, Curve::bends, Curve::bends)));
     }
   }
 
  private:
+  /// Before the motion reaches a bend, the derivative by it is rounding alone. Adaptive steps would
+  /// chase that, unless the bend has a size to measure it against. So none starts at exactly 0.
   void set_width(double width) {
+    constexpr double slight = 1e-4;
     for (Parameter& bend : own_.subspan(2, Curve::bends)) {
       bend.fixed = false;
+      bend.value = bend.value != 0 ? bend.value : slight * width;
       bend.prior = Prior::normal(0, width);
     }
   }
@@ -99,6 +113,13 @@ class Shape {
   Index first_;
   std::span<Parameter> own_;
 };
+
+/// The beginnings of long records, for a quick look.
+[[nodiscard]] inline Objective excerpt_of(const Objective& problem) {
+  constexpr double most_values = 5000;
+  const double share = most_values / problem.observations().sum();
+  return share < 1 && problem.causal() ? problem.head(share) : problem;
+}
 
 /// J'J at the problem's values, scaled to a diagonal of 1 where that is not 0.
 [[nodiscard]] inline Eigen::MatrixXd overlaps(const Objective& problem) {
@@ -182,14 +203,70 @@ class Shape {
   return varies ? all : std::vector<double>{};
 }
 
+/// How many residuals in a row are worth one that is independent, by the correlation r of
+/// neighbours: (1 + r) / (1 - r). It is 1 for a fit with unknowns of its own, as a filter's noise
+/// is.
+[[nodiscard]] inline double residuals_alike(const Objective& problem, const Estimate& fit) {
+  if (fit.parameters.size() > problem.parameters().size()) {
+    return 1;
+  }
+  std::vector<Eigen::VectorXd> residuals(problem.experiment_count());
+  try {
+    for (Index run = 0; run < problem.experiment_count(); ++run) {
+      residuals[run] = problem.residuals(problem.values(), run);
+    }
+  } catch (const EvaluationError&) {
+    return 1;
+  }
+  double sums = 0;
+  double differences = 0;
+  for_each_series(problem, residuals, [&](Index, Index output, const SeriesView& series) {
+    for (Index i = 1; i < series.size(); ++i) {
+      sums += std::pow((series[i] + series[i - 1]) / fit.noise_sd[output], 2);
+      differences += std::pow((series[i] - series[i - 1]) / fit.noise_sd[output], 2);
+    }
+  });
+  return differences > 0 ? std::fmax(1.0, sums / differences) : 1;
+}
+
+/// The fit with straight lines, from the values given or from the best that a search finds.
+[[nodiscard]] inline Estimate straight_fit(Objective& problem,
+                                           const std::function<Estimate(bool)>& fit,
+                                           std::optional<std::uint64_t> seed) {
+  if (!seed || !can_be_challenged(problem)) {
+    return fit(true);
+  }
+  constexpr double clearly_less = 0.99;  // A twin must not displace what the given values point to.
+  const Eigen::VectorXd given = problem.values();
+  std::optional<Estimate> best;
+  const auto try_start = [&](const Eigen::VectorXd& start) {
+    problem.set_values(start);
+    try {
+      Estimate found = fit(true);
+      if (!best || found.status == Status::cancelled || found.rmse < clearly_less * best->rmse) {
+        best = std::move(found);
+      }
+    } catch (const EvaluationError&) {
+      problem.set_values(given);
+    }
+  };
+  try_start(given);
+  if (!best || best->status != Status::cancelled) {
+    try_start(likeliest_start(problem, *seed));
+  }
+  return best ? std::move(*best) : fit(true);  // Which throws.
+}
+
 }  // namespace detail::curves
 
 GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
                                                     std::span<const greyfit::Curve> curves,
                                                     const std::function<Estimate(bool)>& fit,
+                                                    std::optional<std::uint64_t> seed,
                                                     const CurveArguments& arguments) {
   using detail::curves::mimicked, detail::curves::reached, detail::curves::Shape;
-  constexpr int rounds = 4;  // Each about halves the knots' distance at a kink.
+  constexpr int rounds = 6;         // Each about halves the knots' distance at a kink.
+  constexpr double settled = 1e-3;  // A change of the RMSE: new knots no longer help.
   // A straight line mimics a scale exactly, and a spline a scaled argument as well as it can bend.
   constexpr double exactly = 1e-4;
   constexpr double closely = 0.05;
@@ -202,9 +279,12 @@ GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
   for (const greyfit::Curve& curve : curves) {
     shapes.emplace_back(problem, curve);
   }
-  Estimate last = fit(true);
+  Estimate last = detail::curves::straight_fit(problem, fit, seed);
   problem.start_from(last);
-  auto shared = mimicked(problem, shapes, exactly);
+  auto shared = mimicked(detail::curves::excerpt_of(problem), shapes, exactly);
+  if (!shared.empty()) {
+    shared = mimicked(problem, shapes, exactly);
+  }
   const auto hold = [&](bool held) {
     for (const auto& [k, curve] : shared) {
       problem.mutable_parameters()[k].fixed = held;
@@ -217,10 +297,16 @@ GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
         shapes[k].cover(seen, last);
       }
     }
+    const double before = last.rmse;
     last = fit(false);
     problem.start_from(last);
+    const double repeats =
+        detail::curves::residuals_alike(detail::curves::excerpt_of(problem), last);
     for (Shape& shape : shapes) {
-      shape.smooth(last);
+      shape.smooth(last, repeats);
+    }
+    if (round > 1 && std::abs(last.rmse - before) < settled * before) {
+      break;
     }
   }
   if (!shared.empty()) {  // What only a straight line could mimic is set free again.

@@ -14,12 +14,13 @@ namespace greyfit::detail::curves {
 
 using greyfit::Curve;  // Not the modal fit's detail::Curve.
 
-/// Knots that share out equally three things: the range, the samples, and the root of the curvature
-/// of the curve so far, on which the error of a spline depends.
+/// Knots that share out equally a sum of three things: the range, the samples, and the changes of
+/// slope in the curve so far. Those count most, so that a kink or a step draws many knots.
 /// @param arguments Sorted, and not all alike.
 /// @param own The curve's parameters.
 [[nodiscard]] inline std::vector<double> place_knots(std::span<const double> arguments,
                                                      std::span<const double> own) {
+  constexpr double for_bending = 4;  // A third of the knots are left for the rest.
   const double lower = arguments.front();
   const double upper = arguments.back();
   const std::span<const double> old = own.subspan(Curve::coefficients);
@@ -27,8 +28,7 @@ using greyfit::Curve;  // Not the modal fit's detail::Curve.
     double sum = 0;
     for (Index k = 1; k <= Curve::bends; ++k) {
       const double width = old[k + 1] - old[k - 1];
-      sum +=
-          std::sqrt(std::abs(own[1 + k]) * width) * std::clamp((x - old[k - 1]) / width, 0.0, 1.0);
+      sum += std::abs(own[1 + k]) * std::clamp((x - old[k - 1]) / width, 0.0, 1.0);
     }
     return sum;
   };
@@ -37,8 +37,9 @@ using greyfit::Curve;  // Not the modal fit's detail::Curve.
     const double of_range = (x - lower) / (upper - lower);
     const auto below = std::ranges::lower_bound(arguments, x) - arguments.begin();
     return (of_range + static_cast<double>(below) / static_cast<double>(arguments.size()) +
-            (all_bending > 0 ? (bending(x) - bending(lower)) / all_bending : of_range)) /
-           3;
+            for_bending *
+                (all_bending > 0 ? (bending(x) - bending(lower)) / all_bending : of_range)) /
+           (2 + for_bending);
   };
   constexpr double closest = 1e-3;  // Of the range: a body at rest would draw all knots to a point.
   constexpr int halvings = 30;

@@ -25,7 +25,7 @@ struct Remark {
     if (statement.kind == Kind::when) {
       found.push_back({statement.place, "a reset"});
     } else if (statement.kind == Kind::input && !statement.value.empty() && !model.delays.empty()) {
-      found.push_back({statement.place, "a delay of " + statement.name});
+      found.push_back({statement.place, "a delay of " + statement.name, false});
     } else if (statement.kind == Kind::state && !statement.lower.empty() && !model.lower.empty()) {
       found.push_back({statement.place, "the limits of " + statement.name});
     }
@@ -59,7 +59,7 @@ struct Remark {
   return concat(model.script.file, ":", obstacle->place.line, ":", obstacle->place.column,
                 ": noise is fitted by a Kalman filter, which cannot follow ", obstacle->text,
                 "; remove the noise, or round off each switch, as tanh(v / 0.01) does sign(v), and "
-                "do without resets, limits and delays");
+                "do without resets and limits");
 }
 
 [[nodiscard]] inline std::vector<Warning> warnings_of(const Description& model) {

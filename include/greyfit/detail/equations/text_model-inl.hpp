@@ -209,13 +209,21 @@ GREYFIT_INLINE detail::ErasedOdeModel TextModel::erased() const {
                              compiled_->description))](const detail::DynamicsSetting& setting) {
     return std::make_unique<detail::equations::TextLaneDynamics>(*formulas, setting);
   };
-  return {
+  detail::ErasedOdeModel erased{
       .parameters = parameters(),
       .integration = integration_,
       .states = states(),
       .outputs = outputs(),
       .dynamics = {alone, in_lanes},
-      .check = [model = *this](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
+      .check = [model = *this](const Experiment& run) { static_cast<void>(model.prepare(run)); },
+      .inputs_before = compiled_->description.before};
+  if (!compiled_->description.delays.empty()) {
+    erased.delays = [model = compiled_](std::span<const double> values, std::span<double> delays) {
+      std::ranges::copy(model->description.graph.values(model->description.delays, values),
+                        delays.begin());
+    };
+  }
+  return erased;
 }
 
 GREYFIT_INLINE TextModel read_model(const std::filesystem::path& path,

@@ -39,9 +39,10 @@ struct Stretch {
 template <FilterNumber Real>
 struct FilterPoint {
   const Stretch& stretch;
-  double offset;     ///< s into the stretch.
-  const Real* mean;  ///< Of the variables.
-  const Real* sd;    ///< Sizes finite differences; kept up only if they are needed.
+  double offset;        ///< s into the stretch.
+  const Real* mean;     ///< Of the variables.
+  const Real* sd;       ///< Sizes finite differences; kept up only if they are needed.
+  Interval step{0, 0};  ///< s into the stretch: the step that this lies in.
 };
 
 /// A result is a column: its slope by each variable, and then its value.
@@ -104,11 +105,23 @@ class SystemDynamics final : public Dynamics<Real> {
   using Scalar = std::conditional_t<ForDoubleAlone<System>, double, Dual<width>>;
   using Types = OdeTypes<System, Scalar>;
 
+  [[nodiscard]] auto as_felt(const InputValues& inputs) {
+    if constexpr (HasDelays<System>) {
+      late_.resize(inputs.size());
+      for (Index k = 0; k < inputs.size(); ++k) {
+        late_[k] = inputs[k];
+      }
+      return PerInput<const Scalar>(late_);
+    } else {
+      return inputs;
+    }
+  }
+
   void linearise(const FilterPoint<Real>& point, Matrix<Real>& results,
                  const std::invocable<const typename Types::Point&> auto& function) {
     const double time = point.stretch.time(point.offset);
     const double elapsed = point.stretch.elapsed(point.offset);
-    const InputValues inputs = point.stretch.inputs(point.offset);
+    const auto inputs = as_felt(point.stretch.inputs(point.offset));
     for (Index lane = 0; lane < std::ssize(lanes_); ++lane) {
       const std::span<const Scalar> values = lanes_[lane];
       linearise_lane(lane, point, results, [&] {
@@ -177,6 +190,7 @@ class SystemDynamics final : public Dynamics<Real> {
   System system_;
   std::vector<Index> variables_;
   std::vector<std::vector<Scalar>> lanes_;  ///< The model's values in each.
+  std::vector<Scalar> late_;                ///< The inputs, as a system with delays takes them.
   std::array<Dual<width>, width> units_;
 };
 
@@ -196,10 +210,14 @@ struct ErasedOdeModel {
   /// Throws InvalidArgument if the model cannot be run along an experiment.
   std::function<void(const Experiment&)> check;
 
+  /// Sets each input's delay in s, from the model's values; empty if none can have one.
+  std::function<void(std::span<const double> values, std::span<double> delays)> delays{};
+  std::vector<double> inputs_before{};  ///< As Equations::before.
+
   [[nodiscard]] Index first_state() const { return std::ssize(parameters) - states; }
 };
 
-/// Refuses a model that does more than its `derivative()` and `output()` say.
+/// Refuses a model that does more than its `derivative()`, `output()` and `delays()` say.
 template <FilterNumber Real, OdeSystem System>
 [[nodiscard]] std::unique_ptr<Dynamics<Real>> dynamics_of(const OdeModel<System>& model,
                                                           const DynamicsSetting& setting) {
@@ -207,25 +225,39 @@ template <FilterNumber Real, OdeSystem System>
           "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
   require(!HasInitialise<System>,
           "a Kalman filter estimates the initial state itself, and cannot use initialise()");
-  if constexpr (SometimesSmooth<System>) {
-    if (model.smooth(as_span(setting.values.front()))) {
+  constexpr bool switches = event_count<System> > 0 || HasLimits<System>;
+  if constexpr (!switches || SometimesSmooth<System>) {
+    if (!switches || model.smooth(as_span(setting.values.front()))) {
       return std::make_unique<SystemDynamics<System, Real>>(model.system(), setting);
     }
   }
   fail(
-      "a Kalman filter cannot follow a system with events, limits or delays; round off its "
-      "switches and shift its inputs, or use LeastSquares");
+      "a Kalman filter cannot follow a system with events or limits; round off its "
+      "switches, or use LeastSquares");
 }
 
 template <OdeSystem System>
 [[nodiscard]] ErasedOdeModel erase_type(const OdeModel<System>& model) {
-  return {.parameters = model.parameters(),
-          .integration = model.integration(),
-          .states = System::states,
-          .outputs = model.outputs(),
-          .dynamics = {std::bind_front(dynamics_of<double, System>, model),
-                       std::bind_front(dynamics_of<FilterLanes, System>, model)},
-          .check = [model](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
+  ErasedOdeModel erased{
+      .parameters = model.parameters(),
+      .integration = model.integration(),
+      .states = System::states,
+      .outputs = model.outputs(),
+      .dynamics = {std::bind_front(dynamics_of<double, System>, model),
+                   std::bind_front(dynamics_of<FilterLanes, System>, model)},
+      .check = [model](const Experiment& run) { static_cast<void>(model.prepare(run)); }};
+  if constexpr (HasDelays<System>) {
+    erased.delays = [system = model.system(), count = erased.first_state()](
+                        std::span<const double> values, std::span<double> delays) {
+      PerInput<double> each(delays);
+      system.delays(hold_parameters<System>(values.first(count)), each);
+    };
+    if constexpr (requires { model.system().inputs_before; }) {
+      erased.inputs_before = {model.system().inputs_before.begin(),
+                              model.system().inputs_before.end()};
+    }
+  }
+  return erased;
 }
 
 /// For a model that is no OdeModel, but can stand for one.

@@ -197,6 +197,9 @@ class ExtendedFilter {
     return std::sqrt(jacobian.cwiseProduct(jacobian.transpose()).cwiseAbs().sum());
   }
 
+ protected:
+  std::unique_ptr<Dynamics<Real>> dynamics_;
+
  private:
   /// One classical Runge-Kutta step of the states and their slopes, which fills `end_` and
   /// `halfway_`. `force_gain` multiplies the held disturbances.
@@ -207,7 +210,11 @@ class ExtendedFilter {
     std::copy_n(belief.mean.data(), size_, &start_(0, size_));
     std::copy_n(belief.mean.data(), size_, &stage_(0, size_));
     for (std::size_t stage = 0; stage < weights.size(); ++stage) {
-      dynamics_->rates({stretch, offset + nodes[stage] * length, &stage_(0, size_), sd_.data()},
+      dynamics_->rates({stretch,
+                        offset + nodes[stage] * length,
+                        &stage_(0, size_),
+                        sd_.data(),
+                        {offset, offset + length}},
                        rates_);
       chain(stage == 0 ? start_ : stage_, force_gain);
       for (Index k = 0; k <= size_; ++k) {
@@ -276,7 +283,6 @@ class ExtendedFilter {
     }
   }
 
-  std::unique_ptr<Dynamics<Real>> dynamics_;
   Index states_;
   Index first_held_;  ///< The position of the first disturbance among the variables.
   Index size_;

@@ -20,6 +20,9 @@ namespace detail {
   const FilterValues values = checked_values(model, given);
   require(values.initial_sd.allFinite(),
           "a running filter needs a finite initial_sd for each state; give the size of its motion");
+  require(!model.delays,
+          "a running filter keeps no past inputs; take the delays out of the model, and give each "
+          "step the inputs that act then");
   require(options.interval > 0 && options.interval < infinity,
           "a running filter needs the usual interval between samples, not ", options.interval);
   require(model.integration.steps_per_sample >= 0 && model.integration.max_steps >= 0,

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/filter/extended_filter.hpp"
+#include "greyfit/detail/filter/late_inputs.hpp"
 #include "greyfit/detail/signal/interpolant.hpp"
 
 namespace greyfit::detail {
@@ -26,6 +29,8 @@ class FilterRecord {
   double interval;          ///< s; the typical one.
   double origin;            ///< s; when the initial state applies.
   std::vector<Index> gaps;  ///< The samples that follow one in which the inputs are unknown.
+
+  [[nodiscard]] const Interpolant& inputs() const { return inputs_; }
 
   /// The factor on a measurement's precision; 0 if it is missing or left out.
   [[nodiscard]] double weight(Index sample, Index output) const;
@@ -54,7 +59,12 @@ class RecordPass : public ExtendedFilter<Real> {
         record_(record),
         after_gaps_(lanes.front().after_gaps),
         sd_after_gaps_(lanes.front().sd_after_gaps),
-        steps_(steps) {}
+        steps_(steps) {
+    if (model.delays) {
+      this->dynamics_ = std::make_unique<LateDynamics<Real>>(
+          std::move(this->dynamics_), model, lanes, record.experiment, record.inputs());
+    }
+  }
 
   RecordPass(const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
              Index steps, bool smoothing = false)

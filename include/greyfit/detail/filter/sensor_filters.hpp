@@ -17,6 +17,7 @@ namespace greyfit::detail {
 struct SensorFault {
   Repair repair;
   Parameter parameter;
+  std::vector<std::pair<Index, double>> zeros{};  ///< As challenge::Sensor::zeros, for a coupling.
 
   [[nodiscard]] bool has_state() const {
     return repair.kind == Repair::Kind::sensor_lag || repair.kind == Repair::Kind::ac_coupling;
@@ -32,6 +33,7 @@ class SensorDynamics final : public Dynamics<Real> {
       : faults_(std::move(faults)),
         states_(model.states),
         sizes_(lane_vector<Real>(std::ssize(faults_))),
+        zeros_(sizes_),
         rates_(lane_matrix<Real>(states_ + 1, states_)),
         outputs_(lane_matrix<Real>(states_ + 1, model.outputs)),
         readings_(lane_matrix<Real>(std::ssize(setting.variables) + 1, model.outputs)),
@@ -46,6 +48,9 @@ class SensorDynamics final : public Dynamics<Real> {
         const double size = values[first + k];
         in_lane(sizes_[k], lane) =
             faults_[k].repair.kind == Repair::Kind::sensor_lag ? 1 / size : size;
+        for (const auto& [position, gain] : faults_[k].zeros) {
+          in_lane(zeros_[k], lane) += gain * values[position];
+        }
       }
     }
     for (Index state = 0; state < states_; ++state) {
@@ -95,7 +100,7 @@ class SensorDynamics final : public Dynamics<Real> {
         rates(i, state) = sizes_[k] * signal[i];
         signal[i] = kind == Repair::Kind::sensor_lag ? passed : signal[i];
       }
-      ++state;
+      rates(last, state++) -= sizes_[k] * zeros_[k];
     }
   }
 
@@ -103,6 +108,7 @@ class SensorDynamics final : public Dynamics<Real> {
   std::vector<SensorFault> faults_;
   Index states_;        ///< The model's own.
   Vector<Real> sizes_;  ///< Of the faults; for a lag, its rate.
+  Vector<Real> zeros_;
   Matrix<Real> rates_;
   Matrix<Real> outputs_;
   Matrix<Real> readings_;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/search/exploration.hpp"
 #include "greyfit/detail/search/starts.hpp"
@@ -111,6 +112,13 @@ class Explorer {
     return repairs;
   }
 
+  /// Whether the best fit follows the record, whatever its verdict. No other start then needs a
+  /// long descent.
+  [[nodiscard]] bool is_near() const {
+    return best_ && worst_share(best_->noise_sd.cwiseAbs2().cwiseProduct(given_.observations()),
+                                signal_squares(given_)) < tolerable_misfit * tolerable_misfit;
+  }
+
   void try_start(const Eigen::VectorXd& values, bool briefly) {
     if (best_ && best_->status == Status::cancelled) {
       return;
@@ -122,7 +130,7 @@ class Explorer {
       Objective started = given_;
       started.set_values(values);
       problem.copy_parameters(started);
-      Estimate other = challenger_.descend(problem, briefly && sound);
+      Estimate other = challenger_.descend(problem, briefly && (sound || is_near()));
       other.repairs = sound ? model_repairs(*best_) : other.repairs;
       if (!best_ || other.status == Status::cancelled) {
         best_ = challenged(given_, std::move(other), challenger_);

@@ -45,7 +45,8 @@ class FilteredRig {
     // The filter's model has no place for a delay, which trades off against a lag.
     if (!is_open(fit) || !has_repair(fit, {Kind::sensor_lag, Kind::ac_coupling, Kind::gap}) ||
         has_repair(fit, {Kind::disturbance, Kind::delay}) ||
-        !fit.has_warning("correlated_residuals") || !fit.suggestions.empty()) {
+        !fit.has_warning("correlated_residuals") || !fit.suggestions.empty() ||
+        (declared_.empty() && !challenge::is_worth_filtering(given_, fit))) {
       return fit;
     }
     try {
@@ -67,8 +68,7 @@ class FilteredRig {
   /// A filter's fit, with a lag on an output if that explains the data better than a delay, a held
   /// input or nothing. Where the data cannot choose, the error bars allow for both.
   [[nodiscard]] Estimate with_lag(Estimate fit) const {
-    constexpr Index pilot_values = 3000;  // They show a lag of a fifth of an interval.
-    constexpr double undecided = 6;       // In log L: a ratio of 400.
+    constexpr double undecided = 6;  // In log L: a ratio of 400.
     if (!is_open(fit) || (declared_.empty() && !has_repair(fit, {Kind::disturbance})) ||
         has_repair(fit, {Kind::sensor_lag}) ||
         !challenge::is_driven(challenge::simulator_at(given_, 0)->course.experiment)) {
@@ -77,7 +77,7 @@ class FilteredRig {
     try {
       const Estimate start = undelayed(fit);
       const Objective clean = cleaned(start);
-      const Objective pilot = challenge::sample_of(clean, pilot_values);
+      const Objective pilot = challenge::pilot_of(clean);
       double best = -infinity;
       Index lagging = -1;
       for (Index output = 0; output < given_.outputs(); ++output) {
@@ -89,10 +89,9 @@ class FilteredRig {
       if (lagging < 0) {
         return fit;
       }
-      const double gain =
-          best - fit_with(faults_in(fit.repairs), challenge::sample_of(cleaned(fit), pilot_values),
-                          fit, disturbances_in(fit), false)
-                     .log_likelihood;
+      const double gain = best - fit_with(faults_in(fit.repairs), challenge::pilot_of(cleaned(fit)),
+                                          fit, disturbances_in(fit), false)
+                                     .log_likelihood;
       if (gain < -undecided) {
         return fit;
       }
@@ -140,7 +139,8 @@ class FilteredRig {
           repair.kind == Kind::drift) {
         Parameter size = size_of(repair);
         size.lower = repair.kind == Kind::sensor_lag ? shortest_lag * size.value : size.lower;
-        faults.push_back({repair, std::move(size)});
+        faults.push_back({repair, std::move(size),
+                          challenge::Rig(given_, {{repair}}).sensors[repair.channel].zeros});
       }
     }
     return faults;

@@ -15,7 +15,7 @@
 
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/challenge/challenger.hpp"
-#include "greyfit/detail/challenge/records.hpp"
+#include "greyfit/detail/challenge/cleaning.hpp"
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
@@ -38,19 +38,22 @@ class Follower {
         field_(simulator_->field()),
         state_(Field::lanes, simulator_->traits.states),
         outputs_(Field::lanes, problem.outputs()),
-        stepper_(state_.cols()) {
+        stepper_(state_.cols()),
+        size_(std::max<Index>(1 + state_.cols(), std::ssize(Rerouted::layout_of(problem, 0)) / 3)) {
     take_records();
     find_measured_states();
     for (const Part& part : parts_) {
       for (const Index i : problem.free_parameters(part.experiment)) {
-        if (std::ranges::count(unknowns, i) == 0 && !is_measured(part, i)) {
+        if (std::ranges::count(unknowns, i) == 0 && !is_measured(part, i) &&
+            !challenge::is_penalised(problem, i)) {
           unknowns.push_back(i);
         }
       }
     }
   }
 
-  /// The positions of what is searched for. A measured state starts from its first reading.
+  /// The positions of what is searched for. A measured state starts from its first reading, and a
+  /// curve keeps its shape.
   std::vector<Index> unknowns;
   const RateTerm* term = nullptr;  ///< Is added, if set; its coefficient follows the unknowns.
   double pull = 0;                 ///< The share of the way to each reading.
@@ -89,7 +92,7 @@ class Follower {
           advance(part, i);
         }
       }
-      work += static_cast<double>(part.record.samples() * steps * (1 + state_.cols())) *
+      work += static_cast<double>(part.record.samples() * steps * size_) *
               (implicit ? 1 + static_cast<double>(state_.cols()) / 3 : 1);
     }
     return all;
@@ -340,6 +343,8 @@ class Follower {
   Points state_;
   Points outputs_;
   LaneSteps stepper_;
+  Index size_;  ///< The work of a step: by its states, or by its values where a curve makes those
+                ///< many.
   std::vector<double> inputs_;
   std::vector<Cubic> cubics_;
 };

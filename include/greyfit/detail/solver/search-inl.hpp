@@ -125,6 +125,9 @@ class WindowSearch {
       best = first_descent();
       try_windows(best);
     }
+    if (best && !cancelled_ && !shooter_.segmented()) {
+      recall_strays(*best);
+    }
     if (!best || (best->outcome == Outcome::out_of_iterations && left() > 0 && !cancelled_)) {
       FitSettings rest = settings_;
       rest.max_iterations = left();
@@ -215,6 +218,32 @@ class WindowSearch {
       }
     }
     return descend(values, patience);
+  }
+
+  /// While the strong parameters are still far out, the first steps may throw a weak one to where
+  /// it has no effect. The pattern that this leaves can be slight. So if there is any, the few
+  /// values that have strayed go back to their starts, beside the others as they are now.
+  void recall_strays(Fit& best) {
+    constexpr double far = 3;  // A factor.
+    Eigen::VectorXd values = best.values;
+    Index strays = 0;
+    Index others = 0;
+    for (const Index i : objective_.free_parameters()) {
+      const Parameter& parameter = objective_.parameters()[i];
+      if (start_[i] != 0 && !parameter.per_experiment && !has_prior_row(parameter)) {
+        const bool near = Interval{1 / far, far}.contains(values[i] / start_[i]);
+        ++(near ? others : strays);
+        values[i] = near ? values[i] : start_[i];
+      }
+    }
+    if (strays == 0 || strays > others || left() < window_iterations ||
+        !fits_badly(objective_, best, exact_fit)) {
+      return;
+    }
+    std::optional<Fit> other = descend(values, window_iterations);
+    if (other && other->merit < best.merit && !same_minimum(best.merit, other->merit)) {
+      best = std::move(*other);
+    }
   }
 
   /// Returns whether that ends the search: the segments stand, or have led to a fair fit.
