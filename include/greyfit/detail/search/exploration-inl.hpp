@@ -32,9 +32,9 @@ class Explorer {
   }
 
   [[nodiscard]] Estimate run(
-      const std::function<std::vector<Valley>(const Objective&)>& valleys_of) && {
+      const std::function<std::vector<Valley>(const Objective&, bool anew)>& valleys_of) && {
     bool given_tried = best_.has_value();
-    std::vector<Valley> valleys = valleys_of(given_);
+    std::vector<Valley> valleys = valleys_of(given_, false);
     // The search is blind to resets and delays, and lost where it finds nothing fair.
     const auto simulator = Rerouted::evaluator_of(given_)->simulator(0);
     if (!given_tried && (valleys.empty() || valleys.front().cost > 2 * fair_cost ||
@@ -48,7 +48,16 @@ class Explorer {
     }
     if (best_->verdict == Verdict::good &&
         !best_->repairs.empty()) {  // Its faults may have hidden a valley.
-      try_valleys(valleys_of(as_cleaned(given_, *best_)));
+      try_valleys(valleys_of(as_cleaned(given_, *best_), false));
+    }
+    if (best_->verdict == Verdict::unreliable && is_vague(*best_) && is_near()) {
+      // Such a valley is wide, so it ends a search too soon, and poor hints lead to it again.
+      Objective unhinted = given_;
+      for (const Index i : shared_) {
+        Parameter& one = unhinted.mutable_parameters()[i];
+        one.value = one.log_scale ? one.value : std::clamp(0.0, one.lower, one.upper);
+      }
+      try_valleys(valleys_of(unhinted, true));
     }
     if (!is_hinted(*best_) &&
         (!best_->repairs.empty() || (!given_tried && best_->verdict != Verdict::good))) {
@@ -88,6 +97,15 @@ class Explorer {
       }
     }
     return any;
+  }
+
+  /// A part of a model that has lost its effect leaves its parameters so, and a repair may then
+  /// stand in for it.
+  [[nodiscard]] bool is_vague(const Estimate& fit) const {
+    return std::ranges::any_of(shared_, [&](Index i) {
+      const ParameterEstimate& found = fit[given_.parameters()[i].name];
+      return found.vague || std::isinf(found.sd);
+    });
   }
 
   /// The shared parameter that differs most in sds, if any does by both 4 of them and 10%; or -1.
@@ -159,7 +177,9 @@ class Explorer {
     const bool converged = other.status == Status::converged;
     const bool twin = converged && under_same_repairs && std::abs(gain) < margin &&
                       difference(*best_, other) >= 0 && difference(plain, other) >= 0;
-    const bool mends = converged && best_->status != Status::converged && gain > -margin;
+    const bool mends = converged && gain > -margin &&
+                       (best_->status != Status::converged ||
+                        (!best_->repairs.empty() && is_vague(*best_) && !is_vague(other)));
     if (gain > margin || mends || (twin && is_hinted(other) && !is_hinted(*best_))) {
       problem.start_from(other);
       Estimate fit = challenger_.descend(problem, false);
@@ -230,8 +250,8 @@ GREYFIT_INLINE Estimate explored(const Objective& given, const Challenger& chall
     return levelled ? *levelled : levelled.emplace(likeliest_start(problem, exploration.seed));
   };
   return search::Explorer(given, lent, std::move(exploration.known))
-      .run([&](const Objective& problem) {
-        return search::valleys_of(problem, exploration.seed, exploration.go_on);
+      .run([&](const Objective& problem, bool anew) {
+        return search::valleys_of(problem, exploration.seed + (anew ? 1 : 0), exploration.go_on);
       });
 }
 
