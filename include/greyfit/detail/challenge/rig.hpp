@@ -159,7 +159,7 @@ class Rig final : public Evaluator {
       add_fault(repair, given);
     }
     of_sensors = std::ssize(parameters);
-    if (setup.has(Kind::ac_coupling)) {
+    if (setup.has(Kind::ac_coupling) && !setup.has(Kind::offset)) {  // Else that is the zero.
       find_zeros();
     }
     if (setup.has(Kind::gap)) {
@@ -274,7 +274,7 @@ class Rig final : public Evaluator {
     }
   }
 
-  /// A zero is a free parameter that moves no state, and shifts an output alike at all points.
+  /// A zero is a parameter that moves no state, and shifts an output alike at all points.
   void find_zeros() {
     constexpr double rounding = 1e-6;
     const std::unique_ptr<Field> field = model(0).field();
@@ -283,9 +283,7 @@ class Rig final : public Evaluator {
     Random random(0);
     Field::Points values(Field::lanes, of_model);
     for (Index i = 0; i < of_model; ++i) {
-      const bool varies = !parameters[i].fixed || i >= of_model - states();
-      values.col(i) =
-          parameters[i].value + (varies ? 1 : 0) * random.normals(Field::lanes).array().abs();
+      values.col(i) = parameters[i].value + random.normals(Field::lanes).array().abs();
     }
     const auto evaluate = [&](Field::Points& motion, Field::Points& outputs) {
       Field::Points state = motion.setZero(Field::lanes, states());
@@ -298,12 +296,10 @@ class Rig final : public Evaluator {
     std::array<Field::Points, 2> motions;
     std::array<Field::Points, 2> outputs;
     for (Index i = 0; field && i < of_model - states(); ++i) {
-      if (parameters[i].fixed) {
-        continue;
-      }
       evaluate(motions[0], outputs[0]);
       values.col(i) += 1;
       evaluate(motions[1], outputs[1]);
+      values.col(i) -= 1;
       for (Index k = 0; k < std::ssize(sensors) && (motions[0] == motions[1]).all(); ++k) {
         const auto shift = outputs[1].col(k) - outputs[0].col(k);
         if (((shift - shift[0]).abs() < rounding * std::abs(shift[0])).all()) {
