@@ -26,8 +26,8 @@ TEST_CASE("each fault of an axis's log is allowed for", "[slow]") {
 
 // Each has a load's column, or a delay, that fits better than its noisy acceleration.
 TEST_CASE("noise or a blurred step does not pass for a load", "[slow]") {
-  const Outcome outcome =
-      outcome_of(rig_of(GENERATE(720'069, 720'134, 720'154, 720'234, 960'194, 1'200'238)));
+  const Outcome outcome = outcome_of(
+      rig_of(GENERATE(720'069, 720'134, 720'154, 720'234, 960'194, 1'200'238, 1'440'178)));
   INFO(outcome.line);
   CHECK((outcome.right && !outcome.misleads));
 }
@@ -52,7 +52,7 @@ TEST_CASE("an encoder that is read late has a delay of half a sample") {
 
 // The figures of docs/friction.md.
 TEST_CASE("the study of axes", "[.study]") {
-  constexpr std::uint64_t first = 1'440'000;
+  constexpr std::uint64_t first = 1'680'000;
   constexpr int count = 240;
   int right = 0;
   int misleading = 0;

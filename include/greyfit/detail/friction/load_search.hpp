@@ -276,8 +276,11 @@ class LoadSearch {
       if (!(hung > 0 && hung < allowance * quick)) {
         return false;
       }
-      // With no damping, it only rings on from a step that the filter has blurred.
-      const bool shown = !rows_.is_narrow(drive) && trial.load.shapes[1] > 0;
+      // With no damping, it only rings on from a step that the filter has blurred. And were most of
+      // the inertia to hang on it, the rigid fit would be far worse, not just somewhat.
+      constexpr double far_worse_squares = 10;
+      const bool shown = !rows_.is_narrow(drive) && trial.load.shapes[1] > 0 &&
+                         squares() > far_worse_squares * trial.squares;
       quick = std::max(quick - hung, shown ? least_own * quick : 0);
     }
     return gains_beyond_mass(excess(trial.residuals), quick, excess(plain_.residuals),
