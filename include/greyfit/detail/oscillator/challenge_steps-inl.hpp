@@ -25,7 +25,7 @@ enum class Licence : std::uint8_t {
 };
 
 [[nodiscard]] inline std::vector<Repair::Kind> licensed_repairs(const OscillatorFit& options,
-                                                                bool driven, Licence licence) {
+                                                                bool driven, bool nonlinear_tone, Licence licence) {
   using enum Repair::Kind;
   std::vector<Repair::Kind> kinds;
   const auto add = [&](bool wanted, std::initializer_list<Repair::Kind> more) {
@@ -39,6 +39,7 @@ enum class Licence : std::uint8_t {
   add(sensor, {outliers});
   add(open && options.fit.challenge, {held_input, smooth_input});
   add(open && std::isnan(options.delay), {delay});
+  add(nonlinear_tone && licence != Licence::none && sensor, {ac_coupling});
   add(open && sensor, {sensor_lag, ac_coupling, noisy_input});
   add(open && sensor && licence == Licence::all, {drift, hum});
   return kinds;
@@ -59,17 +60,18 @@ enum class Licence : std::uint8_t {
   }
   const LeastSquares trial = fit.suited(task.trial_options());
   const bool driven = fit.oscillator().forcing == Forcing::input;
-  const bool levelled = driven && !parameter_of(fit.problem(), "output_offset").fixed;
+  const bool nonlinear_tone = !driven && fit.oscillator().forcing != Forcing::none && !fit.is_linear();
+  const bool levelled = (driven || nonlinear_tone) && !parameter_of(fit.problem(), "output_offset").fixed;
   Counsel counsel =
       counsel_on(fit.bare(task.given.model().integration(),
-                          driven ? challenged_values : undriven_values, driven),
+                          driven ? challenged_values : undriven_values, driven || nonlinear_tone),
                  first,
                  {.descend = [&task, trial](const Objective& problem,
                                             bool) { return task.counted(trial.estimate(problem)); },
                   .loss = trial.loss,
                   .repairs = true,
                   .fit_term = [](const Objective&, const RateTerm*, double) { return TermFit{}; },
-                  .only = licensed_repairs(options, driven, licence)},
+                  .only = licensed_repairs(options, driven, nonlinear_tone, licence)},
                  levelled);
   for (const Index i : find_all(counsel.fit.parameters, "output_offset")) {
     counsel.fit.parameters[i].value = fit.value("output_offset");

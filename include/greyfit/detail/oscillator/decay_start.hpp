@@ -141,9 +141,8 @@ inline void guess_states(WorkingFit& fit, double cycles) {
   }
 }
 
-/// Fits the linear terms, with the others held at 0 unless the problem fixes them.
-[[nodiscard]] inline WorkingFit fit_linear_terms(WorkingFit fit, double frequency,
-                                                 bool oscillates) {
+/// Holds them at 0, unless the problem fixes them.
+inline void hold_nonlinear_terms(WorkingFit& fit) {
   for (Index position = 1; const Term& term : fit.oscillator().terms) {
     Parameter& coefficient = fit.problem().mutable_parameters()[position++];
     if (!term.is_linear() && !coefficient.fixed) {
@@ -151,6 +150,11 @@ inline void guess_states(WorkingFit& fit, double cycles) {
       coefficient.fixed = true;
     }
   }
+}
+
+[[nodiscard]] inline WorkingFit fit_linear_terms(WorkingFit fit, double frequency,
+                                                 bool oscillates) {
+  hold_nonlinear_terms(fit);
   const Experiment& longest = *std::ranges::max_element(fit.runs(), {}, &Experiment::samples);
   const LinearGuess guess = guess_linear(fit, longest, frequency, oscillates);
   start_at(fit.problem(), "linear_damping", guess.damping * fit.value("mass"));

@@ -198,8 +198,8 @@ class OscillatorFitter {
     tell_of_background(result, fit.background());
     if (forcing_ == Forcing::input) {
       report_delay(result, fit);
-      report_coupling(result);
     }
+    report_coupling(result);
     result.iterations = task_.iterations;
     return result;
   }

@@ -35,8 +35,8 @@ class ForcedFitter final : public OscillatorFitter {
         first_delays(*std::ranges::max_element(start.rows(), {}, &Rows::count));
     std::optional<WorkingFit> linear;
     double least = infinity;
-    if (input && options_.choose_terms && starts_linear()) {
-      std::tie(linear, least) = linear_start(start, delays);
+    if (options_.choose_terms && starts_linear()) {
+      std::tie(linear, least) = input ? linear_start(start, delays) : harmonic_start(start);
       // Nonlinear terms can mimic a fault of the sensor, so they must halve a fair misfit to win.
       least /= least < fair_misfit ? 2 : 1;
     }
@@ -117,6 +117,31 @@ class ForcedFitter final : public OscillatorFitter {
       fit.set_repairs(fit.repairs(), {.parameters = {{.name = fit.delay_name(), .value = delay}}});
     }
     fit.refit();
+  }
+
+  /// As linear_start(), under a harmonic forcing; nothing if the records show no transient.
+  [[nodiscard]] std::pair<std::optional<WorkingFit>, double> harmonic_start(WorkingFit fit) const {
+    hold_nonlinear_terms(fit);
+    if (options_.check_sensor) {
+      guess_drift(fit);
+    }
+    try {
+      const Estimate first = start_by_output_error(fit);
+      release_terms(fit, true);
+      if ((first.verdict == Verdict::unreliable && shows_no_transient(task_.given, first)) ||
+          !fit.refit()) {
+        return {std::nullopt, infinity};
+      }
+    } catch (const EvaluationError&) {
+      return {std::nullopt, infinity};
+    }
+    if (options_.check_sensor) {
+      review_faults(fit);
+      BackgroundSteps(fit, false).run();
+      trade_with_tone(fit);
+      prune_background(fit);
+    }
+    return {fit, fit.white() ? 0 : fit.misfit()};
   }
 
   /// A linear oscillator under the input, at the best of some delays, and the share of the variance

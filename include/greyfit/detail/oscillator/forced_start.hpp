@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/detail/oscillator/working_fit.hpp"
+#include "greyfit/detail/signal/periodogram.hpp"
+#include "greyfit/detail/signal/trend.hpp"
 #include "greyfit/oscillator/output_error.hpp"
 
 namespace greyfit::detail {
@@ -57,6 +60,24 @@ namespace greyfit::detail {
   return static_cast<double>(best) * motion.interval;
 }
 
+/// Gives a fit the parabola that each run shows beneath its swings, as a drift. An oscillator that
+/// starts without it would spend its transient on following the drift.
+inline void guess_drift(WorkingFit& fit) {
+  fit.set_background({.drift_degree = 2, .unit = fit.background().unit});
+  for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
+    const Eigen::VectorXd readings = weighed_output(fit.runs()[run]);
+    const double middle = std::midpoint(readings.minCoeff<Eigen::PropagateNumbers>(),
+                                        readings.maxCoeff<Eigen::PropagateNumbers>());
+    const EvenSeries series(fit.runs()[run].axis, (readings.array() - middle).matrix());
+    const Eigen::VectorXd trend = slow_trend(series.values, series.values.size());
+    const double first = trend[0];
+    const double last = trend[trend.size() - 1];
+    start_at(fit.problem(), indexed_name("drift_1", run), (last - first) / 2);
+    start_at(fit.problem(), indexed_name("drift_2", run),
+             (last + first - 2 * trend[trend.size() / 2]) / 3);
+  }
+}
+
 /// Starts a fit from OutputError's, and returns that one's estimate. Clipped samples are left in
 /// for it: a gap at every peak would mislead it more.
 inline Estimate start_by_output_error(WorkingFit& fit) {
@@ -67,6 +88,7 @@ inline Estimate start_by_output_error(WorkingFit& fit) {
     faults.clipped.clear();
     Experiment& run = runs.emplace_back(run_of(task.records(), rows, faults));
     run.inputs = fit.runs()[runs.size() - 1].inputs;
+    run.outputs -= fit.background_at(std::ssize(runs) - 1, run.axis);
     // A decay shows all its terms early, and a search that is lost costs many passes.
     if (fit.oscillator().forcing == Forcing::none) {
       run = run.segment(0, std::min(run.samples(), challenged_values / 3));

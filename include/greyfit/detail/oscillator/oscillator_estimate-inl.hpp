@@ -88,10 +88,12 @@ GREYFIT_INLINE void describe_motion(OscillatorEstimate& result, const std::vecto
   // Between two wells there is no one frequency: the force must pull back at the smallest swings.
   const double smallest = equivalent(1e-3 * swing).frequency_hz.value;
   if (std::isnan(smallest)) {
-    // A real well has swings within it.
+    // A real well has swings within it, and a hump beside it that is sure.
     const Index damping = position_of(result.oscillator, TermKind::linear_damping);
     const Index stiffness = position_of(result.oscillator, TermKind::linear_stiffness);
+    constexpr double significant = 4;  // In sds.
     if (damping < 0 || stiffness < 0 ||
+        std::abs(result["linear_stiffness"].value) < significant * result["linear_stiffness"].sd ||
         std::pow(result["linear_damping"].value, 2) >
             std::abs(result["linear_stiffness"].value) * result["mass"].value) {
       result.doubt(Verdict::unreliable, "the record shows no oscillation, and the fit no spring",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -129,6 +130,47 @@ inline void loosen_drift(WorkingFit& fit) {
   trial.set_background(looser);
   if (trial.refit() && trial.estimate().status == Status::converged) {
     fit = std::move(trial);
+  }
+}
+
+/// To a linear fit, its own free motion and a tone of the background are alike. It is the one that
+/// decays which is the oscillator, so they trade places if the oscillator has taken the hum's.
+inline void trade_with_tone(WorkingFit& fit) {
+  constexpr double significant = 4;  // In sds.
+  const auto decays = [&](const std::string& name) {
+    return fit.estimate()[name].value > significant * fit.estimate()[name].sd;
+  };
+  if (fit.background().tones.size() != 1 || decays("linear_damping") ||
+      fit.value("tone_1_frequency_hz") == 0 || !decays("tone_1_decay_rate")) {
+    return;
+  }
+  const double rate = fit.value("tone_1_decay_rate");
+  const double frequency = std::hypot(2 * std::numbers::pi * fit.value("tone_1_frequency_hz"), rate);
+  const auto traded = [&](double forcing, double hum) {
+    WorkingFit trial = fit;
+    Background background{fit.background().drift_degree, {}, fit.background().unit};
+    trial.set_background(background);
+    background.tones.push_back({hum / (2 * std::numbers::pi)});
+    trial.set_background(background);
+    start_at(trial.problem(), "linear_damping", 2 * rate * fit.value("mass"));
+    start_at(trial.problem(), "linear_stiffness", frequency * frequency * fit.value("mass"));
+    start_at(trial.problem(), "frequency", forcing);
+    trial.refit_runs();
+    trial.refit();
+    return trial;
+  };
+  const auto hum_size = [](const WorkingFit& one) {
+    return std::hypot(one.value("tone_1_cosine[1]"), one.value("tone_1_sine[1]"));
+  };
+  // Of two steady tones, the weaker is taken for the hum.
+  std::array trials{traded(fit.value("frequency"), fit.frequency()),
+                    traded(fit.frequency(), fit.value("frequency"))};
+  std::ranges::sort(trials, {}, hum_size);
+  for (WorkingFit& trial : trials) {
+    if (trial.deviance() < fit.deviance() + significant * significant) {
+      fit = std::move(trial);
+      return;
+    }
   }
 }
 

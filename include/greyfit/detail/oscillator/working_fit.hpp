@@ -141,6 +141,19 @@ class WorkingFit {
     return coefficient(TermKind::linear_damping) / (2 * frequency());
   }
 
+  [[nodiscard]] bool is_linear() const {
+    Index linear_terms = 0;
+    for (Index position = 1; const Term& term : oscillator().terms) {
+      if (term.is_linear()) {
+        ++linear_terms;
+      } else if (in_use(position)) {
+        return false;
+      }
+      ++position;
+    }
+    return linear_terms == 2 && problem_.parameters()[0].fixed;
+  }
+
   /// Whether it is a free decay so short that any nonlinear term could stand in for any other, or
   /// for the hand that started it.
   [[nodiscard]] bool barely_swings() const {
@@ -382,19 +395,6 @@ class WorkingFit {
   }
 
   [[nodiscard]] bool in_use(TermKind kind) const { return in_use(position_of(oscillator(), kind)); }
-
-  [[nodiscard]] bool is_linear() const {
-    Index linear_terms = 0;
-    for (Index position = 1; const Term& term : oscillator().terms) {
-      if (term.is_linear()) {
-        ++linear_terms;
-      } else if (in_use(position)) {
-        return false;
-      }
-      ++position;
-    }
-    return linear_terms == 2 && problem_.parameters()[0].fixed;
-  }
 
   /// Also keeps the phase that Runge-Kutta loses, (w h)^4 / 120 of each radian, small over a run.
   [[nodiscard]] Index search_steps() const {

@@ -218,7 +218,8 @@ class EnvelopeShape {
     constexpr double steady_drive = 0.02;  // The share by which its amplitude may sink.
     const double sunk = before * static_cast<double>(corner - halfway);
     const bool sudden = fallen - corner <= 2 * blur();  // A hand stops a motion in a few cycles.
-    if (sudden && corner - stretch.first > 2 * blur() &&
+    const bool faded = level_[corner] < level_[stretch.first] / 2;  // As no drive does.
+    if ((sudden || faded) && corner - stretch.first > 2 * blur() &&
         sunk > std::max(steady_drive * level_[corner], tolerance(level_[corner]) / 2)) {
       stretch.last = corner;
       stretch.interrupted = true;
