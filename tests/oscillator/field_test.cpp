@@ -75,23 +75,30 @@ void print(std::string_view name, const Tally& tally) {
             << " broken, coverage " << 100 * tally.covered / tally.usable << "%\n";
 }
 
+void check_promises(const Tally& all) {
+  CHECK(all.right >= 0.90 * all.records);
+  CHECK(all.broken <= 0.02 * all.records);
+  CHECK(Interval{0.90, 0.99}.contains(all.covered / all.usable));
+}
+
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(7000, 7340, 1);
+  const auto tallies = study(20'000, 20'350, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
-  const Tally& all = tallies.at("all");
-  CHECK(all.right >= 0.90 * all.records);
-  CHECK(all.broken <= 0.03 * all.records);
-  CHECK(Interval{0.90, 0.98}.contains(all.covered / all.usable));
+  check_promises(tallies.at("all"));
 }
 
 TEST_CASE("most records with a defect are identified and few verdicts mislead", "[slow]") {
-  // The figures of the whole study, less two sds of a sample of 49.
-  const Tally all = study(7000, 7340, 7).at("all");
-  CHECK(all.right >= 0.88 * all.records);
-  CHECK(all.broken <= 0.07 * all.records);
-  CHECK(all.covered >= 0.85 * all.usable);
+  check_promises(study(20'000, 20'350, 7).at("all"));
+}
+
+TEST_CASE("records whose fault a nonlinear term or a second mode can mimic are identified") {
+  // Under a harmonic forcing: clipping, drift and hum. Then a second mode that outlasts the first,
+  // a long decay that a hand stops, and a hit of which two peaks are clipped.
+  const int seed = GENERATE(7051, 7191, 8301, 7096, 7114, 8207);
+  CAPTURE(seed);
+  CHECK(study(seed, seed + 1, 1).at("all").right == 1);
 }
 
 bool is_near(const Uncertain& found, double truth) {

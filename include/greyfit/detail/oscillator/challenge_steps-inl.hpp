@@ -3,10 +3,8 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,7 +23,7 @@ enum class Licence : std::uint8_t {
 };
 
 [[nodiscard]] inline std::vector<Repair::Kind> licensed_repairs(const OscillatorFit& options,
-                                                                bool driven, bool nonlinear_tone, Licence licence) {
+                                                                bool driven, bool shows_filter, Licence licence) {
   using enum Repair::Kind;
   std::vector<Repair::Kind> kinds;
   const auto add = [&](bool wanted, std::initializer_list<Repair::Kind> more) {
@@ -33,14 +31,13 @@ enum class Licence : std::uint8_t {
       kinds.insert(kinds.end(), more);
     }
   };
-  // With no input, a filter only adds a level that settles, which the background has.
   const bool open = driven && licence != Licence::none;
   const bool sensor = options.check_sensor && options.fit.challenge;
   add(sensor, {outliers});
   add(open && options.fit.challenge, {held_input, smooth_input});
   add(open && std::isnan(options.delay), {delay});
-  add(nonlinear_tone && licence != Licence::none && sensor, {ac_coupling});
-  add(open && sensor, {sensor_lag, ac_coupling, noisy_input});
+  add(open && sensor, {sensor_lag, noisy_input});
+  add(shows_filter && licence != Licence::none && sensor, {ac_coupling});
   add(open && sensor && licence == Licence::all, {drift, hum});
   return kinds;
 }
@@ -60,18 +57,20 @@ enum class Licence : std::uint8_t {
   }
   const LeastSquares trial = fit.suited(task.trial_options());
   const bool driven = fit.oscillator().forcing == Forcing::input;
-  const bool nonlinear_tone = !driven && fit.oscillator().forcing != Forcing::none && !fit.is_linear();
-  const bool levelled = (driven || nonlinear_tone) && !parameter_of(fit.problem(), "output_offset").fixed;
+  // To a linear oscillator with no input, a filter only adds a level that settles.
+  const bool shows_filter = driven || (fit.oscillator().forcing != Forcing::none &&
+                                       !(fit.is_linear() && fit.repairs().empty()));
+  const bool levelled = shows_filter && !parameter_of(fit.problem(), "output_offset").fixed;
   Counsel counsel =
       counsel_on(fit.bare(task.given.model().integration(),
-                          driven ? challenged_values : undriven_values, driven || nonlinear_tone),
+                          driven ? challenged_values : undriven_values, shows_filter),
                  first,
                  {.descend = [&task, trial](const Objective& problem,
                                             bool) { return task.counted(trial.estimate(problem)); },
                   .loss = trial.loss,
                   .repairs = true,
                   .fit_term = [](const Objective&, const RateTerm*, double) { return TermFit{}; },
-                  .only = licensed_repairs(options, driven, nonlinear_tone, licence)},
+                  .only = licensed_repairs(options, driven, shows_filter, licence)},
                  levelled);
   for (const Index i : find_all(counsel.fit.parameters, "output_offset")) {
     counsel.fit.parameters[i].value = fit.value("output_offset");
@@ -133,20 +132,6 @@ inline bool prune_coupling(WorkingFit& fit) {
   fit = std::move(trial);
   fit.repair_doubt.reset();
   return true;
-}
-
-/// The challenge numbers the channels, of which an oscillator has one each.
-inline void conclude(OscillatorEstimate& result, const Counsel& counsel) {
-  const auto known = std::ssize(result.warnings);
-  counsel.conclude(result);
-  const auto shorten = [](std::string& words) {
-    boost::replace_all(words, "'output_1'", "the output");
-    boost::replace_all(words, "'input_1'", "the input");
-  };
-  shorten(result.reason);
-  for (Warning& warning : std::span(result.warnings).subspan(known)) {
-    shorten(warning.message);
-  }
 }
 
 inline void append_fixed(Estimate& result, ParameterEstimate parameter) {

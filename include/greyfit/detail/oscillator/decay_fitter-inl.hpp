@@ -31,10 +31,10 @@ class DecayFitter final : public OscillatorFitter {
     // A decay of a few swings has no envelope or tone to be found by, but a fit can still find it.
     const bool saw_all = found.spans.size() == 1 && found.spans[0].samples == whole_[0].count &&
                          !found.has_warning("correlated_residuals");
-    if (found.verdict == Verdict::unreliable && (cut || found.spans.empty()) && !saw_all &&
+    if ((found.verdict == Verdict::unreliable || follows_more(found)) && (cut || found.spans.empty()) && !saw_all &&
         whole_.size() == 1 && starts_linear() && !task_.cancelled) {
       try {
-        if (std::optional<Rows> rows = plain_decay()) {
+        if (std::optional<Rows> rows = plain_decay(found.verdict == Verdict::unreliable)) {
           OscillatorEstimate other = fit_decays({*rows}, cut, false);
           return other.verdict != Verdict::unreliable && !other.has_warning("correlated_residuals")
                      ? other
@@ -100,8 +100,21 @@ class DecayFitter final : public OscillatorFitter {
            (other.white() || other.unexplained() < std::max(0.1, 3 * one.unexplained()));
   }
 
-  /// The first record from where a linear oscillator explains the rest of it.
-  [[nodiscard]] std::optional<Rows> plain_decay() {
+  /// Whether most of the first record's motion comes before its one decay. That may then be a
+  /// second mode, which rings on after the main one.
+  [[nodiscard]] bool follows_more(const OscillatorEstimate& found) const {
+    if (found.spans.size() != 1) {
+      return false;
+    }
+    const Eigen::ArrayXd energy =
+        (weighed_output(task_.records().front()).array() - found["output_offset"].value).square();
+    const Eigen::ArrayXd known = energy.isNaN().select(0, energy);
+    return 2 * known.head(found.spans[0].first).sum() > known.sum();
+  }
+
+  /// The first record, if a linear oscillator explains it; or else, if it `may_begin_later`, from
+  /// where that explains the rest.
+  [[nodiscard]] std::optional<Rows> plain_decay(bool may_begin_later) {
     WorkingFit whole = linear_fit(whole_);
     if (whole.deviance() == infinity) {
       return std::nullopt;
@@ -113,7 +126,7 @@ class DecayFitter final : public OscillatorFitter {
       return whole_.front();
     }
     const std::optional<WorkingFit> later =
-        options_.find_decays && may_cut()
+        may_begin_later && options_.find_decays && may_cut()
             ? later_start(whole, false, 1, [&](const Rows& part) { return linear_fit({part}); })
             : std::nullopt;
     return later ? std::optional(later->rows().front()) : std::nullopt;

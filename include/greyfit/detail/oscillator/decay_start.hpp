@@ -245,7 +245,10 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
       break;
     }
     WorkingFit later = fit_linear({rows.record, rows.first + dropped, rows.count - dropped});
-    if (later.deviance() == infinity) {
+    // Any smooth part of a swing looks linear: it must last a period, or die away.
+    const double pace = std::max(later.frequency() / (2 * std::numbers::pi),
+                                 later.damping_ratio() * later.frequency());
+    if (later.deviance() == infinity || pace * duration_of(later.runs().front()) < 1) {
       continue;
     }
     if ((found || plausible) && bears_out(later, found ? *found : fit)) {

@@ -170,7 +170,7 @@ class OscillatorFitter {
     for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
       result.spans.push_back(fitted_span(fit.rows()[run], fit.runs()[run], fit.predicted(run)));
     }
-    conclude(result, counsel);
+    counsel.conclude(result);
     const RecordedOscillator ideal(
         OscillatorModel(fit.oscillator(), with_input_as_found(fit.inner())),
         fit.inner().linear_decay());

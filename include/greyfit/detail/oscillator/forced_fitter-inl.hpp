@@ -127,21 +127,25 @@ class ForcedFitter final : public OscillatorFitter {
     }
     try {
       const Estimate first = start_by_output_error(fit);
-      release_terms(fit, true);
       if ((first.verdict == Verdict::unreliable && shows_no_transient(task_.given, first)) ||
           !fit.refit()) {
         return {std::nullopt, infinity};
       }
+      if (!fit.white() || !(std::abs(fit.damping_ratio()) < WorkingFit::heavy_damping)) {
+        try_brief_transient(fit);
+      }
+      if (options_.check_sensor) {
+        start_beside_hum(fit);
+        review_faults(fit);
+        BackgroundSteps(fit, false).run();
+        prune_background(fit);
+      }
     } catch (const EvaluationError&) {
       return {std::nullopt, infinity};
     }
-    if (options_.check_sensor) {
-      review_faults(fit);
-      BackgroundSteps(fit, false).run();
-      trade_with_tone(fit);
-      prune_background(fit);
-    }
-    return {fit, fit.white() ? 0 : fit.misfit()};
+    release_terms(fit, true);
+    refit_start(fit);
+    return {fit, fit.white() && fit.deviance() < infinity ? 0 : fit.misfit()};
   }
 
   /// A linear oscillator under the input, at the best of some delays, and the share of the variance

@@ -1,10 +1,12 @@
 /// @file
-/// The first fit of forced records, by OutputError, at the delay that a regression suggests.
+/// The first fit of forced records, by OutputError, and the delay, drift or hum that it starts with.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/numeric/streaming_qr.hpp"
@@ -106,6 +108,49 @@ inline Estimate start_by_output_error(WorkingFit& fit) {
     parameter.fixed = found.fixed;
   }
   return first;
+}
+
+/// Starts a linear oscillator as one that is tuned to its forcing and hardly swings.
+inline void start_damped(WorkingFit& fit, double forcing) {
+  start_at(fit.problem(), "frequency", forcing);
+  start_at(fit.problem(), "linear_damping", forcing * fit.value("mass"));
+  start_at(fit.problem(), "linear_stiffness", forcing * forcing * fit.value("mass"));
+  fit.refit_runs();
+}
+
+/// A transient that is over within a cycle shows in no regression, so it gets a start of its own.
+inline void try_brief_transient(WorkingFit& fit) {
+  WorkingFit trial = fit;
+  start_damped(trial, fit.value("frequency"));
+  if (trial.refit() && trial.deviance() < fit.deviance()) {
+    fit = std::move(trial);
+  }
+}
+
+/// A linear oscillator that does not decay is just a second steady tone beside its forcing. So this
+/// takes the weaker of the two for hum and starts again, and keeps that if it fits better.
+inline void start_beside_hum(WorkingFit& fit) {
+  constexpr double significant = 4;  // In sds.
+  const ParameterEstimate& damping = fit.estimate()["linear_damping"];
+  if (fit.white() || damping.value > significant * damping.sd) {
+    return;
+  }
+  const auto with_hum = [&](double forcing, double hum) {
+    WorkingFit trial = fit;
+    Background background = fit.background();
+    background.tones.push_back({hum / (2 * std::numbers::pi)});
+    trial.set_background(background);
+    start_damped(trial, forcing);
+    return trial;
+  };
+  WorkingFit trial = std::ranges::min(
+      with_hum(fit.value("frequency"), fit.frequency()),
+      with_hum(fit.frequency(), fit.value("frequency")), {},
+      [](const WorkingFit& one) { return one.background_at(0, one.runs().front().axis).norm(); });
+  start_by_output_error(trial);
+  if (trial.refit() && fit.chi_squared_above(trial) > chi_squared_limit(3)) {
+    fit = std::move(trial);
+  }
 }
 
 }  // namespace greyfit::detail

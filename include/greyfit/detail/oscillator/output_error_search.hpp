@@ -124,12 +124,11 @@ class OutputErrorSearch {
 
   /// A forcing about which something is known has to stay in the form in which it is known.
   [[nodiscard]] bool fits_in_quadrature() const {
+    const std::vector<Parameter>& all = start_.problem().parameters();
+    const auto is_known = [&](Index i) { return all[i].fixed || has_prior_row(all[i]); };
     return start_.problem().model().system().forcing == Forcing::harmonic &&
-           std::ranges::none_of(start_.problem().parameters(), [](const Parameter& parameter) {
-             return (parameter.name.starts_with("amplitude[") ||
-                     parameter.name.starts_with("phase[")) &&
-                    (parameter.fixed || has_prior_row(parameter));
-           });
+           std::ranges::none_of(find_all(all, "amplitude"), is_known) &&
+           std::ranges::none_of(find_all(all, "phase"), is_known);
   }
 
   /// For the shortest period that the records or the regression show.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -48,6 +47,25 @@ namespace greyfit::detail {
          fewest_equal;
 }
 
+/// An outlier that is the record's extreme, and yet falls short of its prediction, was clipped. The
+/// opposite peak may be so too, which a nonlinear term would feign. So both are left out.
+inline void widen_to_clipping(SensorFaults& faults, const Eigen::VectorXd& readings,
+                              const Eigen::VectorXd& predicted) {
+  const Interval range{readings.minCoeff<Eigen::PropagateNumbers>(),
+                       readings.maxCoeff<Eigen::PropagateNumbers>()};
+  const auto falls_short = [&](Index row) {
+    return readings[row] == std::clamp(predicted[row], range.lower, range.upper);
+  };
+  if (faults.clipped.empty() && std::erase_if(faults.outliers, falls_short) > 0) {
+    faults.range = range;
+    for (Index row = 0; row < readings.size(); ++row) {
+      if (readings[row] == range.lower || readings[row] == range.upper) {
+        faults.clipped.push_back(row);
+      }
+    }
+  }
+}
+
 /// Leaves out the faults that the fit bears out, and takes back the other suspects. Returns whether
 /// that changed anything.
 inline bool review_faults(WorkingFit& fit) {
@@ -69,6 +87,7 @@ inline bool review_faults(WorkingFit& fit) {
       found.clipped = std::move(sure.clipped);
       found.range = found.clipped.empty() ? Interval{} : sure.range;
     }
+    widen_to_clipping(found, readings, predicted);
   }
   if (faults == fit.faults()) {
     return false;
@@ -133,47 +152,6 @@ inline void loosen_drift(WorkingFit& fit) {
   }
 }
 
-/// To a linear fit, its own free motion and a tone of the background are alike. It is the one that
-/// decays which is the oscillator, so they trade places if the oscillator has taken the hum's.
-inline void trade_with_tone(WorkingFit& fit) {
-  constexpr double significant = 4;  // In sds.
-  const auto decays = [&](const std::string& name) {
-    return fit.estimate()[name].value > significant * fit.estimate()[name].sd;
-  };
-  if (fit.background().tones.size() != 1 || decays("linear_damping") ||
-      fit.value("tone_1_frequency_hz") == 0 || !decays("tone_1_decay_rate")) {
-    return;
-  }
-  const double rate = fit.value("tone_1_decay_rate");
-  const double frequency = std::hypot(2 * std::numbers::pi * fit.value("tone_1_frequency_hz"), rate);
-  const auto traded = [&](double forcing, double hum) {
-    WorkingFit trial = fit;
-    Background background{fit.background().drift_degree, {}, fit.background().unit};
-    trial.set_background(background);
-    background.tones.push_back({hum / (2 * std::numbers::pi)});
-    trial.set_background(background);
-    start_at(trial.problem(), "linear_damping", 2 * rate * fit.value("mass"));
-    start_at(trial.problem(), "linear_stiffness", frequency * frequency * fit.value("mass"));
-    start_at(trial.problem(), "frequency", forcing);
-    trial.refit_runs();
-    trial.refit();
-    return trial;
-  };
-  const auto hum_size = [](const WorkingFit& one) {
-    return std::hypot(one.value("tone_1_cosine[1]"), one.value("tone_1_sine[1]"));
-  };
-  // Of two steady tones, the weaker is taken for the hum.
-  std::array trials{traded(fit.value("frequency"), fit.frequency()),
-                    traded(fit.frequency(), fit.value("frequency"))};
-  std::ranges::sort(trials, {}, hum_size);
-  for (WorkingFit& trial : trials) {
-    if (trial.deviance() < fit.deviance() + significant * significant) {
-      fit = std::move(trial);
-      return;
-    }
-  }
-}
-
 /// Adds to a fit's background whatever its residuals show, the strongest first.
 class BackgroundSteps {
  public:
@@ -226,7 +204,7 @@ class BackgroundSteps {
     const bool harmonic = forcing == Forcing::harmonic || forcing == Forcing::quadrature;
     for (int multiple = 1; multiple <= 5; ++multiple) {
       if ((harmonic && near(multiple * fit_.value("frequency"), 0)) ||
-          (!settled_ && multiple <= 3 && near(multiple * fit_.frequency(), 0.1))) {
+          (!settled_ && !fit_.barely_swings() && multiple <= 3 && near(multiple * fit_.frequency(), 0.1))) {
         return false;
       }
     }

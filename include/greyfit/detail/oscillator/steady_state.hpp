@@ -64,12 +64,12 @@ inline void admit_rivals(Estimate& fit, const Objective& problem,
   for (const Eigen::VectorXd& rival : rivals) {
     const double rise = 2 * (best - problem.log_density(rival));
     Eigen::VectorXd gap = rival - values;
+    for (const Index i : find_all(fit.parameters, "phase")) {
+      gap[i] = std::remainder(gap[i], 2 * std::numbers::pi);
+    }
     bool outside = false;
     for (Index i = 0; i < gap.size() && rise < rival_rise; ++i) {
       const ParameterEstimate& parameter = fit.parameters[i];
-      if (parameter.name.starts_with("phase[")) {
-        gap[i] = std::remainder(gap[i], 2 * std::numbers::pi);
-      }
       if (std::abs(gap[i]) >
           parameter.sd * std::sqrt(far_sds * far_sds + 4 * std::max(0.0, rise))) {
         outside = true;

@@ -157,7 +157,9 @@ class WorkingFit {
   /// Whether it is a free decay so short that any nonlinear term could stand in for any other, or
   /// for the hand that started it.
   [[nodiscard]] bool barely_swings() const {
-    return oscillator().forcing == Forcing::none && damping_ratio() > heavy_damping;
+    const double longest = duration_of(*std::ranges::max_element(runs(), {}, duration_of));
+    return oscillator().forcing == Forcing::none &&
+           (damping_ratio() > heavy_damping || frequency() * longest < 2 * std::numbers::pi);
   }
 
   /// Minus twice the log likelihood; infinite if the last refit() failed.

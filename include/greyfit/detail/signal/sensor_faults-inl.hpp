@@ -139,12 +139,18 @@ namespace detail {
 }
 
 /// The upper limit L for which min(predicted, L) fits best, if it removes most of the misfit above
-/// it and far more than chance would; otherwise infinite.
+/// it and far more than chance would, or if readings pile up on it; otherwise infinite.
 [[nodiscard]] inline double confirmed_limit(const Eigen::VectorXd& measured,
-                                            const Eigen::VectorXd& predicted, double noise) {
+                                            const Eigen::VectorXd& predicted, double noise, double resolution) {
   const double highest = predicted.maxCoeff<Eigen::PropagateNumbers>();
   const double lowest = predicted.minCoeff<Eigen::PropagateNumbers>();
   const double reached = measured.maxCoeff<Eigen::PropagateNumbers>();
+  // Noise that spans many steps of the sensor ties with its extreme once in so many times.
+  const double odds_of_tie = noise / (3 * resolution);
+  const auto ties = static_cast<double>((measured.array() == reached).count() - 1);
+  if (constexpr double sure = 1000; highest > reached && std::pow(odds_of_tie, ties) > sure) {
+    return reached;
+  }
   // No limit lies much below what was read.
   constexpr double widest_noise = 5;
   std::vector<std::pair<double, double>> high;
@@ -278,8 +284,8 @@ GREYFIT_INLINE SensorFaults find_sensor_faults(const Eigen::VectorXd& measured,
     return sound - predicted.cwiseMax(range.lower).cwiseMin(range.upper);
   };
   detail::blank(trusted, detail::wild_rows(limited(suspects.range), least));
-  faults.range = {-detail::confirmed_limit(-trusted, -predicted, noise),
-                  detail::confirmed_limit(trusted, predicted, noise)};
+  faults.range = {-detail::confirmed_limit(-trusted, -predicted, noise, resolution),
+                  detail::confirmed_limit(trusted, predicted, noise, resolution)};
   // Going by the prediction leaves the noise of the other samples unbiased.
   const Interval clear{faults.range.lower + 2 * noise, faults.range.upper - 2 * noise};
   for (Index row = 0; row < sound.size(); ++row) {
