@@ -82,7 +82,7 @@ void check_promises(const Tally& all) {
 }
 
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(20'000, 20'350, 1);
+  const auto tallies = study(30'000, 30'350, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
@@ -90,13 +90,13 @@ TEST_CASE("the field study of oscillators", "[.study]") {
 }
 
 TEST_CASE("most records with a defect are identified and few verdicts mislead", "[slow]") {
-  check_promises(study(20'000, 20'350, 7).at("all"));
+  check_promises(study(30'000, 30'350, 7).at("all"));
 }
 
 TEST_CASE("records whose fault a nonlinear term or a second mode can mimic are identified") {
   // Under a harmonic forcing: clipping, drift and hum. Then a second mode that outlasts the first,
-  // a long decay that a hand stops, and a hit of which two peaks are clipped.
-  const int seed = GENERATE(7051, 7191, 8301, 7096, 7114, 8207);
+  // a long decay that a hand stops, one whose drive is not yet off, and a hit with clipped peaks.
+  const int seed = GENERATE(7051, 7191, 8301, 7096, 7114, 20338, 8207);
   CAPTURE(seed);
   CHECK(study(seed, seed + 1, 1).at("all").right == 1);
 }

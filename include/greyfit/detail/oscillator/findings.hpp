@@ -7,6 +7,7 @@
 #include <numbers>
 #include <string>
 
+#include "greyfit/detail/oscillator/sensor_steps.hpp"
 #include "greyfit/detail/oscillator/term_choice.hpp"
 #include "greyfit/oscillator/oscillator_estimate.hpp"
 
@@ -99,18 +100,21 @@ inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) 
   std::ranges::for_each(result.backbone, widen);
 }
 
+/// Widens the error bars by a share of the way to a linear fit.
+inline void widen_towards(EquivalentLinear& at, const WorkingFit& linear, double share = 1) {
+  const auto widen = [&](Uncertain& found, double other) {
+    found.sd = std::hypot(found.sd, share * (found.value - other));
+  };
+  widen(at.frequency_hz, linear.frequency() / (2 * std::numbers::pi));
+  widen(at.damping_ratio, linear.damping_ratio());
+}
+
 /// Terms that leave a pattern may have taken up some of its cause. So what they changed in a linear
 /// fit is doubted, by the share of its residuals that is left.
 inline void doubt_terms(OscillatorEstimate& result, const WorkingFit& linear) {
-  if (!result.has_warning("correlated_residuals") || !(result.rmse < linear.estimate().rmse)) {
-    return;
+  if (result.has_warning("correlated_residuals") && result.rmse < linear.estimate().rmse) {
+    widen_towards(result.typical, linear, result.rmse / linear.estimate().rmse);
   }
-  const double share = result.rmse / linear.estimate().rmse;
-  const auto widen = [&](Uncertain& found, double before) {
-    found.sd = std::hypot(found.sd, share * (found.value - before));
-  };
-  widen(result.typical.frequency_hz, linear.frequency() / (2 * std::numbers::pi));
-  widen(result.typical.damping_ratio, linear.damping_ratio());
 }
 
 /// The doubt about the terms can take away all that the chosen ones seem to tell.
@@ -162,9 +166,14 @@ inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
   const double rate =
       ratio > quick ? fit.frequency() * (ratio + std::sqrt(std::max(0.0, ratio * ratio - 1))) : 0;
   widest *= std::exp(std::fmax(0, rate * (result.spans.front().time.lower - record.axis[extreme])));
-  if (signal_squares(fit.problem()).sum() < minor_energy * signal_squares(fit.task().given).sum() &&
-      widest < minor_swing * swing(weighed_output(record)) &&
-      result.faults.front().outliers.empty()) {
+  const bool minor =
+      signal_squares(fit.problem()).sum() < minor_energy * signal_squares(fit.task().given).sum() &&
+      widest < minor_swing * swing(weighed_output(record)) && result.faults.front().outliers.empty();
+  // A brief decay may be the blow itself, with the real motion taken for a drift or for outliers.
+  const bool drifts =
+      fit.background().drift_degree > 0 && 2 * fit.rows().front().count < record.samples();
+  const bool bursts = without_clusters(result.faults.front()) != result.faults.front();
+  if (minor || (fit.barely_swings() && (drifts || bursts))) {
     result.doubt(Verdict::unreliable, "the decay that was found is a small part of a larger motion",
                  "choose the span yourself: see OscillatorFit::find_decays");
   }

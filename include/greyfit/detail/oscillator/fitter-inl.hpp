@@ -154,7 +154,9 @@ class OscillatorFitter {
 
   [[nodiscard]] OscillatorEstimate finish(WorkingFit& fit, TermChoice& choice) {
     const Counsel counsel = mend(fit, choice);
-    loosen_drift(fit);
+    if (options_.check_sensor) {
+      loosen_drift(fit);
+    }
     LeastSquares last = fit.suited(task_.options);
     if (task_.cancelled) {
       last.progress = [](const Progress&) { return false; };

@@ -139,15 +139,18 @@ inline bool prune_background(WorkingFit& fit) {
 }
 
 /// No drift is quite a polynomial, and what its next degree would take up biases a short record. So
-/// that is fitted too, for the error bars' sake.
+/// that is fitted too, for the error bars' sake. A decay that barely swings can hide most of a drift,
+/// so a pattern in it is tried as one.
 inline void loosen_drift(WorkingFit& fit) {
   Background looser = fit.background();
-  if (looser.drift_degree++ < 1 || fit.damping_ratio() < WorkingFit::few_cycles) {
+  const bool hidden = looser.drift_degree < 1;
+  if (hidden ? fit.white() || !fit.barely_swings() : fit.damping_ratio() < WorkingFit::few_cycles) {
     return;
   }
+  looser.drift_degree = std::max<Index>(2, looser.drift_degree + 1);
   WorkingFit trial = fit;
   trial.set_background(looser);
-  if (trial.refit() && trial.estimate().status == Status::converged) {
+  if (trial.refit() && trial.estimate().status == Status::converged && (!hidden || trial.white())) {
     fit = std::move(trial);
   }
 }

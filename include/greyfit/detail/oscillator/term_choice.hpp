@@ -294,7 +294,10 @@ class TermChoice {
         // In a motion that barely swings, terms can take up a part of any misfit.
         const bool mimics = dearer > 0 && fit.damping_ratio() > WorkingFit::heavy_damping &&
                             !trial.white() && trial.unexplained() > fair_misfit * fit.unexplained();
-        if (!mimics && fit.chi_squared_above(trial) / variance > dearer) {
+        // Friction that sticks can chase any noise about a state of rest, and never settle.
+        const bool wanders = dearer > 0 && trial.estimate().status != Status::converged &&
+                             2 * trial.unexplained() > fit.unexplained();
+        if (!mimics && !wanders && fit.chi_squared_above(trial) / variance > dearer) {
           refused_.push_back(in_use);
           fit = std::move(trial);
           return true;
