@@ -23,7 +23,8 @@ enum class Licence : std::uint8_t {
 };
 
 [[nodiscard]] inline std::vector<Repair::Kind> licensed_repairs(const OscillatorFit& options,
-                                                                bool driven, bool shows_filter, Licence licence) {
+                                                                bool driven, bool shows_filter,
+                                                                Licence licence) {
   using enum Repair::Kind;
   std::vector<Repair::Kind> kinds;
   const auto add = [&](bool wanted, std::initializer_list<Repair::Kind> more) {

@@ -31,8 +31,9 @@ class DecayFitter final : public OscillatorFitter {
     // A decay of a few swings has no envelope or tone to be found by, but a fit can still find it.
     const bool saw_all = found.spans.size() == 1 && found.spans[0].samples == whole_[0].count &&
                          !found.has_warning("correlated_residuals");
-    if ((found.verdict == Verdict::unreliable || follows_more(found)) && (cut || found.spans.empty()) && !saw_all &&
-        whole_.size() == 1 && starts_linear() && !task_.cancelled) {
+    if ((found.verdict == Verdict::unreliable || follows_more(found)) &&
+        (cut || found.spans.empty()) && !saw_all && whole_.size() == 1 && starts_linear() &&
+        !task_.cancelled) {
       try {
         if (std::optional<Rows> rows = plain_decay(found.verdict == Verdict::unreliable)) {
           OscillatorEstimate other = fit_decays({*rows}, cut, false);
@@ -195,13 +196,15 @@ class DecayFitter final : public OscillatorFitter {
     constexpr double near_critical = 0.7;  // A damping ratio that leaves no swing to go by.
     const double ratio = fit.damping_ratio();
     const Rows& rows = fit.rows().front();
-    const bool doubtful = fit.is_linear() ? ratio > near_critical && (rows.first > 0 || !fit.white())
-                                          : options_.choose_terms;
+    const bool doubtful = fit.is_linear()
+                              ? ratio > near_critical && (rows.first > 0 || !fit.white())
+                              : options_.choose_terms;
     if (!doubtful || fit.rows().size() > 1 || !starts_linear() || fit.deviance() == infinity) {
       return std::nullopt;
     }
     // A period, or what the fast part needs to fade.
-    const double wait = (ratio > near_critical ? 2 / ratio : 2 * std::numbers::pi) / fit.frequency();
+    const double wait =
+        (ratio > near_critical ? 2 / ratio : 2 * std::numbers::pi) / fit.frequency();
     const Experiment& run = fit.runs().front();
     const Index dropped = rows_within(run, 0, {run.axis[0], run.axis[0] + wait}).count;
     if (rows.count - dropped < fewest_samples) {

@@ -128,6 +128,22 @@ inline void judge_doubt(OscillatorEstimate& result) {
   }
 }
 
+/// A forced fit in which the drive does nothing has taken the forced motion for a free one.
+inline void judge_drive(OscillatorEstimate& result) {
+  constexpr double significant = 3;  // In sds.
+  const std::vector<Index> gains = find_all(
+      result.parameters, result.oscillator.forcing == Forcing::input ? "input_gain" : "amplitude");
+  const auto shows = [&](Index i) {
+    return !(std::abs(result.parameters[i].value) < significant * result.parameters[i].sd);
+  };
+  const Uncertain& frequency = result.typical.frequency_hz;
+  // Where all is vague, the error bars say so.
+  if (!gains.empty() && std::ranges::none_of(gains, shows) && 10 * frequency.sd < frequency.value) {
+    result.doubt(Verdict::unreliable, "the drive explains nothing of the motion",
+                 "check the input and the sensor, or fit the record as a free decay");
+  }
+}
+
 /// Causes of a small error that leaves no pattern.
 inline void judge_unseen_bias(OscillatorEstimate& result) {
   if (std::ranges::count(result.repairs, Repair{Repair::Kind::noisy_input}) > 0) {
@@ -168,7 +184,8 @@ inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
   widest *= std::exp(std::fmax(0, rate * (result.spans.front().time.lower - record.axis[extreme])));
   const bool minor =
       signal_squares(fit.problem()).sum() < minor_energy * signal_squares(fit.task().given).sum() &&
-      widest < minor_swing * swing(weighed_output(record)) && result.faults.front().outliers.empty();
+      widest < minor_swing * swing(weighed_output(record)) &&
+      result.faults.front().outliers.empty();
   // A brief decay may be the blow itself, with the real motion taken for a drift or for outliers.
   const bool drifts =
       fit.background().drift_degree > 0 && 2 * fit.rows().front().count < record.samples();

@@ -184,6 +184,7 @@ class OscillatorFitter {
         [&](Index run) -> Eigen::VectorXd {
           return weighed_output(fit.runs()[run]) - fit.background_at(run, fit.runs()[run].axis);
         });
+    judge_drive(result);
     choice.widen(result);
     if (fit.repair_doubt) {
       fit.repair_doubt->widen(result);

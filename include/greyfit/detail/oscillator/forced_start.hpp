@@ -1,5 +1,6 @@
 /// @file
-/// The first fit of forced records, by OutputError, and the delay, drift or hum that it starts with.
+/// The first fit of forced records, by OutputError, and the delay, drift or hum that it starts
+/// with.
 #pragma once
 
 #include <algorithm>

@@ -139,8 +139,8 @@ inline bool prune_background(WorkingFit& fit) {
 }
 
 /// No drift is quite a polynomial, and what its next degree would take up biases a short record. So
-/// that is fitted too, for the error bars' sake. A decay that barely swings can hide most of a drift,
-/// so a pattern in it is tried as one.
+/// that is fitted too, for the error bars' sake. A decay that barely swings can hide most of a
+/// drift, so a pattern in it is tried as one.
 inline void loosen_drift(WorkingFit& fit) {
   Background looser = fit.background();
   const bool hidden = looser.drift_degree < 1;
@@ -207,7 +207,8 @@ class BackgroundSteps {
     const bool harmonic = forcing == Forcing::harmonic || forcing == Forcing::quadrature;
     for (int multiple = 1; multiple <= 5; ++multiple) {
       if ((harmonic && near(multiple * fit_.value("frequency"), 0)) ||
-          (!settled_ && !fit_.barely_swings() && multiple <= 3 && near(multiple * fit_.frequency(), 0.1))) {
+          (!settled_ && !fit_.barely_swings() && multiple <= 3 &&
+           near(multiple * fit_.frequency(), 0.1))) {
         return false;
       }
     }

@@ -141,7 +141,8 @@ namespace detail {
 /// The upper limit L for which min(predicted, L) fits best, if it removes most of the misfit above
 /// it and far more than chance would, or if readings pile up on it; otherwise infinite.
 [[nodiscard]] inline double confirmed_limit(const Eigen::VectorXd& measured,
-                                            const Eigen::VectorXd& predicted, double noise, double resolution) {
+                                            const Eigen::VectorXd& predicted, double noise,
+                                            double resolution) {
   const double highest = predicted.maxCoeff<Eigen::PropagateNumbers>();
   const double lowest = predicted.minCoeff<Eigen::PropagateNumbers>();
   const double reached = measured.maxCoeff<Eigen::PropagateNumbers>();
