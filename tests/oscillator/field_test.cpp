@@ -82,7 +82,7 @@ void check_promises(const Tally& all) {
 }
 
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(40'000, 40'350, 1);
+  const auto tallies = study(50'000, 50'350, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
@@ -90,7 +90,7 @@ TEST_CASE("the field study of oscillators", "[.study]") {
 }
 
 TEST_CASE("most records with a defect are identified and few verdicts mislead", "[slow]") {
-  check_promises(study(40'000, 40'350, 7).at("all"));
+  check_promises(study(50'000, 50'350, 7).at("all"));
 }
 
 TEST_CASE("records whose fault a nonlinear term or a second mode can mimic are identified") {

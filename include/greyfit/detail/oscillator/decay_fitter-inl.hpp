@@ -189,35 +189,6 @@ class DecayFitter final : public OscillatorFitter {
     return tones > 1 || (!fit.white() && fit.unexplained() > plain_misfit);
   }
 
-  /// A hand, a drive or a filter may still act where a decay seems to begin. Nonlinear terms take
-  /// that up without a trace, and so does the fast part of an overdamped motion. So this is their
-  /// rival: a linear oscillator that explains the rest as well, if there is one.
-  [[nodiscard]] std::optional<WorkingFit> without_first_moments(const WorkingFit& fit) const {
-    constexpr double near_critical = 0.7;  // A damping ratio that leaves no swing to go by.
-    const double ratio = fit.damping_ratio();
-    const Rows& rows = fit.rows().front();
-    const bool doubtful = fit.is_linear()
-                              ? ratio > near_critical && (rows.first > 0 || !fit.white())
-                              : options_.choose_terms;
-    if (!doubtful || fit.rows().size() > 1 || !starts_linear() || fit.deviance() == infinity) {
-      return std::nullopt;
-    }
-    // A period, or what the fast part needs to fade.
-    const double wait =
-        (ratio > near_critical ? 2 / ratio : 2 * std::numbers::pi) / fit.frequency();
-    const Experiment& run = fit.runs().front();
-    const Index dropped = rows_within(run, 0, {run.axis[0], run.axis[0] + wait}).count;
-    if (rows.count - dropped < fewest_samples) {
-      return std::nullopt;
-    }
-    WorkingFit later = fit;
-    later.set_rows({{rows.record, rows.first + dropped, rows.count - dropped}}, fit.faults());
-    hold_nonlinear_terms(later);
-    guess_states(later, infinity);
-    const bool explains = later.refit() && (later.white() || (fit.is_linear() && !fit.white()));
-    return explains ? std::optional(std::move(later)) : std::nullopt;
-  }
-
   /// With `cut` the spans may grow, and with `may_shorten` a single one may begin later.
   [[nodiscard]] OscillatorEstimate fit_decays(const std::vector<Rows>& rows, bool cut,
                                               bool may_shorten) {
@@ -253,11 +224,7 @@ class DecayFitter final : public OscillatorFitter {
         refine(fit, choice);
       }
     }
-    const std::optional<WorkingFit> later = cut ? without_first_moments(fit) : std::nullopt;
-    OscillatorEstimate result = finish(fit, choice);
-    if (later) {
-      widen_towards(result.typical, *later);
-    }
+    OscillatorEstimate result = finish(fit, choice, cut);
     // What is left is two exponentials, of which a drift or the hand may be one.
     if (shortened && result.typical.damping_ratio.value > 1) {
       result.doubt(

@@ -214,15 +214,16 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
   return fit;
 }
 
-/// Whether a fit from a later start explains its samples no better than an earlier fit does. A few
-/// wrong samples at the start can bend a short decay's values and still leave no pattern.
-[[nodiscard]] inline bool bears_out(const WorkingFit& later, const WorkingFit& earlier) {
+/// The chi-squared by which a fit from a later start beats an earlier one, on the samples of both.
+[[nodiscard]] inline double gain_on_rest(const WorkingFit& later, const WorkingFit& earlier) {
   const Eigen::ArrayXd own = later.errors(0);
-  const Eigen::ArrayXd theirs = earlier.errors(0).tail(own.size());
-  const Eigen::ArrayXd gains = theirs.square() - own.square();
-  const double variance = std::pow(later.estimate().rmse, 2);
-  return later.unexplained() < exact_fit ||
-         gains.isNaN().select(0, gains).sum() < chi_squared_limit(3) * variance;
+  const Eigen::ArrayXd gains = earlier.errors(0).tail(own.size()).array().square() - own.square();
+  return gains.isNaN().select(0, gains).sum() / std::pow(later.estimate().rmse, 2);
+}
+
+/// A few wrong samples at the start can bend a short decay's values and still leave no pattern.
+[[nodiscard]] inline bool bears_out(const WorkingFit& later, const WorkingFit& earlier) {
+  return later.unexplained() < exact_fit || gain_on_rest(later, earlier) < chi_squared_limit(3);
 }
 
 /// The envelope cannot show a hand or a drive that acts for a cycle or two. So this drops ever more

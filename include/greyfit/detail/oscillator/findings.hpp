@@ -189,7 +189,9 @@ inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
   // A brief decay may be the blow itself, with the real motion taken for a drift or for outliers.
   const bool drifts =
       fit.background().drift_degree > 0 && 2 * fit.rows().front().count < record.samples();
-  const bool bursts = without_clusters(result.faults.front()) != result.faults.front();
+  const SensorFaults& faults = result.faults.front();
+  const bool bursts =
+      faults.outliers.size() > without_clusters(faults).outliers.size() + 2;  // A pair is chance.
   if (minor || (fit.barely_swings() && (drifts || bursts))) {
     result.doubt(Verdict::unreliable, "the decay that was found is a small part of a larger motion",
                  "choose the span yourself: see OscillatorFit::find_decays");

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "greyfit/detail/oscillator/challenge_steps-inl.hpp"
+#include "greyfit/detail/oscillator/decay_start.hpp"
 #include "greyfit/detail/oscillator/description.hpp"
 #include "greyfit/detail/oscillator/findings.hpp"
 #include "greyfit/detail/oscillator/sensor_steps.hpp"
@@ -152,7 +153,45 @@ class OscillatorFitter {
     return last;
   }
 
-  [[nodiscard]] OscillatorEstimate finish(WorkingFit& fit, TermChoice& choice) {
+  /// A hand, a drive or a filter may still act where a run begins. Nonlinear terms take
+  /// that up without a trace, and so does the fast part of an overdamped motion. So this is their
+  /// rival: a linear oscillator that explains the rest as well, if there is one.
+  [[nodiscard]] std::optional<WorkingFit> without_first_moments(const WorkingFit& fit) const {
+    constexpr double near_critical = 0.7;  // A damping ratio that leaves no swing to go by.
+    const double ratio = fit.damping_ratio();
+    const Rows& rows = fit.rows().front();
+    const bool doubtful = fit.is_linear()
+                              ? ratio > near_critical && (rows.first > 0 || !fit.white())
+                              : options_.choose_terms;
+    if (!doubtful || fit.rows().size() > 1 || !starts_linear() || fit.deviance() == infinity) {
+      return std::nullopt;
+    }
+    // A period, or what the fast part needs to fade.
+    const double wait =
+        (ratio > near_critical ? 2 / ratio : 2 * std::numbers::pi) / fit.frequency();
+    const Experiment& run = fit.runs().front();
+    const Index dropped = rows_within(run, 0, {run.axis[0], run.axis[0] + wait}).count;
+    if (rows.count - dropped < fewest_samples) {
+      return std::nullopt;
+    }
+    WorkingFit later = fit;
+    later.set_rows({{rows.record, rows.first + dropped, rows.count - dropped}}, fit.faults());
+    hold_nonlinear_terms(later);
+    if (forcing_ == Forcing::none) {
+      guess_states(later, infinity);
+    } else {
+      later.refit_runs();
+    }
+    const bool explains =
+        later.refit() &&
+        (fit.is_linear() ? later.white() || !fit.white()
+                         : later.white() && gain_on_rest(later, fit) > -chi_squared_limit(3));
+    return explains ? std::optional(std::move(later)) : std::nullopt;
+  }
+
+  [[nodiscard]] OscillatorEstimate finish(WorkingFit& fit, TermChoice& choice, bool doubts_start) {
+    const std::optional<WorkingFit> later =
+        doubts_start ? without_first_moments(fit) : std::nullopt;
     const Counsel counsel = mend(fit, choice);
     if (options_.check_sensor) {
       loosen_drift(fit);
@@ -190,6 +229,9 @@ class OscillatorFitter {
       fit.repair_doubt->widen(result);
     }
     judge_doubt(result);
+    if (later) {
+      widen_towards(result.typical, *later);
+    }
     allow_for_misfit(result, fit);
     judge_disturbance(result, fit);
     judge_spans(result, fit);

@@ -69,7 +69,7 @@ class ForcedFitter final : public OscillatorFitter {
     } else if (options_.check_sensor && best->deviance() < infinity) {
       review_faults(*best);
     }
-    OscillatorEstimate result = finish(*best, choice);
+    OscillatorEstimate result = finish(*best, choice, !input && may_cut());
     if (linear && linear->misfit() < fair_misfit) {
       doubt_terms(result, *linear);
     }
