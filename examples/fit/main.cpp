@@ -116,7 +116,8 @@ void present(support::Program& program, const Options& options, const Study& stu
   support::Json json;
   const auto show = [&](const auto& estimate) {
     program.note(estimate);
-    json = support::to_json(estimate);
+    // The covariance of a thousand runs takes longer to write out than they take to fit.
+    json = program.json() ? support::to_json(estimate) : support::Json();
     (options.emit_cpp && !program.json() ? std::cerr : program.out())
         << summary(without_bends(problem.model(), estimate), shown)
         << curves_text(problem.model(), estimate);

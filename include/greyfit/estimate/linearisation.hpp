@@ -24,6 +24,15 @@ struct LinearisationOptions {
   AnyExecutor executor{};  ///< Shares out the experiments.
 };
 
+class Linearisation;
+
+/// Evaluates the model and its derivatives once, at one value for each parameter.
+/// @throws InvalidArgument if the values are outside the bounds, or they or an option are
+/// malformed.
+/// @throws EvaluationError if the model fails, or is not finite, there.
+[[nodiscard]] Linearisation linearise(const Objective& objective, const Eigen::VectorXd& values,
+                                      const LinearisationOptions& options = {});
+
 /// The model |r + J d|^2 of the cost, for the residuals r in units of the noise, their Jacobian J,
 /// and a change d of the values. J itself is not stored. Vectors and matrices have an entry for
 /// each of the problem's parameters, fixed ones included. Copies are cheap.
@@ -66,13 +75,6 @@ class Linearisation {
 
   std::shared_ptr<const Contents> contents_;
 };
-
-/// Evaluates the model and its derivatives once, at one value for each parameter.
-/// @throws InvalidArgument if the values are outside the bounds, or they or an option are
-/// malformed.
-/// @throws EvaluationError if the model fails, or is not finite, there.
-[[nodiscard]] Linearisation linearise(const Objective& objective, const Eigen::VectorXd& values,
-                                      const LinearisationOptions& options = {});
 
 }  // namespace greyfit
 

@@ -161,7 +161,7 @@ inline void tell_of_staircases(Estimate& estimate, const Objective& given) {
     if (known.interpolation == Interpolation::automatic && !known.held_inputs[input] &&
         !known.smooth_inputs[input] && course.inputs().kind(input) == Interpolation::hold) {
       estimate.warnings.push_back(
-          repair_warning({Kind::held_input, input}, input_label(*model, input)));
+          repair_warning({Kind::held_input, input}, subject_of({Kind::held_input, input}, *model)));
     }
   }
 }

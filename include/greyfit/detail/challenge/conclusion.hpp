@@ -104,9 +104,14 @@ inline void widen_by_hints(Estimate& estimate, const Rivalry& rivalry) {
   }
 }
 
+/// Empty for the only input or output, if that has no name.
 [[nodiscard]] inline std::string subject_of(const Repair& repair, const Simulator& model) {
-  return concerns_input(repair.kind) ? input_label(model, repair.channel)
-                                     : output_label(model, repair.channel);
+  if (concerns_input(repair.kind)) {
+    return model.course.input_count() == 1 ? model.input_name(0)
+                                           : input_label(model, repair.channel);
+  }
+  return model.course.experiment.outputs.cols() == 1 ? model.output_name(0)
+                                                     : output_label(model, repair.channel);
 }
 
 inline void tell_of_repair(Estimate& estimate, const Repair& repair, const Simulator& model,
@@ -196,7 +201,10 @@ class Conclusion {
         name("missing_term", term_fault(estimate_.suggestions.back()));
       } else {
         name(to_string(rival.repair.kind),
-             "it seems that " + words_for(rival.repair, rival.subject, 0).fault);
+             "it seems that " + words_for(rival.repair,
+                                          subject_of(rival.repair, rivalry_.problem.rig().model(0)),
+                                          0)
+                                    .fault);
       }
       column += rival.columns.cols();
     }

@@ -50,11 +50,9 @@ inline void add_drive_rivals(const Survey& survey, const Objective& given, const
     }
   }
   for (const auto& [input, run] : moving) {
-    const std::string name = input_label(rig.model(0), input);
     const auto add = [&](const Repair& repair) {
       rivals.push_back({.columns = change_by(survey, Repaired(given, with_repair(setup, repair))),
                         .repair = repair,
-                        .subject = name,
                         .whole = true});
     };
     const bool held = rig.model(run).course.inputs().kind(input) == Interpolation::hold;
@@ -79,14 +77,12 @@ inline void add_drive_rivals(const Survey& survey, const Objective& given, const
       const Objective late = on_records(given, integration, records);
       rivals.push_back({.columns = change_by(survey, Repaired(late, setup)) / delay,
                         .repair = {Kind::delay, input},
-                        .subject = name,
                         .choices = usual_faults,
                         .repairable = false});
     }
   }
   if (!moving.empty() && given.outputs() > 1) {
     Rival all{.columns = -survey.speeds(), .repair = {Kind::delay, -1}, .choices = usual_faults};
-    all.subject = output_label(rig.model(0), -1);
     all.guess = likeliest_delay(survey, survey.series.front());
     rivals.push_back(std::move(all));
   }

@@ -109,10 +109,8 @@ inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& patte
   const Series& first = survey.series[output];
   const double hz = pattern.size() > 0 ? likeliest_hum(survey, first, pattern) : missing;
   const auto rival = [&](Kind kind, Index columns) {
-    return Rival{.columns = survey.zeros(columns),
-                 .repair = {kind, output},
-                 .subject = output_label(survey.problem.rig().model(0), output),
-                 .choices = usual_faults};
+    return Rival{
+        .columns = survey.zeros(columns), .repair = {kind, output}, .choices = usual_faults};
   };
   Rival offset = rival(Kind::offset, runs);
   Rival drift = rival(Kind::drift, runs);

@@ -252,7 +252,7 @@ struct Rival {
   Eigen::MatrixXd columns{};       ///< What each of its coefficients adds to the prediction.
   Repair repair{};                 ///< What it is, unless it is a term.
   std::optional<RateTerm> term{};  ///< A term is never repaired.
-  std::string subject{};           ///< The input, output or state that it concerns.
+  std::string subject{};           ///< The state in whose rate a term stands.
   double choices = 1;              ///< Of how many it could have been picked.
   bool whole = false;              ///< Its one coefficient can only be 1.
   bool repairable = true;

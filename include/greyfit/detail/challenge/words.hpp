@@ -7,6 +7,7 @@
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/repair.hpp"
 #include "greyfit/core/warning.hpp"
+#include "greyfit/detail/challenge/sensor.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -15,11 +16,15 @@ struct Words {
   std::string repair;
 };
 
-/// `subject` is the name of the input or output, and `count` the samples that are concerned.
+/// `subject` is the name of the input or output, or empty for one that needs none. `count` is the
+/// number of samples that are concerned.
 [[nodiscard]] inline Words words_for(const Repair& repair, const std::string& subject,
                                      Index count) {
   using Kind = Repair::Kind;
-  const std::string it = repair.channel < 0 ? "every output" : "'" + subject + "'";
+  const std::string unnamed = concerns_input(repair.kind) ? "the input" : "the output";
+  const std::string it = repair.channel < 0 ? "every output"
+                         : subject.empty()  ? unnamed
+                                            : "'" + subject + "'";
   const std::string readings = concat(count, count == 1 ? " reading of " : " readings of ", it);
   const std::string are = count == 1 ? " is " : " are ";
   const std::string fitted = "that was fitted too";
