@@ -26,10 +26,10 @@ double seconds_to_compile(const Words& arguments) {
   return seconds_of_children() - before;
 }
 
-bench::Comparison compare(Words flags) {
+bench::Comparison compare(Words flags, const std::string& file = "fit.cpp") {
   const std::string folder = GREYFIT_COMPILE_DIR;
   const std::string object = bench::scratch_path("compiled.o");
-  flags.insert(flags.end(), {"-c", folder + "/fit.cpp", "-o", object});
+  flags.insert(flags.end(), {"-c", folder + "/" + file, "-o", object});
   double ours = std::numeric_limits<double>::infinity();
   double peer = ours;
   for (int turn = 0; turn < 2; ++turn) {
@@ -53,5 +53,8 @@ const bench::Registration compiled_row{"compile_vs_odeint", "Rebuilding a fit, g
 const bench::Registration header_only_row{
     "compile_header_only_vs_odeint", "Rebuilding a fit, header-only", "A file that only integrates",
     [] { return compare({}); }};
+const bench::Registration umbrella_row{
+    "compile_umbrella_vs_odeint", "Including greyfit.hpp, header-only",
+    "A file that only integrates", [] { return compare({}, "umbrella.cpp"); }};
 
 }  // namespace

@@ -22,7 +22,7 @@ class ParameterValues {
       : estimate_(estimate), values_(values) {}
 
   /// Names and errors are as for Estimate::index_of().
-  [[nodiscard]] double operator[](std::string_view name) const {
+  GREYFIT_LAZY [[nodiscard]] double operator[](std::string_view name) const {
     return values_[estimate_.index_of(name)];
   }
 
@@ -40,10 +40,12 @@ using ParameterFunction = std::function<double(const ParameterValues&)>;
 /// The function at the estimate, and its sd to first order, with the parameters' correlations.
 /// That holds where the function is nearly straight over a few sds.
 /// @throws InvalidArgument if the estimate has no covariance of its parameters.
-[[nodiscard]] Uncertain derive(const Estimate& estimate, const ParameterFunction& function);
+GREYFIT_LAZY [[nodiscard]] Uncertain derive(const Estimate& estimate,
+                                            const ParameterFunction& function);
 
 /// The mean and sd of the function over the draws, or as above if the draws were not kept.
-[[nodiscard]] Uncertain derive(const Posterior& posterior, const ParameterFunction& function);
+GREYFIT_LAZY [[nodiscard]] Uncertain derive(const Posterior& posterior,
+                                            const ParameterFunction& function);
 
 }  // namespace greyfit
 

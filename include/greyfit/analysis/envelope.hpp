@@ -23,11 +23,11 @@ struct Band {
 
   /// The integral of upper - lower by the trapezium rule, summed over the columns, in the unit of
   /// the response times that of the axis. @throws InvalidArgument unless there is a point a row.
-  [[nodiscard]] double area(const Eigen::VectorXd& axis) const;
+  GREYFIT_LAZY [[nodiscard]] double area(const Eigen::VectorXd& axis) const;
 
   /// The share of the values that lie inside; missing ones are not counted.
   /// @throws InvalidArgument unless they have the band's shape.
-  [[nodiscard]] double coverage(const Eigen::MatrixXd& measured) const;
+  GREYFIT_LAZY [[nodiscard]] double coverage(const Eigen::MatrixXd& measured) const;
 };
 
 /// The spread of a response over draws of the parameters.
@@ -54,14 +54,16 @@ struct MonteCarlo {
 
   /// The same for the predictions of one experiment, counted from 0; of a complex output, its
   /// magnitude.
-  [[nodiscard]] Prediction propagate(const Objective& problem, const Eigen::MatrixXd& draws,
-                                     Index experiment = 0) const;
+  GREYFIT_LAZY [[nodiscard]] Prediction propagate(const Objective& problem,
+                                                  const Eigen::MatrixXd& draws,
+                                                  Index experiment = 0) const;
 };
 
 namespace detail {
 
-[[nodiscard]] Prediction propagate_draws(const MonteCarlo& options, const Eigen::MatrixXd& draws,
-                                         const ResponseFunction& response);
+GREYFIT_LAZY [[nodiscard]] Prediction propagate_draws(const MonteCarlo& options,
+                                                      const Eigen::MatrixXd& draws,
+                                                      const ResponseFunction& response);
 
 }  // namespace detail
 

@@ -34,15 +34,15 @@ class FittedModel {
   /// model lacks, `not_estimated` for those that the estimate lacks, and `unidentifiable`.
   /// @throws InvalidArgument if they share no parameter, one has another unit or no value, or there
   /// is no such experiment.
-  std::vector<Warning> use(const Estimate& estimate, Index fitted = 0);
+  GREYFIT_LAZY std::vector<Warning> use(const Estimate& estimate, Index fitted = 0);
 
   /// The same, and keeps the draws for forecast().
-  std::vector<Warning> use(const Posterior& posterior, Index fitted = 0);
+  GREYFIT_LAZY std::vector<Warning> use(const Posterior& posterior, Index fitted = 0);
 
   /// Gives a parameter or an initial state a value that is certain.
   /// @throws InvalidArgument for an unknown name, a value that is not finite, or a state that the
   /// model works out for itself.
-  void set(std::string_view name, double value);
+  GREYFIT_LAZY void set(std::string_view name, double value);
 
   /// The model's parameters, and then its initial state.
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return access_.parameters; }
@@ -61,7 +61,8 @@ class FittedModel {
 
  private:
   /// Where the estimate has each parameter; -1 if it has not.
-  [[nodiscard]] std::vector<Index> positions_in(const Estimate& estimate, Index fitted) const;
+  GREYFIT_LAZY [[nodiscard]] std::vector<Index> positions_in(const Estimate& estimate,
+                                                             Index fitted) const;
 
   detail::dynamics::ModelAccess access_;
   Eigen::VectorXd values_;
@@ -86,8 +87,8 @@ struct Forecast {
 /// Simulates an experiment, which needs no outputs. The band is from the covariance, to first
 /// order. For a posterior it is from up to 1000 draws, and `sd` is that of a normal as wide.
 /// @throws InvalidArgument and EvaluationError as predict() does.
-[[nodiscard]] Forecast forecast(const FittedModel& model, const Experiment& experiment,
-                                const AnyExecutor& executor = {});
+GREYFIT_LAZY [[nodiscard]] Forecast forecast(const FittedModel& model, const Experiment& experiment,
+                                             const AnyExecutor& executor = {});
 
 }  // namespace greyfit
 

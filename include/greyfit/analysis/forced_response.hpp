@@ -42,7 +42,8 @@ struct ForcedResponse {
 
 /// @throws InvalidArgument if the sweep does not suit the model, or its rates depend on the time;
 /// EvaluationError if no periodic solution is found.
-[[nodiscard]] ForcedResponse forced_response(const FittedModel& model, const SineSweep& sweep);
+GREYFIT_LAZY [[nodiscard]] ForcedResponse forced_response(const FittedModel& model,
+                                                          const SineSweep& sweep);
 
 }  // namespace greyfit
 

@@ -56,12 +56,14 @@ struct LinearForm {
 /// by the states are exact; those by the inputs are extrapolated differences, good to about 1e-10.
 /// @throws InvalidArgument if the point does not suit the model; EvaluationError if no equilibrium
 /// is found, or it lies on a switch or beyond a limit, or a slope is infinite there.
-[[nodiscard]] LinearForm linear_form(const FittedModel& model, const OperatingPoint& point = {});
+GREYFIT_LAZY [[nodiscard]] LinearForm linear_form(const FittedModel& model,
+                                                  const OperatingPoint& point = {});
 
 namespace detail::dynamics {
 
 /// With its empty members filled in. @throws InvalidArgument if it does not suit the model.
-[[nodiscard]] OperatingPoint completed_point(const FittedModel& model, OperatingPoint point);
+GREYFIT_LAZY [[nodiscard]] OperatingPoint completed_point(const FittedModel& model,
+                                                          OperatingPoint point);
 
 }  // namespace detail::dynamics
 }  // namespace greyfit

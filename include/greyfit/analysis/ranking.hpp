@@ -50,10 +50,10 @@ namespace detail {
 using SubsetFit = std::function<Estimate(const std::vector<std::string>& left_out)>;
 
 /// An estimator that is not one of maximum likelihood is judged by the likelihood of its values.
-void supply_likelihood(Estimate& fit, Objective problem);
+GREYFIT_LAZY void supply_likelihood(Estimate& fit, Objective problem);
 
-[[nodiscard]] std::vector<RankedTerms> rank_subsets(const TermRanking& options,
-                                                    const SubsetFit& fit_without);
+GREYFIT_LAZY [[nodiscard]] std::vector<RankedTerms> rank_subsets(const TermRanking& options,
+                                                                 const SubsetFit& fit_without);
 
 }  // namespace detail
 

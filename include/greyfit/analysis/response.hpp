@@ -43,9 +43,9 @@ template <Response F>
 }
 
 /// One experiment's predictions, with magnitudes in place of complex values.
-[[nodiscard]] inline Eigen::MatrixXd predicted_response(const Objective& objective,
-                                                        const Eigen::VectorXd& values,
-                                                        Index experiment) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd predicted_response(const Objective& objective,
+                                                                     const Eigen::VectorXd& values,
+                                                                     Index experiment) {
   Eigen::VectorXd flat = objective.prediction(values, experiment);
   const Measurements& data = objective.measurements(experiment);
   if (data.parts == 2) {
@@ -62,8 +62,8 @@ struct ResponseTally {
   Index rows = 0;  ///< The shape of the response, once one has succeeded.
   Index cols = 0;
 
-  [[nodiscard]] std::optional<Eigen::MatrixXd> attempt(const ResponseFunction& response,
-                                                       const Eigen::VectorXd& values) {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Eigen::MatrixXd> attempt(
+      const ResponseFunction& response, const Eigen::VectorXd& values) {
     ++evaluated;
     try {
       Eigen::MatrixXd result = response(values);

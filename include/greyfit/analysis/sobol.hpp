@@ -45,7 +45,7 @@ struct Sensitivity {
   std::vector<Warning> warnings{};  ///< `failed_evaluations`, `constant_output`.
 
   /// The indices of a parameter. @throws InvalidArgument if it is not among the free ones.
-  [[nodiscard]] const SobolIndex& operator[](std::string_view name) const;
+  GREYFIT_LAZY [[nodiscard]] const SobolIndex& operator[](std::string_view name) const;
 };
 
 /// Variance-based sensitivity analysis. Parameters vary independently, each by its prior.
@@ -65,14 +65,14 @@ struct Sobol {
 
   /// The same for all predictions of a problem, experiment after experiment; of a complex output,
   /// its magnitude. If the outputs differ in unit, analyse a response that scales them.
-  [[nodiscard]] Sensitivity analyse(const Objective& problem) const;
+  GREYFIT_LAZY [[nodiscard]] Sensitivity analyse(const Objective& problem) const;
 };
 
 namespace detail {
 
-[[nodiscard]] Sensitivity sobol_indices(const Sobol& options,
-                                        const std::vector<Parameter>& parameters,
-                                        const ResponseFunction& response);
+GREYFIT_LAZY [[nodiscard]] Sensitivity sobol_indices(const Sobol& options,
+                                                     const std::vector<Parameter>& parameters,
+                                                     const ResponseFunction& response);
 
 }  // namespace detail
 

@@ -22,15 +22,16 @@ struct StateSpace {
 /// The same system at samples, exact for inputs that are held for `interval` s each.
 /// @throws InvalidArgument unless the system is continuous and well formed, and the interval
 /// positive.
-[[nodiscard]] StateSpace discretised(const StateSpace& system, double interval);
+GREYFIT_LAZY [[nodiscard]] StateSpace discretised(const StateSpace& system, double interval);
 
 /// The eigenvalues of `a`, smallest first; of a pair, first the one above the real axis.
 /// @throws InvalidArgument unless the system is finite and its sizes agree.
-[[nodiscard]] Eigen::VectorXcd poles(const StateSpace& system);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd poles(const StateSpace& system);
 
 /// Outputs by inputs, for a steady sine. It is not finite at a pole.
 /// @throws InvalidArgument as poles() does.
-[[nodiscard]] Eigen::MatrixXcd transfer_matrix(const StateSpace& system, double frequency_hz);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXcd transfer_matrix(const StateSpace& system,
+                                                            double frequency_hz);
 
 }  // namespace greyfit
 

@@ -32,8 +32,9 @@ struct Validation {
 
 namespace detail {
 
-[[nodiscard]] Score validate_objective(const Objective& whole, Objective beginning,
-                                       const Estimate& estimate, const Validation& options);
+GREYFIT_LAZY [[nodiscard]] Score validate_objective(const Objective& whole, Objective beginning,
+                                                    const Estimate& estimate,
+                                                    const Validation& options);
 
 }  // namespace detail
 

@@ -35,7 +35,7 @@ struct BeamSpecimen {
   [[nodiscard]] ComplexExperiment lines() const;
 
   /// The sd of the log magnitude, from the median of its second differences. It needs no model.
-  [[nodiscard]] double relative_noise() const;
+  GREYFIT_LAZY [[nodiscard]] double relative_noise() const;
 };
 
 /// The share of unseen magnitudes that lie inside a predicted 95% band; NaN if it is not known.
@@ -70,14 +70,14 @@ struct BatchCalibration {
   /// `no_peak` and `poor_fit`.
   /// @throws InvalidArgument if there is no specimen, if the model has several outputs, if
   /// `hierarchical` has one specimen, or if `pooled` finds no peak.
-  [[nodiscard]] Population estimate(const BeamModel& model,
-                                    const std::vector<BeamSpecimen>& specimens) const;
+  GREYFIT_LAZY [[nodiscard]] Population estimate(const BeamModel& model,
+                                                 const std::vector<BeamSpecimen>& specimens) const;
 
   /// Holds out each of up to five folds of whole systems, calibrates on the rest, and scores up to
   /// 600 lines of each held-out specimen. Unknown if a fold would leave under two specimens.
   /// @throws InvalidArgument as estimate().
-  [[nodiscard]] BandCoverage cross_validate(const BeamModel& model,
-                                            const std::vector<BeamSpecimen>& specimens) const;
+  GREYFIT_LAZY [[nodiscard]] BandCoverage cross_validate(
+      const BeamModel& model, const std::vector<BeamSpecimen>& specimens) const;
 };
 
 }  // namespace greyfit

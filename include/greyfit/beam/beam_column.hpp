@@ -34,7 +34,7 @@ struct BeamColumn {
   Index elements = 20;                        ///< Between the supports; equal if a multiple of 20.
 
   /// The paper's six axial loads, N.
-  [[nodiscard]] static Eigen::VectorXd loads();
+  GREYFIT_LAZY [[nodiscard]] static Eigen::VectorXd loads();
 
   /// The paper's six parameters: the supports' rotational stiffness k_re + load k_rg, the stacks'
   /// force constant, the first mode's damping ratio, and the sensor's mass and stiffness.
@@ -46,12 +46,13 @@ struct BeamColumn {
   [[nodiscard]] Beam operator()(std::span<const double> values) const;
 
   /// The full model of one plane, with the default bounds.
-  [[nodiscard]] BeamModel model() const { return {parameters(), *this}; }
+  GREYFIT_LAZY [[nodiscard]] BeamModel model() const { return {parameters(), *this}; }
 
   /// The paper's eq. 5: the strains in y and z for each volt in y and z, at a load in N. The two
   /// planes are alike and uncoupled. @throws EvaluationError as frequency_response().
-  [[nodiscard]] Eigen::Matrix2cd transfer_matrix(const Eigen::VectorXd& values, double load,
-                                                 double frequency_hz) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::Matrix2cd transfer_matrix(const Eigen::VectorXd& values,
+                                                              double load,
+                                                              double frequency_hz) const;
 
  private:
   [[nodiscard]] std::vector<BeamSegment> segments(double sensor_stiffness) const;

@@ -15,8 +15,8 @@ namespace greyfit {
 /// @param source Names the text in messages.
 /// @param fixed Parameters to hold, with their values.
 /// @throws FileError with the place of the fault, such as a unit of the wrong kind.
-[[nodiscard]] BeamModel parse_beam(std::string_view text, std::string_view source,
-                                   const std::map<std::string, double>& fixed = {});
+GREYFIT_LAZY [[nodiscard]] BeamModel parse_beam(std::string_view text, std::string_view source,
+                                                const std::map<std::string, double>& fixed = {});
 
 }  // namespace greyfit
 

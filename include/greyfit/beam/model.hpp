@@ -40,7 +40,7 @@ class BeamModel {
 
   /// @throws InvalidArgument if the parameters or the beam are malformed; EvaluationError if the
   /// beam is impossible at the parameters' values.
-  BeamModel(std::vector<Parameter> parameters, BeamFunction describe);
+  GREYFIT_LAZY BeamModel(std::vector<Parameter> parameters, BeamFunction describe);
 
   /// See Model.
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -58,14 +58,14 @@ class BeamModel {
   /// length or a position.
   /// @throws InvalidArgument if they are not, if a free parameter lacks a bound, or if the
   /// tolerance is out of reach; EvaluationError if the beam fails in the middle of the range.
-  [[nodiscard]] BeamModel reduced(const BeamReduction& range) const;
+  GREYFIT_LAZY [[nodiscard]] BeamModel reduced(const BeamReduction& range) const;
 
   /// The size and accuracy of the reduced model; no vectors if this is the full one.
   [[nodiscard]] ReducedBeamSummary reduction() const;
 
   /// See Model. @throws EvaluationError as frequency_response().
-  void predict(std::span<const double> values, const Data& experiment,
-               Eigen::MatrixXcd& predicted) const;
+  GREYFIT_LAZY void predict(std::span<const double> values, const Data& experiment,
+                            Eigen::MatrixXcd& predicted) const;
 
  private:
   friend class BeamFeatureModel;
@@ -93,8 +93,8 @@ class BeamFeatureModel {
   [[nodiscard]] static Index outputs() { return 3; }
 
   /// See Model. @throws EvaluationError as frequency_response().
-  void predict(std::span<const double> values, const Experiment& experiment,
-               Eigen::MatrixXd& predicted) const;
+  GREYFIT_LAZY void predict(std::span<const double> values, const Experiment& experiment,
+                            Eigen::MatrixXd& predicted) const;
 
  private:
   BeamModel model_;
@@ -115,8 +115,8 @@ class BeamModeModel {
 
   /// See Model. @throws InvalidArgument unless the axis holds whole numbers from 1; otherwise as
   /// natural_modes().
-  void predict(std::span<const double> values, const Experiment& experiment,
-               Eigen::MatrixXd& predicted) const;
+  GREYFIT_LAZY void predict(std::span<const double> values, const Experiment& experiment,
+                            Eigen::MatrixXd& predicted) const;
 
  private:
   BeamModel model_;

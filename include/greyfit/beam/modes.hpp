@@ -19,12 +19,12 @@ struct BeamModes {
 /// displacement positive, or the leftmost of equal ones.
 /// @throws EvaluationError if the beam is impossible, buckles or is an undeclared mechanism;
 /// InvalidArgument if the mesh has too few modes.
-[[nodiscard]] BeamModes natural_modes(const Beam& beam, Index count, double load = 0);
+GREYFIT_LAZY [[nodiscard]] BeamModes natural_modes(const Beam& beam, Index count, double load = 0);
 
 /// The least compressive load, in N, at which the beam buckles, with its supports as stiff as
 /// they are at that load. Infinite if there is none.
 /// @throws EvaluationError if the beam is impossible or a mechanism.
-[[nodiscard]] double critical_load(const Beam& beam);
+GREYFIT_LAZY [[nodiscard]] double critical_load(const Beam& beam);
 
 }  // namespace greyfit
 

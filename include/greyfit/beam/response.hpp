@@ -16,9 +16,9 @@ namespace greyfit {
 /// a row for each frequency. The columns are every sensor's response to input 0, then to input 1...
 /// @throws EvaluationError if the beam is impossible or buckles, or if a response is unbounded;
 /// InvalidArgument if it has no actuator or no sensor, or a frequency is not finite.
-[[nodiscard]] Eigen::MatrixXcd frequency_response(const Beam& beam,
-                                                  const Eigen::VectorXd& frequency_hz,
-                                                  double load = 0);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXcd frequency_response(const Beam& beam,
+                                                               const Eigen::VectorXd& frequency_hz,
+                                                               double load = 0);
 
 }  // namespace greyfit
 

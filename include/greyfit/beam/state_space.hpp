@@ -18,14 +18,15 @@ namespace greyfit {
 /// The balanced state space of every mode of the mesh, under an axial load in N. It is dense: the
 /// time grows as the cube of the number of elements.
 /// @throws EvaluationError as frequency_response(), or if a mode's damping is negative.
-[[nodiscard]] StateSpace state_space(const Beam& beam, double load = 0);
+GREYFIT_LAZY [[nodiscard]] StateSpace state_space(const Beam& beam, double load = 0);
 
 /// The sensors' signals from rest, exact for inputs that are held for `interval` s each. Samples
 /// are rows. The fastest modes are far too stiff for an explicit integrator.
 /// @throws InvalidArgument unless `inputs` is finite with a column for each input, and `interval`
 /// is positive; EvaluationError as state_space().
-[[nodiscard]] Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
-                                            double interval, double load = 0);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd time_response(const Beam& beam,
+                                                         const Eigen::MatrixXd& inputs,
+                                                         double interval, double load = 0);
 
 }  // namespace greyfit
 

@@ -37,16 +37,17 @@ struct BeamUpdate {
   /// unless the beam names their nodes.
   /// @throws InvalidArgument if their number or a kind disagrees with the model, if they show no
   /// mode, or as ModalFit; EvaluationError if the beam is impossible or buckles at the start.
-  [[nodiscard]] UpdatedBeam estimate(const BeamModel& model,
-                                     std::vector<MeasuredFrf> responses) const;
+  GREYFIT_LAZY [[nodiscard]] UpdatedBeam estimate(const BeamModel& model,
+                                                  std::vector<MeasuredFrf> responses) const;
 
   /// The same for a test that may hold time records. With no force, only the frequencies count.
-  [[nodiscard]] UpdatedBeam estimate_test(const BeamModel& model, const ModalTest& test) const;
+  GREYFIT_LAZY [[nodiscard]] UpdatedBeam estimate_test(const BeamModel& model,
+                                                       const ModalTest& test) const;
 
   /// The same from natural frequencies alone. Modes may be missing from them.
   /// @throws InvalidArgument unless there are from 1 to 60, all positive.
-  [[nodiscard]] UpdatedBeam estimate_frequencies(const BeamModel& model,
-                                                 std::vector<double> frequency_hz) const;
+  GREYFIT_LAZY [[nodiscard]] UpdatedBeam estimate_frequencies(
+      const BeamModel& model, std::vector<double> frequency_hz) const;
 };
 
 }  // namespace greyfit

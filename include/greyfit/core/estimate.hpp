@@ -118,17 +118,18 @@ struct Estimate {
 
   /// The position of a parameter. `name` also finds `name[1]` if it is the only copy.
   /// @throws InvalidArgument if there is no such parameter.
-  [[nodiscard]] Index index_of(std::string_view name) const;
+  GREYFIT_LAZY [[nodiscard]] Index index_of(std::string_view name) const;
 
   /// The result for a parameter. @throws InvalidArgument if there is none.
-  [[nodiscard]] const ParameterEstimate& operator[](std::string_view name) const;
+  GREYFIT_LAZY [[nodiscard]] const ParameterEstimate& operator[](std::string_view name) const;
 
   /// All values, in the order of `parameters`.
-  [[nodiscard]] Eigen::VectorXd values() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd values() const;
 
   /// The correlation of two estimates; NaN if either is fixed or undetermined.
   /// @throws InvalidArgument if there is no such parameter.
-  [[nodiscard]] double correlation(std::string_view first, std::string_view second) const;
+  GREYFIT_LAZY [[nodiscard]] double correlation(std::string_view first,
+                                                std::string_view second) const;
 
   /// Whether there is a warning with this code.
   [[nodiscard]] bool has_warning(std::string_view code) const;

@@ -74,10 +74,11 @@ template <Measurable Value>
   return experiment.name.empty() ? concat("experiment ", position + 1) : experiment.name;
 }
 
-void require_increasing(const Eigen::VectorXd& time, std::string_view label);
+GREYFIT_LAZY void require_increasing(const Eigen::VectorXd& time, std::string_view label);
 
-void check_columns(const Eigen::VectorXd& axis, const Eigen::MatrixXd& inputs, Index output_rows,
-                   Index outputs, const Eigen::MatrixXd& weights, std::string_view label);
+GREYFIT_LAZY void check_columns(const Eigen::VectorXd& axis, const Eigen::MatrixXd& inputs,
+                                Index output_rows, Index outputs, const Eigen::MatrixXd& weights,
+                                std::string_view label);
 
 /// Refuses shapes that disagree, and gaps anywhere but in the outputs.
 template <Measurable Value>

@@ -40,14 +40,15 @@ class JacobianRows {
   /// Adds one prediction. `derivatives[k]` is by parameter `wanted()[k]`; any
   /// beyond those are ignored.
   /// @throws InvalidArgument if there are too few derivatives.
-  void add(Index sample, Index output, double prediction, std::span<const double> derivatives) {
+  GREYFIT_LAZY void add(Index sample, Index output, double prediction,
+                        std::span<const double> derivatives) {
     require_width(std::ssize(derivatives));
     append(sample, output, prediction, [&](Index k) { return derivatives[k]; });
   }
 
   /// The same for a complex output.
-  void add(Index sample, Index output, std::complex<double> prediction,
-           std::span<const std::complex<double>> derivatives) {
+  GREYFIT_LAZY void add(Index sample, Index output, std::complex<double> prediction,
+                        std::span<const std::complex<double>> derivatives) {
     require_width(std::ssize(derivatives));
     append(sample, output, prediction.real(), [&](Index k) { return derivatives[k].real(); });
     append(sample, output, prediction.imag(), [&](Index k) { return derivatives[k].imag(); });

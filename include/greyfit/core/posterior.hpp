@@ -29,7 +29,7 @@ struct Posterior : Estimate {
 
   /// The value below which a share `probability` of a parameter's draws lie.
   /// @throws InvalidArgument for an unknown name or a probability outside [0, 1].
-  [[nodiscard]] double quantile(std::string_view name, double probability) const;
+  GREYFIT_LAZY [[nodiscard]] double quantile(std::string_view name, double probability) const;
 };
 
 }  // namespace greyfit

@@ -10,12 +10,18 @@
 #include <limits>
 #include <span>
 
-/// Marks a body that does not depend on the user's types. It is inline in the header-only form,
-/// and compiled once where `greyfit::compiled` defines GREYFIT_COMPILED.
+/// GREYFIT_INLINE marks a body that does not depend on the user's types. It is inline in the
+/// header-only form, and compiled once where `greyfit::compiled` defines GREYFIT_COMPILED.
+///
+/// GREYFIT_LAZY marks a function that computes with Eigen, or calls one that does. A plain function
+/// would instantiate all that it names in every file that includes it, used or not. Header-only it
+/// is therefore a template with no arguments, which costs that only where it is called.
 #ifdef GREYFIT_COMPILED
 #define GREYFIT_INLINE
+#define GREYFIT_LAZY
 #else
 #define GREYFIT_INLINE inline
+#define GREYFIT_LAZY template <int...>
 #endif
 
 namespace greyfit {
@@ -77,7 +83,8 @@ inline const bool flags_agree =
   return {vector.data(), static_cast<std::size_t>(vector.size())};
 }
 
-[[nodiscard]] inline Eigen::Map<const Eigen::VectorXd> as_vector(std::span<const double> values) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::Map<const Eigen::VectorXd> as_vector(
+    std::span<const double> values) {
   return {values.data(), static_cast<Index>(values.size())};
 }
 

@@ -16,7 +16,8 @@ namespace greyfit {
 /// an `added_term` warning for each. A candidate of your own must be named in the syntax of model
 /// files.
 /// @throws Error as SystemFit::estimate() and TextModel::with_term() do.
-[[nodiscard]] Estimate complete(Problem<TextModel>& problem, const SystemFit& estimator = {});
+GREYFIT_LAZY [[nodiscard]] Estimate complete(Problem<TextModel>& problem,
+                                             const SystemFit& estimator = {});
 
 }  // namespace greyfit
 

@@ -44,19 +44,20 @@ class ModelColumns {
 
   /// The inputs and the outputs.
   /// @throws InvalidArgument as to_experiment() does, and if a unit cannot be converted.
-  [[nodiscard]] ModelRun read(const Record& record);
+  GREYFIT_LAZY [[nodiscard]] ModelRun read(const Record& record);
 
   /// The inputs alone, for a simulation. @throws InvalidArgument as read() does.
-  [[nodiscard]] ModelRun read_inputs(const Record& record);
+  GREYFIT_LAZY [[nodiscard]] ModelRun read_inputs(const Record& record);
 
   /// The units of the outputs that were read; empty where neither side states one.
   [[nodiscard]] std::vector<std::string> output_units() const;
 
  private:
-  [[nodiscard]] ModelRun read(const Record& record, Index count);
-  [[nodiscard]] const Channel& channel(const Record& record, Index k) const;
-  [[nodiscard]] Conversion to_model(const Record& record, Index k, std::vector<Warning>& warnings);
-  void place_in_time(const Record& record, ModelRun& run) const;
+  GREYFIT_LAZY [[nodiscard]] ModelRun read(const Record& record, Index count);
+  GREYFIT_LAZY [[nodiscard]] const Channel& channel(const Record& record, Index k) const;
+  GREYFIT_LAZY [[nodiscard]] Conversion to_model(const Record& record, Index k,
+                                                 std::vector<Warning>& warnings);
+  GREYFIT_LAZY void place_in_time(const Record& record, ModelRun& run) const;
 
   TextModel model_;
   std::vector<TextModel::Signal> signals_;  ///< With the units that have been read.

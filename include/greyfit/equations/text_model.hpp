@@ -105,7 +105,7 @@ class TextModel {
 
   /// The state at the start, for these values of parameters().
   /// @throws InvalidArgument unless there is a value for each.
-  [[nodiscard]] Eigen::VectorXd initial_state(const Eigen::VectorXd& values) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd initial_state(const Eigen::VectorXd& values) const;
 
   /// What is allowed but may be a slip: `unused_name` for a name that nothing uses,
   /// `unlike_dimensions` for terms whose units do not agree, `assumed_unit` for a number or a name
@@ -123,8 +123,8 @@ class TextModel {
   /// `name`. A name that C++ does not allow is changed in the code, but not in the results.
   /// @param unknowns In place of parameters(), to give the code other starts and bounds.
   /// @throws InvalidArgument if they are given, but not one for each.
-  [[nodiscard]] std::string to_cpp(std::string_view name = "System",
-                                   std::span<const Parameter> unknowns = {}) const;
+  GREYFIT_LAZY [[nodiscard]] std::string to_cpp(std::string_view name = "System",
+                                                std::span<const Parameter> unknowns = {}) const;
 
   /// See Model. The copy refers to `experiment`, and must not outlive it.
   /// @throws InvalidArgument as OdeModel does, and if the experiment lacks an input.
@@ -141,7 +141,7 @@ class TextModel {
   /// @cond
   [[nodiscard]] std::shared_ptr<const detail::Simulator> simulator(
       const Experiment& experiment) const;
-  [[nodiscard]] detail::ErasedOdeModel erased() const;
+  GREYFIT_LAZY [[nodiscard]] detail::ErasedOdeModel erased() const;
   [[nodiscard]] std::vector<double> arguments_of(Index curve, const Eigen::VectorXd& values,
                                                  const Experiment& experiment) const;
   /// @endcond

@@ -8,7 +8,7 @@
 namespace greyfit {
 
 /// With the values that its text gives. A parameter without one needs FittedModel::use() or set().
-[[nodiscard]] FittedModel fitted_model(const TextModel& model);
+GREYFIT_LAZY [[nodiscard]] FittedModel fitted_model(const TextModel& model);
 
 }  // namespace greyfit
 

@@ -14,7 +14,7 @@ namespace greyfit {
 /// made in joined segments.
 /// @throws InvalidArgument if the estimate lacks a parameter.
 /// @throws EvaluationError if the model fails in the segments.
-[[nodiscard]] Objective as_fitted(Objective problem, const Estimate& estimate);
+GREYFIT_LAZY [[nodiscard]] Objective as_fitted(Objective problem, const Estimate& estimate);
 
 }  // namespace greyfit
 

@@ -28,8 +28,9 @@ struct AssessmentOptions {
 /// The Estimate that LeastSquares would return if it had ended at `values`, which are not changed.
 /// @throws InvalidArgument if they are outside the bounds, or they or an option are malformed.
 /// @throws EvaluationError if the model fails, or is not finite, there.
-[[nodiscard]] Estimate assess(const Objective& objective, const Eigen::VectorXd& values,
-                              const AssessmentOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] Estimate assess(const Objective& objective,
+                                           const Eigen::VectorXd& values,
+                                           const AssessmentOptions& options = {});
 
 }  // namespace greyfit
 

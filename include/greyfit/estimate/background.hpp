@@ -35,8 +35,8 @@ struct Background {
 
   /// The background at a time of a run that lasts for `extent`. It sets `slopes` to its
   /// derivatives; that and `values` have an entry for each of parameters().
-  double at(std::span<const double> values, const Interval& extent, double time,
-            std::span<double> slopes) const;
+  GREYFIT_LAZY double at(std::span<const double> values, const Interval& extent, double time,
+                         std::span<double> slopes) const;
 };
 
 /// A model with one real output, plus a background. Its parameters are the model's, then those.

@@ -23,7 +23,8 @@ struct BaseParameters {
 /// column is a combination of theirs, to within `tolerance` of its norm, joins them.
 /// A column below 1e-13 of the largest is taken for rounding error.
 /// @throws EvaluationError if the model fails or is not finite there.
-[[nodiscard]] BaseParameters base_parameters(const Objective& objective, double tolerance = 1e-8);
+GREYFIT_LAZY [[nodiscard]] BaseParameters base_parameters(const Objective& objective,
+                                                          double tolerance = 1e-8);
 
 }  // namespace greyfit
 

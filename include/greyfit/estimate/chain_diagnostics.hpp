@@ -23,7 +23,7 @@ struct ChainDiagnostics {
 /// Diagnoses any quantity, such as a function of the parameters.
 /// @param chains A column for each chain and a row for each draw.
 /// @throws InvalidArgument if there is no chain.
-[[nodiscard]] ChainDiagnostics diagnose_chains(const Eigen::MatrixXd& chains);
+GREYFIT_LAZY [[nodiscard]] ChainDiagnostics diagnose_chains(const Eigen::MatrixXd& chains);
 
 }  // namespace greyfit
 

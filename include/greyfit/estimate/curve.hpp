@@ -101,14 +101,15 @@ struct Curve {
 
   /// The arguments that the data of a fit reached.
   /// @throws InvalidArgument if the estimate lacks this curve.
-  [[nodiscard]] Interval range(const Estimate& estimate) const;
+  GREYFIT_LAZY [[nodiscard]] Interval range(const Estimate& estimate) const;
 
   /// The fitted curve at one argument. @throws InvalidArgument as range() does.
-  [[nodiscard]] CurvePoint at(const Estimate& estimate, double x) const;
+  GREYFIT_LAZY [[nodiscard]] CurvePoint at(const Estimate& estimate, double x) const;
 
   /// The same at evenly spaced arguments over range().
   /// @throws InvalidArgument as range() does, and for fewer than 2 points.
-  [[nodiscard]] std::vector<CurvePoint> table(const Estimate& estimate, Index points = 41) const;
+  GREYFIT_LAZY [[nodiscard]] std::vector<CurvePoint> table(const Estimate& estimate,
+                                                           Index points = 41) const;
 };
 
 /// A system's own parameters, followed by those of its curves.

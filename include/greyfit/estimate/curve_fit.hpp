@@ -36,7 +36,7 @@ struct CurveShaping {
 
   /// Adds the warnings to a fit of the shaped problem. Shared parameters are shown as undetermined,
   /// and make it unreliable.
-  void annotate(Estimate& estimate) const;
+  GREYFIT_LAZY void annotate(Estimate& estimate) const;
 };
 
 namespace detail {
@@ -46,11 +46,10 @@ using CurveArguments =
     std::function<std::vector<double>(Index curve, const Eigen::VectorXd& values, Index run)>;
 
 /// The straight lines' fit also starts from a search with this `seed`, if there is one.
-[[nodiscard]] CurveShaping shape_curves_of(Objective& problem,
-                                           std::span<const greyfit::Curve> curves,
-                                           const std::function<Estimate(bool first)>& fit,
-                                           std::optional<std::uint64_t> seed,
-                                           const CurveArguments& arguments);
+GREYFIT_LAZY [[nodiscard]] CurveShaping shape_curves_of(
+    Objective& problem, std::span<const greyfit::Curve> curves,
+    const std::function<Estimate(bool first)>& fit, std::optional<std::uint64_t> seed,
+    const CurveArguments& arguments);
 
 /// An estimator for fits that only lead on to the next, as far as it has the options.
 template <std::copyable Method>

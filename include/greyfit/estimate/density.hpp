@@ -29,14 +29,14 @@ class Density {
   Density(std::vector<Parameter> parameters, LogLikelihood log_likelihood);
 
   /// The posterior that Objective::log_density defines.
-  explicit Density(const Objective& objective);
+  GREYFIT_LAZY explicit Density(const Objective& objective);
 
   /// The parameters.
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
 
   /// One parameter, to change its start, bounds or prior, or to fix it.
   /// @throws InvalidArgument if there is no such parameter.
-  [[nodiscard]] Parameter& parameter(std::string_view name);
+  GREYFIT_LAZY [[nodiscard]] Parameter& parameter(std::string_view name);
 
   /// The starting values.
   [[nodiscard]] Eigen::VectorXd values() const { return detail::values_of(parameters_); }

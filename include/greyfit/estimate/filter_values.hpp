@@ -48,11 +48,12 @@ namespace detail {
 [[nodiscard]] std::string feedthrough_name(Index output, Index state);
 
 /// The values with what was left empty filled in. @throws InvalidArgument if they are malformed.
-[[nodiscard]] FilterValues checked_values(const ErasedOdeModel& model, FilterValues values);
+GREYFIT_LAZY [[nodiscard]] FilterValues checked_values(const ErasedOdeModel& model,
+                                                       FilterValues values);
 
-[[nodiscard]] FilterValues filter_values_in(const Estimate& estimate,
-                                            std::span<const Parameter> of_model, Index states,
-                                            Index outputs, Index fitted);
+GREYFIT_LAZY [[nodiscard]] FilterValues filter_values_in(const Estimate& estimate,
+                                                         std::span<const Parameter> of_model,
+                                                         Index states, Index outputs, Index fitted);
 
 }  // namespace detail
 

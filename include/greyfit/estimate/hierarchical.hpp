@@ -41,7 +41,7 @@ struct Hierarchical {
   /// returns the moments of the fits so far.
   /// @throws InvalidArgument for bad options or a specimen whose noise cannot be estimated, and
   /// whatever SeparateFits throws.
-  [[nodiscard]] Population estimate(const std::vector<Objective>& specimens) const;
+  GREYFIT_LAZY [[nodiscard]] Population estimate(const std::vector<Objective>& specimens) const;
 
   /// The same with another estimator in place of `fit`, such as OutputError or JointFit. A
   /// specimen's likelihood is then the normal with its fit's values and covariance, and the fit is
@@ -62,8 +62,8 @@ struct Hierarchical {
   }
 
  private:
-  [[nodiscard]] Population estimate_by(const std::vector<Objective>& specimens,
-                                       const std::function<Estimate(Index)>& other) const;
+  GREYFIT_LAZY [[nodiscard]] Population estimate_by(
+      const std::vector<Objective>& specimens, const std::function<Estimate(Index)>& other) const;
 };
 
 }  // namespace greyfit

@@ -18,7 +18,7 @@ struct JacobianCheck {
 /// with right derivatives gives an error below about 1e-5. Use it on a hand-written
 /// `jacobian()`, and on a model with a jump, which dual numbers do not see.
 /// @throws EvaluationError if the model fails there.
-[[nodiscard]] JacobianCheck check_jacobian(const Objective& objective);
+GREYFIT_LAZY [[nodiscard]] JacobianCheck check_jacobian(const Objective& objective);
 
 }  // namespace greyfit
 

@@ -53,13 +53,14 @@ class KalmanFilter {
   /// @throws InvalidArgument if time does not increase or jumps by more than the model's
   /// `max_steps` allow, or the inputs or outputs are malformed.
   /// @throws EvaluationError if the state blows up.
-  void step(double time, std::span<const double> inputs, std::span<const double> outputs);
+  GREYFIT_LAZY void step(double time, std::span<const double> inputs,
+                         std::span<const double> outputs);
 
   /// A state, counted from 0, given all samples so far. @throws InvalidArgument if there is none.
-  [[nodiscard]] Uncertain state(Index position) const;
+  GREYFIT_LAZY [[nodiscard]] Uncertain state(Index position) const;
 
   /// A tracked parameter, likewise. @throws InvalidArgument if none has this name.
-  [[nodiscard]] Uncertain parameter(std::string_view name) const;
+  GREYFIT_LAZY [[nodiscard]] Uncertain parameter(std::string_view name) const;
 
   /// For each output of the last sample, measured less predicted, in sds; NaN if it was missing.
   /// While the model holds these are white noise of variance 1, so a run of large ones is a fault.
@@ -69,18 +70,19 @@ class KalmanFilter {
   [[nodiscard]] double log_likelihood() const { return log_likelihood_; }
 
  private:
-  KalmanFilter(const detail::ErasedOdeModel& model, const FilterValues& values,
-               const Tracking& options);
+  GREYFIT_LAZY KalmanFilter(const detail::ErasedOdeModel& model, const FilterValues& values,
+                            const Tracking& options);
 
   void check_sample(double time, std::span<const double> inputs,
                     std::span<const double> outputs) const;
 
-  void move_to(double time, std::span<const double> inputs);
+  GREYFIT_LAZY void move_to(double time, std::span<const double> inputs);
 
   /// Returns the log likelihood of these outputs.
-  double measure(double time, std::span<const double> inputs, std::span<const double> outputs);
+  GREYFIT_LAZY double measure(double time, std::span<const double> inputs,
+                              std::span<const double> outputs);
 
-  [[nodiscard]] Uncertain variable(Index position) const;
+  GREYFIT_LAZY [[nodiscard]] Uncertain variable(Index position) const;
 
   detail::ExtendedFilter<double> filter_;
   detail::Belief<double> before_;  ///< To go back to if a step fails.

@@ -73,7 +73,7 @@ struct LeastSquares {
   /// Fits the free parameters.
   /// @throws InvalidArgument if an option or parameter is malformed, or nothing was measured.
   /// @throws EvaluationError if the model fails, or is not finite, at the start.
-  [[nodiscard]] Estimate estimate(const Objective& objective) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(const Objective& objective) const;
 };
 
 namespace detail {
@@ -82,16 +82,19 @@ struct Challenger;
 struct Seen;
 
 /// LeastSquares, with the parameters at `linear` projected out.
-[[nodiscard]] Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
-                                         std::vector<Index> linear, std::string method,
-                                         Seen* seen = nullptr);
+GREYFIT_LAZY [[nodiscard]] Estimate run_least_squares(const Objective& objective,
+                                                      const LeastSquares& options,
+                                                      std::vector<Index> linear, std::string method,
+                                                      Seen* seen = nullptr);
 
 /// Lends these options to a challenge. They must outlive it.
-[[nodiscard]] Challenger challenger_of(const LeastSquares& options);
+GREYFIT_LAZY [[nodiscard]] Challenger challenger_of(const LeastSquares& options);
 
 /// explored(), with their seed and progress.
-[[nodiscard]] Estimate explore_with(const LeastSquares& options, const Objective& objective,
-                                    const Challenger& challenger, std::optional<Estimate> known);
+GREYFIT_LAZY [[nodiscard]] Estimate explore_with(const LeastSquares& options,
+                                                 const Objective& objective,
+                                                 const Challenger& challenger,
+                                                 std::optional<Estimate> known);
 
 }  // namespace detail
 }  // namespace greyfit

@@ -41,16 +41,18 @@ class StreamingRegression {
   /// does while a drive warms up, with a lag of n rows.
   /// @throws InvalidArgument if a parameter is malformed or has a prior, or unless
   /// 0 < `forgetting` <= 1.
-  explicit StreamingRegression(std::vector<Parameter> parameters, double forgetting = 1);
+  GREYFIT_LAZY explicit StreamingRegression(std::vector<Parameter> parameters,
+                                            double forgetting = 1);
 
   /// Adds the equation row * parameters = measured, with a factor on its residual.
   /// @throws InvalidArgument if the row has the wrong length, anything is not finite, or
   /// the weight is not positive.
-  void add(const Eigen::Ref<const Eigen::VectorXd>& row, double measured, double weight = 1);
+  GREYFIT_LAZY void add(const Eigen::Ref<const Eigen::VectorXd>& row, double measured,
+                        double weight = 1);
 
   /// The fit to the rows so far. With forgetting, `observations` is the number of equal rows that
   /// would give as precise a mean. @throws InvalidArgument if there are none.
-  [[nodiscard]] Estimate estimate() const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate() const;
 
  private:
   /// Triangular factors of the rows, with their residuals at the start as a last column.
@@ -62,7 +64,7 @@ class StreamingRegression {
   };
 
   /// The factors with the first `count` rows of the block in them.
-  [[nodiscard]] Factors folded(Index count) const;
+  GREYFIT_LAZY [[nodiscard]] Factors folded(Index count) const;
 
   std::vector<Parameter> parameters_;
   std::vector<Index> free_;

@@ -30,8 +30,9 @@ class Linearisation;
 /// @throws InvalidArgument if the values are outside the bounds, or they or an option are
 /// malformed.
 /// @throws EvaluationError if the model fails, or is not finite, there.
-[[nodiscard]] Linearisation linearise(const Objective& objective, const Eigen::VectorXd& values,
-                                      const LinearisationOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] Linearisation linearise(const Objective& objective,
+                                                   const Eigen::VectorXd& values,
+                                                   const LinearisationOptions& options = {});
 
 /// The model |r + J d|^2 of the cost, for the residuals r in units of the noise, their Jacobian J,
 /// and a change d of the values. J itself is not stored. Vectors and matrices have an entry for
@@ -45,32 +46,32 @@ class Linearisation {
   [[nodiscard]] const std::vector<Eigen::VectorXd>& residuals() const;
 
   /// J'r, the gradient of half the cost; 0 for a fixed parameter.
-  [[nodiscard]] Eigen::VectorXd gradient() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd gradient() const;
 
   /// J'J. Solving with it loses half the digits that minimum() and covariance() keep.
-  [[nodiscard]] Eigen::MatrixXd information() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd information() const;
 
   /// The inverse of information(), with 0 for a fixed parameter and an infinite variance for one
   /// that is not determined.
-  [[nodiscard]] Eigen::MatrixXd covariance() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd covariance() const;
 
   /// How many combinations of the free parameters are determined.
-  [[nodiscard]] Index rank() const;
+  GREYFIT_LAZY [[nodiscard]] Index rank() const;
 
   /// The cost that the model predicts at other values. Fixed parameters are taken not to move.
   /// @throws InvalidArgument unless there is a value for each parameter.
-  [[nodiscard]] double cost_at(const Eigen::VectorXd& values) const;
+  GREYFIT_LAZY [[nodiscard]] double cost_at(const Eigen::VectorXd& values) const;
 
   /// The values, within the bounds, at which the model is least: one Gauss-Newton step. What is
   /// not determined does not move.
   /// @param damping Shortens the step, by adding so many times its diagonal to information().
   /// @throws InvalidArgument if that is negative or not finite.
-  [[nodiscard]] Eigen::VectorXd minimum(double damping = 0) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd minimum(double damping = 0) const;
 
  private:
   struct Contents;
-  friend Linearisation linearise(const Objective&, const Eigen::VectorXd&,
-                                 const LinearisationOptions&);
+  GREYFIT_LAZY friend Linearisation linearise(const Objective&, const Eigen::VectorXd&,
+                                              const LinearisationOptions&);
   Linearisation() = default;
 
   std::shared_ptr<const Contents> contents_;

@@ -59,7 +59,7 @@ struct Metropolis {
   /// @throws InvalidArgument for bad options, or if nothing is free, the noise cannot be known or
   /// the motion is chaotic.
   /// @throws EvaluationError if the model fails at the start.
-  [[nodiscard]] Posterior estimate(const Objective& objective) const;
+  GREYFIT_LAZY [[nodiscard]] Posterior estimate(const Objective& objective) const;
 
   /// The same, with the fit started where another estimator ends: one that needs no starting
   /// values, say. What that estimator holds fixed stays so, and if it is `unreliable` so is the
@@ -72,10 +72,11 @@ struct Metropolis {
 
   /// Samples a density exactly as it is given.
   /// @throws InvalidArgument for bad options, if nothing is free, or if it is zero at the start.
-  [[nodiscard]] Posterior estimate(const Density& density) const;
+  GREYFIT_LAZY [[nodiscard]] Posterior estimate(const Density& density) const;
 
  private:
-  [[nodiscard]] Posterior estimate_from(Objective objective, const Estimate& start) const;
+  GREYFIT_LAZY [[nodiscard]] Posterior estimate_from(Objective objective,
+                                                     const Estimate& start) const;
 };
 
 }  // namespace greyfit

@@ -39,7 +39,7 @@ class Objective {
 
   /// One parameter, to change its start, bounds or prior. `name` also finds `name[1]` if that is
   /// the only copy. @throws InvalidArgument unless it finds exactly one.
-  [[nodiscard]] Parameter& parameter(std::string_view name);
+  GREYFIT_LAZY [[nodiscard]] Parameter& parameter(std::string_view name);
 
   /// The starting values.
   [[nodiscard]] Eigen::VectorXd values() const { return detail::values_of(parameters_); }
@@ -49,25 +49,25 @@ class Objective {
 
   /// Holds a parameter at a value, in its own unit. A name without `[k]` stands for the copies of
   /// all experiments. @throws InvalidArgument for an unknown name.
-  void fix(std::string_view name, double value);
+  GREYFIT_LAZY void fix(std::string_view name, double value);
 
   /// Limits a parameter, and moves its start inside the limits if it is free.
   /// Names and errors are as for fix().
-  void bound(std::string_view name, const Interval& limits);
+  GREYFIT_LAZY void bound(std::string_view name, const Interval& limits);
 
   /// Lets a fixed parameter be estimated. Names and errors are as for fix().
-  void release(std::string_view name);
+  GREYFIT_LAZY void release(std::string_view name);
 
   /// Starts each free parameter that `estimate` also has from its value there,
   /// or from the nearest bound. This is how one estimator starts another.
-  void start_from(const Estimate& estimate);
+  GREYFIT_LAZY void start_from(const Estimate& estimate);
 
   /// Takes over all that was set for each parameter that `other` also has.
-  void copy_parameters(const Objective& other);
+  GREYFIT_LAZY void copy_parameters(const Objective& other);
 
   /// The same, and also the noise and the kinds of residual and derivative.
   /// @throws InvalidArgument if the noise does not suit these outputs and experiments.
-  void copy_settings(const Objective& other);
+  GREYFIT_LAZY void copy_settings(const Objective& other);
 
   /// Declares the noise known: the sd of each output's weighted residuals (of the
   /// real and of the imaginary part alike). Otherwise each output's is estimated.
@@ -76,7 +76,7 @@ class Objective {
   void set_noise(const Eigen::VectorXd& sd);
 
   /// Declares the same known noise for every output. @throws InvalidArgument unless positive.
-  void set_noise(double sd) { set_noise(Eigen::VectorXd::Constant(outputs(), sd)); }
+  GREYFIT_LAZY void set_noise(double sd) { set_noise(Eigen::VectorXd::Constant(outputs(), sd)); }
 
   /// The known noise; empty if it is to be estimated.
   [[nodiscard]] const Eigen::VectorXd& noise() const { return noise_; }
@@ -84,7 +84,7 @@ class Objective {
   /// Declares that the experiments differ in noise: that of an output in an experiment is the
   /// output's own, known or estimated, times the factor in that column and row. An empty matrix
   /// takes this back. @throws InvalidArgument unless there is a positive factor for each.
-  void set_noise_factors(const Eigen::MatrixXd& factors);
+  GREYFIT_LAZY void set_noise_factors(const Eigen::MatrixXd& factors);
 
   /// The declared factors; empty if there are none.
   [[nodiscard]] const Eigen::MatrixXd& noise_factors() const { return noise_factors_; }
@@ -112,30 +112,34 @@ class Objective {
 
   /// The same problem on the first `fraction` of each experiment, and two samples more.
   /// @throws InvalidArgument unless the model is causal() and the fraction is not negative.
-  [[nodiscard]] Objective head(double fraction) const;
+  GREYFIT_LAZY [[nodiscard]] Objective head(double fraction) const;
 
   /// The model's own parameters for one experiment, counted from 0.
   /// @throws InvalidArgument unless it exists and there is a value for each of parameters().
-  [[nodiscard]] Eigen::VectorXd model_values(const Eigen::VectorXd& values, Index experiment) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd model_values(const Eigen::VectorXd& values,
+                                                          Index experiment) const;
 
   /// The model's prediction of one experiment, in the order of Measurements::values.
   /// @throws EvaluationError if the model does.
-  [[nodiscard]] Eigen::VectorXd prediction(const Eigen::VectorXd& values, Index experiment) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd prediction(const Eigen::VectorXd& values,
+                                                        Index experiment) const;
 
   /// The weighted residuals of one experiment, output after output, with real and
   /// imaginary parts alternating and 0 for a skipped sample.
   /// @throws EvaluationError if the model does.
-  [[nodiscard]] Eigen::VectorXd residuals(const Eigen::VectorXd& values, Index experiment) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residuals(const Eigen::VectorXd& values,
+                                                       Index experiment) const;
 
   /// The derivatives of those residuals; the column of a fixed parameter is zero.
   /// @throws EvaluationError if the model does.
-  [[nodiscard]] Eigen::MatrixXd jacobian(const Eigen::VectorXd& values, Index experiment) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd jacobian(const Eigen::VectorXd& values,
+                                                      Index experiment) const;
 
   /// The same in blocks, so that it is never stored whole. A block's columns are the derivatives by
   /// free_parameters(experiment), and then the weighted residual; `consume` may overwrite them.
   /// @throws EvaluationError if the model does.
-  void stream_jacobian(const Eigen::VectorXd& values, Index experiment,
-                       const std::function<void(JacobianBlock&)>& consume) const;
+  GREYFIT_LAZY void stream_jacobian(const Eigen::VectorXd& values, Index experiment,
+                                    const std::function<void(JacobianBlock&)>& consume) const;
 
   /// Whether the derivatives are exact but for rounding, and not finite differences.
   [[nodiscard]] bool exact_derivatives() const { return !differences_ && evaluator_->exact(); }
@@ -147,12 +151,12 @@ class Objective {
   /// infinity outside the bounds or where the model fails. Noise that is not known
   /// is integrated out under the prior 1 / sd, which leaves -(n / 2) log(sum of
   /// squares) for each output.
-  [[nodiscard]] double log_density(const Eigen::VectorXd& values) const;
+  GREYFIT_LAZY [[nodiscard]] double log_density(const Eigen::VectorXd& values) const;
 
  protected:
   /// @cond
-  Objective(const std::vector<Parameter>& of_model,
-            std::shared_ptr<const detail::Evaluator> evaluator);
+  GREYFIT_LAZY Objective(const std::vector<Parameter>& of_model,
+                         std::shared_ptr<const detail::Evaluator> evaluator);
 
   Objective(Objective other, std::shared_ptr<const detail::Evaluator> of_same_data)
       : Objective(std::move(other)) {
@@ -175,7 +179,7 @@ class Objective {
 
   void require_experiment(Index experiment) const;
 
-  void count_observations();
+  GREYFIT_LAZY void count_observations();
 
   std::shared_ptr<const detail::Evaluator> evaluator_;
   std::vector<Measurements> observed_;      ///< The evaluator's, with the noise factors.

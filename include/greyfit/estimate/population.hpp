@@ -38,7 +38,7 @@ struct SeparateFits {
   /// It has converged if every fit has; the fits' warnings are counted by code.
   /// @throws InvalidArgument for under two specimens or ones whose parameters differ, and whatever
   /// a fit throws, with the specimen's number.
-  [[nodiscard]] Population estimate(const std::vector<Objective>& specimens) const;
+  GREYFIT_LAZY [[nodiscard]] Population estimate(const std::vector<Objective>& specimens) const;
 
   /// The same with another estimator in place of `fit`, such as OutputError or JointFit.
   /// @throws InvalidArgument also if `fit` is set, or a result lacks a parameter of the model.
@@ -50,8 +50,8 @@ struct SeparateFits {
   }
 
  private:
-  [[nodiscard]] Population estimate_by(const std::vector<Objective>& specimens,
-                                       const std::function<Estimate(Index)>& other) const;
+  GREYFIT_LAZY [[nodiscard]] Population estimate_by(
+      const std::vector<Objective>& specimens, const std::function<Estimate(Index)>& other) const;
 };
 
 }  // namespace greyfit

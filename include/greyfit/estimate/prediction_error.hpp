@@ -27,10 +27,9 @@ namespace detail {
 
 /// `experiments` are those that `objective` holds. With `tries_holding`, the data decide whether
 /// each input was held.
-[[nodiscard]] FilterEstimate run_prediction_error(const PredictionError& options,
-                                                  ErasedOdeModel model, const Objective& objective,
-                                                  const std::vector<Experiment>& experiments,
-                                                  bool tries_holding);
+GREYFIT_LAZY [[nodiscard]] FilterEstimate run_prediction_error(
+    const PredictionError& options, ErasedOdeModel model, const Objective& objective,
+    const std::vector<Experiment>& experiments, bool tries_holding);
 
 }  // namespace detail
 
@@ -68,9 +67,10 @@ struct PredictionError {
   }
 
  private:
-  [[nodiscard]] Density density(const detail::ErasedOdeModel& model, const Objective& objective,
-                                const std::vector<Experiment>& experiments,
-                                const Estimate& fit) const;
+  GREYFIT_LAZY [[nodiscard]] Density density(const detail::ErasedOdeModel& model,
+                                             const Objective& objective,
+                                             const std::vector<Experiment>& experiments,
+                                             const Estimate& fit) const;
 };
 
 }  // namespace greyfit

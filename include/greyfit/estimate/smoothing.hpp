@@ -30,14 +30,17 @@ struct Smoothed {
 
 namespace detail {
 
-[[nodiscard]] double filter_likelihood(const ErasedOdeModel& model, const FilterValues& values,
-                                       const Experiment& experiment);
+GREYFIT_LAZY [[nodiscard]] double filter_likelihood(const ErasedOdeModel& model,
+                                                    const FilterValues& values,
+                                                    const Experiment& experiment);
 
-[[nodiscard]] Smoothed smooth_record(const ErasedOdeModel& model, const FilterValues& values,
-                                     const Experiment& experiment);
+GREYFIT_LAZY [[nodiscard]] Smoothed smooth_record(const ErasedOdeModel& model,
+                                                  const FilterValues& values,
+                                                  const Experiment& experiment);
 
-[[nodiscard]] NormalBand forecast_record(const ErasedOdeModel& model, const FilterValues& values,
-                                         const Experiment& experiment, Index horizon);
+GREYFIT_LAZY [[nodiscard]] NormalBand forecast_record(const ErasedOdeModel& model,
+                                                      const FilterValues& values,
+                                                      const Experiment& experiment, Index horizon);
 
 }  // namespace detail
 

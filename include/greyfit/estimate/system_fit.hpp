@@ -36,8 +36,8 @@ struct SystemFit {
   }
 
  private:
-  [[nodiscard]] Estimate estimate(const Objective& objective,
-                                  const std::function<detail::ErasedOdeModel()>& erased) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(
+      const Objective& objective, const std::function<detail::ErasedOdeModel()>& erased) const;
 };
 
 }  // namespace greyfit

@@ -24,7 +24,7 @@ struct VariableProjection {
   /// Fits the free parameters.
   /// @throws InvalidArgument for an unknown name or one on a log scale, and whatever LeastSquares
   /// throws.
-  [[nodiscard]] Estimate estimate(const Objective& objective) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(const Objective& objective) const;
 };
 
 }  // namespace greyfit

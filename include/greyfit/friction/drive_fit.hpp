@@ -28,8 +28,8 @@ struct DriveFit {
 
 /// The problem with another friction law. It shares the logs, and keeps the noise and all that was
 /// set for the parameters that both laws have.
-[[nodiscard]] Problem<DriveModel> with_friction(const Problem<DriveModel>& problem,
-                                                FrictionLaw law);
+GREYFIT_LAZY [[nodiscard]] Problem<DriveModel> with_friction(const Problem<DriveModel>& problem,
+                                                             FrictionLaw law);
 
 }  // namespace greyfit
 

@@ -51,7 +51,7 @@ struct DriveOptions {
 class DriveModel {
  public:
   /// @throws InvalidArgument if the mechanism is malformed, or an option is out of range.
-  explicit DriveModel(Mechanism mechanism, const DriveOptions& options = {});
+  GREYFIT_LAZY explicit DriveModel(Mechanism mechanism, const DriveOptions& options = {});
 
   /// The mechanism's parameters; the friction's (see FrictionLaw), where each of several drives has
   /// its own amplitudes, such as `coulomb[1]`; `force_offset_1` and so on, unless the mechanism has
@@ -60,7 +60,7 @@ class DriveModel {
   /// The added offsets and the delay are fixed at 0, but provisionally: JointFit and SymmetricFit
   /// estimate them if the logs show them. Problem::fix() forbids that, and release() demands it.
   /// Asymmetric friction contains the offsets, which are then fixed for good.
-  [[nodiscard]] std::vector<Parameter> parameters() const;
+  GREYFIT_LAZY [[nodiscard]] std::vector<Parameter> parameters() const;
 
   /// The number of drives.
   [[nodiscard]] Index outputs() const { return std::ssize(mechanism_->drives); }
@@ -77,14 +77,15 @@ class DriveModel {
   /// See Model. The copy is quicker on this log, and still right on any other.
   /// @throws InvalidArgument as drive_motion() does, or if the mechanism cannot move as the log
   /// says.
-  [[nodiscard]] DriveModel prepare(const Experiment& log) const;
+  GREYFIT_LAZY [[nodiscard]] DriveModel prepare(const Experiment& log) const;
 
   /// See Model. The added offsets and the delay may be left off the end of `values`.
-  void predict(std::span<const double> values, const Experiment& log,
-               Eigen::MatrixXd& predicted) const;
+  GREYFIT_LAZY void predict(std::span<const double> values, const Experiment& log,
+                            Eigen::MatrixXd& predicted) const;
 
   /// See Model.
-  void jacobian(std::span<const double> values, const Experiment& log, JacobianRows& rows) const;
+  GREYFIT_LAZY void jacobian(std::span<const double> values, const Experiment& log,
+                             JacobianRows& rows) const;
 
  private:
   friend std::shared_ptr<const detail::driving::DriveLog> detail::driving::processed(
@@ -99,21 +100,22 @@ class DriveModel {
 /// The values of the model's parameters in an estimate, found by name. The added offsets and the
 /// delay are 0 if it lacks them. For an estimate with loads, pass with_loads().
 /// @throws InvalidArgument if it lacks another.
-[[nodiscard]] Eigen::VectorXd model_values(const DriveModel& model, const Estimate& estimate,
-                                           Index fitted = 0);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd model_values(const DriveModel& model,
+                                                        const Estimate& estimate, Index fitted = 0);
 
 /// The model with the loads that a fit added to an estimate, or the model itself if there are none.
-[[nodiscard]] DriveModel with_loads(const DriveModel& model, const Estimate& estimate);
+GREYFIT_LAZY [[nodiscard]] DriveModel with_loads(const DriveModel& model, const Estimate& estimate);
 
 /// The forces that an estimate predicts for a log, with its loads.
 /// @throws InvalidArgument as model_values() and the other predict() do.
-[[nodiscard]] Eigen::MatrixXd predict(const DriveModel& model, const Estimate& estimate,
-                                      const Experiment& log);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd predict(const DriveModel& model,
+                                                   const Estimate& estimate, const Experiment& log);
 
 /// The forces for a log, which needs no outputs. The added offsets and the delay may be left off
 /// the end of `values`. @throws InvalidArgument if the values or the log do not suit the model.
-[[nodiscard]] Eigen::MatrixXd predict(const DriveModel& model, const Eigen::VectorXd& values,
-                                      const Experiment& log);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd predict(const DriveModel& model,
+                                                   const Eigen::VectorXd& values,
+                                                   const Experiment& log);
 
 }  // namespace greyfit
 

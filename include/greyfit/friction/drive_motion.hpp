@@ -45,12 +45,13 @@ struct DriveMotion {
 /// one that is updated more slowly than it is logged is interpolated.
 /// @throws InvalidArgument if the log is short or unevenly sampled, a position is missing,
 /// or a cutoff does not suit the sample rate.
-[[nodiscard]] DriveMotion drive_motion(const Experiment& log, LogFilters filters = {});
+GREYFIT_LAZY [[nodiscard]] DriveMotion drive_motion(const Experiment& log, LogFilters filters = {});
 
 /// The log at even steps. If its stamps are jittered or a few rows are lost, it is interpolated
 /// at its mean rate, and `resampled` is added to `warnings`.
 /// @throws InvalidArgument if time does not increase, or has a gap over 10 samples and 20 ms.
-[[nodiscard]] Experiment evenly_sampled(Experiment log, std::vector<Warning>& warnings);
+GREYFIT_LAZY [[nodiscard]] Experiment evenly_sampled(Experiment log,
+                                                     std::vector<Warning>& warnings);
 
 }  // namespace greyfit
 

@@ -30,17 +30,19 @@ struct ForceError {
 /// Compares a log's forces with those that predict() gives for it. Samples that are missing
 /// or have a weight of 0 are not scored.
 /// @throws InvalidArgument if the shapes differ, or as drive_motion() does.
-[[nodiscard]] ForceError force_error(const Experiment& log, const Eigen::MatrixXd& predicted,
-                                     const ForceScoring& scoring = {});
+GREYFIT_LAZY [[nodiscard]] ForceError force_error(const Experiment& log,
+                                                  const Eigen::MatrixXd& predicted,
+                                                  const ForceScoring& scoring = {});
 
 /// Predicts and compares in one step, which takes less time and memory.
 /// @throws InvalidArgument as predict() and the other force_error() do.
-[[nodiscard]] ForceError force_error(const DriveModel& model, const Estimate& estimate,
-                                     const Experiment& log, const ForceScoring& scoring = {});
+GREYFIT_LAZY [[nodiscard]] ForceError force_error(const DriveModel& model, const Estimate& estimate,
+                                                  const Experiment& log,
+                                                  const ForceScoring& scoring = {});
 
 /// The general validate(), which scores the unfiltered forces, with the estimate's loads.
-[[nodiscard]] Score validate(const DriveModel& model, const Estimate& estimate,
-                             const Experiment& log, const Validation& options = {});
+GREYFIT_LAZY [[nodiscard]] Score validate(const DriveModel& model, const Estimate& estimate,
+                                          const Experiment& log, const Validation& options = {});
 
 }  // namespace greyfit
 

@@ -31,8 +31,8 @@ struct FrictionChoice {
 /// `root` is held at 0 unless the logs show it. With 144,000 samples or more, the trials are on an
 /// excerpt, and only the chosen law is fitted to all. The law of the problem's own model plays no
 /// part. @throws Error as JointFit does.
-[[nodiscard]] FrictionChoice choose_friction(const Problem<DriveModel>& problem,
-                                             const JointFit& estimator = {});
+GREYFIT_LAZY [[nodiscard]] FrictionChoice choose_friction(const Problem<DriveModel>& problem,
+                                                          const JointFit& estimator = {});
 
 }  // namespace greyfit
 

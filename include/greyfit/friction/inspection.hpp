@@ -43,7 +43,7 @@ struct LogInspection {
 /// Inspects a problem's logs. A delay is sought within two periods of the force cutoff. It, or
 /// the offsets, count as shown if they are well beyond what noise alone would give.
 /// @throws InvalidArgument if a log is too short or shows no motion, or `delay` has a prior.
-[[nodiscard]] LogInspection inspect_logs(const Problem<DriveModel>& problem);
+GREYFIT_LAZY [[nodiscard]] LogInspection inspect_logs(const Problem<DriveModel>& problem);
 
 }  // namespace greyfit
 

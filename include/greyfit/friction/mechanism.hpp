@@ -69,7 +69,7 @@ struct PhysicalCondition {
 };
 
 /// The condition that the parameter at `position`, from 0, is not negative.
-[[nodiscard]] PhysicalCondition not_negative(Index position, std::string fault);
+GREYFIT_LAZY [[nodiscard]] PhysicalCondition not_negative(Index position, std::string fault);
 
 /// The condition that ten parameters from position `first` are those of a real body: its mass, the
 /// x, y and z of its first moment, and xx, xy, xz, yy, yz, zz of its inertia about the origin.

@@ -40,14 +40,14 @@ struct SymmetricFit {
   /// Fits the free parameters.
   /// @throws InvalidArgument if a log is not symmetric, shows no motion or is too short, or
   /// if the friction law has no parity.
-  [[nodiscard]] Estimate estimate(const Problem<DriveModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(const Problem<DriveModel>& problem) const;
 
   /// The same, with the error over the whole logs and the base parameters.
-  [[nodiscard]] DriveFit identify(const Problem<DriveModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] DriveFit identify(const Problem<DriveModel>& problem) const;
 
   /// The same for logs that have been inspected, so that several fits can share the work.
-  [[nodiscard]] DriveFit identify(const Problem<DriveModel>& problem,
-                                  const LogInspection& inspection) const;
+  GREYFIT_LAZY [[nodiscard]] DriveFit identify(const Problem<DriveModel>& problem,
+                                               const LogInspection& inspection) const;
 };
 
 }  // namespace greyfit

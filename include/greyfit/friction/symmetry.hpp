@@ -28,10 +28,10 @@ struct Symmetry {
 
 /// The best mirror instant of a motion, to a fraction of a sample. The rests before
 /// and after the run need not be equal.
-[[nodiscard]] Symmetry find_symmetry(const DriveMotion& motion);
+GREYFIT_LAZY [[nodiscard]] Symmetry find_symmetry(const DriveMotion& motion);
 
 /// The symmetry about a given instant, in s. @throws InvalidArgument if it is outside the log.
-[[nodiscard]] Symmetry symmetry_about(const DriveMotion& motion, double mirror);
+GREYFIT_LAZY [[nodiscard]] Symmetry symmetry_about(const DriveMotion& motion, double mirror);
 
 }  // namespace greyfit
 

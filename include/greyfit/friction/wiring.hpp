@@ -33,8 +33,8 @@ struct WiringFault {
 /// The faults that the logs share; none if they slide too little to tell. It works where the
 /// positions, as they are wired, fit no pose.
 /// @throws InvalidArgument if a log does not suit the model's filters or its number of drives.
-[[nodiscard]] std::vector<WiringFault> check_wiring(const DriveModel& model,
-                                                    const std::vector<Experiment>& logs);
+GREYFIT_LAZY [[nodiscard]] std::vector<WiringFault> check_wiring(
+    const DriveModel& model, const std::vector<Experiment>& logs);
 
 }  // namespace greyfit
 

@@ -36,16 +36,16 @@ class Column {
 
 /// The channel or axis that `wanted` names, or null if there is none.
 /// @throws InvalidArgument if several columns fit equally well.
-[[nodiscard]] const Channel* find_column(const Record& record, const Column& wanted);
+GREYFIT_LAZY [[nodiscard]] const Channel* find_column(const Record& record, const Column& wanted);
 
 /// The channel or axis that `wanted` names.
 /// @throws InvalidArgument, with a list of the columns, unless exactly one fits.
-[[nodiscard]] const Channel& column(const Record& record, const Column& wanted);
+GREYFIT_LAZY [[nodiscard]] const Channel& column(const Record& record, const Column& wanted);
 
 /// One record for each distinct value or label of a column, in order of first appearance. The
 /// value is added to each record's name.
 /// @throws InvalidArgument if the column is not there or has a gap.
-[[nodiscard]] std::vector<Record> split_by(const Record& record, const Column& key);
+GREYFIT_LAZY [[nodiscard]] std::vector<Record> split_by(const Record& record, const Column& key);
 
 }  // namespace greyfit
 

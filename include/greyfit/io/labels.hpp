@@ -27,7 +27,7 @@ struct Labels {
 
 /// Text from a file as one line of valid UTF-8 that is safe to print: control characters become
 /// spaces.
-[[nodiscard]] inline std::string printable(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline std::string printable(std::string_view text) {
   return detail::printable_text(text);
 }
 

@@ -17,19 +17,19 @@ namespace greyfit {
 
 /// The inverse of to_json(). `source` names the text in messages.
 /// @throws FileError if it is not an estimate, or is of a newer format.
-[[nodiscard]] Estimate estimate_from_json(std::string_view json,
-                                          std::string_view source = "the estimate");
+GREYFIT_LAZY [[nodiscard]] Estimate estimate_from_json(std::string_view json,
+                                                       std::string_view source = "the estimate");
 
 /// The same for a posterior. @throws FileError also if there are no draws.
-[[nodiscard]] Posterior posterior_from_json(std::string_view json,
-                                            std::string_view source = "the posterior");
+GREYFIT_LAZY [[nodiscard]] Posterior posterior_from_json(std::string_view json,
+                                                         std::string_view source = "the posterior");
 
 /// Reads a saved estimate, or the Estimate within a saved posterior, of at most 1 GiB.
 /// @throws FileError if the file cannot be read, is not an estimate, or is of a newer format.
-[[nodiscard]] Estimate load_estimate(const std::filesystem::path& path);
+GREYFIT_LAZY [[nodiscard]] Estimate load_estimate(const std::filesystem::path& path);
 
 /// Reads a saved posterior. @throws FileError as load_estimate(), and if there are no draws.
-[[nodiscard]] Posterior load_posterior(const std::filesystem::path& path);
+GREYFIT_LAZY [[nodiscard]] Posterior load_posterior(const std::filesystem::path& path);
 
 }  // namespace greyfit
 

@@ -27,23 +27,24 @@ namespace greyfit {
 /// Every record in a stream, which should be in binary mode. `name` stands for it in messages.
 /// @throws FileError if the content is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
-[[nodiscard]] std::vector<Record> read_records(std::istream& stream, const std::string& name,
-                                               const ReadOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] std::vector<Record> read_records(std::istream& stream,
+                                                            const std::string& name,
+                                                            const ReadOptions& options = {});
 
 /// Every record in a file: one for a plain table, and one for each sheet of a workbook, each
 /// hit or other function of a Universal File, each separate segment of an LVM file, or each trace
 /// with times of its own.
 /// @throws FileError if the file cannot be read, or is damaged, ambiguous or beyond the limits.
 /// @throws InvalidArgument if the options do not fit it.
-[[nodiscard]] std::vector<Record> read_records(const std::filesystem::path& path,
-                                               const ReadOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] std::vector<Record> read_records(const std::filesystem::path& path,
+                                                            const ReadOptions& options = {});
 
 /// The one record in a file, or the one that `options.record` or `options.columns` chooses.
 /// Functions of a Universal File that share an axis become the channels of one record. Where some
 /// channels of an LVM file are not on its time column, the others are taken, with a warning.
 /// @throws FileError as read_records() does, and with a list of the records if there are several.
-[[nodiscard]] Record read_record(const std::filesystem::path& path,
-                                 const ReadOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] Record read_record(const std::filesystem::path& path,
+                                              const ReadOptions& options = {});
 
 }  // namespace greyfit
 

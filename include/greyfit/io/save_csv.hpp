@@ -21,12 +21,13 @@ namespace greyfit {
 
 /// Writes a table of numbers under one row of headings.
 /// @throws InvalidArgument unless there is a heading for each column.
-void save_csv(const std::filesystem::path& path, const std::vector<std::string>& headings,
-              const Eigen::MatrixXd& columns);
+GREYFIT_LAZY void save_csv(const std::filesystem::path& path,
+                           const std::vector<std::string>& headings,
+                           const Eigen::MatrixXd& columns);
 
 /// Writes a row for each draw: `chain` and `draw`, both from 1, and each parameter.
 /// @throws InvalidArgument if the draws do not match the parameters and the chains.
-void save_draws(const std::filesystem::path& path, const Posterior& posterior);
+GREYFIT_LAZY void save_draws(const std::filesystem::path& path, const Posterior& posterior);
 
 /// Writes the axis and, for each output, what was measured, if anything, and what is predicted.
 /// A complex value takes two columns, `real` and `imag`.

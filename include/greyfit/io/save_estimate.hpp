@@ -15,17 +15,17 @@
 namespace greyfit {
 
 /// Every member of an estimate, as a JSON object.
-[[nodiscard]] std::string to_json(const Estimate& estimate);
+GREYFIT_LAZY [[nodiscard]] std::string to_json(const Estimate& estimate);
 
 /// The same for a posterior, with its diagnostics and draws.
-[[nodiscard]] std::string to_json(const Posterior& posterior);
+GREYFIT_LAZY [[nodiscard]] std::string to_json(const Posterior& posterior);
 
 /// Writes to_json() to a file. @throws FileError, and then leaves an earlier file whole.
-void save_estimate(const std::filesystem::path& path, const Estimate& estimate);
+GREYFIT_LAZY void save_estimate(const std::filesystem::path& path, const Estimate& estimate);
 
 /// The same for a posterior, with its draws. Of a Population, only this part is written: save its
 /// `specimens` one by one.
-void save_estimate(const std::filesystem::path& path, const Posterior& posterior);
+GREYFIT_LAZY void save_estimate(const std::filesystem::path& path, const Posterior& posterior);
 
 }  // namespace greyfit
 

@@ -23,7 +23,8 @@ struct ExperimentColumns {
 /// three, and over 1000 usual steps and the rest's whole span away from evenly sampled others.
 /// @throws InvalidArgument if there is no axis; and, naming the file's line, if a value is missing,
 /// or a time does not advance or is stray.
-[[nodiscard]] const Channel& checked_axis(const Record& record, bool allow_stray_times = false);
+GREYFIT_LAZY [[nodiscard]] const Channel& checked_axis(const Record& record,
+                                                       bool allow_stray_times = false);
 
 /// The chosen columns as an experiment, in the file's units. Its axis is the record's, so it is
 /// counted from `record.origin`, and is in Hz for a resonance curve: see `needs_time`.
@@ -33,7 +34,8 @@ struct ExperimentColumns {
 /// @throws InvalidArgument, naming the file's line, as checked_axis() does, and if an input is
 /// missing or a value is beyond 1e100; and with a list of the columns if one is not found or the
 /// output is not clear.
-[[nodiscard]] Experiment to_experiment(const Record& record, const ExperimentColumns& columns = {});
+GREYFIT_LAZY [[nodiscard]] Experiment to_experiment(const Record& record,
+                                                    const ExperimentColumns& columns = {});
 
 }  // namespace greyfit
 

@@ -26,7 +26,7 @@ struct ResponseColumns {
 /// The frequency of each row in Hz, in any order, as for a resonance curve. Nothing if the record
 /// runs along time or has no frequency column.
 /// @throws InvalidArgument if several columns could be the frequency, or one is missing.
-[[nodiscard]] std::optional<Eigen::VectorXd> frequencies_hz(const Record& record);
+GREYFIT_LAZY [[nodiscard]] std::optional<Eigen::VectorXd> frequencies_hz(const Record& record);
 
 /// The frequency response in a record: a complex channel, real and imaginary columns, or magnitude
 /// and phase. The kind comes from the file's unit, codes or names. Values in a known unit are
@@ -34,8 +34,8 @@ struct ResponseColumns {
 /// changes the sign.
 /// @throws InvalidArgument if the columns are not clear, a frequency is missing, or the phase
 /// could be in degrees or radians; and for a spectrum or coherence, unless `kind` is given.
-[[nodiscard]] FrequencyResponse to_frequency_response(const Record& record,
-                                                      const ResponseColumns& columns = {});
+GREYFIT_LAZY [[nodiscard]] FrequencyResponse to_frequency_response(
+    const Record& record, const ResponseColumns& columns = {});
 
 }  // namespace greyfit
 

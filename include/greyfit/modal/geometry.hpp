@@ -26,7 +26,7 @@ struct Geometry {
 /// unless given). Without trace lines, neighbours are joined.
 /// @throws FileError if there is no node or there are over 10,000, if one is in two places, or if
 /// the file has local coordinate systems; and as read_record().
-[[nodiscard]] Geometry read_geometry(const std::filesystem::path& path);
+GREYFIT_LAZY [[nodiscard]] Geometry read_geometry(const std::filesystem::path& path);
 
 /// A real shape at some nodes. Its greatest entry is 1.
 struct NodalShape {
@@ -39,13 +39,13 @@ struct NodalShape {
 /// from the reference that sees it best. Responses that name no node take the geometry's `points`,
 /// or else count from 1, along Z.
 /// @throws InvalidArgument if there is no such mode, or the geometry lacks a response's node.
-[[nodiscard]] NodalShape nodal_shape(const ModalEstimate& fit, Index mode,
-                                     const Geometry& geometry = {});
+GREYFIT_LAZY [[nodiscard]] NodalShape nodal_shape(const ModalEstimate& fit, Index mode,
+                                                  const Geometry& geometry = {});
 
 /// Writes each nodal_shape() as a normal mode in a Universal File's dataset 55, with no modal mass.
 /// @throws InvalidArgument as nodal_shape(), or if there is no mode; FileError.
-void save_modes(const std::filesystem::path& path, const ModalEstimate& fit,
-                const Geometry& geometry = {});
+GREYFIT_LAZY void save_modes(const std::filesystem::path& path, const ModalEstimate& fit,
+                             const Geometry& geometry = {});
 
 }  // namespace greyfit
 

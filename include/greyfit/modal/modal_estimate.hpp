@@ -50,7 +50,7 @@ struct FittedResponse {
 
   /// The function's values, in the sign convention of the response as it was given. NaN at 0 Hz.
   /// @throws InvalidArgument unless there is a residue for each pole, and five powers.
-  [[nodiscard]] Eigen::VectorXcd synthesise(const Eigen::VectorXd& frequency_hz) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd synthesise(const Eigen::VectorXd& frequency_hz) const;
 };
 
 /// The result of ModalFit. Its parameters are `frequency_1` in Hz, `damping_1`, `frequency_2`, ...
@@ -66,14 +66,16 @@ struct ModalEstimate : Estimate {
 
 /// The modal assurance criterion |a* b|^2 / (|a|^2 |b|^2): 1 if two shapes differ only by a factor,
 /// and 0 if they are orthogonal. @throws InvalidArgument if the lengths differ.
-[[nodiscard]] double mac(const Eigen::VectorXcd& first, const Eigen::VectorXcd& second);
+GREYFIT_LAZY [[nodiscard]] double mac(const Eigen::VectorXcd& first,
+                                      const Eigen::VectorXcd& second);
 
 /// The MAC of each of the first modes, in rows, with each of the second.
 /// @throws InvalidArgument if the shapes' lengths differ.
-[[nodiscard]] Eigen::MatrixXd mac(const std::vector<Mode>& first, const std::vector<Mode>& second);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd mac(const std::vector<Mode>& first,
+                                               const std::vector<Mode>& second);
 
 /// The real shape that is nearest to a complex one, scaled so that its greatest entry is 1.
-[[nodiscard]] Eigen::VectorXd real_shape(const Eigen::VectorXcd& shape);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd real_shape(const Eigen::VectorXcd& shape);
 
 }  // namespace greyfit
 

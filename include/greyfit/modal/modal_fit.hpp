@@ -44,7 +44,8 @@ struct ModalFit {
   /// @throws InvalidArgument if there is no response; if one has frequencies that do not rise, an
   /// infinite value, only zeros, or fewer than 12 usable lines; or if `modes` is negative or more
   /// than the lines can hold.
-  [[nodiscard]] ModalEstimate estimate(const std::vector<MeasuredFrf>& responses) const;
+  GREYFIT_LAZY [[nodiscard]] ModalEstimate estimate(
+      const std::vector<MeasuredFrf>& responses) const;
 
   /// The same for a test that may hold time records. They are fitted whole, with no window. A
   /// record with no force must be the only one of its test, and is fitted from its outputs alone.
@@ -52,12 +53,12 @@ struct ModalFit {
   /// `outputs_alone`.
   /// @throws InvalidArgument as estimate(); or if a record is unevenly sampled, has a gap or a
   /// constant column, or has forces that move together.
-  [[nodiscard]] ModalEstimate estimate_test(const ModalTest& test) const;
+  GREYFIT_LAZY [[nodiscard]] ModalEstimate estimate_test(const ModalTest& test) const;
 
   /// The poles in the band that vector fitting finds at orders up to `highest_order`. Those of the
   /// structure stay in place as the order rises. estimate() does not depend on this.
   /// @throws InvalidArgument as estimate(), or unless the order is positive.
-  [[nodiscard]] std::vector<StabilisationPole> stabilisation(
+  GREYFIT_LAZY [[nodiscard]] std::vector<StabilisationPole> stabilisation(
       const std::vector<MeasuredFrf>& responses, Index highest_order) const;
 };
 

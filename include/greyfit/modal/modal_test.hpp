@@ -47,19 +47,20 @@ struct ModalTest {
 /// record's.
 /// @throws InvalidArgument unless there is one force, and one run if Welch's method is used; or as
 /// those functions.
-[[nodiscard]] std::vector<MeasuredFrf> frequency_responses(const ModalRecord& record,
-                                                           const FrfOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] std::vector<MeasuredFrf> frequency_responses(
+    const ModalRecord& record, const FrfOptions& options = {});
 
 namespace detail {
 
 /// Refuses runs that differ in their columns, and a column that is constant or has a gap.
-void check_modal_record(const ModalRecord& record);
+GREYFIT_LAZY void check_modal_record(const ModalRecord& record);
 
 /// Whether a record with a force is of hits.
-[[nodiscard]] bool is_hammer_test(const ModalRecord& record);
+GREYFIT_LAZY [[nodiscard]] bool is_hammer_test(const ModalRecord& record);
 
 /// The name, kind and points of one response of a record.
-[[nodiscard]] MeasuredFrf blank_response(const ModalRecord& record, Index output, Index input);
+GREYFIT_LAZY [[nodiscard]] MeasuredFrf blank_response(const ModalRecord& record, Index output,
+                                                      Index input);
 
 }  // namespace detail
 }  // namespace greyfit

@@ -17,13 +17,14 @@ namespace greyfit {
 /// unit are converted to SI, and turned to point along their axes.
 /// @throws InvalidArgument if the columns are not clear or not there, or as to_experiment() and
 /// to_frequency_response().
-[[nodiscard]] ModalTest to_modal_test(const std::vector<std::vector<Record>>& files,
-                                      const ModalColumns& wanted = {});
+GREYFIT_LAZY [[nodiscard]] ModalTest to_modal_test(const std::vector<std::vector<Record>>& files,
+                                                   const ModalColumns& wanted = {});
 
 /// Writes responses that share their frequencies as a table that to_modal_test() reads back: the
 /// real and imaginary part of each, numbered from 1, and their coherences if all have one.
 /// @throws InvalidArgument if there is none, or their frequencies differ; FileError.
-void save_responses(const std::filesystem::path& path, const std::vector<MeasuredFrf>& responses);
+GREYFIT_LAZY void save_responses(const std::filesystem::path& path,
+                                 const std::vector<MeasuredFrf>& responses);
 
 }  // namespace greyfit
 

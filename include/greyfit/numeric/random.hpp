@@ -30,10 +30,12 @@ class Random {
   }
 
   /// Standard normal.
-  [[nodiscard]] double normal() { return boost::random::normal_distribution<double>{}(engine_); }
+  GREYFIT_LAZY [[nodiscard]] double normal() {
+    return boost::random::normal_distribution<double>{}(engine_);
+  }
 
   /// `count` independent standard normals.
-  [[nodiscard]] Eigen::VectorXd normals(Index count) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd normals(Index count) {
     Eigen::VectorXd values(count);
     for (double& value : values) {
       value = normal();

@@ -22,7 +22,7 @@ class OdeSolution {
 
   /// The state at a time; at a reset, the one before it.
   /// @throws InvalidArgument outside the span that was solved.
-  [[nodiscard]] Eigen::VectorXd operator()(double time) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd operator()(double time) const {
     const Interval span{times_[0], times_[times_.size() - 1]};
     detail::require(span.contains(time), "the solution runs from ", span.lower, " to ", span.upper,
                     " s, so it has no state at ", time);

@@ -25,8 +25,9 @@ struct EquivalentLinear {
 
 /// The equivalent of a fitted oscillator as it swings freely about q = 0.
 /// @throws InvalidArgument if the amplitude is not positive, or the estimate lacks a parameter.
-[[nodiscard]] EquivalentLinear equivalent_linear(const Oscillator& oscillator,
-                                                 const Estimate& estimate, double amplitude);
+GREYFIT_LAZY [[nodiscard]] EquivalentLinear equivalent_linear(const Oscillator& oscillator,
+                                                              const Estimate& estimate,
+                                                              double amplitude);
 
 }  // namespace greyfit
 

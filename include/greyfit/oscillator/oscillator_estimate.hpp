@@ -51,18 +51,18 @@ struct OscillatorEstimate : Estimate {
 /// Adds all that to an estimate of the problem by any other method, and lowers its verdict if the
 /// frequency or the damping is not to be trusted.
 /// @throws InvalidArgument if the estimate lacks a parameter of the problem.
-[[nodiscard]] OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
-                                          const Estimate& estimate);
+GREYFIT_LAZY [[nodiscard]] OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
+                                                       const Estimate& estimate);
 
 /// The same for a fit with process noise, whose motion is that which the filter smooths.
 /// @throws EvaluationError if the filter blows up.
-[[nodiscard]] OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
-                                          const FilterEstimate& estimate);
+GREYFIT_LAZY [[nodiscard]] OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
+                                                       const FilterEstimate& estimate);
 
 /// The runs that an estimate was fitted to, cut from its records, with a weight of 0 for a fault.
 /// @throws InvalidArgument if they are not its records.
-[[nodiscard]] std::vector<Experiment> fitted_runs(const std::vector<Experiment>& records,
-                                                  const OscillatorEstimate& estimate);
+GREYFIT_LAZY [[nodiscard]] std::vector<Experiment> fitted_runs(
+    const std::vector<Experiment>& records, const OscillatorEstimate& estimate);
 
 }  // namespace greyfit
 

@@ -43,7 +43,8 @@ struct OscillatorFit {
   /// Identifies the oscillator. Mere noise gives an unreliable estimate that has no values.
   /// @throws InvalidArgument if a record is too short or constant, or there is a delay but no
   /// input; EvaluationError if no start can be simulated.
-  [[nodiscard]] OscillatorEstimate estimate(const Problem<OscillatorModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] OscillatorEstimate estimate(
+      const Problem<OscillatorModel>& problem) const;
 };
 
 }  // namespace greyfit

@@ -27,7 +27,7 @@ struct OutputError {
   /// Fits the free parameters.
   /// @throws InvalidArgument if a record is too short or constant; EvaluationError if no
   /// start can be simulated.
-  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
 };
 
 }  // namespace greyfit

@@ -26,7 +26,7 @@ struct ProcessNoiseFit {
   /// `measurement_noise_1`: see FilterEstimate.
   /// @throws InvalidArgument if a record is too short or constant, or as PredictionError does;
   /// EvaluationError if the filter blows up from every start.
-  [[nodiscard]] FilterEstimate estimate(const Problem<OscillatorModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] FilterEstimate estimate(const Problem<OscillatorModel>& problem) const;
 
   /// The estimator that estimate() runs from each start, for its `density()`.
   [[nodiscard]] PredictionError estimator_for(const Oscillator& oscillator) const;

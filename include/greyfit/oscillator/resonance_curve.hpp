@@ -62,13 +62,13 @@ struct ResonanceCurveFit {
   /// Fits one curve.
   /// @throws InvalidArgument if the lengths differ, there are fewer than 5 frequencies, a frequency
   /// or an amplitude is negative, or the terms are unknown or lack `linear_stiffness`.
-  [[nodiscard]] ResonanceCurveEstimate estimate(const ResonanceCurve& curve) const;
+  GREYFIT_LAZY [[nodiscard]] ResonanceCurveEstimate estimate(const ResonanceCurve& curve) const;
 
   /// Fits curves of one oscillator at several levels, each with its own gain, and with them any
   /// records of its free decays. All are of the same sensor, in the same unit.
   /// @throws InvalidArgument as above, if there is no curve, and as OscillatorFit does.
-  [[nodiscard]] ResonanceCurveEstimate estimate(const std::vector<ResonanceCurve>& curves,
-                                                const std::vector<Experiment>& decays = {}) const;
+  GREYFIT_LAZY [[nodiscard]] ResonanceCurveEstimate estimate(
+      const std::vector<ResonanceCurve>& curves, const std::vector<Experiment>& decays = {}) const;
 };
 
 }  // namespace greyfit

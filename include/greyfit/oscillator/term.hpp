@@ -127,8 +127,9 @@ struct detail::TermAccess {
   [[nodiscard]] static TermKind kind(const Term& term) { return term.kind_; }
 
   /// `smoothing` is the speed over which sign(v) is rounded.
-  [[nodiscard, gnu::always_inline]] static LocalForce force(const Term& term, double q, double v,
-                                                            double time, double smoothing) {
+  GREYFIT_LAZY [[nodiscard, gnu::always_inline]] static LocalForce force(const Term& term, double q,
+                                                                         double v, double time,
+                                                                         double smoothing) {
     using enum TermKind;
     switch (term.kind_) {
       case linear_damping:

@@ -14,7 +14,7 @@ struct WeakForm {
   /// Estimates the coefficients and the forcing. The initial states and the RMSE then come
   /// from a simulation, and have no error bars.
   /// @throws InvalidArgument if a record is too short or constant.
-  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
 };
 
 }  // namespace greyfit

@@ -38,11 +38,12 @@ struct ZeroCrossing {
   /// as known, at their values in the problem, which are 0 unless set.
   /// @throws InvalidArgument unless there are two harmonically forced runs of displacement
   /// with mass, restoring terms and frequency fixed, or if the system is nearly singular.
-  [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(const Problem<OscillatorModel>& problem) const;
 
   /// The zeros that estimate() uses, with the signals that they are zeros of.
   /// @throws InvalidArgument as estimate() does.
-  [[nodiscard]] std::array<RunCrossings, 2> find(const Problem<OscillatorModel>& problem) const;
+  GREYFIT_LAZY [[nodiscard]] std::array<RunCrossings, 2> find(
+      const Problem<OscillatorModel>& problem) const;
 
   /// The steady crossings are the first from this time on, in s; by default they are the last. For
   /// the ones that the paper prints, J's is the first from 8 s and the acceleration's from 9 s.

@@ -11,13 +11,13 @@
 namespace greyfit {
 
 /// Each parameter's first-order and total index, with their 95% intervals.
-[[nodiscard]] Plot sobol_plot(const Sensitivity& sensitivity);
+GREYFIT_LAZY [[nodiscard]] Plot sobol_plot(const Sensitivity& sensitivity);
 
 /// Adds the envelope, the central band and the median of one output, counted from 0, to a plot:
 /// to a BodePlot's `magnitude`, say.
 /// @throws InvalidArgument if there is no such output, or not a row for each point of the axis.
-void add_envelope(Plot& plot, const Eigen::VectorXd& axis, const Prediction& prediction,
-                  Index output = 0);
+GREYFIT_LAZY void add_envelope(Plot& plot, const Eigen::VectorXd& axis,
+                               const Prediction& prediction, Index output = 0);
 
 /// One output's envelope with its measurement; of a complex output, the magnitude on a log scale.
 /// @throws InvalidArgument as add_envelope() does, or if the labels do not fit.

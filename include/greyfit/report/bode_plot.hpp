@@ -32,20 +32,20 @@ class BodePlot {
               .height = 130} {}
 
   /// Adds a response as a curve. @throws InvalidArgument if the lengths differ.
-  BodePlot& line(const Eigen::VectorXd& frequency, const Eigen::VectorXcd& response,
-                 PlotStyle style = {});
+  GREYFIT_LAZY BodePlot& line(const Eigen::VectorXd& frequency, const Eigen::VectorXcd& response,
+                              PlotStyle style = {});
 
   /// Adds a response as points. @throws InvalidArgument if the lengths differ.
-  BodePlot& points(const Eigen::VectorXd& frequency, const Eigen::VectorXcd& response,
-                   PlotStyle style = {});
+  GREYFIT_LAZY BodePlot& points(const Eigen::VectorXd& frequency, const Eigen::VectorXcd& response,
+                                PlotStyle style = {});
 
   /// The magnitude above the phase, both with the magnitude's width and frequency scale.
-  [[nodiscard]] Figure figure() const;
+  GREYFIT_LAZY [[nodiscard]] Figure figure() const;
 
  private:
   [[nodiscard]] PlotStyle last_style() const;
 
-  [[nodiscard]] Eigen::VectorXd degrees(const Eigen::VectorXcd& response);
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd degrees(const Eigen::VectorXcd& response);
 
   double centre_ = missing;
 };

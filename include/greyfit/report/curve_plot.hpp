@@ -15,7 +15,7 @@ namespace greyfit {
 
 /// The curve over the arguments that the data reached, with its pointwise 95% band.
 /// @throws InvalidArgument if the estimate lacks the curve.
-[[nodiscard]] inline Plot curve_plot(const Curve& curve, const Estimate& estimate) {
+GREYFIT_LAZY [[nodiscard]] inline Plot curve_plot(const Curve& curve, const Estimate& estimate) {
   constexpr Index points = 201;
   constexpr double sds = 1.96;
   Eigen::VectorXd x(points);
@@ -36,8 +36,8 @@ namespace greyfit {
 
 /// Its values and their error bars at evenly spaced arguments.
 /// @throws InvalidArgument as Curve::table() does.
-[[nodiscard]] inline Table curve_table(const Curve& curve, const Estimate& estimate,
-                                       Index points = 11) {
+GREYFIT_LAZY [[nodiscard]] inline Table curve_table(const Curve& curve, const Estimate& estimate,
+                                                    Index points = 11) {
   Table table{.header = {with_unit("argument", curve.argument_unit),
                          with_unit(curve.name, curve.unit), "sd"}};
   for (const CurvePoint& point : curve.table(estimate, points)) {

@@ -21,15 +21,18 @@ namespace greyfit {
 
 namespace detail {
 
-void add_comparison(Report& report, const Eigen::VectorXd& axis, const Eigen::VectorXd& measured,
-                    const Eigen::VectorXd& predicted, const Labels& labels);
+GREYFIT_LAZY void add_comparison(Report& report, const Eigen::VectorXd& axis,
+                                 const Eigen::VectorXd& measured, const Eigen::VectorXd& predicted,
+                                 const Labels& labels);
 
-void add_response(Report& report, const Eigen::VectorXd& axis, const Eigen::VectorXcd& measured,
-                  const Eigen::VectorXcd& predicted, const Labels& labels);
+GREYFIT_LAZY void add_response(Report& report, const Eigen::VectorXd& axis,
+                               const Eigen::VectorXcd& measured, const Eigen::VectorXcd& predicted,
+                               const Labels& labels);
 
 /// One output's residuals as the estimator saw them, and their autocorrelation.
-void add_residuals(Report& report, const Objective& objective, Index experiment, Index output,
-                   const Eigen::VectorXd& axis, const Eigen::VectorXd& all, const Labels& labels);
+GREYFIT_LAZY void add_residuals(Report& report, const Objective& objective, Index experiment,
+                                Index output, const Eigen::VectorXd& axis,
+                                const Eigen::VectorXd& all, const Labels& labels);
 
 }  // namespace detail
 
@@ -82,7 +85,7 @@ void add_fit(Report& report, const Problem<M>& problem, const Estimate& estimate
 }
 
 /// Adds a section with the traces of a posterior, and a corner plot of its first 8 free parameters.
-void add_draws(Report& report, const Posterior& posterior);
+GREYFIT_LAZY void add_draws(Report& report, const Posterior& posterior);
 
 /// A report with the estimate's summary and add_fit(), and add_draws() for a Posterior.
 /// @throws InvalidArgument as add_fit() does.

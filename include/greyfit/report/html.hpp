@@ -26,7 +26,7 @@ namespace greyfit {
 class Report {
  public:
   /// An empty report.
-  explicit Report(std::string_view title);
+  GREYFIT_LAZY explicit Report(std::string_view title);
 
   /// Starts a section.
   Report& heading(std::string_view words);
@@ -35,47 +35,48 @@ class Report {
   Report& text(std::string_view words);
 
   /// Adds a table.
-  Report& add(const Table& table);
+  GREYFIT_LAZY Report& add(const Table& table);
 
   /// Adds a table that is hidden until the reader clicks on `caption`.
-  Report& add_folded(std::string_view caption, const Table& table);
+  GREYFIT_LAZY Report& add_folded(std::string_view caption, const Table& table);
 
   /// Adds a picture in SVG, which is not escaped.
   Report& picture(const std::string& svg);
 
   /// Adds a plot. @throws InvalidArgument as to_svg() does.
-  Report& add(const Plot& plot) { return picture(to_svg(plot)); }
+  GREYFIT_LAZY Report& add(const Plot& plot) { return picture(to_svg(plot)); }
 
   /// Adds a grid of plots. @throws InvalidArgument as to_svg() does.
-  Report& add(const Figure& figure);
+  GREYFIT_LAZY Report& add(const Figure& figure);
 
   /// Adds a warning, set off from the text. Of several in a row with one code, the first is shown
   /// and the others are folded under it.
   Report& add(const Warning& warning);
 
   /// Adds what verdict_text() says, in the verdict's colour.
-  Report& add_verdict(Verdict verdict, std::string_view reason, std::string_view advice = {});
+  GREYFIT_LAZY Report& add_verdict(Verdict verdict, std::string_view reason,
+                                   std::string_view advice = {});
 
   /// Adds what summary() says of an estimate. Of many parameters, the fixed ones and those after
   /// the first few are folded away.
-  Report& add(const Estimate& estimate, const SummaryOptions& options = {});
+  GREYFIT_LAZY Report& add(const Estimate& estimate, const SummaryOptions& options = {});
 
   /// Adds what summary() says of a posterior.
-  Report& add(const Posterior& posterior, const SummaryOptions& options = {});
+  GREYFIT_LAZY Report& add(const Posterior& posterior, const SummaryOptions& options = {});
 
   /// Passes the verdicts and warnings so far through `change`, with which a program can name its
   /// flags where they name members of the library.
   Report& reword(const std::function<std::string(std::string)>& change);
 
   /// The whole document.
-  [[nodiscard]] std::string html() const;
+  GREYFIT_LAZY [[nodiscard]] std::string html() const;
 
   /// Writes html() to a file. @throws FileError, and then leaves an earlier file whole.
-  void save(const std::filesystem::path& path) const { write_file(path, html()); }
+  GREYFIT_LAZY void save(const std::filesystem::path& path) const { write_file(path, html()); }
 
  private:
-  Report& add_summary(const Estimate& estimate, const Posterior* posterior,
-                      const SummaryOptions& options);
+  GREYFIT_LAZY Report& add_summary(const Estimate& estimate, const Posterior* posterior,
+                                   const SummaryOptions& options);
 
   std::string title_;
   std::vector<detail::page::Block> blocks_;

@@ -17,13 +17,13 @@ namespace greyfit {
 /// hum and other modes are left out.
 /// @param output The output's name, which becomes `y` unless it is a plain word that is not taken.
 /// @throws InvalidArgument if there is a term of your own, or a value is not finite.
-[[nodiscard]] std::string model_text(const OscillatorEstimate& estimate,
-                                     std::string_view output = "y");
+GREYFIT_LAZY [[nodiscard]] std::string model_text(const OscillatorEstimate& estimate,
+                                                  std::string_view output = "y");
 
 /// At rest, with one input: `force`, which is 1 at the first curve's level, or `base_acceleration`.
 /// @throws InvalidArgument if a value is not finite.
-[[nodiscard]] std::string model_text(const ResonanceCurveEstimate& estimate,
-                                     std::string_view output = "y");
+GREYFIT_LAZY [[nodiscard]] std::string model_text(const ResonanceCurveEstimate& estimate,
+                                                  std::string_view output = "y");
 
 }  // namespace greyfit
 

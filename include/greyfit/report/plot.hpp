@@ -90,18 +90,18 @@ struct Plot {
 
   /// An upright bar for each name, beside those of earlier calls with that name. `lower` and
   /// `upper` give whiskers, or are empty.
-  Plot& bars(const std::vector<std::string>& names, const Eigen::VectorXd& values,
-             PlotStyle style = {}, const Eigen::VectorXd& lower = {},
-             const Eigen::VectorXd& upper = {});
+  GREYFIT_LAZY Plot& bars(const std::vector<std::string>& names, const Eigen::VectorXd& values,
+                          PlotStyle style = {}, const Eigen::VectorXd& lower = {},
+                          const Eigen::VectorXd& upper = {});
 
   /// The density of the values, so that the area is 1. On a log axis it is per decade.
-  Plot& histogram(const Eigen::VectorXd& values, PlotStyle style = {});
+  GREYFIT_LAZY Plot& histogram(const Eigen::VectorXd& values, PlotStyle style = {});
 
   /// A line across the whole plot at one y.
-  Plot& horizontal_line(double at, PlotStyle style = {});
+  GREYFIT_LAZY Plot& horizontal_line(double at, PlotStyle style = {});
 
   /// A line up the whole plot at one x.
-  Plot& vertical_line(double at, PlotStyle style = {});
+  GREYFIT_LAZY Plot& vertical_line(double at, PlotStyle style = {});
 
  private:
   using Kind = detail::PlotSeries::Kind;

@@ -13,12 +13,12 @@
 namespace greyfit {
 
 /// Each parameter's draws in order, a colour for each chain. Chains that have mixed overlap.
-[[nodiscard]] Figure trace_plot(const Posterior& posterior,
-                                const std::vector<std::string>& names = {});
+GREYFIT_LAZY [[nodiscard]] Figure trace_plot(const Posterior& posterior,
+                                             const std::vector<std::string>& names = {});
 
 /// Each parameter's histogram on the diagonal, and each pair's draws below it.
-[[nodiscard]] Figure corner_plot(const Posterior& posterior,
-                                 const std::vector<std::string>& names = {});
+GREYFIT_LAZY [[nodiscard]] Figure corner_plot(const Posterior& posterior,
+                                              const std::vector<std::string>& names = {});
 
 }  // namespace greyfit
 

@@ -32,7 +32,7 @@ class ProgressBar {
   ~ProgressBar();
 
   /// For a `progress` option. The bar must outlive the work.
-  [[nodiscard]] ProgressCallback callback();
+  GREYFIT_LAZY [[nodiscard]] ProgressCallback callback();
 
   /// From now on, whenever nothing has been drawn or cleared for `patience`, a thread of the bar's
   /// own shows the seconds that have passed. Call clear() before printing anything else.
@@ -44,7 +44,7 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void show(const Progress& progress);
+  GREYFIT_LAZY void show(const Progress& progress);
 
   void watch(std::chrono::milliseconds patience);
 

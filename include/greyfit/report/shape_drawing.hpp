@@ -11,10 +11,12 @@ namespace greyfit {
 
 /// Each mode over the structure at rest. @throws InvalidArgument as nodal_shape(), or if the
 /// geometry is malformed.
-[[nodiscard]] Figure shape_drawings(const ModalEstimate& fit, const Geometry& geometry);
+GREYFIT_LAZY [[nodiscard]] Figure shape_drawings(const ModalEstimate& fit,
+                                                 const Geometry& geometry);
 
 /// The same as one SVG picture in which the modes move. It needs no script. @throws as above.
-[[nodiscard]] std::string shape_animation(const ModalEstimate& fit, const Geometry& geometry);
+GREYFIT_LAZY [[nodiscard]] std::string shape_animation(const ModalEstimate& fit,
+                                                       const Geometry& geometry);
 
 }  // namespace greyfit
 

@@ -15,28 +15,32 @@ namespace greyfit {
 
 namespace detail {
 
-[[nodiscard]] bool runs_one_way(const Eigen::VectorXd& axis);
+GREYFIT_LAZY [[nodiscard]] bool runs_one_way(const Eigen::VectorXd& axis);
 
 /// Points while they can be told apart, and a line for a long record.
-void add_samples(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& values,
-                 const PlotStyle& style);
+GREYFIT_LAZY void add_samples(Plot& plot, const Eigen::VectorXd& axis,
+                              const Eigen::VectorXd& values, const PlotStyle& style);
 
 /// Grey, and wide enough to show on both sides of a model's line.
-void add_measured(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& values);
+GREYFIT_LAZY void add_measured(Plot& plot, const Eigen::VectorXd& axis,
+                               const Eigen::VectorXd& values);
 
 }  // namespace detail
 
 /// A model's output over the measurement: a simulation, a fitted curve or a predicted force.
-[[nodiscard]] Plot prediction_plot(const Eigen::VectorXd& axis, const Eigen::VectorXd& measured,
-                                   const Eigen::VectorXd& predicted, const Labels& labels = {});
+GREYFIT_LAZY [[nodiscard]] Plot prediction_plot(const Eigen::VectorXd& axis,
+                                                const Eigen::VectorXd& measured,
+                                                const Eigen::VectorXd& predicted,
+                                                const Labels& labels = {});
 
 /// Residuals about a line at zero.
-[[nodiscard]] Plot residual_plot(const Eigen::VectorXd& axis, const Eigen::VectorXd& residuals,
-                                 const Labels& labels = {});
+GREYFIT_LAZY [[nodiscard]] Plot residual_plot(const Eigen::VectorXd& axis,
+                                              const Eigen::VectorXd& residuals,
+                                              const Labels& labels = {});
 
 /// The autocorrelation of n residuals about their mean, up to a lag of 100 or n / 4, over the band
 /// of 1.96 / sqrt(n) that holds 95% of the lags of white noise. Missing ones count as the mean.
-[[nodiscard]] Plot autocorrelation_plot(const Eigen::VectorXd& residuals);
+GREYFIT_LAZY [[nodiscard]] Plot autocorrelation_plot(const Eigen::VectorXd& residuals);
 
 /// Velocity against displacement. The labels carry their units.
 [[nodiscard]] Plot phase_portrait(const Eigen::VectorXd& displacement,
@@ -45,14 +49,17 @@ void add_measured(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd
                                   const std::string& velocity_label = "velocity");
 
 /// A record with its crossings of `level`, as zero_crossings() finds them.
-[[nodiscard]] Plot zero_crossing_plot(const Eigen::VectorXd& time, const Eigen::VectorXd& values,
-                                      const std::vector<Crossing>& crossings,
-                                      const Labels& labels = {}, double level = 0);
+GREYFIT_LAZY [[nodiscard]] Plot zero_crossing_plot(const Eigen::VectorXd& time,
+                                                   const Eigen::VectorXd& values,
+                                                   const std::vector<Crossing>& crossings,
+                                                   const Labels& labels = {}, double level = 0);
 
 /// A friction law, `force(velocity)`, over measured forces and across their range of velocities.
-[[nodiscard]] Plot friction_plot(const Eigen::VectorXd& velocity, const Eigen::VectorXd& measured,
-                                 const std::function<double(double)>& force,
-                                 const Labels& labels = {"velocity [m/s]", {"friction [N]"}});
+GREYFIT_LAZY [[nodiscard]] Plot friction_plot(const Eigen::VectorXd& velocity,
+                                              const Eigen::VectorXd& measured,
+                                              const std::function<double(double)>& force,
+                                              const Labels& labels = {"velocity [m/s]",
+                                                                      {"friction [N]"}});
 
 }  // namespace greyfit
 

@@ -12,10 +12,10 @@ namespace greyfit {
 
 /// Draws a plot. Points that would not change the picture are left out, and peaks are kept.
 /// @throws InvalidArgument for an empty range or a size outside 20 to 10000 pixels.
-[[nodiscard]] std::string to_svg(const Plot& plot);
+GREYFIT_LAZY [[nodiscard]] std::string to_svg(const Plot& plot);
 
 /// Draws a grid of plots. @throws InvalidArgument as for a plot, or if it has no columns.
-[[nodiscard]] std::string to_svg(const Figure& figure);
+GREYFIT_LAZY [[nodiscard]] std::string to_svg(const Figure& figure);
 
 }  // namespace greyfit
 

@@ -33,10 +33,10 @@ namespace detail {
 }  // namespace detail
 
 /// The table in aligned columns. Control characters in a cell become spaces.
-[[nodiscard]] std::string to_string(const Table& table);
+GREYFIT_LAZY [[nodiscard]] std::string to_string(const Table& table);
 
 /// Prints to_string(table).
-std::ostream& operator<<(std::ostream& stream, const Table& table);
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const Table& table);
 
 }  // namespace greyfit
 

@@ -28,21 +28,23 @@ struct SummaryOptions {
 ///
 ///     verdict: unreliable - the fit did not converge
 ///     next: start closer
-[[nodiscard]] std::string verdict_text(Verdict verdict, std::string_view reason,
-                                       std::string_view advice = {});
+GREYFIT_LAZY [[nodiscard]] std::string verdict_text(Verdict verdict, std::string_view reason,
+                                                    std::string_view advice = {});
 
 /// The verdict, the status, the parameters with the digits that their sds support, the misfit, the
 /// noise, the validation scores and the warnings.
-[[nodiscard]] std::string summary(const Estimate& estimate, const SummaryOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] std::string summary(const Estimate& estimate,
+                                               const SummaryOptions& options = {});
 
 /// The same with 95% intervals, R-hat, and the smaller of the bulk and tail effective sample sizes.
-[[nodiscard]] std::string summary(const Posterior& posterior, const SummaryOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] std::string summary(const Posterior& posterior,
+                                               const SummaryOptions& options = {});
 
 /// Prints summary(estimate).
-std::ostream& operator<<(std::ostream& stream, const Estimate& estimate);
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const Estimate& estimate);
 
 /// Prints summary(posterior).
-std::ostream& operator<<(std::ostream& stream, const Posterior& posterior);
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const Posterior& posterior);
 
 }  // namespace greyfit
 

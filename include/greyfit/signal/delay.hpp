@@ -10,8 +10,8 @@ namespace greyfit {
 /// A copy whose inputs at time t are those at t - `delay`, in s. Beyond the record's ends they keep
 /// their end values. A held input is averaged over each new interval, which keeps its impulse.
 /// @throws InvalidArgument if the experiment is malformed, or the delay is not finite.
-[[nodiscard]] Experiment with_delayed_inputs(Experiment experiment, double delay,
-                                             Interpolation interpolation = Interpolation::cubic);
+GREYFIT_LAZY [[nodiscard]] Experiment with_delayed_inputs(
+    Experiment experiment, double delay, Interpolation interpolation = Interpolation::cubic);
 
 }  // namespace greyfit
 

@@ -16,18 +16,19 @@ namespace greyfit {
 
 /// The transform of a complex signal, not scaled.
 /// @throws InvalidArgument if the signal is empty.
-[[nodiscard]] Eigen::VectorXcd fft(const Eigen::VectorXcd& signal);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd fft(const Eigen::VectorXcd& signal);
 
 /// Undoes fft(). @throws InvalidArgument if the spectrum is empty.
-[[nodiscard]] Eigen::VectorXcd inverse_fft(const Eigen::VectorXcd& spectrum);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd inverse_fft(const Eigen::VectorXcd& spectrum);
 
 /// Lines 0 to n / 2 of the transform of n real samples; line k is at k / (n interval) Hz.
 /// @throws InvalidArgument if the signal is empty.
-[[nodiscard]] Eigen::VectorXcd real_fft(const Eigen::VectorXd& signal);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd real_fft(const Eigen::VectorXd& signal);
 
 /// Undoes real_fft() of `length` samples.
 /// @throws InvalidArgument unless the spectrum has length / 2 + 1 lines.
-[[nodiscard]] Eigen::VectorXd inverse_real_fft(const Eigen::VectorXcd& spectrum, Index length);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd inverse_real_fft(const Eigen::VectorXcd& spectrum,
+                                                            Index length);
 
 }  // namespace greyfit
 

@@ -31,10 +31,10 @@ struct FreeDecays {
 /// a hit and a steady drive before a decay, and over a hand that stops one. A steady tone, such as
 /// hum, is taken for the oscillation only if nothing else oscillates. Missing values are skipped.
 /// @throws InvalidArgument if the record is malformed, or has fewer than 8 samples.
-[[nodiscard]] FreeDecays find_free_decays(const Experiment& record);
+GREYFIT_LAZY [[nodiscard]] FreeDecays find_free_decays(const Experiment& record);
 
 /// The channels of a record in time that oscillate, in the record's order.
-[[nodiscard]] std::vector<const Channel*> oscillating_channels(const Record& record);
+GREYFIT_LAZY [[nodiscard]] std::vector<const Channel*> oscillating_channels(const Record& record);
 
 }  // namespace greyfit
 

@@ -59,13 +59,14 @@ struct ImpactOptions {
 
 /// The response of a record's one output to its one input, with the axis in s.
 /// @throws InvalidArgument as sample_interval() and cross_spectra(), or if the input is constant.
-[[nodiscard]] MeasuredFrf estimate_frf(const Experiment& record, const FrfOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] MeasuredFrf estimate_frf(const Experiment& record,
+                                                    const FrfOptions& options = {});
 
 /// The response averaged over hammer hits, each a record with the force as its input.
 /// @throws InvalidArgument if there is none, if they differ in length or rate, if an option is
 /// negative, or as sample_interval().
-[[nodiscard]] MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
-                                     const ImpactOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
+                                                  const ImpactOptions& options = {});
 
 /// The frequency response assurance criterion |a* b|^2 / (|a|^2 |b|^2): 1 if two responses differ
 /// only by a factor. Lines that either lacks are left out.
@@ -75,7 +76,7 @@ struct ImpactOptions {
 namespace detail {
 
 /// As sample_interval(), but it also takes stamps that were summed in single precision.
-[[nodiscard]] double even_interval(const Eigen::VectorXd& time);
+GREYFIT_LAZY [[nodiscard]] double even_interval(const Eigen::VectorXd& time);
 
 }  // namespace detail
 }  // namespace greyfit

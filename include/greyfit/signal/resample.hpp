@@ -14,13 +14,13 @@ namespace greyfit {
 /// Nothing is filtered: to lower the rate, use decimate().
 /// @throws InvalidArgument if `time` does not increase or match the rows, or if a
 /// new instant lies outside it.
-[[nodiscard]] Eigen::MatrixXd resample(const Eigen::VectorXd& time,
-                                       const Eigen::Ref<const Eigen::MatrixXd>& columns,
-                                       const Eigen::VectorXd& new_time);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd resample(
+    const Eigen::VectorXd& time, const Eigen::Ref<const Eigen::MatrixXd>& columns,
+    const Eigen::VectorXd& new_time);
 
 /// The experiment at steps of `interval` from its first instant.
 /// @throws InvalidArgument as above, or if it has weights, which cannot be interpolated.
-[[nodiscard]] Experiment resample(const Experiment& experiment, double interval);
+GREYFIT_LAZY [[nodiscard]] Experiment resample(const Experiment& experiment, double interval);
 
 /// Rows 0, `factor`, 2 `factor`, ... of evenly sampled columns, after a zero-phase
 /// low-pass of order 8 at 80% of the new Nyquist frequency.

@@ -39,15 +39,15 @@ struct FrfFeatures {
 /// that merge into one peak are not told apart; ModalFit does that. Negative damping ratios mean
 /// that the whole response follows the opposite sign convention: take its conjugate.
 /// @throws InvalidArgument unless the frequencies rise and each has a value.
-[[nodiscard]] std::vector<Resonance> find_resonances(const FrequencyResponse& response,
-                                                     const Interval& band_hz = {});
+GREYFIT_LAZY [[nodiscard]] std::vector<Resonance> find_resonances(const FrequencyResponse& response,
+                                                                  const Interval& band_hz = {});
 
 /// The features of the first resonance in a band. The static gain is extrapolated from the lines
 /// below it, so a line at 0 Hz is neither needed nor used.
 /// @throws EvaluationError if the band holds no peak, or no pole fits the first one;
 /// InvalidArgument as find_resonances().
-[[nodiscard]] FrfFeatures frf_features(const FrequencyResponse& response,
-                                       const Interval& band_hz = {});
+GREYFIT_LAZY [[nodiscard]] FrfFeatures frf_features(const FrequencyResponse& response,
+                                                    const Interval& band_hz = {});
 
 }  // namespace greyfit
 

@@ -12,7 +12,7 @@ namespace greyfit {
 /// A stamp may miss that line by 1% of a step, or by as much as its rounding explains.
 /// @throws InvalidArgument if there are fewer than two stamps, if they do not increase, or if
 /// they are jittered or have a gap. The message names the row and asks for resampling.
-[[nodiscard]] double sample_interval(const Eigen::VectorXd& time);
+GREYFIT_LAZY [[nodiscard]] double sample_interval(const Eigen::VectorXd& time);
 
 }  // namespace greyfit
 

@@ -20,7 +20,7 @@ struct SensorFaults {
 
   /// Weights for an experiment of so many samples: 0 for these rows, and 1 for the others.
   /// @throws InvalidArgument if a row lies beyond them.
-  [[nodiscard]] Eigen::VectorXd weights(Index samples) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd weights(Index samples) const;
 
   bool operator==(const SensorFaults& other) const {
     return clipped == other.clipped && dropouts == other.dropouts && outliers == other.outliers;
@@ -29,13 +29,13 @@ struct SensorFaults {
 
 /// The suspects, from the measurement alone. It errs towards too many, as suits a first fit: a
 /// sharp corner may pass for an outlier, and a steady drive for clipping. NaN is passed over.
-[[nodiscard]] SensorFaults find_sensor_faults(const Eigen::VectorXd& measured);
+GREYFIT_LAZY [[nodiscard]] SensorFaults find_sensor_faults(const Eigen::VectorXd& measured);
 
 /// The faults that a model of the signal bears out, such as one fitted without the suspects. Rows
 /// that it does not predict, which are NaN there, are passed over.
 /// @throws InvalidArgument if the lengths differ.
-[[nodiscard]] SensorFaults find_sensor_faults(const Eigen::VectorXd& measured,
-                                              const Eigen::VectorXd& predicted);
+GREYFIT_LAZY [[nodiscard]] SensorFaults find_sensor_faults(const Eigen::VectorXd& measured,
+                                                           const Eigen::VectorXd& predicted);
 
 }  // namespace greyfit
 

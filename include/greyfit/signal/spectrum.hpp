@@ -39,11 +39,11 @@ namespace detail {
 class SpectrumAverage {
  public:
   /// @param energy The sum of the squared window.
-  SpectrumAverage(Index length, double interval, double energy);
+  GREYFIT_LAZY SpectrumAverage(Index length, double interval, double energy);
 
-  void add(const Eigen::VectorXd& input, const Eigen::VectorXd& output);
+  GREYFIT_LAZY void add(const Eigen::VectorXd& input, const Eigen::VectorXd& output);
 
-  [[nodiscard]] CrossSpectra mean() const;
+  GREYFIT_LAZY [[nodiscard]] CrossSpectra mean() const;
 
  private:
   FourierPlan plan_;
@@ -56,9 +56,9 @@ class SpectrumAverage {
 /// The spectra of two signals sampled every `interval` s. For one signal, pass it twice.
 /// @throws InvalidArgument if they differ in length, have a gap or are shorter than a segment, or
 /// if an option is out of range.
-[[nodiscard]] CrossSpectra cross_spectra(const Eigen::VectorXd& input,
-                                         const Eigen::VectorXd& output, double interval,
-                                         const Welch& options = {});
+GREYFIT_LAZY [[nodiscard]] CrossSpectra cross_spectra(const Eigen::VectorXd& input,
+                                                      const Eigen::VectorXd& output,
+                                                      double interval, const Welch& options = {});
 
 }  // namespace greyfit
 

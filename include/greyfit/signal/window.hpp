@@ -20,7 +20,7 @@ enum class Window : std::uint8_t {
 
 /// The window's values, in the periodic form that suits a Fourier transform.
 /// @throws InvalidArgument if `length` is below 2.
-[[nodiscard]] Eigen::VectorXd window_weights(Window window, Index length);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd window_weights(Window window, Index length);
 
 }  // namespace greyfit
 

@@ -34,7 +34,7 @@ struct CrossingOptions {
 namespace detail {
 
 /// Finds each passage across the band, and has `locate(first, last)` place it between two samples.
-[[nodiscard]] std::vector<Crossing> scan_crossings(
+GREYFIT_LAZY [[nodiscard]] std::vector<Crossing> scan_crossings(
     const Eigen::VectorXd& time, const Eigen::VectorXd& values, const CrossingOptions& options,
     const std::function<double(Index, Index)>& locate);
 
@@ -43,9 +43,9 @@ namespace detail {
 /// The crossings of a sampled signal. Each is the zero of the straight line fitted to the
 /// samples that cross the band. Missing samples are passed over.
 /// @throws InvalidArgument if the sizes differ or the time does not increase.
-[[nodiscard]] std::vector<Crossing> zero_crossings(const Eigen::VectorXd& time,
-                                                   const Eigen::VectorXd& samples,
-                                                   const CrossingOptions& options = {});
+GREYFIT_LAZY [[nodiscard]] std::vector<Crossing> zero_crossings(
+    const Eigen::VectorXd& time, const Eigen::VectorXd& samples,
+    const CrossingOptions& options = {});
 
 /// The crossings of a function, to rounding error. Its sign is checked at the points of
 /// `grid`, so two crossings between neighbouring points are missed. For a function of an

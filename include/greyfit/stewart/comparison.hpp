@@ -94,7 +94,7 @@ struct StewartComparison {
 /// `sm_gated` is recommended where the symmetry is good, since it assumes no friction law.
 /// @throws InvalidArgument if no method has a parameter that is to be fixed, and as the
 /// estimators do.
-[[nodiscard]] StewartComparison compare_stewart_methods(
+GREYFIT_LAZY [[nodiscard]] StewartComparison compare_stewart_methods(
     const Problem<DriveModel>& problem, const std::vector<Experiment>& held_out = {},
     const StewartComparisonOptions& options = {});
 

@@ -53,8 +53,9 @@ struct DesignOptions {
 /// A trajectory from home to home, at rest at both ends, that keeps the limits. Pass it
 /// through mirrored() for SymmetricFit. It is the best of a few local optima.
 /// @throws InvalidArgument if the home pose breaks a limit, or an option is out of range.
-[[nodiscard]] FourierTrajectory design_trajectory(const StewartRig& rig, const MotionLimits& limits,
-                                                  DesignOptions options = {});
+GREYFIT_LAZY [[nodiscard]] FourierTrajectory design_trajectory(const StewartRig& rig,
+                                                               const MotionLimits& limits,
+                                                               DesignOptions options = {});
 
 }  // namespace greyfit
 

@@ -13,7 +13,7 @@ namespace greyfit {
 /// the least exp(-sum p ln p) / 10 of any column: 0.1 for one speed, 1 for all alike.
 /// Faster samples count in the last bin. Xu et al. name such an index; this formula is ours.
 /// @throws InvalidArgument unless there are finite speeds and `top_speed` is positive.
-[[nodiscard]] double speed_span(const Eigen::MatrixXd& speeds, double top_speed);
+GREYFIT_LAZY [[nodiscard]] double speed_span(const Eigen::MatrixXd& speeds, double top_speed);
 
 /// The extremes of a trajectory over all legs, and its worth for identification.
 struct Excitation {
@@ -30,9 +30,10 @@ struct Excitation {
 /// Measures a trajectory, at 200 instants for each harmonic and with each peak interpolated
 /// between them. `top_speed`, in m/s, is that of speed_span().
 /// @throws InvalidArgument if the rig or the trajectory is malformed.
-[[nodiscard]] Excitation measure_excitation(const StewartRig& rig,
-                                            const FourierTrajectory& trajectory, double top_speed,
-                                            Legs legs = Legs::identical);
+GREYFIT_LAZY [[nodiscard]] Excitation measure_excitation(const StewartRig& rig,
+                                                         const FourierTrajectory& trajectory,
+                                                         double top_speed,
+                                                         Legs legs = Legs::identical);
 
 }  // namespace greyfit
 

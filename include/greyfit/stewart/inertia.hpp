@@ -73,14 +73,15 @@ inline constexpr std::array<std::pair<Index, Index>, 6> inertia_entries{
 
 /// The base parameters of these bodies.
 /// @throws InvalidArgument if no real body has such a mass or inertia.
-[[nodiscard]] StewartInertia<> base_inertia(const StewartRig& rig, const StewartBodies& bodies);
+GREYFIT_LAZY [[nodiscard]] StewartInertia<> base_inertia(const StewartRig& rig,
+                                                         const StewartBodies& bodies);
 
 /// The base parameters by name, in the order of the regressor's columns: `mass`,
 /// `first_moment_x` to `_z`, `inertia_xx`, `_xy`, `_xz`, `_yy`, `_yz`, `_zz`, then
 /// `cylinder_moment`, `leg_inertia`, `rod_moment` and `rotor_mass`. Identical legs
 /// get their mean; distinct ones repeat those four with `[1]` to `[6]`.
-[[nodiscard]] std::vector<Parameter> stewart_parameters(Legs legs,
-                                                        const StewartInertia<>& inertia = {});
+GREYFIT_LAZY [[nodiscard]] std::vector<Parameter> stewart_parameters(
+    Legs legs, const StewartInertia<>& inertia = {});
 
 /// The inertia in values that begin as stewart_parameters() lists them, such as an estimate's.
 /// @throws InvalidArgument if there are too few.
@@ -107,7 +108,7 @@ template <Number Scalar>
 /// Why no real platform has these base parameters, a sentence for each reason; empty if
 /// they pass. The tests are necessary ones: a positive mass, principal inertias that keep
 /// the triangle inequality, and no negative leg inertia or rotor mass.
-[[nodiscard]] std::vector<std::string> physical_faults(const StewartInertia<>& base);
+GREYFIT_LAZY [[nodiscard]] std::vector<std::string> physical_faults(const StewartInertia<>& base);
 
 }  // namespace greyfit
 

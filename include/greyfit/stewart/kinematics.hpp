@@ -45,7 +45,8 @@ template <Number Scalar>
 
 /// How near a pose is to a singularity: the condition number of J, with rotations
 /// measured as arcs at the platform's radius. It is 1 at best and infinite at one.
-[[nodiscard]] double jacobian_condition(const StewartRig& rig, const PlatformPose<>& pose);
+GREYFIT_LAZY [[nodiscard]] double jacobian_condition(const StewartRig& rig,
+                                                     const PlatformPose<>& pose);
 
 /// The pose with these leg lengths, by Newton's method. A platform has up to 40
 /// such poses; this is the one that continues from `guess`.
@@ -103,7 +104,7 @@ template <Number Scalar>
 
 /// Refuses a rig that cannot be used.
 /// @throws InvalidArgument if a value is not finite, or the home pose is singular.
-void check_rig(const StewartRig& rig);
+GREYFIT_LAZY void check_rig(const StewartRig& rig);
 
 }  // namespace greyfit
 

@@ -24,8 +24,9 @@ namespace greyfit {
 /// forces in N, positive to extend. Without gravity, `cylinder_moment` is fixed at 0.
 /// @throws InvalidArgument as check_rig() does. A Problem throws it for a log with an
 /// unreachable or singular pose, and names the row.
-[[nodiscard]] DriveModel stewart_model(const StewartRig& rig, const DriveOptions& options = {},
-                                       Legs legs = Legs::identical);
+GREYFIT_LAZY [[nodiscard]] DriveModel stewart_model(const StewartRig& rig,
+                                                    const DriveOptions& options = {},
+                                                    Legs legs = Legs::identical);
 
 }  // namespace greyfit
 

@@ -38,8 +38,9 @@ struct StewartPlant {
 /// Runs a trajectory and returns its log: six lengths in m as the inputs, six forces in N
 /// as the outputs. `seed` chooses the noise.
 /// @throws InvalidArgument if a setting is out of range; EvaluationError if control is lost.
-[[nodiscard]] Experiment simulate_log(const StewartPlant& plant,
-                                      const FourierTrajectory& trajectory, std::uint64_t seed = 0);
+GREYFIT_LAZY [[nodiscard]] Experiment simulate_log(const StewartPlant& plant,
+                                                   const FourierTrajectory& trajectory,
+                                                   std::uint64_t seed = 0);
 
 }  // namespace greyfit
 

@@ -100,7 +100,7 @@ struct SymmetricLayout {
 };
 
 /// The rig of a layout, with z up. The defaults are our assumption, not the paper's rig.
-[[nodiscard]] inline StewartRig symmetric_rig(const SymmetricLayout& layout = {}) {
+GREYFIT_LAZY [[nodiscard]] inline StewartRig symmetric_rig(const SymmetricLayout& layout = {}) {
   StewartRig rig;
   for (Index leg = 0; leg < 6; ++leg) {
     const Index pair = leg / 2;
@@ -120,7 +120,7 @@ namespace detail {
 
 /// The rms distance of the platform's joints from its origin: the length that makes
 /// rotations comparable with translations.
-[[nodiscard]] inline double platform_radius(const StewartRig& rig) {
+GREYFIT_LAZY [[nodiscard]] inline double platform_radius(const StewartRig& rig) {
   return std::sqrt(rig.platform_joints.squaredNorm() / 6);
 }
 

@@ -31,15 +31,15 @@ struct FourierTrajectory {
   /// The coordinates and their first two derivatives, as columns, at a time in s. Before
   /// 0 and after the duration the platform rests.
   /// @throws InvalidArgument unless the period is positive and `a` and `b` match.
-  [[nodiscard]] Eigen::Matrix<double, 6, 3> coordinates(double time) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::Matrix<double, 6, 3> coordinates(double time) const;
 
   /// The platform's state at a time in s. @throws InvalidArgument as coordinates() does.
-  [[nodiscard]] PlatformState<> state(double time) const;
+  GREYFIT_LAZY [[nodiscard]] PlatformState<> state(double time) const;
 };
 
 /// The trajectory followed by its mirror image.
 /// @throws InvalidArgument unless it ends at rest, as the velocity would jump at the turn.
-[[nodiscard]] FourierTrajectory mirrored(FourierTrajectory trajectory);
+GREYFIT_LAZY [[nodiscard]] FourierTrajectory mirrored(FourierTrajectory trajectory);
 
 /// S1, S2 or S3 of Xu et al. (2023), Appendix C, about a centre. The paper prints the
 /// coefficients alone: the period of 10 s, the units and the order of the rows are our

@@ -23,14 +23,14 @@ struct BackgroundLead {
 };
 
 /// The mean power around a frequency, without the tones there.
-[[nodiscard]] inline double floor_near(const Periodogram& spectrum, double frequency) {
+GREYFIT_LAZY [[nodiscard]] inline double floor_near(const Periodogram& spectrum, double frequency) {
   const double reach = 20 * spectrum.resolution;
   return std::max(spectrum.floor(), spectrum.floor({frequency - reach, frequency + reach}));
 }
 
 /// The decaying sine that explains most of the residuals, if it stands out from the spectrum around
 /// it. `allowed(frequency, decay_rate)` can rule some out; both are in 1/s.
-[[nodiscard]] inline BackgroundLead strongest_tone(
+GREYFIT_LAZY [[nodiscard]] inline BackgroundLead strongest_tone(
     const Samples& time, const Samples& residuals,
     const std::function<bool(double, double)>& allowed) {
   constexpr double fewest_samples = 12;      // In the time constant of the fastest decay tried.
@@ -69,8 +69,9 @@ struct BackgroundLead {
 }
 
 /// What each of Legendre's polynomials takes off a run's sum of squares, after those before it.
-[[nodiscard]] inline Eigen::VectorXd drift_gains(const Samples& time, const Samples& residuals,
-                                                 Index degree) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd drift_gains(const Samples& time,
+                                                              const Samples& residuals,
+                                                              Index degree) {
   const Background drift{.drift_degree = degree};
   const std::vector<double> zeros(degree + 1);
   std::vector<double> shapes(degree + 1);
@@ -90,9 +91,9 @@ struct BackgroundLead {
 }
 
 /// The degree of drift, up to `highest`, that best pays for its parameters.
-[[nodiscard]] inline BackgroundLead likeliest_drift(const std::vector<Experiment>& runs,
-                                                    const std::vector<Eigen::VectorXd>& residuals,
-                                                    Index present, Index highest) {
+GREYFIT_LAZY [[nodiscard]] inline BackgroundLead likeliest_drift(
+    const std::vector<Experiment>& runs, const std::vector<Eigen::VectorXd>& residuals,
+    Index present, Index highest) {
   constexpr double first_price =
       12;                      // In noise variances, so that noise buys none in 1000 records.
   constexpr double price = 4;  // For each coefficient.

@@ -10,7 +10,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Uncertain derive(const Estimate& estimate, const ParameterFunction& function) {
+GREYFIT_LAZY Uncertain derive(const Estimate& estimate, const ParameterFunction& function) {
   const Index count = std::ssize(estimate.parameters);
   detail::require(estimate.covariance.rows() == count && estimate.covariance.cols() == count,
                   "the estimate has no covariance of its ", count, " parameters");
@@ -48,7 +48,7 @@ GREYFIT_INLINE Uncertain derive(const Estimate& estimate, const ParameterFunctio
   return {centre, std::sqrt(std::abs(variance))};
 }
 
-GREYFIT_INLINE Uncertain derive(const Posterior& posterior, const ParameterFunction& function) {
+GREYFIT_LAZY Uncertain derive(const Posterior& posterior, const ParameterFunction& function) {
   const Index draws = posterior.draws.rows();
   if (draws < 2) {
     return derive(static_cast<const Estimate&>(posterior), function);

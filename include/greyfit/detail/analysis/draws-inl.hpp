@@ -23,8 +23,8 @@ struct MatchedParameters {
   std::vector<Index> theirs;  ///< Positions in the estimate.
   Eigen::MatrixXd draws;      ///< The list's own values, in every row.
 
-  MatchedParameters(const std::vector<Parameter>& parameters, const Estimate& estimate,
-                    Index count) {
+  GREYFIT_LAZY MatchedParameters(const std::vector<Parameter>& parameters, const Estimate& estimate,
+                                 Index count) {
     require(count > 0, "the number of draws must be positive, not ", count);
     check_parameters(parameters);
     draws = values_of(parameters).transpose().replicate(count, 1);
@@ -41,8 +41,8 @@ struct MatchedParameters {
 
 }  // namespace detail
 
-GREYFIT_INLINE Eigen::MatrixXd draw_prior(const std::vector<Parameter>& parameters, Index count,
-                                          std::uint64_t seed) {
+GREYFIT_LAZY Eigen::MatrixXd draw_prior(const std::vector<Parameter>& parameters, Index count,
+                                        std::uint64_t seed) {
   detail::require(count > 0, "the number of draws must be positive, not ", count);
   detail::check_parameters(parameters);
   Eigen::MatrixXd draws = detail::values_of(parameters).transpose().replicate(count, 1);
@@ -56,9 +56,9 @@ GREYFIT_INLINE Eigen::MatrixXd draw_prior(const std::vector<Parameter>& paramete
   return draws;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd draw_parameters(const std::vector<Parameter>& parameters,
-                                               const Estimate& estimate, Index count,
-                                               std::uint64_t seed) {
+GREYFIT_LAZY Eigen::MatrixXd draw_parameters(const std::vector<Parameter>& parameters,
+                                             const Estimate& estimate, Index count,
+                                             std::uint64_t seed) {
   detail::MatchedParameters matched(parameters, estimate, count);
   std::vector<Interval> bounds;
   for (Index k = 0; k < std::ssize(matched.own); ++k) {
@@ -91,9 +91,9 @@ GREYFIT_INLINE Eigen::MatrixXd draw_parameters(const std::vector<Parameter>& par
   return std::move(matched.draws);
 }
 
-GREYFIT_INLINE Eigen::MatrixXd draw_parameters(const std::vector<Parameter>& parameters,
-                                               const Posterior& posterior, Index count,
-                                               std::uint64_t seed) {
+GREYFIT_LAZY Eigen::MatrixXd draw_parameters(const std::vector<Parameter>& parameters,
+                                             const Posterior& posterior, Index count,
+                                             std::uint64_t seed) {
   detail::MatchedParameters matched(parameters, posterior, count);
   detail::require(posterior.draws.cols() == std::ssize(posterior.parameters),
                   "the posterior needs a column of draws for each parameter");

@@ -12,7 +12,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE double Band::area(const Eigen::VectorXd& axis) const {
+GREYFIT_LAZY double Band::area(const Eigen::VectorXd& axis) const {
   detail::require(axis.size() == lower.rows(), "the band has ", lower.rows(),
                   " rows, but the axis has ", axis.size(), " points");
   const Eigen::VectorXd width = (upper - lower).rowwise().sum();
@@ -23,7 +23,7 @@ GREYFIT_INLINE double Band::area(const Eigen::VectorXd& axis) const {
   return sum;
 }
 
-GREYFIT_INLINE double Band::coverage(const Eigen::MatrixXd& measured) const {
+GREYFIT_LAZY double Band::coverage(const Eigen::MatrixXd& measured) const {
   detail::require(measured.rows() == lower.rows() && measured.cols() == lower.cols(),
                   "the band is ", lower.rows(), " by ", lower.cols(), ", but the values are ",
                   measured.rows(), " by ", measured.cols());
@@ -45,9 +45,8 @@ auto fields(MaybeConst<ResponseBlock> auto& item) {
   return std::tie(item.draws, item.responses, item.tally, item.cancelled);
 }
 
-[[nodiscard]] inline std::vector<ResponseBlock> evaluate_draws(const MonteCarlo& options,
-                                                               const Eigen::MatrixXd& draws,
-                                                               const ResponseFunction& response) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ResponseBlock> evaluate_draws(
+    const MonteCarlo& options, const Eigen::MatrixXd& draws, const ResponseFunction& response) {
   constexpr Index length = 16;
   Monitor monitor(options.progress, "Monte Carlo", draws.rows());
   return parallel_map(options.executor, (draws.rows() + length - 1) / length, [&](Index position) {
@@ -69,7 +68,8 @@ auto fields(MaybeConst<ResponseBlock> auto& item) {
 }
 
 /// As sorted_quantile, in linear time; it reorders the values.
-[[nodiscard]] inline double select_quantile(Eigen::VectorXd& values, double probability) {
+GREYFIT_LAZY [[nodiscard]] inline double select_quantile(Eigen::VectorXd& values,
+                                                         double probability) {
   const auto below =
       values.begin() + static_cast<Index>(probability * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), below, values.end());
@@ -80,7 +80,8 @@ auto fields(MaybeConst<ResponseBlock> auto& item) {
 }
 
 /// For each draw, whether every parameter lies between its quantiles `tail` and 1 - `tail`.
-[[nodiscard]] inline std::vector<bool> central_draws(const Eigen::MatrixXd& draws, double tail) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<bool> central_draws(const Eigen::MatrixXd& draws,
+                                                                  double tail) {
   std::vector<bool> central(draws.rows(), true);
   for (Index column = 0; column < draws.cols(); ++column) {
     Eigen::VectorXd values = draws.col(column);
@@ -92,8 +93,9 @@ auto fields(MaybeConst<ResponseBlock> auto& item) {
   return central;
 }
 
-inline void set_limits(Prediction& prediction, const std::vector<ResponseBlock>& blocks,
-                       const std::vector<bool>& central, double tail) {
+GREYFIT_LAZY inline void set_limits(Prediction& prediction,
+                                    const std::vector<ResponseBlock>& blocks,
+                                    const std::vector<bool>& central, double tail) {
   Eigen::VectorXd values(prediction.evaluated - prediction.failed);
   Index inside = 0;
   for (Index at = 0; at < prediction.median.size(); ++at) {
@@ -124,8 +126,8 @@ inline void set_limits(Prediction& prediction, const std::vector<ResponseBlock>&
   }
 }
 
-GREYFIT_INLINE Prediction propagate_draws(const MonteCarlo& options, const Eigen::MatrixXd& draws,
-                                          const ResponseFunction& response) {
+GREYFIT_LAZY Prediction propagate_draws(const MonteCarlo& options, const Eigen::MatrixXd& draws,
+                                        const ResponseFunction& response) {
   require(options.probability > 0 && options.probability <= 1,
           "the probability of a band lies in (0, 1], not at ", options.probability);
   require(draws.rows() > 0, "there are no draws to propagate");
@@ -151,9 +153,9 @@ GREYFIT_INLINE Prediction propagate_draws(const MonteCarlo& options, const Eigen
 
 }  // namespace detail
 
-GREYFIT_INLINE Prediction MonteCarlo::propagate(const Objective& problem,
-                                                const Eigen::MatrixXd& draws,
-                                                Index experiment) const {
+GREYFIT_LAZY Prediction MonteCarlo::propagate(const Objective& problem,
+                                              const Eigen::MatrixXd& draws,
+                                              Index experiment) const {
   return detail::propagate_draws(*this, draws, [&](const Eigen::VectorXd& values) {
     return detail::predicted_response(problem, values, experiment);
   });

@@ -18,7 +18,8 @@ namespace greyfit {
 namespace detail {
 
 /// The half-width of an interval in sds: Student's t if the noise was estimated.
-[[nodiscard]] inline double coverage_factor(const Estimate& estimate, double probability) {
+GREYFIT_LAZY [[nodiscard]] inline double coverage_factor(const Estimate& estimate,
+                                                         double probability) {
   require(probability > 0 && probability < 1, "a confidence level lies between 0 and 1, not at ",
           probability);
   using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
@@ -31,7 +32,7 @@ namespace detail {
 /// The square root of the rise in chi-squared as one parameter is moved and the rest refitted.
 class Profile {
  public:
-  Profile(Objective objective, const Estimate& estimate, std::string_view name)
+  GREYFIT_LAZY Profile(Objective objective, const Estimate& estimate, std::string_view name)
       : held_(std::move(objective)), position_(require_one(held_.parameters(), name)) {
     require(std::isfinite(estimate.noise_sd.sum()) && (estimate.noise_sd.array() > 0).all(),
             "a profile needs a least-squares fit with a noise level");
@@ -54,7 +55,7 @@ class Profile {
   }
 
   /// Where the profile reaches so many sds on one side; the bound if it never does.
-  [[nodiscard]] double limit(double direction, double sds) {
+  GREYFIT_LAZY [[nodiscard]] double limit(double direction, double sds) {
     const Parameter& parameter = held_.parameters()[position_];
     const double bound = direction < 0 ? parameter.lower : parameter.upper;
     const double goal = sds * widening_;
@@ -76,7 +77,7 @@ class Profile {
   }
 
  private:
-  [[nodiscard]] double deviance(double value) {
+  GREYFIT_LAZY [[nodiscard]] double deviance(double value) {
     Eigen::VectorXd start = start_;
     start[position_] = value;
     const std::optional<Fit> fit = try_descent(held_, {.tolerance = 1e-6}, start);
@@ -101,15 +102,15 @@ class Profile {
 
 }  // namespace detail
 
-GREYFIT_INLINE Interval confidence_interval(const Estimate& estimate, std::string_view name,
-                                            double probability) {
+GREYFIT_LAZY Interval confidence_interval(const Estimate& estimate, std::string_view name,
+                                          double probability) {
   const ParameterEstimate& parameter = estimate[name];
   const double half_width = detail::coverage_factor(estimate, probability) * parameter.sd;
   return {parameter.value - half_width, parameter.value + half_width};
 }
 
-GREYFIT_INLINE Interval profile_interval(const Objective& problem, const Estimate& estimate,
-                                         std::string_view name, double probability) {
+GREYFIT_LAZY Interval profile_interval(const Objective& problem, const Estimate& estimate,
+                                       std::string_view name, double probability) {
   const double factor = detail::coverage_factor(estimate, probability);
   if (estimate[name].fixed) {
     return {estimate[name].value, estimate[name].value};

@@ -29,14 +29,14 @@ class PriorQuantile {
   }
 
   /// @param probability In (0, 1).
-  [[nodiscard]] double operator()(double probability) const {
+  GREYFIT_LAZY [[nodiscard]] double operator()(double probability) const {
     return std::clamp(unclamped(probability), parameter_.lower, parameter_.upper);
   }
 
  private:
   static constexpr Index cells = 1 << 14;
 
-  [[nodiscard]] double unclamped(double probability) const {
+  GREYFIT_LAZY [[nodiscard]] double unclamped(double probability) const {
     const Prior& prior = parameter_.prior;
     const double lower = parameter_.lower;
     const double upper = parameter_.upper;

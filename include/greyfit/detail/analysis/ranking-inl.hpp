@@ -26,7 +26,7 @@ GREYFIT_INLINE double criterion_of(const Estimate& estimate, Criterion criterion
 
 namespace detail {
 
-GREYFIT_INLINE void supply_likelihood(Estimate& fit, Objective problem) {
+GREYFIT_LAZY void supply_likelihood(Estimate& fit, Objective problem) {
   if (std::isnan(fit.log_likelihood)) {
     for (Parameter& parameter : problem.mutable_parameters()) {
       parameter.value = fit[parameter.name].value;
@@ -39,8 +39,8 @@ GREYFIT_INLINE void supply_likelihood(Estimate& fit, Objective problem) {
   }
 }
 
-GREYFIT_INLINE std::vector<RankedTerms> rank_subsets(const TermRanking& options,
-                                                     const SubsetFit& fit_without) {
+GREYFIT_LAZY std::vector<RankedTerms> rank_subsets(const TermRanking& options,
+                                                   const SubsetFit& fit_without) {
   constexpr std::size_t most_terms = 12;  // 4096 fits.
   require(options.terms.size() <= most_terms, options.terms.size(),
           " terms have too many subsets; rank at most ", most_terms);

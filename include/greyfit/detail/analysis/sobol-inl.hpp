@@ -18,7 +18,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE const SobolIndex& Sensitivity::operator[](std::string_view name) const {
+GREYFIT_LAZY const SobolIndex& Sensitivity::operator[](std::string_view name) const {
   return indices[detail::require_one(indices, name)];
 }
 
@@ -36,7 +36,7 @@ struct SobolSums {
   Eigen::ArrayXXd products{};        ///< Of its product with y(B) - origin.
 
   /// @param responses Columns y(A), y(B), y(A_1), y(A_2), ...
-  void add(const Eigen::ArrayXXd& responses) {
+  GREYFIT_LAZY void add(const Eigen::ArrayXXd& responses) {
     const Index size = responses.cols() - 2;
     if (count++ == 0) {
       origin = responses.col(0);
@@ -55,7 +55,7 @@ struct SobolSums {
     }
   }
 
-  void operator+=(const SobolSums& other) {
+  GREYFIT_LAZY void operator+=(const SobolSums& other) {
     if (count == 0) {
       *this = other;
     } else if (other.count > 0) {
@@ -70,19 +70,19 @@ struct SobolSums {
   }
 
   /// Zero where only rounding moves the response.
-  [[nodiscard]] Eigen::ArrayXd variance() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::ArrayXd variance() const {
     const Eigen::ArrayXd raw = (squares - sum.square() / (2 * count)) / (2 * count);
     return (raw > (8 * epsilon * origin).square()).select(raw, 0.0);
   }
 
-  [[nodiscard]] Eigen::ArrayXXd first_order() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::ArrayXXd first_order() const {
     return (products - changes.colwise() * (sum / (2 * count))) / count;
   }
 
-  [[nodiscard]] Eigen::ArrayXXd total() const { return change_squares / (2 * count); }
+  GREYFIT_LAZY [[nodiscard]] Eigen::ArrayXXd total() const { return change_squares / (2 * count); }
 
   /// Two columns, first-order and total, with a row for each parameter.
-  [[nodiscard]] Eigen::ArrayXXd summed_indices() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::ArrayXXd summed_indices() const {
     Eigen::ArrayXXd both(changes.cols(), 2);
     both.col(0) = first_order().colwise().sum();
     both.col(1) = total().colwise().sum();
@@ -151,8 +151,8 @@ class SobolDesign {
   [[nodiscard]] Index blocks() const { return replicates * parts(); }
 
   /// Block b continues replicate b % replicates.
-  [[nodiscard]] SobolBlock evaluate(Index position, const ResponseFunction& response,
-                                    Monitor& monitor) const {
+  GREYFIT_LAZY [[nodiscard]] SobolBlock evaluate(Index position, const ResponseFunction& response,
+                                                 Monitor& monitor) const {
     const Index part = position / replicates;
     const Index first = length_ * part / parts();
     const Index end = length_ * (part + 1) / parts();
@@ -180,8 +180,8 @@ class SobolDesign {
  private:
   [[nodiscard]] Index parts() const { return std::min<Index>((length_ + 127) / 128, 16); }
 
-  void add_sample(SobolBlock& block, const Eigen::MatrixXd& pair,
-                  const ResponseFunction& response) const {
+  GREYFIT_LAZY void add_sample(SobolBlock& block, const Eigen::MatrixXd& pair,
+                               const ResponseFunction& response) const {
     Eigen::ArrayXXd responses;
     Eigen::VectorXd point;
     for (Index k = 0; k < std::ssize(free_) + 2; ++k) {
@@ -207,8 +207,8 @@ class SobolDesign {
 };
 
 /// Half the width of each interval, by the jackknife over replicates; NaN unless each has samples.
-[[nodiscard]] inline Eigen::ArrayXXd sobol_margins(const std::vector<SobolSums>& by_replicate,
-                                                   const Eigen::ArrayXXd& indices) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::ArrayXXd sobol_margins(
+    const std::vector<SobolSums>& by_replicate, const Eigen::ArrayXXd& indices) {
   Eigen::ArrayXXd scatter = Eigen::ArrayXXd::Zero(indices.rows(), 2);
   if (std::ranges::any_of(by_replicate, [](const SobolSums& sums) { return sums.count == 0; })) {
     return scatter + missing;
@@ -225,8 +225,9 @@ class SobolDesign {
   return SobolDesign::student_t * (scatter * (1 - 1.0 / SobolDesign::replicates)).sqrt();
 }
 
-inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_replicate,
-                        const SobolSums& all) {
+GREYFIT_LAZY inline void set_indices(Sensitivity& result,
+                                     const std::vector<SobolSums>& by_replicate,
+                                     const SobolSums& all) {
   const Eigen::ArrayXXd indices = all.summed_indices();
   const Eigen::ArrayXXd margins = sobol_margins(by_replicate, indices);
   for (Index i = 0; i < indices.rows(); ++i) {
@@ -247,9 +248,9 @@ inline void set_indices(Sensitivity& result, const std::vector<SobolSums>& by_re
   }
 }
 
-GREYFIT_INLINE Sensitivity sobol_indices(const Sobol& options,
-                                         const std::vector<Parameter>& parameters,
-                                         const ResponseFunction& response) {
+GREYFIT_LAZY Sensitivity sobol_indices(const Sobol& options,
+                                       const std::vector<Parameter>& parameters,
+                                       const ResponseFunction& response) {
   const SobolDesign design(options, parameters);
   Monitor monitor(options.progress, "Sobol indices", design.samples());
   const std::vector<SobolBlock> blocks =
@@ -282,7 +283,7 @@ GREYFIT_INLINE Sensitivity sobol_indices(const Sobol& options,
 
 }  // namespace detail
 
-GREYFIT_INLINE Sensitivity Sobol::analyse(const Objective& problem) const {
+GREYFIT_LAZY Sensitivity Sobol::analyse(const Objective& problem) const {
   return detail::sobol_indices(*this, problem.parameters(), [&](const Eigen::VectorXd& values) {
     Eigen::VectorXd all;
     for (Index experiment = 0; experiment < problem.experiment_count(); ++experiment) {

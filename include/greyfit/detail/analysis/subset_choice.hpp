@@ -26,7 +26,7 @@ struct Subset {
 };
 
 /// Every subset, from none kept to all. `problem` has all of them free.
-[[nodiscard]] inline std::vector<Subset> all_subsets(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Subset> all_subsets(
     const Objective& problem, const Linearisation& model,
     const std::vector<OptionalParameter>& optional) {
   constexpr double ridge = 1e-13;  // Leaves alone what the data do not determine.
@@ -63,9 +63,8 @@ struct Subset {
 
 /// What the doubt about a choice adds to the covariance of the chosen subset: the spread of the
 /// rivals about it, each weighed by exp(-criterion / 2) (Buckland, Burnham and Augustin).
-[[nodiscard]] inline Eigen::MatrixXd covariance_of_choice(const std::vector<Subset>& subsets,
-                                                          const std::vector<double>& criteria,
-                                                          std::size_t chosen) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd covariance_of_choice(
+    const std::vector<Subset>& subsets, const std::vector<double>& criteria, std::size_t chosen) {
   const Subset& best = subsets[chosen];
   Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(best.values.size(), best.values.size());
   double total = 0;

@@ -63,8 +63,8 @@ struct Tally {
 }
 
 /// Starts a one-experiment problem from an estimate, and frees only what validation may refit.
-inline void prepare_refit(Objective& problem, const Objective& of_model, const Estimate& estimate,
-                          const Validation& options) {
+GREYFIT_LAZY inline void prepare_refit(Objective& problem, const Objective& of_model,
+                                       const Estimate& estimate, const Validation& options) {
   for (Parameter& parameter : problem.mutable_parameters()) {
     const std::string own = parameter.name.substr(0, parameter.name.rfind('['));
     const std::string name =
@@ -87,8 +87,8 @@ inline void prepare_refit(Objective& problem, const Objective& of_model, const E
   }
 }
 
-GREYFIT_INLINE Score validate_objective(const Objective& given, Objective beginning,
-                                        const Estimate& estimate, const Validation& options) {
+GREYFIT_LAZY Score validate_objective(const Objective& given, Objective beginning,
+                                      const Estimate& estimate, const Validation& options) {
   const std::vector<Repair> repairs =
       lasting_repairs(estimate, given, beginning, options.horizon != 0 || estimate.horizon != 0);
   const Objective whole = with_repairs(given, repairs);

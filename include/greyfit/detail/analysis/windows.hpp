@@ -69,7 +69,7 @@ struct LaterRows {
   }
 };
 
-[[nodiscard]] inline Eigen::VectorXd refitted(const Objective& problem) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd refitted(const Objective& problem) {
   if (problem.free_parameters().empty() || problem.observations().sum() == 0) {
     return problem.values();
   }
@@ -91,9 +91,9 @@ struct LaterRows {
 
 /// In the order of Measurements. `settings` has the values, the noise, and what may be refitted of
 /// the first window's state. @throws EvaluationError if the model fails.
-[[nodiscard]] inline Eigen::VectorXd predict_in_windows(const Objective& whole,
-                                                        const Objective& settings,
-                                                        const Windows& windows) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd predict_in_windows(const Objective& whole,
+                                                                     const Objective& settings,
+                                                                     const Windows& windows) {
   const std::shared_ptr<const Simulator> simulator = simulator_of(whole);
   const Experiment& record = simulator->course.experiment;
   const Eigen::VectorXd values = settings.model_values(settings.values(), 0);

@@ -42,7 +42,7 @@ GREYFIT_INLINE void warn_of_no_redundancy(Estimate& estimate) {
               "declare the noise")});
 }
 
-GREYFIT_INLINE Estimate Assessment::estimate(std::string method, bool check_residuals) && {
+GREYFIT_LAZY Estimate Assessment::estimate(std::string method, bool check_residuals) && {
   estimate_.method = std::move(method);
   estimate_.iterations = fit_.iterations;
   set_status(estimate_, fit_.outcome);
@@ -67,7 +67,7 @@ GREYFIT_INLINE bool Assessment::far_beyond_noise(double chi_squared, double free
   return chi_squared > 2 * freedom + 10 * std::sqrt(freedom) + 10;
 }
 
-GREYFIT_INLINE bool Assessment::has_noise() const {
+GREYFIT_LAZY bool Assessment::has_noise() const {
   return worst_share(squares_, signal_) > exact_fit || signal_.sum() == 0;
 }
 
@@ -79,7 +79,7 @@ GREYFIT_INLINE double Assessment::in_noise_units(const Eigen::VectorXd& squares)
   return sum;
 }
 
-GREYFIT_INLINE void Assessment::describe_noise() {
+GREYFIT_LAZY void Assessment::describe_noise() {
   estimate_.observations = static_cast<Index>(counts_.sum());
   estimate_.degrees_of_freedom =
       std::max<Index>(0, estimate_.observations - identifiability_.rank());
@@ -112,7 +112,7 @@ GREYFIT_INLINE void Assessment::describe_noise() {
   }
 }
 
-GREYFIT_INLINE void Assessment::use_robust_variance(double freedom) {
+GREYFIT_LAZY void Assessment::use_robust_variance(double freedom) {
   double pull = 0;
   double weight = 0;
   double curvature = 0;
@@ -132,8 +132,8 @@ GREYFIT_INLINE void Assessment::use_robust_variance(double freedom) {
   robust_factor_ = variance_factor_ * freedom / weighted_squares;
 }
 
-GREYFIT_INLINE Covariance Assessment::correct_for_correlation(const Covariance& white,
-                                                              const WhitenessTest& test) {
+GREYFIT_LAZY Covariance Assessment::correct_for_correlation(const Covariance& white,
+                                                            const WhitenessTest& test) {
   const double redundancy =
       counts_.sum() / std::max(1.0, counts_.sum() - static_cast<double>(identifiability_.rank()));
   ArrowFactor filling =
@@ -163,7 +163,7 @@ GREYFIT_INLINE Covariance Assessment::correct_for_correlation(const Covariance& 
   return covariance;
 }
 
-GREYFIT_INLINE void Assessment::warn_of_omissions() {
+GREYFIT_LAZY void Assessment::warn_of_omissions() {
   Index gaps = 0;
   const Index searched = skips_nothing(objective_) ? 0 : objective_.experiment_count();
   for (Index experiment = 0; experiment < searched; ++experiment) {

@@ -26,8 +26,8 @@ void warn_of_no_redundancy(Estimate& estimate);
 
 class Assessment {
  public:
-  Assessment(const Objective& objective, const Fit& fit, const Loss& loss,
-             AnyExecutor executor = {})
+  GREYFIT_LAZY Assessment(const Objective& objective, const Fit& fit, const Loss& loss,
+                          AnyExecutor executor = {})
       : objective_(objective),
         fit_(fit),
         loss_(loss),
@@ -38,7 +38,7 @@ class Assessment {
         identifiability_(fit.model.factor, objective.free_parameters(), rank_tolerance(objective)) {
   }
 
-  [[nodiscard]] Estimate estimate(std::string method, bool check_residuals) &&;
+  GREYFIT_LAZY [[nodiscard]] Estimate estimate(std::string method, bool check_residuals) &&;
 
  private:
   /// Twice the declared variance, and then seven sds of chi-squared: declared noise is rarely
@@ -46,20 +46,20 @@ class Assessment {
   [[nodiscard]] static bool far_beyond_noise(double chi_squared, double freedom);
 
   /// What is left of an exact fit is rounding and integration error, which is always smooth.
-  [[nodiscard]] bool has_noise() const;
+  GREYFIT_LAZY [[nodiscard]] bool has_noise() const;
 
   [[nodiscard]] double in_noise_units(const Eigen::VectorXd& squares) const;
 
-  void describe_noise();
+  GREYFIT_LAZY void describe_noise();
 
   /// Huber's covariance of an M-estimate, E(psi^2) / E(psi')^2 (J'J)^-1, where the
   /// factor at hand has the robust weights in it.
-  void use_robust_variance(double freedom);
+  GREYFIT_LAZY void use_robust_variance(double freedom);
 
-  [[nodiscard]] Covariance correct_for_correlation(const Covariance& white,
-                                                   const WhitenessTest& test);
+  GREYFIT_LAZY [[nodiscard]] Covariance correct_for_correlation(const Covariance& white,
+                                                                const WhitenessTest& test);
 
-  void warn_of_omissions();
+  GREYFIT_LAZY void warn_of_omissions();
 
   const Objective& objective_;
   const Fit& fit_;

@@ -15,7 +15,7 @@ namespace greyfit::detail {
 /// Accumulates the triangular factor of H J for one series.
 class ColouredRows {
  public:
-  ColouredRows(const Autoregression& noise, double gain, Index columns)
+  GREYFIT_LAZY ColouredRows(const Autoregression& noise, double gain, Index columns)
       : taps_(noise.coefficients),
         gain_(gain * noise.innovation_sd),
         filtered_(block, columns),
@@ -26,7 +26,7 @@ class ColouredRows {
   }
 
   /// Takes in one row of a block; a null block is a row of zeros.
-  void add(const Eigen::MatrixXd* rows, Index row) {
+  GREYFIT_LAZY void add(const Eigen::MatrixXd* rows, Index row) {
     for (Index k = 0; k < filtered_.cols(); ++k) {
       history_(k, order() + size_) = rows != nullptr ? gain_ * (*rows)(row, k) : 0;
     }
@@ -37,7 +37,7 @@ class ColouredRows {
   }
 
   /// Lets the filter ring out, for at most as long again as the series.
-  [[nodiscard]] Eigen::MatrixXd finish() {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd finish() {
     flush();
     for (const Index end = 2 * total_; total_ < end && (size_ > 0 || ringing());) {
       add(nullptr, 0);
@@ -53,7 +53,7 @@ class ColouredRows {
 
   [[nodiscard]] Index order() const { return std::ssize(taps_); }
 
-  [[nodiscard]] bool ringing() const {
+  GREYFIT_LAZY [[nodiscard]] bool ringing() const {
     constexpr double faded = 1e-5;  // What is left cannot change an error bar.
     for (Index k = 0; k < filtered_.cols(); ++k) {
       if (history_.row(k).head(order()).norm() > faded * qr_.factor().col(k).norm()) {
@@ -90,7 +90,7 @@ class ColouredRows {
     fourth.store(oldest + (last + 4) * apart);
   }
 
-  void flush() {
+  GREYFIT_LAZY void flush() {
     on_widest([&]<WideValues Row>() {
       for (Index row = 0; row < size_ && order() > 0; row += stride) {
         for (Index k = 0; k < history_.rows(); k += Row::size) {
@@ -122,7 +122,7 @@ class ColouredRows {
 
 /// Calls `visit(experiment, output, series)` with residuals that have the robust weights of their
 /// rows, but their own unit.
-inline void for_each_weighted_series(
+GREYFIT_LAZY inline void for_each_weighted_series(
     const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
     const Eigen::VectorXd& noise_sd, const Loss& loss,
     const std::function<void(Index, Index, const SeriesView&)>& visit) {
@@ -140,10 +140,10 @@ inline void for_each_weighted_series(
                   });
 }
 
-GREYFIT_INLINE WhitenessTest test_whiteness(const Objective& objective,
-                                            const std::vector<Eigen::VectorXd>& residuals,
-                                            const Eigen::VectorXd& noise_sd, const Loss& loss,
-                                            const AnyExecutor& executor) {
+GREYFIT_LAZY WhitenessTest test_whiteness(const Objective& objective,
+                                          const std::vector<Eigen::VectorXd>& residuals,
+                                          const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                          const AnyExecutor& executor) {
   WhitenessTest test;
   for_each_weighted_series(objective, residuals, noise_sd, loss,
                            [&](Index experiment, Index, const SeriesView& series) {
@@ -154,11 +154,10 @@ GREYFIT_INLINE WhitenessTest test_whiteness(const Objective& objective,
   return test;
 }
 
-GREYFIT_INLINE ArrowFactor coloured_factor(const Objective& objective,
-                                           const Eigen::VectorXd& values,
-                                           const std::vector<Eigen::VectorXd>& residuals,
-                                           const Eigen::VectorXd& noise_sd, const Loss& loss,
-                                           double gain, const AnyExecutor& executor) {
+GREYFIT_LAZY ArrowFactor coloured_factor(const Objective& objective, const Eigen::VectorXd& values,
+                                         const std::vector<Eigen::VectorXd>& residuals,
+                                         const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                         double gain, const AnyExecutor& executor) {
   const Index count = objective.experiment_count();
   std::vector<std::vector<Autoregression>> noises(count);
   for_each_weighted_series(objective, residuals, noise_sd, loss,

@@ -19,16 +19,15 @@
 
 namespace greyfit::detail {
 
-[[nodiscard]] WhitenessTest test_whiteness(const Objective& objective,
-                                           const std::vector<Eigen::VectorXd>& residuals,
-                                           const Eigen::VectorXd& noise_sd, const Loss& loss,
-                                           const AnyExecutor& executor = {});
+GREYFIT_LAZY [[nodiscard]] WhitenessTest test_whiteness(
+    const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
+    const Eigen::VectorXd& noise_sd, const Loss& loss, const AnyExecutor& executor = {});
 
 /// The factor of gain^2 J'S J over the free parameters, from one more pass. Its residual is 0.
-[[nodiscard]] ArrowFactor coloured_factor(const Objective& objective, const Eigen::VectorXd& values,
-                                          const std::vector<Eigen::VectorXd>& residuals,
-                                          const Eigen::VectorXd& noise_sd, const Loss& loss,
-                                          double gain, const AnyExecutor& executor);
+GREYFIT_LAZY [[nodiscard]] ArrowFactor coloured_factor(
+    const Objective& objective, const Eigen::VectorXd& values,
+    const std::vector<Eigen::VectorXd>& residuals, const Eigen::VectorXd& noise_sd,
+    const Loss& loss, double gain, const AnyExecutor& executor);
 
 }  // namespace greyfit::detail
 

@@ -9,7 +9,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Covariance::Covariance(const ArrowColumns& root, double sd)
+GREYFIT_LAZY Covariance::Covariance(const ArrowColumns& root, double sd)
     : plus_(sd * root.full), shared_(root.full.rows()) {
   for (const Eigen::MatrixXd& block : root.own) {
     own_.emplace_back(sd * sd * product(block, block.transpose()));
@@ -20,7 +20,7 @@ GREYFIT_INLINE Covariance::Covariance(const ArrowColumns& root, double sd)
 /// With G the full columns of W and P its blocks, the sandwich is L L' for L = G (F G)' + P P' F'.
 /// The second term Q has blocks only. If the columns of Y are an orthonormal basis of F G, then
 /// L L' = (L Y)(L Y)' + Q Q' - (Q Y)(Q Y)'.
-GREYFIT_INLINE Covariance::Covariance(const ArrowColumns& root, const ArrowFactor& filling)
+GREYFIT_LAZY Covariance::Covariance(const ArrowColumns& root, const ArrowFactor& filling)
     : shared_(filling.shared_unknowns()) {
   constexpr double rounding = 1e-12;  // Of the strongest noise; weaker directions have none.
   Eigen::MatrixXd filled(root.full.rows(), root.full.cols());
@@ -49,7 +49,7 @@ GREYFIT_INLINE Covariance::Covariance(const ArrowColumns& root, const ArrowFacto
   plus_ += minus_;
 }
 
-GREYFIT_INLINE Eigen::VectorXd Covariance::sds() const {
+GREYFIT_LAZY Eigen::VectorXd Covariance::sds() const {
   Eigen::VectorXd variances = plus_.rowwise().squaredNorm();
   Index row = shared_;
   for (const Eigen::MatrixXd& block : own_) {
@@ -60,7 +60,7 @@ GREYFIT_INLINE Eigen::VectorXd Covariance::sds() const {
   return variances.cwiseSqrt();
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Covariance::dense(Index size, std::span<const Index> places) const {
+GREYFIT_LAZY Eigen::MatrixXd Covariance::dense(Index size, std::span<const Index> places) const {
   Eigen::MatrixXd whole = Eigen::MatrixXd::Zero(size, size);
   Eigen::VectorXd column(plus_.rows());
   auto block = own_.begin();

@@ -14,16 +14,16 @@ namespace greyfit::detail {
 class Covariance {
  public:
   /// sd^2 W W'.
-  Covariance(const ArrowColumns& root, double sd);
+  GREYFIT_LAZY Covariance(const ArrowColumns& root, double sd);
 
   /// The sandwich W W' F'F W W', where F has the blocks of W.
-  Covariance(const ArrowColumns& root, const ArrowFactor& filling);
+  GREYFIT_LAZY Covariance(const ArrowColumns& root, const ArrowFactor& filling);
 
-  [[nodiscard]] Eigen::VectorXd sds() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd sds() const;
 
   /// The whole matrix for `size` parameters. Unknown k has the row and column places[k], or none if
   /// that is negative.
-  [[nodiscard]] Eigen::MatrixXd dense(Index size, std::span<const Index> places) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd dense(Index size, std::span<const Index> places) const;
 
  private:
   Eigen::MatrixXd plus_;

@@ -9,8 +9,8 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Estimate assess(const Objective& objective, const Eigen::VectorXd& values,
-                               const AssessmentOptions& options) {
+GREYFIT_LAZY Estimate assess(const Objective& objective, const Eigen::VectorXd& values,
+                             const AssessmentOptions& options) {
   detail::require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
   detail::check_loss(options.loss);
   detail::require(objective.observations().sum() > 0,

@@ -17,7 +17,7 @@ GREYFIT_INLINE void append_name(std::string& list, const std::string& name) {
   list += (list.empty() ? "'" : ", '") + name + "'";
 }
 
-GREYFIT_INLINE Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double leak) {
+GREYFIT_LAZY Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double leak) {
   for (Index k = 0; k < directions.cols(); ++k) {
     Index pivot = 0;
     directions.col(k).cwiseAbs().maxCoeff(&pivot);
@@ -31,8 +31,8 @@ GREYFIT_INLINE Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double le
   return (directions.array().abs() < leak).select(0.0, directions);
 }
 
-GREYFIT_INLINE Identifiability::Identifiability(const ArrowFactor& factor, std::vector<Index> free,
-                                                double rank_tolerance)
+GREYFIT_LAZY Identifiability::Identifiability(const ArrowFactor& factor, std::vector<Index> free,
+                                              double rank_tolerance)
     : free_(std::move(free)),
       norms_(factor.column_norms()),
       svd_(factor, norms_, rank_tolerance),
@@ -48,9 +48,9 @@ GREYFIT_INLINE Identifiability::Identifiability(const ArrowFactor& factor, std::
   }
 }
 
-GREYFIT_INLINE void Identifiability::add_null_directions(Index first,
-                                                         const Eigen::MatrixXd& directions,
-                                                         double leak) {
+GREYFIT_LAZY void Identifiability::add_null_directions(Index first,
+                                                       const Eigen::MatrixXd& directions,
+                                                       double leak) {
   const Eigen::MatrixXd simple = disentangle(directions, leak);
   for (Index direction = 0; direction < simple.cols(); ++direction) {
     null_directions_.push_back({first, simple.col(direction)});
@@ -60,10 +60,10 @@ GREYFIT_INLINE void Identifiability::add_null_directions(Index first,
   }
 }
 
-GREYFIT_INLINE void Identifiability::describe(Estimate& estimate,
-                                              std::span<const Parameter> parameters,
-                                              const Eigen::VectorXd& values,
-                                              const Covariance& covariance, double signal) const {
+GREYFIT_LAZY void Identifiability::describe(Estimate& estimate,
+                                            std::span<const Parameter> parameters,
+                                            const Eigen::VectorXd& values,
+                                            const Covariance& covariance, double signal) const {
   estimate.covariance = covariance.dense(values.size(), places_);
   double largest_term = 0;
   for (Index k = 0; k < norms_.size(); ++k) {
@@ -132,9 +132,9 @@ GREYFIT_INLINE std::vector<bool> Identifiability::split_sums(const Estimate& est
   return split;
 }
 
-GREYFIT_INLINE void Identifiability::warn_of_confounding(Estimate& estimate,
-                                                         std::span<const Parameter> parameters,
-                                                         double signal) const {
+GREYFIT_LAZY void Identifiability::warn_of_confounding(Estimate& estimate,
+                                                       std::span<const Parameter> parameters,
+                                                       double signal) const {
   const Eigen::VectorXd inflation = svd_.spread().cwiseProduct(norms_);
   const std::vector<bool> split = split_sums(estimate);
   std::string names;
@@ -163,9 +163,9 @@ GREYFIT_INLINE void Identifiability::warn_of_confounding(Estimate& estimate,
   }
 }
 
-GREYFIT_INLINE void Identifiability::warn_of_rounding(Estimate& estimate,
-                                                      std::span<const Parameter> parameters,
-                                                      double signal) const {
+GREYFIT_LAZY void Identifiability::warn_of_rounding(Estimate& estimate,
+                                                    std::span<const Parameter> parameters,
+                                                    double signal) const {
   const double largest_norm = norms_.size() > 0 ? norms_.maxCoeff() : 0;
   for (Index k = 0; k < norms_.size(); ++k) {
     const Parameter& parameter = parameters[free_[k]];

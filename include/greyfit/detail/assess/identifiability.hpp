@@ -30,12 +30,13 @@ void append_name(std::string& list, const std::string& name);
 
 /// Reduces directions, given as columns, so that each has as few parameters as it can.
 /// Parts below `leak` of the largest are dropped.
-[[nodiscard]] Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double leak);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd disentangle(Eigen::MatrixXd directions, double leak);
 
 class Identifiability {
  public:
   /// `factor` is that of the parameters at `free`.
-  Identifiability(const ArrowFactor& factor, std::vector<Index> free, double rank_tolerance);
+  GREYFIT_LAZY Identifiability(const ArrowFactor& factor, std::vector<Index> free,
+                               double rank_tolerance);
 
   [[nodiscard]] Index rank() const { return svd_.rank(); }
 
@@ -44,8 +45,9 @@ class Identifiability {
 
   /// Sets the estimate's parameters, covariance and warnings. `signal` is the norm of the measured
   /// signal in the units of R, or 0 if there is none.
-  void describe(Estimate& estimate, std::span<const Parameter> parameters,
-                const Eigen::VectorXd& values, const Covariance& covariance, double signal) const;
+  GREYFIT_LAZY void describe(Estimate& estimate, std::span<const Parameter> parameters,
+                             const Eigen::VectorXd& values, const Covariance& covariance,
+                             double signal) const;
 
  private:
   static constexpr double confounding = 10;  ///< The others take 99% of its information.
@@ -65,7 +67,8 @@ class Identifiability {
     Eigen::VectorXd parts;
   };
 
-  void add_null_directions(Index first, const Eigen::MatrixXd& directions, double leak);
+  GREYFIT_LAZY void add_null_directions(Index first, const Eigen::MatrixXd& directions,
+                                        double leak);
 
   [[nodiscard]] bool determined(Index k) const { return places_[k] >= 0; }
 
@@ -74,11 +77,11 @@ class Identifiability {
   /// Whether each unknown is one of a pair of case 3. Those of different blocks are not compared.
   [[nodiscard]] std::vector<bool> split_sums(const Estimate& estimate) const;
 
-  void warn_of_confounding(Estimate& estimate, std::span<const Parameter> parameters,
-                           double signal) const;
+  GREYFIT_LAZY void warn_of_confounding(Estimate& estimate, std::span<const Parameter> parameters,
+                                        double signal) const;
 
-  void warn_of_rounding(Estimate& estimate, std::span<const Parameter> parameters,
-                        double signal) const;
+  GREYFIT_LAZY void warn_of_rounding(Estimate& estimate, std::span<const Parameter> parameters,
+                                     double signal) const;
 
   static void warn_of_bounds(Estimate& estimate);
 

@@ -14,9 +14,9 @@
 namespace greyfit::detail {
 
 /// One output's real or imaginary parts in one experiment, without the skipped samples.
-[[nodiscard]] inline Eigen::VectorXd series_of(const Measurements& data,
-                                               std::span<const double> all, Index output,
-                                               Index part) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd series_of(const Measurements& data,
+                                                            std::span<const double> all,
+                                                            Index output, Index part) {
   Eigen::VectorXd series(data.samples);
   Index size = 0;
   for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at) {
@@ -26,7 +26,7 @@ namespace greyfit::detail {
   return size == series.size() ? series : Eigen::VectorXd(as_vector(as_span(series).first(size)));
 }
 
-GREYFIT_INLINE bool skips_nothing(const Objective& objective) {
+GREYFIT_LAZY bool skips_nothing(const Objective& objective) {
   Index values = 0;
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     values += std::ssize(objective.measurements(experiment).values);
@@ -34,7 +34,7 @@ GREYFIT_INLINE bool skips_nothing(const Objective& objective) {
   return objective.observations().sum() == static_cast<double>(values);
 }
 
-GREYFIT_INLINE void for_each_series(
+GREYFIT_LAZY void for_each_series(
     const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
     const std::function<void(Index, Index, const SeriesView&)>& visit) {
   const bool whole = skips_nothing(objective);
@@ -53,8 +53,8 @@ GREYFIT_INLINE void for_each_series(
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd squares_by_output(const std::vector<Eigen::VectorXd>& residuals,
-                                                 Index outputs) {
+GREYFIT_LAZY Eigen::VectorXd squares_by_output(const std::vector<Eigen::VectorXd>& residuals,
+                                               Index outputs) {
   Eigen::VectorXd squares = Eigen::VectorXd::Zero(outputs);
   for (const Eigen::VectorXd& all : residuals) {
     add_squares_by_output(all, squares);
@@ -85,7 +85,8 @@ struct Moments {
 }
 
 /// The same for real values that all have one weight, several at a time.
-[[nodiscard]] inline Moments moments_of(std::span<const double> values, double weight) {
+GREYFIT_LAZY [[nodiscard]] inline Moments moments_of(std::span<const double> values,
+                                                     double weight) {
   using Several = Eigen::Array<double, 8, 1>;
   Several sums = Several::Zero();
   Several squares = Several::Zero();
@@ -108,7 +109,7 @@ struct Moments {
   return data.parts == 1 && data.weights.empty();
 }
 
-GREYFIT_INLINE Eigen::MatrixXd signal_squares_by_experiment(const Objective& objective) {
+GREYFIT_LAZY Eigen::MatrixXd signal_squares_by_experiment(const Objective& objective) {
   const bool logarithmic = objective.residual() == Residual::log_ratio;
   const bool whole = skips_nothing(objective);
   Eigen::MatrixXd result = Eigen::MatrixXd::Zero(objective.experiment_count(), objective.outputs());
@@ -131,7 +132,7 @@ GREYFIT_INLINE Eigen::MatrixXd signal_squares_by_experiment(const Objective& obj
   return result;
 }
 
-GREYFIT_INLINE Eigen::VectorXd signal_squares(const Objective& objective) {
+GREYFIT_LAZY Eigen::VectorXd signal_squares(const Objective& objective) {
   return signal_squares_by_experiment(objective).colwise().sum();
 }
 
@@ -146,9 +147,9 @@ GREYFIT_INLINE double worst_share(const Eigen::VectorXd& part, const Eigen::Vect
 /// A normal variable's sd over the median of its magnitude.
 inline constexpr double sd_over_median = 1.482602218505602;
 
-GREYFIT_INLINE Eigen::VectorXd estimate_noise(const Objective& objective,
-                                              const std::vector<Eigen::VectorXd>& residuals,
-                                              const Loss& loss, Index fitted) {
+GREYFIT_LAZY Eigen::VectorXd estimate_noise(const Objective& objective,
+                                            const std::vector<Eigen::VectorXd>& residuals,
+                                            const Loss& loss, Index fitted) {
   const Eigen::VectorXd& counts = objective.observations();
   Eigen::VectorXd sd = squares_by_output(residuals, counts.size());
   for (Index output = 0; output < sd.size(); ++output) {
@@ -175,8 +176,8 @@ GREYFIT_INLINE Eigen::VectorXd estimate_noise(const Objective& objective,
   return sd;
 }
 
-GREYFIT_INLINE double root_mean_square(const Objective& objective,
-                                       const std::vector<Eigen::VectorXd>& residuals) {
+GREYFIT_LAZY double root_mean_square(const Objective& objective,
+                                     const std::vector<Eigen::VectorXd>& residuals) {
   const bool logarithmic = objective.residual() == Residual::log_ratio;
   const bool whole = skips_nothing(objective);
   double squares = 0;

@@ -28,7 +28,7 @@ struct NoiseSample {
 };
 
 /// Bartlett's test, which equal noise fails about once in a thousand times.
-[[nodiscard]] inline bool differ_in_noise(const std::vector<NoiseSample>& samples) {
+GREYFIT_LAZY [[nodiscard]] inline bool differ_in_noise(const std::vector<NoiseSample>& samples) {
   NoiseSample pooled;
   double weighted_logs = 0;
   double least = infinity;
@@ -50,8 +50,8 @@ struct NoiseSample {
 
 /// Each experiment's noise sd over their geometric mean, with a column for each output, from
 /// residuals that were divided by the objective's present factors. Empty unless they differ.
-[[nodiscard]] inline Eigen::MatrixXd unequal_noise(const Objective& objective,
-                                                   const std::vector<Eigen::VectorXd>& residuals) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd unequal_noise(
+    const Objective& objective, const std::vector<Eigen::VectorXd>& residuals) {
   const Index runs = objective.experiment_count();
   Eigen::MatrixXd squares = Eigen::MatrixXd::Zero(runs, objective.outputs());
   Eigen::MatrixXd counts = squares;

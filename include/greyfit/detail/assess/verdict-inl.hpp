@@ -16,7 +16,7 @@ namespace greyfit::detail {
 /// at rest is nearly all residual whatever the model.
 inline constexpr double quietest_run = 0.1;
 
-GREYFIT_INLINE double gain_by_chance(double unknowns, double observations) {
+GREYFIT_LAZY double gain_by_chance(double unknowns, double observations) {
   return chi_squared_limit(unknowns) + 2 * std::log(observations);
 }
 
@@ -73,9 +73,9 @@ GREYFIT_INLINE void judge_status_and_parameters(Estimate& estimate) {
   findings.judge(estimate, std::string(down_to_noise));
 }
 
-GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
-                                   const std::vector<Eigen::VectorXd>& residuals,
-                                   const AnyExecutor& executor) {
+GREYFIT_LAZY Misfit worst_misfit(const Objective& objective,
+                                 const std::vector<Eigen::VectorXd>& residuals,
+                                 const AnyExecutor& executor) {
   const Eigen::MatrixXd signals = signal_squares_by_experiment(objective);
   const Eigen::VectorXd totals = signals.colwise().sum();
   const Eigen::VectorXd& counts = objective.observations();
@@ -101,8 +101,8 @@ GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
 }
 
 /// Whether the predictions change along the axis. If not, the model is of the levels alone.
-[[nodiscard]] inline bool predictions_vary(const Objective& objective,
-                                           const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline bool predictions_vary(const Objective& objective,
+                                                        const Eigen::VectorXd& values) {
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     const Measurements& data = objective.measurements(experiment);
     const Eigen::VectorXd predicted = objective.prediction(values, experiment);
@@ -115,9 +115,9 @@ GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
   return false;
 }
 
-[[nodiscard]] inline bool explains_only_noise(const Estimate& estimate, const Objective& objective,
-                                              const std::vector<Eigen::VectorXd>& residuals,
-                                              double inflation) {
+GREYFIT_LAZY [[nodiscard]] inline bool explains_only_noise(
+    const Estimate& estimate, const Objective& objective,
+    const std::vector<Eigen::VectorXd>& residuals, double inflation) {
   const Eigen::VectorXd signal = signal_squares(objective);
   const Eigen::VectorXd squares = squares_by_output(residuals, objective.outputs());
   double gain = 0;
@@ -132,9 +132,9 @@ GREYFIT_INLINE Misfit worst_misfit(const Objective& objective,
          predictions_vary(objective, estimate.values());
 }
 
-GREYFIT_INLINE void judge(Estimate& estimate, const Objective& objective,
-                          const std::vector<Eigen::VectorXd>& residuals,
-                          const ResidualFindings& findings, const AnyExecutor& executor) {
+GREYFIT_LAZY void judge(Estimate& estimate, const Objective& objective,
+                        const std::vector<Eigen::VectorXd>& residuals,
+                        const ResidualFindings& findings, const AnyExecutor& executor) {
   Findings all;
   if (!findings.exact && estimate.status == Status::converged &&
       explains_only_noise(estimate, objective, residuals, findings.inflation)) {

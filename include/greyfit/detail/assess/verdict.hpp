@@ -18,7 +18,7 @@ inline constexpr double tolerable_misfit = 0.2;
 
 /// How much `unknowns` parameters may lower the chi-squared of pure noise. The last term is the
 /// price of a search, which can pick the best of about as many shapes as there are observations.
-[[nodiscard]] double gain_by_chance(double unknowns, double observations);
+GREYFIT_LAZY [[nodiscard]] double gain_by_chance(double unknowns, double observations);
 
 /// Adds a finding if the fit did not converge.
 void find_in_status(const Estimate& estimate, Findings& findings);
@@ -33,9 +33,9 @@ struct Misfit {
 };
 
 /// The pattern in a series is what its own past predicts of it.
-[[nodiscard]] Misfit worst_misfit(const Objective& objective,
-                                  const std::vector<Eigen::VectorXd>& residuals,
-                                  const AnyExecutor& executor = {});
+GREYFIT_LAZY [[nodiscard]] Misfit worst_misfit(const Objective& objective,
+                                               const std::vector<Eigen::VectorXd>& residuals,
+                                               const AnyExecutor& executor = {});
 
 /// What the assessment of a fit found out about its residuals.
 struct ResidualFindings {
@@ -46,9 +46,9 @@ struct ResidualFindings {
 };
 
 /// Gives a least-squares estimate its verdict, in place of any that it had.
-void judge(Estimate& estimate, const Objective& objective,
-           const std::vector<Eigen::VectorXd>& residuals, const ResidualFindings& findings,
-           const AnyExecutor& executor = {});
+GREYFIT_LAZY void judge(Estimate& estimate, const Objective& objective,
+                        const std::vector<Eigen::VectorXd>& residuals,
+                        const ResidualFindings& findings, const AnyExecutor& executor = {});
 
 }  // namespace greyfit::detail
 

@@ -23,7 +23,7 @@ inline constexpr double cancelled_share = 1e-4;
 class AffineBeam {
  public:
   /// @throws InvalidArgument if a free parameter is unbounded or does not enter affinely.
-  AffineBeam(const std::vector<Parameter>& parameters, const BeamFunction& describe)
+  GREYFIT_LAZY AffineBeam(const std::vector<Parameter>& parameters, const BeamFunction& describe)
       : describe_(describe),
         centre_(std::ssize(parameters)),
         steps_(Eigen::VectorXd::Zero(centre_.size())) {
@@ -51,7 +51,7 @@ class AffineBeam {
   /// The beam at the centre, and then with each parameter in turn moved by its step.
   [[nodiscard]] const std::vector<AssembledBeam>& probes() const { return probes_; }
 
-  [[nodiscard]] AssembledBeam at(const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] AssembledBeam at(const Eigen::VectorXd& values) const {
     return AssembledBeam(describe_(as_span(values)));
   }
 
@@ -72,7 +72,7 @@ class AffineBeam {
     std::vector<double> numbers;
     std::vector<double> sizes;  ///< What each one's rounding error is relative to.
 
-    explicit Contents(const AssembledBeam& system) {
+    GREYFIT_LAZY explicit Contents(const AssembledBeam& system) {
       append(system.damping.numbers, 0);
       append(as_span(system.matrices.springs), 0);
       append(as_span(system.matrices.supports), 0);
@@ -92,7 +92,7 @@ class AffineBeam {
   };
 
   /// Parameters join in one at a time, so the first that fails is the one to name.
-  void check_affine(const std::vector<Parameter>& parameters) const {
+  GREYFIT_LAZY void check_affine(const std::vector<Parameter>& parameters) const {
     const AssembledBeam& nominal = probes_.front();
     const Contents base(nominal);
     const auto comparable = [&](const AssembledBeam& other, const std::string& name) {

@@ -92,7 +92,7 @@ class BeamMesh {
 /// A checked beam with its matrices.
 class AssembledBeam {
  public:
-  explicit AssembledBeam(Beam description)
+  GREYFIT_LAZY explicit AssembledBeam(Beam description)
       : beam(checked(std::move(description))), mesh(beam), matrices(2 * mesh.elements() + 2) {
     add_elements();
     add_attachments();
@@ -150,7 +150,7 @@ class AssembledBeam {
             .inertia_per_length = beam.rotary_inertia ? density * section.second_moment : 0};
   }
 
-  void add_elements() {
+  GREYFIT_LAZY void add_elements() {
     for (Index e = 0; e < mesh.elements(); ++e) {
       const BeamElement<double> piece = element(e);
       matrices.springs[2 * e] = piece.sway_stiffness();
@@ -190,7 +190,7 @@ class AssembledBeam {
     }
   }
 
-  void add_ports() {
+  GREYFIT_LAZY void add_ports() {
     Index count = 0;
     for (const BeamActuator& actuator : beam.actuators) {
       count = std::max(count, actuator.input + 1);
@@ -211,7 +211,7 @@ class AssembledBeam {
   }
 
   /// The mean, weighted by length, over the elements under a gauge or on both sides of a node.
-  void add_strain(const BeamSensor& sensor, Index output) {
+  GREYFIT_LAZY void add_strain(const BeamSensor& sensor, Index output) {
     const bool point = mesh.is_point_strain(sensor);
     Index first = mesh.node_at(sensor.position - sensor.gauge_length / 2);
     Index end = mesh.node_at(sensor.position + sensor.gauge_length / 2);

@@ -23,7 +23,8 @@ namespace greyfit::detail {
 /// A symmetric matrix by its four diagonals: (k, p) holds the entry (p + k, p).
 using BeamBand = Eigen::MatrixXd;
 
-[[nodiscard]] inline Eigen::MatrixXd band_product(const BeamBand& band, const Eigen::MatrixXd& x) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd band_product(const BeamBand& band,
+                                                               const Eigen::MatrixXd& x) {
   const Index size = band.cols();
   Eigen::MatrixXd product = Eigen::MatrixXd::Zero(size, x.cols());
   for (Index column = 0; column < x.cols(); ++column) {
@@ -50,7 +51,7 @@ struct BeamMatrices {
   BeamBand mass;
   std::vector<bool> fixed;  ///< These stay in every vector, as zeros.
 
-  explicit BeamMatrices(Index size)
+  GREYFIT_LAZY explicit BeamMatrices(Index size)
       : springs(Eigen::VectorXd::Zero(size)),
         links(Eigen::MatrixXd::Zero(3, size)),
         supports(Eigen::VectorXd::Zero(size)),
@@ -61,7 +62,8 @@ struct BeamMatrices {
   [[nodiscard]] Index size() const { return springs.size(); }
 
   /// (K(load) + shift M) x
-  [[nodiscard]] Eigen::MatrixXd product(double load, double shift, const Eigen::MatrixXd& x) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd product(double load, double shift,
+                                                     const Eigen::MatrixXd& x) const {
     BeamBand soft(4, size());
     for (Index i = 0; i < soft.size(); ++i) {
       soft(i) = load * per_load(i) + shift * mass(i) + (i % 4 == 0 ? supports[i / 4] : 0);

@@ -21,7 +21,7 @@
 namespace greyfit {
 namespace detail {
 
-[[nodiscard]] inline std::vector<Objective> specimen_problems(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Objective> specimen_problems(
     const BeamModel& model, const std::vector<BeamSpecimen>& specimens, Residual residual) {
   std::vector<Objective> problems;
   for (const BeamSpecimen& specimen : specimens) {
@@ -32,7 +32,8 @@ namespace detail {
 }
 
 /// With one specimen there is no spread to find, only that specimen's error bars.
-[[nodiscard]] inline Population lone_specimen(const Objective& problem, std::uint64_t seed) {
+GREYFIT_LAZY [[nodiscard]] inline Population lone_specimen(const Objective& problem,
+                                                           std::uint64_t seed) {
   Population population;
   Estimate& fit = population;
   fit = LeastSquares{}.estimate(problem);
@@ -53,7 +54,7 @@ struct FeatureTable {
   Eigen::VectorXd sd = Eigen::VectorXd::Zero(3);  // The root mean square over the curves.
   std::vector<Warning> warnings;
 
-  explicit FeatureTable(const std::vector<BeamSpecimen>& specimens) {
+  GREYFIT_LAZY explicit FeatureTable(const std::vector<BeamSpecimen>& specimens) {
     std::vector<std::string> failures;
     double count = 0;
     for (const BeamSpecimen& specimen : specimens) {
@@ -83,7 +84,7 @@ struct FeatureTable {
   }
 
   // A sum of squares over n specimens is n times the square about their mean, plus a constant.
-  [[nodiscard]] Experiment means() const {
+  GREYFIT_LAZY [[nodiscard]] Experiment means() const {
     const Index loads = std::ssize(by_load);
     Experiment means{.axis = Eigen::VectorXd(loads),
                      .outputs = Eigen::MatrixXd::Zero(loads, 3),
@@ -105,8 +106,8 @@ struct FeatureTable {
 
 /// The paper's Algorithm 1. Its start and its proposal come from a `pilot`, and short trials scale
 /// that to the acceptance which the paper reports.
-[[nodiscard]] inline Posterior plain_chain(const BatchCalibration& options, Objective problem,
-                                           const Posterior& pilot) {
+GREYFIT_LAZY [[nodiscard]] inline Posterior plain_chain(const BatchCalibration& options,
+                                                        Objective problem, const Posterior& pilot) {
   constexpr double reported_acceptance = 0.27;
   constexpr int trials = 8;
   constexpr Index trial_draws = 1000;
@@ -130,9 +131,9 @@ struct FeatureTable {
 }
 
 /// The paper's eq. 10, with its minus sign restored.
-[[nodiscard]] inline Population pooled_posterior(const BatchCalibration& options,
-                                                 const BeamModel& model,
-                                                 const std::vector<BeamSpecimen>& specimens) {
+GREYFIT_LAZY [[nodiscard]] inline Population pooled_posterior(
+    const BatchCalibration& options, const BeamModel& model,
+    const std::vector<BeamSpecimen>& specimens) {
   constexpr Index chains = 4;
   const FeatureTable table(specimens);
   Problem problem{BeamFeatureModel{model}, table.means()};
@@ -172,7 +173,8 @@ struct FeatureTable {
 }
 
 /// Doubts the result if fits of log residuals miss the curves by far more than their roughness.
-inline void judge_misfit(Population& population, const std::vector<BeamSpecimen>& specimens) {
+GREYFIT_LAZY inline void judge_misfit(Population& population,
+                                      const std::vector<BeamSpecimen>& specimens) {
   constexpr double harmless = 0.02;  // A misfit that leaves the values right to a few percent.
   constexpr double far_more = 3;
   std::vector<std::size_t> poor;
@@ -193,8 +195,9 @@ inline void judge_misfit(Population& population, const std::vector<BeamSpecimen>
 
 /// What is wrong with the sign of a specimen's curves; empty if nothing is. The sign of the static
 /// gain and that of the damping do not depend on just where the model has its peak.
-[[nodiscard]] inline std::string sign_fault(const BeamModel& model, const Eigen::VectorXd& values,
-                                            const BeamSpecimen& specimen) {
+GREYFIT_LAZY [[nodiscard]] inline std::string sign_fault(const BeamModel& model,
+                                                         const Eigen::VectorXd& values,
+                                                         const BeamSpecimen& specimen) {
   const ComplexExperiment lines = specimen.lines();
   const Eigen::ArrayXcd predicted = predict(model, values, lines);
   const Eigen::ArrayXcd measured = lines.outputs;
@@ -207,8 +210,8 @@ inline void judge_misfit(Population& population, const std::vector<BeamSpecimen>
   return lags ? "the sign of the real part is flipped" : "the sign of the response is flipped";
 }
 
-inline void judge_signs(Population& population, const BeamModel& model,
-                        const std::vector<BeamSpecimen>& specimens) {
+GREYFIT_LAZY inline void judge_signs(Population& population, const BeamModel& model,
+                                     const std::vector<BeamSpecimen>& specimens) {
   for (Index i = 0; i < std::ssize(specimens); ++i) {
     // A fit of a flipped curve ends anywhere, so the sign is that of the nominal beam.
     const std::string fault = sign_fault(model, values_of(model.parameters()), specimens[i]);
@@ -250,7 +253,7 @@ GREYFIT_INLINE ComplexExperiment BeamSpecimen::lines() const {
   return all;
 }
 
-GREYFIT_INLINE double BeamSpecimen::relative_noise() const {
+GREYFIT_LAZY double BeamSpecimen::relative_noise() const {
   constexpr double median_of_normal = 0.6745;  // Of the size of a standard normal value.
   std::vector<double> bends;
   for (const BeamCurve& curve : curves) {
@@ -264,7 +267,7 @@ GREYFIT_INLINE double BeamSpecimen::relative_noise() const {
              : detail::middle_value(detail::as_vector(bends)) / (median_of_normal * std::sqrt(6.0));
 }
 
-GREYFIT_INLINE Population BatchCalibration::estimate(
+GREYFIT_LAZY Population BatchCalibration::estimate(
     const BeamModel& model, const std::vector<BeamSpecimen>& specimens) const {
   constexpr Index least_sweeps = 2000;
   constexpr Index draws_for_a_sweep = 25;  // A sweep moves every specimen.

@@ -17,7 +17,7 @@ namespace greyfit {
 namespace detail {
 
 /// Lines that are spread evenly over all of a specimen's curves.
-[[nodiscard]] inline ComplexExperiment scored_lines(const BeamSpecimen& specimen) {
+GREYFIT_LAZY [[nodiscard]] inline ComplexExperiment scored_lines(const BeamSpecimen& specimen) {
   constexpr Index most = 600;
   ComplexExperiment lines = specimen.lines();
   const Index count = std::min(lines.samples(), most);
@@ -30,7 +30,7 @@ namespace detail {
   return lines.segment(0, count);
 }
 
-[[nodiscard]] inline Eigen::MatrixXd log_magnitude(const Eigen::MatrixXcd& response) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd log_magnitude(const Eigen::MatrixXcd& response) {
   return response.cwiseAbs2().array().log() / 2;
 }
 
@@ -47,9 +47,9 @@ namespace detail {
 }
 
 /// Adds each held-out specimen's coverage to `sum`.
-inline void add_coverage(const BeamModel& model, const Eigen::MatrixXd& draws,
-                         const std::vector<BeamSpecimen>& held_out, const AnyExecutor& executor,
-                         BandCoverage& sum) {
+GREYFIT_LAZY inline void add_coverage(const BeamModel& model, const Eigen::MatrixXd& draws,
+                                      const std::vector<BeamSpecimen>& held_out,
+                                      const AnyExecutor& executor, BandCoverage& sum) {
   ComplexExperiment lines;
   Prediction prediction;
   for (const BeamSpecimen& specimen : held_out) {
@@ -87,7 +87,7 @@ inline void add_coverage(const BeamModel& model, const Eigen::MatrixXd& draws,
 
 }  // namespace detail
 
-GREYFIT_INLINE BandCoverage BatchCalibration::cross_validate(
+GREYFIT_LAZY BandCoverage BatchCalibration::cross_validate(
     const BeamModel& model, const std::vector<BeamSpecimen>& specimens) const {
   constexpr Index brief_draws = 8000;  // Enough for a band, and there are five calibrations.
   constexpr Index band_draws = 1000;

@@ -10,7 +10,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Eigen::VectorXd BeamColumn::loads() {
+GREYFIT_LAZY Eigen::VectorXd BeamColumn::loads() {
   return detail::as_vector(std::to_array<double>({337, 500, 1000, 1500, 2000, 2500}));
 }
 
@@ -46,9 +46,8 @@ GREYFIT_INLINE Beam BeamColumn::operator()(std::span<const double> values) const
           .damping = RayleighRatios{values[3], second_damping_ratio}};
 }
 
-GREYFIT_INLINE Eigen::Matrix2cd BeamColumn::transfer_matrix(const Eigen::VectorXd& values,
-                                                            double load,
-                                                            double frequency_hz) const {
+GREYFIT_LAZY Eigen::Matrix2cd BeamColumn::transfer_matrix(const Eigen::VectorXd& values,
+                                                          double load, double frequency_hz) const {
   const Eigen::MatrixXcd plane = frequency_response(
       (*this)(detail::as_span(values)), Eigen::VectorXd::Constant(1, frequency_hz), load);
   Eigen::Matrix2cd matrix;

@@ -145,8 +145,8 @@ struct Parsed {
 
 }  // namespace detail::beam_file
 
-GREYFIT_INLINE BeamModel parse_beam(std::string_view text, std::string_view source,
-                                    const std::map<std::string, double>& fixed) {
+GREYFIT_LAZY BeamModel parse_beam(std::string_view text, std::string_view source,
+                                  const std::map<std::string, double>& fixed) {
   namespace file = detail::beam_file;
   const auto parsed =
       std::make_shared<file::Parsed>(file::Parsed{detail::JsonParser::parse(text, source)});

@@ -43,7 +43,7 @@ inline constexpr double rigid_rounding =
 }
 
 /// K is affine in the load, so the loads at which it is definite form one interval: bisect.
-[[nodiscard]] inline double buckling_load(const AssembledBeam& system) {
+GREYFIT_LAZY [[nodiscard]] inline double buckling_load(const AssembledBeam& system) {
   const auto stands = [&](double load) {
     return BeamFactor<double>(system.matrices, load, 0.0).definite();
   };
@@ -62,7 +62,7 @@ inline constexpr double rigid_rounding =
   return high;
 }
 
-[[noreturn]] inline void fail_as_buckled(const AssembledBeam& system, double load) {
+GREYFIT_LAZY [[noreturn]] inline void fail_as_buckled(const AssembledBeam& system, double load) {
   if (load > 0 && system.rigid_modes(0) == 0) {
     fail<EvaluationError>("the beam buckles: the axial load of ", load,
                           " N is beyond its critical load of ", buckling_load(system), " N");
@@ -72,7 +72,8 @@ inline constexpr double rigid_rounding =
 }
 
 /// Gram-Schmidt in the mass norm, twice over. Returns M times the new vectors.
-inline Eigen::MatrixXd orthonormalise_by_mass(const BeamBand& mass, Eigen::MatrixXd& vectors) {
+GREYFIT_LAZY inline Eigen::MatrixXd orthonormalise_by_mass(const BeamBand& mass,
+                                                           Eigen::MatrixXd& vectors) {
   Eigen::MatrixXd momenta(vectors.rows(), vectors.cols());
   for (Index j = 0; j < vectors.cols(); ++j) {
     for (Index i = 0; i < 2 * j; ++i) {
@@ -89,8 +90,8 @@ inline Eigen::MatrixXd orthonormalise_by_mass(const BeamBand& mass, Eigen::Matri
 }
 
 /// Adds columns of noise, the same on every call, up to `width`.
-inline void widen_subspace(const BeamMatrices& matrices, double length, Index width,
-                           Eigen::MatrixXd& vectors) {
+GREYFIT_LAZY inline void widen_subspace(const BeamMatrices& matrices, double length, Index width,
+                                        Eigen::MatrixXd& vectors) {
   const Index first = vectors.cols();
   Random random(first);
   vectors.conservativeResize(Eigen::NoChange, width);
@@ -109,9 +110,9 @@ struct BeamEigenpairs {
 };
 
 /// The `count` greatest eigenvalues of factor^-1 M, with their vectors.
-[[nodiscard]] inline BeamEigenpairs iterate_subspace(const AssembledBeam& system,
-                                                     const BeamFactor<double>& factor,
-                                                     Index count) {
+GREYFIT_LAZY [[nodiscard]] inline BeamEigenpairs iterate_subspace(const AssembledBeam& system,
+                                                                  const BeamFactor<double>& factor,
+                                                                  Index count) {
   const Index freedoms = system.freedoms();
   Eigen::MatrixXd vectors(system.matrices.size(), 0);
   for (int iteration = 0; iteration < most_subspace_iterations; ++iteration) {
@@ -155,8 +156,8 @@ struct BeamEigenpairs {
 }
 
 /// The rigid modes, and the lowest `elastic` others.
-[[nodiscard]] inline BeamEigenpairs lowest_modes(const AssembledBeam& system, double load,
-                                                 Index elastic) {
+GREYFIT_LAZY [[nodiscard]] inline BeamEigenpairs lowest_modes(const AssembledBeam& system,
+                                                              double load, Index elastic) {
   require(std::isfinite(load), "the axial load must be finite, not ", load);
   const Index rigid = system.rigid_modes(load);
   if (rigid > 0 && !system.beam.supports.empty() && !system.beam.allow_mechanism) {

@@ -20,7 +20,7 @@ struct DampedModes : BeamEigenpairs {
   Eigen::MatrixXd driven;   ///< [mode][input]
   Eigen::MatrixXd sensed;   ///< [mode][sensor]
 
-  DampedModes(const AssembledBeam& system, double load, Index elastic)
+  GREYFIT_LAZY DampedModes(const AssembledBeam& system, double load, Index elastic)
       : BeamEigenpairs(lowest_modes(system, load, std::max(elastic, system.damping.modes()))),
         driven(shapes.transpose() * system.inputs),
         sensed(shapes.transpose() * system.outputs) {
@@ -54,7 +54,7 @@ struct DampedModes : BeamEigenpairs {
 /// A beam at one load, ready for any frequency. It refers to `system`.
 class LoadedBeam {
  public:
-  LoadedBeam(const AssembledBeam& system, double load, Index least_modes = 1)
+  GREYFIT_LAZY LoadedBeam(const AssembledBeam& system, double load, Index least_modes = 1)
       : system_(system), load_(load), modes_(system, load, least_modes) {
     const Eigen::MatrixXd momenta = band_product(system.matrices.mass, modes_.shapes);
     inputs_ = system.inputs - momenta * modes_.driven;
@@ -69,7 +69,8 @@ class LoadedBeam {
 
   /// Fills a row with every channel at a frequency in rad/s. Unless `as_sensed`, velocities and
   /// accelerations are given as displacements.
-  void respond(double frequency, Eigen::MatrixXcd& target, Index row, bool as_sensed = true) const {
+  GREYFIT_LAZY void respond(double frequency, Eigen::MatrixXcd& target, Index row,
+                            bool as_sensed = true) const {
     const std::complex<double> s(0, frequency);
     const Eigen::MatrixXcd higher = higher_modes(s);
     for (Index channel = 0; channel < target.cols(); ++channel) {
@@ -94,7 +95,7 @@ class LoadedBeam {
   }
 
   /// G(0), |G| at the first frequency, and that frequency, for the first channel.
-  [[nodiscard]] std::array<double, 3> features() const {
+  GREYFIT_LAZY [[nodiscard]] std::array<double, 3> features() const {
     Eigen::MatrixXcd response(2, 1);
     respond(0, response, 0, false);
     respond(first_frequency(), response, 1, false);
@@ -102,7 +103,7 @@ class LoadedBeam {
   }
 
   /// What all modes but modes() add to each displacement or strain: [sensor][input].
-  [[nodiscard]] Eigen::MatrixXcd higher_modes(std::complex<double> s) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXcd higher_modes(std::complex<double> s) const {
     const std::complex<double> scale = 1.0 / (1.0 + s * modes_.rayleigh.stiffness);
     std::complex<double> shift = s * (s + modes_.rayleigh.mass) * scale;
     constexpr double least_shift = 1e-10;  // Of the lowest elastic eigenvalue.

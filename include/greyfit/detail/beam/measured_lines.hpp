@@ -22,7 +22,7 @@
 namespace greyfit::detail {
 
 /// Puts the responses of a modal fit in this order.
-inline void reorder_responses(ModalEstimate& fit, const std::vector<Index>& order) {
+GREYFIT_LAZY inline void reorder_responses(ModalEstimate& fit, const std::vector<Index>& order) {
   const ModalEstimate before = fit;
   for (std::size_t k = 0; k < order.size(); ++k) {
     fit.responses[k] = before.responses[order[k]];
@@ -65,7 +65,8 @@ inline void reorder_responses(ModalEstimate& fit, const std::vector<Index>& orde
 /// Puts the responses in the order of a beam's outputs, and gives each the kind that its sensor
 /// measures. If only the responses name nodes, they go by rising node where that suits the beam
 /// better than the order given.
-inline void place_responses(const Beam& beam, Index channels, double load, ModalEstimate& fit) {
+GREYFIT_LAZY inline void place_responses(const Beam& beam, Index channels, double load,
+                                         ModalEstimate& fit) {
   constexpr std::array kinds{ResponseKind::receptance, ResponseKind::mobility,
                              ResponseKind::accelerance};
   require(channels == std::ssize(fit.responses), "the beam has ", channels,
@@ -114,7 +115,8 @@ inline void place_responses(const Beam& beam, Index channels, double load, Modal
 }
 
 /// The lines that the modal fit used, in greyfit's sign convention and without their delay.
-[[nodiscard]] inline std::vector<MeasuredFrf> lines_for_beam(const ModalEstimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<MeasuredFrf> lines_for_beam(
+    const ModalEstimate& fit) {
   std::vector<MeasuredFrf> responses = fit.measured;
   for (std::size_t k = 0; k < responses.size(); ++k) {
     MeasuredFrf& response = responses[k];
@@ -151,7 +153,7 @@ inline void place_responses(const Beam& beam, Index channels, double load, Modal
 }
 
 /// What a beam gives on the lines of each response.
-[[nodiscard]] inline std::vector<Eigen::VectorXcd> predicted_lines(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Eigen::VectorXcd> predicted_lines(
     const std::vector<MeasuredFrf>& responses, const Beam& beam, double load) {
   std::vector<Eigen::VectorXcd> all;
   Eigen::MatrixXcd predicted;
@@ -166,8 +168,8 @@ inline void place_responses(const Beam& beam, Index channels, double load, Modal
 }
 
 /// The mean share by which a beam misses a line, which no one line can make more than 1.
-[[nodiscard]] inline double line_misfit(const std::vector<MeasuredFrf>& responses, const Beam& beam,
-                                        double scale, double load) {
+GREYFIT_LAZY [[nodiscard]] inline double line_misfit(const std::vector<MeasuredFrf>& responses,
+                                                     const Beam& beam, double scale, double load) {
   const std::vector<Eigen::VectorXcd> predicted = predicted_lines(responses, beam, load);
   double sum = 0;
   for (std::size_t k = 0; k < responses.size(); ++k) {
@@ -179,8 +181,8 @@ inline void place_responses(const Beam& beam, Index channels, double load, Modal
 }
 
 /// Evenly chosen lines of all responses, over the scale. One that a response lacks has no weight.
-[[nodiscard]] inline ComplexExperiment some_lines(const std::vector<MeasuredFrf>& responses,
-                                                  double scale, double load) {
+GREYFIT_LAZY [[nodiscard]] inline ComplexExperiment some_lines(
+    const std::vector<MeasuredFrf>& responses, double scale, double load) {
   constexpr Index most_values = 8000;  // More would add time, and nothing that the model can use.
   const Index channels = std::ssize(responses);
   std::map<double, std::vector<std::pair<Index, std::complex<double>>>> lines;

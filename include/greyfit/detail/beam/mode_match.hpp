@@ -75,14 +75,14 @@ struct ModeMatch {
   [[nodiscard]] Index points() const { return measured->front().shape.size(); }
   [[nodiscard]] Index rows() const { return count() * (2 + points()) + 1; }
 
-  [[nodiscard]] std::vector<Mode> modes_at(const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Mode> modes_at(const Eigen::VectorXd& values) const {
     Beam beam = model->beam(values);
     beam.damping = damps ? beam.damping : BeamDamping{};
     return modes_as_measured(std::move(beam), load, pairing.pairs.back().second + 1);
   }
 
   /// The measured modal constants, then the model's: a column for each pair, over the measured RMS.
-  [[nodiscard]] std::pair<Eigen::MatrixXd, Eigen::MatrixXd> constants(
+  GREYFIT_LAZY [[nodiscard]] std::pair<Eigen::MatrixXd, Eigen::MatrixXd> constants(
       const std::vector<Mode>& modes) const {
     Eigen::MatrixXd theirs(points(), count());
     Eigen::MatrixXd ours(points(), count());
@@ -97,13 +97,13 @@ struct ModeMatch {
   }
 
   /// The factor that best takes the model's constants to the measured ones.
-  [[nodiscard]] double scale(const std::vector<Mode>& modes) const {
+  GREYFIT_LAZY [[nodiscard]] double scale(const std::vector<Mode>& modes) const {
     const auto [theirs, ours] = constants(modes);
     return theirs.cwiseProduct(ours).sum() / (ours.squaredNorm() + 1e-300);
   }
 
   /// The frequencies' residuals come first, and the shapes' last.
-  [[nodiscard]] Eigen::VectorXd residuals(const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residuals(const Eigen::VectorXd& values) const {
     const std::vector<Mode> modes = modes_at(values);
     Eigen::VectorXd all = Eigen::VectorXd::Zero(rows());
     for (Index n = 0; n < count(); ++n) {
@@ -128,7 +128,7 @@ struct ModeMatch {
     return all;
   }
 
-  [[nodiscard]] Objective problem(std::vector<Parameter> parameters) const {
+  GREYFIT_LAZY [[nodiscard]] Objective problem(std::vector<Parameter> parameters) const {
     Objective made = residual_problem(
         std::move(parameters), rows(),
         [match = *this](std::span<const double> values, std::span<double> target) {

@@ -23,7 +23,7 @@ inline void require_load_column(const Eigen::MatrixXd& inputs, Index samples) {
 
 }  // namespace detail
 
-GREYFIT_INLINE BeamModel::BeamModel(std::vector<Parameter> parameters, BeamFunction describe)
+GREYFIT_LAZY BeamModel::BeamModel(std::vector<Parameter> parameters, BeamFunction describe)
     : parameters_(std::move(parameters)), describe_(std::move(describe)) {
   detail::check_parameters(parameters_);
   detail::require(static_cast<bool>(describe_), "a BeamModel needs a function for its beam");
@@ -36,7 +36,7 @@ GREYFIT_INLINE Beam BeamModel::beam(const Eigen::VectorXd& values) const {
   return describe_(detail::as_span(values));
 }
 
-GREYFIT_INLINE BeamModel BeamModel::reduced(const BeamReduction& range) const {
+GREYFIT_LAZY BeamModel BeamModel::reduced(const BeamReduction& range) const {
   detail::require(channels_ > 0, "a reduced beam needs an actuator and a sensor");
   const detail::AffineBeam affine(parameters_, describe_);
   BeamModel fast = *this;
@@ -55,8 +55,8 @@ GREYFIT_INLINE ReducedBeamSummary BeamModel::reduction() const {
   return summary;
 }
 
-GREYFIT_INLINE void BeamModel::predict(std::span<const double> values, const Data& experiment,
-                                       Eigen::MatrixXcd& predicted) const {
+GREYFIT_LAZY void BeamModel::predict(std::span<const double> values, const Data& experiment,
+                                     Eigen::MatrixXcd& predicted) const {
   detail::require_load_column(experiment.inputs, experiment.samples());
   predicted.resize(experiment.samples(), channels_);
   if (is_reduced_at(values) &&
@@ -82,9 +82,9 @@ GREYFIT_INLINE bool BeamModel::is_reduced_at(std::span<const double> values) con
   return reduced_ && reduced_->holds_for(values);
 }
 
-GREYFIT_INLINE void BeamFeatureModel::predict(std::span<const double> values,
-                                              const Experiment& experiment,
-                                              Eigen::MatrixXd& predicted) const {
+GREYFIT_LAZY void BeamFeatureModel::predict(std::span<const double> values,
+                                            const Experiment& experiment,
+                                            Eigen::MatrixXd& predicted) const {
   predicted.resize(experiment.samples(), outputs());
   if (model_.is_reduced_at(values) &&
       detail::ReducedEvaluation(*model_.reduced_, values).features(experiment.axis, predicted)) {
@@ -99,9 +99,9 @@ GREYFIT_INLINE void BeamFeatureModel::predict(std::span<const double> values,
   }
 }
 
-GREYFIT_INLINE void BeamModeModel::predict(std::span<const double> values,
-                                           const Experiment& experiment,
-                                           Eigen::MatrixXd& predicted) const {
+GREYFIT_LAZY void BeamModeModel::predict(std::span<const double> values,
+                                         const Experiment& experiment,
+                                         Eigen::MatrixXd& predicted) const {
   detail::require_load_column(experiment.inputs, experiment.samples());
   const Eigen::VectorXd& numbers = experiment.axis;
   for (const double number : detail::as_span(numbers)) {

@@ -10,7 +10,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE BeamModes natural_modes(const Beam& beam, Index count, double load) {
+GREYFIT_LAZY BeamModes natural_modes(const Beam& beam, Index count, double load) {
   constexpr double clearly_greater = 1.001;  // Rounding must not choose between symmetric points.
   const detail::AssembledBeam system(beam);
   const detail::BeamEigenpairs pairs = detail::lowest_modes(system, load, count);
@@ -37,7 +37,7 @@ GREYFIT_INLINE BeamModes natural_modes(const Beam& beam, Index count, double loa
   return modes;
 }
 
-GREYFIT_INLINE double critical_load(const Beam& beam) {
+GREYFIT_LAZY double critical_load(const Beam& beam) {
   const detail::AssembledBeam system(beam);
   if (system.rigid_modes(0) > 0) {
     detail::fail_as_mechanism("so it has no critical load");

@@ -40,7 +40,7 @@ class PairedBeam {
       : model(std::move(start)), values(values_of(model.parameters())), evidence_(&evidence) {}
 
   /// Fits the pairs, and pairs the modes again, until that changes nothing.
-  void solve(Pairing next, bool pair_again) {
+  GREYFIT_LAZY void solve(Pairing next, bool pair_again) {
     constexpr int most_pairings = 4;
     const std::vector<Mode>& measured = evidence_->modes;
     for (int round = 0; round < most_pairings && !next.pairs.empty() && next.pairs != pairing.pairs;
@@ -57,9 +57,9 @@ class PairedBeam {
     }
   }
 
-  void refit() { adopt(fit(match())); }
+  GREYFIT_LAZY void refit() { adopt(fit(match())); }
 
-  void adopt(Estimate better) {
+  GREYFIT_LAZY void adopt(Estimate better) {
     values = better.values();
     estimate = std::move(better);
   }
@@ -77,13 +77,13 @@ class PairedBeam {
   [[nodiscard]] Index highest_mode() const { return pairing.pairs.back().second + 1; }
 
   /// The chi-squared of the frequencies, and of all that is matched.
-  [[nodiscard]] std::pair<double, double> misfit() const {
+  GREYFIT_LAZY [[nodiscard]] std::pair<double, double> misfit() const {
     const Eigen::VectorXd residuals = match().residuals(values);
     return {residuals.head(count()).squaredNorm(), residuals.squaredNorm()};
   }
 
   /// The mean square of the residuals of the shapes.
-  [[nodiscard]] double shape_variance() const {
+  GREYFIT_LAZY [[nodiscard]] double shape_variance() const {
     const Index entries = count() * match().points();
     return match().residuals(values).tail(entries).squaredNorm() /
            static_cast<double>(std::max<Index>(entries, 1));
@@ -101,7 +101,7 @@ class PairedBeam {
   /// A response's unit is often not the model's. If the parameters can account for its size at
   /// little cost, they should, since that is all that shows a gain, or a mass apart from a
   /// stiffness.
-  void try_true_scale(bool known_unit) {
+  GREYFIT_LAZY void try_true_scale(bool known_unit) {
     constexpr double little = 9;  // Three sds.
     if (!evidence_->has_shapes()) {
       return;
@@ -133,7 +133,7 @@ class PairedBeam {
   }
 
  private:
-  void find_places() {
+  GREYFIT_LAZY void find_places() {
     constexpr Index rough_iterations = 20;
     constexpr std::size_t searched_together = 3;  // Random starts cannot cover more dimensions.
     const std::vector<Index>& places = evidence_->roles.places;
@@ -159,7 +159,7 @@ class PairedBeam {
   }
 
   /// Fits some positions alone, from starts that are drawn between their bounds.
-  void search_places(const std::vector<Index>& places) {
+  GREYFIT_LAZY void search_places(const std::vector<Index>& places) {
     constexpr Index iterations = 6;  // Enough to tell the valleys apart.
     const Index half_waves = highest_mode() + 1;
     std::vector<Parameter> all = parameters();
@@ -175,7 +175,7 @@ class PairedBeam {
                  .values();
   }
 
-  [[nodiscard]] Estimate fit(const ModeMatch& wanted) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate fit(const ModeMatch& wanted) const {
     constexpr Index most_iterations = 200;
     return LeastSquares{.tolerance = beam_fit_tolerance, .max_iterations = most_iterations}
         .estimate(wanted.problem(parameters()));

@@ -17,7 +17,8 @@ namespace greyfit::detail {
 inline constexpr Index most_paired_modes = 60;
 
 /// The lowest elastic modes, with a real modal constant for each channel as their shapes.
-[[nodiscard]] inline std::vector<Mode> modes_as_measured(Beam beam, double load, Index count) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Mode> modes_as_measured(Beam beam, double load,
+                                                                      Index count) {
   const AssembledBeam system(std::move(beam));
   const DampedModes found(system, load, count);
   const Index sensors = found.sensed.cols();
@@ -35,8 +36,8 @@ inline constexpr Index most_paired_modes = 60;
 }
 
 /// The modes up to a frequency, at least `least` of them, as far as the mesh can be believed.
-[[nodiscard]] inline std::vector<Mode> modes_up_to(const Beam& beam, double load, double hz,
-                                                   Index least) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Mode> modes_up_to(const Beam& beam, double load,
+                                                                double hz, Index least) {
   const AssembledBeam system(beam);
   const double rate = 2 * std::numbers::pi * hz;
   const Index below = BeamFactor<double>(system.matrices, load, -rate * rate).negative_pivots();
@@ -85,8 +86,9 @@ struct Pairing {
 }
 
 /// @param by_shape Whether the model's points are where they should be.
-[[nodiscard]] inline Eigen::MatrixXd likeness_of(const std::vector<Mode>& measured,
-                                                 const std::vector<Mode>& model, bool by_shape) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd likeness_of(const std::vector<Mode>& measured,
+                                                              const std::vector<Mode>& model,
+                                                              bool by_shape) {
   constexpr double unlike = 0.2;  // What a pair is worth if only its frequencies agree.
   if (by_shape) {
     return unlike + (1 - unlike) * mac(measured, model).array();

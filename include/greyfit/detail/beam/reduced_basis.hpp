@@ -31,8 +31,8 @@ inline constexpr double rounding_coupling = 1e-18;
 
 /// Whether the stiffness and mass leave symmetric and antisymmetric motion uncoupled. The
 /// actuators and sensors may be anywhere that the mesh has mirrored nodes.
-[[nodiscard]] inline bool is_mirror_symmetric(const AssembledBeam& system, double load,
-                                              double shift) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_mirror_symmetric(const AssembledBeam& system, double load,
+                                                           double shift) {
   const BeamMatrices& matrices = system.matrices;
   const Index size = matrices.size();
   Eigen::MatrixXd probe(size, 1);
@@ -59,12 +59,12 @@ class ShapeCollector {
   ShapeCollector(const BeamMatrices& matrices, double load, double shift)
       : matrices_(matrices), load_(load), shift_(shift) {}
 
-  [[nodiscard]] Eigen::MatrixXd forces(const Eigen::MatrixXd& shapes) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd forces(const Eigen::MatrixXd& shapes) const {
     return matrices_.product(load_, shift_, shapes);
   }
 
   /// Takes in a column times `scale`, which must leave it a norm of at most about 1.
-  void add(const Eigen::MatrixXd& shapes, Index column, double scale) {
+  GREYFIT_LAZY void add(const Eigen::MatrixXd& shapes, Index column, double scale) {
     Eigen::MatrixXd shape = scale * shapes.col(column);
     constexpr double least_new_part = 1e-7;  // An energy norm resolves the root of rounding error.
     const Index rank = std::ssize(shapes_);
@@ -91,7 +91,7 @@ class ShapeCollector {
   }
 
   /// Orthonormal shapes, most important first, with the summed squares that each explains.
-  [[nodiscard]] PrincipalAxes principal(Index most) const {
+  GREYFIT_LAZY [[nodiscard]] PrincipalAxes principal(Index most) const {
     const PrincipalAxes axes = principal_axes(scatter_);
     const Index count = std::min(most, scatter_.rows());
     PrincipalAxes result{Eigen::MatrixXd::Zero(matrices_.size(), count), Eigen::VectorXd(count)};
@@ -121,7 +121,8 @@ struct ProjectedBeam {
   Eigen::MatrixXd inputs;
   Eigen::MatrixXd outputs;
 
-  ProjectedBeam(const AssembledBeam& system, double shift, const Eigen::MatrixXd& basis)
+  GREYFIT_LAZY ProjectedBeam(const AssembledBeam& system, double shift,
+                             const Eigen::MatrixXd& basis)
       : stiffness(basis.transpose() * system.matrices.product(0, shift, basis)),
         per_load(basis.transpose() * band_product(system.matrices.per_load, basis)),
         mass(basis.transpose() * band_product(system.matrices.mass, basis)),
@@ -130,7 +131,8 @@ struct ProjectedBeam {
 
   /// Appends the coefficients of a ReducedBlock whose vectors are the leading ones times `mix`,
   /// last first. Eliminating the highest modes first condenses them statically into the low ones.
-  void append(const Eigen::MatrixXd& mix, bool with_ports, std::vector<double>& target) const {
+  GREYFIT_LAZY void append(const Eigen::MatrixXd& mix, bool with_ports,
+                           std::vector<double>& target) const {
     const Index size = mix.cols();
     const auto mixed = [&](const Eigen::MatrixXd& matrix) -> Eigen::MatrixXd {
       return mix.transpose() *

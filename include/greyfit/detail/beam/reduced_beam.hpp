@@ -46,7 +46,7 @@ struct ReducedBeam {
     return sum;
   }
 
-  void coefficients_at(std::span<const double> values, double* target) const {
+  GREYFIT_LAZY void coefficients_at(std::span<const double> values, double* target) const {
     for (Index i = 0; i < offsets.size(); i += Lanes::size) {
       Lanes sum = Lanes::load(&offsets[i]);
       for (Index k = 0; k < centre.size(); ++k) {
@@ -67,7 +67,8 @@ struct ReducedBeam {
 }
 
 /// The end of the run of rows, from `first`, that share one load.
-[[nodiscard]] inline Index end_of_load(const ComplexExperiment& experiment, Index first) {
+GREYFIT_LAZY [[nodiscard]] inline Index end_of_load(const ComplexExperiment& experiment,
+                                                    Index first) {
   if (experiment.inputs.size() == 0) {
     return experiment.samples();
   }
@@ -94,7 +95,7 @@ struct ReducedBeam {
 /// model does not cover, and leaves it to the full one.
 class ReducedEvaluation {
  public:
-  ReducedEvaluation(const ReducedBeam& beam, std::span<const double> values)
+  GREYFIT_LAZY ReducedEvaluation(const ReducedBeam& beam, std::span<const double> values)
       : beam_(beam),
         ports_(beam.inputs + std::ssize(beam.sensors)),
         ranked_(beam.rigid + beam.damping.modes()) {
@@ -114,7 +115,8 @@ class ReducedEvaluation {
   }
 
   /// G(0), |G| at the first frequency and that frequency, in a row for each load.
-  [[nodiscard]] bool features(const Eigen::VectorXd& loads, Eigen::MatrixXd& predicted) {
+  GREYFIT_LAZY [[nodiscard]] bool features(const Eigen::VectorXd& loads,
+                                           Eigen::MatrixXd& predicted) {
     for (Index first = 0; first < loads.size(); first += Lanes::size) {
       const Index count = std::min(Lanes::size, loads.size() - first);
       if (beam_.rigid > 0 || !find_modes(Lanes::load(&loads[first], count))) {
@@ -142,7 +144,8 @@ class ReducedEvaluation {
   }
 
   /// Every channel at the experiment's frequencies and loads.
-  [[nodiscard]] bool respond(const ComplexExperiment& experiment, Eigen::MatrixXcd& predicted) {
+  GREYFIT_LAZY [[nodiscard]] bool respond(const ComplexExperiment& experiment,
+                                          Eigen::MatrixXcd& predicted) {
     const Eigen::VectorXd& hz = experiment.axis;
     // A rigid mode has its pole at 0 Hz.
     if (hz.size() == 0 || !(hz.cwiseAbs().maxCoeff() <= beam_.highest_hz) ||
@@ -212,7 +215,7 @@ class ReducedEvaluation {
     imag -= scale * across;
   }
 
-  [[nodiscard]] bool find_modes(const Lanes& load) {
+  GREYFIT_LAZY [[nodiscard]] bool find_modes(const Lanes& load) {
     for (Index lane = 0; lane < Lanes::size; ++lane) {
       if (!beam_.loads.contains(load[lane])) {
         return false;
@@ -248,7 +251,7 @@ class ReducedEvaluation {
   }
 
   /// Sorts an eigenvalue in among the greatest, which belong to the lowest modes.
-  void rank(Lanes value) {
+  GREYFIT_LAZY void rank(Lanes value) {
     for (Index r = 0; r < ranked_; ++r) {
       const Lanes held = greatest_[r];
       greatest_[r] = fmax(value, held);
@@ -256,7 +259,7 @@ class ReducedEvaluation {
     }
   }
 
-  void damp(std::span<const double> numbers) {
+  GREYFIT_LAZY void damp(std::span<const double> numbers) {
     const DampingKind kind = beam_.damping.kind;
     const ProportionalDamping<Lanes> rayleigh = proportional_damping(kind, numbers, frequency_);
     const Lanes* elastic = greatest_ + beam_.rigid;
@@ -271,7 +274,7 @@ class ReducedEvaluation {
     }
   }
 
-  void choose_channel(Index input, Index sensor) {
+  GREYFIT_LAZY void choose_channel(Index input, Index sensor) {
     const bool strain = beam_.sensors[sensor] == BeamSensor::Kind::strain;
     for (Index i = 0; i < heard_; ++i) {
       const Lanes residue = reach_[i * ports_ + input] * reach_[i * ports_ + beam_.inputs + sensor];
@@ -280,7 +283,7 @@ class ReducedEvaluation {
   }
 
   /// The Taylor series in s of the far poles, whose residues become 0.
-  [[nodiscard]] Series<Lanes> absorb_far_poles() {
+  GREYFIT_LAZY [[nodiscard]] Series<Lanes> absorb_far_poles() {
     const double limit = far_ratio / (2 * std::numbers::pi * beam_.highest_hz);
     Series<Lanes> series;
     series.fill(0.0);
@@ -301,7 +304,8 @@ class ReducedEvaluation {
     return series;
   }
 
-  [[nodiscard]] Transfer select(const Series<Lanes>& series, Index lane, int derivatives) {
+  GREYFIT_LAZY [[nodiscard]] Transfer select(const Series<Lanes>& series, Index lane,
+                                             int derivatives) {
     Transfer transfer{.series = {}, .poles = {}, .derivatives = derivatives};
     std::ranges::transform(series, transfer.series.begin(),
                            [&](const Lanes& term) { return term[lane]; });
@@ -315,8 +319,9 @@ class ReducedEvaluation {
     return transfer;
   }
 
-  [[gnu::always_inline]] static void evaluate(const Transfer& transfer, const Lanes& frequency_hz,
-                                              std::complex<double>* target) {
+  GREYFIT_LAZY [[gnu::always_inline]] static void evaluate(const Transfer& transfer,
+                                                           const Lanes& frequency_hz,
+                                                           std::complex<double>* target) {
     const Lanes frequency = 2 * std::numbers::pi * frequency_hz;
     const Lanes s_squared = -(frequency * frequency);
     Lanes real = transfer.series[series_terms - 2];
@@ -335,8 +340,8 @@ class ReducedEvaluation {
     interleave(real, imag, reinterpret_cast<double*>(target));
   }
 
-  static void sweep(const Transfer transfer, const double* frequency_hz, Index count,
-                    std::complex<double>* target) {
+  GREYFIT_LAZY static void sweep(const Transfer transfer, const double* frequency_hz, Index count,
+                                 std::complex<double>* target) {
     Index done = 0;
     for (; done + Lanes::size <= count; done += Lanes::size) {
       evaluate(transfer, Lanes::load(frequency_hz + done), target + done);

@@ -46,7 +46,7 @@ class BlockFlexibility {
   }
 
   /// Forms A. False if K + shift M is not positive definite at every load.
-  [[nodiscard]] bool assemble(const double* coefficients, const Lanes& load) const {
+  GREYFIT_LAZY [[nodiscard]] bool assemble(const double* coefficients, const Lanes& load) const {
     for (Index i = 0; i < size_; ++i) {
       for (Index j = 0; j <= i; ++j, coefficients += 3) {
         stiffness(i, j) = coefficients[0] + load * coefficients[1];
@@ -73,7 +73,7 @@ class BlockFlexibility {
 
   /// Nearly zeroes one entry. The tangent of half the angle is taken as entry / (2 gap), held
   /// below tan(pi / 8): the rotation is then exactly orthogonal without a square root.
-  void rotate(const JacobiPair& pair) const {
+  GREYFIT_LAZY void rotate(const JacobiPair& pair) const {
     const auto [p, q] = pair;
     const BlockFlexibility a = *this;
     constexpr double steepest = 2.414;  // cot(pi / 8), which keeps the rotation within 45 degrees.
@@ -100,8 +100,8 @@ class BlockFlexibility {
   }
 
  private:
-  [[gnu::always_inline]] static void turn(const Lanes& cosine, const Lanes& sine, Lanes& first,
-                                          Lanes& second) {
+  GREYFIT_LAZY [[gnu::always_inline]] static void turn(const Lanes& cosine, const Lanes& sine,
+                                                       Lanes& first, Lanes& second) {
     const Lanes x = first;
     const Lanes y = second;
     first = cosine * x + sine * y;
@@ -114,7 +114,7 @@ class BlockFlexibility {
 
   /// One step of K = L D L', applied to M from both sides and to the ports. It leaves 1 / D on
   /// the diagonal of K, and uses row k above the diagonal for the column of L.
-  void eliminate(Index k) const {
+  GREYFIT_LAZY void eliminate(Index k) const {
     const BlockFlexibility a = *this;
     const Lanes inverse = a.stiffness(k, k) = 1.0 / a.stiffness(k, k);
     const Lanes half_mass = 0.5 * a(k, k);
@@ -144,10 +144,9 @@ class BlockFlexibility {
 /// none matters more than `threshold`. An entry is measured against its diagonal, or against the
 /// top of the band for modes above it.
 /// @param samples A column of the block's coefficients for each point.
-[[nodiscard]] inline std::vector<JacobiPair> plan_rotations(const ReducedBlock& block,
-                                                            const Eigen::MatrixXd& samples,
-                                                            const Interval& loads,
-                                                            double highest_hz, double threshold) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<JacobiPair> plan_rotations(
+    const ReducedBlock& block, const Eigen::MatrixXd& samples, const Interval& loads,
+    double highest_hz, double threshold) {
   std::array<double, Lanes::size> spread{};
   for (Index lane = 0; lane < Lanes::size; ++lane) {
     spread[lane] =

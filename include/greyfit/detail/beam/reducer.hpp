@@ -21,7 +21,7 @@ namespace greyfit::detail {
 
 class BeamReducer {
  public:
-  BeamReducer(const AffineBeam& affine, const BeamReduction& options)
+  GREYFIT_LAZY BeamReducer(const AffineBeam& affine, const BeamReduction& options)
       : affine_(affine), nominal_(affine.probes().front()), options_(options) {
     const auto [lower, upper] = options.loads;
     require(options.highest_hz > 0 && options.highest_hz < infinity,
@@ -32,7 +32,7 @@ class BeamReducer {
     survey();
   }
 
-  [[nodiscard]] ReducedBeam build() {
+  GREYFIT_LAZY [[nodiscard]] ReducedBeam build() {
     sample_box();
     project();
     for (int attempt = 0; attempt < 3; ++attempt) {
@@ -59,7 +59,7 @@ class BeamReducer {
       0.8;  ///< Of the tolerance, at the points that are checked.
 
   /// Finds the shift, how many modes the band holds, and whether the beam is symmetric.
-  void survey() {
+  GREYFIT_LAZY void survey() {
     load_ = (options_.loads.lower + options_.loads.upper) / 2;
     const Index available = nominal_.freedoms() - nominal_.rigid_modes(load_);
     const double top = beyond_band * 2 * std::numbers::pi * options_.highest_hz;
@@ -96,7 +96,7 @@ class BeamReducer {
   }
 
   /// Every corner of up to seven free parameters; with more, as many corners at random.
-  void sample_box() {
+  GREYFIT_LAZY void sample_box() {
     for (int i = 0; i < random_points; ++i) {
       add_check(random_point(i % 2 == 0), true);
     }
@@ -118,7 +118,7 @@ class BeamReducer {
     require(!checks_.empty(), "the beam has no response anywhere within its parameters' bounds");
   }
 
-  void add_check(const Eigen::VectorXd& values, bool collect) {
+  GREYFIT_LAZY void add_check(const Eigen::VectorXd& values, bool collect) {
     const auto [lower, upper] = options_.loads;
     std::vector<double> loads{lower};
     if (lower < upper) {
@@ -145,7 +145,8 @@ class BeamReducer {
     }
   }
 
-  void collect_shapes(const AssembledBeam& system, double load, const Eigen::MatrixXd& modes) {
+  GREYFIT_LAZY void collect_shapes(const AssembledBeam& system, double load,
+                                   const Eigen::MatrixXd& modes) {
     collect(modes);
     const double frequency = 2 * std::numbers::pi * options_.highest_hz;
     for (const double shift : {shift_, -frequency * frequency}) {
@@ -157,7 +158,7 @@ class BeamReducer {
     }
   }
 
-  void collect(const Eigen::MatrixXd& shapes) {
+  GREYFIT_LAZY void collect(const Eigen::MatrixXd& shapes) {
     const Eigen::MatrixXd forces = collectors_[0].forces(shapes);
     for (Index j = 0; j < shapes.cols(); ++j) {
       const double scale = 1 / std::sqrt(shapes.col(j).dot(forces.col(j)));
@@ -181,7 +182,7 @@ class BeamReducer {
     bool heard = true;
   };
 
-  void project() {
+  GREYFIT_LAZY void project() {
     for (const ShapeCollector& collector : collectors_) {
       const auto [shapes, energies] = collector.principal(most_shapes);
       Projection& block = projections_.emplace_back(Projection{energies, {}});
@@ -197,8 +198,8 @@ class BeamReducer {
   }
 
   /// Whether any of the ports couples to a block by more than rounding error.
-  static bool reaches(Eigen::MatrixXd ProjectedBeam::* ports, const Projection& block,
-                      const Projection& other) {
+  GREYFIT_LAZY static bool reaches(Eigen::MatrixXd ProjectedBeam::* ports, const Projection& block,
+                                   const Projection& other) {
     bool found = false;
     for (std::size_t k = 0; k < block.probes.size(); ++k) {
       const Eigen::MatrixXd& here = block.probes[k].*ports;
@@ -211,7 +212,7 @@ class BeamReducer {
   }
 
   /// The reduced beam with so many shapes in each block, and all the rotations that do anything.
-  [[nodiscard]] ReducedBeam with_sizes(const std::vector<Index>& sizes) const {
+  GREYFIT_LAZY [[nodiscard]] ReducedBeam with_sizes(const std::vector<Index>& sizes) const {
     ReducedBeam beam;
     beam.box = affine_.box();
     beam.loads = options_.loads;
@@ -255,8 +256,8 @@ class BeamReducer {
     return beam;
   }
 
-  [[nodiscard]] Eigen::MatrixXd coefficients_at_checks(const ReducedBeam& beam, Index first,
-                                                       const ReducedBlock& block) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd coefficients_at_checks(
+      const ReducedBeam& beam, Index first, const ReducedBlock& block) const {
     Eigen::MatrixXd all(block.coefficients(), std::min<Index>(std::ssize(checks_), random_points));
     std::vector<double> whole(beam.offsets.size());
     for (Index i = 0; i < all.cols(); ++i) {
@@ -267,7 +268,7 @@ class BeamReducer {
   }
 
   /// Stops early once the error is above `enough`.
-  [[nodiscard]] double worst_error(const ReducedBeam& beam, double enough) const {
+  GREYFIT_LAZY [[nodiscard]] double worst_error(const ReducedBeam& beam, double enough) const {
     double worst = 0;
     for (std::size_t i = 0; i < checks_.size() && worst <= enough; ++i) {
       worst = std::max(worst, checks_[i].error(beam));
@@ -276,12 +277,12 @@ class BeamReducer {
   }
 
   /// With some room to spare for the points that were not sampled.
-  [[nodiscard]] bool passes(const ReducedBeam& beam) const {
+  GREYFIT_LAZY [[nodiscard]] bool passes(const ReducedBeam& beam) const {
     const double target = sampled_share * options_.tolerance;
     return beam.size() >= rigid_ + beam.damping.modes() && worst_error(beam, target) <= target;
   }
 
-  [[nodiscard]] std::vector<Index> sufficient_sizes() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Index> sufficient_sizes() const {
     std::vector<Index> sizes(projections_.size());
     for (int halvings = 6; halvings < 30; halvings += 2) {
       std::ranges::transform(projections_, sizes.begin(), [&](const Projection& block) {
@@ -297,7 +298,7 @@ class BeamReducer {
          " at best; allow that tolerance, narrow the bounds or the band, or use the full model");
   }
 
-  [[nodiscard]] ReducedBeam smallest() const {
+  GREYFIT_LAZY [[nodiscard]] ReducedBeam smallest() const {
     std::vector<Index> sizes = sufficient_sizes();
     for (Index b = std::ssize(sizes) - 1; b >= 0; --b) {
       do {
@@ -313,7 +314,7 @@ class BeamReducer {
   }
 
   /// Cuts one of the beam's lists of rotations as short as still passes, by bisection.
-  void prune(std::vector<JacobiPair>& rotations, const ReducedBeam& beam) const {
+  GREYFIT_LAZY void prune(std::vector<JacobiPair>& rotations, const ReducedBeam& beam) const {
     const std::vector<JacobiPair> all = rotations;
     Index too_few = -1;
     Index enough = std::ssize(all);

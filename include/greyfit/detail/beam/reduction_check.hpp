@@ -33,8 +33,8 @@ class ReductionCheck {
 
   /// Records the response across the band and on both flanks of each resonance, where an error
   /// in a frequency shows most.
-  void add(const AssembledBeam& system, const LoadedBeam& loaded, double load, double highest_hz,
-           Random& random) {
+  GREYFIT_LAZY void add(const AssembledBeam& system, const LoadedBeam& loaded, double load,
+                        double highest_hz, Random& random) {
     constexpr int lines = 16;
     std::vector<double> frequencies{highest_hz};
     for (int line = 0; line < lines; ++line) {
@@ -65,7 +65,7 @@ class ReductionCheck {
   }
 
   /// The worst relative error; infinite if the reduced model has no answer.
-  [[nodiscard]] double error(const ReducedBeam& beam) const {
+  GREYFIT_LAZY [[nodiscard]] double error(const ReducedBeam& beam) const {
     ReducedEvaluation evaluation(beam, as_span(values_));
     double worst = 0;
     const auto note = [&](double error) {
@@ -101,8 +101,8 @@ class ReductionCheck {
 
   /// For each channel, a size below which its displacement is as good as zero, as where symmetry
   /// keeps an actuator from a sensor: a millionth of the bound sqrt(b' K^-1 b  c' K^-1 c).
-  static std::vector<double> rounding_levels(const AssembledBeam& system, double load,
-                                             double shift) {
+  GREYFIT_LAZY static std::vector<double> rounding_levels(const AssembledBeam& system, double load,
+                                                          double shift) {
     const BeamFactor<double> factor(system.matrices, load, shift);
     Eigen::MatrixXd driven = system.inputs;
     Eigen::MatrixXd sensed = system.outputs;

@@ -9,9 +9,8 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Eigen::MatrixXcd frequency_response(const Beam& beam,
-                                                   const Eigen::VectorXd& frequency_hz,
-                                                   double load) {
+GREYFIT_LAZY Eigen::MatrixXcd frequency_response(const Beam& beam,
+                                                 const Eigen::VectorXd& frequency_hz, double load) {
   detail::require(std::isfinite(frequency_hz.sum()), "a frequency is missing or infinite");
   const detail::AssembledBeam system(beam);
   return detail::sweep(system, load, frequency_hz);

@@ -12,7 +12,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE StateSpace state_space(const Beam& beam, double load) {
+GREYFIT_LAZY StateSpace state_space(const Beam& beam, double load) {
   const detail::AssembledBeam system(beam);
   const Index count = system.freedoms();
   const detail::DampedModes modes(system, load, count - system.rigid_modes(load));
@@ -44,8 +44,8 @@ GREYFIT_INLINE StateSpace state_space(const Beam& beam, double load) {
   return space;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
-                                             double interval, double load) {
+GREYFIT_LAZY Eigen::MatrixXd time_response(const Beam& beam, const Eigen::MatrixXd& inputs,
+                                           double interval, double load) {
   const StateSpace space = state_space(beam, load);
   detail::require(inputs.cols() == space.b.cols() && std::isfinite(inputs.sum()), "the beam needs ",
                   space.b.cols(), " columns of finite inputs");

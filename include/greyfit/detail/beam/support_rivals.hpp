@@ -63,8 +63,9 @@ inline bool apply_rival(const SupportRival& rival, Beam& beam, double value) {
 }
 
 /// A model with these parameters, and then the rival's.
-[[nodiscard]] inline BeamModel with_rival(const BeamModel& model, std::vector<Parameter> parameters,
-                                          const SupportRival& rival) {
+GREYFIT_LAZY [[nodiscard]] inline BeamModel with_rival(const BeamModel& model,
+                                                       std::vector<Parameter> parameters,
+                                                       const SupportRival& rival) {
   constexpr double range = 1000;  // Each way from the usual value: as good as ideal, and as none.
   parameters.push_back({.name = std::string(rival.name),
                         .value = rival.usual / 2,

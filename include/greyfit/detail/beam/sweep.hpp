@@ -18,7 +18,7 @@ namespace greyfit::detail {
 inline constexpr Index sweep_nodes = 20;
 
 /// T_n at each place from -1 to 1, with a column for each n.
-[[nodiscard]] inline Eigen::MatrixXd chebyshev_basis(const Eigen::VectorXd& places) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd chebyshev_basis(const Eigen::VectorXd& places) {
   Eigen::MatrixXd basis(places.size(), sweep_nodes);
   basis.col(0).setOnes();
   basis.col(1) = places;
@@ -30,8 +30,8 @@ inline constexpr Index sweep_nodes = 20;
 
 /// The series of the higher modes from 0 to `highest` rad/s, with a column for each channel.
 /// Nothing if it has not converged, as under very heavy damping.
-[[nodiscard]] inline std::optional<Eigen::MatrixXcd> higher_series(const LoadedBeam& loaded,
-                                                                   double highest, Index channels) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Eigen::MatrixXcd> higher_series(
+    const LoadedBeam& loaded, double highest, Index channels) {
   constexpr double tolerance = 1e-11;  // The error of the modes themselves is ten times this.
   const Eigen::VectorXd places = (Eigen::ArrayXd::LinSpaced(sweep_nodes, 0.5, sweep_nodes - 0.5) *
                                   std::numbers::pi / sweep_nodes)
@@ -50,10 +50,10 @@ inline constexpr Index sweep_nodes = 20;
 
 /// Every channel at each rate in rad/s, from the modes and that series. Not finite where a rate is
 /// that of a mode without damping.
-[[nodiscard]] inline Eigen::MatrixXcd summed_response(const AssembledBeam& system,
-                                                      const DampedModes& modes,
-                                                      const Eigen::MatrixXcd& series,
-                                                      const Eigen::ArrayXd& rates) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXcd summed_response(const AssembledBeam& system,
+                                                                   const DampedModes& modes,
+                                                                   const Eigen::MatrixXcd& series,
+                                                                   const Eigen::ArrayXd& rates) {
   const Index count = modes.values.size();
   const Index sensors = modes.sensed.cols();
   Eigen::MatrixXd real(rates.size(), count);
@@ -82,8 +82,8 @@ inline constexpr Index sweep_nodes = 20;
 }
 
 /// How many elastic modes the series needs, or nothing if solving each line costs less.
-[[nodiscard]] inline std::optional<Index> modes_for_sweep(const AssembledBeam& system, double load,
-                                                          const Eigen::ArrayXd& rates) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Index> modes_for_sweep(
+    const AssembledBeam& system, double load, const Eigen::ArrayXd& rates) {
   constexpr Index lines_for_a_mode = 40;  // Finding one mode costs about as many solves.
   if (rates.size() < 4 * sweep_nodes || rates.minCoeff() < 0 || rates.maxCoeff() == 0 ||
       !std::isfinite(load)) {
@@ -97,8 +97,8 @@ inline constexpr Index sweep_nodes = 20;
 }
 
 /// Every channel at each frequency, as frequency_response() gives them.
-[[nodiscard]] inline Eigen::MatrixXcd sweep(const AssembledBeam& system, double load,
-                                            const Eigen::VectorXd& frequency_hz) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXcd sweep(const AssembledBeam& system, double load,
+                                                         const Eigen::VectorXd& frequency_hz) {
   const Eigen::ArrayXd rates = 2 * std::numbers::pi * frequency_hz;
   const std::optional<Index> modes = modes_for_sweep(system, load, rates);
   const LoadedBeam loaded(system, load, modes.value_or(1));

@@ -21,8 +21,8 @@ namespace detail {
 class BeamUpdater {
  public:
   /// @param responses Those of the modal fit, in the model's order; none if only frequencies count.
-  BeamUpdater(const BeamUpdate& options, const BeamModel& model, ModalEstimate measured,
-              std::vector<MeasuredFrf> responses)
+  GREYFIT_LAZY BeamUpdater(const BeamUpdate& options, const BeamModel& model,
+                           ModalEstimate measured, std::vector<MeasuredFrf> responses)
       : options_(options),
         responses_(std::move(responses)),
         modes_(measured.modes),
@@ -39,7 +39,7 @@ class BeamUpdater {
     result_.measured = std::move(measured);
   }
 
-  [[nodiscard]] UpdatedBeam run() && {
+  GREYFIT_LAZY [[nodiscard]] UpdatedBeam run() && {
     choose_pairing();
     if (monitor_.advance()) {
       refine_mesh();
@@ -64,7 +64,7 @@ class BeamUpdater {
   /// The chi-squared by which one explanation of the modes beats another: over three sds.
   static constexpr double decisive = 12;
 
-  [[nodiscard]] std::vector<Pairing> first_pairings() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Pairing> first_pairings() const {
     const Beam beam = best_.model.beam(best_.values);
     const Index count = std::ssize(modes_);
     const double stretch = count > 3 ? 3 : 10;  // A few modes say little of their numbers.
@@ -88,7 +88,7 @@ class BeamUpdater {
 
   /// One peak can be any mode. Each likely pairing is fitted. Of those that match the modes, the
   /// lines between the peaks choose, and any that they cannot rule out is another solution.
-  void choose_pairing() {
+  GREYFIT_LAZY void choose_pairing() {
     constexpr double ruled_out = 2;  // Times the least misfit of the responses.
     std::vector<PairedBeam> solved;
     for (const Pairing& pairing : first_pairings()) {
@@ -139,7 +139,7 @@ class BeamUpdater {
     }
   }
 
-  void refine_mesh() {
+  GREYFIT_LAZY void refine_mesh() {
     const Beam beam = best_.model.beam(best_.values);
     const Beam finer = refined_for(beam, best_.highest_mode());
     if (finer.elements() == beam.elements()) {
@@ -161,7 +161,7 @@ class BeamUpdater {
 
   /// A rival that explains most of the misfit of the frequencies joins the parameters. Any other
   /// leaves the shift that it could still cause.
-  void challenge_supports() {
+  GREYFIT_LAZY void challenge_supports() {
     constexpr double left_over = 0.1;  // Of chi-squared; a mass or shear can mimic the rest.
     shifts_ = Eigen::VectorXd::Zero(best_.values.size());
     const auto [frequencies, all] = best_.misfit();
@@ -205,7 +205,7 @@ class BeamUpdater {
   }
 
   /// The sds of a match are assumed, so they are widened to the misfit.
-  void widen_to_misfit() {
+  GREYFIT_LAZY void widen_to_misfit() {
     const double widening = std::max(
         {1.0, best_.shape_variance(), best_.misfit().first / static_cast<double>(best_.count())});
     Estimate& fit = best_.estimate;
@@ -218,7 +218,7 @@ class BeamUpdater {
     Findings().judge(fit, "the beam has the measured modes");  // Its doubts rested on those sds.
   }
 
-  void describe() {
+  GREYFIT_LAZY void describe() {
     static_cast<Estimate&>(result_) = best_.estimate;
     result_.scale = best_.scale;
     result_.beam = best_.damped_beam(best_.values);
@@ -244,7 +244,7 @@ class BeamUpdater {
 
   /// A fit of the responses finds the way only if the peaks already overlap. It helps if it leaves
   /// the peaks where they were measured, and the responses no less alike.
-  void try_responses() {
+  GREYFIT_LAZY void try_responses() {
     constexpr double overlapping = 0.5;
     constexpr double negligible = 0.005;
     constexpr Index most_iterations = 60;
@@ -275,7 +275,7 @@ class BeamUpdater {
     }
   }
 
-  void judge() {
+  GREYFIT_LAZY void judge() {
     result_.status = monitor_.cancelled() ? Status::cancelled : result_.status;
     if (result_.status != Status::converged) {
       findings_.add(beam_finding::unlike, "the update did not converge",
@@ -310,13 +310,13 @@ class BeamUpdater {
 
 }  // namespace detail
 
-GREYFIT_INLINE UpdatedBeam BeamUpdate::estimate(const BeamModel& model,
-                                                std::vector<MeasuredFrf> responses) const {
+GREYFIT_LAZY UpdatedBeam BeamUpdate::estimate(const BeamModel& model,
+                                              std::vector<MeasuredFrf> responses) const {
   return estimate_test(model, {.responses = std::move(responses)});
 }
 
-GREYFIT_INLINE UpdatedBeam BeamUpdate::estimate_test(const BeamModel& model,
-                                                     const ModalTest& test) const {
+GREYFIT_LAZY UpdatedBeam BeamUpdate::estimate_test(const BeamModel& model,
+                                                   const ModalTest& test) const {
   const Beam beam = model.beam(detail::values_of(model.parameters()));
   static_cast<void>(natural_modes(beam, 1, load));
   ModalEstimate measured = modal.estimate_test(test);
@@ -329,8 +329,8 @@ GREYFIT_INLINE UpdatedBeam BeamUpdate::estimate_test(const BeamModel& model,
   return detail::BeamUpdater(*this, model, std::move(measured), std::move(responses)).run();
 }
 
-GREYFIT_INLINE UpdatedBeam
-BeamUpdate::estimate_frequencies(const BeamModel& model, std::vector<double> frequency_hz) const {
+GREYFIT_LAZY UpdatedBeam BeamUpdate::estimate_frequencies(const BeamModel& model,
+                                                          std::vector<double> frequency_hz) const {
   detail::require(!frequency_hz.empty() && std::ssize(frequency_hz) <= detail::most_paired_modes,
                   "give from 1 to ", detail::most_paired_modes, " frequencies, not ",
                   frequency_hz.size());

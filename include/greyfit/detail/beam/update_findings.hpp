@@ -40,7 +40,7 @@ inline constexpr FindingKind unlike{"", Verdict::unreliable};
   return worst;
 }
 
-inline void find_in_beam_parameters(const Estimate& result, Findings& findings) {
+GREYFIT_LAZY inline void find_in_beam_parameters(const Estimate& result, Findings& findings) {
   constexpr double inseparable = 0.99;  // Either one's sd is then 7 times what it would be alone.
   const std::vector<ParameterEstimate>& all = result.parameters;
   std::string undetermined;
@@ -69,8 +69,8 @@ inline void find_in_beam_parameters(const Estimate& result, Findings& findings) 
   }
 }
 
-inline void find_in_beam_match(const UpdatedBeam& result, const PairedBeam& best,
-                               Findings& findings) {
+GREYFIT_LAZY inline void find_in_beam_match(const UpdatedBeam& result, const PairedBeam& best,
+                                            Findings& findings) {
   constexpr double worst_error = 0.05;  // In a frequency, which is 10% in a stiffness.
   constexpr double least_mac = 0.8;
   for (Index i = 0; i < std::ssize(result.measured.modes); ++i) {

@@ -17,7 +17,7 @@ namespace greyfit::detail {
 namespace challenge {
 
 /// Whether a fit leaves anything for a rival to explain, and samples enough to tell by.
-[[nodiscard]] inline bool is_open(const Objective& given, const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_open(const Objective& given, const Estimate& fit) {
   constexpr double negligible = 1e-5;  // Of a signal: less is a file's rounding, or interpolation.
   constexpr Index fewest_spare = 3;
   const Eigen::VectorXd signal =
@@ -28,9 +28,9 @@ namespace challenge {
 }
 
 /// The weights of all records, for a fit with some repairs and noise of known shapes.
-[[nodiscard]] inline Weighting weighting_of_whole(const Objective& given, const Setup& setup,
-                                                  const Estimate& fit,
-                                                  const std::vector<NoiseShape>& shapes) {
+GREYFIT_LAZY [[nodiscard]] inline Weighting weighting_of_whole(
+    const Objective& given, const Setup& setup, const Estimate& fit,
+    const std::vector<NoiseShape>& shapes) {
   const Repaired problem = repaired_at(given, setup, fit);
   Weighting weighting;
   for (Index run = 0; run < given.experiment_count(); ++run) {
@@ -56,8 +56,9 @@ struct Mended {
 };
 
 /// The last fit: of all the records, with the repairs that the sample called for.
-[[nodiscard]] inline Mended fit_whole(const Objective& given, const Estimate& first,
-                                      const Mending& mending, const Challenger& challenger) {
+GREYFIT_LAZY [[nodiscard]] inline Mended fit_whole(const Objective& given, const Estimate& first,
+                                                   const Mending& mending,
+                                                   const Challenger& challenger) {
   const Repaired& sample = mending.rivalry->problem;
   const bool sample_is_whole = sample.observations().sum() == given.observations().sum();
   const bool adds_parameters = std::ssize(sample.rig().parameters) > sample.rig().of_model;
@@ -91,8 +92,8 @@ struct Mended {
 
 /// Repairs that leave a pattern may have taken up some of its cause, so the values are doubted by
 /// as much of their move as is left of the residuals.
-inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mending& mending,
-                          bool filtered) {
+GREYFIT_LAZY inline void doubt_repairs(Estimate& estimate, const Estimate& first,
+                                       const Mending& mending, bool filtered) {
   if (estimate.verdict != Verdict::good && first.verdict != Verdict::unreliable && !filtered &&
       estimate.rmse < first.rmse) {
     widen_towards(estimate, first, estimate.rmse / first.rmse);
@@ -108,8 +109,9 @@ inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mendi
   }
 }
 
-[[nodiscard]] inline Estimate concluded(const Objective& given, const Estimate& first,
-                                        const Mending& mending, const Challenger& challenger) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, const Estimate& first,
+                                                     const Mending& mending,
+                                                     const Challenger& challenger) {
   const Rivalry& rivalry = *mending.rivalry;
   Mended mended = fit_whole(given, first, mending, challenger);
   Estimate estimate = std::move(mended.fit);
@@ -141,7 +143,7 @@ inline void doubt_repairs(Estimate& estimate, const Estimate& first, const Mendi
 }
 
 /// How a fit was made, as far as its estimate tells.
-[[nodiscard]] inline Setup setup_of(const Objective& given, const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline Setup setup_of(const Objective& given, const Estimate& fit) {
   Setup setup;
   std::ranges::copy_if(fit.repairs, std::back_inserter(setup.repairs), changes_prediction,
                        &Repair::kind);
@@ -173,7 +175,7 @@ inline void tell_of_failure(Estimate& estimate, const EvaluationError& error) {
 
 /// A Mending, with all that it refers to.
 struct Hearing {
-  Hearing(const Objective& given, const Estimate& first, Challenger lent)
+  GREYFIT_LAZY Hearing(const Objective& given, const Estimate& first, Challenger lent)
       : sample(sample_of(given, challenged_values)),
         challenger(std::move(lent)),
         mending(sample, first, challenger) {}
@@ -198,7 +200,7 @@ struct Hearing {
   }
 
   /// Missing terms are left to the field, which knows the ones that it can have.
-  void conclude(Estimate& estimate) const {
+  GREYFIT_LAZY void conclude(Estimate& estimate) const {
     const Rivalry& rivalry = *mending.rivalry;
     const Simulator& model = rivalry.problem.rig().model(0);
     for (const Repair& repair : repairs()) {
@@ -228,8 +230,8 @@ GREYFIT_INLINE bool can_be_challenged(const Objective& problem) {
   return challenge::simulator_at(problem, 0) != nullptr;
 }
 
-GREYFIT_INLINE Estimate challenged(const Objective& given, Estimate first,
-                                   const Challenger& challenger) {
+GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
+                                 const Challenger& challenger) {
   if (!first.repairs.empty() || (challenge::is_open(given, first) &&
                                  (challenger.repairs || first.status == Status::converged))) {
     try {
@@ -249,8 +251,8 @@ GREYFIT_INLINE Estimate challenged(const Objective& given, Estimate first,
   return first;
 }
 
-GREYFIT_INLINE Counsel counsel_on(const Objective& given, Estimate first,
-                                  const Challenger& challenger, bool levelled) {
+GREYFIT_LAZY Counsel counsel_on(const Objective& given, Estimate first,
+                                const Challenger& challenger, bool levelled) {
   Counsel counsel{first};
   if (first.repairs.empty() && !challenge::is_open(given, first)) {
     return counsel;
@@ -285,18 +287,18 @@ GREYFIT_INLINE Counsel counsel_on(const Objective& given, Estimate first,
   return counsel;
 }
 
-GREYFIT_INLINE std::vector<Parameter> parameters_of(const Objective& given,
-                                                    std::vector<Repair> repairs) {
-  const challenge::Rig rig(given, {std::move(repairs)});
+GREYFIT_LAZY std::vector<Parameter> parameters_of(const Objective& given,
+                                                  std::vector<Repair> repairs) {
+  const challenge::Rig<> rig(given, {std::move(repairs)});
   return {rig.parameters.begin() + rig.of_model, rig.parameters.end()};
 }
 
-GREYFIT_INLINE SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
-                                             const Eigen::VectorXd& predicted) {
+GREYFIT_LAZY SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
+                                           const Eigen::VectorXd& predicted) {
   return challenge::sure_faults(measured, predicted);
 }
 
-GREYFIT_INLINE Objective with_repairs(const Objective& given, std::vector<Repair> repairs) {
+GREYFIT_LAZY Objective with_repairs(const Objective& given, std::vector<Repair> repairs) {
   if (repairs.empty() || !can_be_challenged(given)) {
     return given;
   }
@@ -311,19 +313,19 @@ GREYFIT_INLINE Objective with_repairs(const Objective& given, std::vector<Repair
   return challenge::Repaired(given, {std::move(repairs)});
 }
 
-GREYFIT_INLINE Objective as_mended(const Objective& given, const Estimate& fit) {
+GREYFIT_LAZY Objective as_mended(const Objective& given, const Estimate& fit) {
   return challenge::repaired_at(given, challenge::setup_of(given, fit), fit);
 }
 
-GREYFIT_INLINE Objective as_cleaned(const Objective& given, const Estimate& fit) {
+GREYFIT_LAZY Objective as_cleaned(const Objective& given, const Estimate& fit) {
   Objective clean = challenge::cleaned(
       given, challenge::repaired_at(given, challenge::setup_of(given, fit), fit));
   clean.copy_parameters(given);
   return clean;
 }
 
-GREYFIT_INLINE std::vector<Repair> lasting_repairs(const Estimate& estimate, const Objective& other,
-                                                   const Objective& beginning, bool of_data_alone) {
+GREYFIT_LAZY std::vector<Repair> lasting_repairs(const Estimate& estimate, const Objective& other,
+                                                 const Objective& beginning, bool of_data_alone) {
   using Kind = Repair::Kind;
   if (!can_be_challenged(other) || !can_be_challenged(beginning)) {
     return {};

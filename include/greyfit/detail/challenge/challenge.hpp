@@ -27,8 +27,8 @@ namespace greyfit::detail {
 
 /// The estimate that is left when `first`, a fit of `given` with the repairs that it lists, has met
 /// its rivals.
-[[nodiscard]] Estimate challenged(const Objective& given, Estimate first,
-                                  const Challenger& challenger);
+GREYFIT_LAZY [[nodiscard]] Estimate challenged(const Objective& given, Estimate first,
+                                               const Challenger& challenger);
 
 /// Rivals are scored on so many values, which show a pattern of 3% of the noise.
 inline constexpr Index challenged_values = 30'000;
@@ -52,30 +52,33 @@ struct Counsel {
 /// As challenged(), without the last fit. The problem has one output. With `levelled`, the field
 /// has taken an offset from the records that it fits itself; that must come after a sensor's
 /// filter.
-[[nodiscard]] Counsel counsel_on(const Objective& given, Estimate first,
-                                 const Challenger& challenger, bool levelled);
+GREYFIT_LAZY [[nodiscard]] Counsel counsel_on(const Objective& given, Estimate first,
+                                              const Challenger& challenger, bool levelled);
 
 /// The parameters that these repairs add to the model's.
-[[nodiscard]] std::vector<Parameter> parameters_of(const Objective& given,
-                                                   std::vector<Repair> repairs);
+GREYFIT_LAZY [[nodiscard]] std::vector<Parameter> parameters_of(const Objective& given,
+                                                                std::vector<Repair> repairs);
 
 /// The faults of an output that its prediction bears out, and that no misfit can have feigned.
-[[nodiscard]] SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
-                                            const Eigen::VectorXd& predicted);
+GREYFIT_LAZY [[nodiscard]] SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
+                                                         const Eigen::VectorXd& predicted);
 
 /// The problem with these repairs, and all that was set for it. Their parameters join its own.
-[[nodiscard]] Objective with_repairs(const Objective& given, std::vector<Repair> repairs);
+GREYFIT_LAZY [[nodiscard]] Objective with_repairs(const Objective& given,
+                                                  std::vector<Repair> repairs);
 
 /// The same for a fit's repairs, at its values, and without the bad readings that it found.
-[[nodiscard]] Objective as_mended(const Objective& given, const Estimate& fit);
+GREYFIT_LAZY [[nodiscard]] Objective as_mended(const Objective& given, const Estimate& fit);
 
 /// The problem as given, on records from which a fit's faults are taken out as far as they can be.
-[[nodiscard]] Objective as_cleaned(const Objective& given, const Estimate& fit);
+GREYFIT_LAZY [[nodiscard]] Objective as_cleaned(const Objective& given, const Estimate& fit);
 
 /// Those of an estimate's repairs that hold for another record too, whose `beginning` may be
 /// refitted. Repairs of the data alone leave the model its Simulator.
-[[nodiscard]] std::vector<Repair> lasting_repairs(const Estimate& estimate, const Objective& other,
-                                                  const Objective& beginning, bool of_data_alone);
+GREYFIT_LAZY [[nodiscard]] std::vector<Repair> lasting_repairs(const Estimate& estimate,
+                                                               const Objective& other,
+                                                               const Objective& beginning,
+                                                               bool of_data_alone);
 
 }  // namespace greyfit::detail
 

@@ -33,8 +33,9 @@ namespace greyfit::detail::challenge {
 }
 
 /// The problem as given, at the repaired one's values and on what ideal sensors would have read.
-[[nodiscard]] inline Objective cleaned(const Objective& given, const Repaired& problem) {
-  const Rig& rig = problem.rig();
+GREYFIT_LAZY [[nodiscard]] inline Objective cleaned(const Objective& given,
+                                                    const Repaired& problem) {
+  const Rig<>& rig = problem.rig();
   std::vector<Experiment> records;
   for (Index k = 0; k < problem.experiment_count(); ++k) {
     const Eigen::VectorXd values = problem.model_values(problem.values(), k);
@@ -55,7 +56,7 @@ namespace greyfit::detail::challenge {
 
 /// The problem with a likely zero taken from each output: its mean if it swings about that, and
 /// else its first reading.
-[[nodiscard]] inline Objective levelled(const Objective& given) {
+GREYFIT_LAZY [[nodiscard]] inline Objective levelled(const Objective& given) {
   constexpr Index many_swings = 30;  // Memories in a record: five periods.
   const bool swings = many_swings * memory_of_outputs(given) < given.measurements(0).samples;
   std::vector<Experiment> records = records_for(given, {});

@@ -22,7 +22,7 @@ inline constexpr double colour_allowance = 2;
 
 /// An autoregression of a series. Its ends are tapered first, or a sharp resonance would leak into
 /// all other frequencies, and be whitened too little.
-[[nodiscard]] inline Autoregression colour_of(const SeriesView& series) {
+GREYFIT_LAZY [[nodiscard]] inline Autoregression colour_of(const SeriesView& series) {
   Eigen::VectorXd tapered = series;
   const Index edge = series.size() / 10;
   for (Index i = 0; i < edge; ++i) {

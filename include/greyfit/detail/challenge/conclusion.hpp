@@ -49,7 +49,8 @@ inline void arrange(Estimate& estimate, const Objective& given, const Repaired& 
 
 /// Adds the chance that the values are out by `shift`, all at once, and then `more` to each
 /// variance.
-inline void widen(Estimate& estimate, const Eigen::VectorXd& shift, const Eigen::VectorXd& more) {
+GREYFIT_LAZY inline void widen(Estimate& estimate, const Eigen::VectorXd& shift,
+                               const Eigen::VectorXd& more) {
   for (Index i = 0; i < shift.size(); ++i) {
     if (!estimate.parameters[i].fixed) {
       estimate.covariance.col(i) += shift[i] * shift;
@@ -60,7 +61,7 @@ inline void widen(Estimate& estimate, const Eigen::VectorXd& shift, const Eigen:
 }
 
 /// The same for a share of the way to another fit.
-inline void widen_towards(Estimate& estimate, const Estimate& other, double share) {
+GREYFIT_LAZY inline void widen_towards(Estimate& estimate, const Estimate& other, double share) {
   Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
   for (Index i = 0; i < shift.size(); ++i) {
     const ParameterEstimate& own = estimate.parameters[i];
@@ -73,7 +74,7 @@ inline void widen_towards(Estimate& estimate, const Estimate& other, double shar
 
 /// A delay or a filter that the data only hint at is not fitted, but may well be there. So the
 /// error bars grow by what each would change, in proportion to its chance.
-inline void widen_by_hints(Estimate& estimate, const Rivalry& rivalry) {
+GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rivalry) {
   constexpr double even_odds = 4;  // The gain in chi-squared at which it is as likely as not.
   const Survey& survey = rivalry.survey;
   const Index unknowns = std::ssize(survey.unknowns);
@@ -124,13 +125,13 @@ inline void tell_of_repair(Estimate& estimate, const Repair& repair, const Simul
 class Conclusion {
  public:
   /// @param weighted Whether the estimate has the rivalry's weights in it already.
-  Conclusion(Estimate& estimate, const Rivalry& rivalry, bool weighted)
+  GREYFIT_LAZY Conclusion(Estimate& estimate, const Rivalry& rivalry, bool weighted)
       : estimate_(estimate),
         rivalry_(rivalry),
         weighted_(weighted),
         with_(rivalry.regression->solve(rivalry.rivals, rivalry.chosen)) {}
 
-  void draw() && {
+  GREYFIT_LAZY void draw() && {
     constexpr double beyond_chance = 3;  // In sds; weighing the rows anew moves a value by less.
     constexpr double much_wider = 1.25;  // An error bar that is too tight by less still holds.
     if (rivalry_.chosen.empty() && rivalry_.white && rivalry_.weighting.repairs.empty()) {
@@ -147,7 +148,7 @@ class Conclusion {
   }
 
  private:
-  void compare() {
+  GREYFIT_LAZY void compare() {
     constexpr double overturned = 0.5;  // Of a value: no linearisation holds over such a change.
     const Survey& survey = rivalry_.survey;
     const auto applied = weighted_ ? rivalry_.weighting.weights : std::vector<Eigen::MatrixXd>();

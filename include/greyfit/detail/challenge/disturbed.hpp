@@ -15,7 +15,7 @@ namespace greyfit::detail::challenge {
 
 /// Where a disturbance may enter, the likelier first: at the states whose rates the inputs reach at
 /// once, as a drive's errors do, and at all.
-[[nodiscard]] inline std::vector<std::vector<Disturbance>> likely_disturbances(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::vector<Disturbance>> likely_disturbances(
     const Repaired& problem) {
   const Simulator& model = problem.rig().model(0);
   const std::unique_ptr<Field> field = model.field();
@@ -53,7 +53,7 @@ inline void add_noisy_inputs(Setup& setup, const Rivalry& rivalry) {
 }
 
 /// Moves the sensors' parameters to where a fit that knows the colour of the errors has them.
-inline void refine_sensors(Repaired& problem, const Rivalry& rivalry) {
+GREYFIT_LAZY inline void refine_sensors(Repaired& problem, const Rivalry& rivalry) {
   const Solution coloured = rivalry.regression->solve();
   for (Index run = 0; run < rivalry.problem.experiment_count(); ++run) {
     for (Index i = problem.rig().of_model; i < problem.rig().of_sensors; ++i) {
@@ -68,8 +68,9 @@ inline void refine_sensors(Repaired& problem, const Rivalry& rivalry) {
 
 /// Appends the sensors' parameters to the filter's estimate, and widens the others by what not
 /// knowing those costs.
-inline void add_sensors(Estimate& filtered, const Repaired& problem, const Estimate& simulated,
-                        const Rivalry& rivalry, Index given) {
+GREYFIT_LAZY inline void add_sensors(Estimate& filtered, const Repaired& problem,
+                                     const Estimate& simulated, const Rivalry& rivalry,
+                                     Index given) {
   std::vector<Index> held;
   for (Index column = 0; column < std::ssize(rivalry.survey.unknowns); ++column) {
     if (position_in(filtered, rivalry.problem.parameters()[rivalry.survey.unknowns[column]].name) <
@@ -104,7 +105,7 @@ inline constexpr Index pilot_values = 3000;
 
 /// The problem on which a filter is tried out: the records' beginnings, with the curves as they
 /// are.
-[[nodiscard]] inline Objective pilot_of(const Objective& whole) {
+GREYFIT_LAZY [[nodiscard]] inline Objective pilot_of(const Objective& whole) {
   Objective pilot = sample_of(whole, pilot_values);
   for (const Index i : pilot.free_parameters()) {
     pilot.mutable_parameters()[i].fixed = is_penalised(pilot, i);
@@ -114,7 +115,8 @@ inline constexpr Index pilot_values = 3000;
 
 /// A filter's work grows with the values, the unknowns and the square of the states. Where it would
 /// take many times as long as the simulation did, it is run unasked only if that is lost.
-[[nodiscard]] inline bool is_worth_filtering(const Objective& given, const Estimate& simulated) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_worth_filtering(const Objective& given,
+                                                          const Estimate& simulated) {
   constexpr double most_work = 5e6;  // About ten seconds.
   const Index states = simulator_at(given, 0)->traits.states;
   const Index unknowns = std::ssize(given.free_parameters(0)) + given.outputs();
@@ -124,11 +126,9 @@ inline constexpr Index pilot_values = 3000;
 
 /// The filter's fit of the whole problem, if that explains what the simulation could not. A long
 /// record is first tried on its beginning.
-[[nodiscard]] inline std::optional<Estimate> filtered_fit(const Objective& given,
-                                                          const Setup& setup,
-                                                          const Estimate& simulated,
-                                                          const Rivalry& rivalry,
-                                                          const Challenger& challenger) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Estimate> filtered_fit(
+    const Objective& given, const Setup& setup, const Estimate& simulated, const Rivalry& rivalry,
+    const Challenger& challenger) {
   if (!is_worth_filtering(given, simulated)) {
     return std::nullopt;
   }

@@ -12,7 +12,8 @@
 namespace greyfit::detail::challenge {
 
 /// What another form of the problem adds to the prediction, at the same values.
-[[nodiscard]] inline Eigen::MatrixXd change_by(const Survey& survey, const Repaired& other) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd change_by(const Survey& survey,
+                                                            const Repaired& other) {
   Eigen::MatrixXd change = survey.zeros(1);
   for (Index k = 0; k < other.experiment_count(); ++k) {
     const Index first = survey.series[k * other.outputs()].first;
@@ -36,9 +37,9 @@ namespace greyfit::detail::challenge {
 }
 
 /// `survey` is of `given` with `setup`.
-inline void add_drive_rivals(const Survey& survey, const Objective& given, const Setup& setup,
-                             std::vector<Rival>& rivals) {
-  const Rig& rig = survey.problem.rig();
+GREYFIT_LAZY inline void add_drive_rivals(const Survey& survey, const Objective& given,
+                                          const Setup& setup, std::vector<Rival>& rivals) {
+  const Rig<>& rig = survey.problem.rig();
   const Integration& integration = rig.model(0).course.integration;
   std::vector<std::pair<Index, Index>> moving;  // An input, and a run in which it varies.
   for (Index input = 0; input < input_count(rig.record(0)); ++input) {

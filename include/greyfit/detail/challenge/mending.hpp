@@ -32,7 +32,7 @@ struct Trial {
 class Mending {
  public:
   /// `sample` must outlive this. @throws EvaluationError if the model fails at the fit.
-  Mending(const Objective& sample, const Estimate& first, const Challenger& challenger)
+  GREYFIT_LAZY Mending(const Objective& sample, const Estimate& first, const Challenger& challenger)
       : best{{.repairs = first.repairs}, first},
         sample_(sample),
         challenger_(challenger),
@@ -68,14 +68,14 @@ class Mending {
   static constexpr double notable = 0.05;
 
   /// From the best fit, or from another origin; `guess` starts the last repair's shared parameter.
-  [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
-                             const Objective* origin = nullptr) {
+  GREYFIT_LAZY [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
+                                          const Objective* origin = nullptr) {
     try {
       Repaired problem = repaired_at(sample_, setup, best.fit);
       if (origin != nullptr) {
         problem.copy_parameters(*origin);
       }
-      const Rig& rig = problem.rig();
+      const Rig<>& rig = problem.rig();
       for (Index i = std::isnan(guess) ? rig.of_sensors : rig.firsts.back(); i < rig.of_sensors;
            ++i) {
         if (Parameter& added = problem.mutable_parameters()[problem.position(0, i)];
@@ -94,7 +94,7 @@ class Mending {
     }
   }
 
-  static void score(Trial& trial, const Objective& problem) {
+  GREYFIT_LAZY static void score(Trial& trial, const Objective& problem) {
     std::vector<Eigen::VectorXd> residuals(problem.experiment_count());
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       residuals[k] = problem.residuals(trial.fit.values(), k);
@@ -108,7 +108,7 @@ class Mending {
   }
 
   /// The first fit was of the whole problem, and so cannot be compared with trials.
-  void settle() {
+  GREYFIT_LAZY void settle() {
     if (std::exchange(seen_, nullptr) != nullptr) {
       best.setup.steps = steps_for_noise(sample_, best.fit);
     }
@@ -120,7 +120,7 @@ class Mending {
   }
 
   /// A state that is fixed may hold at the first sample, or at time 0.
-  void choose_start_time() {
+  GREYFIT_LAZY void choose_start_time() {
     constexpr double remote = 10;  // Times a record's length: an axis that starts later is a clock.
     if (const auto first = simulator_at(sample_, 0);
         sample_.experiment_count() == 1 && first->course.experiment.axis[0] <= 0) {
@@ -150,13 +150,13 @@ class Mending {
     }
   }
 
-  [[nodiscard]] bool is_lost(const Estimate& fit) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_lost(const Estimate& fit) const {
     return !(unexplained_by(sample_, fit) < tolerable_misfit * tolerable_misfit);
   }
 
   /// A large offset or a long delay leads a fit so far astray that nothing can be seen from there.
   /// So they are also tried from the values given, and then from a search on levelled records.
-  void rescue() {
+  GREYFIT_LAZY void rescue() {
     if (!challenger_.repairs || !challenger_.allows(Kind::offset) ||
         best.fit.verdict != Verdict::unreliable || !is_lost(best.fit)) {
       return;
@@ -169,7 +169,7 @@ class Mending {
     }
   }
 
-  void rescue_from(const Objective& start) {
+  GREYFIT_LAZY void rescue_from(const Objective& start) {
     constexpr double clear_gain = 0.5;  // In the logarithm of the RMS.
     Setup setup{
         best.setup.repairs, {}, best.setup.steps > 0 ? std::max<Steps>(2, best.setup.steps) : 0};
@@ -209,7 +209,7 @@ class Mending {
   }
 
   /// With a delay, and without the readings that twice its guess would leave unknown.
-  [[nodiscard]] Setup delayed(Setup setup, const Repair& delay, double guess) const {
+  GREYFIT_LAZY [[nodiscard]] Setup delayed(Setup setup, const Repair& delay, double guess) const {
     setup.repairs.push_back(delay);
     setup.weights.resize(sample_.experiment_count());
     for (Index run = 0; run < sample_.experiment_count(); ++run) {
@@ -227,13 +227,13 @@ class Mending {
   }
 
   /// New values may need other steps, and so a new cost.
-  void take(Trial trial) {
+  GREYFIT_LAZY void take(Trial trial) {
     best = std::move(trial);
     best.setup.steps = steps_for_noise(sample_, best.fit);
     best.cost = infinity;
   }
 
-  bool reweigh() {
+  GREYFIT_LAZY bool reweigh() {
     constexpr double alike = 0.05;  // Weights need no more digits, and a sample or two may flicker.
     constexpr int most = 4;
     const std::vector<Eigen::MatrixXd>& weights = rivalry->weighting.weights;
@@ -252,7 +252,7 @@ class Mending {
   }
 
   /// The winners, and any others that score highest by themselves: a linearisation can be far out.
-  [[nodiscard]] std::vector<Index> candidates() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Index> candidates() const {
     constexpr std::size_t others = 3;
     const std::vector<Rival>& rivals = rivalry->rivals;
     // Holding an input makes up for a part of a delay, which is no reason to hold it.
@@ -297,7 +297,7 @@ class Mending {
     return found;
   }
 
-  [[nodiscard]] Trial with_rival(Index k) {
+  GREYFIT_LAZY [[nodiscard]] Trial with_rival(Index k) {
     const Rival& rival = rivalry->rivals[k];
     const Index unknowns = std::ssize(rivalry->survey.unknowns);
     double guess = std::isnan(rival.guess)
@@ -317,7 +317,7 @@ class Mending {
   }
 
   /// Where a pattern is left, a slight gain may come from mimicking its real cause.
-  [[nodiscard]] bool pays(const Trial& trial) const {
+  GREYFIT_LAZY [[nodiscard]] bool pays(const Trial& trial) const {
     const double gain = best.cost - trial.cost;
     // Against a term that explains all by itself, a repair must do so too.
     if (rivalry->chosen.size() == 1 && rivalry->finds_term() &&
@@ -329,7 +329,7 @@ class Mending {
             gain > 2 * notable * sample_.observations().sum());
   }
 
-  bool add_repair() {
+  GREYFIT_LAZY bool add_repair() {
     std::vector<Trial> trials;
     for (const Index k : candidates()) {
       settle();
@@ -357,7 +357,7 @@ class Mending {
 
   /// A lag and a delay are so alike that the wrong one may have been taken while other faults, or
   /// a poor start, were in the way. So the other is tried in its place, once.
-  bool swap_lag() {
+  GREYFIT_LAZY bool swap_lag() {
     const auto is_late = [](const Repair& repair) {
       return repair.channel >= 0 && (repair.kind == Kind::delay || repair.kind == Kind::sensor_lag);
     };
@@ -386,8 +386,8 @@ class Mending {
   }
 
   /// Takes back a repair that a later one, or a missing term, has made needless.
-  bool drop_repair() {
-    const Rig& rig = rivalry->problem.rig();
+  GREYFIT_LAZY bool drop_repair() {
+    const Rig<>& rig = rivalry->problem.rig();
     const Solution all = rivalry->regression->solve(rivalry->rivals, rivalry->chosen);
     for (std::size_t k = 0; k < best.setup.repairs.size(); ++k) {
       const Repair repair = best.setup.repairs[k];

@@ -38,7 +38,7 @@ class Motion {
   static constexpr Index depth = 32;  ///< The most instants in a Response.
 
   /// @throws EvaluationError if the model fails.
-  Motion(const Survey& survey, Index experiment)
+  GREYFIT_LAZY Motion(const Survey& survey, Index experiment)
       : survey_(survey),
         rig_(survey.problem.rig()),
         experiment_(experiment),
@@ -75,7 +75,7 @@ class Motion {
   }
 
   /// Fills this experiment's rows of a column for each push on each state.
-  void respond(const Pushes& pushes, std::span<double* const> columns) const {
+  GREYFIT_LAZY void respond(const Pushes& pushes, std::span<double* const> columns) const {
     const Index count = std::ssize(columns);
     const bool plainly = survey_.is_read_plainly();
     std::vector<Eigen::MatrixXd> signals(
@@ -100,7 +100,8 @@ class Motion {
   /// Hands the responses over as they come. Each instant has a page of rows: the pushes, the
   /// changes of the states, and those of the outputs at the instant before. One matrix turns the
   /// page.
-  void follow(const Pushes& pushes, const std::function<void(const Response&)>& take) const {
+  GREYFIT_LAZY void follow(const Pushes& pushes,
+                           const std::function<void(const Response&)>& take) const {
     const Index width = in_whole_lines(pushes.count);
     const Index height = (size_ + outputs_ + 3) / 4 * 4;
     const Index page = (height + 1) * width;
@@ -158,7 +159,7 @@ class Motion {
   }
 
   const Survey& survey_;
-  const Rig& rig_;
+  const Rig<>& rig_;
   Index experiment_;
   Eigen::VectorXd values_;
   Index size_;

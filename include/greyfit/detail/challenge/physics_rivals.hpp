@@ -112,8 +112,8 @@ class UsualTerms {
 
 /// The states whose rates may lack a term. One that is just another state, as in q' = v, is a
 /// definition.
-[[nodiscard]] inline std::vector<Index> open_rates(const Survey& survey) {
-  const Rig& rig = survey.problem.rig();
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> open_rates(const Survey& survey) {
+  const Rig<>& rig = survey.problem.rig();
   std::vector<Index> open(rig.states());
   std::iota(open.begin(), open.end(), 0);
   const std::unique_ptr<Field> field = rig.model(0).field();
@@ -138,10 +138,10 @@ class UsualTerms {
 }
 
 /// A free change of each state at some samples of each experiment.
-[[nodiscard]] inline Eigen::MatrixXd kicks(
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd kicks(
     const Survey& survey, std::span<const Motion> motions,
     const std::function<std::vector<Index>(Index)>& samples) {
-  const Rig& rig = survey.problem.rig();
+  const Rig<>& rig = survey.problem.rig();
   Eigen::MatrixXd all = survey.zeros(0);
   for (Index run = 0; run < std::ssize(motions); ++run) {
     std::vector<Index> at = samples(run);
@@ -175,7 +175,7 @@ class UsualTerms {
 class Physics {
  public:
   /// It refers to both. @throws EvaluationError if the model fails.
-  Physics(const Survey& survey, std::span<const CandidateTerm> own)
+  GREYFIT_LAZY Physics(const Survey& survey, std::span<const CandidateTerm> own)
       : survey_(survey),
         rig_(survey.problem.rig()),
         names_(variable_names()),
@@ -192,7 +192,7 @@ class Physics {
     own_ = std::min(std::ssize(own), std::ssize(terms_));
   }
 
-  void add_kicks(std::vector<Rival>& rivals) const {
+  GREYFIT_LAZY void add_kicks(std::vector<Rival>& rivals) const {
     const auto gaps = [&](Index run) { return gaps_in(rig_.record(run)); };
     const auto start = [&](Index run) {
       return std::vector<Index>(has_fixed_state(survey_.problem, run) ? 1 : 0, 0);
@@ -210,7 +210,7 @@ class Physics {
   }
 
   /// Each term in each rate.
-  void add_terms(std::vector<Rival>& rivals) {
+  GREYFIT_LAZY void add_terms(std::vector<Rival>& rivals) {
     std::vector<double*> columns;
     for (const Index state : open_) {
       for (const CandidateTerm& term : terms_) {
@@ -227,7 +227,7 @@ class Physics {
   }
 
   /// Whether a regression with no colour would choose none of them. The sensors must read plainly.
-  [[nodiscard]] bool lacks_no_term(const Regression& regression) {
+  GREYFIT_LAZY [[nodiscard]] bool lacks_no_term(const Regression& regression) {
     if (terms_.empty()) {
       return true;
     }
@@ -306,7 +306,7 @@ class Physics {
   }
 
   const Survey& survey_;
-  const Rig& rig_;
+  const Rig<>& rig_;
   std::vector<std::string> names_;
   UsualTerms usual_;
   std::vector<CandidateTerm> terms_;

@@ -16,7 +16,8 @@
 namespace greyfit::detail::challenge {
 
 /// The sd of the white noise on a smooth signal, from its third differences; 0 if there are none.
-[[nodiscard]] inline double white_noise(const Eigen::Ref<const Eigen::VectorXd>& signal) {
+GREYFIT_LAZY [[nodiscard]] inline double white_noise(
+    const Eigen::Ref<const Eigen::VectorXd>& signal) {
   constexpr double median_of_unit_noise = 3.0164;  // 0.6745 sqrt(1 + 9 + 9 + 1)
   std::vector<double> sizes;
   for (Index i = 3; i < signal.size(); ++i) {
@@ -29,13 +30,13 @@ namespace greyfit::detail::challenge {
 }
 
 /// Of the values that are not NaN; 0 if there are none.
-[[nodiscard]] inline double mean_of(const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline double mean_of(const Eigen::VectorXd& values) {
   const Index count = (!values.array().isNaN()).count();
   return values.array().isNaN().select(0, values).sum() /
          static_cast<double>(std::max<Index>(count, 1));
 }
 
-[[nodiscard]] inline bool input_varies(const Experiment& record, Index input) {
+GREYFIT_LAZY [[nodiscard]] inline bool input_varies(const Experiment& record, Index input) {
   return record.inputs.col(input).minCoeff() < record.inputs.col(input).maxCoeff();
 }
 
@@ -43,7 +44,7 @@ namespace greyfit::detail::challenge {
   return record.inputs.size() == 0 ? 0 : record.inputs.cols();
 }
 
-[[nodiscard]] inline bool is_driven(const Experiment& record) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_driven(const Experiment& record) {
   for (Index input = 0; input < input_count(record); ++input) {
     if (input_varies(record, input)) {
       return true;
@@ -53,7 +54,7 @@ namespace greyfit::detail::challenge {
 }
 
 /// The samples that follow a gap in which the inputs are unknown, in order.
-[[nodiscard]] inline std::vector<Index> gaps_in(const Experiment& record) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> gaps_in(const Experiment& record) {
   constexpr double wide = 2.5;      // Usual intervals. A spline bridges a single lost sample.
   constexpr std::size_t most = 32;  // The widest. Each costs an unknown for each state.
   if (!is_driven(record)) {
@@ -75,7 +76,7 @@ namespace greyfit::detail::challenge {
 
 /// A signal less its white noise, by Wiener's filter. The noise is what the top of the band holds.
 /// What is then left of the error does not correlate with the result, so it biases no fit.
-[[nodiscard]] inline Eigen::VectorXd denoised(const Eigen::VectorXd& signal) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd denoised(const Eigen::VectorXd& signal) {
   const Index count = signal.size();
   Eigen::VectorXd mirrored(2 * count);  // So that the ends meet.
   mirrored << signal, signal.reverse();
@@ -92,8 +93,8 @@ namespace greyfit::detail::challenge {
 }
 
 /// The slope of a sampled signal at its samples.
-[[nodiscard]] inline Eigen::VectorXd slope_of(const Eigen::VectorXd& time,
-                                              const Eigen::MatrixXd& signal) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd slope_of(const Eigen::VectorXd& time,
+                                                           const Eigen::MatrixXd& signal) {
   const Interpolant spline(time, signal, Interpolation::cubic);
   Eigen::VectorXd slope = Eigen::VectorXd::Zero(time.size());
   for (Index i = 0; i + 1 < time.size(); ++i) {

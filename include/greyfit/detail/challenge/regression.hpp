@@ -26,7 +26,7 @@
 namespace greyfit::detail::challenge {
 
 /// What so many coefficients, picked from so many choices, gain by chance once in a thousand times.
-[[nodiscard]] inline double chance_gain(Index coefficients, double choices) {
+GREYFIT_LAZY [[nodiscard]] inline double chance_gain(Index coefficients, double choices) {
   constexpr double of_one = 10.827566170662733;  // It is asked for most, and slow to find.
   return (coefficients == 1 ? of_one : chi_squared_limit(static_cast<double>(coefficients))) +
          2 * std::log(choices);
@@ -42,7 +42,7 @@ class Regression {
  public:
   /// @param factors On the rows; 0 leaves one out.
   /// @param colours One for each series, or none.
-  Regression(const Survey& survey, Eigen::VectorXd factors, Colours colours = {})
+  GREYFIT_LAZY Regression(const Survey& survey, Eigen::VectorXd factors, Colours colours = {})
       : survey_(survey),
         factors_(std::move(factors)),
         scale_(factors_.cwiseProduct(survey.scale)),
@@ -72,7 +72,7 @@ class Regression {
 
   /// Gives each rival its merit, and then takes them in one by one for as long as one has any.
   /// Returns the positions of those, the best first.
-  std::vector<Index> choose(std::vector<Rival>& rivals) {
+  GREYFIT_LAZY std::vector<Index> choose(std::vector<Rival>& rivals) {
     constexpr std::size_t most = 5;  // More are a model of noise, and no explanation.
     // With no colour the columns stay as they are, and the sums get their scale.
     const Eigen::VectorXd ones = Eigen::VectorXd::Ones(colours_.empty() ? 0 : scale_.size());
@@ -124,7 +124,7 @@ class Regression {
   /// Turns a rival's column into sds; 0 in the rows that do not count.
   [[nodiscard]] const Eigen::VectorXd& scale() const { return scale_; }
 
-  [[nodiscard]] Columns design_and_left() const {
+  GREYFIT_LAZY [[nodiscard]] Columns design_and_left() const {
     Columns columns = design_;
     columns.push_back(left().data());
     return columns;
@@ -132,16 +132,16 @@ class Regression {
 
   /// Whether a rival has any merit, from the products of its one column, in sds, with itself and
   /// with those.
-  [[nodiscard]] bool bears_out(const Rival& rival, double square,
-                               const Eigen::MatrixXd& products) const {
+  GREYFIT_LAZY [[nodiscard]] bool bears_out(const Rival& rival, double square,
+                                            const Eigen::MatrixXd& products) const {
     const Score score = gain_of(rival, Eigen::MatrixXd::Constant(1, 1, square), products);
     return score.gain > score.chance;
   }
 
   /// With some of the rivals, and with the unknowns at `held` staying as they are.
-  [[nodiscard]] Solution solve(const std::vector<Rival>& rivals = {},
-                               std::span<const Index> chosen = {},
-                               std::span<const Index> held = {}) const {
+  GREYFIT_LAZY [[nodiscard]] Solution solve(const std::vector<Rival>& rivals = {},
+                                            std::span<const Index> chosen = {},
+                                            std::span<const Index> held = {}) const {
     if (chosen.empty() && held.empty() && std::ssize(design_) == survey_.slopes.cols()) {
       return fit().solution;
     }
@@ -159,9 +159,9 @@ class Regression {
   }
 
   /// The errors that the fit and the chosen rivals leave, in every row.
-  [[nodiscard]] const Eigen::VectorXd& left() const { return fit().left; }
+  GREYFIT_LAZY [[nodiscard]] const Eigen::VectorXd& left() const { return fit().left; }
 
-  [[nodiscard]] bool leaves_white() const {
+  GREYFIT_LAZY [[nodiscard]] bool leaves_white() const {
     if (!fit().white) {
       WhitenessTest test;
       for (const std::vector<Run>& runs : runs_) {
@@ -173,8 +173,8 @@ class Regression {
   }
 
   /// Those of the errors that a fit with some of the rivals leaves.
-  [[nodiscard]] Colours colours_with(const std::vector<Rival>& rivals,
-                                     std::span<const Index> chosen) const {
+  GREYFIT_LAZY [[nodiscard]] Colours colours_with(const std::vector<Rival>& rivals,
+                                                  std::span<const Index> chosen) const {
     const Eigen::VectorXd shift = solve(rivals, chosen).shift;
     Eigen::VectorXd errors = survey_.errors;
     Index next = survey_.slopes.cols();
@@ -229,8 +229,9 @@ class Regression {
   }
 
   /// One series of a column, times any factors, without the rows that are left out.
-  [[nodiscard]] static Eigen::VectorXd weighed(const std::vector<Run>& runs, const double* column,
-                                               const Eigen::VectorXd& factors = {}) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::VectorXd weighed(const std::vector<Run>& runs,
+                                                            const double* column,
+                                                            const Eigen::VectorXd& factors = {}) {
     Eigen::VectorXd part(rows_in(runs));
     for (Index next = 0; const auto& [first, count] : runs) {
       const auto own = Eigen::VectorXd::Map(column + first, count);
@@ -244,8 +245,8 @@ class Regression {
     return part;
   }
 
-  [[nodiscard]] Eigen::MatrixXd whitened(const Eigen::Ref<const Eigen::MatrixXd>& columns,
-                                         const Eigen::VectorXd& factors) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd whitened(
+      const Eigen::Ref<const Eigen::MatrixXd>& columns, const Eigen::VectorXd& factors) const {
     Eigen::MatrixXd result(columns.rows(), columns.cols());
     const Index plain = colours_.empty() ? columns.rows() : survey_.slopes.cols();  // The priors'.
     for (Index column = 0; column < result.cols(); ++column) {
@@ -270,7 +271,7 @@ class Regression {
     return result;
   }
 
-  [[nodiscard]] Fit fitted(Columns columns) const {
+  GREYFIT_LAZY [[nodiscard]] Fit fitted(Columns columns) const {
     const Index count = std::ssize(columns);
     if (count == 0) {
       return {};
@@ -288,7 +289,7 @@ class Regression {
   }
 
   /// Of the whole design.
-  [[nodiscard]] const Fit& fit() const {
+  GREYFIT_LAZY [[nodiscard]] const Fit& fit() const {
     if (!fit_) {
       fit_ = fitted(design_);
       Eigen::VectorXd& left = fit_->left = Eigen::VectorXd::Map(errors_, scale_.size());
@@ -299,8 +300,8 @@ class Regression {
   }
 
   /// From the products of a rival's columns with themselves, and with design_and_left().
-  [[nodiscard]] Score gain_of(const Rival& rival, const Eigen::MatrixXd& squares,
-                              const Eigen::MatrixXd& products) const {
+  GREYFIT_LAZY [[nodiscard]] Score gain_of(const Rival& rival, const Eigen::MatrixXd& squares,
+                                           const Eigen::MatrixXd& products) const {
     constexpr double spare = 4;  // Fewer degrees of freedom than this say nothing of the noise.
     constexpr double rounding = 100 * epsilon;  // Of a sum of squares.
     const double least = std::max(std::pow(rival.least_novelty, 2), rounding * fit().condition);

@@ -62,8 +62,8 @@ struct Setup {
 }
 
 /// The records, with the repairs that change only the data.
-[[nodiscard]] inline std::vector<Experiment> records_for(const Objective& given,
-                                                         const Setup& setup) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Experiment> records_for(const Objective& given,
+                                                                      const Setup& setup) {
   std::vector<Experiment> records;
   for (Index k = 0; k < given.experiment_count(); ++k) {
     Experiment& record = records.emplace_back(simulator_at(given, k)->course.experiment);
@@ -88,8 +88,9 @@ struct Setup {
 }
 
 /// The model on other records, with all that was set for the problem. They may be fewer.
-[[nodiscard]] inline Objective on_records(const Objective& given, const Integration& integration,
-                                          const std::vector<Experiment>& records) {
+GREYFIT_LAZY [[nodiscard]] inline Objective on_records(const Objective& given,
+                                                       const Integration& integration,
+                                                       const std::vector<Experiment>& records) {
   Rerouted other(model_parameters(given),
                  Rerouted::evaluator_of(given)->rerun(integration, records));
   Objective settings = given;
@@ -102,7 +103,7 @@ struct Setup {
 }
 
 /// A record's inputs at `thirds` instants in each interval.
-[[nodiscard]] inline Experiment in_thirds(const Course& course) {
+GREYFIT_LAZY [[nodiscard]] inline Experiment in_thirds(const Course& course) {
   const Experiment& record = course.experiment;
   const Index count = thirds * (record.samples() - 1) + 1;
   Experiment fine{.axis = Eigen::VectorXd(count),
@@ -128,6 +129,7 @@ struct Setup {
 }
 
 /// Its parameters are the model's, then the sensors', and then the state after each gap.
+template <int...>
 class Rig final : public Evaluator {
  public:
   /// A simulation begins here, from the state at a position among the values.
@@ -373,10 +375,10 @@ class Rig final : public Evaluator {
 /// The problem with its repairs, and all that was set for it.
 class Repaired : public Objective {
  public:
-  Repaired(const Objective& given, const Setup& setup)
-      : Repaired(given, setup, std::make_shared<const Rig>(given, setup)) {}
+  GREYFIT_LAZY Repaired(const Objective& given, const Setup& setup)
+      : Repaired(given, setup, std::make_shared<const Rig<>>(given, setup)) {}
 
-  [[nodiscard]] const Rig& rig() const { return *rig_; }
+  [[nodiscard]] const Rig<>& rig() const { return *rig_; }
 
   /// The position of one of the rig's parameters.
   [[nodiscard]] Index position(Index experiment, Index of_rig) const {
@@ -385,7 +387,8 @@ class Repaired : public Objective {
 
  private:
   /// Where only the data are repaired, the model keeps its lanes, segments and choice of steps.
-  Repaired(const Objective& given, const Setup& setup, const std::shared_ptr<const Rig>& rig)
+  GREYFIT_LAZY Repaired(const Objective& given, const Setup& setup,
+                        const std::shared_ptr<const Rig<>>& rig)
       : Objective(rig->parameters, std::ssize(rig->parameters) == rig->of_model && setup.steps == 0
                                        ? rig->recorded()
                                        : rig),
@@ -405,12 +408,12 @@ class Repaired : public Objective {
     }
   }
 
-  std::shared_ptr<const Rig> rig_;
+  std::shared_ptr<const Rig<>> rig_;
 };
 
 /// The problem with its repairs, at the values of a fit.
-[[nodiscard]] inline Repaired repaired_at(const Objective& given, const Setup& setup,
-                                          const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline Repaired repaired_at(const Objective& given, const Setup& setup,
+                                                       const Estimate& fit) {
   Repaired problem(given, setup);
   problem.start_from(fit);
   return problem;

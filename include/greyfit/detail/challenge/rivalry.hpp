@@ -19,7 +19,8 @@
 namespace greyfit::detail::challenge {
 
 /// The largest share of an output's variance that a fit leaves.
-[[nodiscard]] inline double unexplained_by(const Objective& problem, const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline double unexplained_by(const Objective& problem,
+                                                        const Estimate& fit) {
   return worst_share(fit.noise_sd.cwiseAbs2().cwiseProduct(problem.observations()),
                      signal_squares(problem));
 }
@@ -31,8 +32,8 @@ class Rivalry {
  public:
   /// The weights of `setup` are not used, but found anew. @throws EvaluationError if the model
   /// fails.
-  Rivalry(const Objective& of, const Setup& setup, const Estimate& fit,
-          const Challenger& challenger, const Seen* seen = nullptr)
+  GREYFIT_LAZY Rivalry(const Objective& of, const Setup& setup, const Estimate& fit,
+                       const Challenger& challenger, const Seen* seen = nullptr)
       : given(of),
         unweighted{setup.repairs, {}, setup.steps},
         problem(weighed_by_run(repaired_at(given, unweighted, fit), fit)),
@@ -106,19 +107,19 @@ class Rivalry {
   }
 
  private:
-  [[nodiscard]] static Repaired weighed_by_run(Repaired problem, const Estimate& fit) {
+  GREYFIT_LAZY [[nodiscard]] static Repaired weighed_by_run(Repaired problem, const Estimate& fit) {
     if (fit.noise_factors.rows() >= problem.experiment_count()) {
       problem.set_noise_factors(fit.noise_factors.topRows(problem.experiment_count()));
     }
     return problem;
   }
 
-  void regress(Colours colours = {}) {
+  GREYFIT_LAZY void regress(Colours colours = {}) {
     regression.emplace(survey, row_factors(survey, weighting.weights), std::move(colours));
   }
 
   /// Returns whether any rival may be borne out. If none is, the terms are not among them.
-  [[nodiscard]] bool gather(std::span<const CandidateTerm> terms) {
+  GREYFIT_LAZY [[nodiscard]] bool gather(std::span<const CandidateTerm> terms) {
     const Eigen::VectorXd pattern =
         regression->leaves_white() ? Eigen::VectorXd() : regression->left();
     for (Index output = 0; output < given.outputs(); ++output) {
@@ -148,7 +149,7 @@ class Rivalry {
   }
 
   /// Takes on the colours that go with some rivals, and returns the cost with those.
-  double recolour(std::span<const Index> with) {
+  GREYFIT_LAZY double recolour(std::span<const Index> with) {
     constexpr int rounds = 2;
     for (int round = 0; round < rounds; ++round) {
       regress(regression->colours_with(rivals, with));
@@ -158,7 +159,7 @@ class Rivalry {
 
   /// A colour that is taken from what a rival leaves flatters it. So each must also beat the colour
   /// that the noise would have without it.
-  void confirm(const std::vector<Index>& proposed) {
+  GREYFIT_LAZY void confirm(const std::vector<Index>& proposed) {
     chosen.clear();
     double cost = recolour(chosen);
     for (const Index k : proposed) {
@@ -176,7 +177,7 @@ class Rivalry {
 
   /// The motion may be far from the one that was linearised. That confuses terms of like shape, and
   /// feigns or hides others. So the likeliest few are fitted.
-  void fit_terms(const Challenger& challenger, const Objective& clean) {
+  GREYFIT_LAZY void fit_terms(const Challenger& challenger, const Objective& clean) {
     constexpr std::size_t most = 4;
     std::vector<Index> terms;
     const auto merit = [&](Index k) { return std::max(rivals[k].merit, plain_merits[k]); };
@@ -212,7 +213,7 @@ class Rivalry {
     }
   }
 
-  [[nodiscard]] std::vector<NoiseShape> noise_shapes() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<NoiseShape> noise_shapes() const {
     std::vector<NoiseShape> found;
     for (Index output = 0; output < problem.outputs() && problem.noise().size() == 0; ++output) {
       if (const NoiseShape shape = noise_shape(survey, *regression, output);
@@ -223,7 +224,7 @@ class Rivalry {
     return found;
   }
 
-  void shape_weights() {
+  GREYFIT_LAZY void shape_weights() {
     for (const NoiseShape& shape : shapes) {
       for (Index run = 0; run < problem.experiment_count(); ++run) {
         const Series& one = survey.series[run * problem.outputs() + shape.repair.channel];

@@ -11,7 +11,7 @@
 namespace greyfit::detail::challenge {
 
 /// The first records, or their beginnings: enough to show a rival, and quick to simulate.
-[[nodiscard]] inline Objective sample_of(const Objective& given, Index most_values) {
+GREYFIT_LAZY [[nodiscard]] inline Objective sample_of(const Objective& given, Index most_values) {
   constexpr Index most_runs = 12;  // Each adds columns of its own.
   std::vector<Experiment> records;
   Index room = most_values / given.outputs();
@@ -26,7 +26,8 @@ namespace greyfit::detail::challenge {
 }
 
 /// The fewest fixed steps whose error is lost in the sensors' noise; 0 if the model is to choose.
-[[nodiscard]] inline Steps steps_for_noise(const Objective& given, const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_noise(const Objective& given,
+                                                        const Estimate& fit) {
   constexpr double harmless = 0.2;  // In sds, as a norm over the record.
   constexpr Steps most = 32;        // Beyond this, adaptive steps are cheaper.
   const auto simulator = simulator_at(given, 0);

@@ -77,9 +77,10 @@ struct SensorParameter {
 
 /// Solves z' = rate (signal - z) from `start`, exactly for a signal that is a parabola in each
 /// step.
-[[nodiscard]] inline Eigen::MatrixXd low_pass(const Eigen::VectorXd& axis,
-                                              const Eigen::MatrixXd& signal, double rate,
-                                              const Eigen::RowVectorXd& start) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd low_pass(const Eigen::VectorXd& axis,
+                                                           const Eigen::MatrixXd& signal,
+                                                           double rate,
+                                                           const Eigen::RowVectorXd& start) {
   constexpr double small = 1e-3;  // Below this the closed forms cancel, and their series hold.
   Eigen::MatrixXd filtered(signal.rows(), signal.cols());
   filtered.row(0) = start;
@@ -148,8 +149,8 @@ struct Sensor {
   }
 
   /// What is added to the readings whatever the signal.
-  [[nodiscard]] Eigen::VectorXd additions(std::span<const double> values,
-                                          const Eigen::VectorXd& axis) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd additions(std::span<const double> values,
+                                                       const Eigen::VectorXd& axis) const {
     Eigen::VectorXd sum = Eigen::VectorXd::Zero(axis.size());
     for (const auto& [kind, first] : faults) {
       for (Index i = 0; i < axis.size() && !needs_thirds(kind); ++i) {
@@ -166,8 +167,9 @@ struct Sensor {
   }
 
   /// The readings at the samples.
-  [[nodiscard]] Eigen::MatrixXd read(std::span<const double> values, const Eigen::VectorXd& axis,
-                                     Eigen::MatrixXd signal) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd read(std::span<const double> values,
+                                                  const Eigen::VectorXd& axis,
+                                                  Eigen::MatrixXd signal) const {
     const Index last = signal.cols() - 1;
     for (const auto& [kind, first] : faults) {
       Eigen::RowVectorXd start = Eigen::RowVectorXd::Zero(signal.cols());

@@ -23,7 +23,7 @@ inline constexpr double usual_faults = 6;
 struct Periodogram {
   static constexpr Index padding = 4;
 
-  Periodogram(const Eigen::VectorXd& axis, const Eigen::VectorXd& values) {
+  GREYFIT_LAZY Periodogram(const Eigen::VectorXd& axis, const Eigen::VectorXd& values) {
     const double interval = typical_interval(axis);
     const auto size = static_cast<Index>(std::bit_ceil<std::size_t>(padding * axis.size()));
     Eigen::VectorXd padded = Eigen::VectorXd::Zero(size);
@@ -40,7 +40,7 @@ struct Periodogram {
   double spacing = 0;    ///< Hz
   Index resolution = 1;  ///< The lines in one cycle over the record.
 
-  [[nodiscard]] auto around(Index line, Index cycles) const {
+  GREYFIT_LAZY [[nodiscard]] auto around(Index line, Index cycles) const {
     const Index first = std::max<Index>(0, line - cycles * resolution);
     return power.segment(first, std::min(power.size(), line + cycles * resolution + 1) - first);
   }
@@ -48,8 +48,8 @@ struct Periodogram {
 
 /// The frequency of the peak in the errors that stands highest above its surroundings; NaN if there
 /// is none. A harmonic of a steady motion is the system's doing, so it is no hum.
-[[nodiscard]] inline double likeliest_hum(const Survey& survey, const Series& one,
-                                          const Eigen::VectorXd& errors) {
+GREYFIT_LAZY [[nodiscard]] inline double likeliest_hum(const Survey& survey, const Series& one,
+                                                       const Eigen::VectorXd& errors) {
   constexpr Index fewest_cycles = 8;  // A slower one cannot be told from a wander.
   constexpr Index surroundings = 16;  // Cycles on each side.
   constexpr double high = 8;          // Times their median; the lines of noise seldom reach it.
@@ -84,7 +84,7 @@ struct Periodogram {
 
 /// A delay of many samples is beyond any linearisation, so it starts where the prediction is most
 /// like the measurement. NaN if that is within two samples.
-[[nodiscard]] inline double likeliest_delay(const Survey& survey, const Series& one) {
+GREYFIT_LAZY [[nodiscard]] inline double likeliest_delay(const Survey& survey, const Series& one) {
   constexpr Index longest = 200;  // Samples; and a quarter of the record.
   const Eigen::VectorXd predicted =
       one.of(survey.predicted).array() - one.of(survey.predicted).mean();
@@ -103,8 +103,8 @@ struct Periodogram {
 
 /// A fault's columns are in the order of its sensor_parameters(), with each experiment's own last.
 /// `pattern` is what the fit's parameters cannot take up of the errors; empty if that is white.
-inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& pattern, Index output,
-                              std::vector<Rival>& rivals) {
+GREYFIT_LAZY inline void add_sensor_rivals(const Survey& survey, const Eigen::VectorXd& pattern,
+                                           Index output, std::vector<Rival>& rivals) {
   const Index runs = survey.problem.experiment_count();
   const Series& first = survey.series[output];
   const double hz = pattern.size() > 0 ? likeliest_hum(survey, first, pattern) : missing;

@@ -26,17 +26,22 @@ struct Series {
   Index first;
   Index samples;
 
-  [[nodiscard]] auto of(Eigen::MatrixXd& all) const { return all.middleRows(first, samples); }
-  [[nodiscard]] auto of(const Eigen::VectorXd& all) const { return all.segment(first, samples); }
+  GREYFIT_LAZY [[nodiscard]] auto of(Eigen::MatrixXd& all) const {
+    return all.middleRows(first, samples);
+  }
+  GREYFIT_LAZY [[nodiscard]] auto of(const Eigen::VectorXd& all) const {
+    return all.segment(first, samples);
+  }
 };
 
 /// Simulates an experiment into its rows of `predicted`, and of some of its slopes: `columns` has
 /// one or null for each of the model's values. False if the problem is more than its model, and so
 /// nothing was done.
-[[nodiscard]] inline bool tabulated(const Repaired& problem, const Eigen::VectorXd& values,
-                                    Index experiment, double* predicted,
-                                    std::span<double* const> columns = {}) {
-  const Rig& rig = problem.rig();
+GREYFIT_LAZY [[nodiscard]] inline bool tabulated(const Repaired& problem,
+                                                 const Eigen::VectorXd& values, Index experiment,
+                                                 double* predicted,
+                                                 std::span<double* const> columns = {}) {
+  const Rig<>& rig = problem.rig();
   if (std::ssize(rig.parameters) > rig.of_model || !problem.exact_derivatives() ||
       problem.residual() != Residual::difference) {
     return false;
@@ -64,7 +69,7 @@ struct Series {
 struct Survey {
   /// `of` must have no weights but the user's, and must outlive this.
   /// @throws EvaluationError if the model fails at its values.
-  Survey(const Repaired& of, const Loss& loss, const Seen* seen = nullptr)
+  GREYFIT_LAZY Survey(const Repaired& of, const Loss& loss, const Seen* seen = nullptr)
       : problem(of), values(of.values()) {
     for (const Index i : problem.free_parameters()) {
       const Parameter& parameter = problem.parameters()[i];
@@ -116,23 +121,23 @@ struct Survey {
   }
 
   /// The rig's values for an experiment.
-  [[nodiscard]] Eigen::VectorXd values_for(Index experiment) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd values_for(Index experiment) const {
     return problem.model_values(values, experiment);
   }
 
-  [[nodiscard]] Eigen::MatrixXd zeros(Index columns) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd zeros(Index columns) const {
     return Eigen::MatrixXd::Zero(errors.size(), columns);
   }
 
   /// The same, where only the priors' rows are set.
-  [[nodiscard]] Eigen::MatrixXd blank(Index columns) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd blank(Index columns) const {
     Eigen::MatrixXd all(errors.size(), columns);
     all.bottomRows(slopes.cols()).setZero();
     return all;
   }
 
   /// How fast the prediction changes, in each row.
-  [[nodiscard]] const Eigen::VectorXd& speeds() const {
+  GREYFIT_LAZY [[nodiscard]] const Eigen::VectorXd& speeds() const {
     if (speeds_.size() == 0) {
       speeds_.setZero(errors.size());
       for (const Series& one : series) {
@@ -146,7 +151,7 @@ struct Survey {
   mutable Eigen::VectorXd speeds_;
 
   /// On an even axis, differences of sixth order are as good as a spline, and far quicker.
-  [[nodiscard]] Eigen::VectorXd speeds_in(const Series& one) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd speeds_in(const Series& one) const {
     constexpr Index edge = 16;     // Samples: a spline's far end has no effect over half as many.
     constexpr double even = 1e-4;  // Of an interval.
     const Eigen::VectorXd& axis = record(one).axis;
@@ -183,7 +188,7 @@ struct Survey {
   }
 
   /// Sets an experiment's rows of `simulated`, and of the slopes of its residuals.
-  void simulate(Index experiment, Index first) {
+  GREYFIT_LAZY void simulate(Index experiment, Index first) {
     const Measurements& data = problem.measurements(experiment);
     const auto columns_for = [&](const std::vector<Index>& positions) {
       std::vector<double*> columns(positions.size());
@@ -215,7 +220,7 @@ struct Survey {
     });
   }
 
-  void standardise(const Eigen::VectorXd& noise, const Loss& loss) {
+  GREYFIT_LAZY void standardise(const Eigen::VectorXd& noise, const Loss& loss) {
     Eigen::VectorXd factors = Eigen::VectorXd::Ones(errors.size());
     for (const Series& one : series) {
       const Measurements& data = problem.measurements(one.experiment);
@@ -235,7 +240,7 @@ struct Survey {
     }
   }
 
-  void add_prior_rows(Index first) {
+  GREYFIT_LAZY void add_prior_rows(Index first) {
     const std::vector<Index> free = problem.free_parameters();
     const PriorRows priors = prior_rows(problem.parameters(), values);
     for (Index column = 0; column < slopes.cols(); ++column) {

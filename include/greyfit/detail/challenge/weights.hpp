@@ -18,12 +18,12 @@ struct NoiseShape {
   Repair repair;
   double knee = infinity;
 
-  [[nodiscard]] Eigen::VectorXd size(const Eigen::VectorXd& axis,
-                                     const Eigen::VectorXd& predicted) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd size(const Eigen::VectorXd& axis,
+                                                  const Eigen::VectorXd& predicted) const {
     return repair.kind == Kind::jitter ? slope_of(axis, predicted) : predicted;
   }
 
-  [[nodiscard]] Eigen::VectorXd weights(const Eigen::VectorXd& sizes) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd weights(const Eigen::VectorXd& sizes) const {
     return (1 + (sizes / knee).array().square()).rsqrt();
   }
 };
@@ -56,8 +56,9 @@ struct NoiseShape {
 }
 
 /// The shape that an output's white errors bear out best; its knee is infinite if none does.
-[[nodiscard]] inline NoiseShape noise_shape(const Survey& survey, const Regression& regression,
-                                            Index output) {
+GREYFIT_LAZY [[nodiscard]] inline NoiseShape noise_shape(const Survey& survey,
+                                                         const Regression& regression,
+                                                         Index output) {
   constexpr int octaves =
       12;  // Below the largest size. A lower knee changes no weight that counts.
   NoiseShape best{{Kind::unequal_noise, output}};
@@ -87,8 +88,8 @@ struct NoiseShape {
 
 /// A delayed output begins with what happened before the record, or in a gap, which no simulation
 /// knows unless nothing did. This is 0 for those of such readings that show a motion, and else 1.
-[[nodiscard]] inline Eigen::VectorXd known_readings(const Experiment& record, Index output,
-                                                    double delay) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd known_readings(const Experiment& record,
+                                                                 Index output, double delay) {
   constexpr double moved = 4;  // In sds of the noise.
   Eigen::VectorXd known = Eigen::VectorXd::Ones(record.samples());
   if (delay == 0) {
@@ -115,8 +116,8 @@ struct NoiseShape {
 }
 
 /// The median error near a row: that of all rows, or more if the errors grow with the signal.
-[[nodiscard]] inline Eigen::VectorXd usual_errors(const Eigen::VectorXd& errors,
-                                                  const Eigen::VectorXd& sizes) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd usual_errors(const Eigen::VectorXd& errors,
+                                                               const Eigen::VectorXd& sizes) {
   const double large = sizes.maxCoeff<Eigen::PropagateNumbers>() / 2;
   std::vector<double> all;
   std::vector<double> shares;
@@ -134,8 +135,8 @@ struct NoiseShape {
 
 /// Those faults that no misfit of the model can have feigned: their errors stand out from the
 /// others, and a clipped record has a flat top to show.
-[[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd& measured,
-                                              const Eigen::VectorXd& predicted) {
+GREYFIT_LAZY [[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd& measured,
+                                                           const Eigen::VectorXd& predicted) {
   constexpr double beyond_misfit = 7.4;  // Times the median error: 5 sds.
   constexpr Index fewest_equal = 3;
   SensorFaults faults = find_sensor_faults(measured, predicted);
@@ -185,8 +186,8 @@ struct Weighting {
   }
 
   /// Leaves out one output's bad readings. With no prediction, all suspects go.
-  void screen(const Experiment& record, Index experiment, Index output,
-              const Eigen::VectorXd& predicted, double delay) {
+  GREYFIT_LAZY void screen(const Experiment& record, Index experiment, Index output,
+                           const Eigen::VectorXd& predicted, double delay) {
     const Eigen::VectorXd known = known_readings(record, output, delay);
     Eigen::VectorXd measured = (known.array() > 0).select(record.outputs.col(output), missing);
     if (record.weights.size() > 0) {
@@ -206,8 +207,8 @@ struct Weighting {
     }
   }
 
-  void shape(const NoiseShape& noise, const Experiment& record, Index experiment,
-             const Eigen::VectorXd& predicted) {
+  GREYFIT_LAZY void shape(const NoiseShape& noise, const Experiment& record, Index experiment,
+                          const Eigen::VectorXd& predicted) {
     weights[experiment].col(noise.repair.channel).array() *=
         noise.weights(noise.size(record.axis, predicted)).array();
     note(noise.repair, 0);
@@ -215,8 +216,8 @@ struct Weighting {
 };
 
 /// Weights as a Regression takes them.
-[[nodiscard]] inline Eigen::VectorXd row_factors(const Survey& survey,
-                                                 const std::vector<Eigen::MatrixXd>& weights) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd row_factors(
+    const Survey& survey, const std::vector<Eigen::MatrixXd>& weights) {
   Eigen::VectorXd factors = Eigen::VectorXd::Ones(survey.errors.size());
   for (const Series& one : survey.series) {
     if (!weights.empty()) {
@@ -227,7 +228,7 @@ struct Weighting {
 }
 
 /// The bad readings that are borne out by a fit without the suspects.
-[[nodiscard]] inline Weighting screened(const Survey& survey) {
+GREYFIT_LAZY [[nodiscard]] inline Weighting screened(const Survey& survey) {
   const auto delay = [&](const Series& one) {
     return survey.problem.rig().sensors[one.output].delay(
         as_span(survey.values_for(one.experiment)));

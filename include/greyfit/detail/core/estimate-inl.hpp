@@ -13,21 +13,21 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Index Estimate::index_of(std::string_view name) const {
+GREYFIT_LAZY Index Estimate::index_of(std::string_view name) const {
   return detail::require_one(parameters, name);
 }
 
-GREYFIT_INLINE const ParameterEstimate& Estimate::operator[](std::string_view name) const {
+GREYFIT_LAZY const ParameterEstimate& Estimate::operator[](std::string_view name) const {
   return parameters[index_of(name)];
 }
 
-GREYFIT_INLINE Eigen::VectorXd Estimate::values() const {
+GREYFIT_LAZY Eigen::VectorXd Estimate::values() const {
   Eigen::VectorXd all(std::ssize(parameters));
   std::ranges::transform(parameters, all.begin(), &ParameterEstimate::value);
   return all;
 }
 
-GREYFIT_INLINE double Estimate::correlation(std::string_view first, std::string_view second) const {
+GREYFIT_LAZY double Estimate::correlation(std::string_view first, std::string_view second) const {
   const Index i = index_of(first);
   const Index j = index_of(second);
   const double scale = parameters[i].sd * parameters[j].sd;

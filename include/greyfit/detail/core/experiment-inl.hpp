@@ -20,7 +20,7 @@ void require_finite(const Eigen::Matrix<double, Eigen::Dynamic, Columns>& column
   }
 }
 
-GREYFIT_INLINE void require_increasing(const Eigen::VectorXd& time, std::string_view label) {
+GREYFIT_LAZY void require_increasing(const Eigen::VectorXd& time, std::string_view label) {
   require_finite(time, label, "the time");
   for (Index row = 1; row < time.size(); ++row) {
     if (time[row] <= time[row - 1]) {
@@ -31,9 +31,9 @@ GREYFIT_INLINE void require_increasing(const Eigen::VectorXd& time, std::string_
   }
 }
 
-GREYFIT_INLINE void check_columns(const Eigen::VectorXd& axis, const Eigen::MatrixXd& inputs,
-                                  Index output_rows, Index outputs, const Eigen::MatrixXd& weights,
-                                  std::string_view label) {
+GREYFIT_LAZY void check_columns(const Eigen::VectorXd& axis, const Eigen::MatrixXd& inputs,
+                                Index output_rows, Index outputs, const Eigen::MatrixXd& weights,
+                                std::string_view label) {
   const Index rows = axis.size();
   require(rows > 0, label, " has no samples on its axis");
   require(output_rows * outputs == 0 || output_rows == rows, label, " has ", rows,

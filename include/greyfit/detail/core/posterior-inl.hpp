@@ -25,7 +25,7 @@ GREYFIT_INLINE double sorted_quantile(const Eigen::Ref<const Eigen::VectorXd>& s
 
 }  // namespace detail
 
-GREYFIT_INLINE double Posterior::quantile(std::string_view name, double probability) const {
+GREYFIT_LAZY double Posterior::quantile(std::string_view name, double probability) const {
   Eigen::VectorXd sorted = draws.col(index_of(name));
   std::sort(sorted.begin(), sorted.end());
   return detail::sorted_quantile(sorted, probability);

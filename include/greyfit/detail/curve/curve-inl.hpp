@@ -31,12 +31,12 @@ GREYFIT_INLINE std::vector<Parameter> Curve::parameters() const {
   return all;
 }
 
-GREYFIT_INLINE Interval Curve::range(const Estimate& estimate) const {
+GREYFIT_LAZY Interval Curve::range(const Estimate& estimate) const {
   return {estimate[name + ".knot2"].value,
           estimate[detail::concat(name, ".knot", knots - 1)].value};
 }
 
-GREYFIT_INLINE CurvePoint Curve::at(const Estimate& estimate, double x) const {
+GREYFIT_LAZY CurvePoint Curve::at(const Estimate& estimate, double x) const {
   const Index start = estimate.index_of(name + ".at_0");
   detail::require(estimate.index_of(detail::concat(name, ".knot", knots)) == start + size - 1,
                   "the estimate does not hold the parameters of '", name, "' in their order");
@@ -65,7 +65,7 @@ GREYFIT_INLINE CurvePoint Curve::at(const Estimate& estimate, double x) const {
   return point;
 }
 
-GREYFIT_INLINE std::vector<CurvePoint> Curve::table(const Estimate& estimate, Index points) const {
+GREYFIT_LAZY std::vector<CurvePoint> Curve::table(const Estimate& estimate, Index points) const {
   detail::require(points >= 2, "a curve's table needs at least 2 points, not ", points);
   const auto [lower, upper] = range(estimate);
   std::vector<CurvePoint> rows(points);

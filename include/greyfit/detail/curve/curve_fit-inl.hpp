@@ -25,7 +25,7 @@ namespace detail::curves {
 /// One curve among the parameters of a problem, which it refers to.
 class Shape {
  public:
-  Shape(Objective& problem, const Curve& curve)
+  GREYFIT_LAZY Shape(Objective& problem, const Curve& curve)
       : curve_(curve),
         first_(require_one(problem.parameters(), curve.name + ".at_0")),
         own_(problem.mutable_parameters().subspan(first_, Curve::size)) {}
@@ -35,7 +35,7 @@ class Shape {
   [[nodiscard]] bool straight() const { return own_[2].prior.kind() != Prior::Kind::normal; }
 
   /// Lays new knots, and keeps the shape as well as they allow.
-  void cover(std::span<const double> arguments, const Estimate& fit) {
+  GREYFIT_LAZY void cover(std::span<const double> arguments, const Estimate& fit) {
     const Eigen::VectorXd old = values_of(own_);
     const std::vector<double> knots = place_knots(arguments, as_span(old));
     if (straight()) {
@@ -56,7 +56,7 @@ class Shape {
   /// A fit that takes `repeats` residuals for as many observations overrates the data by that
   /// factor. The width is then found for what they are worth, and narrowed by as much as they are
   /// overrated.
-  void smooth(const Estimate& fit, double repeats) {
+  GREYFIT_LAZY void smooth(const Estimate& fit, double repeats) {
     const Index first = fit.index_of(own_[2].name);
     if (!straight() && fit.covariance.rows() >= first + Curve::bends) {
       set_width(likely_width(own_[2].prior.scale(),
@@ -78,7 +78,7 @@ class Shape {
   }
 
   /// Fits the free coefficients for the new knots to the old curve.
-  void redraw(const Eigen::VectorXd& old, const std::vector<double>& knots) {
+  GREYFIT_LAZY void redraw(const Eigen::VectorXd& old, const std::vector<double>& knots) {
     constexpr Index points = 4;  // Between two knots; a cubic needs so many.
     const Index rows = points * (Curve::bends - 1) + 1;
     std::vector<double> values(Curve::coefficients);
@@ -115,14 +115,14 @@ class Shape {
 };
 
 /// The beginnings of long records, for a quick look.
-[[nodiscard]] inline Objective excerpt_of(const Objective& problem) {
+GREYFIT_LAZY [[nodiscard]] inline Objective excerpt_of(const Objective& problem) {
   constexpr double most_values = 5000;
   const double share = most_values / problem.observations().sum();
   return share < 1 && problem.causal() ? problem.head(share) : problem;
 }
 
 /// J'J at the problem's values, scaled to a diagonal of 1 where that is not 0.
-[[nodiscard]] inline Eigen::MatrixXd overlaps(const Objective& problem) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd overlaps(const Objective& problem) {
   const Index count = std::ssize(problem.parameters());
   Eigen::MatrixXd normal = Eigen::MatrixXd::Zero(count, count);
   for (Index run = 0; run < problem.experiment_count(); ++run) {
@@ -138,7 +138,7 @@ class Shape {
 
 /// The parameters whose effect a curve can mimic, but for a share `least`, and the others cannot.
 /// Each comes with its curve. Initial states go first, as they move along with any scale or offset.
-[[nodiscard]] inline std::vector<std::pair<Index, const Curve*>> mimicked(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::pair<Index, const Curve*>> mimicked(
     const Objective& problem, std::span<const Shape> shapes, double least) {
   constexpr double nothing = 1e-11;  // Of a squared column: what is left is rounding.
   const auto eliminate = [&](Eigen::MatrixXd& normal, Index k) {
@@ -184,8 +184,8 @@ class Shape {
 }
 
 /// A curve's arguments in all experiments, sorted; none if they do not vary.
-[[nodiscard]] inline std::vector<double> reached(const Objective& problem, Index curve,
-                                                 const CurveArguments& arguments) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<double> reached(const Objective& problem, Index curve,
+                                                              const CurveArguments& arguments) {
   std::vector<double> all;
   for (Index run = 0; run < problem.experiment_count(); ++run) {
     try {
@@ -206,7 +206,8 @@ class Shape {
 /// How many residuals in a row are worth one that is independent, by the correlation r of
 /// neighbours: (1 + r) / (1 - r). It is 1 for a fit with unknowns of its own, as a filter's noise
 /// is.
-[[nodiscard]] inline double residuals_alike(const Objective& problem, const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline double residuals_alike(const Objective& problem,
+                                                         const Estimate& fit) {
   if (fit.parameters.size() > problem.parameters().size()) {
     return 1;
   }
@@ -230,9 +231,9 @@ class Shape {
 }
 
 /// The fit with straight lines, from the values given or from the best that a search finds.
-[[nodiscard]] inline Estimate straight_fit(Objective& problem,
-                                           const std::function<Estimate(bool)>& fit,
-                                           std::optional<std::uint64_t> seed) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate straight_fit(Objective& problem,
+                                                        const std::function<Estimate(bool)>& fit,
+                                                        std::optional<std::uint64_t> seed) {
   if (!seed || !can_be_challenged(problem)) {
     return fit(true);
   }
@@ -259,11 +260,11 @@ class Shape {
 
 }  // namespace detail::curves
 
-GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
-                                                    std::span<const greyfit::Curve> curves,
-                                                    const std::function<Estimate(bool)>& fit,
-                                                    std::optional<std::uint64_t> seed,
-                                                    const CurveArguments& arguments) {
+GREYFIT_LAZY CurveShaping detail::shape_curves_of(Objective& problem,
+                                                  std::span<const greyfit::Curve> curves,
+                                                  const std::function<Estimate(bool)>& fit,
+                                                  std::optional<std::uint64_t> seed,
+                                                  const CurveArguments& arguments) {
   using detail::curves::mimicked, detail::curves::reached, detail::curves::Shape;
   constexpr int rounds = 6;         // Each about halves the knots' distance at a kink.
   constexpr double settled = 1e-3;  // A change of the RMSE: new knots no longer help.
@@ -334,7 +335,7 @@ GREYFIT_INLINE CurveShaping detail::shape_curves_of(Objective& problem,
   return result;
 }
 
-GREYFIT_INLINE void CurveShaping::annotate(Estimate& estimate) const {
+GREYFIT_LAZY void CurveShaping::annotate(Estimate& estimate) const {
   estimate.warnings.insert(estimate.warnings.end(), warnings.begin(), warnings.end());
   std::string names;
   for (const std::string& name : shared) {

@@ -64,8 +64,8 @@ using greyfit::Curve;  // Not the modal fit's detail::Curve.
 /// A fit with width w gave the bends the mean m and the covariance C. The data alone thus have the
 /// precision H = 1/C - 1/w^2 and the pull g = m/C, and any other width v has the log evidence
 /// (g' (H + 1/v^2)^-1 g - log det(1 + v^2 H)) / 2. The width stays if C is not positive definite.
-[[nodiscard]] inline double likely_width(double width, const Eigen::VectorXd& mean,
-                                         const Eigen::MatrixXd& covariance) {
+GREYFIT_LAZY [[nodiscard]] inline double likely_width(double width, const Eigen::VectorXd& mean,
+                                                      const Eigen::MatrixXd& covariance) {
   const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(mean.size(), mean.size());
   const Eigen::LLT<Eigen::MatrixXd> posterior(covariance / (width * width));
   if (!covariance.allFinite() || posterior.info() != Eigen::Success) {

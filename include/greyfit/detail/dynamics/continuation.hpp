@@ -65,8 +65,8 @@ class PeriodicEquations {
 };
 
 /// The sizes by which states count. One that hardly swings gets that of its rounding errors.
-[[nodiscard]] inline Eigen::VectorXd state_scales(const Eigen::VectorXd& swings,
-                                                  const Eigen::VectorXd& levels) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd state_scales(const Eigen::VectorXd& swings,
+                                                               const Eigen::VectorXd& levels) {
   constexpr double hardly = 1e-7;
   const double largest = swings.maxCoeff() > 0 ? hardly * swings.maxCoeff() : 1;
   return std::sqrt(static_cast<double>(swings.size())) *
@@ -88,7 +88,7 @@ class Continuation {
     [[nodiscard]] double advance() const { return tangent[size()]; }
 
     /// Newton's step for a residual, across the branch.
-    [[nodiscard]] Eigen::VectorXd correction(const Eigen::VectorXd& residual) const {
+    GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd correction(const Eigen::VectorXd& residual) const {
       Eigen::VectorXd right = Eigen::VectorXd::Zero(z.size());
       right.head(size()) = -residual.cwiseQuotient(scales.head(size()));
       Eigen::VectorXd change = factors.solve(right);
@@ -114,8 +114,9 @@ class Continuation {
 
   /// The solution near a guess at one place, facing forwards for a `heading` of 1, or back for -1.
   /// None if it is not `within` so many swings of the guess.
-  [[nodiscard]] std::optional<Point> solve(const Eigen::VectorXd& guess, double place,
-                                           double heading, double within = infinity) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Point> solve(const Eigen::VectorXd& guess, double place,
+                                                        double heading,
+                                                        double within = infinity) const {
     Eigen::VectorXd z(guess.size() + 1);
     z << guess, place;
     const Eigen::VectorXd along = heading * Eigen::VectorXd::Unit(z.size(), guess.size());
@@ -128,7 +129,8 @@ class Continuation {
 
   /// Visits each point and fold from `point` on, until the branch reaches an end of the path.
   /// @returns The last point; none if the branch was lost.
-  std::optional<Point> follow(Point point, double longest_step, const Visit& visit) const {
+  GREYFIT_LAZY std::optional<Point> follow(Point point, double longest_step,
+                                           const Visit& visit) const {
     constexpr double longest_arc = 500;  // That of fifty sharp resonances.
     constexpr double shortest = 1e-5;    // Of the longest step.
     constexpr int most_setbacks = 60;    // Without regaining the longest step.
@@ -185,13 +187,15 @@ class Continuation {
   /// and one of Newton's steps leaves about a millionth.
   static constexpr double close_enough = 1e-3;
 
-  [[nodiscard]] Eigen::VectorXd residual(const Eigen::VectorXd& z, double shift = 0) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residual(const Eigen::VectorXd& z,
+                                                      double shift = 0) const {
     return equations_.residual(z.head(z.size() - 1), drive(z[z.size() - 1] + shift));
   }
 
   /// The Jacobian, bordered by the slopes along the path and by a direction near the tangent.
-  [[nodiscard]] Point linearised(const Eigen::VectorXd& z, const Eigen::VectorXd& excess,
-                                 const Eigen::VectorXd& along) const {
+  GREYFIT_LAZY [[nodiscard]] Point linearised(const Eigen::VectorXd& z,
+                                              const Eigen::VectorXd& excess,
+                                              const Eigen::VectorXd& along) const {
     const Index size = z.size() - 1;
     const PeriodicEquations::Slopes slopes = equations_.slopes(z.head(size), drive(z[size]));
     Eigen::VectorXd scales(size + 1);
@@ -216,8 +220,9 @@ class Continuation {
 
   /// Newton's method, which keeps its factors for as long as they serve. The point's own are from
   /// within `stale` of it.
-  [[nodiscard]] std::optional<Point> corrected(Eigen::VectorXd z, const Eigen::VectorXd& along,
-                                               double stale = 0) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Point> corrected(Eigen::VectorXd z,
+                                                            const Eigen::VectorXd& along,
+                                                            double stale = 0) const {
     constexpr int most_steps = 25;
     constexpr double slow = 0.3;  // A step that shrinks less than this calls for new factors.
     const double tolerance = std::max(1e-8, 1e3 * equations_.error);
@@ -259,8 +264,8 @@ class Continuation {
   }
 
   /// The same solution with as many unknowns as it needs.
-  [[nodiscard]] std::optional<Point> resolved(std::optional<Point> point,
-                                              Eigen::VectorXd along) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Point> resolved(std::optional<Point> point,
+                                                           Eigen::VectorXd along) const {
     for (bool first = true; point; first = false) {
       const Index size = point->size();
       const Index count = equations_.needed(point->z.head(size));
@@ -280,7 +285,7 @@ class Continuation {
   }
 
   /// The tangent turns back within `step` of a point.
-  void visit_fold(const Point& before, double step, const Visit& visit) const {
+  GREYFIT_LAZY void visit_fold(const Point& before, double step, const Visit& visit) const {
     Point nearest = before;
     const auto advance = [&](double length) {
       const auto point =

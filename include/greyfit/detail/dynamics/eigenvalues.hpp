@@ -7,7 +7,7 @@
 namespace greyfit::detail {
 
 /// Of a matrix that is finite, by rising size.
-[[nodiscard]] inline Eigen::VectorXcd poles_of(const Eigen::MatrixXd& a) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXcd poles_of(const Eigen::MatrixXd& a) {
   return poles({a, Eigen::MatrixXd(a.rows(), 0), Eigen::MatrixXd(0, a.rows())});
 }
 

@@ -14,8 +14,8 @@
 namespace greyfit::detail::dynamics {
 
 /// Damped Newton steps, each of least norm, so a state on which no rate depends stays where it is.
-[[nodiscard]] inline std::optional<Eigen::VectorXd> nearest_equilibrium(VectorField& field,
-                                                                        Eigen::VectorXd state) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Eigen::VectorXd> nearest_equilibrium(
+    VectorField& field, Eigen::VectorXd state) {
   constexpr int most_steps = 200;  // A double root, as of quadratic drag, only halves each time.
   constexpr int most_halvings = 40;
   constexpr double at_rest = 1e-9;  // Of the terms in the rates, or of the distance at the start.
@@ -61,7 +61,8 @@ namespace greyfit::detail::dynamics {
 
 /// Lets the system run down, in implicit Euler steps that grow, but never outrun an unstable pole.
 /// They damp any swing, and end near an equilibrium that attracts.
-[[nodiscard]] inline Eigen::VectorXd run_down(VectorField& field, Eigen::VectorXd state) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd run_down(VectorField& field,
+                                                           Eigen::VectorXd state) {
   constexpr int steps = 200;
   constexpr double growth = 1.2;  // So the steps pass 15 decades of time constants.
   double length = 0;

@@ -15,9 +15,9 @@
 namespace greyfit {
 namespace detail::dynamics {
 
-[[nodiscard]] inline std::vector<Warning> mismatches(const std::vector<Parameter>& parameters,
-                                                     const Estimate& estimate,
-                                                     const std::vector<Index>& positions) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Warning> mismatches(
+    const std::vector<Parameter>& parameters, const Estimate& estimate,
+    const std::vector<Index>& positions) {
   const auto list = [](std::string& names, const std::string& name) {
     names += concat(names.empty() ? "'" : ", '", name, "'");
   };
@@ -75,8 +75,8 @@ GREYFIT_INLINE void FittedModel::require_values() const {
   }
 }
 
-GREYFIT_INLINE std::vector<Index> FittedModel::positions_in(const Estimate& estimate,
-                                                            Index fitted) const {
+GREYFIT_LAZY std::vector<Index> FittedModel::positions_in(const Estimate& estimate,
+                                                          Index fitted) const {
   std::vector<Index> positions;
   for (const Parameter& parameter : parameters()) {
     const std::vector<Index> copies = detail::find_all(estimate.parameters, parameter.name);
@@ -98,7 +98,7 @@ GREYFIT_INLINE std::vector<Index> FittedModel::positions_in(const Estimate& esti
   return positions;
 }
 
-GREYFIT_INLINE std::vector<Warning> FittedModel::use(const Estimate& estimate, Index fitted) {
+GREYFIT_LAZY std::vector<Warning> FittedModel::use(const Estimate& estimate, Index fitted) {
   const std::vector<Index> positions = positions_in(estimate, fitted);
   const Index count = std::ssize(estimate.parameters);
   const bool complete = estimate.covariance.rows() == count && estimate.covariance.cols() == count;
@@ -123,7 +123,7 @@ GREYFIT_INLINE std::vector<Warning> FittedModel::use(const Estimate& estimate, I
   return detail::dynamics::mismatches(parameters(), estimate, positions);
 }
 
-GREYFIT_INLINE std::vector<Warning> FittedModel::use(const Posterior& posterior, Index fitted) {
+GREYFIT_LAZY std::vector<Warning> FittedModel::use(const Posterior& posterior, Index fitted) {
   constexpr Index most_draws = 1000;  // They give an sd to 2%.
   std::vector<Warning> warnings = use(static_cast<const Estimate&>(posterior), fitted);
   if (posterior.draws.rows() > 1 && posterior.draws.cols() == std::ssize(posterior.parameters)) {
@@ -139,7 +139,7 @@ GREYFIT_INLINE std::vector<Warning> FittedModel::use(const Posterior& posterior,
   return warnings;
 }
 
-GREYFIT_INLINE void FittedModel::set(std::string_view name, double value) {
+GREYFIT_LAZY void FittedModel::set(std::string_view name, double value) {
   const Index k = detail::require_one(parameters(), name);
   detail::require(std::isfinite(value), "'", name, "' cannot be ", value);
   Eigen::VectorXd changed = values_;
@@ -157,8 +157,8 @@ GREYFIT_INLINE void FittedModel::set(std::string_view name, double value) {
   }
 }
 
-GREYFIT_INLINE Forecast forecast(const FittedModel& model, const Experiment& experiment,
-                                 const AnyExecutor& executor) {
+GREYFIT_LAZY Forecast forecast(const FittedModel& model, const Experiment& experiment,
+                               const AnyExecutor& executor) {
   constexpr double sds_of_band = 1.959964;  // Hold 95% of a normal.
   model.require_values();
   const auto simulate = [&](const Eigen::VectorXd& values) {

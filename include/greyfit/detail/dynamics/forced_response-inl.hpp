@@ -27,25 +27,25 @@ class CurveTracer {
 
  public:
   /// By harmonic balance about a state of `rest`, or without one by shooting.
-  CurveTracer(const FittedModel& model, const SineSweep& sweep,
-              const std::optional<Eigen::VectorXd>& rest, bool symmetric = false)
+  GREYFIT_LAZY CurveTracer(const FittedModel& model, const SineSweep& sweep,
+                           const std::optional<Eigen::VectorXd>& rest, bool symmetric = false)
       : sweep_(sweep), spread_(model.values(), model.covariance()) {
     std::vector<Eigen::VectorXd> values = spread_.probes();
     values.push_back(model.values());
     for (const Eigen::VectorXd& one : values) {
       if (rest) {
         family_.push_back(
-            std::make_unique<FourierBalance>(model.access(), one, sweep, *rest, symmetric));
-        balance_ = static_cast<FourierBalance*>(family_.back().get());
+            std::make_unique<FourierBalance<>>(model.access(), one, sweep, *rest, symmetric));
+        balance_ = static_cast<FourierBalance<>*>(family_.back().get());
       } else {
-        family_.push_back(std::make_unique<PeriodMap>(model.access(), one, sweep));
+        family_.push_back(std::make_unique<PeriodMap<>>(model.access(), one, sweep));
       }
     }
   }
 
   /// From the lowest frequency up, with a new start beyond each place where the branch is lost.
   /// Then down from the highest, if a start there finds another solution.
-  [[nodiscard]] ForcedResponse run() && {
+  GREYFIT_LAZY [[nodiscard]] ForcedResponse run() && {
     constexpr double skip = 0.05;  // Of the range.
     const Continuation path(*family_.back(), {turn * sweep_.hz.lower, sweep_.amplitude},
                             {turn * sweep_.hz.upper, sweep_.amplitude});
@@ -80,14 +80,14 @@ class CurveTracer {
   static constexpr double arc_of_resonance = 10;  ///< With its flanks, as Continuation measures it.
 
   /// The solution that the model finds from rest.
-  [[nodiscard]] std::optional<Point> start(const Continuation& path, double place,
-                                           double heading) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Point> start(const Continuation& path, double place,
+                                                        double heading) const {
     constexpr double faint = 1e-4;  // Of the drive: the response is then nearly linear.
     constexpr double stride = 0.5;
     constexpr double nearly_linear = 0.1;  // Of the swing; no fold lies on the way to such a one.
     const SineDrive drive = path.drive(place);
     if (balance_ == nullptr) {
-      return path.solve(static_cast<PeriodMap&>(*family_.back()).settled(sweep_.at.state, drive),
+      return path.solve(static_cast<PeriodMap<>&>(*family_.back()).settled(sweep_.at.state, drive),
                         place, heading);
     }
     const Eigen::VectorXd linear = balance_->small_swing(drive);
@@ -102,14 +102,16 @@ class CurveTracer {
                                         : std::nullopt;
   }
 
-  [[nodiscard]] bool alike(const Continuation& path, const Point& one, const Point& other) const {
+  GREYFIT_LAZY [[nodiscard]] bool alike(const Continuation& path, const Point& one,
+                                        const Point& other) const {
     const auto value = [&](const Point& point) {
       return family_.back()->first_harmonic(point.z.head(point.size()), path.drive(1)).value;
     };
     return std::abs(value(one) - value(other)) <= 1e-3 * std::abs(value(one));
   }
 
-  std::optional<Point> trace(const Continuation& path, const std::optional<Point>& first) {
+  GREYFIT_LAZY std::optional<Point> trace(const Continuation& path,
+                                          const std::optional<Point>& first) {
     if (!first) {
       return std::nullopt;
     }
@@ -136,13 +138,13 @@ class CurveTracer {
   }
 
   /// In phase resonance the output is a whole number of quarter turns from the drive.
-  void trace_backbone(const SineDrive& at_peak) {
+  GREYFIT_LAZY void trace_backbone(const SineDrive& at_peak) {
     constexpr double least = 0.02;  // Of the drive, or of the peak.
     constexpr double stride = 0.15;
     const double phase = turn / 4 * std::round(highest_.phase / (turn / 4));
     Family locked;
     for (const auto& one : family_) {
-      locked.push_back(std::make_unique<PhaseLock>(*one, phase));
+      locked.push_back(std::make_unique<PhaseLock<>>(*one, phase));
     }
     const Continuation path(*locked.back(), at_peak,
                             {at_peak.frequency, least * at_peak.amplitude});
@@ -160,8 +162,8 @@ class CurveTracer {
   }
 
   /// One Newton step gives the solution at each probe: across the branch, or at the same drive.
-  [[nodiscard]] SteadyPoint measure(const Family& family, const Continuation& path,
-                                    const Point& point, bool same_drive) const {
+  GREYFIT_LAZY [[nodiscard]] SteadyPoint measure(const Family& family, const Continuation& path,
+                                                 const Point& point, bool same_drive) const {
     const Index size = point.size();
     const SineDrive drive = path.drive(point.place());
     const auto centre = family.back()->first_harmonic(point.z.head(size), drive);
@@ -189,14 +191,15 @@ class CurveTracer {
   const SineSweep& sweep_;
   Spread spread_;
   Family family_;
-  FourierBalance* balance_ = nullptr;  ///< The centre, unless it is shot.
+  FourierBalance<>* balance_ = nullptr;  ///< The centre, unless it is shot.
   ForcedResponse result_;
   double furthest_ = 0;
   SteadyPoint highest_;
   std::optional<Point> peak_;
 };
 
-[[nodiscard]] inline SineSweep completed_sweep(const FittedModel& model, SineSweep sweep) {
+GREYFIT_LAZY [[nodiscard]] inline SineSweep completed_sweep(const FittedModel& model,
+                                                            SineSweep sweep) {
   constexpr Index most_points = 100'000;
   const ModelAccess& access = model.access();
   require(access.inputs > 0, "the model has no input to drive; declare one, and add it to a rate");
@@ -249,7 +252,7 @@ inline void warn_of_unrest(ForcedResponse& curve) {
 
 }  // namespace detail::dynamics
 
-GREYFIT_INLINE ForcedResponse forced_response(const FittedModel& model, const SineSweep& sweep) {
+GREYFIT_LAZY ForcedResponse forced_response(const FittedModel& model, const SineSweep& sweep) {
   namespace dynamics = detail::dynamics;
   const SineSweep whole = dynamics::completed_sweep(model, sweep);
   dynamics::VectorField field(model.access(), model.values(), whole.at.inputs);
@@ -266,7 +269,7 @@ GREYFIT_INLINE ForcedResponse forced_response(const FittedModel& model, const Si
         if (rest && curve.points.empty()) {
           curve = dynamics::CurveTracer(model, whole, rest, symmetric).run();
         }
-      } catch (const dynamics::FourierBalance::Unsuited&) {
+      } catch (const dynamics::FourierBalance<>::Unsuited&) {
         curve = {};
       }
     }

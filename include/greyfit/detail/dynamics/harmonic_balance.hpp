@@ -20,7 +20,7 @@
 namespace greyfit::detail::dynamics {
 
 /// Whether a map over one period lets no disturbance grow, but for the map's own error.
-[[nodiscard]] inline bool is_stable(const Eigen::MatrixXd& monodromy, double error) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_stable(const Eigen::MatrixXd& monodromy, double error) {
   if (monodromy.rows() == 2) {  // Jury's test.
     const Eigen::Matrix2d map = monodromy / (1 + error);
     return map.determinant() < 1 && std::abs(map.trace()) < 1 + map.determinant();
@@ -51,6 +51,7 @@ template <int States>
   return whole;
 }
 
+template <int...>
 class FourierBalance final : public PeriodicEquations {
  public:
   /// Thrown where this balance does not suit the model: it is not symmetric after all, or needs so

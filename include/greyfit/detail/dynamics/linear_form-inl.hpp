@@ -18,7 +18,7 @@ namespace greyfit {
 namespace detail::dynamics {
 
 /// With 0 for a real part that is only rounding error, as of an undamped or a conserved motion.
-[[nodiscard]] inline Eigen::VectorXcd clean_poles(const StateSpace& system) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXcd clean_poles(const StateSpace& system) {
   Eigen::VectorXcd roots = poles(system);
   const double negligible = 1e-14 * std::abs(roots[roots.size() - 1]);
   for (std::complex<double>& root : roots) {
@@ -27,7 +27,7 @@ namespace detail::dynamics {
   return roots;
 }
 
-GREYFIT_INLINE OperatingPoint completed_point(const FittedModel& model, OperatingPoint point) {
+GREYFIT_LAZY OperatingPoint completed_point(const FittedModel& model, OperatingPoint point) {
   model.require_values();
   const ModelAccess& access = model.access();
   if (point.inputs.size() == 0) {
@@ -44,9 +44,9 @@ GREYFIT_INLINE OperatingPoint completed_point(const FittedModel& model, Operatin
 }
 
 /// A LinearForm up to its delays.
-[[nodiscard]] inline LinearForm slopes_at_rest(const ModelAccess& model,
-                                               const Eigen::VectorXd& values,
-                                               const OperatingPoint& point) {
+GREYFIT_LAZY [[nodiscard]] inline LinearForm slopes_at_rest(const ModelAccess& model,
+                                                            const Eigen::VectorXd& values,
+                                                            const OperatingPoint& point) {
   VectorField field(model, values, point.inputs);
   std::optional<Eigen::VectorXd> rest = nearest_equilibrium(field, point.state);
   rest = rest ? rest : nearest_equilibrium(field, run_down(field, point.state));
@@ -83,7 +83,8 @@ GREYFIT_INLINE OperatingPoint completed_point(const FittedModel& model, Operatin
 }
 
 /// Even in the logarithm, with more across each sharp peak.
-[[nodiscard]] inline Eigen::VectorXd frequencies_around(const Eigen::VectorXcd& roots) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd frequencies_around(
+    const Eigen::VectorXcd& roots) {
   constexpr int even = 150;
   constexpr int across_peak = 20;
   constexpr double sharp = 0.1;  // The even ones resolve a damping ratio above it.
@@ -106,7 +107,7 @@ GREYFIT_INLINE OperatingPoint completed_point(const FittedModel& model, Operatin
 }
 
 /// The members of an UncertainPole, for each pole in turn.
-[[nodiscard]] inline Eigen::VectorXd pole_figures(const Eigen::VectorXcd& roots) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd pole_figures(const Eigen::VectorXcd& roots) {
   std::vector<double> figures;
   for (const std::complex<double> root : roots) {
     figures.insert(figures.end(),
@@ -131,9 +132,8 @@ GREYFIT_INLINE OperatingPoint completed_point(const FittedModel& model, Operatin
 
 /// For each output and each input in turn: the gain, the magnitudes, and the unwrapped phases,
 /// which start within half a turn of those in `near` unless that is empty.
-[[nodiscard]] inline Eigen::VectorXd response_figures(const LinearForm& form,
-                                                      const Eigen::VectorXd& frequency_hz,
-                                                      const Eigen::VectorXd& near) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd response_figures(
+    const LinearForm& form, const Eigen::VectorXd& frequency_hz, const Eigen::VectorXd& near) {
   constexpr double turn = 2 * std::numbers::pi;
   const Index lines = frequency_hz.size();
   const Index inputs = form.system.d.cols();
@@ -159,7 +159,7 @@ GREYFIT_INLINE OperatingPoint completed_point(const FittedModel& model, Operatin
 
 }  // namespace detail::dynamics
 
-GREYFIT_INLINE LinearForm linear_form(const FittedModel& model, const OperatingPoint& point) {
+GREYFIT_LAZY LinearForm linear_form(const FittedModel& model, const OperatingPoint& point) {
   namespace dynamics = detail::dynamics;
   LinearForm form = dynamics::slopes_at_rest(model.access(), model.values(),
                                              dynamics::completed_point(model, point));

@@ -14,6 +14,7 @@
 
 namespace greyfit::detail::dynamics {
 
+template <int...>
 class PeriodMap final : public PeriodicEquations {
  public:
   /// `sweep.at` is complete. It refers to the model.

@@ -10,6 +10,7 @@
 
 namespace greyfit::detail::dynamics {
 
+template <int...>
 class PhaseLock final : public PeriodicEquations {
  public:
   /// Refers to `inner`.

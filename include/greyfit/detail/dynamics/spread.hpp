@@ -17,7 +17,7 @@ namespace greyfit::detail::dynamics {
 class Spread {
  public:
   /// An empty covariance, or one without error bars, makes every sd NaN.
-  Spread(const Eigen::VectorXd& values, const Eigen::MatrixXd& covariance)
+  GREYFIT_LAZY Spread(const Eigen::VectorXd& values, const Eigen::MatrixXd& covariance)
       : known_(covariance.size() > 0 && !covariance.diagonal().hasNaN()) {
     std::vector<Index> finite;
     for (Index k = 0; known_ && k < values.size(); ++k) {
@@ -43,8 +43,8 @@ class Spread {
   [[nodiscard]] const std::vector<Eigen::VectorXd>& probes() const { return probes_; }
 
   /// @param at The results at a probe. Where it throws, as beyond a bound, one side must do.
-  [[nodiscard]] Eigen::VectorXd sd(const Eigen::VectorXd& centre,
-                                   const std::function<Eigen::VectorXd(std::size_t)>& at) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd sd(
+      const Eigen::VectorXd& centre, const std::function<Eigen::VectorXd(std::size_t)>& at) const {
     const auto change = [&](std::size_t probe) -> Eigen::ArrayXd {
       try {
         return at(probe) - centre;
@@ -73,7 +73,7 @@ class Spread {
   static constexpr double unlimited_step = 1e-2;  ///< Of a value that is undetermined.
   static constexpr double felt = 1e-7;  ///< A smaller change may be an integrator's error.
 
-  void add(const Eigen::VectorXd& values, const Eigen::VectorXd& change) {
+  GREYFIT_LAZY void add(const Eigen::VectorXd& values, const Eigen::VectorXd& change) {
     probes_.emplace_back(values + change);
     probes_.emplace_back(values - change);
   }

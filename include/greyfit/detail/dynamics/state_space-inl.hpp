@@ -15,7 +15,7 @@
 namespace greyfit {
 namespace detail::dynamics {
 
-inline void check_state_space(const StateSpace& system) {
+GREYFIT_LAZY inline void check_state_space(const StateSpace& system) {
   const auto& [a, b, c, d, interval] = system;
   require(a.rows() > 0 && a.cols() == a.rows() && b.rows() == a.rows() && c.cols() == a.rows() &&
               d.rows() == c.rows() && d.cols() == b.cols(),
@@ -26,7 +26,7 @@ inline void check_state_space(const StateSpace& system) {
 
 /// A similar matrix whose rows have about the norms of their columns (Osborne), so that the units
 /// of the states cost no digits.
-[[nodiscard]] inline Eigen::MatrixXd balanced(Eigen::MatrixXd a) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd balanced(Eigen::MatrixXd a) {
   constexpr int sweeps = 8;  // More change the norm little.
   for (Index turn = 0; turn < sweeps * a.rows(); ++turn) {
     const Index k = turn % a.rows();
@@ -42,7 +42,7 @@ inline void check_state_space(const StateSpace& system) {
 }
 
 /// From the blocks of the real Schur form, which spares compiling the eigenvectors.
-[[nodiscard]] inline Eigen::VectorXcd eigenvalues(const Eigen::MatrixXd& matrix) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXcd eigenvalues(const Eigen::MatrixXd& matrix) {
   const Eigen::MatrixXd hessenberg =
       Eigen::HessenbergDecomposition<Eigen::MatrixXd>(matrix).matrixH();
   Eigen::RealSchur<Eigen::MatrixXd> schur(matrix.rows());
@@ -63,7 +63,7 @@ inline void check_state_space(const StateSpace& system) {
 
 }  // namespace detail::dynamics
 
-GREYFIT_INLINE StateSpace discretised(const StateSpace& system, double interval) {
+GREYFIT_LAZY StateSpace discretised(const StateSpace& system, double interval) {
   detail::dynamics::check_state_space(system);
   detail::require(system.interval == 0, "the state space is sampled already");
   detail::require(interval > 0 && interval < infinity, "the sample interval cannot be ", interval);
@@ -79,7 +79,7 @@ GREYFIT_INLINE StateSpace discretised(const StateSpace& system, double interval)
           system.d, interval};
 }
 
-GREYFIT_INLINE Eigen::VectorXcd poles(const StateSpace& system) {
+GREYFIT_LAZY Eigen::VectorXcd poles(const StateSpace& system) {
   detail::dynamics::check_state_space(system);
   Eigen::VectorXcd values = detail::dynamics::eigenvalues(detail::dynamics::balanced(system.a));
   std::sort(values.begin(), values.end(), [](std::complex<double> one, std::complex<double> other) {
@@ -88,7 +88,7 @@ GREYFIT_INLINE Eigen::VectorXcd poles(const StateSpace& system) {
   return values;
 }
 
-GREYFIT_INLINE Eigen::MatrixXcd transfer_matrix(const StateSpace& system, double frequency_hz) {
+GREYFIT_LAZY Eigen::MatrixXcd transfer_matrix(const StateSpace& system, double frequency_hz) {
   detail::dynamics::check_state_space(system);
   const std::complex<double> rate(0, 2 * std::numbers::pi * frequency_hz);
   const std::complex<double> s = system.interval > 0 ? std::exp(rate * system.interval) : rate;

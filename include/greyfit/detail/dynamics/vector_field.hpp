@@ -14,7 +14,7 @@ namespace greyfit::detail::dynamics {
 
 /// The slope of a function at a point, for what no dual number reaches. Central differences are
 /// extrapolated (Richardson) over ever shorter steps, until two in a row agree.
-[[nodiscard]] inline Eigen::VectorXd extrapolated_slope(
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd extrapolated_slope(
     const std::function<Eigen::VectorXd(double)>& function, double at) {
   constexpr double agree = 1e-10;
   constexpr int halvings = 30;  // Below a billionth of the first step, rounding takes over.
@@ -50,8 +50,8 @@ class VectorField {
   static constexpr Part rates = &hybrid::Equations::rates;
   static constexpr Part outputs = &hybrid::Equations::outputs;
 
-  VectorField(const ModelAccess& model, const Eigen::VectorXd& values,
-              const Eigen::VectorXd& constant_inputs)
+  GREYFIT_LAZY VectorField(const ModelAccess& model, const Eigen::VectorXd& values,
+                           const Eigen::VectorXd& constant_inputs)
       : state(model.states),
         inputs(constant_inputs.begin(), constant_inputs.end()),
         plain_(model.equations(values, false)),
@@ -69,13 +69,13 @@ class VectorField {
   void move_to(const Eigen::VectorXd& place) { std::ranges::copy(as_span(place), state.begin()); }
 
   /// Valid until the next call.
-  [[nodiscard]] Eigen::Map<const Eigen::VectorXd> operator()(Part part) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::Map<const Eigen::VectorXd> operator()(Part part) {
     choose_sides();
     return with_sides(part);
   }
 
   /// The slopes by the states, into a matrix of the right size.
-  void by_state(Part part, Eigen::MatrixXd& slopes) {
+  GREYFIT_LAZY void by_state(Part part, Eigen::MatrixXd& slopes) {
     const Index lanes = sloped_->shape.lanes;
     if (lanes == 1) {
       slopes = differences(part, state);
@@ -99,16 +99,18 @@ class VectorField {
     }
   }
 
-  [[nodiscard]] Eigen::MatrixXd by_state(Part part) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd by_state(Part part) {
     Eigen::MatrixXd slopes((*this)(part).size(), std::ssize(state));
     by_state(part, slopes);
     return slopes;
   }
 
-  [[nodiscard]] Eigen::MatrixXd by_input(Part part) { return differences(part, inputs); }
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd by_input(Part part) {
+    return differences(part, inputs);
+  }
 
   /// Whether a condition is 0 here, and the rates jump with its side.
-  [[nodiscard]] bool on_a_switch() {
+  GREYFIT_LAZY [[nodiscard]] bool on_a_switch() {
     choose_sides();
     for (double& side : sides_) {
       if (side == 0) {
@@ -124,7 +126,7 @@ class VectorField {
   }
 
   /// Whether the rates here are different at other times, over many decades.
-  [[nodiscard]] bool changes_with_time() {
+  GREYFIT_LAZY [[nodiscard]] bool changes_with_time() {
     const Eigen::VectorXd at_zero = (*this)(rates);
     bool changes = false;
     for (const double later : {1.234e-4, 0.1234, 123.4, 1.234e7}) {
@@ -136,14 +138,14 @@ class VectorField {
   }
 
  private:
-  [[nodiscard]] Eigen::Map<const Eigen::VectorXd> with_sides(Part part) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::Map<const Eigen::VectorXd> with_sides(Part part) {
     std::invoke(part, *plain_, hybrid::Situation{time, time, state, inputs, sides_, held_},
                 result_);
     return as_vector(result_);
   }
 
   /// A condition may read the sides of others.
-  void choose_sides() {
+  GREYFIT_LAZY void choose_sides() {
     bool settled = false;
     for (std::size_t round = 0; round < sides_.size() && !settled; ++round) {
       const Eigen::VectorXd signs = with_sides(&hybrid::Equations::conditions).cwiseSign();
@@ -161,7 +163,7 @@ class VectorField {
   }
 
   /// `variables` are the state or the inputs.
-  [[nodiscard]] Eigen::MatrixXd differences(Part part, hybrid::Bundle& variables) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd differences(Part part, hybrid::Bundle& variables) {
     Eigen::MatrixXd slopes((*this)(part).size(), std::ssize(variables));
     for (Index k = 0; k < slopes.cols(); ++k) {
       const double centre = variables[k];

@@ -20,7 +20,7 @@ class Builder {
 
   /// Leaves comparisons as they are written: see switches.hpp.
   /// @throws FileError for a value that is impossible, or depends on what it may not.
-  void run() && {
+  GREYFIT_LAZY void run() && {
     declare_variables();
     for (const Index position : model_.names.order()) {
       Statement& statement = model_.script.statements[position];
@@ -100,7 +100,7 @@ class Builder {
     return {graph_.constant(name == "pi" ? std::numbers::pi : infinity)};
   }
 
-  [[nodiscard]] Node call(Index k, Node argument) {
+  GREYFIT_LAZY [[nodiscard]] Node call(Index k, Node argument) {
     using expression::Symbol;
     const Curve& curve = model_.curves[k];
     std::vector<Symbol> parameters(curve.first + Curve::size);
@@ -122,7 +122,7 @@ class Builder {
     return value;
   }
 
-  [[nodiscard]] Node apply(const Item& item, std::vector<Node>& stack) {
+  GREYFIT_LAZY [[nodiscard]] Node apply(const Item& item, std::vector<Node>& stack) {
     std::array<Node, 3> operands{};
     for (int k = operand_count(item.operation); k-- > 0; stack.pop_back()) {
       operands[k] = stack.back();
@@ -140,7 +140,8 @@ class Builder {
   }
 
   /// `what` is the formula's part in the model, for the message if it goes beyond `allowed`.
-  Meaning build(Formula& formula, Scope allowed = Scope::motion, std::string_view what = "") {
+  GREYFIT_LAZY Meaning build(Formula& formula, Scope allowed = Scope::motion,
+                             std::string_view what = "") {
     Meaning whole;
     std::vector<Node> stack;
     for (Item& item : formula) {
@@ -164,7 +165,7 @@ class Builder {
   }
 
   /// With the parameters at their starts.
-  [[nodiscard]] double start_of(Node node) const {
+  GREYFIT_LAZY [[nodiscard]] double start_of(Node node) const {
     return graph_.value_of(node) ? graph_[node].value : graph_.values(std::array{node}, starts_)[0];
   }
 
@@ -186,7 +187,7 @@ class Builder {
   }
 
   /// Adds a parameter or an initial state, and returns the nodes of its value and its bounds.
-  std::array<Node, 3> add_unknown(Statement& statement, Scope scope) {
+  GREYFIT_LAZY std::array<Node, 3> add_unknown(Statement& statement, Scope scope) {
     const auto node_of = [&](Formula& formula, double otherwise, std::string_view what) {
       return formula.empty() ? graph_.constant(otherwise) : build(formula, scope, what).node;
     };
@@ -223,7 +224,7 @@ class Builder {
     return nodes;
   }
 
-  void add_parameter(Statement& statement) {
+  GREYFIT_LAZY void add_parameter(Statement& statement) {
     check(!statement.fixed || !statement.value.empty(), statement.place, "'", statement.name,
           "' is fixed, so it needs a value");
     add_unknown(statement, Scope::numbers);
@@ -232,7 +233,7 @@ class Builder {
   }
 
   /// NaN if there is no formula.
-  [[nodiscard]] double number_of(Formula& formula, std::string_view what) {
+  GREYFIT_LAZY [[nodiscard]] double number_of(Formula& formula, std::string_view what) {
     if (formula.empty()) {
       return missing;
     }
@@ -241,7 +242,7 @@ class Builder {
     return value;
   }
 
-  void add_curve(Index k) {
+  GREYFIT_LAZY void add_curve(Index k) {
     Curve& curve = model_.curves[k];
     Formula& slope = model_.script.statements[model_.names.all(Kind::curve)[k]].value;
     curve.slope = slope.empty() ? curve.slope : number_of(slope, "a slope");
@@ -251,7 +252,7 @@ class Builder {
     }
   }
 
-  void add_state(Statement& statement, Node itself) {
+  GREYFIT_LAZY void add_state(Statement& statement, Node itself) {
     const auto [value, lower, upper] = add_unknown(statement, Scope::parameters);
     Parameter& start = model_.parameters.back();
     limited_ = limited_ || std::isfinite(start.lower) || std::isfinite(start.upper);
@@ -264,7 +265,7 @@ class Builder {
     model_.rates.push_back(meaning_of(statement.name + "'").node);
   }
 
-  void add_when(Statement& statement) {
+  GREYFIT_LAZY void add_when(Statement& statement) {
     const Meaning upper = build(statement.upper);
     const Meaning lower = build(statement.lower);
     check(std::max(upper.scope, lower.scope) == Scope::motion, statement.place,
@@ -298,7 +299,7 @@ class Builder {
     return true;
   }
 
-  void add_noise(const Statement& statement) {
+  GREYFIT_LAZY void add_noise(const Statement& statement) {
     Disturbance noise{.state = model_.names.rank(Kind::state, statement.name)};
     check(std::ranges::count(model_.disturbances, noise.state, &Disturbance::state) == 0,
           statement.place, "'", statement.name, "' is given noise twice");
@@ -315,7 +316,7 @@ class Builder {
     model_.disturbances.push_back(noise);
   }
 
-  void add(Statement& statement, Node node) {
+  GREYFIT_LAZY void add(Statement& statement, Node node) {
     if (statement.kind == Kind::state) {
       add_state(statement, node);
     } else if (statement.kind == Kind::input) {

@@ -17,7 +17,8 @@
 
 namespace greyfit::detail::equations {
 
-[[nodiscard]] inline Description describe_text(std::string_view text, std::string_view file) {
+GREYFIT_LAZY [[nodiscard]] inline Description describe_text(std::string_view text,
+                                                            std::string_view file) {
   Script script = parse(text, file);
   Names names(script);
   ModelUnits units = reconcile_units(script, names);
@@ -29,10 +30,10 @@ namespace greyfit::detail::equations {
 
 struct CompiledModel {
   /// @throws FileError at the first mistake.
-  CompiledModel(std::string_view text, std::string_view file)
+  GREYFIT_LAZY CompiledModel(std::string_view text, std::string_view file)
       : CompiledModel(describe_text(text, file)) {}
 
-  explicit CompiledModel(Description described)
+  GREYFIT_LAZY explicit CompiledModel(Description described)
       : description(std::move(described)),
         rates(description, description.rates),
         outputs(description, description.outputs),

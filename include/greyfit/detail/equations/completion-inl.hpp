@@ -13,7 +13,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Estimate complete(Problem<TextModel>& problem, const SystemFit& estimator) {
+GREYFIT_LAZY Estimate complete(Problem<TextModel>& problem, const SystemFit& estimator) {
   constexpr std::size_t most_terms = 4;  // More are a black box, and no longer physics.
   constexpr double least_gain = 0.05;    // Of the RMSE, unless the term makes the fit good.
   Estimate fit = estimator.estimate(problem);

@@ -36,7 +36,7 @@ namespace greyfit::detail::equations {
 }
 
 /// One line that neither runs on into the next nor turns the direction of writing.
-[[nodiscard]] inline std::string cpp_comment(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline std::string cpp_comment(std::string_view text) {
   std::string result = "// ";
   while (!text.empty()) {
     const char32_t code = take_code_point(text);
@@ -50,7 +50,7 @@ namespace greyfit::detail::equations {
 /// Hands out identifiers, each like the name that it stands for and unlike all the others.
 class CppNames {
  public:
-  [[nodiscard]] std::string add(std::string_view name) {
+  GREYFIT_LAZY [[nodiscard]] std::string add(std::string_view name) {
     const std::string plain = ascii(name);
     std::string result = is_taken(plain) ? plain + "_" : plain;
     for (int& number = last_number_; !given_.insert(result).second;) {
@@ -61,7 +61,7 @@ class CppNames {
 
  private:
   /// C++ keeps names with underscores at the front or side by side for itself.
-  [[nodiscard]] static std::string ascii(std::string_view name) {
+  GREYFIT_LAZY [[nodiscard]] static std::string ascii(std::string_view name) {
     constexpr auto greek = std::to_array<std::string_view>(
         {"alpha", "beta",   "gamma",   "delta", "epsilon", "zeta",    "eta",  "theta", "iota",
          "kappa", "lambda", "mu",      "nu",    "xi",      "omicron", "pi",   "rho",   "sigma",

@@ -17,14 +17,16 @@ namespace greyfit::detail::equations {
 
 class CppWriter {
  public:
-  explicit CppWriter(const Description& model) : model_(model), formulas_(model, identifiers_) {
+  GREYFIT_LAZY explicit CppWriter(const Description& model)
+      : model_(model), formulas_(model, identifiers_) {
     identifiers_.reserve(model.script.statements.size());
     for (Index k = 0; const Statement& statement : model.script.statements) {
       identifiers_.push_back(model.names[statement.name] == k++ ? names_.add(statement.name) : "");
     }
   }
 
-  [[nodiscard]] std::string header(std::string_view name, std::span<const Parameter> unknowns) && {
+  GREYFIT_LAZY [[nodiscard]] std::string header(std::string_view name,
+                                                std::span<const Parameter> unknowns) && {
     for (const std::string& line : model_.script.heading) {
       text_ += cpp_comment(line) + "\n";
     }
@@ -53,7 +55,7 @@ class CppWriter {
     std::set<Index> used{};  ///< The statements whose names it has.
   };
 
-  [[nodiscard]] static std::string ending(const Statement& statement) {
+  GREYFIT_LAZY [[nodiscard]] static std::string ending(const Statement& statement) {
     return statement.comment.empty() ? "\n" : "  " + cpp_comment(statement.comment) + "\n";
   }
 
@@ -65,7 +67,7 @@ class CppWriter {
     });
   }
 
-  void write_sizes() {
+  GREYFIT_LAZY void write_sizes() {
     text_ += concat("  static constexpr int states = ", model_.layout.states, ";\n",
                     "  static constexpr int outputs = ", model_.outputs.size(), ";\n");
     if (model_.jumps > 0) {
@@ -109,7 +111,8 @@ class CppWriter {
     text_ += "  }};\n";
   }
 
-  void write_unknowns(std::string_view function, Kind kind, std::span<const Parameter> unknowns) {
+  GREYFIT_LAZY void write_unknowns(std::string_view function, Kind kind,
+                                   std::span<const Parameter> unknowns) {
     text_ +=
         concat("\n  static auto ", function, "() {\n    return std::array<greyfit::Parameter, ",
                unknowns.size(), unknowns.empty() ? ">{" : ">{{\n");
@@ -177,7 +180,7 @@ class CppWriter {
   }
 
   /// The named expressions that a body needs, whose own needs are added to it.
-  [[nodiscard]] std::string definitions(Body& body) const {
+  GREYFIT_LAZY [[nodiscard]] std::string definitions(Body& body) const {
     const std::vector<Index>& order = model_.names.order();
     for (std::size_t k = order.size(); k-- > 0;) {
       const Statement& statement = model_.script.statements[order[k]];
@@ -197,8 +200,8 @@ class CppWriter {
   }
 
   /// `source` is the function's argument: `at` or `parameters`.
-  void write_function(std::string_view name, std::string_view source, std::string_view results,
-                      Body& body) {
+  GREYFIT_LAZY void write_function(std::string_view name, std::string_view source,
+                                   std::string_view results, Body& body) {
     const std::string named = definitions(body);
     std::string lines = binding(body, Kind::parameter, source == "at" ? "at.parameters" : source) +
                         binding(body, Kind::state, "at.state");
@@ -217,7 +220,7 @@ class CppWriter {
                     ") const {\n", lines, "  }\n");
   }
 
-  void write_setup() {
+  GREYFIT_LAZY void write_setup() {
     Body initial;
     Body limits;
     Body delays;
@@ -261,7 +264,7 @@ class CppWriter {
     return {};
   }
 
-  void write_conditions() {
+  GREYFIT_LAZY void write_conditions() {
     Body body;
     for (Index k = 0; k < model_.jumps; ++k) {
       using Sides = std::array<std::span<const Item>, 2>;
@@ -280,7 +283,7 @@ class CppWriter {
     }
   }
 
-  void write_motion() {
+  GREYFIT_LAZY void write_motion() {
     Body rates;
     for (Index k = 0; k < model_.layout.states; ++k) {
       const Statement& rate =
@@ -299,7 +302,7 @@ class CppWriter {
     write_function("output", "at", "auto& measured", outputs);
   }
 
-  void write_resets() {
+  GREYFIT_LAZY void write_resets() {
     Body body{.switched = false};
     for (Index k = 0; const Index position : model_.names.all(Kind::when)) {
       const Statement& when = model_.script.statements[position];

@@ -22,12 +22,13 @@ namespace greyfit::detail::equations {
 class FormulaParser {
  public:
   /// `tokens` counts those of the whole file.
-  FormulaParser(std::string_view file, std::string_view line, Index number, Index& tokens)
+  GREYFIT_LAZY FormulaParser(std::string_view file, std::string_view line, Index number,
+                             Index& tokens)
       : file_(file), lexer_(file, line, number), next_(lexer_.next()), tokens_(tokens) {}
 
   [[nodiscard]] const Token& next() const { return next_; }
 
-  Token take() {
+  GREYFIT_LAZY Token take() {
     if (++tokens_ > most_tokens) {
       refuse(next_, "the model has more than the limit of ", most_tokens,
              " names, numbers and symbols");
@@ -35,7 +36,7 @@ class FormulaParser {
     return std::exchange(next_, lexer_.next());
   }
 
-  bool accept(std::string_view word) {
+  GREYFIT_LAZY bool accept(std::string_view word) {
     const bool found = next_.is(word);
     if (found) {
       take();
@@ -44,7 +45,7 @@ class FormulaParser {
   }
 
   /// `purpose` follows "expected ')'" in the message.
-  void expect(std::string_view word, std::string_view purpose) {
+  GREYFIT_LAZY void expect(std::string_view word, std::string_view purpose) {
     if (!accept(word)) {
       refuse(next_, "expected '", word, "' ", purpose, ", but found ", next_.shown());
     }
@@ -55,13 +56,13 @@ class FormulaParser {
     mistake(file_, token.place, cause...);
   }
 
-  [[nodiscard]] Formula formula() {
+  GREYFIT_LAZY [[nodiscard]] Formula formula() {
     comparison();
     return std::exchange(items_, {});
   }
 
   /// A formula that ends before any comparison.
-  [[nodiscard]] Formula side() {
+  GREYFIT_LAZY [[nodiscard]] Formula side() {
     sum();
     return std::exchange(items_, {});
   }
@@ -81,7 +82,7 @@ class FormulaParser {
     items_.push_back({operation, token.text, token.place, number});
   }
 
-  void comparison() {
+  GREYFIT_LAZY void comparison() {
     sum();
     if (const std::optional<Operation> operation = next_comparison()) {
       const Token symbol = take();
@@ -93,7 +94,7 @@ class FormulaParser {
     }
   }
 
-  void sum() {
+  GREYFIT_LAZY void sum() {
     product();
     while (next_.is("+") || next_.is("-")) {
       const Token symbol = take();
@@ -102,7 +103,7 @@ class FormulaParser {
     }
   }
 
-  void product() {
+  GREYFIT_LAZY void product() {
     factor();
     while (next_.is("*") || next_.is("/")) {
       const Token symbol = take();
@@ -111,7 +112,7 @@ class FormulaParser {
     }
   }
 
-  void factor() {
+  GREYFIT_LAZY void factor() {
     if (level_++ > most_levels) {
       refuse(next_, "this is nested beyond the limit of ", most_levels,
              " levels; give a part of it a name");
@@ -133,7 +134,7 @@ class FormulaParser {
     --level_;
   }
 
-  void atom() {
+  GREYFIT_LAZY void atom() {
     Token token = take();
     if (token.type == Token::Type::number) {
       const double number = reading::parse_number(token.text, '.').value_or(infinity);
@@ -154,14 +155,14 @@ class FormulaParser {
     }
   }
 
-  void close(const Token& opening) {
+  GREYFIT_LAZY void close(const Token& opening) {
     if (next_.type == Token::Type::name || next_.type == Token::Type::number || next_.is("(")) {
       refuse(next_, "an operator, such as *, is missing before ", next_.shown());
     }
     expect(")", concat("to close what began in column ", opening.place.column));
   }
 
-  void call(const Token& name) {
+  GREYFIT_LAZY void call(const Token& name) {
     const auto function = std::ranges::find(functions, name.text, &Callable::name);
     if (function == functions.end()) {
       comparison();

@@ -18,7 +18,7 @@ namespace greyfit::detail::equations {
 class Function {
  public:
   /// @throws FileError if the derivatives take the graph beyond its limit.
-  Function(Description& model, std::vector<Node> nodes)
+  GREYFIT_LAZY Function(Description& model, std::vector<Node> nodes)
       : layout_(model.layout), size_(std::ssize(nodes)) {
     std::vector<bool> steady(layout_.size());
     std::fill_n(steady.begin(), layout_.parameters, true);
@@ -83,7 +83,7 @@ struct Seeds {
 /// The working storage of a Function, for one thread. It refers to the function and the seeds.
 class Evaluation {
  public:
-  Evaluation(const Function& function, const Seeds& seeds)
+  GREYFIT_LAZY Evaluation(const Function& function, const Seeds& seeds)
       : function_(function),
         seeds_(seeds),
         tape_(seeds.lanes > 1 ? function.with_slopes_ : function.values_),
@@ -92,12 +92,12 @@ class Evaluation {
   }
 
   /// To be called when the seeds' values have changed.
-  void take_parameters() {
+  GREYFIT_LAZY void take_parameters() {
     std::ranges::copy(seeds_.values, registers_.begin());
     tape_.prepare(registers_.data());
   }
 
-  void operator()(const hybrid::Situation& at, hybrid::Bundle& results) {
+  GREYFIT_LAZY void operator()(const hybrid::Situation& at, hybrid::Bundle& results) {
     const Layout& layout = function_.layout_;
     const Index lanes = seeds_.lanes;
     double* const registers = registers_.data();
@@ -121,7 +121,7 @@ class Evaluation {
   }
 
  private:
-  void add_derivatives(const hybrid::Situation& at, hybrid::Bundle& results) const {
+  GREYFIT_LAZY void add_derivatives(const hybrid::Situation& at, hybrid::Bundle& results) const {
     const Layout& layout = function_.layout_;
     const Index lanes = seeds_.lanes;
     const double* next_slope = registers_.data() + tape_.result(function_.size_);
@@ -139,7 +139,7 @@ class Evaluation {
   }
 
   /// As in Dual, what has no effect on a variable has none through an infinite slope.
-  void chain(double* target, double slope, const double* source) const {
+  GREYFIT_LAZY void chain(double* target, double slope, const double* source) const {
     const Index count = seeds_.lanes - 1;
     auto derivatives = Eigen::ArrayXd::Map(target + 1, count);
     const auto of_variable = Eigen::ArrayXd::Map(source + 1, count);

@@ -14,7 +14,7 @@
 
 namespace greyfit::detail::equations {
 
-[[nodiscard]] inline std::u32string letters_of(std::string_view word) {
+GREYFIT_LAZY [[nodiscard]] inline std::u32string letters_of(std::string_view word) {
   std::u32string letters;
   while (!word.empty()) {
     letters += reading::take_character(word);
@@ -45,8 +45,8 @@ namespace greyfit::detail::equations {
 }
 
 /// Empty unless a known word is within a slip of the fingers: a third of it, or one of two letters.
-[[nodiscard]] inline std::string nearest_hint(std::string_view word,
-                                              const std::vector<std::string_view>& known) {
+GREYFIT_LAZY [[nodiscard]] inline std::string nearest_hint(
+    std::string_view word, const std::vector<std::string_view>& known) {
   const std::u32string typed = letters_of(word);
   std::string_view nearest;
   double least = infinity;
@@ -67,8 +67,8 @@ namespace greyfit::detail::equations {
 /// What other languages have under a name, and how it is written here.
 using Rewrite = std::pair<std::string_view, std::string_view>;
 
-[[nodiscard]] inline std::string name_hint(std::string_view word,
-                                           const std::vector<std::string_view>& known) {
+GREYFIT_LAZY [[nodiscard]] inline std::string name_hint(
+    std::string_view word, const std::vector<std::string_view>& known) {
   for (const auto& [names, here] : {Rewrite{"\xCF\x80|M_PI", "pi"}, Rewrite{"time", "t"}}) {  // π
     if (reading::is_one_of(word, names)) {
       return concat("; write ", here);
@@ -80,8 +80,8 @@ using Rewrite = std::pair<std::string_view, std::string_view>;
              : nearest;
 }
 
-[[nodiscard]] inline std::string function_hint(std::string_view word,
-                                               std::vector<std::string_view> known) {
+GREYFIT_LAZY [[nodiscard]] inline std::string function_hint(std::string_view word,
+                                                            std::vector<std::string_view> known) {
   // clang-format off
   static constexpr auto rewrites = std::to_array<Rewrite>({
       {"ln", "log(x)"}, {"log10|lg", "log(x)/log(10)"}, {"log2", "log(x)/log(2)"},

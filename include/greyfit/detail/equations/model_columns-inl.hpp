@@ -49,11 +49,11 @@ GREYFIT_INLINE void ModelColumns::assign(std::string_view signal, std::string co
   columns_[found - signals_.begin()] = std::move(column);
 }
 
-GREYFIT_INLINE ModelRun ModelColumns::read(const Record& record) {
+GREYFIT_LAZY ModelRun ModelColumns::read(const Record& record) {
   return read(record, std::ssize(signals_));
 }
 
-GREYFIT_INLINE ModelRun ModelColumns::read_inputs(const Record& record) {
+GREYFIT_LAZY ModelRun ModelColumns::read_inputs(const Record& record) {
   return read(record, inputs_);
 }
 
@@ -64,7 +64,7 @@ GREYFIT_INLINE std::vector<std::string> ModelColumns::output_units() const {
   return units;
 }
 
-GREYFIT_INLINE ModelRun ModelColumns::read(const Record& record, Index count) {
+GREYFIT_LAZY ModelRun ModelColumns::read(const Record& record, Index count) {
   ModelRun run;
   std::vector<Conversion> conversions(count);
   for (Index k = 0; k < count; ++k) {
@@ -92,7 +92,7 @@ GREYFIT_INLINE ModelRun ModelColumns::read(const Record& record, Index count) {
   return run;
 }
 
-GREYFIT_INLINE const Channel& ModelColumns::channel(const Record& record, Index k) const {
+GREYFIT_LAZY const Channel& ModelColumns::channel(const Record& record, Index k) const {
   try {
     return column(record, columns_[k]);
   } catch (const InvalidArgument& error) {
@@ -103,8 +103,8 @@ GREYFIT_INLINE const Channel& ModelColumns::channel(const Record& record, Index 
   }
 }
 
-GREYFIT_INLINE Conversion ModelColumns::to_model(const Record& record, Index k,
-                                                 std::vector<Warning>& warnings) {
+GREYFIT_LAZY Conversion ModelColumns::to_model(const Record& record, Index k,
+                                               std::vector<Warning>& warnings) {
   using detail::equations::Description, detail::equations::Factors, detail::equations::Kind,
       detail::equations::Quantity, detail::equations::UnitSolver;
   const Description& model = model_.compiled_->description;
@@ -159,7 +159,7 @@ GREYFIT_INLINE Conversion ModelColumns::to_model(const Record& record, Index k,
   return *change;
 }
 
-GREYFIT_INLINE void ModelColumns::place_in_time(const Record& record, ModelRun& run) const {
+GREYFIT_LAZY void ModelColumns::place_in_time(const Record& record, ModelRun& run) const {
   const detail::equations::Description& model = model_.compiled_->description;
   const detail::equations::ModelUnits& units = model.units;
   run.origin = record.origin;

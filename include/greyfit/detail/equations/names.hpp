@@ -29,7 +29,7 @@ class Names {
  public:
   /// @throws FileError for a name that is unknown or used twice, a state without an equation or the
   /// reverse, or a circular definition.
-  explicit Names(const Script& script) {
+  GREYFIT_LAZY explicit Names(const Script& script) {
     for (Index k = 0; k < std::ssize(script.statements); ++k) {
       by_kind_[static_cast<int>(script.statements[k].kind)].push_back(k);
     }
@@ -69,7 +69,7 @@ class Names {
  private:
   using Table = std::map<std::string, Index, std::less<>>;
 
-  static void declare(const Script& script, Index position, Table& table) {
+  GREYFIT_LAZY static void declare(const Script& script, Index position, Table& table) {
     const Statement& statement = script.statements[position];
     const bool function = std::ranges::count(functions, statement.name, &Callable::name) > 0;
     if (is_built_in(statement.name) || (statement.kind == Kind::curve && function)) {
@@ -85,7 +85,7 @@ class Names {
   }
 
   /// An output may share its name with a state or a named expression, which then keeps it.
-  void declare_outputs(const Script& script) {
+  GREYFIT_LAZY void declare_outputs(const Script& script) {
     Table outputs;
     for (const Index position : all(Kind::output)) {
       declare(script, position, outputs);
@@ -97,7 +97,8 @@ class Names {
     }
   }
 
-  void require_state(const Script& script, std::string_view name, const Place& place) const {
+  GREYFIT_LAZY void require_state(const Script& script, std::string_view name,
+                                  const Place& place) const {
     if (const Index found = (*this)[name];
         found < 0 || script.statements[found].kind != Kind::state) {
       mistake(script.file, place, "'", name, "' is not a state",
@@ -106,7 +107,7 @@ class Names {
     }
   }
 
-  void check_uses(const Script& script, const Statement& statement) const {
+  GREYFIT_LAZY void check_uses(const Script& script, const Statement& statement) const {
     const std::string_view name = statement.name;
     if (statement.kind == Kind::rate || statement.kind == Kind::noise) {
       require_state(script, name.substr(0, name.find('\'')), statement.place);
@@ -123,7 +124,7 @@ class Names {
     }
   }
 
-  void check_name(const Script& script, const Item& item) const {
+  GREYFIT_LAZY void check_name(const Script& script, const Item& item) const {
     const Index found = (*this)[item.text];
     const bool curve = found >= 0 && script.statements[found].kind == Kind::curve;
     if (item.calls_curve() && !curve) {
@@ -152,7 +153,7 @@ class Names {
     return known;
   }
 
-  void check_counts(const Script& script) const {
+  GREYFIT_LAZY void check_counts(const Script& script) const {
     for (const Kind kind :
          {Kind::parameter, Kind::state, Kind::input, Kind::output, Kind::when, Kind::curve}) {
       const Index most = kind == Kind::curve ? most_curves : most_of_a_kind;
@@ -179,7 +180,7 @@ class Names {
   }
 
   /// Depth first, with a stack of its own, since a chain of definitions may be long.
-  void sort(const Script& script) {
+  GREYFIT_LAZY void sort(const Script& script) {
     enum Mark : std::uint8_t { unseen, open, done };
     std::vector<Mark> marks(script.statements.size(), unseen);
     std::vector<std::pair<Index, std::size_t>> path;  // A statement, and its next item.
@@ -208,8 +209,9 @@ class Names {
     }
   }
 
-  [[noreturn]] void refuse_circle(const Script& script, const Item& item,
-                                  const std::vector<std::pair<Index, std::size_t>>& path) const {
+  GREYFIT_LAZY [[noreturn]] void refuse_circle(
+      const Script& script, const Item& item,
+      const std::vector<std::pair<Index, std::size_t>>& path) const {
     constexpr std::size_t longest_list = 200;  // Characters; more would hide the rest.
     std::string circle;
     for (const auto& [k, next] : path) {

@@ -16,7 +16,7 @@ class StatementParser : public FormulaParser {
  public:
   using FormulaParser::FormulaParser;
 
-  [[nodiscard]] Statement statement() && {
+  GREYFIT_LAZY [[nodiscard]] Statement statement() && {
     const Token first = name("a statement, such as parameter, state or x' =");
     if (next().is("=") || next().is("'")) {
       equation(first);
@@ -30,14 +30,14 @@ class StatementParser : public FormulaParser {
   }
 
  private:
-  [[nodiscard]] Token name(std::string_view what) {
+  GREYFIT_LAZY [[nodiscard]] Token name(std::string_view what) {
     if (next().type != Token::Type::name) {
       refuse(next(), "expected ", what, ", but found ", next().shown());
     }
     return take();
   }
 
-  void equation(const Token& subject) {
+  GREYFIT_LAZY void equation(const Token& subject) {
     read_ = {.name = subject.text, .place = subject.place};
     if (accept("'")) {
       if (next().is("'")) {
@@ -51,7 +51,7 @@ class StatementParser : public FormulaParser {
     read_.value = formula();
   }
 
-  void declaration(const Token& keyword) {
+  GREYFIT_LAZY void declaration(const Token& keyword) {
     const auto found = std::ranges::find(keywords, keyword.text);
     if (found == keywords.end() && next().type == Token::Type::name) {
       refuse(keyword, "unknown statement ", keyword.shown(),
@@ -79,7 +79,7 @@ class StatementParser : public FormulaParser {
     }
   }
 
-  void when() {
+  GREYFIT_LAZY void when() {
     read_.upper = side();
     if (next_comparison().value_or(Operation::equal) == Operation::equal) {
       refuse(next(), "expected <, <=, > or >= in the condition, but found ", next().shown());
@@ -98,7 +98,7 @@ class StatementParser : public FormulaParser {
   }
 
   /// Takes one of the things that may follow a statement, in any order.
-  [[nodiscard]] bool option() {
+  GREYFIT_LAZY [[nodiscard]] bool option() {
     const bool parameter = read_.kind == Kind::parameter;
     const bool estimated = parameter || read_.kind == Kind::state;
     if (next().type == Token::Type::unit && read_.unit.empty()) {
@@ -123,7 +123,7 @@ class StatementParser : public FormulaParser {
   }
 
   /// Takes a word with the formula after it, once.
-  [[nodiscard]] bool phrase(Kind kind, std::string_view word, Formula& formula) {
+  GREYFIT_LAZY [[nodiscard]] bool phrase(Kind kind, std::string_view word, Formula& formula) {
     const bool found = read_.kind == kind && formula.empty() && accept(word);
     if (found) {
       formula = side();
@@ -155,7 +155,7 @@ class StatementParser : public FormulaParser {
     }
   }
 
-  void finish() {
+  GREYFIT_LAZY void finish() {
     const bool ended = accept(";");
     if (next().type != Token::Type::end) {
       refuse(next(), "unexpected ", next().shown(),
@@ -168,7 +168,7 @@ class StatementParser : public FormulaParser {
 };
 
 /// @throws FileError at the first mistake.
-[[nodiscard]] inline Script parse(std::string_view text, std::string_view file) {
+GREYFIT_LAZY [[nodiscard]] inline Script parse(std::string_view text, std::string_view file) {
   Script script{printable_text(file)};
   require<FileError>(text.size() <= most_bytes, script.file, " is larger than the limit of 1 MiB");
   std::istringstream stream{std::string(text)};

@@ -19,7 +19,7 @@ class SwitchFinder {
   explicit SwitchFinder(Description& model) : model_(model), graph_(model.graph) {}
 
   /// @throws FileError if there are too many.
-  void run() && {
+  GREYFIT_LAZY void run() && {
     std::vector<Node> moving = model_.rates;
     for (const Event& when : model_.events) {
       moving.push_back(when.condition);  // NOLINT(performance-inefficient-vector-operation)
@@ -57,7 +57,7 @@ class SwitchFinder {
     bool by_input = false;
   };
 
-  [[nodiscard]] std::vector<Node> rewritten(const std::vector<Node>& nodes) {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Node> rewritten(const std::vector<Node>& nodes) {
     const auto found = fold(
         graph_, nodes, Found{}, [&](Node node, const expression::Term& term, const auto& operands) {
           return operand_count(term.operation) == 0 ? leaf(node, term)

@@ -14,6 +14,7 @@
 namespace greyfit::detail::equations {
 
 /// For one filter. Nothing is allocated after it is made.
+template <int...>
 class TextDynamics final : public Dynamics<double> {
  public:
   TextDynamics(std::shared_ptr<const CompiledModel> model, const DynamicsSetting& setting)
@@ -71,7 +72,7 @@ class TextDynamics final : public Dynamics<double> {
 };
 
 /// The model's formulas, with each rate and output after its slopes by the states.
-[[nodiscard]] inline Formulas with_state_slopes(const Description& model) {
+GREYFIT_LAZY [[nodiscard]] inline Formulas with_state_slopes(const Description& model) {
   const Layout& layout = model.layout;
   Formulas formulas{model.graph, layout.parameters, layout.states, layout.inputs};
   const auto jets = [&](const std::vector<Node>& values) {
@@ -92,6 +93,7 @@ class TextDynamics final : public Dynamics<double> {
 }
 
 /// For filters in lanes.
+template <int...>
 class TextLaneDynamics final : public Dynamics<FilterLanes> {
  public:
   /// The formulas are those of with_state_slopes().
@@ -136,7 +138,7 @@ class TextLaneDynamics final : public Dynamics<FilterLanes> {
     }
   }
 
-  TapeField field_;
+  TapeField<> field_;
   std::vector<double> inputs_;
   Field::Points state_;
   Field::Points rates_;

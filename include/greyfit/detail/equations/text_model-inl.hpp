@@ -127,7 +127,7 @@ GREYFIT_INLINE bool TextModel::starts_from_formula(Index state) const {
   return compiled_->description.starts_from_formula(state);
 }
 
-GREYFIT_INLINE Eigen::VectorXd TextModel::initial_state(const Eigen::VectorXd& values) const {
+GREYFIT_LAZY Eigen::VectorXd TextModel::initial_state(const Eigen::VectorXd& values) const {
   detail::require(values.size() == std::ssize(parameters()), "the model has ", parameters().size(),
                   " parameters with its initial state, but ", values.size(), " values were given");
   const detail::equations::Description& model = compiled_->description;
@@ -151,8 +151,8 @@ GREYFIT_INLINE std::vector<std::string> TextModel::events() const {
   return lines;
 }
 
-GREYFIT_INLINE std::string TextModel::to_cpp(std::string_view name,
-                                             std::span<const Parameter> unknowns) const {
+GREYFIT_LAZY std::string TextModel::to_cpp(std::string_view name,
+                                           std::span<const Parameter> unknowns) const {
   detail::require(unknowns.empty() || unknowns.size() == parameters().size(), "the model has ",
                   parameters().size(), " parameters with its initial state, but ", unknowns.size(),
                   " were given");
@@ -165,7 +165,7 @@ GREYFIT_INLINE std::shared_ptr<const detail::Simulator> TextModel::simulator(
   if (simulator_ && &simulator_->course.experiment == &experiment) {
     return simulator_;
   }
-  const auto plain = std::make_shared<const detail::equations::TextSimulator>(
+  const auto plain = std::make_shared<const detail::equations::TextSimulator<>>(
       compiled_, std::make_shared<const detail::Course>(experiment, integration_));
   const bool steps_at_first_sample =
       plain->course.lead() > 0 && compiled_->description.any_before();
@@ -197,17 +197,17 @@ GREYFIT_INLINE void TextModel::jacobian(std::span<const double> values,
   simulator(experiment)->advance({values, rows.wanted()}, {&whole, 1});
 }
 
-GREYFIT_INLINE detail::ErasedOdeModel TextModel::erased() const {
+GREYFIT_LAZY detail::ErasedOdeModel TextModel::erased() const {
   const std::string obstacle = filter_obstacle(compiled_->description);
   detail::require(obstacle.empty(), obstacle);
   detail::require(integration_.integrator != Integrator::radau,
                   "a Kalman filter takes explicit steps, so it cannot use Integrator::radau");
   const auto alone = [model = compiled_](const detail::DynamicsSetting& setting) {
-    return std::make_unique<detail::equations::TextDynamics>(model, setting);
+    return std::make_unique<detail::equations::TextDynamics<>>(model, setting);
   };
   const auto in_lanes = [formulas = std::make_shared<const detail::Formulas>(with_state_slopes(
                              compiled_->description))](const detail::DynamicsSetting& setting) {
-    return std::make_unique<detail::equations::TextLaneDynamics>(*formulas, setting);
+    return std::make_unique<detail::equations::TextLaneDynamics<>>(*formulas, setting);
   };
   detail::ErasedOdeModel erased{
       .parameters = parameters(),

@@ -18,6 +18,7 @@
 namespace greyfit::detail::equations {
 
 /// For one thread. It refers to the model and the seeds.
+template <int...>
 class TextEquations final : public hybrid::Equations {
   using Bundle = hybrid::Bundle;
   using Situation = hybrid::Situation;
@@ -66,6 +67,7 @@ class TextEquations final : public hybrid::Equations {
 };
 
 /// Marches one leg after another. with_lanes() takes the fixed steps of a smooth model off it.
+template <int...>
 class TextSimulator final : public Simulator {
  public:
   TextSimulator(std::shared_ptr<const CompiledModel> model, std::shared_ptr<const Course> along)
@@ -85,7 +87,7 @@ class TextSimulator final : public Simulator {
     }
     [[maybe_unused]] const FlushToZero flushing;
     const Seeds seeds(sweep.values.first(model_->description.layout.parameters), sweep.wanted);
-    const TextEquations equations(*model_, seeds);
+    const TextEquations<> equations(*model_, seeds);
     for (Leg& leg : legs) {
       march(equations, sweep, leg);
     }
@@ -105,9 +107,9 @@ class TextSimulator final : public Simulator {
     }
     std::vector<Node> rates = graph.substitute(model.rates, plain);
     std::vector<Node> outputs = graph.substitute(model.outputs, plain);
-    return std::make_unique<TapeField>(Formulas{std::move(graph), layout.parameters, layout.states,
-                                                layout.inputs, std::move(rates), std::move(outputs),
-                                                model.initial});
+    return std::make_unique<TapeField<>>(Formulas{std::move(graph), layout.parameters,
+                                                  layout.states, layout.inputs, std::move(rates),
+                                                  std::move(outputs), model.initial});
   }
 
   [[nodiscard]] std::string input_name(Index k) const override {
@@ -122,7 +124,7 @@ class TextSimulator final : public Simulator {
   [[nodiscard]] double time_unit() const override { return model_->description.units.seconds; }
 
  private:
-  void march(const TextEquations& equations, const Sweep& sweep, Leg& leg) const {
+  void march(const TextEquations<>& equations, const Sweep& sweep, Leg& leg) const {
     const Index lanes = equations.shape.lanes;
     const Index first_state = model_->description.layout.state(0);
     const auto start = leg.start.empty() ? sweep.values.subspan(first_state) : leg.start;

@@ -17,17 +17,17 @@ namespace detail::equations {
 
 /// TextEquations with all that they refer to.
 struct OwnedTextEquations {
-  OwnedTextEquations(std::shared_ptr<const CompiledModel> of, Seeds with)
+  GREYFIT_LAZY OwnedTextEquations(std::shared_ptr<const CompiledModel> of, Seeds with)
       : model(std::move(of)), seeds(std::move(with)), equations(*model, seeds) {}
 
   std::shared_ptr<const CompiledModel> model;
   Seeds seeds;
-  TextEquations equations;
+  TextEquations<> equations;
 };
 
 }  // namespace detail::equations
 
-GREYFIT_INLINE FittedModel fitted_model(const TextModel& model) {
+GREYFIT_LAZY FittedModel fitted_model(const TextModel& model) {
   namespace text = detail::equations;
   std::string source;
   for (const std::string& line : model.lines()) {
@@ -65,7 +65,7 @@ GREYFIT_INLINE FittedModel fitted_model(const TextModel& model) {
            },
        .simulator =
            [compiled](std::shared_ptr<const detail::Course> course) {
-             return std::make_shared<const text::TextSimulator>(compiled, std::move(course));
+             return std::make_shared<const text::TextSimulator<>>(compiled, std::move(course));
            }});
 }
 

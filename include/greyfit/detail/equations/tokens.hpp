@@ -24,7 +24,7 @@ struct Token {
   }
 
   /// For a message.
-  [[nodiscard]] std::string shown() const {
+  GREYFIT_LAZY [[nodiscard]] std::string shown() const {
     return type == Type::end ? "the end of the line"
                              : reading::excerpt(type == Type::unit ? "[" + text + "]" : text);
   }
@@ -32,14 +32,15 @@ struct Token {
 
 class Lexer {
  public:
-  Lexer(std::string_view file, std::string_view line, Index number) : file_(file), line_(number) {
+  GREYFIT_LAZY Lexer(std::string_view file, std::string_view line, Index number)
+      : file_(file), line_(number) {
     while (!line.empty()) {
       letters_ += reading::take_character(line);
     }
   }
 
   /// After the last token it gives ones of type `end`.
-  [[nodiscard]] Token next() {
+  GREYFIT_LAZY [[nodiscard]] Token next() {
     skip(is_space);
     first_ = at_;
     const char32_t letter = ahead(0);
@@ -90,7 +91,7 @@ class Lexer {
 
   [[nodiscard]] Place place() const { return {line_, static_cast<Index>(first_) + 1}; }
 
-  [[nodiscard]] std::string encoded(std::size_t from, std::size_t to) const {
+  GREYFIT_LAZY [[nodiscard]] std::string encoded(std::size_t from, std::size_t to) const {
     std::string text;
     for (; from < to; ++from) {
       append_code_point(text, letters_[from]);
@@ -98,7 +99,7 @@ class Lexer {
     return text;
   }
 
-  [[nodiscard]] Token name() {
+  GREYFIT_LAZY [[nodiscard]] Token name() {
     skip([](char32_t code) { return is_letter(code) || is_digit(code); });
     if (at_ - first_ > longest_name) {
       mistake(file_, place(), "this name is longer than the limit of ", longest_name,
@@ -107,7 +108,7 @@ class Lexer {
     return {Token::Type::name, encoded(first_, at_), place()};
   }
 
-  [[nodiscard]] Token number() {
+  GREYFIT_LAZY [[nodiscard]] Token number() {
     skip(is_digit);
     at_ += ahead(0) == '.' ? 1 : 0;
     skip(is_digit);
@@ -119,7 +120,7 @@ class Lexer {
     return {Token::Type::number, encoded(first_, at_), place()};
   }
 
-  [[nodiscard]] Token unit() {
+  GREYFIT_LAZY [[nodiscard]] Token unit() {
     for (int open = 0; at_ < letters_.size();) {
       const char32_t letter = letters_[at_++];
       open += int{letter == '['} - int{letter == ']'};
@@ -131,7 +132,7 @@ class Lexer {
   }
 
   /// What is pasted from a paper counts as its plain form.
-  [[nodiscard]] Token symbol() {
+  GREYFIT_LAZY [[nodiscard]] Token symbol() {
     constexpr auto spellings =
         std::to_array<std::pair<std::u32string_view, std::string_view>>({{U"**", "^"},
                                                                          {U"<=", "<="},

@@ -409,8 +409,9 @@ class UnitPass {
 };
 
 /// Every reading of a statement's unit. @throws FileError if it is none.
-[[nodiscard]] inline std::vector<Unit> readings_of(const Script& script, const Names& names,
-                                                   const Statement& statement) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Unit> readings_of(const Script& script,
+                                                                const Names& names,
+                                                                const Statement& statement) {
   std::vector<Unit> readings = unit_readings(statement.unit, UnknownWords::label);
   const bool is_equation = statement.kind >= Kind::definition;
   if (readings.empty() ||
@@ -427,7 +428,8 @@ class UnitPass {
 }
 
 /// The units of time among the words of the declared units.
-[[nodiscard]] inline std::map<std::string, double> time_words_of(const UnitChoice& choice) {
+GREYFIT_LAZY [[nodiscard]] inline std::map<std::string, double> time_words_of(
+    const UnitChoice& choice) {
   std::map<std::string, double> found;
   for (const auto& [text, meaning] : choice.meanings) {
     for (const std::string& word : reading::words_of(text)) {
@@ -475,7 +477,7 @@ inline void write_conversions(const std::vector<UnitSolver::Edit>& edits) {
 }
 
 /// @throws FileError for brackets that hold no unit, and for terms that cannot be converted.
-[[nodiscard]] inline ModelUnits reconcile_units(Script& script, const Names& names) {
+GREYFIT_LAZY [[nodiscard]] inline ModelUnits reconcile_units(Script& script, const Names& names) {
   constexpr std::size_t most_units = 200;  // Far beyond what anyone types; keeps a refusal quick.
   constexpr int most_trials = 16;          // Of other readings, such as `g` for gravity.
   std::map<std::string, std::vector<Unit>> readings;

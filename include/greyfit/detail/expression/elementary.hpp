@@ -38,7 +38,7 @@ namespace greyfit::detail::expression {
 
 /// exp(x) = scale (1 + rest), where the scale is a power of 2.
 struct Exponential {
-  explicit Exponential(const Symbol& x) {
+  GREYFIT_LAZY explicit Exponential(const Symbol& x) {
     const Symbol limited = min(max(x, -709.0), 710.0);
     const Symbol doublings = nearest_whole(limited * std::numbers::log2e);
     const Symbol left = (limited - doublings * 0x1.62e42feep-1) - doublings * 0x1.a39ef35793c76p-33;
@@ -50,7 +50,7 @@ struct Exponential {
   Symbol rest;
 };
 
-[[nodiscard]] inline Symbol in_arithmetic(Operation operation, const Symbol& x) {
+GREYFIT_LAZY [[nodiscard]] inline Symbol in_arithmetic(Operation operation, const Symbol& x) {
   if (operation == Operation::sign) {
     return Symbol::apply(Operation::select, x, Symbol::apply(Operation::direction, x), 0.0);
   }
@@ -67,7 +67,8 @@ struct Exponential {
 }
 
 /// The results, with no sin, cos, exp, tanh or sign in them.
-[[nodiscard]] inline std::vector<Node> in_arithmetic(Graph& graph, std::span<const Node> results) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Node> in_arithmetic(Graph& graph,
+                                                                  std::span<const Node> results) {
   return fold(graph, results, Graph::zero, [&](Node node, const Term& term, const auto& operands) {
     using enum Operation;
     const Operation operation = term.operation;

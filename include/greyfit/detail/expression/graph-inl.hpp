@@ -208,8 +208,8 @@ GREYFIT_INLINE std::vector<Node> Graph::needed_for(std::span<const Node> results
   return nodes;
 }
 
-GREYFIT_INLINE std::vector<Node> Graph::copy_from(const Graph& other, std::span<const Node> results,
-                                                  std::span<const Node> replacements) {
+GREYFIT_LAZY std::vector<Node> Graph::copy_from(const Graph& other, std::span<const Node> results,
+                                                std::span<const Node> replacements) {
   return fold(other, results, zero, [&](Node /*node*/, const Term& term, const auto& operands) {
     if (operand_count(term.operation) > 0) {
       return apply(term.operation, operands[0], operands[1], operands[2]);
@@ -220,8 +220,8 @@ GREYFIT_INLINE std::vector<Node> Graph::copy_from(const Graph& other, std::span<
   });
 }
 
-GREYFIT_INLINE std::vector<double> Graph::values(std::span<const Node> results,
-                                                 std::span<const double> variables) const {
+GREYFIT_LAZY std::vector<double> Graph::values(std::span<const Node> results,
+                                               std::span<const double> variables) const {
   return fold(*this, results, 0.0, [&](Node /*node*/, const Term& term, const auto& operands) {
     if (operand_count(term.operation) > 0) {
       return evaluate(term.operation, operands[0], operands[1], operands[2]);

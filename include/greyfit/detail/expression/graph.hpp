@@ -111,28 +111,30 @@ class Graph {
   /// How fast the results change if variable k changes at the rate `seeds[k]`; those beyond the
   /// list are at rest. A result that cannot change gets `zero`. Kinks and infinite slopes are
   /// treated as by Dual.
-  [[nodiscard]] std::vector<Node> tangents(std::span<const Node> results,
-                                           std::span<const Node> seeds);
+  GREYFIT_LAZY [[nodiscard]] std::vector<Node> tangents(std::span<const Node> results,
+                                                        std::span<const Node> seeds);
 
   /// The partial derivatives of the results by one variable.
-  [[nodiscard]] std::vector<Node> derivatives(std::span<const Node> results, Index variable);
+  GREYFIT_LAZY [[nodiscard]] std::vector<Node> derivatives(std::span<const Node> results,
+                                                           Index variable);
 
   /// The results with `replacements[k]` in place of variable k; those beyond the list stay.
-  [[nodiscard]] std::vector<Node> substitute(std::span<const Node> results,
-                                             std::span<const Node> replacements) {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Node> substitute(std::span<const Node> results,
+                                                          std::span<const Node> replacements) {
     return copy_from(*this, results, replacements);
   }
 
   /// The same for the results of any graph, with replacements from this one.
-  [[nodiscard]] std::vector<Node> copy_from(const Graph& other, std::span<const Node> results,
-                                            std::span<const Node> replacements);
+  GREYFIT_LAZY [[nodiscard]] std::vector<Node> copy_from(const Graph& other,
+                                                         std::span<const Node> results,
+                                                         std::span<const Node> replacements);
 
   /// The results and all that they are made of, in rising order.
   [[nodiscard]] std::vector<Node> needed_for(std::span<const Node> results) const;
 
   /// The results at these values of the variables. For repeated use a Tape is faster.
-  [[nodiscard]] std::vector<double> values(std::span<const Node> results,
-                                           std::span<const double> variables) const;
+  GREYFIT_LAZY [[nodiscard]] std::vector<double> values(std::span<const Node> results,
+                                                        std::span<const double> variables) const;
 
   /// The number, if the node is a constant.
   [[nodiscard]] std::optional<double> value_of(Node node) const;

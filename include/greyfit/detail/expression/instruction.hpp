@@ -64,8 +64,8 @@ struct Instruction {
   }
 }
 
-[[gnu::noinline]] inline void sines_in_lanes(const double* angles, double* sines, double* cosines,
-                                             Index lanes) {
+GREYFIT_LAZY [[gnu::noinline]] inline void sines_in_lanes(const double* angles, double* sines,
+                                                          double* cosines, Index lanes) {
   for (Index lane = 0; lane < lanes; ++lane) {
     const SineCosine both = sine_cosine(angles[lane]);
     sines[lane] = both.sine;

@@ -13,8 +13,8 @@
 
 namespace greyfit::detail::expression {
 
-GREYFIT_INLINE Kernel::Kernel(Graph graph, std::span<const Node> results,
-                              const Variables& variables, Index lanes, const Backend& backend)
+GREYFIT_LAZY Kernel::Kernel(Graph graph, std::span<const Node> results, const Variables& variables,
+                            Index lanes, const Backend& backend)
     : lanes_(lanes), set_(backend.set) {
   std::vector<bool> steady(variables.steady, true);
   steady.resize(variables.steady + variables.first + variables.second, false);
@@ -60,7 +60,7 @@ GREYFIT_INLINE Kernel::Kernel(Graph graph, std::span<const Node> results,
   }
 }
 
-GREYFIT_INLINE AlignedDoubles Kernel::prepare(std::span<const double> steady, bool in_rows) const {
+GREYFIT_LAZY AlignedDoubles Kernel::prepare(std::span<const double> steady, bool in_rows) const {
   AlignedDoubles own(own_rows_ * lanes_);
   const Index copies = in_rows ? 1 : lanes_;
   for (Index k = 0; k < std::ssize(steady); ++k) {
@@ -73,8 +73,8 @@ GREYFIT_INLINE AlignedDoubles Kernel::prepare(std::span<const double> steady, bo
   return own;
 }
 
-GREYFIT_INLINE void Kernel::interpret(std::span<const Instruction> instructions, const Banks& banks,
-                                      Index active) const {
+GREYFIT_LAZY void Kernel::interpret(std::span<const Instruction> instructions, const Banks& banks,
+                                    Index active) const {
   const auto address = [&banks](Place place) {
     return banks[place >> bank_shift] + (place & within_bank);
   };

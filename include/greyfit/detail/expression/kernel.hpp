@@ -39,21 +39,23 @@ class Kernel {
   };
 
   /// `lanes` fills whole lines.
-  Kernel(Graph graph, std::span<const Node> results, const Variables& variables, Index lanes,
-         const Backend& backend = {});
+  GREYFIT_LAZY Kernel(Graph graph, std::span<const Node> results, const Variables& variables,
+                      Index lanes, const Backend& backend = {});
 
   /// Its own rows, for a value of each steady variable; or for a row of each, with `in_rows`.
-  [[nodiscard]] AlignedDoubles prepare(std::span<const double> steady, bool in_rows = false) const;
+  GREYFIT_LAZY [[nodiscard]] AlignedDoubles prepare(std::span<const double> steady,
+                                                    bool in_rows = false) const;
 
   /// Works on the first `active` lanes, which fill whole lines. The results overlap no variables.
-  void run(AlignedDoubles& own, double* results, const double* first, const double* second,
-           Index active) const {
+  GREYFIT_LAZY void run(AlignedDoubles& own, double* results, const double* first,
+                        const double* second, Index active) const {
     const Banks banks{own.data(), results, const_cast<double*>(first), const_cast<double*>(second)};
     entry_ != nullptr ? entry_(banks.data(), active) : interpret(varying_, banks, active);
   }
 
  private:
-  void interpret(std::span<const Instruction> instructions, const Banks& banks, Index active) const;
+  GREYFIT_LAZY void interpret(std::span<const Instruction> instructions, const Banks& banks,
+                              Index active) const;
 
   Index lanes_;
   InstructionSet set_;

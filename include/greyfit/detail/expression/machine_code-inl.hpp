@@ -27,8 +27,8 @@ class MachineCode : Xbyak::CodeGenerator {
  public:
   /// `places` says where each register of the tape lies.
   /// @throws Xbyak::Error if the memory cannot be made executable.
-  MachineCode(std::span<const Instruction> instructions, std::span<const Place> places,
-              InstructionSet set)
+  GREYFIT_LAZY MachineCode(std::span<const Instruction> instructions, std::span<const Place> places,
+                           InstructionSet set)
       : CodeGenerator(most_bytes * (instructions.size() + 4), Xbyak::DontSetProtectRWE),
         places_(places),
         wide_(set == InstructionSet::avx512),
@@ -95,7 +95,7 @@ class MachineCode : Xbyak::CodeGenerator {
   }
 
   /// Five pushes keep the stack aligned for calls.
-  void write_loop(std::span<const Instruction> instructions) {
+  GREYFIT_LAZY void write_loop(std::span<const Instruction> instructions) {
     db(0xFA1E0FF3, 4);  // endbr64, which marks where an indirect call may land.
     push(rbp);
     mov(rbp, rsi);
@@ -139,7 +139,7 @@ class MachineCode : Xbyak::CodeGenerator {
     return number;
   }
 
-  void write(const Instruction& instruction, const NextReads& reads) {
+  GREYFIT_LAZY void write(const Instruction& instruction, const NextReads& reads) {
     const int count = operand_count(instruction.code);
     const auto operands = std::span(instruction.operands).first(count);
     std::array<int, 4> from{};
@@ -194,8 +194,8 @@ class MachineCode : Xbyak::CodeGenerator {
     return scratch(1);
   }
 
-  void choose(const Register& to, Test test, const Register& x, const Register& y,
-              const Register& yes, const Register& no) {
+  GREYFIT_LAZY void choose(const Register& to, Test test, const Register& x, const Register& y,
+                           const Register& yes, const Register& no) {
     if (wide_) {
       vcmppd(k1, x, y, static_cast<std::uint8_t>(test));
       vblendmpd(to | k1, no, yes);
@@ -224,8 +224,8 @@ class MachineCode : Xbyak::CodeGenerator {
   }
 
   /// `to` may be any of the operands.
-  void encode(Code code, const Register& to, const Register& a, const Register& b,
-              const Register& c, const Register& d) {
+  GREYFIT_LAZY void encode(Code code, const Register& to, const Register& a, const Register& b,
+                           const Register& c, const Register& d) {
     // clang-format off
     switch (code) {
       case Code::copy: return vmovapd(to, a);

@@ -119,8 +119,8 @@ class ChainRule {
   Node b_;
 };
 
-GREYFIT_INLINE std::vector<Node> Graph::tangents(std::span<const Node> results,
-                                                 std::span<const Node> seeds) {
+GREYFIT_LAZY std::vector<Node> Graph::tangents(std::span<const Node> results,
+                                               std::span<const Node> seeds) {
   return fold(*this, results, zero, [&](Node node, const Term& term, const auto& operands) {
     if (term.operation == Operation::variable) {
       return term.variable() < std::ssize(seeds) ? seeds[term.variable()] : zero;
@@ -132,7 +132,7 @@ GREYFIT_INLINE std::vector<Node> Graph::tangents(std::span<const Node> results,
   });
 }
 
-GREYFIT_INLINE std::vector<Node> Graph::derivatives(std::span<const Node> results, Index variable) {
+GREYFIT_LAZY std::vector<Node> Graph::derivatives(std::span<const Node> results, Index variable) {
   std::vector<Node> seeds(variable, zero);
   seeds.push_back(one);
   return tangents(results, seeds);

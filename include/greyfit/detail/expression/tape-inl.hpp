@@ -201,19 +201,19 @@ GREYFIT_INLINE Tape::Tape(const Graph& graph, std::span<const Node> results,
   const TapeWriter writer(*this, graph, results, steady);
 }
 
-[[gnu::flatten]] inline void run_singly(std::span<const Instruction> instructions,
-                                        double* registers) {
+GREYFIT_LAZY [[gnu::flatten]] inline void run_singly(std::span<const Instruction> instructions,
+                                                     double* registers) {
   const auto address = [registers](Place place) { return registers + place; };
   Interpreter<Wide<1>, decltype(address)>(address, 1).run(instructions);
 }
 
-GREYFIT_INLINE void Tape::prepare(double* registers) const {
+GREYFIT_LAZY void Tape::prepare(double* registers) const {
   for (const auto& [place, value] : constants_) {
     registers[place] = value;
   }
   run_singly(steady_, registers);
 }
 
-GREYFIT_INLINE void Tape::run(double* registers) const { run_singly(varying_, registers); }
+GREYFIT_LAZY void Tape::run(double* registers) const { run_singly(varying_, registers); }
 
 }  // namespace greyfit::detail::expression

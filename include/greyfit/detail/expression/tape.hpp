@@ -38,10 +38,10 @@ class Tape {
   [[nodiscard]] Index length() const { return std::ssize(varying_); }
 
   /// Works out all that depends on steady variables alone.
-  void prepare(double* registers) const;
+  GREYFIT_LAZY void prepare(double* registers) const;
 
   /// Works out the rest, and writes every result.
-  void run(double* registers) const;
+  GREYFIT_LAZY void run(double* registers) const;
 
  private:
   friend class TapeWriter;

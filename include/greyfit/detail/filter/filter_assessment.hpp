@@ -19,7 +19,7 @@ namespace greyfit::detail {
 /// Turns the estimate of a ScoringObjective into one of the problem as it was given.
 class FilterAssessment {
  public:
-  FilterAssessment(const FilterProblem& problem, const Estimate& scored)
+  GREYFIT_LAZY FilterAssessment(const FilterProblem& problem, const Estimate& scored)
       : problem_(problem),
         scored_(scored),
         objective_(problem, Differences::forward),
@@ -27,7 +27,7 @@ class FilterAssessment {
         covariance_(scored.covariance.array().isFinite().select(scored.covariance, 0.0)),
         parameters_(problem.given().parameters()) {}
 
-  [[nodiscard]] FilterEstimate estimate() && {
+  GREYFIT_LAZY [[nodiscard]] FilterEstimate estimate() && {
     std::vector<Eigen::VectorXd> unknowns(objective_.experiment_count());
     for (Index run = 0; run < std::ssize(unknowns); ++run) {
       unknowns[run] = objective_.model_values(values_, run);
@@ -47,7 +47,7 @@ class FilterAssessment {
 
  private:
   /// Widens each to the sandwich estimate, which holds whatever the noise is like.
-  void widen_error_bars() {
+  GREYFIT_LAZY void widen_error_bars() {
     const Eigen::MatrixXd half = covariance_.lazyProduct(score_covariance(objective_, values_));
     Eigen::VectorXd growth(values_.size());
     for (Index i = 0; i < growth.size(); ++i) {
@@ -59,7 +59,7 @@ class FilterAssessment {
 
   /// Every parameter of the result is a function of the unknowns, and the initial states are also
   /// uncertain by themselves.
-  void describe_parameters() {
+  GREYFIT_LAZY void describe_parameters() {
     const Index first_noise = std::ssize(parameters_);
     parameters_.insert(parameters_.end(), problem_.noise().begin(), problem_.noise().end());
     for (const Disturbance& disturbance : problem_.disturbances()) {
@@ -96,8 +96,9 @@ class FilterAssessment {
     set_parameters(result_, parameters_, values, covariance);
   }
 
-  void describe_initial_state(Index run, Eigen::VectorXd& values, Eigen::MatrixXd& slopes,
-                              Eigen::MatrixXd& covariance) const {
+  GREYFIT_LAZY void describe_initial_state(Index run, Eigen::VectorXd& values,
+                                           Eigen::MatrixXd& slopes,
+                                           Eigen::MatrixXd& covariance) const {
     constexpr double nudge = 1e-2;  // Of an sd: far above rounding, and still linear.
     const auto initial_at = [&](const Eigen::VectorXd& all) {
       return smoothed_initial_state(
@@ -133,7 +134,7 @@ class FilterAssessment {
     }
   }
 
-  void describe_fit(const InnovationFindings& findings) {
+  GREYFIT_LAZY void describe_fit(const InnovationFindings& findings) {
     const Objective& given = problem_.given();
     result_.method = scored_.method;
     result_.status = scored_.status;
@@ -152,7 +153,7 @@ class FilterAssessment {
 
   /// The solver's warnings about the size of its rows mean nothing here, and a noise that is 0 or
   /// vague is an answer like any other.
-  void warn() {
+  GREYFIT_LAZY void warn() {
     const Objective& given = problem_.given();
     bool vague = false;
     for (const ParameterEstimate& scored : scored_.parameters) {

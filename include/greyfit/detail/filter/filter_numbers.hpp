@@ -22,18 +22,23 @@ concept FilterNumber = std::same_as<Real, double> || std::same_as<Real, FilterLa
 [[nodiscard]] inline double in_lane(const FilterLanes& number, Index lane) { return number[lane]; }
 
 [[nodiscard]] inline double lane_sum(double number) { return number; }
-[[nodiscard]] inline double lane_sum(const FilterLanes& number) { return number.sum(); }
+GREYFIT_LAZY [[nodiscard]] inline double lane_sum(const FilterLanes& number) {
+  return number.sum();
+}
 
 [[nodiscard]] inline bool is_nil(double number) { return number == 0; }
-[[nodiscard]] inline bool is_nil(const FilterLanes& number) { return (number == 0).all(); }
+GREYFIT_LAZY [[nodiscard]] inline bool is_nil(const FilterLanes& number) {
+  return (number == 0).all();
+}
 
 /// The number, but 0 where `test` is not above `limit`.
 [[nodiscard]] inline double where_above(double test, double limit, double number) {
   return test <= limit ? 0 : number;
 }
 
-[[nodiscard]] inline FilterLanes where_above(const FilterLanes& test, const FilterLanes& limit,
-                                             const FilterLanes& number) {
+GREYFIT_LAZY [[nodiscard]] inline FilterLanes where_above(const FilterLanes& test,
+                                                          const FilterLanes& limit,
+                                                          const FilterLanes& number) {
   return (test <= limit).select(0, number);
 }
 

@@ -14,9 +14,9 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE FilterProblem::FilterProblem(ErasedOdeModel model, Objective objective,
-                                            const std::vector<Experiment>& experiments,
-                                            std::vector<Disturbance> disturbances)
+GREYFIT_LAZY FilterProblem::FilterProblem(ErasedOdeModel model, Objective objective,
+                                          const std::vector<Experiment>& experiments,
+                                          std::vector<Disturbance> disturbances)
     : model_(std::move(model)),
       given_(std::move(objective)),
       disturbances_(std::move(disturbances)),
@@ -61,7 +61,7 @@ GREYFIT_INLINE const Parameter& FilterProblem::initial_state(Index run, Index st
   return *std::ranges::find(given_.parameters(), name, &Parameter::name);
 }
 
-GREYFIT_INLINE FilterValues FilterProblem::starting_values(Index run) const {
+GREYFIT_LAZY FilterValues FilterProblem::starting_values(Index run) const {
   FilterValues start{.model = given_.model_values(given_.values(), run),
                      .process_noise = Eigen::VectorXd::Zero(model_.states),
                      .measurement_noise = Eigen::VectorXd::Zero(model_.outputs),
@@ -103,7 +103,7 @@ GREYFIT_INLINE std::vector<Interval> FilterProblem::initial_bounds(Index run) co
   return bounds;
 }
 
-GREYFIT_INLINE void FilterProblem::start_measurement_noise() {
+GREYFIT_LAZY void FilterProblem::start_measurement_noise() {
   constexpr double least_share = 1e-7;  // Of the signal. Rounding would drown the slopes of less.
   constexpr double first_share = 1e-3;  // Likewise: even exact data start as if a little noisy.
   constexpr int order = 4;              // Such differences leave little of a resolved signal,
@@ -132,7 +132,7 @@ GREYFIT_INLINE void FilterProblem::start_measurement_noise() {
 
 /// The start is so noisy that the filter follows the record even where the model is far off. The
 /// cost then has few local minima, and the noise falls as the model improves.
-GREYFIT_INLINE void FilterProblem::start_process_noise() {
+GREYFIT_LAZY void FilterProblem::start_process_noise() {
   constexpr double share = 0.3;     // Of a state's motion, in the time that the motion takes.
   constexpr Index rough_steps = 8;  // Stable for any motion that the samples resolve.
   Eigen::VectorXd sizes = Eigen::VectorXd::Zero(model_.states);
@@ -178,8 +178,7 @@ GREYFIT_INLINE void FilterProblem::bridge_gaps() {
   }
 }
 
-GREYFIT_INLINE FilterValues FilterProblem::values(Index run,
-                                                  std::span<const double> unknowns) const {
+GREYFIT_LAZY FilterValues FilterProblem::values(Index run, std::span<const double> unknowns) const {
   FilterValues result = prepared_[run].values;
   const Index first = model_.first_state();
   const Index disturbed = std::ssize(disturbances_);
@@ -192,8 +191,8 @@ GREYFIT_INLINE FilterValues FilterProblem::values(Index run,
   return result;
 }
 
-GREYFIT_INLINE void FilterProblem::prepare(Index run, std::span<const double> unknowns,
-                                           double allowed_distance) {
+GREYFIT_LAZY void FilterProblem::prepare(Index run, std::span<const double> unknowns,
+                                         double allowed_distance) {
   FilterValues now = values(run, unknowns);
   now.initial_sd = starting_values(run).initial_sd;
   try {

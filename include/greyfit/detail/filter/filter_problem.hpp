@@ -20,8 +20,9 @@ class FilterProblem {
  public:
   /// `experiments` are those that `objective` holds.
   /// @throws InvalidArgument for what a filter cannot honour.
-  FilterProblem(ErasedOdeModel model, Objective objective,
-                const std::vector<Experiment>& experiments, std::vector<Disturbance> disturbances);
+  GREYFIT_LAZY FilterProblem(ErasedOdeModel model, Objective objective,
+                             const std::vector<Experiment>& experiments,
+                             std::vector<Disturbance> disturbances);
 
   [[nodiscard]] const ErasedOdeModel& model() const { return model_; }
   [[nodiscard]] const Objective& given() const { return given_; }
@@ -40,7 +41,7 @@ class FilterProblem {
 
   /// Chooses an experiment's initial prior and its steps anew, for these unknowns.
   /// @throws EvaluationError if the filter blows up, and there is no earlier choice to keep.
-  void prepare(Index run, std::span<const double> unknowns, double allowed_distance);
+  GREYFIT_LAZY void prepare(Index run, std::span<const double> unknowns, double allowed_distance);
 
   /// The gaps after which the state is found anew: at first all, and none after bridge_gaps().
   [[nodiscard]] Index restarts() const;
@@ -48,10 +49,11 @@ class FilterProblem {
   /// Interpolates the inputs across the gaps from now on.
   void bridge_gaps();
 
-  [[nodiscard]] FilterValues values(Index run, std::span<const double> unknowns) const;
+  GREYFIT_LAZY [[nodiscard]] FilterValues values(Index run, std::span<const double> unknowns) const;
 
   /// @throws EvaluationError if the filter blows up.
-  [[nodiscard]] Innovations innovations(Index run, std::span<const double> unknowns) const {
+  GREYFIT_LAZY [[nodiscard]] Innovations innovations(Index run,
+                                                     std::span<const double> unknowns) const {
     return innovations_of(model_, record(run), values(run, unknowns), prepared_[run].steps);
   }
 
@@ -59,13 +61,13 @@ class FilterProblem {
   void check_disturbances() const;
 
   /// The problem's starting values for an experiment, with no noise yet.
-  [[nodiscard]] FilterValues starting_values(Index run) const;
+  GREYFIT_LAZY [[nodiscard]] FilterValues starting_values(Index run) const;
 
   [[nodiscard]] std::vector<Interval> initial_bounds(Index run) const;
 
-  void start_measurement_noise();
+  GREYFIT_LAZY void start_measurement_noise();
 
-  void start_process_noise();
+  GREYFIT_LAZY void start_process_noise();
 
   ErasedOdeModel model_;
   Objective given_;

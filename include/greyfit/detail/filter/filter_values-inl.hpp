@@ -22,7 +22,7 @@ GREYFIT_INLINE std::string feedthrough_name(Index output, Index state) {
   return concat("feedthrough_", output + 1, "_", state + 1);
 }
 
-GREYFIT_INLINE FilterValues checked_values(const ErasedOdeModel& model, FilterValues values) {
+GREYFIT_LAZY FilterValues checked_values(const ErasedOdeModel& model, FilterValues values) {
   if (values.initial_sd.size() == 0) {
     values.initial_sd.setConstant(model.states, infinity);
   }
@@ -50,9 +50,9 @@ GREYFIT_INLINE FilterValues checked_values(const ErasedOdeModel& model, FilterVa
   return values;
 }
 
-GREYFIT_INLINE FilterValues filter_values_in(const Estimate& estimate,
-                                             std::span<const Parameter> of_model, Index states,
-                                             Index outputs, Index fitted) {
+GREYFIT_LAZY FilterValues filter_values_in(const Estimate& estimate,
+                                           std::span<const Parameter> of_model, Index states,
+                                           Index outputs, Index fitted) {
   const auto value_or_zero = [&](const std::string& name) {
     return find_all(estimate.parameters, name).empty() ? 0 : estimate[name].value;
   };

@@ -16,8 +16,8 @@ namespace greyfit::detail {
 
 /// The share of an output's motion that the model cannot foresee over the time that the motion
 /// takes. Where that is small, the values hardly depend on what is assumed of the disturbance.
-[[nodiscard]] inline double disturbed_share(const FilterProblem& problem, Index run, Index output,
-                                            const FilterValues& values) {
+GREYFIT_LAZY [[nodiscard]] inline double disturbed_share(const FilterProblem& problem, Index run,
+                                                         Index output, const FilterValues& values) {
   const FilterRecord& record = problem.record(run);
   const Index lag = lag_of_change(record, output);
   const std::vector<Index> samples = record.measured_samples(output, record.experiment.samples());
@@ -44,9 +44,9 @@ namespace greyfit::detail {
 }
 
 /// Tests one output of one experiment for outliers and for its size.
-inline void examine_sizes(InnovationFindings& findings, const Eigen::VectorXd& series,
-                          const std::vector<Index>& samples, double observations,
-                          const std::string& where) {
+GREYFIT_LAZY inline void examine_sizes(InnovationFindings& findings, const Eigen::VectorXd& series,
+                                       const std::vector<Index>& samples, double observations,
+                                       const std::string& where) {
   constexpr double false_alarms = 1e-3;  // As for the test of whiteness.
   constexpr double harmless = 1.25;      // A noise that is off by less barely moves the coverage.
   Index at = 0;
@@ -67,8 +67,8 @@ inline void examine_sizes(InnovationFindings& findings, const Eigen::VectorXd& s
   }
 }
 
-GREYFIT_INLINE InnovationFindings
-examine_innovations(const FilterProblem& problem, const std::vector<Eigen::VectorXd>& unknowns) {
+GREYFIT_LAZY InnovationFindings examine_innovations(const FilterProblem& problem,
+                                                    const std::vector<Eigen::VectorXd>& unknowns) {
   constexpr double exact_share = 1e-5;  // Of the signal; no sensor is as quiet.
   const Objective& given = problem.given();
   const double observations = given.observations().sum();
@@ -117,7 +117,7 @@ examine_innovations(const FilterProblem& problem, const std::vector<Eigen::Vecto
 }
 
 /// The log likelihood of a constant for each series, in white noise of the best size.
-[[nodiscard]] inline double likelihood_of_noise_alone(const Objective& given) {
+GREYFIT_LAZY [[nodiscard]] inline double likelihood_of_noise_alone(const Objective& given) {
   const Eigen::VectorXd signal = signal_squares(given);
   double sum = 0;
   for (Index output = 0; output < given.outputs(); ++output) {
@@ -135,8 +135,8 @@ examine_innovations(const FilterProblem& problem, const std::vector<Eigen::Vecto
   return sum;
 }
 
-GREYFIT_INLINE void judge_innovations(Estimate& estimate, const FilterProblem& problem,
-                                      const InnovationFindings& findings) {
+GREYFIT_LAZY void judge_innovations(Estimate& estimate, const FilterProblem& problem,
+                                    const InnovationFindings& findings) {
   const auto observations = static_cast<double>(estimate.observations);
   const double unknowns = observations - static_cast<double>(estimate.degrees_of_freedom);
   if (2 * (findings.log_likelihood - likelihood_of_noise_alone(problem.given())) <

@@ -28,12 +28,12 @@ struct InnovationFindings {
 };
 
 /// @param unknowns Those of each experiment.
-[[nodiscard]] InnovationFindings examine_innovations(const FilterProblem& problem,
-                                                     const std::vector<Eigen::VectorXd>& unknowns);
+GREYFIT_LAZY [[nodiscard]] InnovationFindings examine_innovations(
+    const FilterProblem& problem, const std::vector<Eigen::VectorXd>& unknowns);
 
 /// Adds the warnings, and lowers the verdict to match.
-void judge_innovations(Estimate& estimate, const FilterProblem& problem,
-                       const InnovationFindings& findings);
+GREYFIT_LAZY void judge_innovations(Estimate& estimate, const FilterProblem& problem,
+                                    const InnovationFindings& findings);
 
 }  // namespace greyfit::detail
 

@@ -14,9 +14,8 @@
 namespace greyfit {
 namespace detail {
 
-[[nodiscard]] inline ExtendedFilter<double> tracking_filter(const ErasedOdeModel& model,
-                                                            const FilterValues& given,
-                                                            const Tracking& options) {
+GREYFIT_LAZY [[nodiscard]] inline ExtendedFilter<double> tracking_filter(
+    const ErasedOdeModel& model, const FilterValues& given, const Tracking& options) {
   const FilterValues values = checked_values(model, given);
   require(values.initial_sd.allFinite(),
           "a running filter needs a finite initial_sd for each state; give the size of its motion");
@@ -44,8 +43,8 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE KalmanFilter::KalmanFilter(const detail::ErasedOdeModel& model,
-                                          const FilterValues& values, const Tracking& options)
+GREYFIT_LAZY KalmanFilter::KalmanFilter(const detail::ErasedOdeModel& model,
+                                        const FilterValues& values, const Tracking& options)
     : filter_(detail::tracking_filter(model, values, options)),
       before_(filter_.belief),
       options_(options),
@@ -63,8 +62,8 @@ GREYFIT_INLINE KalmanFilter::KalmanFilter(const detail::ErasedOdeModel& model,
   }
 }
 
-GREYFIT_INLINE void KalmanFilter::step(double time, std::span<const double> inputs,
-                                       std::span<const double> outputs) {
+GREYFIT_LAZY void KalmanFilter::step(double time, std::span<const double> inputs,
+                                     std::span<const double> outputs) {
   check_sample(time, inputs, outputs);
   if (!started_) {
     last_inputs_.assign(inputs.begin(), inputs.end());
@@ -101,7 +100,7 @@ GREYFIT_INLINE void KalmanFilter::check_sample(double time, std::span<const doub
       "each step needs as many inputs as the first, all finite, and at most ", Index{most_inputs});
 }
 
-GREYFIT_INLINE void KalmanFilter::move_to(double time, std::span<const double> inputs) {
+GREYFIT_LAZY void KalmanFilter::move_to(double time, std::span<const double> inputs) {
   constexpr double step_angle = 0.1;         // rad; a step then errs by under 1e-7 of the motion.
   constexpr Index usual_budget = 1'000'000;  // Steps; a second's work, which no live loop has.
   for (std::size_t k = 0; k < inputs.size(); ++k) {
@@ -127,8 +126,8 @@ GREYFIT_INLINE void KalmanFilter::move_to(double time, std::span<const double> i
   filter_.advance(stretch, steps);
 }
 
-GREYFIT_INLINE double KalmanFilter::measure(double time, std::span<const double> inputs,
-                                            std::span<const double> outputs) {
+GREYFIT_LAZY double KalmanFilter::measure(double time, std::span<const double> inputs,
+                                          std::span<const double> outputs) {
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     cubics_[k] = {inputs[k]};
   }
@@ -152,17 +151,17 @@ GREYFIT_INLINE double KalmanFilter::measure(double time, std::span<const double>
   return sum;
 }
 
-GREYFIT_INLINE Uncertain KalmanFilter::variable(Index position) const {
+GREYFIT_LAZY Uncertain KalmanFilter::variable(Index position) const {
   return {filter_.belief.mean[position], std::sqrt(filter_.belief.covariance.variance(position))};
 }
 
-GREYFIT_INLINE Uncertain KalmanFilter::state(Index position) const {
+GREYFIT_LAZY Uncertain KalmanFilter::state(Index position) const {
   detail::require(position >= 0 && position < states_, "there is no state ", position, " among ",
                   states_, ", counting from 0");
   return variable(position);
 }
 
-GREYFIT_INLINE Uncertain KalmanFilter::parameter(std::string_view name) const {
+GREYFIT_LAZY Uncertain KalmanFilter::parameter(std::string_view name) const {
   const auto found = std::ranges::find(options_.tracked, name, &TrackedParameter::name);
   detail::require(found != options_.tracked.end(), "'", name, "' is not tracked");
   return variable(states_ + (found - options_.tracked.begin()));

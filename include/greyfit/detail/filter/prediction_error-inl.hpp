@@ -20,11 +20,11 @@ namespace detail {
 /// Descends in rounds, since the initial prior and the steps depend on the values.
 class PredictionErrorSearch {
  public:
-  PredictionErrorSearch(FilterProblem& problem, const PredictionError& options)
+  GREYFIT_LAZY PredictionErrorSearch(FilterProblem& problem, const PredictionError& options)
       : problem_(problem), options_(options), objective_(problem, Differences::forward) {}
 
   /// The least-squares estimate of the ScoringObjective.
-  [[nodiscard]] Estimate run() && {
+  GREYFIT_LAZY [[nodiscard]] Estimate run() && {
     constexpr double closely = 0.01;
     constexpr Index round_iterations = 40;
     constexpr int rough_rounds = 4;
@@ -52,7 +52,7 @@ class PredictionErrorSearch {
   }
 
   /// A few steps from the end of another search: enough to compare the two.
-  [[nodiscard]] Estimate glance_from(const Estimate& other) && {
+  GREYFIT_LAZY [[nodiscard]] Estimate glance_from(const Estimate& other) && {
     constexpr Index few = 5;
     objective_.start_from(other);
     prepare(negligible_distance);
@@ -66,7 +66,7 @@ class PredictionErrorSearch {
 
   /// Whether the inputs can be interpolated across the gaps, as in a record that is only uneven.
   /// The restarts then take no more from the innovations' squares than any unknowns would.
-  [[nodiscard]] bool gaps_are_harmless() const {
+  GREYFIT_LAZY [[nodiscard]] bool gaps_are_harmless() const {
     FilterProblem bridged = problem_;
     bridged.bridge_gaps();
     double loss = 0;
@@ -83,7 +83,7 @@ class PredictionErrorSearch {
            chi_squared_limit(static_cast<double>(problem_.restarts() * problem_.model().states));
   }
 
-  void prepare(double allowed_distance) {
+  GREYFIT_LAZY void prepare(double allowed_distance) {
     for (Index run = 0; run < objective_.experiment_count() && fit_.status != Status::cancelled;
          ++run) {
       problem_.prepare(run, as_span(objective_.model_values(objective_.values(), run)),
@@ -91,7 +91,8 @@ class PredictionErrorSearch {
     }
   }
 
-  void descend(Differences differences, double tolerance, Index most, Index starts = 1) {
+  GREYFIT_LAZY void descend(Differences differences, double tolerance, Index most,
+                            Index starts = 1) {
     if (fit_.status == Status::cancelled) {
       return;
     }
@@ -117,8 +118,8 @@ class PredictionErrorSearch {
   Estimate fit_;
 };
 
-[[nodiscard]] inline double filter_likelihood(const FilterProblem& problem,
-                                              const Estimate& scored) {
+GREYFIT_LAZY [[nodiscard]] inline double filter_likelihood(const FilterProblem& problem,
+                                                           const Estimate& scored) {
   const ScoringObjective layout(problem, Differences::forward);
   double sum = 0;
   for (Index run = 0; run < layout.experiment_count(); ++run) {
@@ -129,7 +130,7 @@ class PredictionErrorSearch {
 }
 
 /// For each input, the other way to read it between samples, if the data bear that out.
-[[nodiscard]] inline std::vector<Repair> likelier_inputs(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Repair> likelier_inputs(
     const PredictionError& options, const FilterProblem& problem, const Estimate& scored,
     const std::vector<Experiment>& experiments) {
   const Integration& given = problem.model().integration;
@@ -165,10 +166,10 @@ class PredictionErrorSearch {
   return repairs;
 }
 
-GREYFIT_INLINE FilterEstimate run_prediction_error(const PredictionError& options,
-                                                   ErasedOdeModel model, const Objective& objective,
-                                                   const std::vector<Experiment>& experiments,
-                                                   bool tries_holding) {
+GREYFIT_LAZY FilterEstimate run_prediction_error(const PredictionError& options,
+                                                 ErasedOdeModel model, const Objective& objective,
+                                                 const std::vector<Experiment>& experiments,
+                                                 bool tries_holding) {
   FilterProblem problem(model, objective, experiments, options.disturbances);
   const std::size_t unknowns =
       objective.free_parameters().size() + free_indices(problem.noise()).size();
@@ -195,10 +196,10 @@ GREYFIT_INLINE FilterEstimate run_prediction_error(const PredictionError& option
 
 }  // namespace detail
 
-GREYFIT_INLINE Density PredictionError::density(const detail::ErasedOdeModel& model,
-                                                const Objective& objective,
-                                                const std::vector<Experiment>& experiments,
-                                                const Estimate& fit) const {
+GREYFIT_LAZY Density PredictionError::density(const detail::ErasedOdeModel& model,
+                                              const Objective& objective,
+                                              const std::vector<Experiment>& experiments,
+                                              const Estimate& fit) const {
   Objective started = objective;
   started.start_from(fit);
   for (const Parameter& parameter : objective.parameters()) {

@@ -58,9 +58,10 @@ GREYFIT_INLINE Index lag_of_change(const FilterRecord& record, Index output) {
 
 /// The largest slope of each output (a row) by each initial state (a column) up to a sample, and in
 /// a last column how far the output is from the model's when it is first measured.
-[[nodiscard]] inline Eigen::MatrixXd initial_effects(const ErasedOdeModel& model,
-                                                     const FilterRecord& record,
-                                                     FilterValues values, Index steps, Index last) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd initial_effects(const ErasedOdeModel& model,
+                                                                  const FilterRecord& record,
+                                                                  FilterValues values, Index steps,
+                                                                  Index last) {
   constexpr double slight = 1e-3;  // Any sd gives the slopes; a small one keeps differences local.
   Eigen::MatrixXd effects = Eigen::MatrixXd::Zero(model.outputs, model.states + 1);
   values.process_noise.setZero();
@@ -88,8 +89,8 @@ GREYFIT_INLINE Index lag_of_change(const FilterRecord& record, Index output) {
   return effects;
 }
 
-GREYFIT_INLINE MotionScales motion_scales(const ErasedOdeModel& model, const FilterRecord& record,
-                                          FilterValues values, Index steps) {
+GREYFIT_LAZY MotionScales motion_scales(const ErasedOdeModel& model, const FilterRecord& record,
+                                        FilterValues values, Index steps) {
   Index lag = model.states;  // Fewer samples might not show every state.
   for (Index output = 0; output < model.outputs; ++output) {
     lag = std::max(lag, lag_of_change(record, output));
@@ -132,9 +133,9 @@ GREYFIT_INLINE MotionScales motion_scales(const ErasedOdeModel& model, const Fil
 /// Measurements. A disturbed system soon forgets where it started.
 inline constexpr Index filter_memory = 256;
 
-GREYFIT_INLINE InitialState smoothed_initial_state(const ErasedOdeModel& model,
-                                                   const FilterRecord& record,
-                                                   const FilterValues& values, Index steps) {
+GREYFIT_LAZY InitialState smoothed_initial_state(const ErasedOdeModel& model,
+                                                 const FilterRecord& record,
+                                                 const FilterValues& values, Index steps) {
   InitialState initial;
   smooth_backwards(model, record, values, steps, sample_after(record, filter_memory) + 1,
                    [&](Index sample, const Eigen::VectorXd& mean, const Eigen::MatrixXd& spread) {
@@ -147,8 +148,8 @@ GREYFIT_INLINE InitialState smoothed_initial_state(const ErasedOdeModel& model,
 }
 
 /// Moves the prior after each gap to where the record puts the state.
-inline void centre_restarts(const ErasedOdeModel& model, const FilterRecord& record,
-                            FilterValues& values, Index steps) {
+GREYFIT_LAZY inline void centre_restarts(const ErasedOdeModel& model, const FilterRecord& record,
+                                         FilterValues& values, Index steps) {
   Eigen::MatrixXd found = values.after_gaps;
   smooth_backwards(model, record, values, steps,
                    std::min(record.experiment.samples(), record.gaps.back() + filter_memory),
@@ -161,9 +162,9 @@ inline void centre_restarts(const ErasedOdeModel& model, const FilterRecord& rec
   values.after_gaps = found;
 }
 
-GREYFIT_INLINE FilterValues with_initial_prior(const ErasedOdeModel& model,
-                                               const FilterRecord& record, FilterValues values,
-                                               Index steps, std::span<const Interval> bounds) {
+GREYFIT_LAZY FilterValues with_initial_prior(const ErasedOdeModel& model,
+                                             const FilterRecord& record, FilterValues values,
+                                             Index steps, std::span<const Interval> bounds) {
   constexpr double width = 3;  // Times the motion, so that the record decides and not the prior.
   constexpr int rounds = 3;    // Each is a Gauss-Newton step on a nearly linear problem.
   std::vector<Index> unknown;
@@ -199,7 +200,7 @@ GREYFIT_INLINE FilterValues with_initial_prior(const ErasedOdeModel& model,
   return values;
 }
 
-GREYFIT_INLINE Index affordable_steps(const ErasedOdeModel& model, const FilterRecord& record) {
+GREYFIT_LAZY Index affordable_steps(const ErasedOdeModel& model, const FilterRecord& record) {
   constexpr double emptiest = 100;  // Usual intervals for each sample; more suggest a stray stamp.
   constexpr double spare = 1e5;     // Lets a few samples span a long time.
   const Eigen::VectorXd& time = record.experiment.axis;
@@ -217,9 +218,9 @@ GREYFIT_INLINE Index affordable_steps(const ErasedOdeModel& model, const FilterR
   return static_cast<Index>(budget > 0 ? std::clamp(budget / intervals, 1.0, most) : most);
 }
 
-GREYFIT_INLINE Prepared prepare_filter(const ErasedOdeModel& model, const FilterRecord& record,
-                                       const FilterValues& values, double allowed,
-                                       std::span<const Interval> bounds) {
+GREYFIT_LAZY Prepared prepare_filter(const ErasedOdeModel& model, const FilterRecord& record,
+                                     const FilterValues& values, double allowed,
+                                     std::span<const Interval> bounds) {
   if (const Index steps = model.integration.steps_per_sample; steps > 0) {
     return {with_initial_prior(model, record, values, steps, bounds), steps};
   }

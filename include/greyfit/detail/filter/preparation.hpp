@@ -17,8 +17,9 @@ struct MotionScales {
 };
 
 /// @throws EvaluationError if the model fails at its initial state.
-[[nodiscard]] MotionScales motion_scales(const ErasedOdeModel& model, const FilterRecord& record,
-                                         FilterValues values, Index steps);
+GREYFIT_LAZY [[nodiscard]] MotionScales motion_scales(const ErasedOdeModel& model,
+                                                      const FilterRecord& record,
+                                                      FilterValues values, Index steps);
 
 /// The RMS of the differences of this order and lag in an output's weighted measurements.
 [[nodiscard]] double difference_rms(const FilterRecord& record, Index output, int order, Index lag);
@@ -32,21 +33,24 @@ struct InitialState {
   Eigen::MatrixXd covariance;
 };
 
-[[nodiscard]] InitialState smoothed_initial_state(const ErasedOdeModel& model,
-                                                  const FilterRecord& record,
-                                                  const FilterValues& values, Index steps);
+GREYFIT_LAZY [[nodiscard]] InitialState smoothed_initial_state(const ErasedOdeModel& model,
+                                                               const FilterRecord& record,
+                                                               const FilterValues& values,
+                                                               Index steps);
 
 /// Gives each initial state whose sd is infinite a prior that is centred where the record puts it
 /// and wider than its motion. An infinitely wide one would have the filter linearise far from the
 /// truth. A state that the record puts beyond its `bounds`, if any are given, is held on them.
 /// The state after each gap gets such a prior too, if the values ask for that.
-[[nodiscard]] FilterValues with_initial_prior(const ErasedOdeModel& model,
-                                              const FilterRecord& record, FilterValues values,
-                                              Index steps, std::span<const Interval> bounds = {});
+GREYFIT_LAZY [[nodiscard]] FilterValues with_initial_prior(const ErasedOdeModel& model,
+                                                           const FilterRecord& record,
+                                                           FilterValues values, Index steps,
+                                                           std::span<const Interval> bounds = {});
 
 /// The most steps in a usual interval that the model allows.
 /// @throws InvalidArgument if a gap leaves room for none.
-[[nodiscard]] Index affordable_steps(const ErasedOdeModel& model, const FilterRecord& record);
+GREYFIT_LAZY [[nodiscard]] Index affordable_steps(const ErasedOdeModel& model,
+                                                  const FilterRecord& record);
 
 /// Values with a finite `initial_sd`, and the steps to take in a usual interval.
 struct Prepared {
@@ -59,9 +63,10 @@ struct Prepared {
 /// by less than the distance `allowed`, or by less than the model's tolerance if that was set.
 /// @throws EvaluationError if the filter blows up whatever the steps.
 /// @throws InvalidArgument if a gap needs more steps than the model allows.
-[[nodiscard]] Prepared prepare_filter(const ErasedOdeModel& model, const FilterRecord& record,
-                                      const FilterValues& values, double allowed,
-                                      std::span<const Interval> bounds = {});
+GREYFIT_LAZY [[nodiscard]] Prepared prepare_filter(const ErasedOdeModel& model,
+                                                   const FilterRecord& record,
+                                                   const FilterValues& values, double allowed,
+                                                   std::span<const Interval> bounds = {});
 
 /// In sds: an error of integration that changes no conclusion.
 inline constexpr double negligible_distance = 0.1;

@@ -16,8 +16,9 @@
 namespace greyfit::detail {
 
 /// Returns the experiment's label, unless a filter cannot follow the experiment.
-[[nodiscard]] inline std::string checked_label(const ErasedOdeModel& model,
-                                               const Experiment& experiment, std::string label) {
+GREYFIT_LAZY [[nodiscard]] inline std::string checked_label(const ErasedOdeModel& model,
+                                                            const Experiment& experiment,
+                                                            std::string label) {
   check_experiment(experiment, label);
   require(experiment.outputs.cols() == model.outputs, label, " has ", experiment.outputs.cols(),
           " measured outputs, but the model predicts ", model.outputs);
@@ -26,8 +27,8 @@ namespace greyfit::detail {
   return label;
 }
 
-GREYFIT_INLINE FilterRecord::FilterRecord(const ErasedOdeModel& model, const Experiment& of,
-                                          std::string name, std::vector<double> noise_factors)
+GREYFIT_LAZY FilterRecord::FilterRecord(const ErasedOdeModel& model, const Experiment& of,
+                                        std::string name, std::vector<double> noise_factors)
     : experiment(of),
       label(checked_label(model, of, std::move(name))),
       interval(typical_interval(of.axis)),
@@ -76,18 +77,18 @@ GREYFIT_INLINE Stretch FilterRecord::before(Index sample, std::vector<Cubic>& cu
   return stretch;
 }
 
-GREYFIT_INLINE double Innovations::log_likelihood() const {
+GREYFIT_LAZY double Innovations::log_likelihood() const {
   return -0.5 * (standardised.squaredNorm() + log_variance.sum() +
                  static_cast<double>(count) * std::log(2 * std::numbers::pi));
 }
 
-GREYFIT_INLINE double Innovations::distance(const Innovations& other) const {
+GREYFIT_LAZY double Innovations::distance(const Innovations& other) const {
   return std::sqrt((standardised - other.standardised).squaredNorm() +
                    0.5 * (log_variance - other.log_variance).squaredNorm());
 }
 
-GREYFIT_INLINE Innovations innovations_of(const ErasedOdeModel& model, const FilterRecord& record,
-                                          const FilterValues& values, Index steps) {
+GREYFIT_LAZY Innovations innovations_of(const ErasedOdeModel& model, const FilterRecord& record,
+                                        const FilterValues& values, Index steps) {
   const Index samples = record.experiment.samples();
   Innovations result{Eigen::MatrixXd::Zero(samples, model.outputs),
                      Eigen::MatrixXd::Zero(samples, model.outputs)};
@@ -103,7 +104,7 @@ GREYFIT_INLINE Innovations innovations_of(const ErasedOdeModel& model, const Fil
   return result;
 }
 
-GREYFIT_INLINE void smooth_backwards(
+GREYFIT_LAZY void smooth_backwards(
     const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
     Index steps, Index samples,
     const std::function<void(Index, const Eigen::VectorXd&, const Eigen::MatrixXd&)>& visit) {

@@ -21,8 +21,8 @@ class FilterRecord {
  public:
   /// @param noise_factors As Measurements::noise_factors.
   /// @throws InvalidArgument if the experiment does not suit the model, or is too short.
-  FilterRecord(const ErasedOdeModel& model, const Experiment& of, std::string name,
-               std::vector<double> noise_factors = {});
+  GREYFIT_LAZY FilterRecord(const ErasedOdeModel& model, const Experiment& of, std::string name,
+                            std::vector<double> noise_factors = {});
 
   const Experiment& experiment;
   std::string label;
@@ -113,19 +113,20 @@ struct Innovations {
   Eigen::MatrixXd log_variance;
   Index count = 0;
 
-  [[nodiscard]] double log_likelihood() const;
+  GREYFIT_LAZY [[nodiscard]] double log_likelihood() const;
 
   /// Bounds the sds by which any estimate would move if these took the place of `other`.
-  [[nodiscard]] double distance(const Innovations& other) const;
+  GREYFIT_LAZY [[nodiscard]] double distance(const Innovations& other) const;
 };
 
 /// @throws EvaluationError if the filter blows up.
-[[nodiscard]] Innovations innovations_of(const ErasedOdeModel& model, const FilterRecord& record,
-                                         const FilterValues& values, Index steps);
+GREYFIT_LAZY [[nodiscard]] Innovations innovations_of(const ErasedOdeModel& model,
+                                                      const FilterRecord& record,
+                                                      const FilterValues& values, Index steps);
 
 /// The variables given all of the first `samples`, by Rauch, Tung and Striebel's recursion.
 /// Calls `visit(sample, mean, covariance)` from the last sample back to -1, the initial state.
-void smooth_backwards(
+GREYFIT_LAZY void smooth_backwards(
     const ErasedOdeModel& model, const FilterRecord& record, const FilterValues& values,
     Index steps, Index samples,
     const std::function<void(Index, const Eigen::VectorXd&, const Eigen::MatrixXd&)>& visit);

@@ -18,9 +18,9 @@ namespace greyfit::detail {
 class InnovationSlopes {
  public:
   /// @throws EvaluationError if the filter blows up.
-  InnovationSlopes(const FilterProblem& problem, Index run, std::span<const double> unknowns,
-                   std::span<const Index> wanted, std::span<const Interval> bounds,
-                   Differences differences)
+  GREYFIT_LAZY InnovationSlopes(const FilterProblem& problem, Index run,
+                                std::span<const double> unknowns, std::span<const Index> wanted,
+                                std::span<const Interval> bounds, Differences differences)
       : pairs(Eigen::VectorXd::Zero(2 * problem.record(run).experiment.outputs.size())),
         slopes(pairs.size(), std::ssize(wanted)),
         problem_(problem),
@@ -73,7 +73,7 @@ class InnovationSlopes {
   };
 
   /// Keeps the columns whose steps were not clear of both rounding and curvature, with new ones.
-  [[nodiscard]] bool resize_steps() {
+  GREYFIT_LAZY [[nodiscard]] bool resize_steps() {
     // The RMS change in the pairs, which are of order 1.
     const Interval useful{central_ ? 1e-6 : 1e-8, 1e-2};
     constexpr double aim = 1e-5;
@@ -91,7 +91,7 @@ class InnovationSlopes {
   }
 
   /// A central difference that has no room on one side becomes a parabola on the other.
-  void differentiate(bool both_sides) {
+  GREYFIT_LAZY void differentiate(bool both_sides) {
     std::vector<Probe> probes;
     for (Column& one : open_) {
       const double value = point_[one.unknown];
@@ -118,7 +118,7 @@ class InnovationSlopes {
   }
 
   /// The centre has the first lane.
-  void filter(std::span<const Probe> probes) {
+  GREYFIT_LAZY void filter(std::span<const Probe> probes) {
     std::vector<FilterValues> lanes{problem_.values(run_, as_span(point_))};
     for (const Probe& probe : probes) {
       Eigen::VectorXd moved = point_;
@@ -150,6 +150,7 @@ class InnovationSlopes {
   std::vector<Column> open_;  ///< Those that are still to be found.
 };
 
+template <int...>
 class ScoringEvaluator final : public Evaluator {
  public:
   ScoringEvaluator(FilterProblem problem, Differences differences)
@@ -241,15 +242,15 @@ class ScoringEvaluator final : public Evaluator {
   return unknowns;
 }
 
-GREYFIT_INLINE ScoringObjective::ScoringObjective(const FilterProblem& problem,
-                                                  Differences differences)
-    : Objective(unknowns_of(problem), std::make_shared<ScoringEvaluator>(problem, differences)) {
+GREYFIT_LAZY ScoringObjective::ScoringObjective(const FilterProblem& problem,
+                                                Differences differences)
+    : Objective(unknowns_of(problem), std::make_shared<ScoringEvaluator<>>(problem, differences)) {
   copy_parameters(problem.given());
   set_noise(1);
 }
 
-GREYFIT_INLINE Eigen::MatrixXd score_covariance(const ScoringObjective& objective,
-                                                const Eigen::VectorXd& values) {
+GREYFIT_LAZY Eigen::MatrixXd score_covariance(const ScoringObjective& objective,
+                                              const Eigen::VectorXd& values) {
   Eigen::MatrixXd total = Eigen::MatrixXd::Zero(values.size(), values.size());
   for (Index run = 0; run < objective.experiment_count(); ++run) {
     const std::vector<Index> free = objective.free_parameters(run);

@@ -30,13 +30,13 @@ enum class Differences : std::uint8_t {
 /// The rows as an Objective, at the problem's starting values.
 class ScoringObjective : public Objective {
  public:
-  ScoringObjective(const FilterProblem& problem, Differences differences);
+  GREYFIT_LAZY ScoringObjective(const FilterProblem& problem, Differences differences);
 };
 
 /// The covariance of the free parameters' scores, summed over stretches of each record that are
 /// long enough to be independent. If the model holds, this is the information.
-[[nodiscard]] Eigen::MatrixXd score_covariance(const ScoringObjective& objective,
-                                               const Eigen::VectorXd& values);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd score_covariance(const ScoringObjective& objective,
+                                                            const Eigen::VectorXd& values);
 
 }  // namespace greyfit::detail
 

@@ -11,9 +11,9 @@
 namespace greyfit::detail {
 
 /// @throws EvaluationError if no number of steps is enough.
-[[nodiscard]] inline Prepared prepare_accurately(const ErasedOdeModel& model,
-                                                 const FilterRecord& record,
-                                                 const FilterValues& values) {
+GREYFIT_LAZY [[nodiscard]] inline Prepared prepare_accurately(const ErasedOdeModel& model,
+                                                              const FilterRecord& record,
+                                                              const FilterValues& values) {
   Prepared prepared =
       prepare_filter(model, record, checked_values(model, values), negligible_distance);
   require<EvaluationError>(prepared.accurate, "the filter is not accurate with ", prepared.steps,
@@ -22,13 +22,13 @@ namespace greyfit::detail {
   return prepared;
 }
 
-[[nodiscard]] inline NormalBand empty_band(Index samples, Index columns) {
+GREYFIT_LAZY [[nodiscard]] inline NormalBand empty_band(Index samples, Index columns) {
   const Eigen::MatrixXd gaps = Eigen::MatrixXd::Constant(samples, columns, missing);
   return {gaps, gaps};
 }
 
-GREYFIT_INLINE double filter_likelihood(const ErasedOdeModel& model, const FilterValues& values,
-                                        const Experiment& experiment) {
+GREYFIT_LAZY double filter_likelihood(const ErasedOdeModel& model, const FilterValues& values,
+                                      const Experiment& experiment) {
   const FilterRecord record(model, experiment, label_of(experiment, 0));
   Prepared prepared = prepare_accurately(model, record, values);
   const auto with_steps = [&](Index steps) {
@@ -47,8 +47,8 @@ GREYFIT_INLINE double filter_likelihood(const ErasedOdeModel& model, const Filte
   return result;
 }
 
-GREYFIT_INLINE Smoothed smooth_record(const ErasedOdeModel& model, const FilterValues& values,
-                                      const Experiment& experiment) {
+GREYFIT_LAZY Smoothed smooth_record(const ErasedOdeModel& model, const FilterValues& values,
+                                    const Experiment& experiment) {
   const FilterRecord record(model, experiment, label_of(experiment, 0));
   const Prepared prepared = prepare_accurately(model, record, values);
   Smoothed result{empty_band(experiment.samples(), model.states),
@@ -74,8 +74,8 @@ GREYFIT_INLINE Smoothed smooth_record(const ErasedOdeModel& model, const FilterV
   return result;
 }
 
-GREYFIT_INLINE NormalBand forecast_record(const ErasedOdeModel& model, const FilterValues& values,
-                                          const Experiment& experiment, Index horizon) {
+GREYFIT_LAZY NormalBand forecast_record(const ErasedOdeModel& model, const FilterValues& values,
+                                        const Experiment& experiment, Index horizon) {
   const FilterRecord record(model, experiment, label_of(experiment, 0));
   require(horizon >= 1 && horizon < experiment.samples(), "the horizon must be from 1 to ",
           experiment.samples() - 1, " samples, not ", horizon);

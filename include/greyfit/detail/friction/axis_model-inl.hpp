@@ -12,7 +12,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE DriveModel axis_model(const DriveOptions& options, const DriveUnits& units) {
+GREYFIT_LAZY DriveModel axis_model(const DriveOptions& options, const DriveUnits& units) {
   const auto regressor = [](const DriveState& at, Eigen::MatrixXd& rows) {
     rows(0, 0) = at.acceleration[0];
     rows(0, 1) = 1;
@@ -27,8 +27,8 @@ GREYFIT_INLINE DriveModel axis_model(const DriveOptions& options, const DriveUni
                     options);
 }
 
-GREYFIT_INLINE std::string axis_equations(const DriveModel& model, const Estimate& estimate,
-                                          const Experiment& log) {
+GREYFIT_LAZY std::string axis_equations(const DriveModel& model, const Estimate& estimate,
+                                        const Experiment& log) {
   namespace driving = detail::driving;
   constexpr double resting = 0.03;  // Of the peak speed; a filter rings by nearly as much.
   constexpr double creep = 1e-3;    // Of the rms speed; the root then has a finite slope.

@@ -19,12 +19,13 @@ inline constexpr double tolerable_noise = 0.01;
   return log.name.empty() ? "the log" : log.name;
 }
 
-[[nodiscard]] inline double rms_of(const Eigen::Ref<const Eigen::MatrixXd>& columns) {
+GREYFIT_LAZY [[nodiscard]] inline double rms_of(const Eigen::Ref<const Eigen::MatrixXd>& columns) {
   return columns.norm() / std::sqrt(static_cast<double>(columns.size()));
 }
 
 /// The rms distance of the columns from their means.
-[[nodiscard]] inline double spread_of(const Eigen::Ref<const Eigen::MatrixXd>& columns) {
+GREYFIT_LAZY [[nodiscard]] inline double spread_of(
+    const Eigen::Ref<const Eigen::MatrixXd>& columns) {
   double squares = 0;
   for (Index k = 0; k < columns.cols(); ++k) {
     squares += (columns.col(k).array() - columns.col(k).mean()).square().sum();
@@ -33,16 +34,17 @@ inline constexpr double tolerable_noise = 0.01;
 }
 
 /// The rms of the values that have a weight; NaN if none has.
-[[nodiscard]] inline double rms_where(const Eigen::Ref<const Eigen::MatrixXd>& values,
-                                      const Eigen::Ref<const Eigen::MatrixXd>& weights) {
+GREYFIT_LAZY [[nodiscard]] inline double rms_where(
+    const Eigen::Ref<const Eigen::MatrixXd>& values,
+    const Eigen::Ref<const Eigen::MatrixXd>& weights) {
   const auto counted = weights.array() > 0;
   return std::sqrt(counted.select(values.array().square(), 0.0).sum() /
                    static_cast<double>(counted.count()));
 }
 
 /// The rms distance from their mean of the values in a column that have a weight.
-[[nodiscard]] inline double spread_where(const Eigen::VectorXd& values,
-                                         const Eigen::VectorXd& weights) {
+GREYFIT_LAZY [[nodiscard]] inline double spread_where(const Eigen::VectorXd& values,
+                                                      const Eigen::VectorXd& weights) {
   const Eigen::VectorXd centred = values.array() - values.dot(weights) / weights.sum();
   return rms_where(centred, weights);
 }
@@ -55,7 +57,8 @@ inline constexpr double tolerable_noise = 0.01;
 }
 
 /// Each column's sums up to and with every row, times a step.
-[[nodiscard]] inline Eigen::MatrixXd running_sums(Eigen::MatrixXd columns, double step) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd running_sums(Eigen::MatrixXd columns,
+                                                               double step) {
   for (Index i = 1; i < columns.rows(); ++i) {
     columns.row(i) += columns.row(i - 1);
   }
@@ -63,8 +66,8 @@ inline constexpr double tolerable_noise = 0.01;
 }
 
 /// Differences over `stride` samples, taken `order` times.
-[[nodiscard]] inline Eigen::VectorXd differences_of(Eigen::VectorXd series, int order,
-                                                    Index stride) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd differences_of(Eigen::VectorXd series, int order,
+                                                                 Index stride) {
   for (int k = 0; k < order; ++k) {
     const Index count = std::max<Index>(0, series.size() - stride);
     series = Eigen::VectorXd(series.tail(count) - series.head(count));
@@ -74,8 +77,8 @@ inline constexpr double tolerable_noise = 0.01;
 
 /// The sd of white noise on a series that is smooth for the most part, from the median size of its
 /// differences. The series must be longer than they reach.
-[[nodiscard]] inline double noise_by_differences(const Eigen::VectorXd& series, int order,
-                                                 Index stride = 1) {
+GREYFIT_LAZY [[nodiscard]] inline double noise_by_differences(const Eigen::VectorXd& series,
+                                                              int order, Index stride = 1) {
   constexpr double median_of_normal = 0.6745;
   double gain = 1;  // Of the variance: 2 order over order.
   for (int k = 1; k <= order; ++k) {

@@ -25,7 +25,7 @@ class DelayFit {
 
   /// The delay is sought as far from `start` as the rows keep from the ends of the
   /// logs.
-  DelayFit(const SlidingRows& logs, const SlidingRegression& regression, double start)
+  GREYFIT_LAZY DelayFit(const SlidingRows& logs, const SlidingRegression& regression, double start)
       : delay(start) {
     constexpr int steps = 8;        // To each side; a quarter of a period apart, they miss no dip.
     constexpr int refinements = 4;  // Of Newton's method on a function that is nearly straight.
@@ -56,14 +56,16 @@ class DelayFit {
   }
 
   /// How far the rows of forces at another delay are from suiting the regression.
-  [[nodiscard]] double sds_from(const Eigen::MatrixXd& rows) const { return std::abs(score(rows)); }
+  GREYFIT_LAZY [[nodiscard]] double sds_from(const Eigen::MatrixXd& rows) const {
+    return std::abs(score(rows));
+  }
 
  private:
-  [[nodiscard]] double score(const Eigen::MatrixXd& rows) const {
+  GREYFIT_LAZY [[nodiscard]] double score(const Eigen::MatrixXd& rows) const {
     return instrument_.cwiseProduct(rows).sum();
   }
 
-  void assess(const SlidingRegression& regression, const Eigen::MatrixXd& rows) {
+  GREYFIT_LAZY void assess(const SlidingRegression& regression, const Eigen::MatrixXd& rows) {
     constexpr double nearly_white = 1.5;  // An inflation; the correlation is then 0.2.
     const SlidingRegression::Solution fit = regression.solve(rows);
     const double inflation = inflation_of(fit.residuals);

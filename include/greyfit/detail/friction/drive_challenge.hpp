@@ -18,7 +18,7 @@
 namespace greyfit::detail::driving {
 
 /// Adds a shift of the leading parameters to the errors of those that have a finite one.
-inline void widen_by(Estimate& estimate, Eigen::VectorXd shift) {
+GREYFIT_LAZY inline void widen_by(Estimate& estimate, Eigen::VectorXd shift) {
   const Index count = shift.size();
   for (Index k = 0; k < count; ++k) {
     const double variance = estimate.covariance(k, k);
@@ -35,8 +35,8 @@ inline constexpr double barely_told = 4;
 
 /// Raises the sd of parameter `k` to its `error` with such a load, but not beyond its value. The
 /// others move with it along `direction`, which is 1 at `k`.
-inline void allow_for_load(Estimate& estimate, Index k, double error,
-                           const Eigen::VectorXd& direction, Findings& findings) {
+GREYFIT_LAZY inline void allow_for_load(Estimate& estimate, Index k, double error,
+                                        const Eigen::VectorXd& direction, Findings& findings) {
   const double sd = std::min(std::abs(estimate.parameters[k].value), error);
   widen_by(estimate, std::sqrt(std::max(0.0, sd * sd - estimate.covariance(k, k))) * direction);
   findings.add(finding::narrow_band, "");
@@ -44,8 +44,9 @@ inline void allow_for_load(Estimate& estimate, Index k, double error,
 
 /// The parameters in which a load could hide: the essential ones or, if a mechanism with one drive
 /// names none, those of its first `own` that multiply the acceleration.
-[[nodiscard]] inline std::vector<std::string> inertias_of(const Mechanism& mechanism, Index own,
-                                                          const FilteredLog& log) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::string> inertias_of(const Mechanism& mechanism,
+                                                                       Index own,
+                                                                       const FilteredLog& log) {
   constexpr double parallel = 0.999;  // A cosine.
   std::vector<std::string> names = mechanism.essential;
   if (names.empty() && log.drives() == 1) {
@@ -63,9 +64,9 @@ class DriveChallenge {
  public:
   /// `free` lists the parameters that the rows of this parity were fitted for. `model` and `logs`
   /// must outlive it.
-  DriveChallenge(const DriveModel& model, std::span<const FilteredLog> logs, Parity parity,
-                 std::vector<Index> free, const std::vector<std::string>& inertias,
-                 Estimate& estimate)
+  GREYFIT_LAZY DriveChallenge(const DriveModel& model, std::span<const FilteredLog> logs,
+                              Parity parity, std::vector<Index> free,
+                              const std::vector<std::string>& inertias, Estimate& estimate)
       : mechanism_(model.mechanism()),
         logs_(logs),
         parity_(parity),
@@ -98,25 +99,27 @@ class DriveChallenge {
         essential_.push_back(at);
       }
     }
-    floor_ =
-        weighted_squares(stacked(&FilteredLog::force_noise)) / (parity == Parity::whole ? 1 : 2);
+    floor_ = weighted_squares(stacked([](const FilteredLog& log) { return log.force_noise(); })) /
+             (parity == Parity::whole ? 1 : 2);
     if (equations.drives == 1) {
       const Eigen::MatrixXd noise = stacked([](const FilteredLog& log) -> Eigen::MatrixXd {
         return Eigen::MatrixXd::Constant(log.filter().rows(), 1, log.motion().acceleration_noise);
       });
-      noise_share_ = weighted_squares(noise) / weighted_squares(stacked(acceleration));
+      noise_share_ =
+          weighted_squares(noise) /
+          weighted_squares(stacked([](const FilteredLog& log) { return acceleration(log); }));
     }
   }
 
   /// A delay adds the force's rate.
-  void try_delay(Findings& findings) {
+  GREYFIT_LAZY void try_delay(Findings& findings) {
     weigh(shown_shift(regression_->with(rate_, plain_)), finding::rival, "a small delay", findings);
   }
 
   /// Noise in the accelerations shrinks a mass by its share of them. It is known from the
   /// positions if it is white. Otherwise it shows as a roughness of the inertial force that the
   /// logged force lacks, and so does a stiff coupling.
-  void try_noise(Findings& findings) {
+  GREYFIT_LAZY void try_noise(Findings& findings) {
     const Eigen::MatrixXd roughness =
         stacked([](const FilteredLog& log) { return rate_of(acceleration(log), 2); });
     Eigen::VectorXd shift = shown_shift(regression_->with(roughness, plain_));
@@ -134,8 +137,8 @@ class DriveChallenge {
 
   /// Allows for the fitted loads, which are the rigid parameters from `own` on, where the rows
   /// barely tell them from an essential parameter. The `sliding` rows alone give these values.
-  void doubt_loads(Index own, const std::vector<ParameterEstimate>& sliding,
-                   const std::string& words, Findings& findings) {
+  GREYFIT_LAZY void doubt_loads(Index own, const std::vector<ParameterEstimate>& sliding,
+                                const std::string& words, Findings& findings) {
     Eigen::MatrixXd without = jacobian_;
     const Index drives = logs_.front().drives();
     for (Index at = 0; at < std::ssize(free_); ++at) {
@@ -163,7 +166,7 @@ class DriveChallenge {
 
   /// A load that the rows barely tell from an essential parameter widens the errors even if nothing
   /// shows it, unless `shown_only`.
-  void try_load(const Load& load, bool shown_only, Findings& findings) {
+  GREYFIT_LAZY void try_load(const Load& load, bool shown_only, Findings& findings) {
     const Eigen::MatrixXd columns =
         stacked([&](const FilteredLog& log) { return load_rows(log, load); });
     const SlidingRegression::Rival rival =
@@ -184,11 +187,12 @@ class DriveChallenge {
   }
 
  private:
-  [[nodiscard]] static Eigen::MatrixXd acceleration(const FilteredLog& log) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::MatrixXd acceleration(const FilteredLog& log) {
     return log.rows_of(log.motion().acceleration);
   }
 
-  [[nodiscard]] static Eigen::MatrixXd rate_of(const Eigen::MatrixXd& rows, int order) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::MatrixXd rate_of(const Eigen::MatrixXd& rows,
+                                                            int order) {
     if (rows.rows() < 4) {
       return 0 * rows;
     }
@@ -196,7 +200,7 @@ class DriveChallenge {
   }
 
   /// The folded rows of one log after another.
-  [[nodiscard]] Eigen::MatrixXd stacked(
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd stacked(
       const std::function<Eigen::MatrixXd(const FilteredLog&)>& rows) const {
     Eigen::MatrixXd all;
     for (const FilteredLog& log : logs_) {
@@ -205,12 +209,13 @@ class DriveChallenge {
     return all;
   }
 
-  [[nodiscard]] double weighted_squares(const Eigen::MatrixXd& column) const {
+  GREYFIT_LAZY [[nodiscard]] double weighted_squares(const Eigen::MatrixXd& column) const {
     return column.cwiseProduct(regression_->weights()).squaredNorm();
   }
 
   /// Zero unless the rival gains more than chance would.
-  [[nodiscard]] Eigen::VectorXd shown_shift(const SlidingRegression::Rival& rival) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd shown_shift(
+      const SlidingRegression::Rival& rival) const {
     const double limit = chi_squared_limit(static_cast<double>(rival.coefficients.size()));
     const bool shown = (plain_.residuals - rival.residuals).squaredNorm() >
                        limit * regression_->variance_of(rival.residuals);
@@ -218,14 +223,14 @@ class DriveChallenge {
   }
 
   /// A shift of the free parameters, as one of all.
-  [[nodiscard]] Eigen::VectorXd of_all(const Eigen::VectorXd& shift) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd of_all(const Eigen::VectorXd& shift) const {
     Eigen::VectorXd all = Eigen::VectorXd::Zero(std::ssize(estimate_.parameters));
     all(free_) = shift.head(std::ssize(free_));
     return all;
   }
 
   /// The share of noise in what sets a parameter's column apart from the others.
-  [[nodiscard]] double contrast_noise(Index k, double variance) const {
+  GREYFIT_LAZY [[nodiscard]] double contrast_noise(Index k, double variance) const {
     return noise_share_ == 0 ? 0 : noise_share_ * weighted_squares(jacobian_.col(k)) * variance;
   }
 
@@ -233,8 +238,8 @@ class DriveChallenge {
   /// Noise in the accelerations may have shrunk it, by the encoder's known noise or as excess_of()
   /// says, which is taken as 2 sd. At worst, which is 3 sd, all that the law misses lies along the
   /// little that sets it apart from the load.
-  [[nodiscard]] double error_with(Index k, double shift, double variance,
-                                  const Eigen::MatrixXd& residuals) const {
+  GREYFIT_LAZY [[nodiscard]] double error_with(Index k, double shift, double variance,
+                                               const Eigen::MatrixXd& residuals) const {
     const double value = estimate_.parameters[free_[k]].value;
     const double share = std::min(1.0, contrast_noise(k, variance));
     const double squares = residuals.squaredNorm();
@@ -247,8 +252,8 @@ class DriveChallenge {
                       std::max(shrunk / 2, worst / 3));
   }
 
-  void weigh(const Eigen::VectorXd& shift, const FindingKind& kind, const std::string& words,
-             Findings& findings) {
+  GREYFIT_LAZY void weigh(const Eigen::VectorXd& shift, const FindingKind& kind,
+                          const std::string& words, Findings& findings) {
     constexpr double worth_a_word = 0.01;  // Of an essential value.
     widen_by(estimate_, of_all(shift));
     for (const Index k : essential_) {

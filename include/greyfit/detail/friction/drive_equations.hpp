@@ -58,8 +58,9 @@ struct DriveEquations {
   }
 
   /// The friction columns of one drive, as store_terms() lays them out.
-  [[nodiscard]] RowFilter::Source friction(const DriveLog& log, Index drive,
-                                           std::span<const double> values, bool slopes) const {
+  GREYFIT_LAZY [[nodiscard]] RowFilter::Source friction(const DriveLog& log, Index drive,
+                                                        std::span<const double> values,
+                                                        bool slopes) const {
     const auto source = [count = terms](auto walk) -> RowFilter::Source {
       return [count, walk](Index sample, std::span<double> columns) mutable {
         store_terms(walk.at(sample), count, columns);

@@ -9,8 +9,8 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Problem<DriveModel> with_friction(const Problem<DriveModel>& problem,
-                                                 FrictionLaw law) {
+GREYFIT_LAZY Problem<DriveModel> with_friction(const Problem<DriveModel>& problem,
+                                               FrictionLaw law) {
   Problem<DriveModel> result = problem.with_model(problem.model().with_friction(law));
   // What the user left as it was follows the new law: asymmetric friction fixes the offsets.
   const std::vector<Parameter> before = problem.model().parameters();

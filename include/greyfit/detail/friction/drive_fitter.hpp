@@ -32,8 +32,8 @@ using Challenge = std::function<void(Estimate&, Findings&)>;
 
 class DriveFitter {
  public:
-  DriveFitter(const Problem<DriveModel>& problem, const LogInspection& inspection,
-              const LeastSquares& options)
+  GREYFIT_LAZY DriveFitter(const Problem<DriveModel>& problem, const LogInspection& inspection,
+                           const LeastSquares& options)
       : repairs_(inspection.repairs ? inspection.repairs : std::make_shared<const LogRepairs>()),
         problem_(repairs_->applied_to(problem)),
         own_(std::ssize(problem.model().mechanism().parameters)),
@@ -64,7 +64,7 @@ class DriveFitter {
   [[nodiscard]] const Problem<DriveModel>& problem() const { return problem_; }
 
   /// Its logs, without so many seconds around their stops; 0 keeps the stops too.
-  [[nodiscard]] std::vector<FilteredLog> logs(double stop_margin) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<FilteredLog> logs(double stop_margin) const {
     std::vector<FilteredLog> all = filtered_logs(problem_.model(), problem_.experiments());
     for (FilteredLog& log : all) {
       log.leave_out_stops(stop_margin);
@@ -85,8 +85,8 @@ class DriveFitter {
   }
 
   /// Tries the usual rivals on the logs' rows of one parity.
-  void challenge_rows(Estimate& estimate, Findings& findings, std::span<const FilteredLog> logs,
-                      Parity parity) const {
+  GREYFIT_LAZY void challenge_rows(Estimate& estimate, Findings& findings,
+                                   std::span<const FilteredLog> logs, Parity parity) const {
     std::vector<Index> free = free_indices(parameters_);
     std::erase_if(free, [&](Index k) { return parity == Parity::even && equations_.is_odd(k); });
     DriveChallenge challenge(problem_.model(), logs, parity, free,
@@ -114,15 +114,15 @@ class DriveFitter {
   }
 
   /// The least squares on the logs' rows of one parity.
-  [[nodiscard]] Estimate fit_rows(const std::vector<Parameter>& parameters,
-                                  std::span<const FilteredLog> logs, Parity parity,
-                                  const LeastSquares& options, Start start) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate fit_rows(const std::vector<Parameter>& parameters,
+                                               std::span<const FilteredLog> logs, Parity parity,
+                                               const LeastSquares& options, Start start) const {
     return ShapeFit(filtered_problem(problem_, parameters, logs, parity), equations_,
                     logs.front().motion(), options)
         .run(start);
   }
 
-  [[nodiscard]] LogErrors errors_of(const Estimate& estimate) const {
+  GREYFIT_LAZY [[nodiscard]] LogErrors errors_of(const Estimate& estimate) const {
     constexpr double usual_margin = 0.5;  // s, around stops.
     const Eigen::VectorXd values = estimate.values();
     Eigen::MatrixXd forces;
@@ -164,8 +164,9 @@ class DriveFitter {
   void fit_inertia_only() { predicts_ = false; }
 
   /// Completes `first`, which `solve` gave for parameters() on these logs.
-  [[nodiscard]] DriveFit finish(Estimate first, const Solve& solve,
-                                std::span<const FilteredLog> logs, const Challenge& challenge) {
+  GREYFIT_LAZY [[nodiscard]] DriveFit finish(Estimate first, const Solve& solve,
+                                             std::span<const FilteredLog> logs,
+                                             const Challenge& challenge) {
     DriveFit fit{.estimate = std::move(first)};
     Estimate& estimate = fit.estimate;
     if (estimate.status != Status::cancelled) {
@@ -223,8 +224,8 @@ class DriveFitter {
 
   /// If rigid parameters are redundant, holds all but one of each combination and fits again, so
   /// that the one gets the combination's error bar. Returns the combinations, or none.
-  [[nodiscard]] BaseParameters reduce(Estimate& estimate, const Solve& solve,
-                                      std::span<const FilteredLog> logs) {
+  GREYFIT_LAZY [[nodiscard]] BaseParameters reduce(Estimate& estimate, const Solve& solve,
+                                                   std::span<const FilteredLog> logs) {
     std::vector<Parameter> rigid = started_from(estimate);
     bool undetermined = false;
     for (Index k = 0; k < equations_.size(); ++k) {
@@ -255,7 +256,7 @@ class DriveFitter {
 
   /// The delay and the offsets were held in the fit, but are estimates. Their errors reach the
   /// other parameters as a refit at one sd along each of their principal axes shows.
-  void add_found_values(Estimate& estimate, const Solve& solve) const {
+  GREYFIT_LAZY void add_found_values(Estimate& estimate, const Solve& solve) const {
     const Eigen::MatrixXd finite = found_.array().isFinite().select(found_, 0.0);
     if (!finite.isZero(0)) {
       const std::vector<Parameter> centre = started_from(estimate);
@@ -283,7 +284,7 @@ class DriveFitter {
     }
   }
 
-  void give_up(Estimate& estimate, const std::vector<Index>& undetermined) {
+  GREYFIT_LAZY void give_up(Estimate& estimate, const std::vector<Index>& undetermined) {
     for (const Index k : undetermined) {
       estimate.covariance.row(k).setZero();
       estimate.covariance.col(k).setZero();
@@ -294,7 +295,7 @@ class DriveFitter {
   }
 
   /// Moves each leading parameter's error bar to its combination, and undoes reduce().
-  void list_base_parameters(DriveFit& fit, const BaseParameters& base) {
+  GREYFIT_LAZY void list_base_parameters(DriveFit& fit, const BaseParameters& base) {
     Estimate& estimate = fit.estimate;
     std::vector<Index> undetermined = redundant_;
     for (std::size_t row = 0; row < base.names.size(); ++row) {
@@ -311,8 +312,8 @@ class DriveFitter {
   }
 
   /// For each redundant parameter, the change in it and in its leaders that moves no force.
-  [[nodiscard]] std::vector<Eigen::VectorXd> unseen_directions(const Estimate& estimate,
-                                                               const BaseParameters& base) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Eigen::VectorXd> unseen_directions(
+      const Estimate& estimate, const BaseParameters& base) const {
     std::vector<Eigen::VectorXd> unseen;
     for (const Index k : redundant_) {
       Eigen::VectorXd& direction = unseen.emplace_back(Eigen::VectorXd::Unit(equations_.rigid, k));
@@ -326,8 +327,8 @@ class DriveFitter {
   /// The error bars of a wrong friction law are too tight, so the logs contradict physics only if
   /// the nearest real mechanism is both many sds away and a clearly worse fit. The estimate then
   /// stays as it is, and its faults are returned.
-  [[nodiscard]] std::string make_physical(Estimate& estimate, const Solve& solve,
-                                          const BaseParameters& base) {
+  GREYFIT_LAZY [[nodiscard]] std::string make_physical(Estimate& estimate, const Solve& solve,
+                                                       const BaseParameters& base) {
     constexpr double many_sds = 5;
     constexpr double clearly_worse = 1.1;  // Times the rmse.
     constexpr double unmoved = 0.05;       // Sds; the real values are then just another split.
@@ -370,7 +371,8 @@ class DriveFitter {
 
   /// Gives up an inertia that is barely told from a load, if it cannot be told from 0 either or, at
   /// one frequency, if it may be further off than `approximate` allows.
-  bool give_up_hidden(Estimate& estimate, Findings& findings, const FilteredLog& log) const {
+  GREYFIT_LAZY bool give_up_hidden(Estimate& estimate, Findings& findings,
+                                   const FilteredLog& log) const {
     const double useless = repairs_->narrow ? 0.1 : 1.0 / 3;  // Of the value.
     for (const std::string& name : inertias_of(mechanism_, own_, log)) {
       const Index k = estimate.index_of(name);
@@ -388,7 +390,7 @@ class DriveFitter {
 
   /// With motion one way, Coulomb friction is a constant force. Only its sum with the offset is
   /// known, unless the user holds one of them.
-  void give_up_one_way(Estimate& estimate, std::span<const FilteredLog> logs) {
+  GREYFIT_LAZY void give_up_one_way(Estimate& estimate, std::span<const FilteredLog> logs) {
     if (equations_.terms == 0 || equations_.law == FrictionLaw::asymmetric) {
       return;  // The second has the offset in its levels, by definition.
     }
@@ -416,7 +418,7 @@ class DriveFitter {
     }
   }
 
-  void check_fit(const Estimate& estimate, const LogErrors& errors) {
+  GREYFIT_LAZY void check_fit(const Estimate& estimate, const LogErrors& errors) {
     check_residuals(estimate, errors, inspection_.noise, findings_);
     if (findings_.has(finding::misfit)) {
       check_bias(estimate, mechanism_, inspection_, findings_);
@@ -429,7 +431,7 @@ class DriveFitter {
 
   /// Turns the changes in the loads' shapes into values, and moves the loads' parameters behind
   /// those of the user's problem.
-  void present_loads(DriveFit& fit) {
+  GREYFIT_LAZY void present_loads(DriveFit& fit) {
     Estimate& estimate = fit.estimate;
     for (const Load& load : repairs_->loads) {
       const std::vector<Parameter> names = load.parameters(mechanism_);
@@ -450,7 +452,7 @@ class DriveFitter {
     estimate.covariance = Eigen::MatrixXd(estimate.covariance(order, order));
   }
 
-  void note_logs(Estimate& estimate, std::span<const FilteredLog> logs) {
+  GREYFIT_LAZY void note_logs(Estimate& estimate, std::span<const FilteredLog> logs) {
     findings_.add(repairs_->findings);
     const Index first = equations_.first_offset();
     if (found_(equations_.delay(), equations_.delay()) > 0 && problem_.parameters().back().fixed) {

@@ -211,7 +211,7 @@ struct LoadedRegressor {
     }
   }
 
-  void operator()(const DriveState& at, Eigen::MatrixXd& rows) {
+  GREYFIT_LAZY void operator()(const DriveState& at, Eigen::MatrixXd& rows) {
     part.setZero(rows.rows(), own);
     inner(at, part);
     rows.leftCols(own) = part;
@@ -223,8 +223,8 @@ struct LoadedRegressor {
 };
 
 /// The mechanism with the loads' parameters after its own.
-[[nodiscard]] inline Mechanism loaded_mechanism(Mechanism mechanism,
-                                                const std::vector<Load>& loads) {
+GREYFIT_LAZY [[nodiscard]] inline Mechanism loaded_mechanism(Mechanism mechanism,
+                                                             const std::vector<Load>& loads) {
   const Index own = std::ssize(mechanism.parameters);
   std::vector<LoadColumns> columns;
   for (const Load& load : loads) {
@@ -242,8 +242,8 @@ struct LoadedRegressor {
 }
 
 /// The loads of these kinds that a mechanism may gain: those whose names it does not use already.
-[[nodiscard]] inline std::vector<Load> possible_loads(const Mechanism& mechanism,
-                                                      const std::vector<LoadKind>& kinds) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Load> possible_loads(
+    const Mechanism& mechanism, const std::vector<LoadKind>& kinds) {
   const auto taken = [&](const Parameter& added) {
     return !find_all(mechanism.parameters, added.name).empty();
   };
@@ -265,8 +265,8 @@ struct LoadedRegressor {
 }
 
 /// The loads that an estimate has and a mechanism lacks, with their shapes held.
-[[nodiscard]] inline std::vector<Load> loads_in(const Mechanism& mechanism,
-                                                const Estimate& estimate) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Load> loads_in(const Mechanism& mechanism,
+                                                             const Estimate& estimate) {
   std::vector<Load> found;
   for (Load& load : possible_loads(mechanism, {LoadKind::spring, LoadKind::weight,
                                                LoadKind::cogging, LoadKind::compliance})) {
@@ -294,8 +294,8 @@ struct LoadedRegressor {
 }
 
 /// Says what was fitted. The estimate's shapes are values by now, and not changes.
-inline void tell_of_load(const Load& load, const Mechanism& mechanism, const Estimate& estimate,
-                         Findings& findings) {
+GREYFIT_LAZY inline void tell_of_load(const Load& load, const Mechanism& mechanism,
+                                      const Estimate& estimate, Findings& findings) {
   const std::vector<Parameter> names = load.parameters(mechanism);
   const auto value = [&](Index k) { return estimate[names[k].name].value; };
   const auto shown = [&](double number, Index k) {

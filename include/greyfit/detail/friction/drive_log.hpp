@@ -31,7 +31,7 @@ class RigidWalk {
 
   /// A row for each drive and a column for each parameter. Samples must come in order.
   /// @throws InvalidArgument if the mechanism cannot move so.
-  [[nodiscard]] const Eigen::MatrixXd& at(Index sample) {
+  GREYFIT_LAZY [[nodiscard]] const Eigen::MatrixXd& at(Index sample) {
     state_.position = motion_.position.row(sample);
     state_.velocity = motion_.velocity.row(sample);
     state_.acceleration = motion_.acceleration.row(sample);
@@ -63,8 +63,8 @@ class RigidWalk {
 
 class DriveLog {
  public:
-  DriveLog(std::shared_ptr<const Mechanism> mechanism, const Experiment& log,
-           const LogFilters& filters, double smoothing)
+  GREYFIT_LAZY DriveLog(std::shared_ptr<const Mechanism> mechanism, const Experiment& log,
+                        const LogFilters& filters, double smoothing)
       : mechanism_(std::move(mechanism)),
         label_(name_of(log)),
         motion_(drive_motion(log, filters)),
@@ -82,7 +82,7 @@ class DriveLog {
 
   /// The regressor in the rows about a centre, worked out once. Column `parameter * drives + drive`
   /// is that entry of it.
-  [[nodiscard]] const Eigen::MatrixXd& rigid_rows(double centre) const {
+  GREYFIT_LAZY [[nodiscard]] const Eigen::MatrixXd& rigid_rows(double centre) const {
     const std::scoped_lock lock(mutex_);
     if (!rigid_rows_.contains(centre)) {
       RigidWalk rigid = walk();

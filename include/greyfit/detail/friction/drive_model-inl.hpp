@@ -57,8 +57,8 @@ GREYFIT_INLINE std::shared_ptr<const DriveLog> processed(const DriveModel& model
 /// A model's forces along a log's own samples, each delayed by a cubic through the four nearest.
 class DelayedForces {
  public:
-  DelayedForces(const DriveModel& model, std::span<const double> values, const Experiment& log,
-                bool slopes)
+  GREYFIT_LAZY DelayedForces(const DriveModel& model, std::span<const double> values,
+                             const Experiment& log, bool slopes)
       : equations_(model.mechanism(), model.options().friction),
         log_(processed(model, log)),
         values_(values.begin(), values.end()),
@@ -79,7 +79,7 @@ class DelayedForces {
 
   /// A column for each drive: the derivatives by every parameter, if wanted, and last the force.
   /// Samples must come in order.
-  [[nodiscard]] const Eigen::MatrixXd& at(Index sample) {
+  GREYFIT_LAZY [[nodiscard]] const Eigen::MatrixXd& at(Index sample) {
     const DriveMotion& motion = log_->motion();
     const Index last = motion.position.rows() - 1;
     const double instant =
@@ -107,7 +107,7 @@ class DelayedForces {
   }
 
  private:
-  [[nodiscard]] const Eigen::MatrixXd& undelayed(Index sample) {
+  GREYFIT_LAZY [[nodiscard]] const Eigen::MatrixXd& undelayed(Index sample) {
     for (; next_ <= sample; ++next_) {
       const Eigen::MatrixXd& regressor = rigid_.at(next_);
       Eigen::MatrixXd& all = recent_[next_ % 4];
@@ -136,7 +136,7 @@ class DelayedForces {
   Index next_ = 0;
 };
 
-inline void check_mechanism(const Mechanism& mechanism) {
+GREYFIT_LAZY inline void check_mechanism(const Mechanism& mechanism) {
   require(!mechanism.drives.empty() && mechanism.regressor,
           "a mechanism needs at least one drive, and a regressor");
   for (const Parameter& parameter : mechanism.parameters) {
@@ -159,7 +159,7 @@ inline void check_mechanism(const Mechanism& mechanism) {
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE DriveModel::DriveModel(Mechanism mechanism, const DriveOptions& options)
+GREYFIT_LAZY DriveModel::DriveModel(Mechanism mechanism, const DriveOptions& options)
     : mechanism_(std::make_shared<const Mechanism>(std::move(mechanism))),
       options_(options),
       known_(std::make_shared<detail::driving::KnownLogs>()) {
@@ -167,7 +167,7 @@ GREYFIT_INLINE DriveModel::DriveModel(Mechanism mechanism, const DriveOptions& o
   detail::driving::check_mechanism(*mechanism_);
 }
 
-GREYFIT_INLINE std::vector<Parameter> DriveModel::parameters() const {
+GREYFIT_LAZY std::vector<Parameter> DriveModel::parameters() const {
   namespace driving = detail::driving;
   const FrictionLaw law = options_.friction;
   const std::vector<DriveUnits>& drives = mechanism_->drives;
@@ -202,7 +202,7 @@ GREYFIT_INLINE DriveModel DriveModel::with_friction(FrictionLaw law) const {
   return copy;
 }
 
-GREYFIT_INLINE DriveModel DriveModel::prepare(const Experiment& log) const {
+GREYFIT_LAZY DriveModel DriveModel::prepare(const Experiment& log) const {
   DriveModel copy = *this;
   copy.prepared_ = detail::driving::processed(*this, log);
   const double middle = detail::driving::RowFilter::middle_of(copy.prepared_->motion());
@@ -210,8 +210,8 @@ GREYFIT_INLINE DriveModel DriveModel::prepare(const Experiment& log) const {
   return copy;
 }
 
-GREYFIT_INLINE void DriveModel::predict(std::span<const double> values, const Experiment& log,
-                                        Eigen::MatrixXd& predicted) const {
+GREYFIT_LAZY void DriveModel::predict(std::span<const double> values, const Experiment& log,
+                                      Eigen::MatrixXd& predicted) const {
   detail::driving::DelayedForces forces(*this, values, log, false);
   predicted.resize(log.samples(), outputs());
   for (Index sample = 0; sample < log.samples(); ++sample) {
@@ -219,8 +219,8 @@ GREYFIT_INLINE void DriveModel::predict(std::span<const double> values, const Ex
   }
 }
 
-GREYFIT_INLINE void DriveModel::jacobian(std::span<const double> values, const Experiment& log,
-                                         JacobianRows& rows) const {
+GREYFIT_LAZY void DriveModel::jacobian(std::span<const double> values, const Experiment& log,
+                                       JacobianRows& rows) const {
   detail::driving::DelayedForces forces(*this, values, log, true);
   std::vector<double> wanted(rows.wanted().size());
   for (Index sample = 0; sample < log.samples(); ++sample) {
@@ -232,8 +232,8 @@ GREYFIT_INLINE void DriveModel::jacobian(std::span<const double> values, const E
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd model_values(const DriveModel& model, const Estimate& estimate,
-                                            Index /*fitted*/) {
+GREYFIT_LAZY Eigen::VectorXd model_values(const DriveModel& model, const Estimate& estimate,
+                                          Index /*fitted*/) {
   const std::vector<Parameter> parameters = model.parameters();
   const detail::driving::DriveEquations equations(model.mechanism(), model.options().friction);
   Eigen::VectorXd values = Eigen::VectorXd::Zero(equations.size());
@@ -246,21 +246,21 @@ GREYFIT_INLINE Eigen::VectorXd model_values(const DriveModel& model, const Estim
   return values;
 }
 
-GREYFIT_INLINE DriveModel with_loads(const DriveModel& model, const Estimate& estimate) {
+GREYFIT_LAZY DriveModel with_loads(const DriveModel& model, const Estimate& estimate) {
   const auto loads = detail::driving::loads_in(model.mechanism(), estimate);
   return loads.empty() ? model
                        : DriveModel(detail::driving::loaded_mechanism(model.mechanism(), loads),
                                     model.options());
 }
 
-GREYFIT_INLINE Eigen::MatrixXd predict(const DriveModel& model, const Estimate& estimate,
-                                       const Experiment& log) {
+GREYFIT_LAZY Eigen::MatrixXd predict(const DriveModel& model, const Estimate& estimate,
+                                     const Experiment& log) {
   const DriveModel loaded = with_loads(model, estimate);
   return predict(loaded, model_values(loaded, estimate), log);
 }
 
-GREYFIT_INLINE Eigen::MatrixXd predict(const DriveModel& model, const Eigen::VectorXd& values,
-                                       const Experiment& log) {
+GREYFIT_LAZY Eigen::MatrixXd predict(const DriveModel& model, const Eigen::VectorXd& values,
+                                     const Experiment& log) {
   Eigen::MatrixXd predicted;
   model.predict(detail::as_span(values), log, predicted);
   return predicted;

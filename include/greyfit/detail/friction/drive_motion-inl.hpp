@@ -26,7 +26,8 @@ inline constexpr double highest_cutoff = 0.4;
 
 /// The sd of white noise on smooth columns, seen in every `stride`-th row. Fourth differences
 /// multiply its variance by 70.
-[[nodiscard]] inline double white_noise_in(const Eigen::MatrixXd& columns, Index stride) {
+GREYFIT_LAZY [[nodiscard]] inline double white_noise_in(const Eigen::MatrixXd& columns,
+                                                        Index stride) {
   Eigen::VectorXd sizes(columns.cols());
   for (Index k = 0; k < columns.cols(); ++k) {
     sizes[k] = rms_of(differences_of(columns.col(k), 4, stride));
@@ -53,7 +54,7 @@ struct MotionNoise {
 };
 
 /// How far the columns are from straight lines, as an rms.
-[[nodiscard]] inline double wander_of(Eigen::MatrixXd columns) {
+GREYFIT_LAZY [[nodiscard]] inline double wander_of(Eigen::MatrixXd columns) {
   const Eigen::VectorXd ramp = Eigen::VectorXd::LinSpaced(columns.rows(), -1, 1).normalized();
   for (Index k = 0; k < columns.cols(); ++k) {
     columns.col(k) -= ramp.dot(columns.col(k)) * ramp;
@@ -63,8 +64,9 @@ struct MotionNoise {
 
 /// Noise in the accelerations makes masses too small by its share of their variance. The positions
 /// are new every `hold` samples.
-[[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions,
-                                                const MotionNoise& noise, double hold) {
+GREYFIT_LAZY [[nodiscard]] inline double choose_force_cutoff(const Eigen::MatrixXd& positions,
+                                                             const MotionNoise& noise,
+                                                             double hold) {
   constexpr double usual_hz = 20;            // Below the first resonance of most drives.
   constexpr double fewest_per_period = 8;    // Samples; differences are then right to 5%.
   constexpr double readings_per_period = 4;  // A cubic through them is then right to 5% too.
@@ -97,7 +99,7 @@ struct MotionNoise {
 
 /// A fit would take the noise in velocities and accelerations for motion, and find a mass or a
 /// friction in it.
-inline void silence_noise(DriveMotion& motion, const MotionNoise& noise) {
+GREYFIT_LAZY inline void silence_noise(DriveMotion& motion, const MotionNoise& noise) {
   constexpr double above_noise = 3;
   constexpr double steady = 0.005;  // A speed that varies by less is a controller's ripple.
   const double floor = above_noise * noise.in(1, motion.filters.position_cutoff_hz);
@@ -115,7 +117,7 @@ inline void silence_noise(DriveMotion& motion, const MotionNoise& noise) {
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filters) {
+GREYFIT_LAZY DriveMotion drive_motion(const Experiment& log, LogFilters filters) {
   namespace driving = detail::driving;
   const std::string label = driving::name_of(log);
   detail::check_experiment(log, label);
@@ -155,7 +157,7 @@ GREYFIT_INLINE DriveMotion drive_motion(const Experiment& log, LogFilters filter
   return motion;
 }
 
-GREYFIT_INLINE Experiment evenly_sampled(Experiment log, std::vector<Warning>& warnings) {
+GREYFIT_LAZY Experiment evenly_sampled(Experiment log, std::vector<Warning>& warnings) {
   // A cubic bridges a gap that is short either in samples, or against the usual force cutoff.
   constexpr double longest_gap_in_steps = 10;
   constexpr double longest_gap = 0.02;

@@ -25,7 +25,8 @@ struct LogErrors {
 };
 
 /// Whether a drive slides in one direction only, in all of the logs.
-[[nodiscard]] inline bool slides_one_way(std::span<const FilteredLog> logs, Index drive) {
+GREYFIT_LAZY [[nodiscard]] inline bool slides_one_way(std::span<const FilteredLog> logs,
+                                                      Index drive) {
   constexpr double ripple = 0.03;  // Of the peak speed; a filter rings by nearly as much at a stop.
   constexpr double brief = 0.01;   // Of the samples in the other direction.
   double peak = 0;
@@ -44,9 +45,9 @@ struct LogErrors {
 
 /// Says which parameters are undetermined or on a bound. Those of `explained` need no word, and
 /// only the first `own` rigid ones and the basic friction are what a fit is for.
-inline void check_values(const Estimate& estimate, const Mechanism& mechanism,
-                         const DriveEquations& equations, Index own,
-                         const std::vector<Index>& explained, Findings& findings) {
+GREYFIT_LAZY inline void check_values(const Estimate& estimate, const Mechanism& mechanism,
+                                      const DriveEquations& equations, Index own,
+                                      const std::vector<Index>& explained, Findings& findings) {
   constexpr double clear_of_zero = 3;  // Sds.
   for (const std::string& name : mechanism.essential) {
     const ParameterEstimate& parameter = estimate[name];
@@ -70,8 +71,8 @@ inline void check_values(const Estimate& estimate, const Mechanism& mechanism,
 }
 
 /// A wrong law can move a well-measured inertia far while the forces still fit.
-inline void check_bias(const Estimate& estimate, const Mechanism& mechanism,
-                       const LogInspection& inspection, Findings& findings) {
+GREYFIT_LAZY inline void check_bias(const Estimate& estimate, const Mechanism& mechanism,
+                                    const LogInspection& inspection, Findings& findings) {
   constexpr double well_measured = 10;  // Sds from zero.
   constexpr double far_off = 0.25;      // Of the value: well beyond what `approximate` promises.
   constexpr double beyond_noise = 2;    // Sds.

@@ -78,8 +78,8 @@ inline constexpr double several_counts = 2.5;
 /// An encoder with a clock of its own is updated between the samples, so each reading is first seen
 /// up to a sample late. Within each run of motion the times are therefore made even, and none later
 /// than it was seen, if that makes the speed smoother. A lost update ends a run.
-inline void even_out_times(Eigen::Ref<Eigen::VectorXd> time, const Eigen::VectorXd& readings,
-                           double quantum) {
+GREYFIT_LAZY inline void even_out_times(Eigen::Ref<Eigen::VectorXd> time,
+                                        const Eigen::VectorXd& readings, double quantum) {
   constexpr Index shortest = 4;
   constexpr double lost = 1.75;  // Times the mean hold; but one more than the least is no loss.
   const Eigen::VectorXd steps = differences_of(readings, 1, 1);
@@ -109,7 +109,7 @@ inline void even_out_times(Eigen::Ref<Eigen::VectorXd> time, const Eigen::Vector
 }
 
 /// Undoes jumps of over half the range, if they are all of one size. Returns that size, or 0.
-inline double unwrap_readings(Eigen::VectorXd& readings) {
+GREYFIT_LAZY inline double unwrap_readings(Eigen::VectorXd& readings) {
   constexpr double alike = 0.1;         // Of the period; the motion within a step is not exact.
   constexpr double near_a_turn = 0.01;  // Likewise.
 
@@ -156,8 +156,8 @@ struct MendedPositions {
 };
 
 /// The times need not be even.
-[[nodiscard]] inline MendedPositions mend_positions(const Experiment& log,
-                                                    const std::string& label) {
+GREYFIT_LAZY [[nodiscard]] inline MendedPositions mend_positions(const Experiment& log,
+                                                                 const std::string& label) {
   constexpr Index fewest_readings = 4;  // For a cubic.
   MendedPositions mended{.values = log.inputs};
   for (Index drive = 0; drive < log.inputs.cols(); ++drive) {

@@ -29,7 +29,7 @@ class FilteredLog {
   };
 
   /// The rows lie evenly about the instant `mirror`, in s; by default they cover the whole log.
-  FilteredLog(const DriveModel& model, const Experiment& raw, double mirror = missing)
+  GREYFIT_LAZY FilteredLog(const DriveModel& model, const Experiment& raw, double mirror = missing)
       : raw_(&raw),
         log_(processed(model, raw)),
         centre_(std::isnan(mirror) ? RowFilter::middle_of(motion())
@@ -53,7 +53,7 @@ class FilteredLog {
 
   /// Point-to-point moves accelerate only next to their stops, so that is what must be kept.
   /// A margin of 0 keeps the stops too.
-  void leave_out_stops(double margin) {
+  GREYFIT_LAZY void leave_out_stops(double margin) {
     constexpr double acceleration_kept = 0.75;
     if (margin != 0) {
       const Eigen::VectorXd clear = filter_.least_nearby(clear_of_stops(
@@ -62,27 +62,28 @@ class FilteredLog {
     }
   }
 
-  void leave_out_below(Index drive, double speed) {
+  GREYFIT_LAZY void leave_out_below(Index drive, double speed) {
     const Eigen::VectorXd fast =
         (motion().velocity.col(drive).array().abs() >= speed).cast<double>();
     kept_.col(drive).array() *= filter_.least_nearby(fast).array();
   }
 
-  void keep_sliding_only() {
+  GREYFIT_LAZY void keep_sliding_only() {
     for (Index drive = 0; drive < drives(); ++drive) {
       leave_out_below(drive, sliding_share * rms_of(motion().velocity.col(drive)));
     }
   }
 
   /// How many forces are missing.
-  [[nodiscard]] Index gaps() const {
+  GREYFIT_LAZY [[nodiscard]] Index gaps() const {
     const auto absent = raw_->outputs.array().isNaN();
     return raw_->weights.size() > 0 ? (absent && raw_->weights.array() > 0).count()
                                     : absent.count();
   }
 
   /// One drive's force at each sample, with gaps bridged, and its weights.
-  [[nodiscard]] std::pair<Eigen::VectorXd, Eigen::VectorXd> bridged_force(Index drive) const {
+  GREYFIT_LAZY [[nodiscard]] std::pair<Eigen::VectorXd, Eigen::VectorXd> bridged_force(
+      Index drive) const {
     constexpr double longest_bridge = 0.25;  // In periods of the cutoff; a line is then as good.
     Eigen::VectorXd weights = Eigen::VectorXd::Ones(raw_->samples());
     if (raw_->weights.size() > 0) {
@@ -94,7 +95,7 @@ class FilteredLog {
   }
 
   /// The sd of the white noise in each row of the forces.
-  [[nodiscard]] Eigen::MatrixXd force_noise() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd force_noise() const {
     Eigen::RowVectorXd sds(drives());
     for (Index drive = 0; drive < drives(); ++drive) {
       sds[drive] = noise_by_differences(bridged_force(drive).first, 2);
@@ -103,7 +104,7 @@ class FilteredLog {
   }
 
   /// The rows of the forces, which were logged `delay` seconds late.
-  [[nodiscard]] Forces forces(double delay) const {
+  GREYFIT_LAZY [[nodiscard]] Forces forces(double delay) const {
     const double shift = delay / motion().interval;
     Forces rows{kept_, kept_};
     for (Index drive = 0; drive < drives(); ++drive) {
@@ -115,8 +116,8 @@ class FilteredLog {
   }
 
   /// The rows of columns that have a value for each sample.
-  [[nodiscard]] Eigen::MatrixXd rows_of(const Eigen::Ref<const Eigen::MatrixXd>& columns,
-                                        double shift = 0) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd rows_of(
+      const Eigen::Ref<const Eigen::MatrixXd>& columns, double shift = 0) const {
     const auto source = [&](Index sample, std::span<double> values) {
       Eigen::RowVectorXd::Map(values.data(), columns.cols()) = columns.row(sample);
     };
@@ -124,11 +125,13 @@ class FilteredLog {
   }
 
   /// See DriveLog::rigid_rows().
-  [[nodiscard]] const Eigen::MatrixXd& rigid() const { return log_->rigid_rows(centre_); }
+  GREYFIT_LAZY [[nodiscard]] const Eigen::MatrixXd& rigid() const {
+    return log_->rigid_rows(centre_);
+  }
 
   /// The friction columns of each drive, at least with their slopes if those are asked for.
   /// Filtering is most of a fit's work, and most calls change the amplitudes alone.
-  [[nodiscard]] std::shared_ptr<const std::vector<Eigen::MatrixXd>> friction(
+  GREYFIT_LAZY [[nodiscard]] std::shared_ptr<const std::vector<Eigen::MatrixXd>> friction(
       const DriveEquations& equations, std::span<const double> values, bool slopes) const {
     const std::span<const double> shapes = equations.shapes_in(values);
     const Index width = equations.friction_columns(slopes);
@@ -174,7 +177,7 @@ class FilteredLog {
 }
 
 /// The longest range of a drive's position in any of the logs.
-[[nodiscard]] inline double travel_of(std::span<const FilteredLog> logs, Index drive) {
+GREYFIT_LAZY [[nodiscard]] inline double travel_of(std::span<const FilteredLog> logs, Index drive) {
   double travel = 0;
   for (const FilteredLog& log : logs) {
     const auto position = log.motion().position.col(drive);
@@ -184,12 +187,12 @@ class FilteredLog {
 }
 
 /// Adds rows to the end of a matrix, which may be empty.
-inline void append_rows(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
+GREYFIT_LAZY inline void append_rows(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
   all.conservativeResize(all.rows() + more.rows(), more.cols());
   all.bottomRows(more.rows()) = more;
 }
 
-inline void append_columns(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
+GREYFIT_LAZY inline void append_columns(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
   all.conservativeResize(more.rows(), all.cols() + more.cols());
   all.rightCols(more.cols()) = more;
 }

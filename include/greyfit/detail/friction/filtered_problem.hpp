@@ -14,9 +14,9 @@
 namespace greyfit::detail::driving {
 
 /// A model's forces in a log's rows, with a column for each drive.
-[[nodiscard]] inline Eigen::MatrixXd filtered_forces(const DriveEquations& equations,
-                                                     const FilteredLog& log,
-                                                     std::span<const double> values) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd filtered_forces(const DriveEquations& equations,
+                                                                  const FilteredLog& log,
+                                                                  std::span<const double> values) {
   const auto friction = log.friction(equations, values, false);
   const Eigen::MatrixXd& rigid = log.rigid();
   Eigen::MatrixXd forces(rigid.rows(), equations.drives);
@@ -34,10 +34,10 @@ namespace greyfit::detail::driving {
 }
 
 /// Their derivatives by the `wanted` parameters, laid out as DriveLog::rigid_rows().
-[[nodiscard]] inline Eigen::MatrixXd filtered_slopes(const DriveEquations& equations,
-                                                     const FilteredLog& log,
-                                                     std::span<const double> values,
-                                                     std::span<const Index> wanted) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd filtered_slopes(const DriveEquations& equations,
+                                                                  const FilteredLog& log,
+                                                                  std::span<const double> values,
+                                                                  std::span<const Index> wanted) {
   const auto friction =
       log.friction(equations, values,
                    std::ranges::any_of(wanted, [&](Index k) { return equations.is_shape(k); }));
@@ -70,13 +70,14 @@ struct FilteredModel {
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return list; }
 
-  void predict(std::span<const double> values, const Experiment& rows,
-               Eigen::MatrixXd& predicted) const {
+  GREYFIT_LAZY void predict(std::span<const double> values, const Experiment& rows,
+                            Eigen::MatrixXd& predicted) const {
     predicted =
         fold_rows(filtered_forces(equations, logs[std::lround(rows.inputs(0))], values), parity);
   }
 
-  void jacobian(std::span<const double> values, const Experiment& rows, JacobianRows& out) const {
+  GREYFIT_LAZY void jacobian(std::span<const double> values, const Experiment& rows,
+                             JacobianRows& out) const {
     const Eigen::MatrixXd slopes = fold_rows(
         filtered_slopes(equations, logs[std::lround(rows.inputs(0))], values, out.wanted()),
         parity);
@@ -96,9 +97,9 @@ struct FilteredModel {
 
 /// The problem of the logs' kept rows of one parity, with the noise that `original` declares. The
 /// delay, which is the last of `parameters`, must be fixed.
-[[nodiscard]] inline Objective filtered_problem(const Problem<DriveModel>& original,
-                                                const std::vector<Parameter>& parameters,
-                                                std::span<const FilteredLog> logs, Parity parity) {
+GREYFIT_LAZY [[nodiscard]] inline Objective filtered_problem(
+    const Problem<DriveModel>& original, const std::vector<Parameter>& parameters,
+    std::span<const FilteredLog> logs, Parity parity) {
   const bool noise_known = original.noise().size() > 0;
   std::vector<Experiment> experiments;
   Index kept = 0;

@@ -13,7 +13,8 @@
 namespace greyfit {
 namespace detail::driving {
 
-[[nodiscard]] inline Score score_samples(const ForceError& forces, const Eigen::VectorXd& counted) {
+GREYFIT_LAZY [[nodiscard]] inline Score score_samples(const ForceError& forces,
+                                                      const Eigen::VectorXd& counted) {
   double errors = 0;
   double signal = 0;
   Index samples = 0;
@@ -32,8 +33,8 @@ namespace detail::driving {
 
 /// Filters `forces.predicted` in place, and fills in `forces.measured`. It is the error that is
 /// bridged over gaps, since that is smoother than the force.
-inline void filter_forces(ForceError& forces, const Experiment& log, const Butterworth& filter,
-                          double interval) {
+GREYFIT_LAZY inline void filter_forces(ForceError& forces, const Experiment& log,
+                                       const Butterworth& filter, double interval) {
   forces.measured.resizeLike(forces.predicted);
   for (Index drive = 0; drive < log.outputs.cols(); ++drive) {
     Eigen::VectorXd error = log.outputs.col(drive) - forces.predicted.col(drive);
@@ -48,9 +49,10 @@ inline void filter_forces(ForceError& forces, const Experiment& log, const Butte
   }
 }
 
-[[nodiscard]] inline ForceError score_forces(const Experiment& log, const DriveMotion& motion,
-                                             Eigen::MatrixXd predicted,
-                                             const ForceScoring& scoring) {
+GREYFIT_LAZY [[nodiscard]] inline ForceError score_forces(const Experiment& log,
+                                                          const DriveMotion& motion,
+                                                          Eigen::MatrixXd predicted,
+                                                          const ForceScoring& scoring) {
   constexpr double highest_share = 0.4;  // Of the sample rate.
   constexpr double least_moving = 0.4;   // The share of the motion that `moving` keeps.
   require(predicted.rows() == log.outputs.rows() && predicted.cols() == log.outputs.cols(),
@@ -74,21 +76,21 @@ inline void filter_forces(ForceError& forces, const Experiment& log, const Butte
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE ForceError force_error(const Experiment& log, const Eigen::MatrixXd& predicted,
-                                      const ForceScoring& scoring) {
+GREYFIT_LAZY ForceError force_error(const Experiment& log, const Eigen::MatrixXd& predicted,
+                                    const ForceScoring& scoring) {
   return detail::driving::score_forces(log, drive_motion(log), predicted, scoring);
 }
 
-GREYFIT_INLINE ForceError force_error(const DriveModel& model, const Estimate& estimate,
-                                      const Experiment& log, const ForceScoring& scoring) {
+GREYFIT_LAZY ForceError force_error(const DriveModel& model, const Estimate& estimate,
+                                    const Experiment& log, const ForceScoring& scoring) {
   detail::check_experiment(log, detail::label_of(log, 0));
   const auto processed = detail::driving::processed(model, log);
   return detail::driving::score_forces(log, processed->motion(), predict(model, estimate, log),
                                        scoring);
 }
 
-GREYFIT_INLINE Score validate(const DriveModel& model, const Estimate& estimate,
-                              const Experiment& log, const Validation& options) {
+GREYFIT_LAZY Score validate(const DriveModel& model, const Estimate& estimate,
+                            const Experiment& log, const Validation& options) {
   return validate<DriveModel>(with_loads(model, estimate), estimate, log, options);
 }
 

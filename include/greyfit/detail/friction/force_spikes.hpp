@@ -14,7 +14,8 @@ namespace greyfit::detail::driving {
 
 /// Puts the median of its neighbourhood in the place of each force that is far from it (Hampel's
 /// filter), and returns how many there were. A median follows a step, so reversals stay sharp.
-inline Index level_spikes(const Eigen::VectorXd& bridged, Eigen::Ref<Eigen::VectorXd> force) {
+GREYFIT_LAZY inline Index level_spikes(const Eigen::VectorXd& bridged,
+                                       Eigen::Ref<Eigen::VectorXd> force) {
   constexpr Index reach = 4;       // To each side, which is also the longest burst.
   constexpr double far = 6;        // Sds of the noise.
   constexpr double visible = 0.1;  // Of the force's spread; smaller spikes pass for noise.
@@ -42,8 +43,8 @@ struct LevelledLogs {
 };
 
 /// The problem's logs without their spikes, or none if the motion suits them better as they are.
-[[nodiscard]] inline LevelledLogs without_spikes(const Problem<DriveModel>& problem,
-                                                 const SlidingRows& rows) {
+GREYFIT_LAZY [[nodiscard]] inline LevelledLogs without_spikes(const Problem<DriveModel>& problem,
+                                                              const SlidingRows& rows) {
   LevelledLogs levelled{problem.experiments()};
   for (std::size_t k = 0; k < rows.logs.size(); ++k) {
     for (Index drive = 0; drive < rows.equations.drives; ++drive) {

@@ -57,8 +57,8 @@ inline constexpr double as_good = 1.1;
 }
 
 /// The problem with a law, whose term in the root of the speed is held at 0 if it is `straight`.
-[[nodiscard]] inline Problem<DriveModel> with_law(const Problem<DriveModel>& problem,
-                                                  FrictionLaw law, bool straight) {
+GREYFIT_LAZY [[nodiscard]] inline Problem<DriveModel> with_law(const Problem<DriveModel>& problem,
+                                                               FrictionLaw law, bool straight) {
   Problem<DriveModel> result = with_friction(problem, law);
   for (const Index k : straight&& law >= FrictionLaw::stribeck
                            ? find_all(result.parameters(), "root")
@@ -70,7 +70,7 @@ inline constexpr double as_good = 1.1;
 
 /// Whether a fit has a free root term that is zero for all it shows. The term then only takes from
 /// `coulomb` and `viscous`, between which it lies.
-[[nodiscard]] inline bool has_idle_root(const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_idle_root(const Estimate& fit) {
   const std::vector<Index> roots = find_all(fit.parameters, "root");
   return !roots.empty() && std::ranges::all_of(roots, [&](Index k) {
     return std::abs(fit.parameters[k].value) < beyond_chance * fit.parameters[k].sd;
@@ -79,7 +79,7 @@ inline constexpr double as_good = 1.1;
 
 /// A rich law that misses something, or that the sliding does not need, has bent its sliding
 /// friction to the stops. Its distance from the plain law is taken as 2 sd.
-inline void doubt_sliding_friction(Estimate& rich, const Estimate& plain) {
+GREYFIT_LAZY inline void doubt_sliding_friction(Estimate& rich, const Estimate& plain) {
   Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(rich.parameters));
   for (const char* name : {"coulomb", "viscous"}) {
     for (const Index k : find_all(rich.parameters, name)) {
@@ -89,8 +89,8 @@ inline void doubt_sliding_friction(Estimate& rich, const Estimate& plain) {
   widen_by(rich, shift);
 }
 
-[[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem,
-                                             const JointFit& estimator) {
+GREYFIT_LAZY [[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem,
+                                                          const JointFit& estimator) {
   const LogInspection inspection =
       inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
   std::vector<DriveFit> fits;
@@ -146,9 +146,9 @@ inline void doubt_sliding_friction(Estimate& rich, const Estimate& plain) {
 }
 
 /// The fit of all the samples, from the shapes and the choice of rows of a fit to an excerpt.
-[[nodiscard]] inline DriveFit fit_as_excerpt(JointFit joint, Problem<DriveModel> whole,
-                                             const LogInspection& inspection,
-                                             const Estimate& excerpt) {
+GREYFIT_LAZY [[nodiscard]] inline DriveFit fit_as_excerpt(JointFit joint, Problem<DriveModel> whole,
+                                                          const LogInspection& inspection,
+                                                          const Estimate& excerpt) {
   constexpr double near_enough = 0.3;  // Sds; each step is a pass over all the samples.
   joint.fit.tolerance = std::max(joint.fit.tolerance, near_enough);
   const DriveEquations equations(whole.model().mechanism(), whole.model().options().friction);
@@ -168,8 +168,8 @@ inline void doubt_sliding_friction(Estimate& rich, const Estimate& plain) {
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE FrictionChoice choose_friction(const Problem<DriveModel>& problem,
-                                              const JointFit& estimator) {
+GREYFIT_LAZY FrictionChoice choose_friction(const Problem<DriveModel>& problem,
+                                            const JointFit& estimator) {
   namespace driving = detail::driving;
   static_cast<void>(driving::at_stage(estimator, "inspecting the logs", 0));
   const auto excerpt = driving::excerpt_of(problem);

@@ -22,8 +22,8 @@ enum class Start : std::uint8_t { unknown, given };
 
 class ShapeFit {
  public:
-  ShapeFit(Objective objective, const DriveEquations& equations, const DriveMotion& motion,
-           const LeastSquares& options)
+  GREYFIT_LAZY ShapeFit(Objective objective, const DriveEquations& equations,
+                        const DriveMotion& motion, const LeastSquares& options)
       : objective_(std::move(objective)), equations_(equations), fit_{.fit = options} {
     constexpr double longest_presliding = 0.03;  // Of the motion's spread.
     for (Index k = 0; k < equations.size(); ++k) {
@@ -35,7 +35,7 @@ class ShapeFit {
     distance_ = confined(distance_shape, longest_presliding * spread_of(motion.position), 3, 7);
   }
 
-  [[nodiscard]] Estimate run(Start start) {
+  GREYFIT_LAZY [[nodiscard]] Estimate run(Start start) {
     constexpr double wide_dip = 0.3;  // Of the rms speed; so wide a dip may be drag in disguise.
     if (start == Start::given) {
       return fit_.estimate(objective_);
@@ -78,7 +78,7 @@ class ShapeFit {
   static constexpr double typical = 0.1;  ///< Of a ladder's largest value.
 
   /// Bounds a shape that the user has not, to where it still has an effect.
-  [[nodiscard]] Ladder confined(Index shape, double largest, double ratio, int count) {
+  GREYFIT_LAZY [[nodiscard]] Ladder confined(Index shape, double largest, double ratio, int count) {
     constexpr Interval reach{1e-4, 3};  // Times `largest`.
     if (shape >= equations_.shapes) {
       return {};
@@ -93,7 +93,7 @@ class ShapeFit {
     return {given.name, largest, ratio, count};
   }
 
-  void start_at(const Ladder& ladder, double value) {
+  GREYFIT_LAZY void start_at(const Ladder& ladder, double value) {
     if (ladder.free()) {
       Parameter& shape = objective_.parameter(ladder.name);
       shape.value = std::clamp(value, shape.lower, shape.upper);
@@ -102,7 +102,7 @@ class ShapeFit {
 
   /// The best value on a ladder, and the next best local minimum if it is a rival. The other shapes
   /// are held.
-  [[nodiscard]] std::vector<double> valleys(const Ladder& ladder) {
+  GREYFIT_LAZY [[nodiscard]] std::vector<double> valleys(const Ladder& ladder) {
     constexpr double rival = 2;  // Times the best rmse; descents can reorder those within it.
     Objective trial = objective_;
     trial.set_noise(1.0);

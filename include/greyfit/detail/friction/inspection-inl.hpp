@@ -29,7 +29,7 @@ class Inspector {
         equations_(rows.equations),
         regression_(rows.regression()) {}
 
-  void inspect(LogInspection& found) const {
+  GREYFIT_LAZY void inspect(LogInspection& found) const {
     const Parameter& delay = parameters_.back();
     found.delay = delay.value;
     if (!regression_.redundant()) {
@@ -59,7 +59,7 @@ class Inspector {
  private:
   /// The delay from all rows, with a sharp law or Dahl's. His distance and a delay both make a
   /// reversal late, so a longer distance is taken only if it fits clearly better.
-  [[nodiscard]] DelayFit delay_of_reversals(double start) const {
+  GREYFIT_LAZY [[nodiscard]] DelayFit delay_of_reversals(double start) const {
     constexpr int distances = 7;
     constexpr double ratio = 3;        // Between them.
     constexpr double shortest = 1e-5;  // Of the motion's spread.
@@ -100,7 +100,7 @@ class Inspector {
   /// A smooth or slow motion hides a delay while it slides, and only its reversals show it. They
   /// are believed if the sliding agrees, and the law fits them or the gain is large. They also
   /// refute a delay that only lets the sliding rows get by with less of a noisy acceleration.
-  void find_delay(LogInspection& found) const {
+  GREYFIT_LAZY void find_delay(LogInspection& found) const {
     constexpr double harmless = 0.02;      // Of a period: 7 degrees at the cutoff.
     constexpr double usual_sample = 1e-3;  // s. A logger's timing within a sample is not known.
     constexpr double vaguest = 0.1;        // Of a period; noise alone mimics an sd of about 0.3.
@@ -140,8 +140,8 @@ class Inspector {
   }
 
   /// The offsets' common part competes with a weight, and so gets a test of its own.
-  void find_offsets(LogInspection& found, const Eigen::VectorXd& coefficients,
-                    const Eigen::MatrixXd& covariance) const {
+  GREYFIT_LAZY void find_offsets(LogInspection& found, const Eigen::VectorXd& coefficients,
+                                 const Eigen::MatrixXd& covariance) const {
     const Index count = equations_.offsets;
     Eigen::VectorXd held(count);
     Eigen::VectorXd open(count);
@@ -175,7 +175,7 @@ class Inspector {
 };
 
 /// Takes a compliant load's free ringing off the forces.
-inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& trial) {
+GREYFIT_LAZY inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& trial) {
   for (Index k = 0; 2 * k < trial.ringing.size(); ++k) {
     Experiment& log = logs[k];
     for (Index i = 0; i < log.samples(); ++i) {
@@ -189,8 +189,8 @@ inline void subtract_ringing(std::vector<Experiment>& logs, const LoadTrial& tri
 /// How the mechanism's parameters would move with each of the other trials, and with the errors of
 /// a ringing that the fit will take as known. An offset is left out, since each load counts it from
 /// another position.
-inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trials,
-                        const Mechanism& mechanism) {
+GREYFIT_LAZY inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trials,
+                                     const Mechanism& mechanism) {
   const LoadTrial& best = trials.front();
   for (Eigen::VectorXd& earlier : repairs.shifts) {  // They were judged against residuals of 1.
     earlier *= std::min(1.0, std::sqrt(best.variance));
@@ -207,7 +207,8 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
 }
 
 /// Mends the problem one fault at a time, and looks at it afresh after each.
-[[nodiscard]] inline LogInspection inspect_and_mend(const Problem<DriveModel>& problem) {
+GREYFIT_LAZY [[nodiscard]] inline LogInspection inspect_and_mend(
+    const Problem<DriveModel>& problem) {
   LogRepairs repairs;
   const auto current = [&]() -> const Problem<DriveModel>& {
     return repairs.problem ? *repairs.problem : problem;
@@ -261,7 +262,7 @@ inline void note_shifts(LogRepairs& repairs, const std::vector<LoadTrial>& trial
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE LogInspection inspect_logs(const Problem<DriveModel>& problem) {
+GREYFIT_LAZY LogInspection inspect_logs(const Problem<DriveModel>& problem) {
   detail::check_parameters(problem.parameters());
   const Parameter& delay = problem.parameters().back();
   detail::require(delay.prior.kind() == Prior::Kind::uniform || !detail::driving::is_open(delay),

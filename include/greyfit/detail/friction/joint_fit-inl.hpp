@@ -16,17 +16,17 @@
 namespace greyfit {
 namespace detail::driving {
 
-[[nodiscard]] inline Solve solve_on(const DriveFitter& fitter,
-                                    const std::vector<FilteredLog>& logs) {
+GREYFIT_LAZY [[nodiscard]] inline Solve solve_on(const DriveFitter& fitter,
+                                                 const std::vector<FilteredLog>& logs) {
   return [&](const std::vector<Parameter>& parameters, const LeastSquares& options, Start start) {
     return fitter.fit_rows(parameters, logs, Parity::whole, options, start);
   };
 }
 
 /// The fit of the kept rows of `logs`, or of all their rows if the law needs the stops.
-[[nodiscard]] inline DriveFit fit_filtered(const JointFit& joint, DriveFitter& fitter,
-                                           std::vector<FilteredLog> logs, bool may_fit_stops,
-                                           Start start) {
+GREYFIT_LAZY [[nodiscard]] inline DriveFit fit_filtered(const JointFit& joint, DriveFitter& fitter,
+                                                        std::vector<FilteredLog> logs,
+                                                        bool may_fit_stops, Start start) {
   // The stops are fitted if that lowers the error over the whole logs by this factor. A smaller
   // gain is not worth the bias from forces that static friction leaves to chance.
   constexpr double worthwhile = 1.5;
@@ -64,7 +64,8 @@ namespace detail::driving {
 
 /// Whether the kept rows hold enough of the logs' acceleration to stand for it. A step has nearly
 /// all of its own next to a stop, or to the start of the log.
-[[nodiscard]] inline bool rows_hold_acceleration(const std::vector<FilteredLog>& logs) {
+GREYFIT_LAZY [[nodiscard]] inline bool rows_hold_acceleration(
+    const std::vector<FilteredLog>& logs) {
   constexpr double enough = 0.4;  // Of the squares.
   double kept = 0;
   double all = 0;
@@ -92,8 +93,8 @@ namespace detail::driving {
 }
 
 /// Whether one fit is sound, misses nothing that another has, and knows better what it is for.
-[[nodiscard]] inline bool serves_better(const DriveFit& one, const DriveFit& other,
-                                        const Mechanism& mechanism) {
+GREYFIT_LAZY [[nodiscard]] inline bool serves_better(const DriveFit& one, const DriveFit& other,
+                                                     const Mechanism& mechanism) {
   // A load that leaves a pattern may only stand in for the true one.
   const bool guesses = one.estimate.parameters.size() > other.estimate.parameters.size() &&
                        one.estimate.has_warning("correlated_residuals");
@@ -109,8 +110,8 @@ namespace detail::driving {
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
-                                           const LogInspection& inspection) const {
+GREYFIT_LAZY DriveFit JointFit::identify(const Problem<DriveModel>& problem,
+                                         const LogInspection& inspection) const {
   namespace driving = detail::driving;
   driving::DriveFitter fitter(problem, inspection, fit);
   const std::vector<driving::FilteredLog> logs = fitter.logs(stop_margin);
@@ -143,11 +144,11 @@ GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem,
   return filtered;
 }
 
-GREYFIT_INLINE DriveFit JointFit::identify(const Problem<DriveModel>& problem) const {
+GREYFIT_LAZY DriveFit JointFit::identify(const Problem<DriveModel>& problem) const {
   return identify(problem, inspect_logs(problem));
 }
 
-GREYFIT_INLINE Estimate JointFit::estimate(const Problem<DriveModel>& problem) const {
+GREYFIT_LAZY Estimate JointFit::estimate(const Problem<DriveModel>& problem) const {
   return identify(problem).estimate;
 }
 

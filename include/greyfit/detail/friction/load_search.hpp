@@ -30,7 +30,8 @@ inline constexpr double reversal_error = 0.05;
 inline constexpr double clear_gain = 1.5;
 
 /// The rows of a load's amplitudes in one log.
-[[nodiscard]] inline Eigen::MatrixXd load_rows(const FilteredLog& log, const Load& load) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd load_rows(const FilteredLog& log,
+                                                            const Load& load) {
   const DriveMotion& motion = log.motion();
   LoadWalk walk(load);
   return log.filter().apply(load.amplitude_count(), [&](Index sample, std::span<double> values) {
@@ -42,8 +43,8 @@ inline constexpr double clear_gain = 1.5;
 }
 
 /// Columns of one drive, laid out as DriveLog::rigid_rows().
-[[nodiscard]] inline Eigen::MatrixXd in_drive(const Eigen::MatrixXd& columns, Index drive,
-                                              Index drives) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd in_drive(const Eigen::MatrixXd& columns,
+                                                           Index drive, Index drives) {
   Eigen::MatrixXd all = Eigen::MatrixXd::Zero(columns.rows(), drives * columns.cols());
   for (Index k = 0; k < columns.cols(); ++k) {
     all.col(k * drives + drive) = columns.col(k);
@@ -68,7 +69,7 @@ struct LoadTrial {
 
 /// The two free vibrations of a compliant load, `time` after a log's start. Its state there is not
 /// known, so the search fits them, and they are then taken off the forces.
-[[nodiscard]] inline Eigen::Vector2d free_ringing(const Load& load, double time) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::Vector2d free_ringing(const Load& load, double time) {
   const double angle = 2 * std::numbers::pi * load.shapes[0] * time;
   const double phase = std::sqrt(1 - load.shapes[1] * load.shapes[1]) * angle;
   return std::exp(-load.shapes[1] * angle) * Eigen::Vector2d(std::cos(phase), std::sin(phase));
@@ -77,7 +78,8 @@ struct LoadTrial {
 class LoadSearch {
  public:
   /// The mechanism's parameters after its `own` are those of loads.
-  LoadSearch(const SlidingRows& rows, Index own, double delay, bool seeks_delay, bool reversals)
+  GREYFIT_LAZY LoadSearch(const SlidingRows& rows, Index own, double delay, bool seeks_delay,
+                          bool reversals)
       : rows_(rows),
         own_(own),
         drives_(rows.equations.drives),
@@ -91,10 +93,10 @@ class LoadSearch {
         variances_(regression_.covariance().diagonal()) {}
 
   /// Of the residuals with no load.
-  [[nodiscard]] double squares() const { return plain_.residuals.squaredNorm(); }
+  GREYFIT_LAZY [[nodiscard]] double squares() const { return plain_.residuals.squaredNorm(); }
 
   /// The load that the rows bear out best, followed by those that fit about as well; or none.
-  [[nodiscard]] std::vector<LoadTrial> run(const std::vector<LoadKind>& kinds) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<LoadTrial> run(const std::vector<LoadKind>& kinds) const {
     if (!regression_.redundant()) {
       return {};
     }
@@ -130,7 +132,7 @@ class LoadSearch {
   }
 
  private:
-  [[nodiscard]] static bool is_white(const Eigen::MatrixXd& residuals) {
+  GREYFIT_LAZY [[nodiscard]] static bool is_white(const Eigen::MatrixXd& residuals) {
     WhitenessTest test;
     for (Index drive = 0; drive < residuals.cols(); ++drive) {
       test.add(residuals.col(drive));
@@ -139,8 +141,8 @@ class LoadSearch {
   }
 
   /// A drive is often fastest in the middle of its travel, so more drag one way can pose as a load.
-  [[nodiscard]] static std::vector<Eigen::MatrixXd> uneven_friction(const SlidingRows& rows,
-                                                                    bool reversals) {
+  GREYFIT_LAZY [[nodiscard]] static std::vector<Eigen::MatrixXd> uneven_friction(
+      const SlidingRows& rows, bool reversals) {
     std::vector<Eigen::MatrixXd> all = SlidingRegression::smooth_friction(rows.velocity);
     Eigen::MatrixXd signs;
     for (const FilteredLog& log : std::span(rows.logs).first(reversals ? rows.logs.size() : 0)) {
@@ -155,7 +157,8 @@ class LoadSearch {
     return all;
   }
 
-  [[nodiscard]] static Eigen::MatrixXd with_rate(const SlidingRows& rows, double delay) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::MatrixXd with_rate(const SlidingRows& rows,
+                                                              double delay) {
     const double probe = 0.1 * rows.period;
     Eigen::MatrixXd all = rows.rigid;
     append_columns(all, rows.forces(delay + probe) - rows.forces(delay - probe));
@@ -163,7 +166,7 @@ class LoadSearch {
   }
 
   /// More than a negligible force, and than white noise would.
-  [[nodiscard]] bool gains(const LoadTrial& trial) const {
+  GREYFIT_LAZY [[nodiscard]] bool gains(const LoadTrial& trial) const {
     const Index drive = trial.load.drive;
     return squares() - trial.squares >
            std::max(
@@ -171,11 +174,11 @@ class LoadSearch {
                trial.penalty * trial.squares / regression_.freedom());
   }
 
-  [[nodiscard]] bool exceeds_chance(double squares, const LoadTrial& trial) const {
+  GREYFIT_LAZY [[nodiscard]] bool exceeds_chance(double squares, const LoadTrial& trial) const {
     return squares - trial.squares > trial.penalty * regression_.variance_of(trial.residuals);
   }
 
-  [[nodiscard]] LoadTrial best_of_kind(const Load& load) const {
+  GREYFIT_LAZY [[nodiscard]] LoadTrial best_of_kind(const Load& load) const {
     LoadTrial best{load};
     for (const Load& start : starts_of(load)) {
       if (LoadTrial trial = tried(start);
@@ -192,7 +195,7 @@ class LoadSearch {
     return best;
   }
 
-  [[nodiscard]] std::vector<Load> starts_of(const Load& load) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Load> starts_of(const Load& load) const {
     if (!load.is_searched()) {
       return load.guesses(travel_of(rows_.logs, load.drive));
     }
@@ -200,7 +203,7 @@ class LoadSearch {
   }
 
   /// The rows of a load's amplitudes, and of each log's ringing if it has any.
-  [[nodiscard]] Eigen::MatrixXd columns_of(const Load& load) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd columns_of(const Load& load) const {
     const Index own = load.amplitude_count();
     const Index ringing = load.kind == LoadKind::compliance ? 2 : 0;
     Eigen::MatrixXd all =
@@ -219,16 +222,19 @@ class LoadSearch {
     return all;
   }
 
-  [[nodiscard]] static Eigen::Vector2d ringing_in_row(const FilteredLog& log, const Load& load,
-                                                      Index row) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::Vector2d ringing_in_row(const FilteredLog& log,
+                                                                   const Load& load, Index row) {
     const double interval = log.motion().interval;
     return log.filter().gain(load.shapes[0] * interval) *
            free_ringing(load, log.filter().instant(row) * interval);
   }
 
-  [[nodiscard]] LoadTrial tried(const Load& load) const { return tried(load, columns_of(load)); }
+  GREYFIT_LAZY [[nodiscard]] LoadTrial tried(const Load& load) const {
+    return tried(load, columns_of(load));
+  }
 
-  [[nodiscard]] LoadTrial tried(const Load& load, const Eigen::MatrixXd& columns) const {
+  GREYFIT_LAZY [[nodiscard]] LoadTrial tried(const Load& load,
+                                             const Eigen::MatrixXd& columns) const {
     const SlidingRegression::Rival fit =
         regression_.with(in_drive(columns, load.drive, drives_), plain_);
     const Index own = load.amplitude_count();
@@ -246,7 +252,7 @@ class LoadSearch {
   }
 
   /// The inertia that a drive feels with these values of the mechanism's own parameters.
-  [[nodiscard]] double inertia_of(Index drive, const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] double inertia_of(Index drive, const Eigen::VectorXd& values) const {
     Eigen::VectorXd force = rows_.known.col(drive);
     for (Index k = 0; k < own_; ++k) {
       force += values[k] * rows_.rigid.col(k * drives_ + drive);
@@ -261,7 +267,7 @@ class LoadSearch {
   /// Whether it is more than a smooth stand-in for a noisy acceleration. Noise is quick, so it does
   /// not reach the part of the inertia that is compliant. That may be all of it, where the motion
   /// has frequencies enough to show as much.
-  [[nodiscard]] bool is_real(const LoadTrial& trial) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_real(const LoadTrial& trial) const {
     const Index drive = trial.load.drive;
     const auto excess = [&](const Eigen::MatrixXd& residuals) {
       return excess_of(residuals.col(drive).squaredNorm(),
@@ -288,7 +294,7 @@ class LoadSearch {
   }
 
   /// The ringing alone can take up whatever is wrong at the start of a log.
-  [[nodiscard]] bool beyond_ringing(const LoadTrial& trial) const {
+  GREYFIT_LAZY [[nodiscard]] bool beyond_ringing(const LoadTrial& trial) const {
     if (trial.ringing.size() == 0) {
       return true;
     }
@@ -298,7 +304,7 @@ class LoadSearch {
   }
 
   /// Where a load's shapes are sought. A longer period, or a slower load, is a spring in disguise.
-  [[nodiscard]] Interval range_of(const Load& load) const {
+  GREYFIT_LAZY [[nodiscard]] Interval range_of(const Load& load) const {
     // Times the travel. A weight behind a gear shows a part of a period, but not on a slide.
     const double longest = turn_in(rows_.model.mechanism().drives[load.drive]) == 0 ? 1 : 4;
     const double speed = rms_of(rows_.velocity.col(load.drive));
@@ -311,7 +317,7 @@ class LoadSearch {
             1 / rows_.period};
   }
 
-  [[nodiscard]] std::vector<Load> cogging_starts(Load load) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Load> cogging_starts(Load load) const {
     constexpr double bins_per_period = 8;
     constexpr double most_bins = 1 << 16;
     constexpr Index padding = 4;  // The spectrum's lines then miss no peak.
@@ -339,7 +345,7 @@ class LoadSearch {
     return {load, slow};
   }
 
-  [[nodiscard]] std::vector<Load> compliance_starts(Load load) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Load> compliance_starts(Load load) const {
     constexpr double ratio = 1.25;  // The flanks of a resonance are wider than this.
     constexpr double usual_damping = 0.05;
     constexpr std::size_t most = 25;
@@ -355,7 +361,7 @@ class LoadSearch {
   }
 
   /// A shape stays free in the fit only if the fit is nearly linear over its error.
-  [[nodiscard]] Load refined(Load load) const {
+  GREYFIT_LAZY [[nodiscard]] Load refined(Load load) const {
     constexpr double most_damping = 0.7;
     constexpr double nearly_linear = 0.05;  // Of a period or a frequency, and for a damping ratio.
     constexpr Index most_steps = 30;
@@ -398,10 +404,9 @@ class LoadSearch {
 
 /// LoadSearch::run() at the `delay` that was found, or with no delay if that does as well. A load
 /// that is missing can pose as a delay, and a compliant load's damping trades against one.
-[[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows, Index own,
-                                                       double delay,
-                                                       const std::vector<LoadKind>& kinds,
-                                                       bool reversals) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<LoadTrial> find_loads(
+    const SlidingRows& rows, Index own, double delay, const std::vector<LoadKind>& kinds,
+    bool reversals) {
   const Parameter& given = rows.parameters.back();
   const LoadSearch search(rows, own, delay, is_open(given), reversals);
   std::vector<LoadTrial> late = search.run(kinds);
@@ -425,8 +430,8 @@ class LoadSearch {
 /// From the sliding rows. At one frequency these cannot show a spring or a weight, but the jolt of
 /// each reversal may, if the load raises the inertia by more than friction's errors there can.
 /// Noise only lowers it.
-[[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows, Index own,
-                                                       double delay) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows,
+                                                                    Index own, double delay) {
   std::vector<LoadKind> kinds = rows.model.options().loads;
   std::vector<LoadTrial> trials = find_loads(rows, own, delay, kinds, false);
   if (trials.empty() && rows.equations.rigid == own && rows.is_narrow(0)) {

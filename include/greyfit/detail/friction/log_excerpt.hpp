@@ -14,8 +14,8 @@
 namespace greyfit::detail::driving {
 
 /// Every `stride`-th sample of the smoothed positions, with the mean force about it.
-[[nodiscard]] inline Experiment thinned(const FilteredLog& log, Index first, Index count,
-                                        Index stride) {
+GREYFIT_LAZY [[nodiscard]] inline Experiment thinned(const FilteredLog& log, Index first,
+                                                     Index count, Index stride) {
   const DriveMotion& motion = log.motion();
   Experiment part{.axis = Eigen::VectorXd(count),
                   .inputs = Eigen::MatrixXd(count, log.drives()),
@@ -35,7 +35,7 @@ namespace greyfit::detail::driving {
 
 /// From each of a few equal parts of each log, the stretch that accelerates most. Nothing if the
 /// logs are short, or if their filters differ.
-[[nodiscard]] inline std::optional<Problem<DriveModel>> excerpt_of(
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Problem<DriveModel>> excerpt_of(
     const Problem<DriveModel>& problem) {
   constexpr Index wanted = 48'000;   // Samples; they give a law's error to about 2%.
   constexpr Index long_enough = 3;   // Times that; below it, little time is saved.

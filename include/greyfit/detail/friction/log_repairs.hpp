@@ -24,7 +24,7 @@ struct LogRepairs {
 
   bool narrow = false;  ///< The logs slide at nearly one frequency.
 
-  void rebuild(const Problem<DriveModel>& given, std::vector<Experiment> logs) {
+  GREYFIT_LAZY void rebuild(const Problem<DriveModel>& given, std::vector<Experiment> logs) {
     problem.emplace(
         DriveModel(loaded_mechanism(given.model().mechanism(), loads), given.model().options()),
         std::move(logs));
@@ -32,7 +32,8 @@ struct LogRepairs {
   }
 
   /// A problem on the inspected logs as it is to be fitted, with its own friction law and settings.
-  [[nodiscard]] Problem<DriveModel> applied_to(const Problem<DriveModel>& given) const {
+  GREYFIT_LAZY [[nodiscard]] Problem<DriveModel> applied_to(
+      const Problem<DriveModel>& given) const {
     if (!problem) {
       return given;
     }

@@ -9,7 +9,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE PhysicalCondition not_negative(Index position, std::string fault) {
+GREYFIT_LAZY PhysicalCondition not_negative(Index position, std::string fault) {
   return {std::move(fault), [position](const Eigen::VectorXd& values) -> Eigen::MatrixXd {
             detail::require(position >= 0 && position < values.size(),
                             "a condition is on parameter ", position, " of ", values.size(),

@@ -37,8 +37,9 @@ class PhysicalProjection {
  public:
   /// `parameters` are the mechanism's, with their bounds. `unseen` has a column for each direction
   /// that changes no force; a parameter with an infinite sd is another.
-  PhysicalProjection(const Mechanism& mechanism, std::span<const Parameter> parameters,
-                     const Estimate& estimate, const std::vector<Eigen::VectorXd>& unseen = {})
+  GREYFIT_LAZY PhysicalProjection(const Mechanism& mechanism, std::span<const Parameter> parameters,
+                                  const Estimate& estimate,
+                                  const std::vector<Eigen::VectorXd>& unseen = {})
       : size_(std::ssize(parameters)), start_(estimate.values().head(size_)) {
     const Eigen::MatrixXd covariance = estimate.covariance.topLeftCorner(size_, size_);
     std::vector<PhysicalCondition> conditions = mechanism.conditions;
@@ -70,7 +71,7 @@ class PhysicalProjection {
     }
   }
 
-  [[nodiscard]] PhysicalValues nearest() const {
+  GREYFIT_LAZY [[nodiscard]] PhysicalValues nearest() const {
     constexpr int most_rounds = 200;       // Each takes most of the slack that it can.
     constexpr double first_weight = 1e-6;  // The logs then hardly hinder the way into the set.
     constexpr double growth = 8;
@@ -105,7 +106,7 @@ class PhysicalProjection {
     Eigen::MatrixXd constant;
     Eigen::MatrixXd slopes;  ///< A column, of the matrix's entries, for each entry of u.
 
-    [[nodiscard]] Eigen::MatrixXd at(const Eigen::VectorXd& u) const {
+    GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd at(const Eigen::VectorXd& u) const {
       const Eigen::VectorXd change = slopes * u;
       return constant + change.reshaped(constant.rows(), constant.cols());
     }
@@ -113,8 +114,9 @@ class PhysicalProjection {
 
   /// A step along an unseen direction that costs as much as one sd. It changes the conditions by
   /// far more than their size, so it is as good as free, yet keeps the values from running away.
-  [[nodiscard]] Eigen::VectorXd far_step(const std::vector<PhysicalCondition>& conditions,
-                                         const Eigen::VectorXd& direction, double size) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd far_step(
+      const std::vector<PhysicalCondition>& conditions, const Eigen::VectorXd& direction,
+      double size) const {
     constexpr double far = 100;
     double change = 0;
     for (const PhysicalCondition& condition : conditions) {
@@ -123,8 +125,8 @@ class PhysicalProjection {
     return direction * (change > 0 ? far * size / change : 0);
   }
 
-  static void add_bounds(std::vector<PhysicalCondition>& conditions,
-                         std::span<const Parameter> parameters) {
+  GREYFIT_LAZY static void add_bounds(std::vector<PhysicalCondition>& conditions,
+                                      std::span<const Parameter> parameters) {
     for (Index k = 0; k < std::ssize(parameters); ++k) {
       for (const double side : {1.0, -1.0}) {
         if (const double bound = side > 0 ? parameters[k].lower : parameters[k].upper;
@@ -138,7 +140,7 @@ class PhysicalProjection {
     }
   }
 
-  void add(const PhysicalCondition& condition) {
+  GREYFIT_LAZY void add(const PhysicalCondition& condition) {
     Block block{condition.matrix(start_), {}};
     block.slopes.resize(block.constant.size(), moves_.cols());
     for (Index k = 0; k < moves_.cols(); ++k) {
@@ -150,7 +152,7 @@ class PhysicalProjection {
     }
   }
 
-  [[nodiscard]] double least_eigenvalue(const Eigen::VectorXd& u) const {
+  GREYFIT_LAZY [[nodiscard]] double least_eigenvalue(const Eigen::VectorXd& u) const {
     double least = infinity;
     for (const Block& block : blocks_) {
       least = std::min(least, SymmetricAxes(block.at(u)).eigenvalues()[0]);
@@ -159,7 +161,7 @@ class PhysicalProjection {
   }
 
   /// The barrier is self-concordant, so a step damped by Newton's decrement stays within the set.
-  void centre(Eigen::VectorXd& u, double weight, double slack) const {
+  GREYFIT_LAZY void centre(Eigen::VectorXd& u, double weight, double slack) const {
     constexpr int most_steps = 100;
     constexpr double centred = 0.01;  // A decrement.
     double decrement = infinity;

@@ -15,9 +15,9 @@ namespace greyfit::detail::driving {
 using ResidualSeries = std::function<Eigen::VectorXd(std::span<const double> values)>;
 
 /// The `count` residuals are in order of time, so they can be tested for a pattern.
-[[nodiscard]] inline Estimate fit_series(std::vector<Parameter> parameters, Index count,
-                                         const ResidualSeries& series,
-                                         const LeastSquares& options) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate fit_series(std::vector<Parameter> parameters,
+                                                      Index count, const ResidualSeries& series,
+                                                      const LeastSquares& options) {
   using Fill = std::function<void(std::span<const double>, std::span<double>)>;
   const Fill fill = [&](std::span<const double> values, std::span<double> residuals) {
     Eigen::VectorXd::Map(residuals.data(), count) = series(values);

@@ -57,7 +57,7 @@ class Response {
   };
 
   /// `cutoff` is in cycles for each sample. Beyond `reach` samples the response is taken as 0.
-  Response(double cutoff, Index reach) : powers_(reach + 1, Poles::Ones()) {
+  GREYFIT_LAZY Response(double cutoff, Index reach) : powers_(reach + 1, Poles::Ones()) {
     const double warped = std::tan(std::numbers::pi * cutoff);
     const Poles analogue(std::polar(warped, std::numbers::pi * 5 / 8),
                          std::polar(warped, std::numbers::pi * 7 / 8));
@@ -78,7 +78,7 @@ class Response {
   [[nodiscard]] const Poles& power(Index m) const { return powers_[std::min(m, reach())]; }
 
   /// For a row that lies `x` samples after the first of its four.
-  [[nodiscard]] Tap tap(double x) const {
+  GREYFIT_LAZY [[nodiscard]] Tap tap(double x) const {
     const std::array cubic{(1 - x) * (x - 2) * (x - 3) / 6, x * (x - 2) * (x - 3) / 2,
                            x * (1 - x) * (x - 3) / 2, x * (x - 1) * (x - 2) / 6};
     Tap tap;
@@ -93,7 +93,7 @@ class Response {
   }
 
   /// The sums of p^m x over what lies m samples beyond an `end`, from those over the log itself.
-  [[nodiscard]] Sums beyond(const Eigen::VectorXd& end, Sums within) const {
+  GREYFIT_LAZY [[nodiscard]] Sums beyond(const Eigen::VectorXd& end, Sums within) const {
     for (Index k = 0; k < end.size(); ++k) {
       within.col(k) = end[k] * (1 + power(1)) / (1 - power(1)) - within.col(k);
     }
@@ -117,7 +117,7 @@ class RowFilter {
   static constexpr double end_margin = 2;
 
   /// Rows lie evenly on both sides of `centre`.
-  RowFilter(const DriveMotion& motion, double centre)
+  GREYFIT_LAZY RowFilter(const DriveMotion& motion, double centre)
       : samples_(motion.position.rows()),
         filter_{.cutoff_hz = motion.filters.force_cutoff_hz * motion.interval} {
     const double spacing = white_spacing * period();
@@ -148,7 +148,7 @@ class RowFilter {
   }
 
   /// The sd of the rows of unit white noise.
-  [[nodiscard]] double noise_gain() const {
+  GREYFIT_LAZY [[nodiscard]] double noise_gain() const {
     const Index reach = settling_samples();
     return smooth(Eigen::VectorXd::Unit(2 * reach + 1, reach)).norm();
   }
@@ -159,7 +159,8 @@ class RowFilter {
   }
 
   /// The rows of whole, smoothed columns, each taken `shift` later.
-  [[nodiscard]] Eigen::MatrixXd pick(const Eigen::MatrixXd& smoothed, double shift = 0) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd pick(const Eigen::MatrixXd& smoothed,
+                                                  double shift = 0) const {
     return resample(Eigen::VectorXd::LinSpaced(samples_, 0, last()), smoothed, shifted(shift));
   }
 
@@ -170,7 +171,8 @@ class RowFilter {
   /// needs only those four raw samples and, for each pole p, two sums over all of them: `past` of
   /// p^(a - n) x(n) for n < a, and `future` of p^(n - a) x(n) for the others. Each sum follows from
   /// that of the neighbouring row, and from the samples between the two.
-  [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source, double shift = 0) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd apply(Index columns, const Source& source,
+                                                   double shift = 0) const {
     const Response response(filter_.cutoff_hz, 2 * settling_samples());
     const Eigen::VectorXd instants = shifted(shift);
     std::vector<Response::Tap> taps;
@@ -230,8 +232,8 @@ class RowFilter {
 
   /// For each row, taken `shift` later, the least of the samples' weights within a period of the
   /// cutoff, which is about as far as the filter spreads a disturbance. Outside the log it is 0.
-  [[nodiscard]] Eigen::VectorXd least_nearby(const Eigen::VectorXd& weights,
-                                             double shift = 0) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd least_nearby(const Eigen::VectorXd& weights,
+                                                          double shift = 0) const {
     const Index reach = std::lround(period());
     Eigen::VectorXd result = Eigen::VectorXd::Zero(rows());
     for (Index row = 0; row < rows(); ++row) {
@@ -256,7 +258,7 @@ class RowFilter {
     return std::lround(std::max(least, periods * std::min(period(), last())));
   }
 
-  [[nodiscard]] Eigen::VectorXd shifted(double shift) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd shifted(double shift) const {
     return (instants_.array() + shift).max(0.0).min(last());
   }
 
@@ -266,7 +268,8 @@ class RowFilter {
 };
 
 /// The part of rows that has this parity about their middle; `whole` keeps them as they are.
-[[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows, Parity parity) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd fold_rows(const Eigen::MatrixXd& rows,
+                                                            Parity parity) {
   if (parity == Parity::whole) {
     return rows;
   }
@@ -276,7 +279,8 @@ class RowFilter {
 }
 
 /// The weights of folded rows: the lesser of each row's and its mirror image's.
-[[nodiscard]] inline Eigen::MatrixXd fold_weights(const Eigen::MatrixXd& weights, Parity parity) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd fold_weights(const Eigen::MatrixXd& weights,
+                                                               Parity parity) {
   if (parity == Parity::whole) {
     return weights;
   }

@@ -22,8 +22,8 @@ class SimulatedFit {
  public:
   /// The inspection's spikes are taken over, and its cogging is tried. All else that it found rests
   /// on the filtered accelerations.
-  SimulatedFit(const Problem<DriveModel>& problem, const LogInspection& inspection,
-               const LeastSquares& options)
+  GREYFIT_LAZY SimulatedFit(const Problem<DriveModel>& problem, const LogInspection& inspection,
+                            const LeastSquares& options)
       : problem_(problem),
         options_(options),
         logs_(problem.experiments()),
@@ -42,7 +42,7 @@ class SimulatedFit {
   }
 
   /// Nothing if the drive slides too little, or never accelerates.
-  [[nodiscard]] std::optional<DriveFit> run() {
+  GREYFIT_LAZY [[nodiscard]] std::optional<DriveFit> run() {
     constexpr Index samples_per_value = 5;
     Trial best = prepared({});
     if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters()) ||
@@ -86,8 +86,8 @@ class SimulatedFit {
   };
 
   /// The `first` load goes before the others.
-  [[nodiscard]] Trial prepared(std::vector<Load> loads,
-                               const std::optional<Load>& first = {}) const {
+  GREYFIT_LAZY [[nodiscard]] Trial prepared(std::vector<Load> loads,
+                                            const std::optional<Load>& first = {}) const {
     if (first) {
       loads.insert(loads.begin(), *first);
     }
@@ -107,21 +107,21 @@ class SimulatedFit {
     return parameters;
   }
 
-  [[nodiscard]] Estimate fit_at(const Trial& trial, double delay) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate fit_at(const Trial& trial, double delay) const {
     return trial.stretches.solve(held_at(trial, delay),
                                  {.tolerance = options_.tolerance, .check_residuals = false},
                                  trial.fit.parameters.empty() ? Start::unknown : Start::given);
   }
 
   /// In chi-squared, over another fit.
-  [[nodiscard]] static double gain(const Estimate& other, const Trial& trial) {
+  GREYFIT_LAZY [[nodiscard]] static double gain(const Estimate& other, const Trial& trial) {
     const Eigen::VectorXd values = trial.fit.values();
     const Eigen::VectorXd left = trial.stretches.residuals(as_span(values), as_span(values));
     return static_cast<double>(left.size()) * (std::pow(other.rmse / trial.fit.rmse, 2) - 1) /
            inflation_of(left);
   }
 
-  [[nodiscard]] static bool borne_out(const Trial& rival, const Trial& best) {
+  GREYFIT_LAZY [[nodiscard]] static bool borne_out(const Trial& rival, const Trial& best) {
     const auto added = static_cast<double>(rival.fit.parameters.size()) -
                        static_cast<double>(best.fit.parameters.size());
     return gain(best.fit, rival) > (added > 0 ? chi_squared_limit(added) : 0);
@@ -134,14 +134,14 @@ class SimulatedFit {
   }
 
   /// Whether a load is more than a smooth stand-in for noisy positions.
-  [[nodiscard]] static bool is_real(const Trial& trial, const Trial& plain) {
+  GREYFIT_LAZY [[nodiscard]] static bool is_real(const Trial& trial, const Trial& plain) {
     return gains_beyond_mass(excess_in(trial), trial.stretches.quick_mass(trial.fit.values()),
                              excess_in(plain), plain.stretches.quick_mass(plain.fit.values()));
   }
 
   /// Allows for a load, fitted or not, if the logs barely tell it from an essential parameter.
-  void doubt_load(const Trial& trial, const Trial& plain, Estimate& estimate,
-                  Findings& findings) const {
+  GREYFIT_LAZY void doubt_load(const Trial& trial, const Trial& plain, Estimate& estimate,
+                               Findings& findings) const {
     for (const std::string& name : problem_.model().mechanism().essential) {
       const Index k = estimate.index_of(name);
       const ParameterEstimate& with = trial.fit[name];
@@ -162,7 +162,7 @@ class SimulatedFit {
   }
 
   /// Tries each further load but a compliant one, and keeps the best that is borne out.
-  std::vector<Trial> try_loads(Trial& best, double travel) const {
+  GREYFIT_LAZY std::vector<Trial> try_loads(Trial& best, double travel) const {
     const Trial plain = best;
     std::vector<Trial> rivals;
     for (const Load& load : possible_loads(plain.repairs.problem->model().mechanism(),
@@ -183,7 +183,7 @@ class SimulatedFit {
   }
 
   /// The best frequency on a ladder, and then steps of Gauss and Newton in both shapes.
-  bool try_compliance(Trial& best) const {
+  GREYFIT_LAZY bool try_compliance(Trial& best) const {
     constexpr int rungs = 14;
     constexpr double ratio = 1.4;       // Between them, and the most that a step may take.
     constexpr double highest = 0.1;     // Cycles in a sample.
@@ -237,7 +237,7 @@ class SimulatedFit {
   /// The delay moves by whole samples, which keep the force's noise as it is, for as long as that
   /// helps. Each delay pairs the two noises anew, which ripples chi-squared by sqrt(2 n). A smaller
   /// gain than that is only a hint.
-  void fit_with_delay(Trial& trial) const {
+  GREYFIT_LAZY void fit_with_delay(Trial& trial) const {
     constexpr int most_steps = 25;
     const Parameter& given = problem_.parameters().back();
     const double step =
@@ -264,7 +264,7 @@ class SimulatedFit {
 
   /// An encoder that is read late leaves a part of a sample. That is believed only if the fit
   /// leaves just noise, since a missing term could pose as it.
-  void refine_delay(Trial& trial) const {
+  GREYFIT_LAZY void refine_delay(Trial& trial) const {
     const Parameter& given = problem_.parameters().back();
     if (!is_open(given) || !covered(trial)) {
       return;
@@ -285,7 +285,7 @@ class SimulatedFit {
   }
 
   /// Raises the force's noise until it covers what the model misses.
-  void calibrate(Trial& trial) const {
+  GREYFIT_LAZY void calibrate(Trial& trial) const {
     constexpr int most_rounds = 10;
     for (int round = 0; round < most_rounds && !covered(trial); ++round) {
       trial.stretches.scale_force_noise(
@@ -296,7 +296,7 @@ class SimulatedFit {
 
   /// Widens for the timing within a sample and, if a pattern is left, for how the values depend on
   /// the blame between force and position.
-  void challenge(const Trial& best, Estimate& estimate) const {
+  GREYFIT_LAZY void challenge(const Trial& best, Estimate& estimate) const {
     constexpr double other_blame = 0.1;  // Times the force's noise.
     const double delay = best.fit.parameters.back().value;
     if (is_open(problem_.parameters().back()) && best.delay_sd == 0) {
@@ -313,7 +313,8 @@ class SimulatedFit {
     }
   }
 
-  [[nodiscard]] DriveFit finished(const Trial& best, const Challenge& challenge) const {
+  GREYFIT_LAZY [[nodiscard]] DriveFit finished(const Trial& best,
+                                               const Challenge& challenge) const {
     const LogInspection inspection{.delay = best.fit.parameters.back().value,
                                    .delay_sd = best.delay_sd,
                                    .repairs = std::make_shared<const LogRepairs>(best.repairs)};

@@ -27,8 +27,8 @@ namespace greyfit::detail::driving {
 /// The variance of each reading's noise, from the fourth differences near it: it grows with the
 /// speed if the encoder is read at uneven times. Noise that is not white, as after interpolation,
 /// is larger over longer steps, and is taken at that size.
-[[nodiscard]] inline Eigen::VectorXd reading_variances(const Eigen::VectorXd& position,
-                                                       double quantum) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd reading_variances(const Eigen::VectorXd& position,
+                                                                    double quantum) {
   constexpr Index reach = 20;  // To each side; fewer differences give a noisy variance.
   constexpr Index longer = 4;
   constexpr double most_colour = 10;  // Beyond it, the longer steps see the motion itself.
@@ -56,7 +56,7 @@ class SimulatedStretches {
            (law == FrictionLaw::coulomb_viscous || law == FrictionLaw::asymmetric);
   }
 
-  explicit SimulatedStretches(const Problem<DriveModel>& problem)
+  GREYFIT_LAZY explicit SimulatedStretches(const Problem<DriveModel>& problem)
       : mechanism_(problem.model().mechanism()),
         equations_(mechanism_, problem.model().options().friction),
         speeds_(problem.model().options().filters.speeds) {
@@ -80,7 +80,7 @@ class SimulatedStretches {
   [[nodiscard]] double interval() const { return stretches_.front().interval; }
 
   /// Values that give the mass which would take up all of the force.
-  [[nodiscard]] Eigen::VectorXd rough_values() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd rough_values() const {
     double force = 0;
     for (const Eigen::VectorXd& own : forces_) {
       force = std::max(force, rms_of(own));
@@ -90,7 +90,7 @@ class SimulatedStretches {
   }
 
   /// The inertia that a quick push meets.
-  [[nodiscard]] double quick_mass(const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] double quick_mass(const Eigen::VectorXd& values) const {
     return stretches_.front().inertia.dot(values);
   }
 
@@ -100,8 +100,8 @@ class SimulatedStretches {
 
   /// In the unit of the force: noise alone leaves an rms of force_noise(). `weighing` gives the
   /// values that the simulation has where it carries one correction on to the next.
-  [[nodiscard]] Eigen::VectorXd residuals(std::span<const double> values,
-                                          std::span<const double> weighing) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residuals(std::span<const double> values,
+                                                       std::span<const double> weighing) const {
     Eigen::VectorXd all(size_);
     Index next = 0;
     for (const Stretch& stretch : stretches_) {
@@ -112,8 +112,8 @@ class SimulatedStretches {
   }
 
   /// The values that fit best while the weighing is held, which makes the fit linear.
-  [[nodiscard]] Eigen::VectorXd solve_held(const std::vector<Parameter>& parameters,
-                                           const Eigen::VectorXd& weighing) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd solve_held(const std::vector<Parameter>& parameters,
+                                                        const Eigen::VectorXd& weighing) const {
     return fit_series(
                parameters, size_,
                [&](std::span<const double> values) { return residuals(values, as_span(weighing)); },
@@ -123,8 +123,8 @@ class SimulatedStretches {
 
   /// With no start, the weighing is first held at a rough mass. A free delay must be near its
   /// start, for it acts through the force's rate.
-  [[nodiscard]] Estimate solve(std::vector<Parameter> parameters, LeastSquares options,
-                               Start start) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate solve(std::vector<Parameter> parameters, LeastSquares options,
+                                            Start start) const {
     options.starts = 1;
     if (start == Start::unknown) {
       Eigen::VectorXd held = rough_values();
@@ -158,8 +158,8 @@ class SimulatedStretches {
   };
 
   /// Summed speeds are positions half a sample later.
-  void add_log(const DriveMotion& motion, const Eigen::VectorXd& readings, double quantum,
-               const Eigen::VectorXd& weights) {
+  GREYFIT_LAZY void add_log(const DriveMotion& motion, const Eigen::VectorXd& readings,
+                            double quantum, const Eigen::VectorXd& weights) {
     const std::size_t known = stretches_.size();
     find_stretches(motion, readings, quantum, weights);
     const Eigen::MatrixXd position =
@@ -201,8 +201,8 @@ class SimulatedStretches {
     }
   }
 
-  void find_stretches(const DriveMotion& motion, const Eigen::VectorXd& readings, double quantum,
-                      const Eigen::VectorXd& weights) {
+  GREYFIT_LAZY void find_stretches(const DriveMotion& motion, const Eigen::VectorXd& readings,
+                                   double quantum, const Eigen::VectorXd& weights) {
     constexpr double slow_share = 0.05;  // Of the peak speed; below it friction is no longer plain.
     constexpr double clearly = 3;        // Sds of a reading.
     constexpr Index shortest = 24;       // Samples, for the noise to be measured.
@@ -245,8 +245,9 @@ class SimulatedStretches {
 
   /// The state is the simulation less the log: p at a sample, and d, its change from the one
   /// before.
-  [[nodiscard]] Eigen::VectorXd corrections(const Stretch& stretch, std::span<const double> values,
-                                            std::span<const double> weighing) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd corrections(const Stretch& stretch,
+                                                         std::span<const double> values,
+                                                         std::span<const double> weighing) const {
     constexpr double jump = 8;   // Sds of the force. When it came is known only to a sample.
     constexpr double reach = 4;  // Samples to each side, which take most noise out of its rate.
     const Index count = equations_.size();

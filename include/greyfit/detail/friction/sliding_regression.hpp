@@ -38,7 +38,7 @@ class SlidingRegression {
   };
 
   /// The four columns of friction above, for each drive.
-  [[nodiscard]] static std::vector<Eigen::MatrixXd> smooth_friction(
+  GREYFIT_LAZY [[nodiscard]] static std::vector<Eigen::MatrixXd> smooth_friction(
       const Eigen::MatrixXd& velocity) {
     std::vector<Eigen::MatrixXd> all(velocity.cols(), Eigen::MatrixXd(velocity.rows(), 4));
     for (Index drive = 0; drive < velocity.cols(); ++drive) {
@@ -53,8 +53,9 @@ class SlidingRegression {
 
   /// `rigid` is as DriveLog::rigid_rows(), `friction` has as many columns for each drive, and
   /// `weights` one. Only the drives marked in `constants` have a constant.
-  SlidingRegression(const Eigen::MatrixXd& rigid, const std::vector<Eigen::MatrixXd>& friction,
-                    Eigen::MatrixXd weights, const std::vector<bool>& constants)
+  GREYFIT_LAZY SlidingRegression(const Eigen::MatrixXd& rigid,
+                                 const std::vector<Eigen::MatrixXd>& friction,
+                                 Eigen::MatrixXd weights, const std::vector<bool>& constants)
       : weights_(std::move(weights)),
         drives_(weights_.cols()),
         rigid_(rigid.cols() / drives_),
@@ -81,20 +82,22 @@ class SlidingRegression {
   }
 
   /// With no columns but these.
-  SlidingRegression(const Eigen::MatrixXd& rigid, const Eigen::MatrixXd& weights)
+  GREYFIT_LAZY SlidingRegression(const Eigen::MatrixXd& rigid, const Eigen::MatrixXd& weights)
       : SlidingRegression(rigid, std::vector(weights.cols(), Eigen::MatrixXd(weights.rows(), 0)),
                           weights, std::vector(weights.cols(), false)) {}
 
   /// Whether there are rows enough to judge a fit by its residuals.
-  [[nodiscard]] bool redundant() const { return observations() > 3 * unknowns(); }
+  GREYFIT_LAZY [[nodiscard]] bool redundant() const { return observations() > 3 * unknowns(); }
 
   /// The rows that have a weight, less the unknowns.
-  [[nodiscard]] double freedom() const { return static_cast<double>(observations() - unknowns()); }
+  GREYFIT_LAZY [[nodiscard]] double freedom() const {
+    return static_cast<double>(observations() - unknowns());
+  }
 
   /// The position of a drive's constant among the coefficients.
   [[nodiscard]] Index constant_of(Index drive) const { return place(drive, rigid_ + own_ - 1); }
 
-  [[nodiscard]] Solution solve(const Eigen::MatrixXd& forces) const {
+  GREYFIT_LAZY [[nodiscard]] Solution solve(const Eigen::MatrixXd& forces) const {
     Solution fit{Eigen::VectorXd::Zero(factor_.scales.size()), forces, {}};
     for (Index drive = 0; drive < drives_; ++drive) {
       const Eigen::VectorXd pull = forces.col(drive).cwiseProduct(weights_.col(drive).cwiseAbs2());
@@ -113,7 +116,8 @@ class SlidingRegression {
   }
 
   /// `columns` are laid out as `rigid`, and `plain` is the solution without them.
-  [[nodiscard]] Rival with(const Eigen::MatrixXd& columns, const Solution& plain) const {
+  GREYFIT_LAZY [[nodiscard]] Rival with(const Eigen::MatrixXd& columns,
+                                        const Solution& plain) const {
     const Index count = columns.cols() / drives_;
     Eigen::MatrixXd mimicked(plain.coefficients.size(), count);
     Eigen::MatrixXd novel(weights_.size(), count);
@@ -134,21 +138,21 @@ class SlidingRegression {
   }
 
   /// Of a weighted residual, times what their correlation does to a slow column's coefficient.
-  [[nodiscard]] double variance_of(const Eigen::MatrixXd& residuals) const {
+  GREYFIT_LAZY [[nodiscard]] double variance_of(const Eigen::MatrixXd& residuals) const {
     return inflation_of(residuals) * residuals.squaredNorm() / std::max(1.0, freedom());
   }
 
   [[nodiscard]] const Eigen::MatrixXd& weights() const { return weights_; }
 
   /// A drive's fitted friction in each row.
-  [[nodiscard]] Eigen::VectorXd friction(const Solution& fit, Index drive) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd friction(const Solution& fit, Index drive) const {
     return columns_[drive].middleCols(rigid_, own_ - 1) *
            fit.coefficients.segment(place(drive, rigid_), own_ - 1);
   }
 
   /// Of the coefficients, for weighted residuals that are white with an sd of 1. What the rows
   /// cannot determine gets a huge variance, and a coefficient with no column none.
-  [[nodiscard]] Eigen::MatrixXd covariance() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd covariance() const {
     return factor_.solve(Eigen::MatrixXd::Identity(factor_.scales.size(), factor_.scales.size()));
   }
 
@@ -156,7 +160,7 @@ class SlidingRegression {
   /// Of normal equations, scaled by the columns' `squares`. A column of zeros is left out.
   struct Factor {
     Factor() = default;
-    Factor(const Eigen::MatrixXd& normal, const Eigen::VectorXd& squares)
+    GREYFIT_LAZY Factor(const Eigen::MatrixXd& normal, const Eigen::VectorXd& squares)
         : scales((squares.array() > 0).select(squares.array().rsqrt(), 0.0)) {
       constexpr double ridge = 1e-13;  // Just above rounding, so redundant columns do no harm.
       Eigen::MatrixXd scaled = scales.asDiagonal() * normal * scales.asDiagonal();
@@ -164,7 +168,7 @@ class SlidingRegression {
       ldlt.compute(scaled);
     }
 
-    [[nodiscard]] Eigen::MatrixXd solve(const Eigen::MatrixXd& right) const {
+    GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd solve(const Eigen::MatrixXd& right) const {
       const Eigen::MatrixXd solved = ldlt.solve(Eigen::MatrixXd(scales.asDiagonal() * right));
       return scales.asDiagonal() * solved;
     }
@@ -173,8 +177,8 @@ class SlidingRegression {
     Eigen::LDLT<Eigen::MatrixXd> ldlt;
   };
 
-  [[nodiscard]] Index observations() const { return (weights_.array() > 0).count(); }
-  [[nodiscard]] Index unknowns() const { return (factor_.scales.array() > 0).count(); }
+  GREYFIT_LAZY [[nodiscard]] Index observations() const { return (weights_.array() > 0).count(); }
+  GREYFIT_LAZY [[nodiscard]] Index unknowns() const { return (factor_.scales.array() > 0).count(); }
 
   [[nodiscard]] Index place(Index drive, Index column) const {
     return column < rigid_ ? column : column + own_ * drive;

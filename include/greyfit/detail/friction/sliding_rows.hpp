@@ -41,7 +41,7 @@ class SlidingRows {
   Eigen::VectorXd spreads;         ///< Of each drive's force.
   std::vector<bool> constants;     ///< Whether each drive may have an offset.
 
-  explicit SlidingRows(const Problem<DriveModel>& problem)
+  GREYFIT_LAZY explicit SlidingRows(const Problem<DriveModel>& problem)
       : model(problem.model()),
         parameters(problem.parameters()),
         equations(model.mechanism(), model.options().friction),
@@ -71,7 +71,7 @@ class SlidingRows {
   [[nodiscard]] const SlidingRegression& regression() const { return *regression_; }
 
   /// Whether a drive slides at nearly one frequency.
-  [[nodiscard]] bool is_narrow(Index drive) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_narrow(Index drive) const {
     constexpr double narrow = 0.2;  // Of the rms acceleration: what the position does not explain.
     Eigen::MatrixXd spring = Eigen::MatrixXd::Ones(position.rows(), 3);
     spring.col(0) = position.col(drive);
@@ -83,7 +83,7 @@ class SlidingRows {
   }
 
   /// The forces, if they were logged so late, less what the fixed parameters give.
-  [[nodiscard]] Eigen::MatrixXd forces(double delay) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd forces(double delay) const {
     Eigen::MatrixXd all;
     for (std::size_t k = 0; k < logs.size(); ++k) {
       append_rows(all, logs[k].filter().pick(smooth_[k], delay / logs[k].motion().interval));
@@ -92,7 +92,7 @@ class SlidingRows {
   }
 
  private:
-  void take_rows(FilteredLog& log) {
+  GREYFIT_LAZY void take_rows(FilteredLog& log) {
     const RowFilter& filter = log.filter();
     const double reach = RowFilter::end_margin * filter.period();
     Eigen::MatrixXd present(filter.rows(), log.drives());
@@ -119,7 +119,7 @@ class SlidingRows {
   }
 
   /// What the problem fixes moves from the regression's columns to `known`.
-  void hold_known_values() {
+  GREYFIT_LAZY void hold_known_values() {
     const Index drives = equations.drives;
     known.setZero(rigid.rows(), drives);
     for (Index k = 0; k < equations.rigid; ++k) {
@@ -136,7 +136,7 @@ class SlidingRows {
     }
   }
 
-  void divide_weights(const Eigen::VectorXd& sizes) {
+  GREYFIT_LAZY void divide_weights(const Eigen::VectorXd& sizes) {
     for (Index drive = 0; drive < sizes.size(); ++drive) {
       for (Eigen::MatrixXd* each : {&weights, &moving_weights, &all_weights}) {
         each->col(drive) *= sizes[drive] > 0 ? 1 / sizes[drive] : 0;

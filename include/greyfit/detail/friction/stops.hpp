@@ -17,7 +17,7 @@ using SampleRuns = std::vector<std::pair<Index, Index>>;
 
 /// A stop is found where every speed is low, and then narrowed for as long as the speed keeps
 /// falling. A brisk reversal, through which the acceleration lasts, is not one.
-[[nodiscard]] inline SampleRuns find_stops(const DriveMotion& motion) {
+GREYFIT_LAZY [[nodiscard]] inline SampleRuns find_stops(const DriveMotion& motion) {
   constexpr double slow_share = 0.03;   // Of the peak speed; above the ripple of a drive at rest.
   constexpr double gentle_share = 0.4;  // Of the rms acceleration; a sine reverses at 1.4.
   const Index end = motion.velocity.rows() - 1;
@@ -51,8 +51,10 @@ using SampleRuns = std::vector<std::pair<Index, Index>>;
 
 /// 1 for each sample that is over `margin` seconds from every stop, else 0. Where stops are
 /// frequent, the margin is halved until it leaves `share` of the moving samples' `worth`.
-[[nodiscard]] inline Eigen::VectorXd clear_of_stops(const DriveMotion& motion, double margin,
-                                                    const Eigen::VectorXd& worth, double share) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd clear_of_stops(const DriveMotion& motion,
+                                                                 double margin,
+                                                                 const Eigen::VectorXd& worth,
+                                                                 double share) {
   require(margin >= 0 && margin < infinity, "the margin around stops cannot be ", margin, " s");
   const SampleRuns stops = find_stops(motion);
   const Index count = motion.velocity.rows();

@@ -14,7 +14,8 @@ namespace greyfit {
 namespace detail::driving {
 
 /// The mirror instant of a log, given or found. A poor symmetry is noted.
-[[nodiscard]] inline double checked_mirror(const DriveLog& log, double given, DriveFitter& fitter) {
+GREYFIT_LAZY [[nodiscard]] inline double checked_mirror(const DriveLog& log, double given,
+                                                        DriveFitter& fitter) {
   const DriveMotion& motion = log.motion();
   const double end =
       motion.start + motion.interval * static_cast<double>(motion.position.rows() - 1);
@@ -51,7 +52,8 @@ namespace detail::driving {
 }
 
 /// Adds the odd equation's estimate to the even one's.
-inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquations& equations) {
+GREYFIT_LAZY inline void merge_parities(Estimate& even, const Estimate& odd,
+                                        const DriveEquations& equations) {
   for (Index k = 0; k < equations.size(); ++k) {
     if (equations.is_odd(k)) {
       even.parameters[k] = odd.parameters[k];
@@ -72,10 +74,10 @@ inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquat
   even.iterations += odd.iterations;
 }
 
-[[nodiscard]] inline Estimate fit_by_parity(const DriveFitter& fitter,
-                                            std::vector<Parameter> parameters,
-                                            std::span<const FilteredLog> logs,
-                                            const LeastSquares& options, Start start) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate fit_by_parity(const DriveFitter& fitter,
+                                                         std::vector<Parameter> parameters,
+                                                         std::span<const FilteredLog> logs,
+                                                         const LeastSquares& options, Start start) {
   const DriveEquations& equations = fitter.equations();
   const auto fit = [&](Parity parity) {
     return fitter.fit_rows(parameters_of_parity(parameters, equations, parity), logs, parity,
@@ -95,8 +97,8 @@ inline void merge_parities(Estimate& even, const Estimate& odd, const DriveEquat
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& problem,
-                                               const LogInspection& inspection) const {
+GREYFIT_LAZY DriveFit SymmetricFit::identify(const Problem<DriveModel>& problem,
+                                             const LogInspection& inspection) const {
   namespace driving = detail::driving;
   const FrictionLaw law = problem.model().options().friction;
   detail::require(law != FrictionLaw::asymmetric && law < FrictionLaw::dahl,
@@ -137,11 +139,11 @@ GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& proble
   return result;
 }
 
-GREYFIT_INLINE DriveFit SymmetricFit::identify(const Problem<DriveModel>& problem) const {
+GREYFIT_LAZY DriveFit SymmetricFit::identify(const Problem<DriveModel>& problem) const {
   return identify(problem, inspect_logs(problem));
 }
 
-GREYFIT_INLINE Estimate SymmetricFit::estimate(const Problem<DriveModel>& problem) const {
+GREYFIT_LAZY Estimate SymmetricFit::estimate(const Problem<DriveModel>& problem) const {
   return identify(problem).estimate;
 }
 

@@ -26,7 +26,7 @@ void for_mirrored_pairs(const DriveMotion& motion, Index sum,
 
 /// Twice the sample at which the velocities' self-convolution is least. A motion is far slower
 /// than its force cutoff, so a few samples in each period of that are enough.
-[[nodiscard]] inline Index rough_mirror(const DriveMotion& motion) {
+GREYFIT_LAZY [[nodiscard]] inline Index rough_mirror(const DriveMotion& motion) {
   constexpr double per_period = 8;
   const double cutoff = motion.filters.force_cutoff_hz * motion.interval;
   const Index stride = cutoff > 0 ? std::max<Index>(1, std::lround(1 / (per_period * cutoff))) : 1;
@@ -47,7 +47,7 @@ void for_mirrored_pairs(const DriveMotion& motion, Index sum,
 }
 
 /// The Gauss-Newton step, in samples, on twice the mirror instant.
-[[nodiscard]] inline double mirror_step(const DriveMotion& motion, Index sum) {
+GREYFIT_LAZY [[nodiscard]] inline double mirror_step(const DriveMotion& motion, Index sum) {
   double pull = 0;
   double curvature = 0;
   for_mirrored_pairs(motion, sum, [&](Index own, Index image, Index axis) {
@@ -59,7 +59,7 @@ void for_mirrored_pairs(const DriveMotion& motion, Index sum,
 }
 
 /// The symmetry about sample `twice` / 2, which need not be whole.
-[[nodiscard]] inline Symmetry symmetry_about(const DriveMotion& motion, double twice) {
+GREYFIT_LAZY [[nodiscard]] inline Symmetry symmetry_about(const DriveMotion& motion, double twice) {
   const Index sum = std::lround(twice);
   const double shift = (twice - static_cast<double>(sum)) * motion.interval;
   double gaps = 0;
@@ -81,7 +81,7 @@ void for_mirrored_pairs(const DriveMotion& motion, Index sum,
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE Symmetry find_symmetry(const DriveMotion& motion) {
+GREYFIT_LAZY Symmetry find_symmetry(const DriveMotion& motion) {
   const Index count = motion.velocity.rows();
   detail::require(count > 0, "there is no motion to find a symmetry in");
   Index sum = detail::driving::rough_mirror(motion);
@@ -97,7 +97,7 @@ GREYFIT_INLINE Symmetry find_symmetry(const DriveMotion& motion) {
       motion, std::clamp(twice, 0.0, static_cast<double>(2 * count - 2)));
 }
 
-GREYFIT_INLINE Symmetry symmetry_about(const DriveMotion& motion, double mirror) {
+GREYFIT_LAZY Symmetry symmetry_about(const DriveMotion& motion, double mirror) {
   const double twice = 2 * (mirror - motion.start) / motion.interval;
   detail::require(twice >= 0 && twice <= static_cast<double>(2 * motion.velocity.rows() - 2),
                   "the mirror instant ", mirror, " s lies outside the log");

@@ -26,7 +26,7 @@ struct Wiring {
 
 class WiringSearch {
  public:
-  WiringSearch(const DriveModel& model, const std::vector<Experiment>& logs)
+  GREYFIT_LAZY WiringSearch(const DriveModel& model, const std::vector<Experiment>& logs)
       : mechanism_(model.mechanism()), drives_(model.outputs()), spreads_(drives_) {
     Eigen::MatrixXd present;
     for (const Experiment& raw : logs) {
@@ -52,7 +52,7 @@ class WiringSearch {
   }
 
   /// Makes the best exchange for as long as one helps.
-  [[nodiscard]] Wiring run() const {
+  GREYFIT_LAZY [[nodiscard]] Wiring run() const {
     constexpr double helpful = 0.9;     // One of several faults explains only a part of the error.
     constexpr double convincing = 0.5;  // No exchange of sound columns comes near this.
     Wiring logged{std::vector<Index>(drives_), {}, Eigen::VectorXd::Ones(drives_)};
@@ -73,7 +73,7 @@ class WiringSearch {
  private:
   /// The regressor of the filtered motion, which while drives slide is nearly the filtered
   /// regressor, at a small part of the cost. Empty if the mechanism cannot move so.
-  [[nodiscard]] Eigen::MatrixXd rigid_rows(const Wiring& wiring) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd rigid_rows(const Wiring& wiring) const {
     Eigen::MatrixXd rows(forces_.rows(), drives_ * std::ssize(mechanism_.parameters));
     Index next = 0;
     try {
@@ -95,9 +95,9 @@ class WiringSearch {
 
   /// Whether friction pushes a drive along, by more than the fit's error. Unless the drive slides
   /// both ways, its friction cannot be told from a constant.
-  [[nodiscard]] static bool pushes(const Eigen::VectorXd& friction,
-                                   const Eigen::VectorXd& residuals,
-                                   const Eigen::VectorXd& weighted_velocity) {
+  GREYFIT_LAZY [[nodiscard]] static bool pushes(const Eigen::VectorXd& friction,
+                                                const Eigen::VectorXd& residuals,
+                                                const Eigen::VectorXd& weighted_velocity) {
     constexpr double least_share = 0.05;  // Of the rows, in each direction.
     const auto forward = static_cast<double>((weighted_velocity.array() > 0).count());
     const auto backward = static_cast<double>((weighted_velocity.array() < 0).count());
@@ -108,7 +108,7 @@ class WiringSearch {
   }
 
   /// Whether the masses have the right sign. A spring's force, logged late, pushes as well.
-  [[nodiscard]] bool has_positive_masses(const Eigen::VectorXd& coefficients) const {
+  GREYFIT_LAZY [[nodiscard]] bool has_positive_masses(const Eigen::VectorXd& coefficients) const {
     const Eigen::VectorXd values = coefficients.head(std::ssize(mechanism_.parameters));
     return !mechanism_.conditions.empty() &&
            std::ranges::all_of(mechanism_.conditions, [&](const PhysicalCondition& condition) {
@@ -117,7 +117,7 @@ class WiringSearch {
   }
 
   /// The wiring with its error, and with the signs that make friction resist.
-  [[nodiscard]] Wiring judged(Wiring wiring, const Eigen::MatrixXd& rigid) const {
+  GREYFIT_LAZY [[nodiscard]] Wiring judged(Wiring wiring, const Eigen::MatrixXd& rigid) const {
     wiring.error = infinity;
     if (rigid.rows() == 0) {
       return wiring;
@@ -153,7 +153,7 @@ class WiringSearch {
     return wiring;
   }
 
-  [[nodiscard]] Wiring best_neighbour(const Wiring& from) const {
+  GREYFIT_LAZY [[nodiscard]] Wiring best_neighbour(const Wiring& from) const {
     Wiring best;
     const auto consider = [&](const Wiring& guess, const Eigen::MatrixXd& rigid) {
       if (Wiring tried = judged(guess, rigid); tried.error < best.error) {
@@ -219,8 +219,8 @@ inline void name_exchanges(std::vector<WiringFault>& faults, const Mechanism& me
 
 }  // namespace detail::driving
 
-GREYFIT_INLINE std::vector<WiringFault> check_wiring(const DriveModel& model,
-                                                     const std::vector<Experiment>& logs) {
+GREYFIT_LAZY std::vector<WiringFault> check_wiring(const DriveModel& model,
+                                                   const std::vector<Experiment>& logs) {
   namespace driving = detail::driving;
   using Kind = WiringFault::Kind;
   detail::require(!logs.empty(), "there is no log to check the wiring of");

@@ -13,11 +13,11 @@
 
 namespace greyfit::detail::reading {
 
-[[nodiscard]] inline bool is_all_missing(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_all_missing(const Channel& channel) {
   return channel.values.array().isNaN().all();
 }
 
-[[nodiscard]] inline bool have_same_axis(const Record& one, const Record& other) {
+GREYFIT_LAZY [[nodiscard]] inline bool have_same_axis(const Record& one, const Record& other) {
   if (!one.axis || !other.axis || one.rows() != other.rows()) {
     return false;
   }
@@ -26,7 +26,7 @@ namespace greyfit::detail::reading {
 }
 
 /// Drops the last rows where they are wholly empty, as those of a shorter trace are.
-inline void drop_empty_tail(Record& record) {
+GREYFIT_LAZY inline void drop_empty_tail(Record& record) {
   Index rows = record.rows();
   const auto is_empty = [&](const Channel& channel) {
     return std::isnan(channel.values[rows - 1]);
@@ -41,7 +41,7 @@ inline void drop_empty_tail(Record& record) {
 }
 
 /// Adds a record to the list, or only its channels if one there has the same axis.
-inline void merge_into(std::vector<Record>& records, Record record) {
+GREYFIT_LAZY inline void merge_into(std::vector<Record>& records, Record record) {
   const auto same = std::ranges::find_if(
       records, [&](const Record& other) { return have_same_axis(record, other); });
   if (same == records.end()) {
@@ -54,8 +54,8 @@ inline void merge_into(std::vector<Record>& records, Record record) {
 }
 
 /// Each time column is the axis of the columns after it, and the first also of those before it.
-[[nodiscard]] inline std::vector<Record> assemble(Table table,
-                                                  const std::vector<ColumnPlan>& columns) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Record> assemble(
+    Table table, const std::vector<ColumnPlan>& columns) {
   std::vector<Channel> channels = std::exchange(table.record.channels, {});
   std::vector<Record> parts{table.record};
   for (std::size_t at = 0; at < columns.size(); ++at) {

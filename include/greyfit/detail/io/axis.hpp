@@ -38,7 +38,7 @@ struct Trend {
   bool even = false;
   bool whole = true;
 
-  explicit Trend(const Channel& channel) {
+  GREYFIT_LAZY explicit Trend(const Channel& channel) {
     constexpr Index enough = 1000;
     std::vector<double> steps;
     double last = missing;
@@ -64,7 +64,7 @@ struct Trend {
   }
 };
 
-[[nodiscard]] inline bool is_counter(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_counter(const Channel& channel) {
   constexpr std::string_view names =
       "sample|samples|sequence|seq|index|idx|count|counter|frame|frames|point|points|row|scan|no|"
       "nr|number|tick|ticks|step|steps";
@@ -84,7 +84,7 @@ struct Trend {
 }
 
 /// The unit that a heading gives, also as a word of the name: `time_ms`, `millis`.
-[[nodiscard]] inline std::optional<TimeUnit> stated_time_unit(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<TimeUnit> stated_time_unit(const Channel& channel) {
   if (!channel.unit.empty()) {
     return time_unit_of(channel.unit);
   }
@@ -103,13 +103,13 @@ struct Trend {
 }
 
 /// A column that is headed `s` and no more holds seconds, or a distance along a path.
-[[nodiscard]] inline bool is_bare_s(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_bare_s(const Channel& channel) {
   return channel.unit.empty() && fold(channel.name) == "s";
 }
 
 /// How surely a column is time: 0 for not at all, 1 by its values alone, 2 or 3 by a doubtful name
 /// or a sound name over doubtful values, 4 by its unit, and 5 or 6 by its name.
-[[nodiscard]] inline int time_evidence(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline int time_evidence(const Channel& channel) {
   const bool timed = stated_time_unit(channel).has_value();
   if (!channel.labels.empty() || channel.imaginary.size() > 0 ||
       (!timed && is_unit(channel.unit) && !is_one_of(channel.unit, "-|1|samples"))) {
@@ -160,8 +160,8 @@ struct TimeChoice {
 };
 
 /// The unit of a time column. Whole numbers without one may be ms or a count, so they get none.
-[[nodiscard]] inline std::optional<TimeUnit> unit_of_time(const Channel& channel,
-                                                          const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<TimeUnit> unit_of_time(const Channel& channel,
+                                                                       const ReadOptions& options) {
   if (!options.time_unit.empty()) {
     return time_unit_of(options.time_unit);
   }
@@ -182,15 +182,16 @@ struct TimeChoice {
   return TimeUnit{.stated = false};
 }
 
-[[nodiscard]] inline std::string not_times(const Record& record, const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline std::string not_times(const Record& record,
+                                                        const Channel& channel) {
   return concat(place_of(record, 0), ": column ", channel.position, " (", heading_of(channel),
                 ") holds text such as ", excerpt(channel.labels.front()),
                 ", which is neither a number nor a time like 2024-12-31T23:59:59.5; correct it, "
                 "or give the sample rate with ReadOptions::rate_hz");
 }
 
-[[nodiscard]] inline std::vector<Warning> text_where_time_is(const Record& record,
-                                                             const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Warning> text_where_time_is(
+    const Record& record, const ReadOptions& options) {
   for (const Channel& channel : record.channels) {
     if (!channel.labels.empty() && has_word(channel.name, time_words) && options.rate_hz == 0) {
       return {{"unclear_time", not_times(record, channel)}};
@@ -200,7 +201,7 @@ struct TimeChoice {
 }
 
 /// Whether a column advances by `step`, as far as rounded stamps can show.
-[[nodiscard]] inline bool advances_by(const Channel& channel, double step) {
+GREYFIT_LAZY [[nodiscard]] inline bool advances_by(const Channel& channel, double step) {
   constexpr double rounding = 0.05;
   const Trend trend(channel);
   return trend.even && std::abs(trend.step - step) <= rounding * step;
@@ -208,8 +209,9 @@ struct TimeChoice {
 
 /// `stated_step` is the interval in s that the file gives elsewhere, or 0.
 /// @throws FileError if the options name a column that cannot be time.
-[[nodiscard]] inline TimeChoice choose_time(const Record& record, const ReadOptions& options,
-                                            double stated_step) {
+GREYFIT_LAZY [[nodiscard]] inline TimeChoice choose_time(const Record& record,
+                                                         const ReadOptions& options,
+                                                         double stated_step) {
   const double step = options.rate_hz > 0 ? 1 / options.rate_hz : stated_step;
   const Channel* best = options.time.empty() ? nullptr : &column(record, options.time);
   int evidence = 0;
@@ -274,15 +276,16 @@ inline void make_axis(Record& record, std::size_t at, const char* unit) {
   record.channels.erase(record.channels.begin() + static_cast<std::ptrdiff_t>(at));
 }
 
-[[nodiscard]] inline Eigen::VectorXd even_axis(Index rows, double start, double step) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd even_axis(Index rows, double start, double step) {
   return Eigen::VectorXd::NullaryExpr(
       rows, [=](Index row) { return start + static_cast<double>(row) * step; });
 }
 
 /// Gives a record without an axis one that advances by `step` seconds for each sample. A column
 /// that counts samples is followed, so that a dropped sample leaves a hole.
-inline void count_time(Record& record, double start, double step) {
-  const auto counter = std::ranges::find_if(record.channels, is_counter);
+GREYFIT_LAZY inline void count_time(Record& record, double start, double step) {
+  const auto counter = std::ranges::find_if(
+      record.channels, [](const Channel& channel) { return is_counter(channel); });
   if (counter == record.channels.begin() && record.channels.size() > 1 &&
       Trend(*counter).step == 1) {
     const double first = Trend(*counter).first;
@@ -301,7 +304,7 @@ inline void count_time(Record& record, double start, double step) {
 }
 
 /// How many Hz one unit of a frequency column is; nothing if it is no such column.
-[[nodiscard]] inline std::optional<double> frequency_scale(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<double> frequency_scale(const Channel& channel) {
   const auto words = words_of(channel.name);
   const std::string ending = unit_in_name(channel.name);
   const auto stated =
@@ -323,7 +326,7 @@ inline void count_time(Record& record, double start, double step) {
 }
 
 /// Makes a frequency column the axis, if it rises from each row to the next.
-inline void find_frequency_axis(Record& record) {
+GREYFIT_LAZY inline void find_frequency_axis(Record& record) {
   const Index steps = record.rows() - 1;
   for (std::size_t at = 0; at < record.channels.size() && steps > 0; ++at) {
     Eigen::VectorXd& values = record.channels[at].values;
@@ -340,8 +343,8 @@ inline void find_frequency_axis(Record& record) {
 using Remainders = std::map<std::string, Eigen::VectorXd>;
 
 /// Finds the axis among channels that are already numbers.
-inline void find_time_axis(Record& record, const ReadOptions& options, double stated_step = 0,
-                           const Remainders& remainders = {}) {
+GREYFIT_LAZY inline void find_time_axis(Record& record, const ReadOptions& options,
+                                        double stated_step = 0, const Remainders& remainders = {}) {
   const TimeChoice choice = choose_time(record, options, stated_step);
   record.warnings.insert(record.warnings.end(), choice.warnings.begin(), choice.warnings.end());
   if (!choice.column) {

@@ -45,7 +45,8 @@ using Cells = std::vector<std::string>;
 }
 
 /// The cells without their quotes and padding. Stops after `most` of them.
-[[nodiscard]] inline Cells split_cells(std::string_view line, char delimiter, std::int64_t most) {
+GREYFIT_LAZY [[nodiscard]] inline Cells split_cells(std::string_view line, char delimiter,
+                                                    std::int64_t most) {
   const bool by_blanks = delimiter == ' ';
   const std::string_view ends = by_blanks ? " \t" : std::string_view(&delimiter, 1);
   line = by_blanks ? trim(line) : line;
@@ -97,7 +98,7 @@ using Cells = std::vector<std::string>;
   return inside;
 }
 
-[[nodiscard]] inline bool is_comment(std::string_view line) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_comment(std::string_view line) {
   line = trim(line);
   if (line.starts_with('#')) {
     return !is_gap(line.substr(0, line.find_first_of(",;\t| ")));
@@ -107,7 +108,7 @@ using Cells = std::vector<std::string>;
 }
 
 /// The line just taken from the source, with those after it that a quoted cell runs over.
-[[nodiscard]] inline Line complete_line(std::string_view first, Source& source) {
+GREYFIT_LAZY [[nodiscard]] inline Line complete_line(std::string_view first, Source& source) {
   constexpr int most_lines = 100;
   Line line{std::string(first), source.line_number()};
   while (!is_comment(line.text) && ends_in_quotes(line.text)) {
@@ -128,7 +129,7 @@ enum class Content : char { empty, gap, number, clock, text };
 }
 
 /// The unit that follows the number in a cell such as `4 Hz` or `0,5mm`; empty for any other cell.
-[[nodiscard]] inline std::string unit_in_cell(std::string_view cell, char mark) {
+GREYFIT_LAZY [[nodiscard]] inline std::string unit_in_cell(std::string_view cell, char mark) {
   Decimal number;
   if (!take_decimal(cell, mark, number) || cell.empty()) {
     return "";
@@ -142,7 +143,8 @@ enum class Content : char { empty, gap, number, clock, text };
   return !is_number_part && !has_more_cells && is_unit(unit) ? unit : "";
 }
 
-[[nodiscard]] inline Content content_of(std::string_view cell, const Dialect& dialect) {
+GREYFIT_LAZY [[nodiscard]] inline Content content_of(std::string_view cell,
+                                                     const Dialect& dialect) {
   const auto is_number = [&](std::string_view text) {
     Decimal number;
     return take_decimal(text, dialect.mark, number) && text.empty();
@@ -172,7 +174,7 @@ struct Row {
   std::vector<Content> contents{};
   bool comment = false;
 
-  Row(const Line& from, const Dialect& dialect, const ReadLimits& limits)
+  GREYFIT_LAZY Row(const Line& from, const Dialect& dialect, const ReadLimits& limits)
       : line(from),
         cells(split_cells(from.text, dialect.delimiter, limits.columns)),
         comment(is_comment(from.text)) {

@@ -26,7 +26,7 @@ inline void require_plausible(const Record& record, const Channel& channel) {
   }
 }
 
-inline void require_numbers(const Record& record, const Channel& channel) {
+GREYFIT_LAZY inline void require_numbers(const Record& record, const Channel& channel) {
   if (!channel.labels.empty()) {
     fail(record.name, ": column '", channel.name, "' holds text such as ",
          excerpt(channel.labels.front()), ", not numbers",

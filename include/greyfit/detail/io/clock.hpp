@@ -63,7 +63,7 @@ struct ClockTime {
 /// `01-Mar-2024 12:00:00`, `12:00:00.25` and `59:59.25`.
 class ClockParser {
  public:
-  [[nodiscard]] static std::optional<ClockTime> parse(std::string_view text) {
+  GREYFIT_LAZY [[nodiscard]] static std::optional<ClockTime> parse(std::string_view text) {
     if (text.empty() || !is_digit(text.front()) || !contains(text, ":")) {
       return std::nullopt;
     }
@@ -105,7 +105,7 @@ class ClockParser {
   }
 
   /// From 1; 0 if there is none.
-  int take_month_name() {
+  GREYFIT_LAZY int take_month_name() {
     constexpr std::string_view months = "jan feb mar apr may jun jul aug sep oct nov dec ";
     const bool possible = rest_.size() > 3 && !is_digit(rest_.front());
     const std::size_t at = possible ? months.find(fold(rest_.substr(0, 3)) + " ") : months.size();
@@ -116,7 +116,7 @@ class ClockParser {
     return static_cast<int>(at / 4) + 1;
   }
 
-  bool take_date() {
+  GREYFIT_LAZY bool take_date() {
     const int first = take_integer(4);
     const bool dotted = rest_.starts_with('.');
     const bool separated = take("-/. ");

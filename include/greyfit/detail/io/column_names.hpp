@@ -58,7 +58,8 @@ namespace greyfit::detail::reading {
 
 /// How well a name fits a channel, from 0 for not at all. The unit of an axis is not compared,
 /// since the reader may have converted it.
-[[nodiscard]] inline int closeness(const Channel& channel, std::string_view text, bool is_axis) {
+GREYFIT_LAZY [[nodiscard]] inline int closeness(const Channel& channel, std::string_view text,
+                                                bool is_axis) {
   if (channel.name == text) {
     return 4;
   }
@@ -86,7 +87,8 @@ namespace greyfit::detail::reading {
                           rest.starts_with(" ch=") || rest.starts_with(" run #"));
 }
 
-[[nodiscard]] inline Record take_rows(const Record& record, const std::vector<Index>& rows) {
+GREYFIT_LAZY [[nodiscard]] inline Record take_rows(const Record& record,
+                                                   const std::vector<Index>& rows) {
   const auto take = [&](const Channel& from) {
     Channel to{.name = from.name,
                .unit = from.unit,

@@ -14,7 +14,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE const Channel* find_column(const Record& record, const Column& wanted) {
+GREYFIT_LAZY const Channel* find_column(const Record& record, const Column& wanted) {
   namespace reading = detail::reading;
   std::string_view text = reading::trim(wanted.text());
   if (text.empty()) {
@@ -42,7 +42,7 @@ GREYFIT_INLINE const Channel* find_column(const Record& record, const Column& wa
   return best.empty() ? nullptr : best.front();
 }
 
-GREYFIT_INLINE const Channel& column(const Record& record, const Column& wanted) {
+GREYFIT_LAZY const Channel& column(const Record& record, const Column& wanted) {
   const Channel* found = find_column(record, wanted);
   if (found == nullptr) {
     detail::fail(record.name, " has no column '", wanted.text(), "'; its columns are ",
@@ -51,7 +51,7 @@ GREYFIT_INLINE const Channel& column(const Record& record, const Column& wanted)
   return *found;
 }
 
-GREYFIT_INLINE std::vector<Record> split_by(const Record& record, const Column& key) {
+GREYFIT_LAZY std::vector<Record> split_by(const Record& record, const Column& key) {
   const Channel& keys = column(record, key);
   std::map<double, std::size_t> group_of;
   std::vector<std::vector<Index>> groups;

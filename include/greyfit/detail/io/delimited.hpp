@@ -19,7 +19,8 @@
 namespace greyfit::detail::reading {
 
 /// The first lines that are not blank. Excel's `sep=;` line goes into the options.
-[[nodiscard]] inline std::vector<Line> take_first_lines(Source& source, ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Line> take_first_lines(Source& source,
+                                                                     ReadOptions& options) {
   constexpr std::size_t most_lines = 1000;
   constexpr std::size_t enough_lines = 50;
   constexpr std::size_t enough_bytes = std::size_t{1} << 20;
@@ -43,8 +44,8 @@ namespace greyfit::detail::reading {
 }
 
 /// Refuses `0,001,1,523`: decimal commas between commas, which look like twice the columns.
-inline void require_separate_marks(std::span<const Row> rows, std::size_t first,
-                                   const Pattern& pattern, const Source& source) {
+GREYFIT_LAZY inline void require_separate_marks(std::span<const Row> rows, std::size_t first,
+                                                const Pattern& pattern, const Source& source) {
   const Row* padded = nullptr;
   for (const Row& row : rows.subspan(first)) {
     if (!row.comment && contains(row.line.text, ".")) {
@@ -66,8 +67,8 @@ inline void require_separate_marks(std::span<const Row> rows, std::size_t first,
 
 /// Where a file holds several traces side by side, each has its own time column: one that is
 /// headed like the first and stands between columns of data.
-inline void mark_further_times(std::vector<ColumnPlan>& columns, const Record& sample,
-                               std::size_t first, const ReadOptions& options) {
+GREYFIT_LAZY inline void mark_further_times(std::vector<ColumnPlan>& columns, const Record& sample,
+                                            std::size_t first, const ReadOptions& options) {
   const Channel& time = sample.channels[first];
   const auto words = words_of(time.name);
   for (std::size_t at = first + 2; at + 1 < columns.size(); ++at) {
@@ -87,9 +88,9 @@ inline void mark_further_times(std::vector<ColumnPlan>& columns, const Record& s
 }
 
 /// Reads the first rows as they are, to learn which column is time and in what unit.
-inline void plan_time(TablePlan& plan, std::span<const Row> data, Source& source,
-                      const ReadOptions& options, double stated_step,
-                      std::vector<Warning>& warnings) {
+GREYFIT_LAZY inline void plan_time(TablePlan& plan, std::span<const Row> data, Source& source,
+                                   const ReadOptions& options, double stated_step,
+                                   std::vector<Warning>& warnings) {
   TableBuilder builder(plan, source);
   for (const Row& row : data) {
     builder.add(row.line);
@@ -128,8 +129,8 @@ struct Layout {
   std::vector<Warning> warnings{};
 };
 
-[[nodiscard]] inline Layout find_layout(std::span<const Line> lines, Source& source,
-                                        const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline Layout find_layout(std::span<const Line> lines, Source& source,
+                                                     const ReadOptions& options) {
   const Index earliest = std::max<Index>(options.data_line, Index{options.header_line} + 1);
   const auto body = std::ranges::lower_bound(lines, earliest, {}, &Line::number);
   Layout layout;
@@ -185,7 +186,7 @@ struct Layout {
 }
 
 /// Cells such as `1.5 mm` and `2 cm` together make a column text, which is seldom what was meant.
-inline void warn_of_numbers_in_text(Record& record) {
+GREYFIT_LAZY inline void warn_of_numbers_in_text(Record& record) {
   for (const Channel& channel : record.channels) {
     if (!channel.labels.empty() && starts_with_number(channel.labels.front()) &&
         !names_labels(channel.name) && !has_word(channel.name, "date|datum") &&
@@ -199,7 +200,8 @@ inline void warn_of_numbers_in_text(Record& record) {
   }
 }
 
-[[nodiscard]] inline std::vector<Record> read_delimited(Source& source, ReadOptions options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Record> read_delimited(Source& source,
+                                                                     ReadOptions options) {
   const std::vector<Line> lines = take_first_lines(source, options);
   require<FileError>(!lines.empty() || options.header_line > 0 || options.data_line > 0,
                      source.name(), " is empty: it has only blank lines");

@@ -22,8 +22,9 @@ struct DialectScore {
   Index split_lines = 0;    ///< With a value and at least two cells.
 };
 
-[[nodiscard]] inline DialectScore score(std::span<const Line> lines, const Dialect& dialect,
-                                        const ReadLimits& limits) {
+GREYFIT_LAZY [[nodiscard]] inline DialectScore score(std::span<const Line> lines,
+                                                     const Dialect& dialect,
+                                                     const ReadLimits& limits) {
   DialectScore result{dialect};
   for (const Line& line : lines) {
     const Row row(line, dialect, limits);
@@ -38,8 +39,9 @@ struct DialectScore {
 }
 
 /// Whether most of the last lines, which are data and not settings, have a cell such as `4 Hz`.
-[[nodiscard]] inline bool has_units_in_cells(std::span<const Line> lines, char delimiter,
-                                             const ReadLimits& limits) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_units_in_cells(std::span<const Line> lines,
+                                                          char delimiter,
+                                                          const ReadLimits& limits) {
   const auto last = lines.last(std::min<std::size_t>(lines.size(), 20));
   const auto has_unit = [](const std::string& cell) {
     return !unit_in_cell(cell, contains(cell, ",") ? ',' : '.').empty();
@@ -52,8 +54,8 @@ struct DialectScore {
 
 /// Each delimiter with its better mark. Rarer characters come first, and win a near tie: a comma
 /// or a space is often inside a cell, a tab seldom.
-[[nodiscard]] inline std::vector<DialectScore> score_dialects(std::span<const Line> lines,
-                                                              const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<DialectScore> score_dialects(
+    std::span<const Line> lines, const ReadOptions& options) {
   const auto occurs = [&](char letter) {
     return std::ranges::any_of(lines,
                                [&](const Line& line) { return contains(line.text, {&letter, 1}); });
@@ -83,7 +85,8 @@ struct DialectScore {
 }
 
 /// Lines such as `12,5` are one column or two. The names above them tell, or a leading zero.
-[[nodiscard]] inline Dialect one_column_or_two(std::span<const Line> lines, const Source& source) {
+GREYFIT_LAZY [[nodiscard]] inline Dialect one_column_or_two(std::span<const Line> lines,
+                                                            const Source& source) {
   const Dialect one{'\t', ','};
   const Dialect two{',', '.'};
   const Line* first = nullptr;
@@ -114,8 +117,8 @@ struct DialectScore {
 }
 
 /// Settles the mark by the cells that have one reading: `0.5` and `1.234,5`, but not `1,234`.
-[[nodiscard]] inline Dialect settle_mark(std::span<const Line> lines, Dialect dialect,
-                                         const Source& source) {
+GREYFIT_LAZY [[nodiscard]] inline Dialect settle_mark(std::span<const Line> lines, Dialect dialect,
+                                                      const Source& source) {
   Index points = 0;
   Index commas = 0;
   Line doubtful;
@@ -148,8 +151,9 @@ struct DialectScore {
   return dialect;
 }
 
-[[nodiscard]] inline Dialect detect_dialect(std::span<const Line> lines, const ReadOptions& options,
-                                            const Source& source) {
+GREYFIT_LAZY [[nodiscard]] inline Dialect detect_dialect(std::span<const Line> lines,
+                                                         const ReadOptions& options,
+                                                         const Source& source) {
   const std::vector<DialectScore> scores = score_dialects(lines, options);
   const auto most = [&](Index DialectScore::* count) {
     return std::ranges::max(scores, {}, count).*count;

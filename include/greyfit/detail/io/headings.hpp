@@ -59,13 +59,13 @@ struct TimeUnit {
 };
 
 /// Instruments often write a unit in capitals, so it is also tried without them.
-[[nodiscard]] inline std::optional<Unit> unit_in_any_case(std::string_view text,
-                                                          const Dimensions& wanted) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Unit> unit_in_any_case(std::string_view text,
+                                                                       const Dimensions& wanted) {
   const std::optional<Unit> unit = find_unit(trim(text), wanted);
   return unit ? unit : find_unit(fold(text), wanted);
 }
 
-[[nodiscard]] inline std::optional<TimeUnit> time_unit_of(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<TimeUnit> time_unit_of(std::string_view text) {
   const std::optional<Unit> unit = unit_in_any_case(text, dimension::time);
   if (!unit || unit->angle != 0 || unit->cycles != 0) {
     return std::nullopt;
@@ -76,7 +76,7 @@ struct TimeUnit {
 }
 
 /// How many Hz one of the unit is.
-[[nodiscard]] inline std::optional<double> hertz_per(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<double> hertz_per(std::string_view text) {
   std::string spelled(text);
   replace_all(spelled, "S/s", "Sa/s");  // Samples, as oscilloscopes write them.
   const std::optional<Unit> unit = unit_in_any_case(spelled, dimension::frequency);
@@ -87,17 +87,18 @@ struct TimeUnit {
 }
 
 /// Units that a heading more often means otherwise: `x(t)`, `wheel (L)`, `force_cal`, `sample`.
-[[nodiscard]] inline bool is_likelier_name(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_likelier_name(std::string_view text) {
   return is_one_of(fold(text),
                    "t|d|l|f|cal|dyn|mi|kp|pm|hp|cc|cl|dl|nl|gal|foot|ratio|sample|cycle|tick|week|"
                    "month|year");
 }
 
 /// Whether a text that could be a name is a unit, such as `m/s^2` or `kN m`.
-[[nodiscard]] inline bool is_unit(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_unit(std::string_view text) {
   const std::string plain = clean(text);
   const std::vector<std::string> words = words_of(plain);
-  if (!words.empty() && std::ranges::all_of(words, is_likelier_name)) {
+  if (!words.empty() &&
+      std::ranges::all_of(words, [](const auto& word) { return is_likelier_name(word); })) {
     return false;
   }
   // German degrees: a unit, though not one that can be told from the gradian.
@@ -110,7 +111,7 @@ struct Heading {
 };
 
 /// Splits `angle (rad) run 1`, where a logger has added to the heading.
-[[nodiscard]] inline Heading split_inner_unit(const std::string& text) {
+GREYFIT_LAZY [[nodiscard]] inline Heading split_inner_unit(const std::string& text) {
   const std::size_t open = text.find_last_of("([");
   const std::size_t close = text.find_first_of(")]", open);
   if (open == 0 || close == std::string::npos || close + 1 == text.size() ||
@@ -126,7 +127,7 @@ struct Heading {
 
 /// Splits `force [N]`, `force (N)`, `force / N` or `force in N`. Only square brackets may hold a
 /// unit that is not recognised, since `force (left)` is a name.
-[[nodiscard]] inline Heading split_heading(std::string_view cell) {
+GREYFIT_LAZY [[nodiscard]] inline Heading split_heading(std::string_view cell) {
   const std::string text = clean(cell);
   const std::string_view view = text;
   const auto cut = [&](std::size_t name_end, std::string_view unit) {

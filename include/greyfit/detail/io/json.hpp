@@ -38,7 +38,8 @@ struct JsonValue {
 class JsonParser {
  public:
   /// @throws FileError with `source`, the line and the cause.
-  [[nodiscard]] static JsonValue parse(std::string_view text, std::string_view source) {
+  GREYFIT_LAZY [[nodiscard]] static JsonValue parse(std::string_view text,
+                                                    std::string_view source) {
     JsonParser parser(text, source);
     parser.take("\xEF\xBB\xBF");
     JsonValue root = parser.value(0);
@@ -77,7 +78,7 @@ class JsonParser {
     return take(word);
   }
 
-  JsonValue value(int depth) {
+  GREYFIT_LAZY JsonValue value(int depth) {
     expect(depth < deepest, "fewer than 64 levels of nesting");
     if (take_token("{")) {
       return container(Kind::object, depth);
@@ -94,7 +95,7 @@ class JsonParser {
     return take("null") ? JsonValue{} : JsonValue{.kind = Kind::number, .number = number()};
   }
 
-  JsonValue container(Kind kind, int depth) {
+  GREYFIT_LAZY JsonValue container(Kind kind, int depth) {
     const bool object = kind == Kind::object;
     const std::string_view closing = object ? "}" : "]";
     JsonValue result{.kind = kind};
@@ -144,7 +145,7 @@ class JsonParser {
   }
 
   /// What follows an opening quote.
-  std::string string() {
+  GREYFIT_LAZY std::string string() {
     std::string result;
     while (!take("\"")) {
       expect(!rest_.empty() && static_cast<unsigned char>(rest_[0]) >= 0x20, "a closing quote");

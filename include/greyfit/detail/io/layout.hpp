@@ -93,8 +93,8 @@ struct Pattern {
 
 /// Whether the row above the first full one is data too, with a gap or a slip of the keyboard.
 /// Taking it for a header would lose a sample without a word.
-[[nodiscard]] inline bool continues_upwards(std::span<const Row> rows, std::size_t at,
-                                            const Pattern& pattern) {
+GREYFIT_LAZY [[nodiscard]] inline bool continues_upwards(std::span<const Row> rows, std::size_t at,
+                                                         const Pattern& pattern) {
   const Row& row = rows[at];
   const auto is_other_kind = [&](std::size_t column) {
     return is_value(row.at(column)) && row.at(column) != pattern.contents[column];
@@ -126,8 +126,9 @@ struct Pattern {
 
 /// Where the data start if the first rows that look like data are settings: those are few, and are
 /// followed by the names, by more settings, or by text and a blank line.
-[[nodiscard]] inline std::size_t skip_settings(std::span<const Row> rows, std::size_t first,
-                                               const Pattern& pattern) {
+GREYFIT_LAZY [[nodiscard]] inline std::size_t skip_settings(std::span<const Row> rows,
+                                                            std::size_t first,
+                                                            const Pattern& pattern) {
   constexpr std::size_t most_settings = 3;
   const auto is_named = [&] {
     return first > 0 && pattern.width > 1 && pattern.is_typical(rows[first]) &&
@@ -157,9 +158,10 @@ struct Pattern {
 }
 
 /// The position of the first row of data. `warnings` learns of numbers that are left above it.
-[[nodiscard]] inline std::size_t find_first_row(std::span<const Row> rows, const Pattern& pattern,
-                                                const Source& source,
-                                                std::vector<Warning>& warnings) {
+GREYFIT_LAZY [[nodiscard]] inline std::size_t find_first_row(std::span<const Row> rows,
+                                                             const Pattern& pattern,
+                                                             const Source& source,
+                                                             std::vector<Warning>& warnings) {
   const std::size_t earliest = pattern.next_full(rows, 0);
   std::size_t first = skip_settings(rows, earliest, pattern);
   const auto skipped = rows.subspan(earliest, first - earliest);
@@ -182,14 +184,14 @@ struct Pattern {
   return first;
 }
 
-[[nodiscard]] inline bool names_labels(std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline bool names_labels(std::string_view name) {
   return has_word(name, "specimen|id|label|name|comment|comments|note|notes|remark|marker") ||
          is_one_of(fold(name), "run|test|case|event|status|state");
 }
 
 /// Gives each column its role by what most of its cells hold.
-inline void assign_roles(std::vector<ColumnPlan>& columns, std::span<const Row> data,
-                         const Pattern& pattern) {
+GREYFIT_LAZY inline void assign_roles(std::vector<ColumnPlan>& columns, std::span<const Row> data,
+                                      const Pattern& pattern) {
   std::vector<std::map<Content, Index>> counts(columns.size());
   for (const Row& row : data) {
     for (std::size_t at = 0; !row.comment && at < std::min(row.cells.size(), columns.size());
@@ -217,8 +219,8 @@ inline void assign_roles(std::vector<ColumnPlan>& columns, std::span<const Row> 
 
 /// Gives a column the unit that its cells carry. It is text if they differ in that or contradict
 /// the heading, and if it holds names such as `1A`.
-inline void take_units_from_cells(std::vector<ColumnPlan>& columns, std::span<const Row> data,
-                                  char mark) {
+GREYFIT_LAZY inline void take_units_from_cells(std::vector<ColumnPlan>& columns,
+                                               std::span<const Row> data, char mark) {
   for (std::size_t at = 0; at < columns.size(); ++at) {
     std::set<std::string> units;
     for (const Row& row : data) {
@@ -240,8 +242,8 @@ inline void take_units_from_cells(std::vector<ColumnPlan>& columns, std::span<co
 
 /// Oscilloscopes put `key,value` settings in columns to the left of each trace, where they run out
 /// long before the data do. Those that name the trace and its units are used.
-inline void read_side_settings(std::vector<ColumnPlan>& columns, std::span<const Row> data,
-                               const Pattern& pattern) {
+GREYFIT_LAZY inline void read_side_settings(std::vector<ColumnPlan>& columns,
+                                            std::span<const Row> data, const Pattern& pattern) {
   std::size_t key = 0;
   for (const std::size_t next : pattern.columns) {
     while (key < next && data.front().at(key) == Content::empty) {

@@ -38,14 +38,14 @@ class JsonField {
     return *this;
   }
 
-  [[nodiscard]] JsonField operator[](std::string_view key) const {
+  GREYFIT_LAZY [[nodiscard]] JsonField operator[](std::string_view key) const {
     return {is(Kind::object, "be an object") ? value_->find(key) : nullptr, source_,
             path_ + (path_.empty() ? "" : ".") + printable_text(key)};
   }
 
   [[nodiscard]] const std::string& key() const { return value_->key; }
 
-  [[nodiscard]] std::vector<JsonField> items(Kind kind = Kind::array) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<JsonField> items(Kind kind = Kind::array) const {
     std::vector<JsonField> fields;
     if (is(kind, kind == Kind::array ? "be an array" : "be an object")) {
       for (const JsonValue& item : value_->items) {
@@ -80,7 +80,7 @@ class JsonField {
     return static_cast<Index>(value);
   }
 
-  [[nodiscard]] Eigen::VectorXd vector() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd vector() const {
     const std::vector<JsonField> fields = items();
     Eigen::VectorXd values(std::ssize(fields));
     std::ranges::transform(fields, values.begin(), &JsonField::number);
@@ -88,7 +88,8 @@ class JsonField {
   }
 
   /// Rows with a number for each parameter, or for each of what else the columns are.
-  [[nodiscard]] Eigen::MatrixXd matrix(Index columns, std::string_view each = "parameter") const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd matrix(Index columns,
+                                                    std::string_view each = "parameter") const {
     const std::vector<JsonField> rows = items();
     for (const JsonField& row : rows) {
       row.check(std::ssize(row.value_->items) == columns, concat("have a number for each ", each));
@@ -139,7 +140,7 @@ class JsonField {
   return field.integer();
 }
 
-[[nodiscard]] inline std::vector<Score> scores_from(const JsonField& list) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Score> scores_from(const JsonField& list) {
   std::vector<Score> scores;
   for (const JsonField& field : list.items()) {
     scores.push_back({.rmse = field["rmse"].number(),
@@ -151,7 +152,7 @@ class JsonField {
   return scores;
 }
 
-inline void read_json_rivals(const JsonField& root, Estimate& estimate) {
+GREYFIT_LAZY inline void read_json_rivals(const JsonField& root, Estimate& estimate) {
   for (const JsonField& field : root["repairs"].items()) {
     const auto kind =
         std::ranges::find(Repair::names, field["kind"].text()) - Repair::names.begin();
@@ -176,7 +177,7 @@ inline void read_json_rivals(const JsonField& root, Estimate& estimate) {
   }
 }
 
-[[nodiscard]] inline Estimate estimate_from(const JsonField& root) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate estimate_from(const JsonField& root) {
   const Index format = root["format"].required().integer();
   root["format"].check(
       format == estimate_format,
@@ -237,12 +238,12 @@ inline void read_json_rivals(const JsonField& root, Estimate& estimate) {
 
 }  // namespace detail
 
-GREYFIT_INLINE Estimate estimate_from_json(std::string_view json, std::string_view source) {
+GREYFIT_LAZY Estimate estimate_from_json(std::string_view json, std::string_view source) {
   const detail::JsonValue document = detail::JsonParser::parse(json, source);
   return detail::estimate_from({&document, source});
 }
 
-GREYFIT_INLINE Posterior posterior_from_json(std::string_view json, std::string_view source) {
+GREYFIT_LAZY Posterior posterior_from_json(std::string_view json, std::string_view source) {
   const detail::JsonValue document = detail::JsonParser::parse(json, source);
   const detail::JsonField root(&document, source);
   Posterior posterior{detail::estimate_from(root)};
@@ -266,11 +267,11 @@ GREYFIT_INLINE Posterior posterior_from_json(std::string_view json, std::string_
   return posterior;
 }
 
-GREYFIT_INLINE Estimate load_estimate(const std::filesystem::path& path) {
+GREYFIT_LAZY Estimate load_estimate(const std::filesystem::path& path) {
   return estimate_from_json(detail::read_saved_estimate(path), path.string());
 }
 
-GREYFIT_INLINE Posterior load_posterior(const std::filesystem::path& path) {
+GREYFIT_LAZY Posterior load_posterior(const std::filesystem::path& path) {
   return posterior_from_json(detail::read_saved_estimate(path), path.string());
 }
 

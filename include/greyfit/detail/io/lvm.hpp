@@ -24,7 +24,7 @@
 namespace greyfit::detail::reading {
 
 /// LabVIEW writes a separator inside a text as a backslash and two hexadecimal digits.
-[[nodiscard]] inline std::string unescape_lvm(std::string_view cell) {
+GREYFIT_LAZY [[nodiscard]] inline std::string unescape_lvm(std::string_view cell) {
   std::string text(cell);
   for (const auto& [code, letter] :
        {std::pair{"\\2C", ","}, std::pair{"\\09", " "}, std::pair{"\\0A", " "},
@@ -38,7 +38,7 @@ class LvmReader {
  public:
   LvmReader(Source& source, const ReadOptions& options) : source_(source), options_(options) {}
 
-  [[nodiscard]] std::vector<Record> read() && {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Record> read() && {
     bool special = false;
     while (const auto text = source_.next_line()) {
       if (builder_ && !special && builder_->add_quickly(*text, source_.line_number())) {
@@ -86,7 +86,7 @@ class LvmReader {
     return source_.line_is_open() ? "inside a row" : "";
   }
 
-  void read_line(const Line& line) {
+  GREYFIT_LAZY void read_line(const Line& line) {
     if (delimiter_ == 0 && fold(line.text).find("writer_version") <= 1) {
       const std::size_t at = line.text.find_first_of("\t,;");
       delimiter_ = at == std::string::npos ? '\t' : line.text[at];
@@ -147,14 +147,15 @@ class LvmReader {
   }
 
   /// With a time column for each channel, a channel's tags stand over that column.
-  [[nodiscard]] std::string channel_tag(const std::string& name, std::size_t column) const {
+  GREYFIT_LAZY [[nodiscard]] std::string channel_tag(const std::string& name,
+                                                     std::size_t column) const {
     const bool paired = column > 1 && fold(cell_at(names_, column - 1)) == "x_value";
     const std::string_view own = tag(name, column);
     return unescape_lvm(own.empty() && paired ? tag(name, column - 1) : own);
   }
 
   /// Old files do not state the mark, and re-saved ones may state the wrong one.
-  [[nodiscard]] char decimal_mark(const Line& first_row) const {
+  GREYFIT_LAZY [[nodiscard]] char decimal_mark(const Line& first_row) const {
     if (options_.decimal_mark != 0) {
       return options_.decimal_mark;
     }
@@ -168,7 +169,7 @@ class LvmReader {
     return tag("decimal_separator", 1) == "," || contains(tag("delta_x", 1), ",") ? ',' : '.';
   }
 
-  void begin_segment(const Cells& cells, const Line& line) {
+  GREYFIT_LAZY void begin_segment(const Cells& cells, const Line& line) {
     if (names_.empty()) {
       source_.fail_at(line.number, "data come before the row of names that starts with X_Value");
     }
@@ -189,7 +190,7 @@ class LvmReader {
     builder_.emplace(plan_, source_);
   }
 
-  [[nodiscard]] std::string axis_unit(std::size_t column) const {
+  GREYFIT_LAZY [[nodiscard]] std::string axis_unit(std::size_t column) const {
     const std::string label = channel_tag("x_unit_label", column);
     const std::string dimension = fold(channel_tag("x_dimension", column));
     if (!options_.time_unit.empty() || !label.empty()) {
@@ -201,7 +202,7 @@ class LvmReader {
     return is_one_of(dimension, "|time") ? "s" : dimension;
   }
 
-  [[nodiscard]] std::optional<Stamp> stamp_over(std::size_t column) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Stamp> stamp_over(std::size_t column) const {
     const auto clock =
         ClockParser::parse(channel_tag("date", column) + " " + channel_tag("time", column));
     if (!clock || !clock->day) {
@@ -210,7 +211,7 @@ class LvmReader {
     return Stamp{clock->time.seconds + seconds_per_day * *clock->day, clock->time.fraction};
   }
 
-  [[nodiscard]] LvmTiming timing_of(const Channel& channel) const {
+  GREYFIT_LAZY [[nodiscard]] LvmTiming timing_of(const Channel& channel) const {
     const auto at = static_cast<std::size_t>(channel.position - 1);
     const auto number = [&](const char* name) {
       const std::string text = channel_tag(name, at);
@@ -230,7 +231,7 @@ class LvmReader {
             .stamp_line = line_of("time")};
   }
 
-  static void set_axis_unit(Record& part, const std::string& unit) {
+  GREYFIT_LAZY static void set_axis_unit(Record& part, const std::string& unit) {
     if (const auto hertz = hertz_per(unit)) {
       part.axis->values = (part.axis->values.array() + std::exchange(part.origin, 0)) * *hertz;
       part.axis->unit = "Hz";
@@ -239,7 +240,7 @@ class LvmReader {
     }
   }
 
-  void end_segment() {
+  GREYFIT_LAZY void end_segment() {
     if (!builder_) {
       return;
     }
@@ -266,8 +267,8 @@ class LvmReader {
       if (part.rows() == 0) {
         continue;
       }
-      const LvmTiming timing =
-          timing_of(*std::ranges::max_element(part.channels, {}, count_present));
+      const LvmTiming timing = timing_of(*std::ranges::max_element(
+          part.channels, {}, [](const Channel& channel) { return count_present(channel); }));
       if (part.axis) {
         set_axis_unit(part, timing.unit);
       }

@@ -33,7 +33,7 @@ struct LvmAxes {
            from_file_start(own) && !from_file_start(main);
   }
 
-  void warn_if_rounded(Record& record, const LvmTiming& timing) const {
+  GREYFIT_LAZY void warn_if_rounded(Record& record, const LvmTiming& timing) const {
     if (timing.rounded && !rate_given) {
       const double step = timing.step;
       record.warnings.push_back(
@@ -46,8 +46,8 @@ struct LvmAxes {
 
   /// Devices that were started one after another leave `X0` at 0 and differ in `Time`; channels of
   /// one device may differ in `X0` by part of a sample.
-  void warn_of_start(Record& record, const Channel& channel, const LvmTiming& own,
-                     const LvmTiming& main) const {
+  GREYFIT_LAZY void warn_of_start(Record& record, const Channel& channel, const LvmTiming& own,
+                                  const LvmTiming& main) const {
     const bool warned = std::ranges::count(record.warnings, "channel_start", &Warning::code) > 0;
     const double stamped = own.stamp && main.stamp ? seconds_between(*main.stamp, *own.stamp) : 0;
     const bool by_stamp = own.samples > 1 && std::abs(stamped) > 0.5 * main.step;
@@ -77,9 +77,10 @@ struct LvmAxes {
   }
 
   /// One record for each distinct X0 and Delta_X, of a table with one X column or an empty one.
-  [[nodiscard]] std::vector<Record> split(Record table) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Record> split(Record table) const {
     std::vector<Channel> channels = std::exchange(table.channels, {});
-    const Channel& longest = *std::ranges::max_element(channels, {}, count_present);
+    const Channel& longest = *std::ranges::max_element(
+        channels, {}, [](const Channel& channel) { return count_present(channel); });
     const LvmTiming main = timing_of(longest);
     const Index most = count_present(longest);
     const bool has_x = !is_all_missing(*table.axis);

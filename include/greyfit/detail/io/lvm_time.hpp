@@ -51,12 +51,12 @@ struct LvmTiming {
   return static_cast<double>(later.seconds - earlier.seconds) + (later.fraction - earlier.fraction);
 }
 
-[[nodiscard]] inline Index count_present(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline Index count_present(const Channel& channel) {
   return channel.values.size() - channel.values.array().isNaN().count();
 }
 
 /// X0 + row * Delta_X, or no axis if there is no Delta_X.
-inline void set_even_axis(Record& record, const LvmTiming& timing, Index rows) {
+GREYFIT_LAZY inline void set_even_axis(Record& record, const LvmTiming& timing, Index rows) {
   if (timing.step == 0) {
     record.axis.reset();
     return;
@@ -90,8 +90,8 @@ inline void set_even_axis(Record& record, const LvmTiming& timing, Index rows) {
 
 /// Puts a record's one channel on its own axis. The record has the table's axis, if any, which is
 /// that of `main` and gives each write its start.
-[[nodiscard]] inline Record on_own_axis(const Record& whole, const Channel& x_column,
-                                        const LvmTiming& own, const LvmTiming& main) {
+GREYFIT_LAZY [[nodiscard]] inline Record on_own_axis(const Record& whole, const Channel& x_column,
+                                                     const LvmTiming& own, const LvmTiming& main) {
   const std::vector<Index> rows =
       rows_of_samples(whole.channels.front(), own.samples, main.samples);
   Record part = take_rows(whole, rows);
@@ -110,7 +110,7 @@ inline void set_even_axis(Record& record, const LvmTiming& timing, Index rows) {
 }
 
 /// With an X column for each channel, a shorter channel leaves both cells empty.
-[[nodiscard]] inline Record without_empty_rows(Record record) {
+GREYFIT_LAZY [[nodiscard]] inline Record without_empty_rows(Record record) {
   std::vector<Index> rows;
   for (Index row = 0; row < record.rows(); ++row) {
     const auto is_empty = [row](const Channel& channel) { return std::isnan(channel.values[row]); };
@@ -127,7 +127,7 @@ class LvmSeries {
   LvmSeries(Record segment, const LvmTiming& timing) : record_(std::move(segment)), last_(timing) {}
 
   /// Appends a segment with the same channels that starts where the record stops.
-  [[nodiscard]] bool carry_on(const Record& segment, const LvmTiming& timing) {
+  GREYFIT_LAZY [[nodiscard]] bool carry_on(const Record& segment, const LvmTiming& timing) {
     const auto same = [](const Channel& one, const Channel& other) {
       return one.name == other.name && one.unit == other.unit && one.position == other.position;
     };
@@ -180,7 +180,7 @@ class LvmSeries {
     return std::nullopt;
   }
 
-  void append(const Record& segment, double shift) {
+  GREYFIT_LAZY void append(const Record& segment, double shift) {
     const Index rows = record_.rows();
     const auto extend = [rows](Eigen::VectorXd& values, const Eigen::VectorXd& more) {
       values.conservativeResize(rows + more.size());

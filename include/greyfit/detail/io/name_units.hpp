@@ -21,7 +21,7 @@
 namespace greyfit::detail::reading {
 
 /// Whether a name says that it is a quantity which this unit measures.
-[[nodiscard]] inline bool names_quantity_in(std::string_view name, const Unit& unit) {
+GREYFIT_LAZY [[nodiscard]] inline bool names_quantity_in(std::string_view name, const Unit& unit) {
   constexpr std::string_view rates = "speed|velocity|vel|v|omega|rate|gyro";
   constexpr std::string_view accelerations = "acceleration|accel|acc|a|ax|ay|az";
   for (const auto& [words, dimensions] :
@@ -49,7 +49,7 @@ namespace greyfit::detail::reading {
 }
 
 /// Whether an ending is a unit whatever stands before it.
-[[nodiscard]] inline bool is_surely_unit(std::string_view ending) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_surely_unit(std::string_view ending) {
   const std::string_view first = ending.substr(0, ending.find_first_of("_ "));
   const std::vector<std::string> words = words_of(first);
   if (words.empty() || is_one_of(first, "N|V") || (first == "m" && ending.starts_with("m_s"))) {
@@ -61,7 +61,7 @@ namespace greyfit::detail::reading {
 }
 
 /// The unit at the end of a name; empty if there is none.
-[[nodiscard]] inline std::string unit_in_name(std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline std::string unit_in_name(std::string_view name) {
   std::string sure;
   for (auto at = name.find_first_of("_ ", 1); at != std::string_view::npos;
        at = name.find_first_of("_ ", at + 1)) {
@@ -87,7 +87,7 @@ namespace greyfit::detail::reading {
 }
 
 /// Gives each channel without a unit the one in its name. The name stays as it is.
-inline void take_units_from_names(Record& record) {
+GREYFIT_LAZY inline void take_units_from_names(Record& record) {
   bool customary = record.axis && !unit_in_name(record.axis->name).empty();
   bool has_output = false;
   std::vector<Channel*> inches;

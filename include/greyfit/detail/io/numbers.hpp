@@ -141,8 +141,8 @@ struct Decimal {
 /// Removes what spreadsheets add to a number: thousands separators, and other ways to write minus
 /// and the digits. A lone separator, as in `1,234`, might be a decimal mark, and goes only if
 /// `mark_is_certain`.
-[[nodiscard]] inline std::string without_typography(std::string_view cell, char mark,
-                                                    bool mark_is_certain) {
+GREYFIT_LAZY [[nodiscard]] inline std::string without_typography(std::string_view cell, char mark,
+                                                                 bool mark_is_certain) {
   std::string text = clean(cell);
   replace_all(text, "\xE2\x88\x92", "-");  // −
   replace_all(text, "\xE2\x80\x93", "-");  // –
@@ -174,7 +174,7 @@ struct Decimal {
 }
 
 /// Whether a cell stands for a value that was not measured or was out of range.
-[[nodiscard]] inline bool is_gap(std::string_view cell) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_gap(std::string_view cell) {
   constexpr std::size_t longest = 12;
   return cell.size() <= longest &&
          is_one_of(fold(cell),

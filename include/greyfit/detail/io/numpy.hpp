@@ -37,7 +37,7 @@ struct NumpyField {
   std::string unit{};  ///< Of a time.
   std::size_t offset = 0;
 
-  NumpyField(std::string_view label, std::string_view type, std::size_t at)
+  GREYFIT_LAZY NumpyField(std::string_view label, std::string_view type, std::size_t at)
       : name(clean(label)), big_endian(type.starts_with('>')), offset(at) {
     const std::size_t bracket = std::min(type.find('['), type.size());
     const double count =
@@ -79,7 +79,7 @@ struct NumpyField {
 
 class NumpyArray {
  public:
-  explicit NumpyArray(Source& source) : source_(source) {
+  GREYFIT_LAZY explicit NumpyArray(Source& source) : source_(source) {
     const std::string start(take(8));
     require<FileError>(starts_like_numpy(start) && start[6] >= 1 && start[6] <= 3, source.name(),
                        " holds something else than a NumPy array of format 1, 2 or 3");
@@ -107,7 +107,7 @@ class NumpyArray {
   }
 
   /// A table's fields go by their own names. Objects are pickled, and are never opened.
-  void add_to(Variables& variables, const std::string& name) {
+  GREYFIT_LAZY void add_to(Variables& variables, const std::string& name) {
     const bool plain =
         !fields_.empty() && std::ranges::count(fields_, 'O', &NumpyField::kind) == 0 &&
         (shape_.size() < 2 ||
@@ -134,7 +134,7 @@ class NumpyArray {
   }
 
  private:
-  std::string_view take(std::size_t count) {
+  GREYFIT_LAZY std::string_view take(std::size_t count) {
     const std::string_view bytes = source_.peek(count);
     require<FileError>(bytes.size() == count, source_.name(), " is damaged or was cut short");
     source_.skip(count);
@@ -180,8 +180,8 @@ class NumpyArray {
     }
   }
 
-  void add_field(Variables& variables, const std::string& name, const NumpyField& field,
-                 std::string_view data) const {
+  GREYFIT_LAZY void add_field(Variables& variables, const std::string& name,
+                              const NumpyField& field, std::string_view data) const {
     const Index rows = shape_.size() == 2 ? shape_[0] : count_;
     const Index columns = count_ / rows;
     Channel array{.name = name, .unit = field.unit, .values = Eigen::VectorXd(count_)};

@@ -18,8 +18,8 @@
 namespace greyfit::detail::reading {
 
 /// Between blanks, `time [s]` and `left force` are several cells. Tries other ways to split.
-[[nodiscard]] inline Cells split_spaced_names(std::string_view text, std::size_t width,
-                                              std::int64_t most) {
+GREYFIT_LAZY [[nodiscard]] inline Cells split_spaced_names(std::string_view text, std::size_t width,
+                                                           std::int64_t most) {
   const Cells words = split_cells(text, ' ', most);
   Cells joined;
   for (const std::string& word : words) {
@@ -44,14 +44,14 @@ namespace greyfit::detail::reading {
 }
 
 /// Whether a cell in the row of names is a setting, as `Increment` or `tInc = 1e-6` is.
-[[nodiscard]] inline bool is_sampling_setting(std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_sampling_setting(std::string_view name) {
   return is_one_of(fold(name), "start|increment") || contains(name, "=");
 }
 
 /// Above one column of data, `gain, rate` over `10, 1000` is a small table of settings. Its keys
 /// and values if it starts at `row`, and otherwise none.
-[[nodiscard]] inline std::pair<Cells, Cells> settings_table(std::span<const Row> rows,
-                                                            std::size_t row) {
+GREYFIT_LAZY [[nodiscard]] inline std::pair<Cells, Cells> settings_table(std::span<const Row> rows,
+                                                                         std::size_t row) {
   constexpr std::int64_t most = 100;
   if (row + 1 >= rows.size() || rows[row].cells.size() > 1) {
     return {};
@@ -68,8 +68,8 @@ namespace greyfit::detail::reading {
 /// The lines above a table, seen as possible rows of names or units.
 class Preamble {
  public:
-  Preamble(std::span<const Row> rows, const Pattern& pattern, const Dialect& dialect,
-           const Source& source)
+  GREYFIT_LAZY Preamble(std::span<const Row> rows, const Pattern& pattern, const Dialect& dialect,
+                        const Source& source)
       : rows_(rows), pattern_(pattern), dialect_(dialect), source_(source) {
     for (const Row& row : rows) {
       std::string_view text = row.line.text;
@@ -88,8 +88,8 @@ class Preamble {
   }
 
   /// The columns with their names and units; `header_line` is 0 or the line of the names.
-  [[nodiscard]] std::vector<ColumnPlan> columns(Index header_line,
-                                                std::vector<Warning>& warnings) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<ColumnPlan> columns(Index header_line,
+                                                             std::vector<Warning>& warnings) const {
     const auto names = header_line > 0 ? row_on_line(header_line) : find_names();
     std::vector<ColumnPlan> columns(pattern_.width);
     if (!names) {
@@ -127,7 +127,7 @@ class Preamble {
 
  private:
   /// In `;Headers,time,x` or `Data: y x` a tag stands before one name for each column.
-  [[nodiscard]] std::string_view without_tag(std::string_view text) const {
+  GREYFIT_LAZY [[nodiscard]] std::string_view without_tag(std::string_view text) const {
     const Cells cells = split_cells(text, dialect_.delimiter, source_.limits().columns);
     const bool tagged = used_width(cells) == pattern_.width + 1 && !text.starts_with('"') &&
                         (cells[0].starts_with(';') || cells[0].ends_with(':')) &&
@@ -137,7 +137,7 @@ class Preamble {
   }
 
   /// A line such as `Vertical Units,V,A` gives each trace's unit in its column.
-  void take_vertical_units(std::vector<ColumnPlan>& columns) const {
+  GREYFIT_LAZY void take_vertical_units(std::vector<ColumnPlan>& columns) const {
     for (const Cells& cells : cells_) {
       for (std::size_t at = 1; at < columns.size() && fold(cell_at(cells, 0)) == "vertical units";
            ++at) {
@@ -148,7 +148,7 @@ class Preamble {
     }
   }
 
-  [[nodiscard]] std::optional<std::size_t> row_on_line(Index line) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<std::size_t> row_on_line(Index line) const {
     for (std::size_t at = 0; at < rows_.size(); ++at) {
       if (rows_[at].line.number == line && !cells_[at].empty()) {
         return at;
@@ -159,7 +159,7 @@ class Preamble {
   }
 
   /// Whether the row has a name for each column of values, except perhaps the first.
-  [[nodiscard]] bool could_be_names(std::size_t row) const {
+  GREYFIT_LAZY [[nodiscard]] bool could_be_names(std::size_t row) const {
     const auto is_name = [&](std::size_t at) {
       const std::string_view cell = cell_at(cells_[row], at);
       const bool rule = cell.find_first_not_of("-=_*:+` ") == std::string_view::npos;
@@ -182,7 +182,7 @@ class Preamble {
 
   /// Whether the row is mostly units, or half units and starts with one. Below a row that is known
   /// to hold the names, less will do.
-  [[nodiscard]] bool is_units(std::size_t row, bool lenient = false) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_units(std::size_t row, bool lenient = false) const {
     Index known = 0;
     Index unknown = 0;
     std::optional<bool> starts_with_unit;
@@ -203,7 +203,7 @@ class Preamble {
     return lenient ? mostly || starts : telling && mostly && (starts || known > unknown);
   }
 
-  [[nodiscard]] bool names_time(std::size_t row) const {
+  GREYFIT_LAZY [[nodiscard]] bool names_time(std::size_t row) const {
     return pattern_.values(rows_[row]) == 0 &&
            std::ranges::any_of(cells_[row], [](const std::string& cell) {
              return is_one_of(fold(split_heading(cell).name), time_words);
@@ -211,7 +211,7 @@ class Preamble {
   }
 
   /// The nearest row that names time; else the row above the units; else the row above the data.
-  [[nodiscard]] std::optional<std::size_t> find_names() const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<std::size_t> find_names() const {
     std::optional<std::size_t> nearest;
     bool adjoining = true;
     bool in_block = true;
@@ -239,7 +239,7 @@ class Preamble {
   }
 
   /// Whether the row reads as `Time:,10:30` or `Date,2024-03-01`.
-  [[nodiscard]] bool is_setting(std::size_t row) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_setting(std::size_t row) const {
     if (!settings_table(rows_, row).first.empty() ||
         (row > 0 && !settings_table(rows_, row - 1).first.empty())) {
       return true;
@@ -265,14 +265,15 @@ struct StatedSampling {
   Index line = 0;
 
   /// Notes a setting such as `Sample rate` = `2 kHz`, `dt [ms]` = `0,5` or `Start` = `-3e-7`.
-  void note(std::string_view key, std::string_view value, Index line_number) {
+  GREYFIT_LAZY void note(std::string_view key, std::string_view value, Index line_number) {
     value = trim(value);
     if (Decimal number; take_decimal(value, contains(value, ".") ? '.' : ',', number)) {
       note(key, to_double(number), trim(value), line_number);
     }
   }
 
-  void note(std::string_view key, double amount, std::string_view own_unit, Index line_number) {
+  GREYFIT_LAZY void note(std::string_view key, double amount, std::string_view own_unit,
+                         Index line_number) {
     const Heading heading = split_heading(key);
     std::string name;
     for (const std::string& word : words_of(heading.name)) {
@@ -304,7 +305,8 @@ struct StatedSampling {
 };
 
 /// Looks at `key: value`, at `key,value,unit`, and at a value under its key.
-[[nodiscard]] inline StatedSampling find_sampling(std::span<const Row> rows, char delimiter) {
+GREYFIT_LAZY [[nodiscard]] inline StatedSampling find_sampling(std::span<const Row> rows,
+                                                               char delimiter) {
   StatedSampling sampling;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const Index line = rows[row].line.number;

@@ -26,7 +26,7 @@
 namespace greyfit {
 namespace detail::reading {
 
-inline void check_options(const ReadOptions& options) {
+GREYFIT_LAZY inline void check_options(const ReadOptions& options) {
   require(std::isfinite(options.rate_hz) && options.rate_hz >= 0,
           "the sample rate (ReadOptions::rate_hz) must be positive, not ", options.rate_hz);
   require(options.rate_hz == 0 || options.time.empty(),
@@ -108,7 +108,8 @@ inline void require_text(std::string_view start, const std::string& name) {
       " is binary, and not UFF 58b, NumPy, MATLAB or WAV; export it as CSV, LVM or UFF");
 }
 
-[[nodiscard]] inline std::vector<Record> read_any(Source& source, const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Record> read_any(Source& source,
+                                                               const ReadOptions& options) {
   constexpr std::size_t longest_comments = 1U << 16U;
   const std::string_view ahead = source.peek(longest_comments);
   const std::string_view start = ahead.substr(0, 4096);
@@ -136,7 +137,7 @@ inline void require_text(std::string_view start, const std::string& name) {
 }
 
 /// Applies the options that override a format's own axis.
-inline void override_axis(Record& record, const ReadOptions& options) {
+GREYFIT_LAZY inline void override_axis(Record& record, const ReadOptions& options) {
   if (!options.time.empty() && !(record.axis && &column(record, options.time) == &*record.axis)) {
     record.axis.reset();
     find_time_axis(record, options);
@@ -166,9 +167,9 @@ inline void override_axis(Record& record, const ReadOptions& options) {
 }
 
 /// Keeps the chosen records, and gives each its axis and a name for every column.
-[[nodiscard]] inline std::vector<Record> finish(std::vector<Record> records,
-                                                const std::string& name,
-                                                const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Record> finish(std::vector<Record> records,
+                                                             const std::string& name,
+                                                             const ReadOptions& options) {
   require(options.sheet.empty(), name, " is no workbook, so ReadOptions::sheet does not apply");
   std::erase_if(records, [](const Record& record) { return record.rows() == 0; });
   require<FileError>(!records.empty(), name, " has no rows of data");
@@ -194,15 +195,15 @@ inline void override_axis(Record& record, const ReadOptions& options) {
 
 }  // namespace detail::reading
 
-GREYFIT_INLINE std::vector<Record> read_records(std::istream& stream, const std::string& name,
-                                                const ReadOptions& options) {
+GREYFIT_LAZY std::vector<Record> read_records(std::istream& stream, const std::string& name,
+                                              const ReadOptions& options) {
   detail::reading::check_options(options);
   detail::reading::Source source(stream, name, options.limits);
   return detail::reading::finish(detail::reading::read_any(source, options), name, options);
 }
 
-GREYFIT_INLINE std::vector<Record> read_records(const std::filesystem::path& path,
-                                                const ReadOptions& options) {
+GREYFIT_LAZY std::vector<Record> read_records(const std::filesystem::path& path,
+                                              const ReadOptions& options) {
   namespace reading = detail::reading;
   reading::check_options(options);
   const std::string name = reading::clean(path.string());
@@ -241,7 +242,7 @@ GREYFIT_INLINE std::vector<Record> read_records(const std::filesystem::path& pat
       options);
 }
 
-GREYFIT_INLINE Record read_record(const std::filesystem::path& path, const ReadOptions& options) {
+GREYFIT_LAZY Record read_record(const std::filesystem::path& path, const ReadOptions& options) {
   return detail::reading::only_record(read_records(path, options),
                                       detail::reading::clean(path.string()));
 }

@@ -29,7 +29,7 @@ namespace greyfit::detail::reading {
 }
 
 /// Whether the records share one axis, as the force and the response in a Universal File do.
-[[nodiscard]] inline bool can_join(const std::vector<Record>& records) {
+GREYFIT_LAZY [[nodiscard]] inline bool can_join(const std::vector<Record>& records) {
   return std::ranges::all_of(records, [&](const Record& record) {
     return have_same_axis(record, records.front()) && record.lines.empty();
   });
@@ -54,8 +54,8 @@ namespace greyfit::detail::reading {
 
 /// Keeps the records that hold all the columns, or else those that hold some and can be joined.
 /// Records that are all joined later stay, since positions then count through them.
-inline void keep_holders(std::vector<Record>& records, std::vector<Column> columns,
-                         const std::string& name) {
+GREYFIT_LAZY inline void keep_holders(std::vector<Record>& records, std::vector<Column> columns,
+                                      const std::string& name) {
   std::erase_if(columns, [](const Column& wanted) { return wanted.empty(); });
   if (columns.empty() || records.size() == 1 || can_join(records)) {
     return;
@@ -90,8 +90,8 @@ inline void keep_holders(std::vector<Record>& records, std::vector<Column> colum
 }
 
 /// Keeps the records that the options choose.
-inline void keep_chosen(std::vector<Record>& records, const std::string& name,
-                        const ReadOptions& options) {
+GREYFIT_LAZY inline void keep_chosen(std::vector<Record>& records, const std::string& name,
+                                     const ReadOptions& options) {
   if (options.record > std::ssize(records)) {
     fail(name, " has no record ", options.record, ":", list_records(records));
   }
@@ -106,7 +106,8 @@ inline void keep_chosen(std::vector<Record>& records, const std::string& name,
   keep_holders(records, std::move(columns), name);
 }
 
-[[nodiscard]] inline Record only_record(std::vector<Record> records, const std::string& name) {
+GREYFIT_LAZY [[nodiscard]] inline Record only_record(std::vector<Record> records,
+                                                     const std::string& name) {
   if (records.size() == 1) {
     return std::move(records.front());
   }

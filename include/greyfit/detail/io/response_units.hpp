@@ -50,7 +50,7 @@ struct Ratio {
 }
 
 /// The reading of a response's unit. In it `g` is gravity and `lb` a force.
-[[nodiscard]] inline std::optional<Unit> response_unit(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Unit> response_unit(std::string_view text) {
   constexpr std::string_view signs = "/*^()[] _.";
   std::string spelled;
   while (!text.empty()) {
@@ -70,12 +70,12 @@ struct Ratio {
 }
 
 /// What a unit such as `(m/s)/N`, `g/lbf` or `kN/mm` implies.
-[[nodiscard]] inline Ratio ratio_of_unit(std::string_view text) {
+GREYFIT_LAZY [[nodiscard]] inline Ratio ratio_of_unit(std::string_view text) {
   const std::optional<Unit> unit = response_unit(text);
   return unit ? ratio_of(*unit) : Ratio{};
 }
 
-[[nodiscard]] inline Ratio ratio_of_name(std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline Ratio ratio_of_name(std::string_view name) {
   const auto has = [&](std::string_view words) { return has_word(name, words); };
   if (has("receptance|compliance") || (has("dynamic") && has("stiffness"))) {
     return {ResponseKind::receptance, !has("receptance|compliance")};

@@ -13,9 +13,9 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE void save_csv(const std::filesystem::path& path,
-                             const std::vector<std::string>& headings,
-                             const Eigen::MatrixXd& columns) {
+GREYFIT_LAZY void save_csv(const std::filesystem::path& path,
+                           const std::vector<std::string>& headings,
+                           const Eigen::MatrixXd& columns) {
   detail::require(std::ssize(headings) == columns.cols(), "there are ", headings.size(),
                   " headings for ", columns.cols(), " columns");
   detail::AtomicFile file(path);
@@ -37,7 +37,7 @@ GREYFIT_INLINE void save_csv(const std::filesystem::path& path,
   file.commit();
 }
 
-GREYFIT_INLINE void save_draws(const std::filesystem::path& path, const Posterior& posterior) {
+GREYFIT_LAZY void save_draws(const std::filesystem::path& path, const Posterior& posterior) {
   const Eigen::MatrixXd& draws = posterior.draws;
   detail::require(posterior.chains > 0 && draws.rows() % posterior.chains == 0, "cannot divide ",
                   draws.rows(), " draws into ", posterior.chains, " chains");

@@ -28,7 +28,8 @@ using JsonTexts = std::vector<std::string>;
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
-[[nodiscard]] inline std::string json_member(std::string_view key, std::string_view value) {
+GREYFIT_LAZY [[nodiscard]] inline std::string json_member(std::string_view key,
+                                                          std::string_view value) {
   return quote_json(key).append(": ").append(value);
 }
 
@@ -43,7 +44,7 @@ using JsonTexts = std::vector<std::string>;
   return text + (depth > 0 && !items.empty() ? indent.substr(0, 2 * depth - 1) : "") + brackets[1];
 }
 
-[[nodiscard]] inline std::string json_vector(const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline std::string json_vector(const Eigen::VectorXd& values) {
   JsonTexts items;
   for (const double value : values) {
     items.push_back(json_number(value));
@@ -51,7 +52,7 @@ using JsonTexts = std::vector<std::string>;
   return json_list("[]", items);
 }
 
-[[nodiscard]] inline std::string json_matrix(const Eigen::MatrixXd& matrix) {
+GREYFIT_LAZY [[nodiscard]] inline std::string json_matrix(const Eigen::MatrixXd& matrix) {
   JsonTexts rows;
   for (Index row = 0; row < matrix.rows(); ++row) {
     rows.push_back(json_vector(matrix.row(row).transpose()));
@@ -59,7 +60,7 @@ using JsonTexts = std::vector<std::string>;
   return json_list("[]", rows, 2);
 }
 
-[[nodiscard]] inline std::string json_parameters(const Estimate& estimate) {
+GREYFIT_LAZY [[nodiscard]] inline std::string json_parameters(const Estimate& estimate) {
   JsonTexts all;
   for (const ParameterEstimate& parameter : estimate.parameters) {
     const bool undetermined = parameter.sd == infinity;
@@ -74,7 +75,8 @@ using JsonTexts = std::vector<std::string>;
   return json_list("{}", all, 2);
 }
 
-[[nodiscard]] inline std::string json_scores(const std::vector<Score>& scores, std::size_t depth) {
+GREYFIT_LAZY [[nodiscard]] inline std::string json_scores(const std::vector<Score>& scores,
+                                                          std::size_t depth) {
   JsonTexts all;
   for (const Score& score : scores) {
     JsonTexts members{json_member("rmse", json_number(score.rmse)),
@@ -92,7 +94,7 @@ using JsonTexts = std::vector<std::string>;
 }
 
 /// What else could explain the data. A key is left out where its list is empty.
-inline void add_json_rivals(JsonTexts& members, const Estimate& estimate) {
+GREYFIT_LAZY inline void add_json_rivals(JsonTexts& members, const Estimate& estimate) {
   const auto add = [&](std::string_view key, const JsonTexts& items) {
     if (!items.empty()) {
       members.push_back(json_member(key, json_list("[]", items, 2)));
@@ -124,7 +126,7 @@ inline void add_json_rivals(JsonTexts& members, const Estimate& estimate) {
   add("other_solutions", solutions);
 }
 
-[[nodiscard]] inline JsonTexts json_members(const Estimate& estimate) {
+GREYFIT_LAZY [[nodiscard]] inline JsonTexts json_members(const Estimate& estimate) {
   JsonTexts warnings;
   for (const Warning& warning : estimate.warnings) {
     warnings.push_back(json_list("{}", {json_member("code", quote_json(warning.code)),
@@ -158,7 +160,7 @@ inline void add_json_rivals(JsonTexts& members, const Estimate& estimate) {
 }
 
 /// All but the draws.
-[[nodiscard]] inline JsonTexts json_members(const Posterior& posterior) {
+GREYFIT_LAZY [[nodiscard]] inline JsonTexts json_members(const Posterior& posterior) {
   JsonTexts members = json_members(static_cast<const Estimate&>(posterior));
   members.insert(members.end(),
                  {json_member("chains", concat(posterior.chains)),
@@ -171,21 +173,21 @@ inline void add_json_rivals(JsonTexts& members, const Estimate& estimate) {
 
 }  // namespace detail
 
-GREYFIT_INLINE std::string to_json(const Estimate& estimate) {
+GREYFIT_LAZY std::string to_json(const Estimate& estimate) {
   return detail::json_list("{}", detail::json_members(estimate), 1);
 }
 
-GREYFIT_INLINE std::string to_json(const Posterior& posterior) {
+GREYFIT_LAZY std::string to_json(const Posterior& posterior) {
   detail::JsonTexts members = detail::json_members(posterior);
   members.push_back(detail::json_member("draws", detail::json_matrix(posterior.draws)));
   return detail::json_list("{}", members, 1);
 }
 
-GREYFIT_INLINE void save_estimate(const std::filesystem::path& path, const Estimate& estimate) {
+GREYFIT_LAZY void save_estimate(const std::filesystem::path& path, const Estimate& estimate) {
   write_file(path, to_json(estimate) + '\n');
 }
 
-GREYFIT_INLINE void save_estimate(const std::filesystem::path& path, const Posterior& posterior) {
+GREYFIT_LAZY void save_estimate(const std::filesystem::path& path, const Posterior& posterior) {
   write_file(path, to_json(posterior) + '\n');
 }
 

@@ -23,7 +23,7 @@ namespace greyfit::detail::reading {
 /// lasts until the next call.
 class Source {
  public:
-  Source(std::istream& stream, std::string name, const ReadLimits& limits)
+  GREYFIT_LAZY Source(std::istream& stream, std::string name, const ReadLimits& limits)
       : stream_(stream), name_(std::move(name)), limits_(limits) {
     buffer_ = read_block();
     detect_encoding();
@@ -45,7 +45,7 @@ class Source {
   [[nodiscard]] bool line_is_open() const { return line_is_open_; }
 
   /// The next `count` bytes, or as many as are left, without taking them.
-  [[nodiscard]] std::string_view peek(std::size_t count) {
+  GREYFIT_LAZY [[nodiscard]] std::string_view peek(std::size_t count) {
     while (unread().size() < count && refill()) {
     }
     return unread().substr(0, count);
@@ -57,7 +57,7 @@ class Source {
     next_ += count;
   }
 
-  [[nodiscard]] std::optional<std::string_view> next_line() {
+  GREYFIT_LAZY [[nodiscard]] std::optional<std::string_view> next_line() {
     // Searching window by window keeps the work linear whichever line end the file lacks.
     constexpr std::size_t window = 256;
     std::size_t length = 0;
@@ -95,7 +95,7 @@ class Source {
   }
 
   /// Counts values that are about to be stored against the limit for the whole file.
-  void count_values(std::int64_t count) {
+  GREYFIT_LAZY void count_values(std::int64_t count) {
     values_ += count;
     if (values_ > limits_.values) [[unlikely]] {
       fail_at(line_number_, "the file holds more than the limit of ", limits_.values, " values");
@@ -122,7 +122,7 @@ class Source {
     return block;
   }
 
-  bool refill() {
+  GREYFIT_LAZY bool refill() {
     const std::string block = read_block();
     if (block.empty()) {
       return false;
@@ -153,7 +153,7 @@ class Source {
     }
   }
 
-  void decode(std::string_view block) {
+  GREYFIT_LAZY void decode(std::string_view block) {
     buffer_ += unit_bytes_ == 2 ? to_utf8<char16_t>(block) : to_utf8<char32_t>(block);
   }
 

@@ -45,7 +45,7 @@ struct StatedStep {
 
 class StatedSteps {
  public:
-  explicit StatedSteps(const std::map<std::string, double>& constants) {
+  GREYFIT_LAZY explicit StatedSteps(const std::map<std::string, double>& constants) {
     for (const auto& [name, value] : constants) {
       const std::string leaf = fold(leaf_of(name));
       StatedSampling sampling;
@@ -95,7 +95,7 @@ class StatedSteps {
 
 /// Analysers keep time as 32-bit numbers, and often add up the steps in them, so that it is uneven
 /// and drifts. Where every step is one interval but for that rounding, the axis is made even.
-inline void even_out_single_precision(Record& record) {
+GREYFIT_LAZY inline void even_out_single_precision(Record& record) {
   constexpr double rounding = std::numeric_limits<float>::epsilon();
   const auto is_single = [](double value) {
     return std::abs(value) < std::numeric_limits<float>::max() &&

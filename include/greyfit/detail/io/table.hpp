@@ -27,7 +27,7 @@ class TableBuilder {
 
   /// Stores a line of plain numbers, stamps and known labels, which nearly every line is. False
   /// leaves it to add().
-  [[nodiscard]] bool add_quickly(std::string_view line, Index number) {
+  GREYFIT_LAZY [[nodiscard]] bool add_quickly(std::string_view line, Index number) {
     if (rows_ == capacity_ || interruption_) {
       return false;
     }
@@ -76,7 +76,7 @@ class TableBuilder {
   }
 
   /// Stores any line, or passes over it for a good reason.
-  void add(const Line& line) {
+  GREYFIT_LAZY void add(const Line& line) {
     if (is_comment(line.text)) {
       return;
     }
@@ -110,7 +110,7 @@ class TableBuilder {
     end_row(line.number);
   }
 
-  [[nodiscard]] Table finish() && {
+  GREYFIT_LAZY [[nodiscard]] Table finish() && {
     if (interruption_) {
       warn_once(
           "footer", interruption_->number,
@@ -146,7 +146,8 @@ class TableBuilder {
   };
 
   /// Takes the cell that ends at `end` off the line if it is plain; if not, takes nothing.
-  [[nodiscard]] double take_value(std::string_view& line, Storage& column, char end) const {
+  GREYFIT_LAZY [[nodiscard]] double take_value(std::string_view& line, Storage& column,
+                                               char end) const {
     if (column.role != Role::text && !column.has_clock_times) {
       Decimal number;
       if (end == plan_.dialect.mark || !take_decimal(line, plan_.dialect.mark, number)) {
@@ -175,7 +176,7 @@ class TableBuilder {
   }
 
   /// False for a line of prose or a summary such as `mean,0.5`.
-  [[nodiscard]] bool starts_like_data(const Cells& cells) const {
+  GREYFIT_LAZY [[nodiscard]] bool starts_like_data(const Cells& cells) const {
     if (leading() == columns_.size()) {
       return true;
     }
@@ -186,7 +187,7 @@ class TableBuilder {
             content_of(cells[0], plan_.dialect) != Content::text);
   }
 
-  void check_width(const Cells& cells, Index line) {
+  GREYFIT_LAZY void check_width(const Cells& cells, Index line) {
     for (std::size_t at = columns_.size(); at < cells.size(); ++at) {
       if (is_value(content_of(cells[at], plan_.dialect))) {
         source_.fail_at(line, "the row has ", used_width(cells), " cells but the table has ",
@@ -211,7 +212,7 @@ class TableBuilder {
     }
   }
 
-  [[nodiscard]] double value_of(std::string_view cell, std::size_t at, Index line) {
+  GREYFIT_LAZY [[nodiscard]] double value_of(std::string_view cell, std::size_t at, Index line) {
     Storage& column = columns_[at];
     if (cell.empty() || column.role == Role::ignored) {
       return missing;
@@ -261,7 +262,7 @@ class TableBuilder {
     refuse(cell, at, line);
   }
 
-  [[noreturn]] void refuse(std::string_view cell, std::size_t at, Index line) const {
+  GREYFIT_LAZY [[noreturn]] void refuse(std::string_view cell, std::size_t at, Index line) const {
     const char other = plan_.dialect.mark == '.' ? ',' : '.';
     const std::string& name = plan_.columns[at].name;
     source_.fail_at(
@@ -273,7 +274,8 @@ class TableBuilder {
             : "correct or empty the cell, or give the table's start with ReadOptions::data_line");
   }
 
-  [[nodiscard]] double label_index(Storage& column, const std::string& label, Index line) {
+  GREYFIT_LAZY [[nodiscard]] double label_index(Storage& column, const std::string& label,
+                                                Index line) {
     constexpr std::size_t most_labels = 100'000;
     if (const auto known = column.index_of.find(label); known != column.index_of.end()) {
       return known->second;
@@ -288,7 +290,7 @@ class TableBuilder {
   }
 
   /// Under a first column of labels, a spreadsheet's total would pass for one more row.
-  void drop_total() {
+  GREYFIT_LAZY void drop_total() {
     Storage& first = columns_.front();
     const double last = static_cast<double>(first.labels.size()) - 1;
     if (rows_ > 1 && last > 0 && first.values[rows_ - 1] == last &&
@@ -300,7 +302,7 @@ class TableBuilder {
     }
   }
 
-  void turn_to_text(Storage& column, Index line) {
+  GREYFIT_LAZY void turn_to_text(Storage& column, Index line) {
     column.role = Role::text;
     for (double& value : column.values.head(rows_)) {
       value = std::isnan(value) ? missing : label_index(column, concat(value), line);
@@ -308,7 +310,7 @@ class TableBuilder {
   }
 
   /// SCPI instruments write 9.9e37 for an overload and 9.91e37 for no reading.
-  void mark_overloads(Eigen::VectorXd& values) {
+  GREYFIT_LAZY void mark_overloads(Eigen::VectorXd& values) {
     for (Index row = 0; row < values.size(); ++row) {
       const double size = std::abs(values[row]);
       if (size >= 9.9e37 && (size <= 9.91e37 || std::isinf(size))) {
@@ -320,7 +322,7 @@ class TableBuilder {
   }
 
   /// Eigen grows with realloc, which moves no large block and touches no page ahead of use.
-  void reserve_row() {
+  GREYFIT_LAZY void reserve_row() {
     if (rows_ == capacity_) {
       capacity_ += capacity_ / 2 + 16;
       for (Storage& column : columns_) {
@@ -329,7 +331,7 @@ class TableBuilder {
     }
   }
 
-  void end_row(Index line) {
+  GREYFIT_LAZY void end_row(Index line) {
     source_.count_values(std::ssize(columns_));
     if (line != next_line_) {
       record_.lines.push_back({rows_, line});
@@ -338,7 +340,7 @@ class TableBuilder {
     ++rows_;
   }
 
-  void warn_once(const char* code, Index line, const std::string& message) {
+  GREYFIT_LAZY void warn_once(const char* code, Index line, const std::string& message) {
     if (std::ranges::find(record_.warnings, code, &Warning::code) == record_.warnings.end()) {
       record_.warnings.push_back(source_.warning_at(code, line, message));
     }

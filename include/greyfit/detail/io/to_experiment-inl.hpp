@@ -13,7 +13,7 @@ namespace greyfit {
 namespace detail::reading {
 
 /// Refuses a time stamp that lies far from the others: a fit would simulate all the time between.
-inline void require_no_stray_time(const Record& record) {
+GREYFIT_LAZY inline void require_no_stray_time(const Record& record) {
   constexpr Index fewest_rows = 20;  // Fewer do not show what a usual step is.
   constexpr Index most_strays = 3;   // More are a run of their own.
   constexpr double far_steps = 1000;
@@ -60,8 +60,8 @@ inline void require_advancing_time(const Record& record) {
   }
 }
 
-[[nodiscard]] inline Eigen::MatrixXd gather(const Record& record,
-                                            const std::vector<const Channel*>& channels) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd gather(
+    const Record& record, const std::vector<const Channel*>& channels) {
   Eigen::MatrixXd matrix(channels.empty() ? 0 : record.rows(), std::ssize(channels));
   for (Index at = 0; const Channel* channel : channels) {
     require(channel != &*record.axis, record.name, ": column '", channel->name,
@@ -79,7 +79,7 @@ inline void require_advancing_time(const Record& record) {
 
 }  // namespace detail::reading
 
-GREYFIT_INLINE const Channel& checked_axis(const Record& record, bool allow_stray_times) {
+GREYFIT_LAZY const Channel& checked_axis(const Record& record, bool allow_stray_times) {
   namespace reading = detail::reading;
   if (!record.axis) {
     for (const Warning& warning : record.warnings) {
@@ -103,7 +103,7 @@ GREYFIT_INLINE const Channel& checked_axis(const Record& record, bool allow_stra
   return *record.axis;
 }
 
-GREYFIT_INLINE Experiment to_experiment(const Record& record, const ExperimentColumns& columns) {
+GREYFIT_LAZY Experiment to_experiment(const Record& record, const ExperimentColumns& columns) {
   namespace reading = detail::reading;
   const Channel& axis = checked_axis(record, columns.allow_stray_times);
   detail::require(!columns.needs_time || record.runs_along_time(), record.name, " runs along '",

@@ -42,15 +42,18 @@ template <std::predicate<const Channel&> Test>
   return found.front();
 }
 
-[[nodiscard]] inline const Channel* pick_named(const Record& record, const Column& given,
-                                               std::string_view what, std::string_view words) {
+GREYFIT_LAZY [[nodiscard]] inline const Channel* pick_named(const Record& record,
+                                                            const Column& given,
+                                                            std::string_view what,
+                                                            std::string_view words) {
   return pick(record, given, what,
               [&](const Channel& channel) { return has_word(channel.name, words); });
 }
 
 /// A phase without a unit is known to be in degrees only if it jumps by more than 2 pi.
-[[nodiscard]] inline double radians_per_unit(const Record& record, const Channel& phase,
-                                             const std::string& given) {
+GREYFIT_LAZY [[nodiscard]] inline double radians_per_unit(const Record& record,
+                                                          const Channel& phase,
+                                                          const std::string& given) {
   const std::string unit = given.empty() ? concat(phase.name, " ", phase.unit) : given;
   if (const auto angle = find_unit(given.empty() ? phase.unit : given, dimension::none);
       angle && angle->angle == 1) {
@@ -70,9 +73,9 @@ template <std::predicate<const Channel&> Test>
   return std::numbers::pi / 180;
 }
 
-inline void set_from_polar(FrequencyResponse& response, const Record& record,
-                           const Channel& magnitude, const Channel& phase,
-                           const std::string& phase_unit) {
+GREYFIT_LAZY inline void set_from_polar(FrequencyResponse& response, const Record& record,
+                                        const Channel& magnitude, const Channel& phase,
+                                        const std::string& phase_unit) {
   const bool decibels = contains(fold(magnitude.unit), "db") || has_word(magnitude.name, "db") ||
                         magnitude.name.ends_with("dB");
   const double radians = radians_per_unit(record, phase, phase_unit);
@@ -112,8 +115,8 @@ inline void set_from_polar(FrequencyResponse& response, const Record& record,
 }
 
 /// Sets the values and unit, and returns the channel that describes them.
-inline const Channel& set_values(FrequencyResponse& response, const Record& record,
-                                 const ResponseColumns& columns) {
+GREYFIT_LAZY inline const Channel& set_values(FrequencyResponse& response, const Record& record,
+                                              const ResponseColumns& columns) {
   if (columns.magnitude.empty() && columns.phase.empty()) {
     const Channel* real = pick(record, columns.real, "the real part", [&](const Channel& channel) {
       return (channel.imaginary.size() > 0 &&
@@ -152,7 +155,7 @@ inline const Channel& set_values(FrequencyResponse& response, const Record& reco
 }
 
 /// Brings a response to SI units, to motion over force, and to the positive axes.
-inline void standardise(FrequencyResponse& response, const Channel& source) {
+GREYFIT_LAZY inline void standardise(FrequencyResponse& response, const Channel& source) {
   const std::optional<Unit> unit = response_unit(response.unit);
   Ratio ratio = source.reciprocal_kind == ResponseKind::other ? Ratio{source.kind}
                                                               : Ratio{source.reciprocal_kind, true};
@@ -175,8 +178,8 @@ inline void standardise(FrequencyResponse& response, const Channel& source) {
   }
 }
 
-[[nodiscard]] inline std::optional<Eigen::VectorXd> frequencies_in(const Record& record,
-                                                                   const Column& given) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Eigen::VectorXd> frequencies_in(
+    const Record& record, const Column& given) {
   const bool has_axis = record.axis && record.axis->unit == "Hz" && given.empty();
   const Channel* frequency =
       has_axis ? &*record.axis : pick(record, given, "the frequency", [](const Channel& one) {
@@ -203,12 +206,12 @@ inline void standardise(FrequencyResponse& response, const Channel& source) {
 
 }  // namespace detail::reading
 
-GREYFIT_INLINE std::optional<Eigen::VectorXd> frequencies_hz(const Record& record) {
+GREYFIT_LAZY std::optional<Eigen::VectorXd> frequencies_hz(const Record& record) {
   return record.runs_along_time() ? std::nullopt : detail::reading::frequencies_in(record, {});
 }
 
-GREYFIT_INLINE FrequencyResponse to_frequency_response(const Record& record,
-                                                       const ResponseColumns& columns) {
+GREYFIT_LAZY FrequencyResponse to_frequency_response(const Record& record,
+                                                     const ResponseColumns& columns) {
   namespace reading = detail::reading;
   std::optional<Eigen::VectorXd> hertz = reading::frequencies_in(record, columns.frequency);
   if (!hertz) {

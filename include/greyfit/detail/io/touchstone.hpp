@@ -30,7 +30,7 @@ struct TouchstoneOptions {
   int telling = 0;  ///< How many of the parameter, the form and the resistance are stated.
 
   /// Nothing if the line is no option line.
-  [[nodiscard]] static std::optional<TouchstoneOptions> parse(std::string_view line) {
+  GREYFIT_LAZY [[nodiscard]] static std::optional<TouchstoneOptions> parse(std::string_view line) {
     if (!line.starts_with('#')) {
       return std::nullopt;
     }
@@ -59,7 +59,7 @@ struct TouchstoneOptions {
 };
 
 /// The 2 of `filter.s2p`; 0 for a name of any other kind.
-[[nodiscard]] inline Index ports_in_name(std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline Index ports_in_name(std::string_view name) {
   const std::string ending = fold(name.substr(name.rfind('.') + 1));
   const bool fits = ending.size() >= 3 && ending.size() <= 4 && ending.back() == 'p' &&
                     contains("syz", ending.substr(0, 1)) &&
@@ -72,7 +72,8 @@ struct TouchstoneOptions {
 }
 
 /// A plain table may be headed `# Hz dB`, so a file of another name needs a fuller option line.
-[[nodiscard]] inline bool starts_like_touchstone(std::string_view start, std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline bool starts_like_touchstone(std::string_view start,
+                                                              std::string_view name) {
   std::string_view line;
   while (line.empty() && !start.empty()) {
     const std::size_t end = std::min(start.find_first_of("\r\n"), start.size() - 1) + 1;
@@ -86,10 +87,10 @@ struct TouchstoneOptions {
 
 class TouchstoneReader {
  public:
-  explicit TouchstoneReader(Source& source)
+  GREYFIT_LAZY explicit TouchstoneReader(Source& source)
       : source_(source), ports_(ports_in_name(source.name())) {}
 
-  [[nodiscard]] std::vector<Record> read() && {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Record> read() && {
     record_.name = source_.name();
     while (const auto text = source_.next_line()) {
       const std::string_view line = without_touchstone_comment(*text);
@@ -113,14 +114,14 @@ class TouchstoneReader {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view reason) const {
+  GREYFIT_LAZY [[noreturn]] void refuse(std::string_view reason) const {
     source_.fail_at(source_.line_number(), "this is a Touchstone file, and ", reason);
   }
 
   [[nodiscard]] Index width() const { return 1 + 2 * ports_ * ports_; }
 
   /// False at the noise parameters of two ports, whose frequencies start again.
-  bool take_numbers(std::string_view line) {
+  GREYFIT_LAZY bool take_numbers(std::string_view line) {
     const Cells cells = split_cells(line, ' ', source_.limits().columns);
     ports_ = ports_ > 0 ? ports_ : (cells.size() == 3 ? 1 : (cells.size() == 9 ? 2 : 0));
     if (ports_ == 0 || !options_) {
@@ -160,7 +161,7 @@ class TouchstoneReader {
     return {size * std::cos(angle), size * std::sin(angle)};
   }
 
-  void make_channels() {
+  GREYFIT_LAZY void make_channels() {
     const Index rows = std::ssize(numbers_) / width();
     const Eigen::Map<const Eigen::MatrixXd> table(numbers_.data(), width(), rows);
     record_.axis = Channel{.name = "frequency",

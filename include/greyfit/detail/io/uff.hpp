@@ -29,7 +29,7 @@
 namespace greyfit::detail::reading {
 
 /// Whether a file starts with a line of `-1` and a line that gives a dataset's number.
-[[nodiscard]] inline bool starts_like_uff(std::string_view start) {
+GREYFIT_LAZY [[nodiscard]] inline bool starts_like_uff(std::string_view start) {
   const auto next_line = [&] {
     start.remove_prefix(std::min(start.find_first_not_of("\r\n \t"), start.size()));
     const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
@@ -55,7 +55,7 @@ namespace greyfit::detail::reading {
 }
 
 /// Functions of one name get their nodes and their type added to it, as far as those differ.
-inline void tell_apart(std::vector<Record>& records) {
+GREYFIT_LAZY inline void tell_apart(std::vector<Record>& records) {
   std::map<std::string, std::vector<Channel*>> namesakes;
   for (Record& record : records) {
     namesakes[record.channels.front().name].push_back(&record.channels.front());
@@ -93,7 +93,8 @@ inline void tell_apart(std::vector<Record>& records) {
 }
 
 /// Time functions that were measured together become the channels of one record.
-[[nodiscard]] inline std::vector<Record> join_time_functions(std::vector<Record> functions) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Record> join_time_functions(
+    std::vector<Record> functions) {
   std::vector<std::vector<Record>> groups;
   std::vector<std::size_t> timed;
   for (Record& function : functions) {
@@ -129,7 +130,7 @@ class UffReader {
  public:
   explicit UffReader(Source& source) : source_(source) {}
 
-  [[nodiscard]] std::vector<Record> read() && {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Record> read() && {
     std::vector<Record> records;
     while (const auto line = source_.next_line()) {
       const std::string type = fold(*line);
@@ -158,7 +159,7 @@ class UffReader {
   }
 
  private:
-  std::string_view needed_line() {
+  GREYFIT_LAZY std::string_view needed_line() {
     const auto line = source_.next_line();
     if (!line) {
       source_.fail_at(source_.line_number(), "the file ends inside a dataset; was it cut short?");
@@ -171,14 +172,14 @@ class UffReader {
     return trim(line) == "-1" && line.find('-') <= 6;
   }
 
-  void skip_dataset() {
+  GREYFIT_LAZY void skip_dataset() {
     for (auto line = source_.next_line(); line && !is_delimiter(*line);) {
       line = source_.next_line();
     }
   }
 
   /// Dataset 164 has the system's code on its first line, and its factors on the next.
-  void read_system() {
+  GREYFIT_LAZY void read_system() {
     const double code = parse_number(trim(needed_line().substr(0, 10)), '.').value_or(0);
     std::vector<double> factors;
     if (const auto line = source_.next_line(); line && !is_delimiter(*line)) {
@@ -190,7 +191,7 @@ class UffReader {
     system_ = UffSystem(code, factors);
   }
 
-  Record read_function(const std::string& binary_fields, bool binary) {
+  GREYFIT_LAZY Record read_function(const std::string& binary_fields, bool binary) {
     const Index first_line = source_.line_number();
     std::array<std::string, 11> lines;
     for (std::string& line : lines) {
@@ -231,7 +232,7 @@ class UffReader {
   }
 
   /// Storage grows with what is read, never by the declared count.
-  std::vector<double> read_text(const UffHeader& header, Record& record) {
+  GREYFIT_LAZY std::vector<double> read_text(const UffHeader& header, Record& record) {
     const auto wanted = static_cast<std::size_t>(header.count * header.stride());
     std::vector<double> numbers;
     bool surplus = false;
@@ -263,7 +264,7 @@ class UffReader {
   }
 
   /// Whether the closing `-1` follows `offset` bytes ahead.
-  bool closes_after(std::size_t offset) {
+  GREYFIT_LAZY bool closes_after(std::size_t offset) {
     const std::string_view ahead = source_.peek(offset + 12);
     if (ahead.size() < offset) {
       return false;
@@ -273,7 +274,8 @@ class UffReader {
     return rest.substr(first).starts_with("-1");
   }
 
-  std::vector<double> read_binary(const UffHeader& header, const std::string& text, Index line) {
+  GREYFIT_LAZY std::vector<double> read_binary(const UffHeader& header, const std::string& text,
+                                               Index line) {
     std::vector<double> fields;
     if (!append_fortran_numbers(text, fields) || fields.size() < 2 ||
         (fields[0] != 1 && fields[0] != 2)) {

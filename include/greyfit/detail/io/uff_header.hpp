@@ -18,8 +18,8 @@
 namespace greyfit::detail::reading {
 
 /// Appends the numbers of a line of Fortran fields, which may touch. False if it holds other text.
-[[nodiscard]] inline bool append_fortran_numbers(std::string_view line,
-                                                 std::vector<double>& numbers) {
+GREYFIT_LAZY [[nodiscard]] inline bool append_fortran_numbers(std::string_view line,
+                                                              std::vector<double>& numbers) {
   const char mark = contains(line, ".") ? '.' : ',';
   for (line = trim(line); !line.empty(); line = trim(line)) {
     const std::string_view before = line;
@@ -65,7 +65,7 @@ class UffHeader {
   double step = 0;
 
   /// `line` is that of the dataset's number.
-  UffHeader(const std::array<std::string, 11>& lines, Index line, const Source& source)
+  GREYFIT_LAZY UffHeader(const std::array<std::string, 11>& lines, Index line, const Source& source)
       : lines_(lines), line_(line), source_(source) {
     std::vector<double> fields;
     if (!append_fortran_numbers(lines[6], fields) || fields.size() < 3 ||
@@ -89,7 +89,7 @@ class UffHeader {
   [[nodiscard]] Index stride() const { return (even ? 0 : 1) + (complex ? 2 : 1); }
 
   /// A record with names, units and kind, and no values yet.
-  [[nodiscard]] Record describe(const UffSystem& system) const {
+  GREYFIT_LAZY [[nodiscard]] Record describe(const UffSystem& system) const {
     const UffQuantity ordinate(lines_[8]);
     const UffQuantity denominator(lines_[9]);
     const std::string_view type = node_field(0, 5);
@@ -175,7 +175,7 @@ class UffHeader {
   }
 
   /// `response/reference`, as far as they are given, by number or else by their entities' names.
-  [[nodiscard]] std::string nodes() const {
+  GREYFIT_LAZY [[nodiscard]] std::string nodes() const {
     const auto place = [&](std::size_t first) {
       return node(first).empty() ? UffQuantity::text_of(node_field(first - 10, 10)) : node(first);
     };
@@ -184,7 +184,7 @@ class UffHeader {
     return response.empty() || reference.empty() ? response : concat(response, "/", reference);
   }
 
-  [[nodiscard]] std::string name(const UffQuantity& ordinate) const {
+  GREYFIT_LAZY [[nodiscard]] std::string name(const UffQuantity& ordinate) const {
     const std::string response = node(response_column);
     const std::string reference = node(reference_column);
     for (const std::string& text :
@@ -198,7 +198,7 @@ class UffHeader {
     return response.empty() ? "" : concat("node ", response);
   }
 
-  [[nodiscard]] Channel abscissa() const {
+  GREYFIT_LAZY [[nodiscard]] Channel abscissa() const {
     const UffQuantity quantity(lines_[7]);
     const std::string_view function = node_field(0, 5);
     std::string unit = quantity.unit;

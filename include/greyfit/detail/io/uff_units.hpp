@@ -84,7 +84,7 @@ struct UffQuantity {
   std::string unit{};
 
   /// Four integers, then two texts of 20 columns with a blank before each.
-  explicit UffQuantity(std::string_view line) {
+  GREYFIT_LAZY explicit UffQuantity(std::string_view line) {
     double temperature_power = 0;
     for (double* field : {&type, &length_power, &force_power, &temperature_power}) {
       line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
@@ -104,7 +104,7 @@ struct UffQuantity {
     unit = text_of(without_brackets(line.substr(split)));
   }
 
-  static std::string text_of(std::string_view field) {
+  GREYFIT_LAZY static std::string text_of(std::string_view field) {
     return fold(field) == "none" ? "" : clean(field);
   }
 
@@ -164,8 +164,10 @@ struct UffQuantity {
 
 /// The unit of a function's values, from those of its ordinate and denominator. A `labelled`
 /// ordinate's unit is taken as it is written.
-[[nodiscard]] inline std::string function_unit(std::string_view type, const std::string& above,
-                                               const std::string& below, bool labelled) {
+GREYFIT_LAZY [[nodiscard]] inline std::string function_unit(std::string_view type,
+                                                            const std::string& above,
+                                                            const std::string& below,
+                                                            bool labelled) {
   if (above.empty() || is_one_of(type, "6|21|26")) {
     return "";
   }

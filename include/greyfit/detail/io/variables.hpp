@@ -28,7 +28,8 @@ struct Variables {
 
   /// Adds an array that is stored column by column. Samples run along its longer side.
   /// `remainder` is what its values lost when they became doubles, or is empty.
-  void add(Channel array, Eigen::VectorXd remainder, Index rows, const std::string& element) {
+  GREYFIT_LAZY void add(Channel array, Eigen::VectorXd remainder, Index rows,
+                        const std::string& element) {
     const Index count = array.values.size();
     if (count == 1 && array.imaginary.size() == 1 && array.imaginary[0] != 0) {
       constants[concat("real(", array.name, ")")] = array.values[0];
@@ -79,7 +80,7 @@ struct Variables {
           tail.rbegin());
 }
 
-[[nodiscard]] inline bool is_time_vector(const Channel& channel) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_time_vector(const Channel& channel) {
   const auto words = words_of(leaf_of(channel.name));
   return !words.empty() &&
          (is_capture_time(channel.name) || is_one_of(words[0], "t|tout") ||
@@ -88,7 +89,8 @@ struct Variables {
 }
 
 /// Shares a group's channels among its time vectors, if it has several.
-[[nodiscard]] inline std::vector<std::vector<Channel>> split_by_time(std::vector<Channel> group) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::vector<Channel>> split_by_time(
+    std::vector<Channel> group) {
   std::vector<std::string> times;
   for (const Channel& channel : group) {
     if (is_time_vector(channel)) {
@@ -113,7 +115,7 @@ struct Variables {
 
 /// Moves channels that have no times of their own to a time vector of the same length in the
 /// struct or workspace around them, as in Simulink's structure with time.
-inline void join_enclosing_times(Variables& variables) {
+GREYFIT_LAZY inline void join_enclosing_times(Variables& variables) {
   std::map<std::size_t, std::size_t> moves;
   for (const auto& [key, at] : variables.group_of) {
     std::vector<Channel>& group = variables.groups[at];
@@ -127,7 +129,8 @@ inline void join_enclosing_times(Variables& variables) {
       element.erase(element.rfind(' '));
       const auto outer = variables.group_of.find({element, key.second});
       if (outer != variables.group_of.end() &&
-          std::ranges::any_of(variables.groups[outer->second], is_time_vector)) {
+          std::ranges::any_of(variables.groups[outer->second],
+                              [](const auto& variable) { return is_time_vector(variable); })) {
         moves.emplace(at, outer->second);
         break;
       }
@@ -160,8 +163,8 @@ inline void join_enclosing_times(Variables& variables) {
 
 /// A time column that the options name is applied later, to the records that are kept, unless its
 /// stamps need the digits that only the variables have.
-inline void find_axis(Record& record, const Variables& variables, const StatedStep& step,
-                      const ReadOptions& options) {
+GREYFIT_LAZY inline void find_axis(Record& record, const Variables& variables,
+                                   const StatedStep& step, const ReadOptions& options) {
   if (!options.time.empty()) {
     const Channel* time =
         variables.remainders.empty() ? nullptr : find_column(record, options.time);
@@ -192,8 +195,8 @@ inline void find_axis(Record& record, const Variables& variables, const StatedSt
   }
 }
 
-[[nodiscard]] inline std::vector<Record> group_variables(Variables variables,
-                                                         const ReadOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Record> group_variables(Variables variables,
+                                                                      const ReadOptions& options) {
   std::string passed_over;
   for (const Warning& warning : variables.warnings) {
     passed_over += concat("\n  ", warning.message);
@@ -204,7 +207,9 @@ inline void find_axis(Record& record, const Variables& variables, const StatedSt
   join_enclosing_times(variables);
   std::vector<Record> records;
   for (std::vector<Channel>& group : variables.groups) {
-    const bool timed = std::ranges::any_of(group, is_time_vector) || !options.time.empty();
+    const bool timed =
+        std::ranges::any_of(group, [](const auto& variable) { return is_time_vector(variable); }) ||
+        !options.time.empty();
     for (std::vector<Channel>& channels :
          timed ? split_by_time(std::move(group)) : split_by_step(std::move(group), steps)) {
       if (channels.empty()) {

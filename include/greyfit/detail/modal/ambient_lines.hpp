@@ -26,7 +26,8 @@ class AmbientLines {
   double crowding = 1;        ///< So many lines in a row are as one, if the motion comes in bursts.
 
   /// The last few samples are left out if that makes the transform fast.
-  AmbientLines(const Eigen::MatrixXd& signals, double interval) : scales(signals.cols()) {
+  GREYFIT_LAZY AmbientLines(const Eigen::MatrixXd& signals, double interval)
+      : scales(signals.cols()) {
     constexpr Index probes = 4096;  // Lines that give a median.
     Index samples = signals.rows();
     while (fast_fft_length(samples - samples % 4) > signals.rows()) {
@@ -67,7 +68,7 @@ class AmbientLines {
 
   /// The mean square of a channel's power along the record over its squared mean, in the median
   /// channel. Sizes of steps give the power, so that neither a drift nor a spike counts.
-  [[nodiscard]] static double crowding_of(const Eigen::MatrixXd& signals) {
+  GREYFIT_LAZY [[nodiscard]] static double crowding_of(const Eigen::MatrixXd& signals) {
     constexpr Index blocks = 64;
     constexpr Index probes = 512;  // Samples of each.
     constexpr double steady = 2;   // A single mode under a steady force swells by less.
@@ -89,7 +90,8 @@ class AmbientLines {
   }
 
   /// The spectrum of a tapered tone on some lines.
-  [[nodiscard]] static Eigen::VectorXcd tone_at(double place, Index first, Index count) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::VectorXcd tone_at(double place, Index first,
+                                                             Index count) {
     const auto sinc = [](double x) {
       return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
     };
@@ -103,7 +105,7 @@ class AmbientLines {
   }
 
   /// The place near a line at which a tone explains most.
-  [[nodiscard]] double best_place(Index line) const {
+  GREYFIT_LAZY [[nodiscard]] double best_place(Index line) const {
     constexpr int halvings = 24;
     const auto explained = [&](double place) {
       return (values.middleRows(line - core, 2 * core + 1).adjoint() *
@@ -120,7 +122,7 @@ class AmbientLines {
 
   /// One sinusoid explains the whole of a tone's peak. The lines of a mode's peak are independent
   /// of each other, however narrow it is, so most of them remain.
-  void remove_tones() {
+  GREYFIT_LAZY void remove_tones() {
     constexpr Index side = 16;
     constexpr Index skirt = 400;  // Lines; beyond them a tone is 120 dB down.
     constexpr double stands_out =
@@ -170,7 +172,7 @@ class FilteredPower {
   FilteredPower(const Eigen::MatrixXcd& lines, Eigen::VectorXcd filter)
       : lines_(lines), filter_(std::move(filter)) {}
 
-  [[nodiscard]] Eigen::VectorXd span(Index first, Index count) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd span(Index first, Index count) {
     first_ = power_.size() == 0 ? first : first_;
     const Index end = first_ + power_.size();
     const Index below = std::max<Index>(first_ - first, 0);
@@ -186,7 +188,7 @@ class FilteredPower {
 
  private:
   /// A column of complex numbers is one of twice as many real ones, and those are summed fastest.
-  [[nodiscard]] Eigen::VectorXd power_of(Index first, Index count) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd power_of(Index first, Index count) const {
     Columns columns;
     for (Index k = 0; k < lines_.cols(); ++k) {
       columns.push_back(reinterpret_cast<const double*>(lines_.col(k).data() + first));

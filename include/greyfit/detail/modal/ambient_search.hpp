@@ -80,7 +80,8 @@ class AmbientSearch {
         band_{std::max(band.lower, 2.0),
               std::min(band.upper, static_cast<double>(lines.size() - 2))} {}
 
-  [[nodiscard]] std::vector<AmbientMode> run(const std::vector<double>& kept, Monitor& monitor) && {
+  GREYFIT_LAZY [[nodiscard]] std::vector<AmbientMode> run(const std::vector<double>& kept,
+                                                          Monitor& monitor) && {
     constexpr double usual_damping = 0.01;
     constexpr int rounds = 3;
     constexpr double worth_trying = 12;  // An excess of three and a half sds.
@@ -137,12 +138,12 @@ class AmbientSearch {
   }
 
   /// The lines of a peak, as columns.
-  [[nodiscard]] Eigen::MatrixXcd around(Pole pole) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXcd around(Pole pole) const {
     const auto [first, count] = span_of(pole, 1.5);
     return lines_.middleRows(first, count).transpose();
   }
 
-  [[nodiscard]] static bool alike(const AmbientMode& one, const AmbientMode& other) {
+  GREYFIT_LAZY [[nodiscard]] static bool alike(const AmbientMode& one, const AmbientMode& other) {
     constexpr double least_mac = 0.8;
     return std::norm(one.shape.dot(other.shape)) > least_mac;
   }
@@ -155,14 +156,14 @@ class AmbientSearch {
   }
 
   /// The peak of a mode that wanders is no single pole's, but has one shape.
-  [[nodiscard]] static bool are_one(const AmbientMode& one, const AmbientMode& other) {
+  GREYFIT_LAZY [[nodiscard]] static bool are_one(const AmbientMode& one, const AmbientMode& other) {
     return alike(one, other) && !rides_on(one, other) && !rides_on(other, one) &&
            (resemble(one.pole, other.pole, overlapping) ||
             std::abs(one.pole.imag() / other.pole.imag() - 1) < greatest_shift);
   }
 
   /// The weights that give a mode's own coordinate with the least of the others and of the noise.
-  [[nodiscard]] Eigen::VectorXcd filter_of(const AmbientMode& mode) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd filter_of(const AmbientMode& mode) const {
     Eigen::MatrixXcd inverse = Eigen::MatrixXcd::Identity(lines_.cols(), lines_.cols());
     for (const AmbientMode& other : modes_) {
       const double level = other.height * std::norm(other.pole.real()) /
@@ -177,7 +178,8 @@ class AmbientSearch {
   }
 
   /// A mode's pole, and then those that shape the spectrum around it.
-  [[nodiscard]] Poles poles_near(const AmbientMode& mode, double widths, double same_pole) const {
+  GREYFIT_LAZY [[nodiscard]] Poles poles_near(const AmbientMode& mode, double widths,
+                                              double same_pole) const {
     Poles poles{mode.pole};
     const auto reach = static_cast<double>(span_of(mode.pole, widths).second);
     for (const AmbientMode& other : modes_) {
@@ -192,8 +194,9 @@ class AmbientSearch {
 
   /// A wide span tells a peak best from its background, but may hold what the model lacks, such as
   /// a mode that is not yet known.
-  [[nodiscard]] PeakLikelihood likelihood_of(const AmbientMode& mode, FilteredPower& power,
-                                             double same_pole) const {
+  GREYFIT_LAZY [[nodiscard]] PeakLikelihood likelihood_of(const AmbientMode& mode,
+                                                          FilteredPower& power,
+                                                          double same_pole) const {
     constexpr int narrowest = 5;  // Half-widths each way; the wider spans double it twice.
     for (int widths = 4 * narrowest;; widths /= 2) {
       const auto [first, count] = span_of(mode.pole, widths);
@@ -206,7 +209,8 @@ class AmbientSearch {
 
   /// Fits the pole, with a span that follows it. Those that resemble it by `same_pole`, and have
   /// another shape, are left to the filter.
-  void fit_pole(AmbientMode& mode, const Eigen::VectorXcd& filter, double same_pole) const {
+  GREYFIT_LAZY void fit_pole(AmbientMode& mode, const Eigen::VectorXcd& filter,
+                             double same_pole) const {
     constexpr int most_spans = 5;
     constexpr double stayed = 0.97;
     constexpr double hopeless = 0.25;  // No better span makes up for so little clarity.
@@ -237,7 +241,7 @@ class AmbientSearch {
 
   /// How much of one mode is left in a neighbour's coordinate, and the variance of that. The
   /// neighbour's force is white, but for this share of the mode times the distance of their poles.
-  [[nodiscard]] static std::pair<std::complex<double>, double> share_in(
+  GREYFIT_LAZY [[nodiscard]] static std::pair<std::complex<double>, double> share_in(
       const Eigen::VectorXcd& theirs, Pole their_pole, const Eigen::VectorXcd& own, Pole pole,
       const Eigen::ArrayXcd& s) {
     constexpr double unknown = 0.25;  // The variance if the poles say nothing: any mix will do.
@@ -254,7 +258,7 @@ class AmbientSearch {
 
   /// Near its pole, a mode's coordinate q times (s - p) is its force, which also drives the modes
   /// around it. The shape is the part of each channel that follows q and not those.
-  void fit_shape(AmbientMode& mode, const Eigen::VectorXcd& filter) const {
+  GREYFIT_LAZY void fit_shape(AmbientMode& mode, const Eigen::VectorXcd& filter) const {
     constexpr double widths = 3;    // Farther out, q is mostly noise.
     constexpr double nearby = 0.3;  // The cosine of poles three bandwidths apart.
     constexpr double constant =
@@ -302,7 +306,7 @@ class AmbientSearch {
     }
   }
 
-  bool adopt(AmbientMode mode) {
+  GREYFIT_LAZY bool adopt(AmbientMode mode) {
     const bool sound = mode.peak && mode.clarity > 1 && std::ssize(modes_) < most_modes_at_once &&
                        std::ranges::none_of(
                            modes_, [&](const AmbientMode& other) { return are_one(mode, other); });
@@ -319,7 +323,7 @@ class AmbientSearch {
         modes_, [&](const AmbientMode& mode) { return resemble(mode.pole, window, same_peak); });
   }
 
-  bool try_peak(Pole pole) {
+  GREYFIT_LAZY bool try_peak(Pole pole) {
     AmbientMode mode{pole, leading_direction(around(pole))};
     if (std::ranges::any_of(modes_,
                             [&](const AmbientMode& other) { return are_one(mode, other); })) {
@@ -330,7 +334,7 @@ class AmbientSearch {
   }
 
   /// Looks for a second shape in a peak.
-  bool try_behind(Pole pole) {
+  GREYFIT_LAZY bool try_behind(Pole pole) {
     Eigen::MatrixXcd rest = around(pole);
     std::vector<Eigen::VectorXcd> known;
     for (const AmbientMode& other : modes_) {
@@ -352,7 +356,7 @@ class AmbientSearch {
   }
 
   /// Refits every mode beside the others, and drops the weakest until all are borne out.
-  void settle() {
+  GREYFIT_LAZY void settle() {
     constexpr int lone_sweeps = 2;
     constexpr int crowded_sweeps = 6;  // Shapes that overlap come apart only by degrees.
     const auto standing = [&](const AmbientMode& mode) {

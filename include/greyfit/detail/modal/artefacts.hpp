@@ -31,8 +31,8 @@ inline constexpr double greatest_shift = 0.01;
 
 class Artefacts {
  public:
-  Artefacts(std::span<const Curve> curves, const FittedPoles& fit, const Poles& peaks,
-            const Poles& humps, const Interval& band)
+  GREYFIT_LAZY Artefacts(std::span<const Curve> curves, const FittedPoles& fit, const Poles& peaks,
+                         const Poles& humps, const Interval& band)
       : curves_(curves), fit_(fit), humps_(humps), band_(band) {
     std::vector<double> dampings;
     for (Index m = 0; m < std::ssize(fit.poles); ++m) {
@@ -49,7 +49,7 @@ class Artefacts {
   /// A row of broad poles can follow any smooth bend or ripple. So a pole that makes no peak, and
   /// is in such a row or has far more damping than those that do, must be a normal mode: in each
   /// curve its residue is in or out of phase with that of the clearest peak.
-  [[nodiscard]] bool follows_a_bend(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool follows_a_bend(Index m) const {
     constexpr double least_alignment = 0.87;  // The cosine of twice 15 degrees.
     const double damping = damping_ratio_of(fit_.poles[m]);
     if (!could_be_mode(fit_.poles[m], band_) || makes_peak(m) || peaked_.empty() ||
@@ -72,7 +72,7 @@ class Artefacts {
   }
 
   /// Whether a pole changes the curves so little that any distortion could have done it.
-  [[nodiscard]] bool is_slight(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_slight(Index m) const {
     constexpr double heavy = 0.1;      // Such damping is not believed of a mode
     constexpr double unheard_of = 30;  // that has so many times that of the others.
     const double damping = damping_ratio_of(fit_.poles[m]);
@@ -137,7 +137,7 @@ class Artefacts {
   }
 
   /// Whether it is small beside the curves, at its own frequency or around it.
-  [[nodiscard]] bool is_faint(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_faint(Index m) const {
     constexpr double least_share = 0.25;
     constexpr double around = 1.25;  // A third of an octave each way, which spans an antiresonance.
     const double place = fit_.poles[m].imag();

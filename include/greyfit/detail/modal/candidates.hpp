@@ -46,7 +46,8 @@ struct Candidate {
 }
 
 /// The peaks of all curves at which the phase lags, each once.
-[[nodiscard]] inline Poles peak_poles(std::span<const Curve> curves, double least_prominence) {
+GREYFIT_LAZY [[nodiscard]] inline Poles peak_poles(std::span<const Curve> curves,
+                                                   double least_prominence) {
   constexpr double same_peak = 0.6;
   std::vector<Candidate> candidates;
   for (const Curve& curve : curves) {
@@ -61,7 +62,7 @@ struct Candidate {
 }
 
 /// Every curve's lines together, thinned to about as many as the longest has.
-[[nodiscard]] inline Eigen::VectorXd common_axis(std::span<const Curve> curves) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd common_axis(std::span<const Curve> curves) {
   std::vector<double> all;
   Index longest = 0;
   for (std::size_t k = 0; k < curves.size(); ++k) {
@@ -82,8 +83,8 @@ struct Candidate {
 
 /// For windows of 2, 4, 8, ... lines of `axis` that overlap by half, by how much a constant in each
 /// would lower chi-squared. A pole of that width would lower it by about twice as much.
-[[nodiscard]] inline std::vector<Eigen::VectorXd> window_gains(std::span<const Curve> curves,
-                                                               const Eigen::VectorXd& axis) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Eigen::VectorXd> window_gains(
+    std::span<const Curve> curves, const Eigen::VectorXd& axis) {
   std::vector<Eigen::VectorXd> gains;
   for (Index cells = axis.size(); cells >= 2; cells = (cells + 1) / 2) {
     gains.emplace_back(Eigen::VectorXd::Zero(cells - 1));
@@ -117,9 +118,8 @@ struct Candidate {
 }
 
 /// A pole for each window that would gain more than `least_gain`, and more than its neighbours.
-[[nodiscard]] inline std::vector<Candidate> residual_candidates(std::span<const Curve> curves,
-                                                                const Eigen::VectorXd& axis,
-                                                                double least_gain) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Candidate> residual_candidates(
+    std::span<const Curve> curves, const Eigen::VectorXd& axis, double least_gain) {
   constexpr double widths_in_window = 2.8;  // The window that best resembles a pole's term.
   std::vector<Candidate> candidates;
   Index step = 1;

@@ -15,7 +15,7 @@
 namespace greyfit::detail {
 
 /// The delay that best explains how that phase turns, from ever more distant pairs of lines.
-[[nodiscard]] inline double apparent_delay(const Curve& curve) {
+GREYFIT_LAZY [[nodiscard]] inline double apparent_delay(const Curve& curve) {
   const Eigen::ArrayXcd phases =
       curve.values.array().square() / (curve.values.array().abs2() + 1e-300);
   double delay = 0;
@@ -36,10 +36,12 @@ namespace greyfit::detail {
 
 /// Each curve's apparent delay. Those that agree get the same one, which leaves their shapes real,
 /// and one that the powers can make up for is 0.
-[[nodiscard]] inline std::vector<double> apparent_delays(std::span<const Curve> curves) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<double> apparent_delays(
+    std::span<const Curve> curves) {
   constexpr double absorbed = 0.5;  // Radians at the end of the band.
   std::vector<double> delays(curves.size());
-  std::ranges::transform(curves, delays.begin(), apparent_delay);
+  std::ranges::transform(curves, delays.begin(),
+                         [](const Curve& curve) { return apparent_delay(curve); });
   const double usual = middle_value(as_vector(delays));
   for (double& delay : delays) {
     delay = std::abs(delay - usual) < absorbed ? usual : delay;
@@ -49,12 +51,12 @@ namespace greyfit::detail {
 }
 
 /// 1 if the phase of the square stands still, and near 0 if it turns.
-[[nodiscard]] inline double stillness(const Curve& curve) {
+GREYFIT_LAZY [[nodiscard]] inline double stillness(const Curve& curve) {
   return std::abs((curve.values.array().square() / (curve.values.array().abs2() + 1e-300)).mean());
 }
 
 /// The transient does not share the delay, so its driver turns with the values.
-inline void remove_delay(Curve& curve, double delay) {
+GREYFIT_LAZY inline void remove_delay(Curve& curve, double delay) {
   const Eigen::VectorXcd turn = (Pole(0, delay) * curve.x.array()).exp();
   curve.values.array() *= turn.array();
   if (!curve.drivers.empty()) {
@@ -66,9 +68,10 @@ inline void remove_delay(Curve& curve, double delay) {
 /// Sets to 0 the delays that the fits with and without them do not bear out. Poles can follow a
 /// delay of a few radians, at the price of turning each residue. So one is also believed if it fits
 /// as well, stills the phase, and is far too short to be the fall of the phase through a peak.
-inline void keep_true_delays(std::vector<double>& delays, std::span<const Curve> plain,
-                             const Poles& plain_poles, std::span<const Curve> undelayed,
-                             const Poles& poles, const Poles& peaks) {
+GREYFIT_LAZY inline void keep_true_delays(std::vector<double>& delays, std::span<const Curve> plain,
+                                          const Poles& plain_poles,
+                                          std::span<const Curve> undelayed, const Poles& poles,
+                                          const Poles& peaks) {
   constexpr double far_better = 0.5;  // Of chi-squared.
   constexpr double as_well = 1.2;
   constexpr double still = 0.6;

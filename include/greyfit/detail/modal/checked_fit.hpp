@@ -13,7 +13,8 @@
 namespace greyfit::detail {
 
 /// Leaves out each run whose force is at fault, unless all are. It then returns their faults.
-[[nodiscard]] inline std::string drop_faulty_runs(ModalRecord& record, Findings& findings) {
+GREYFIT_LAZY [[nodiscard]] inline std::string drop_faulty_runs(ModalRecord& record,
+                                                               Findings& findings) {
   std::vector<Experiment> sound;
   std::string faults;
   for (Index n = 0; n < std::ssize(record.runs); ++n) {
@@ -37,8 +38,8 @@ namespace greyfit::detail {
 }
 
 /// The outputs of a lone record are fitted alone if its force is at fault, or explains too little.
-[[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test,
-                                              const ModalSettings& settings) {
+GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test,
+                                                           const ModalSettings& settings) {
   std::vector<ModalRecord> records = test.records;
   const bool lone = test.responses.empty() && records.size() == 1 &&
                     records[0].runs[0].inputs.cols() == 1 &&

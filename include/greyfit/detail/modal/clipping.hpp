@@ -16,7 +16,7 @@ namespace greyfit::detail {
 
 /// The rows at which a signal sits on its greatest or least value. A rounded or periodic signal
 /// also repeats those, but no more often than the values next to them.
-[[nodiscard]] inline std::vector<Index> clipped_rows(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> clipped_rows(
     const Eigen::Ref<const Eigen::VectorXd>& signal) {
   constexpr Index least_rows = 4;
   constexpr Index times_as_often = 3;
@@ -44,7 +44,8 @@ namespace greyfit::detail {
 /// The signals of which a response with these poles, in rad/s, is a sum: each pole's forced and
 /// free motion and their derivatives by the pole, each force and two of its derivatives, and an
 /// offset.
-[[nodiscard]] inline Eigen::MatrixXd response_basis(const Experiment& run, const Poles& poles) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd response_basis(const Experiment& run,
+                                                                 const Poles& poles) {
   const Index samples = run.samples();
   const double interval = even_interval(run.axis);
   const auto steps = [](Index count) {
@@ -85,8 +86,9 @@ namespace greyfit::detail {
 }
 
 /// Replaces the clipped rows of one output by the least-squares fit of all its others.
-inline void restore_clipped(Experiment& run, Index output, const std::vector<Index>& rows,
-                            const Poles& poles, bool hammer) {
+GREYFIT_LAZY inline void restore_clipped(Experiment& run, Index output,
+                                         const std::vector<Index>& rows, const Poles& poles,
+                                         bool hammer) {
   Experiment drive{.axis = run.axis, .inputs = run.inputs};
   if (hammer && run.inputs.cols() == 1) {
     drive.inputs = gated(without_drift(run.inputs.col(0)));

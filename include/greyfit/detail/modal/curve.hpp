@@ -68,7 +68,7 @@ struct Curve {
   [[nodiscard]] Index forces() const { return std::max<Index>(std::ssize(drivers), 1); }
 
   /// The values without the further terms.
-  [[nodiscard]] Eigen::VectorXcd response() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd response() const {
     return further.size() == 0 ? values : Eigen::VectorXcd(values - further);
   }
 
@@ -89,9 +89,8 @@ struct Curve {
 };
 
 /// The function above at each of `x`.
-[[nodiscard]] inline Eigen::VectorXcd evaluate_poles(const Poles& poles,
-                                                     const Eigen::VectorXd& coefficients,
-                                                     const Eigen::VectorXd& x) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXcd evaluate_poles(
+    const Poles& poles, const Eigen::VectorXd& coefficients, const Eigen::VectorXd& x) {
   const Eigen::VectorXd& c = coefficients;
   const Eigen::ArrayXd square = x.array().square();
   Eigen::ArrayXd real = c[2] - c[0] / square - c[4] * square;

@@ -24,7 +24,7 @@ struct ComplexRegression {
   Eigen::VectorXd variances;
   Eigen::VectorXcd residuals;
 
-  ComplexRegression(const Eigen::MatrixXcd& columns, const Eigen::VectorXcd& values) {
+  GREYFIT_LAZY ComplexRegression(const Eigen::MatrixXcd& columns, const Eigen::VectorXcd& values) {
     const Index count = columns.cols();
     Eigen::MatrixXd real(2 * columns.rows(), 2 * count);
     real << columns.real(), -columns.imag(), columns.imag(), columns.real();
@@ -40,7 +40,7 @@ struct ComplexRegression {
 };
 
 /// The response in each block of lines, apart from the other forces.
-[[nodiscard]] inline Curve outline_of(const Curve& curve) {
+GREYFIT_LAZY [[nodiscard]] inline Curve outline_of(const Curve& curve) {
   const Index blocks = curve.size() / curve.block;
   Curve outline{Eigen::VectorXd(blocks), Eigen::VectorXcd(blocks), Eigen::VectorXd(blocks)};
   Eigen::MatrixXcd columns(curve.block, curve.forces());
@@ -61,10 +61,11 @@ struct ComplexRegression {
 }
 
 /// None unless a curve has further terms.
-[[nodiscard]] inline std::vector<Curve> outlines_of(const std::vector<Curve>& curves) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Curve> outlines_of(const std::vector<Curve>& curves) {
   std::vector<Curve> outlines;
   if (std::ranges::any_of(curves, [](const Curve& curve) { return curve.terms() > 1; })) {
-    std::ranges::transform(curves, std::back_inserter(outlines), outline_of);
+    std::ranges::transform(curves, std::back_inserter(outlines),
+                           [](const Curve& curve) { return outline_of(curve); });
   }
   return outlines;
 }
@@ -76,7 +77,8 @@ enum class SharpLine : std::uint8_t { unclear, spike, pole };
 
 /// A spike stands out with no flanks. Those of a pole fall off only as one over the distance,
 /// however narrow it is.
-[[nodiscard]] inline SharpLine classify_line(const Curve& curve, Index line, Index flank) {
+GREYFIT_LAZY [[nodiscard]] inline SharpLine classify_line(const Curve& curve, Index line,
+                                                          Index flank) {
   constexpr double clear = 8;        // Sds of the misfit of the flanks.
   constexpr double significant = 4;  // Sds of the residue.
   constexpr double sharper = 5;      // A pole peaks at so many residues if it is 0.2 lines wide.
@@ -101,7 +103,7 @@ enum class SharpLine : std::uint8_t { unclear, spike, pole };
 }
 
 /// The lines at which a curve bends far more than noise does, and than it does nearby.
-[[nodiscard]] inline std::vector<Index> sharp_lines(const Curve& curve, Index margin) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> sharp_lines(const Curve& curve, Index margin) {
   constexpr double suspect = 10;  // A second difference of so many noise sds; noise gives 2.4.
   constexpr Index nearby = 5;
   const auto bend = [&](Index line) {
@@ -122,7 +124,7 @@ enum class SharpLine : std::uint8_t { unclear, spike, pole };
 
 /// Takes the weight from each spike that no other curve shows to be a pole, and returns their
 /// places.
-[[nodiscard]] inline std::vector<double> mute_spikes(std::vector<Curve>& curves) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<double> mute_spikes(std::vector<Curve>& curves) {
   constexpr Index flank = 10;
   constexpr double muted = 1e12;
   std::vector<std::pair<Curve*, Index>> spikes;

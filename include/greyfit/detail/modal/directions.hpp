@@ -9,7 +9,8 @@
 namespace greyfit::detail {
 
 /// The unit vector u for which |u* columns| is greatest, by power iteration.
-[[nodiscard]] inline Eigen::VectorXcd leading_direction(const Eigen::MatrixXcd& columns) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXcd leading_direction(
+    const Eigen::MatrixXcd& columns) {
   constexpr int iterations = 30;  // If the second is so close that more are needed, either will do.
   const Index size = columns.rows();
   Eigen::MatrixXd parts(columns.cols(), 2 * size);

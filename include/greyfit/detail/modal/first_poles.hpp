@@ -11,7 +11,7 @@
 
 namespace greyfit::detail {
 
-[[nodiscard]] inline PoleLimits limits_for(const Eigen::VectorXd& axis) {
+GREYFIT_LAZY [[nodiscard]] inline PoleLimits limits_for(const Eigen::VectorXd& axis) {
   constexpr double finest_width = 1e-3;  // Of a line spacing; the lines show nothing narrower.
   const Index steps = axis.size() - 1;
   PoleLimits limits;
@@ -21,9 +21,9 @@ namespace greyfit::detail {
 }
 
 /// Vector fitting, from the peaks and from a pole beyond each end of the band.
-[[nodiscard]] inline Poles first_poles(std::span<const Curve> curves, const Poles& peaks,
-                                       const Interval& band, const PoleLimits& limits,
-                                       Index most_poles) {
+GREYFIT_LAZY [[nodiscard]] inline Poles first_poles(std::span<const Curve> curves,
+                                                    const Poles& peaks, const Interval& band,
+                                                    const PoleLimits& limits, Index most_poles) {
   constexpr int relocations = 3;
   const double low = band.lower;
   const double span = band.upper - low;

@@ -16,8 +16,8 @@ namespace greyfit::detail {
 
 /// Whether some stretch of two spectra is more coherent than chance makes it. The mean of each
 /// block of lines is left out, since a drift or a transient is the same on all of them.
-[[nodiscard]] inline bool are_coherent(const Eigen::VectorXcd& first,
-                                       const Eigen::VectorXcd& second) {
+GREYFIT_LAZY [[nodiscard]] inline bool are_coherent(const Eigen::VectorXcd& first,
+                                                    const Eigen::VectorXcd& second) {
   constexpr Index block = 8;
   constexpr double usual = 2;        // Twice what chance gives, and what a coherence of 0.15 does.
   constexpr double greatest = 10;    // So that one tone in both proves nothing.
@@ -35,7 +35,8 @@ namespace greyfit::detail {
 }
 
 /// Whether a motion is greater just after some hit than it was before, if the record shows that.
-[[nodiscard]] inline bool rises_at(const std::vector<Index>& hits, const Eigen::VectorXd& motion) {
+GREYFIT_LAZY [[nodiscard]] inline bool rises_at(const std::vector<Index>& hits,
+                                                const Eigen::VectorXd& motion) {
   constexpr Index least_samples = 16;
   constexpr double rise = 1.5;
   const auto range = [&](Index first, Index count) {
@@ -49,7 +50,7 @@ namespace greyfit::detail {
 }
 
 /// How far the power of a spectrum stands above that on both sides, at most.
-[[nodiscard]] inline double sharpest_peak(const Eigen::VectorXcd& spectrum) {
+GREYFIT_LAZY [[nodiscard]] inline double sharpest_peak(const Eigen::VectorXcd& spectrum) {
   constexpr Index reach = 16;
   const Eigen::VectorXd level = force_level(spectrum.cwiseAbs2(), reach + spectrum.size() / 500);
   const double least = weak_force_share * level.maxCoeff();
@@ -66,7 +67,7 @@ namespace greyfit::detail {
 
 /// Whether a hammer's pulse has a flat top. A round one has at most two equal samples there,
 /// between equal flanks, and an ideal rectangle has no flanks.
-[[nodiscard]] inline bool is_clipped_pulse(const Eigen::VectorXd& force) {
+GREYFIT_LAZY [[nodiscard]] inline bool is_clipped_pulse(const Eigen::VectorXd& force) {
   constexpr double steep = 0.05;  // Of the top; more than a coarse converter's step.
   const Eigen::ArrayXd size = (force.array() - middle_value(force)).abs();
   Index first = 0;
@@ -85,7 +86,7 @@ namespace greyfit::detail {
 }
 
 /// What is wrong with the one force of a run; empty if nothing is.
-[[nodiscard]] inline std::string fault_of_force(const Experiment& run, bool hammer) {
+GREYFIT_LAZY [[nodiscard]] inline std::string fault_of_force(const Experiment& run, bool hammer) {
   constexpr double flat = 3;  // Noise stays below it, and 5% damping gives three times as much.
   constexpr Index least_checked_samples = 300;  // Fewer have too few lines to tell.
   if (run.samples() < least_checked_samples) {

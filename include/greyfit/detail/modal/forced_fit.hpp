@@ -18,9 +18,9 @@
 
 namespace greyfit::detail {
 
-[[nodiscard]] inline MeasuredCurves curves_of(const std::vector<MeasuredFrf>& responses,
-                                              const std::vector<ModalRecord>& records,
-                                              const Interval& band_hz) {
+GREYFIT_LAZY [[nodiscard]] inline MeasuredCurves curves_of(
+    const std::vector<MeasuredFrf>& responses, const std::vector<ModalRecord>& records,
+    const Interval& band_hz) {
   MeasuredCurves measured;
   for (const MeasuredFrf& response : responses) {
     measured.add(response, band_hz);
@@ -32,8 +32,8 @@ namespace greyfit::detail {
   return measured;
 }
 
-[[nodiscard]] inline ModalOutcome fit_curves(MeasuredCurves measured,
-                                             const ModalSettings& settings) {
+GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_curves(MeasuredCurves measured,
+                                                          const ModalSettings& settings) {
   std::vector<double> kept = settings.keep_hz;
   for (double& place : kept) {
     place /= measured.highest_hz;
@@ -52,7 +52,7 @@ namespace greyfit::detail {
 }
 
 /// The poles, in rad/s, of the modes that have at least a share of the strongest one's energy.
-[[nodiscard]] inline Poles strong_poles(const ModalEstimate& fit, double least_share) {
+GREYFIT_LAZY [[nodiscard]] inline Poles strong_poles(const ModalEstimate& fit, double least_share) {
   const FittedResponse& first = fit.responses.back();
   Eigen::ArrayXd energy = Eigen::ArrayXd::Zero(first.poles.size());
   for (const FittedResponse& response : fit.responses) {
@@ -82,7 +82,7 @@ struct ClippedOutput {
   std::vector<Index> rows;
 };
 
-[[nodiscard]] inline std::vector<ClippedOutput> clipped_outputs(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ClippedOutput> clipped_outputs(
     std::span<const ModalRecord> records) {
   std::vector<ClippedOutput> all;
   for (std::size_t record = 0; record < records.size(); ++record) {
@@ -99,10 +99,9 @@ struct ClippedOutput {
 }
 
 /// Restores what was clipped from the modes of one fit, and fits again.
-[[nodiscard]] inline ModalOutcome fit_clipped(const std::vector<MeasuredFrf>& responses,
-                                              std::vector<ModalRecord> records,
-                                              const std::vector<ClippedOutput>& clipped,
-                                              const ModalSettings& settings) {
+GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_clipped(
+    const std::vector<MeasuredFrf>& responses, std::vector<ModalRecord> records,
+    const std::vector<ClippedOutput>& clipped, const ModalSettings& settings) {
   constexpr Index most_values = 4'000'000;  // Samples times poles; the basis then takes 250 MB.
   // Clipping makes false modes of its own, so the faint ones are believed only as it is undone.
   constexpr std::array least_shares{1e-2, 1e-3, 1e-4};
@@ -152,9 +151,9 @@ struct ClippedOutput {
   return outcome;
 }
 
-[[nodiscard]] inline ModalOutcome fit_forced(const std::vector<MeasuredFrf>& responses,
-                                             const std::vector<ModalRecord>& records,
-                                             const ModalSettings& settings) {
+GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_forced(const std::vector<MeasuredFrf>& responses,
+                                                          const std::vector<ModalRecord>& records,
+                                                          const ModalSettings& settings) {
   const std::vector<ClippedOutput> clipped = clipped_outputs(records);
   return clipped.empty() ? fit_curves(curves_of(responses, records, settings.band_hz), settings)
                          : fit_clipped(responses, records, clipped, settings);

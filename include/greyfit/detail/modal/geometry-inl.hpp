@@ -25,7 +25,8 @@
 namespace greyfit {
 namespace detail::modal_files {
 
-[[nodiscard]] inline FileNodes table_nodes(const Record& table, std::vector<TestPoint>& points) {
+GREYFIT_LAZY [[nodiscard]] inline FileNodes table_nodes(const Record& table,
+                                                        std::vector<TestPoint>& points) {
   const auto values = [&](const char* name, double otherwise) -> Eigen::VectorXd {
     const Channel* channel = find_column(table, name);
     if (channel == nullptr) {
@@ -56,7 +57,7 @@ namespace detail::modal_files {
 
 /// Joins two nodes unless a third is nearer to both, which draws a row as a line and a grid as a
 /// grid.
-[[nodiscard]] inline std::vector<std::array<Index, 2>> neighbour_lines(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::array<Index, 2>> neighbour_lines(
     const Eigen::MatrixXd& places) {
   constexpr Index nearest = 12;  // No node has more such neighbours, but in a contrived layout.
   std::vector<std::array<Index, 2>> lines;
@@ -115,7 +116,7 @@ namespace detail::modal_files {
 
 }  // namespace detail::modal_files
 
-GREYFIT_INLINE Geometry read_geometry(const std::filesystem::path& path) {
+GREYFIT_LAZY Geometry read_geometry(const std::filesystem::path& path) {
   namespace reader = detail::modal_files;
   std::ifstream stream(path, std::ios::binary);
   detail::require<FileError>(stream.is_open(), "cannot open ", path.string());
@@ -147,8 +148,8 @@ GREYFIT_INLINE Geometry read_geometry(const std::filesystem::path& path) {
   return geometry;
 }
 
-GREYFIT_INLINE NodalShape nodal_shape(const ModalEstimate& fit, Index mode,
-                                      const Geometry& geometry) {
+GREYFIT_LAZY NodalShape nodal_shape(const ModalEstimate& fit, Index mode,
+                                    const Geometry& geometry) {
   constexpr int freedoms = 6;
   detail::require(mode >= 0 && mode < std::ssize(fit.modes) &&
                       fit.modes[mode].shape.size() == std::ssize(fit.responses) &&
@@ -189,8 +190,8 @@ GREYFIT_INLINE NodalShape nodal_shape(const ModalEstimate& fit, Index mode,
   return shape;
 }
 
-GREYFIT_INLINE void save_modes(const std::filesystem::path& path, const ModalEstimate& fit,
-                               const Geometry& geometry) {
+GREYFIT_LAZY void save_modes(const std::filesystem::path& path, const ModalEstimate& fit,
+                             const Geometry& geometry) {
   detail::require(!fit.modes.empty(), "there is no mode to write to ", path.string());
   std::ostringstream text;
   text.imbue(std::locale::classic());

@@ -37,7 +37,7 @@ struct ModeProduct {
 }
 
 /// The products of two and of three `sources` that are strong enough to make a mode.
-[[nodiscard]] inline std::vector<ModeProduct> products_for(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ModeProduct> products_for(
     const std::vector<FoundMode>& modes, std::size_t mode,
     const std::vector<std::size_t>& sources) {
   constexpr double greatest_share = 0.25;  // With more, the peaks of the factors are wrecked.
@@ -72,7 +72,7 @@ struct ModeProduct {
 }
 
 /// The modes that lie at a product of the few strongest.
-[[nodiscard]] inline std::vector<ModeProduct> possible_harmonics(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ModeProduct> possible_harmonics(
     const std::vector<FoundMode>& modes) {
   constexpr std::size_t most_sources = 6;  // The products of more are everywhere.
   constexpr double glide = 0.6;  // Half-widths; a bent spring's frequency moves as it dies away.
@@ -108,8 +108,8 @@ struct ModeProduct {
 }
 
 /// Takes them from the modes, and names them. One under a mode has taken a part of its constants.
-inline void drop_products(std::vector<FoundMode>& modes, std::vector<ModeProduct> harmonics,
-                          Findings& findings) {
+GREYFIT_LAZY inline void drop_products(std::vector<FoundMode>& modes,
+                                       std::vector<ModeProduct> harmonics, Findings& findings) {
   std::vector<double> hz;
   for (const ModeProduct& one : harmonics) {
     hz.push_back(modes[one.mode].mode.frequency_hz);
@@ -131,8 +131,8 @@ inline void drop_products(std::vector<FoundMode>& modes, std::vector<ModeProduct
 /// before any is believed.
 /// @param driven A force was measured, so true modes are in or out of phase with each other.
 /// @param distorted The responses keep a pattern.
-inline void leave_out_harmonics(std::vector<FoundMode>& modes, bool driven, bool distorted,
-                                Findings& findings) {
+GREYFIT_LAZY inline void leave_out_harmonics(std::vector<FoundMode>& modes, bool driven,
+                                             bool distorted, Findings& findings) {
   constexpr double unlikely = 0.01;  // So few true modes that are weak are lost.
   constexpr double seldom = 0.1;     // The share of true modes that are odd, or faint.
   constexpr double faint = 0.05;     // Of its factors. A true mode is, only very near a node.

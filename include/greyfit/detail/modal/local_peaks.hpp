@@ -28,8 +28,8 @@ class PeakLines {
     double curvature = 0;
   };
 
-  PeakLines(const Curve& curve, const FittedPoles& fit, const std::vector<Index>& others,
-            Pole pole) {
+  GREYFIT_LAZY PeakLines(const Curve& curve, const FittedPoles& fit,
+                         const std::vector<Index>& others, Pole pole) {
     constexpr double widths = 3;  // They hold 80% of a pole's power.
     constexpr Index least_lines = 4;
     const Index middle = curve.nearest_line(pole.imag());
@@ -48,7 +48,7 @@ class PeakLines {
     }
   }
 
-  [[nodiscard]] Fit at(Pole pole) const {
+  GREYFIT_LAZY [[nodiscard]] Fit at(Pole pole) const {
     Eigen::MatrixXcd columns(s_.size(), 3);
     columns.col(0) = root_ / (s_ - pole);
     columns.col(1) = root_;
@@ -69,8 +69,8 @@ class PeakLines {
 };
 
 /// The shift that all the poles should share, by Gauss and Newton; nothing if it strays.
-[[nodiscard]] inline std::optional<Pole> shared_shift(std::span<const PeakLines> peaks,
-                                                      std::span<const Pole> poles) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Pole> shared_shift(std::span<const PeakLines> peaks,
+                                                                   std::span<const Pole> poles) {
   constexpr int steps = 8;
   constexpr double greatest_ratio = 4;  // Of the half-widths before and after.
   const double width = half_width_of(poles.front());
@@ -100,10 +100,9 @@ struct LocalPeak {
 
 /// Nothing if the peak is too narrow for the lines, or overlaps one of the `others`.
 /// @param usual The pole from the fit of the whole band.
-[[nodiscard]] inline std::optional<LocalPeak> fit_local_peak(std::span<const Curve> curves,
-                                                             const CurvePoles& fits, Index m,
-                                                             Pole usual,
-                                                             const std::vector<Index>& others) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<LocalPeak> fit_local_peak(
+    std::span<const Curve> curves, const CurvePoles& fits, Index m, Pole usual,
+    const std::vector<Index>& others) {
   constexpr double overlapping = 0.5;
   constexpr double far_better = 0.25;  // Of the misfit, for a curve to have a pole of its own.
   if (half_width_of(usual) < curves.front().spacing_at(usual.imag()) / 4 ||

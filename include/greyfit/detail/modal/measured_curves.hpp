@@ -22,8 +22,8 @@ inline constexpr Index least_curve_lines = 12;
 /// averages can give a coherence near 1 by chance, so no line counts as twice as good as the
 /// median. Analysers save some coherences that are well above 1; those lines count as the median
 /// does.
-[[nodiscard]] inline Eigen::VectorXd incoherence_of(const Eigen::VectorXd& coherence,
-                                                    const std::string& label) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd incoherence_of(const Eigen::VectorXd& coherence,
+                                                                 const std::string& label) {
   constexpr double greatest = 1.001;
   require((coherence.array() < 0).count() == 0 &&
               2 * (coherence.array() > greatest).count() < coherence.size(),
@@ -81,7 +81,7 @@ struct MeasuredCurves {
 
   [[nodiscard]] Index entries() const { return entry.empty() ? 0 : std::ranges::max(entry) + 1; }
 
-  void add(const MeasuredFrf& response, const Interval& band_hz) {
+  GREYFIT_LAZY void add(const MeasuredFrf& response, const Interval& band_hz) {
     const std::string label =
         response.name.empty() ? concat("response ", entries() + 1) : response.name;
     const std::vector<Index> lines = usable_lines(response, band_hz, label);
@@ -103,7 +103,7 @@ struct MeasuredCurves {
     add(std::move(curve), std::move(source), entries());
   }
 
-  void add(Curve curve, MeasuredFrf source, Index place_in_shape) {
+  GREYFIT_LAZY void add(Curve curve, MeasuredFrf source, Index place_in_shape) {
     curve.scale = std::sqrt(middle_value(curve.values.cwiseAbs2()));
     require(curve.scale > 0, source.name, " is zero on most lines");
     curve.values *= 1 / curve.scale;
@@ -113,7 +113,7 @@ struct MeasuredCurves {
     entry.push_back(place_in_shape);
   }
 
-  void finish() {
+  GREYFIT_LAZY void finish() {
     constexpr double faint_prominence = 1.5;  // A mode with a damping ratio of 0.35 makes as much.
     require(!curves.empty(), "a modal fit needs at least one frequency response");
     blur /= highest_hz;

@@ -9,7 +9,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Eigen::VectorXcd FittedResponse::synthesise(
+GREYFIT_LAZY Eigen::VectorXcd FittedResponse::synthesise(
     const Eigen::VectorXd& frequency_hz) const {
   detail::require(residues.size() == poles.size() && powers.size() == detail::power_count,
                   "a fitted response needs a residue for each pole, and five powers");
@@ -24,14 +24,13 @@ GREYFIT_INLINE Eigen::VectorXcd FittedResponse::synthesise(
   return conjugated ? Eigen::VectorXcd(values.conjugate()) : values;
 }
 
-GREYFIT_INLINE double mac(const Eigen::VectorXcd& first, const Eigen::VectorXcd& second) {
+GREYFIT_LAZY double mac(const Eigen::VectorXcd& first, const Eigen::VectorXcd& second) {
   detail::require(first.size() == second.size(), "cannot compare shapes of ", first.size(), " and ",
                   second.size(), " points");
   return std::norm(first.stableNormalized().dot(second.stableNormalized()));
 }
 
-GREYFIT_INLINE Eigen::MatrixXd mac(const std::vector<Mode>& first,
-                                   const std::vector<Mode>& second) {
+GREYFIT_LAZY Eigen::MatrixXd mac(const std::vector<Mode>& first, const std::vector<Mode>& second) {
   Eigen::MatrixXd table(std::ssize(first), std::ssize(second));
   for (Index row = 0; row < table.rows(); ++row) {
     for (Index column = 0; column < table.cols(); ++column) {
@@ -41,7 +40,7 @@ GREYFIT_INLINE Eigen::MatrixXd mac(const std::vector<Mode>& first,
   return table;
 }
 
-GREYFIT_INLINE Eigen::VectorXd real_shape(const Eigen::VectorXcd& shape) {
+GREYFIT_LAZY Eigen::VectorXd real_shape(const Eigen::VectorXcd& shape) {
   // Squaring folds the entries that are out of phase onto those that are in phase.
   const double angle = std::arg(shape.array().square().sum()) / 2;
   const Eigen::VectorXd real = (shape * std::polar(1.0, -angle)).real();

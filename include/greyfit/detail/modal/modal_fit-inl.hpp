@@ -31,13 +31,15 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE ModalEstimate ModalFit::estimate(const std::vector<MeasuredFrf>& responses) const {
+GREYFIT_LAZY ModalEstimate ModalFit::estimate(const std::vector<MeasuredFrf>& responses) const {
   return detail::judged(detail::fit_forced(responses, {}, detail::settings_of(*this)));
 }
 
-GREYFIT_INLINE ModalEstimate ModalFit::estimate_test(const ModalTest& test) const {
+GREYFIT_LAZY ModalEstimate ModalFit::estimate_test(const ModalTest& test) const {
   detail::ModalSettings settings = detail::settings_of(*this);
-  std::ranges::for_each(test.records, detail::check_modal_record);
+  for (const ModalRecord& record : test.records) {
+    detail::check_modal_record(record);
+  }
   const bool alone = test.responses.empty() && test.records.size() == 1;
   const bool forced = std::ranges::all_of(test.records, [](const ModalRecord& record) {
     return record.runs.front().inputs.cols() > 0;
@@ -55,7 +57,7 @@ GREYFIT_INLINE ModalEstimate ModalFit::estimate_test(const ModalTest& test) cons
   return detail::judged(std::move(outcome));
 }
 
-GREYFIT_INLINE std::vector<StabilisationPole> ModalFit::stabilisation(
+GREYFIT_LAZY std::vector<StabilisationPole> ModalFit::stabilisation(
     const std::vector<MeasuredFrf>& responses, Index highest_order) const {
   constexpr Index most_orders = 20;
   constexpr int relocations = 5;
@@ -65,7 +67,9 @@ GREYFIT_INLINE std::vector<StabilisationPole> ModalFit::stabilisation(
   detail::MeasuredCurves measured =
       detail::curves_of(responses, {}, detail::settings_of(*this).band_hz);
   const detail::OrderSearch search(measured.curves);
-  std::ranges::for_each(measured.curves, detail::weigh_by_roughness);
+  for (detail::Curve& curve : measured.curves) {
+    detail::weigh_by_roughness(curve);
+  }
   const detail::WeightedLines lines(measured.curves, true);
   const Eigen::VectorXd axis = detail::common_axis(measured.curves);
   const Index highest = std::min(highest_order, search.most_poles());

@@ -21,7 +21,8 @@ namespace greyfit::detail {
 class ModalResult {
  public:
   /// The findings go to `measured`, and nothing is judged yet.
-  ModalResult(MeasuredCurves& measured, const OrderSearch& search, const CurvePoles& fits)
+  GREYFIT_LAZY ModalResult(MeasuredCurves& measured, const OrderSearch& search,
+                           const CurvePoles& fits)
       : measured_(measured),
         curves_(measured.curves),
         findings_(measured.findings),
@@ -30,7 +31,7 @@ class ModalResult {
         errors_(measured, search, fits),
         rate_(2 * std::numbers::pi * measured.highest_hz) {}
 
-  [[nodiscard]] ModalEstimate build(const ModalSettings& settings) && {
+  GREYFIT_LAZY [[nodiscard]] ModalEstimate build(const ModalSettings& settings) && {
     result_.method = "modal fit";
     result_.status = search_.cancelled() ? Status::cancelled
                      : errors_.settled   ? Status::converged
@@ -78,7 +79,7 @@ class ModalResult {
  private:
   [[nodiscard]] double hz(double place) const { return place * measured_.highest_hz; }
 
-  [[nodiscard]] FittedResponse fitted_response(std::size_t k) const {
+  GREYFIT_LAZY [[nodiscard]] FittedResponse fitted_response(std::size_t k) const {
     const Curve& curve = curves_[k];
     const MeasuredFrf& source = measured_.sources[k];
     const Eigen::VectorXd& coefficients = fits_.fit(k).coefficients();
@@ -107,7 +108,7 @@ class ModalResult {
   }
 
   /// Of repeated runs, the one that is fitted best stands for all.
-  void describe_responses() {
+  GREYFIT_LAZY void describe_responses() {
     result_.responses.resize(measured_.entries());
     result_.measured.resize(measured_.entries());
     result_.noise_sd.resize(measured_.entries());
@@ -142,7 +143,7 @@ class ModalResult {
 
   /// A steady tone is a pole without damping. In a time record, no force drives it. In a frequency
   /// response, it is also far fainter and less damped than the structure's modes.
-  [[nodiscard]] bool is_tone(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_tone(Index m) const {
     constexpr double steady = 0.02;    // Of a line spacing, which is a decay of 12% in the record.
     constexpr double undriven = 0.01;  // Of its evidence; such a mode would owe the force a tenth.
     constexpr double far_less = 0.1;
@@ -178,7 +179,7 @@ class ModalResult {
   }
 
   /// Whether a pole is too narrow for the lines, and only reshapes those of a far stronger tone.
-  [[nodiscard]] bool is_beside_tone(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_beside_tone(Index m) const {
     constexpr double dwarfed = 0.01;
     const double spacing = curves_.front().spacing_at(errors_.poles[m].imag());
     for (Index other = 0; other < fits_.poles(); ++other) {
@@ -192,7 +193,7 @@ class ModalResult {
 
   /// Whether a pole is broad and comes with a delay, or is sluggish and out of phase with the
   /// clearest mode. Each derivative in time turns a residue by its pole's damping angle.
-  [[nodiscard]] bool is_filter(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_filter(Index m) const {
     const bool broad = search_.is_broad(errors_.poles[m]);
     if (!search_.is_sluggish(errors_.poles[m]) || (broad && curves_.front().delay != 0)) {
       return broad;
@@ -261,7 +262,7 @@ class ModalResult {
   }
 
   /// The constants of repeated runs are averaged by their variances.
-  [[nodiscard]] Mode mode_of(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] Mode mode_of(Index m) const {
     const double size = std::abs(errors_.poles[m]);
     const Eigen::Vector2d sds = errors_.mode_covariance(m, m).diagonal().cwiseSqrt();
     Mode mode{.frequency_hz = hz(size),
@@ -288,7 +289,7 @@ class ModalResult {
     return mode;
   }
 
-  void find_in_responses(bool driven) {
+  GREYFIT_LAZY void find_in_responses(bool driven) {
     constexpr double least_frac = 0.8;  // Below it, a pattern is half as large as the signal.
     std::string conjugated;
     std::string delayed;
@@ -324,7 +325,7 @@ class ModalResult {
   }
 
   /// A loose or unplugged sensor reads 0 in every shape, with a small error bar.
-  void find_silent_responses(const std::vector<FoundMode>& modes) {
+  GREYFIT_LAZY void find_silent_responses(const std::vector<FoundMode>& modes) {
     std::vector<bool> silent(measured_.entries(), true);
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       for (const FoundMode& found : modes) {

@@ -13,7 +13,7 @@
 namespace greyfit {
 namespace detail {
 
-GREYFIT_INLINE void check_modal_record(const ModalRecord& record) {
+GREYFIT_LAZY void check_modal_record(const ModalRecord& record) {
   require(!record.runs.empty(), "a modal record needs at least one run");
   const Experiment& first = record.runs.front();
   for (Index n = 0; n < std::ssize(record.runs); ++n) {
@@ -38,7 +38,7 @@ GREYFIT_INLINE void check_modal_record(const ModalRecord& record) {
   }
 }
 
-GREYFIT_INLINE bool is_hammer_test(const ModalRecord& record) {
+GREYFIT_LAZY bool is_hammer_test(const ModalRecord& record) {
   constexpr double brief = 0.02;  // Of the samples; as many hold 14% of the power of noise.
   if (record.excitation != ForceKind::automatic) {
     return record.excitation == ForceKind::hammer;
@@ -51,7 +51,7 @@ GREYFIT_INLINE bool is_hammer_test(const ModalRecord& record) {
   return power.head(count).sum() > power.sum() / 2;
 }
 
-GREYFIT_INLINE MeasuredFrf blank_response(const ModalRecord& record, Index output, Index input) {
+GREYFIT_LAZY MeasuredFrf blank_response(const ModalRecord& record, Index output, Index input) {
   const auto channel = [](const std::vector<ModalChannel>& all, Index k, const char* noun) {
     return all.empty() ? ModalChannel{concat(noun, k + 1)} : all[k];
   };
@@ -75,8 +75,8 @@ GREYFIT_INLINE MeasuredFrf blank_response(const ModalRecord& record, Index outpu
 
 }  // namespace detail
 
-GREYFIT_INLINE std::vector<MeasuredFrf> frequency_responses(const ModalRecord& record,
-                                                            const FrfOptions& options) {
+GREYFIT_LAZY std::vector<MeasuredFrf> frequency_responses(const ModalRecord& record,
+                                                          const FrfOptions& options) {
   detail::check_modal_record(record);
   const Experiment& first = record.runs.front();
   const std::string label = detail::label_of(first, 0);

@@ -42,8 +42,8 @@ struct FoundMode {
 };
 
 /// Leaves the modes that are not dropped, or the `wanted` clearest of them, by rising frequency.
-inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
-                         const std::vector<double>& drop_hz, Findings& findings) {
+GREYFIT_LAZY inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
+                                      const std::vector<double>& drop_hz, Findings& findings) {
   std::vector<double> left_out;
   for (const double hz : drop_hz) {
     const auto distance = [&](const FoundMode& one) {
@@ -89,8 +89,8 @@ inline void choose_modes(std::vector<FoundMode>& modes, Index wanted,
 /// One mode's constants are a product of one factor for each point and one for each reference. If
 /// a table of them needs a second such product, the peak is two modes, and both are listed.
 /// @param table The response of each point, in rows, to each reference.
-inline void split_double_modes(std::vector<FoundMode>& modes, const Matrix<Index>& table,
-                               Findings& findings) {
+GREYFIT_LAZY inline void split_double_modes(std::vector<FoundMode>& modes,
+                                            const Matrix<Index>& table, Findings& findings) {
   constexpr double least_share = 0.25;  // Less may come of hits that miss their points.
   constexpr double clear = 25;          // Times the variance of the constants.
   std::vector<double> doubled;
@@ -120,8 +120,8 @@ inline void split_double_modes(std::vector<FoundMode>& modes, const Matrix<Index
 }
 
 /// Sets the modes and the parameters. `correlation` has two rows for each FoundMode::pole.
-inline void list_modes(ModalEstimate& result, const std::vector<FoundMode>& modes,
-                       const Eigen::MatrixXd& correlation) {
+GREYFIT_LAZY inline void list_modes(ModalEstimate& result, const std::vector<FoundMode>& modes,
+                                    const Eigen::MatrixXd& correlation) {
   const Index count = std::ssize(modes);
   Eigen::VectorXd values(2 * count);
   Eigen::VectorXd sds(2 * count);

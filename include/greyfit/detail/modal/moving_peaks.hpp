@@ -36,7 +36,7 @@ struct Scatter {
   double between = 0;
   double chi_squared = 0;  ///< About the mean, if there were no such variance.
 
-  Scatter(const Eigen::ArrayXd& values, const Eigen::ArrayXd& variances) {
+  GREYFIT_LAZY Scatter(const Eigen::ArrayXd& values, const Eigen::ArrayXd& variances) {
     const Eigen::ArrayXd weights = variances.inverse();
     const double total = weights.sum();
     chi_squared = (weights * (values - (weights * values).sum() / total).square()).sum();
@@ -48,8 +48,8 @@ struct Scatter {
 };
 
 /// Where each curve by itself would put the real (`part` 0) or imaginary part of a pole.
-[[nodiscard]] inline Scatter scatter_of(std::span<const Curve> curves, const CurvePoles& fits,
-                                        Index m, Index part) {
+GREYFIT_LAZY [[nodiscard]] inline Scatter scatter_of(std::span<const Curve> curves,
+                                                     const CurvePoles& fits, Index m, Index part) {
   std::vector<double> values;
   std::vector<double> variances;
   for (std::size_t k = 0; k < curves.size(); ++k) {
@@ -78,8 +78,8 @@ struct SmearedPeak {
 
 /// A peak that moved between the averages of one curve is no longer that of a pole. If the fit
 /// misses much of it, this gives the mean and sd of its power along the axis.
-[[nodiscard]] inline std::optional<SmearedPeak> smeared_peak(std::span<const Curve> curves,
-                                                             const CurvePoles& fits, Index m) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<SmearedPeak> smeared_peak(
+    std::span<const Curve> curves, const CurvePoles& fits, Index m) {
   constexpr double widths = 4;       // They hold 84% of a pole's power.
   constexpr double least_lines = 6;  // On each side, for a pole that is narrower than a line.
   constexpr double missed = 0.2;     // Of the peak's power.
@@ -125,7 +125,7 @@ class MovingPeaks {
   }
 
   /// Joins no poles once only `least_modes` modes are left.
-  [[nodiscard]] CurvePoles run(Index least_modes) && {
+  GREYFIT_LAZY [[nodiscard]] CurvePoles run(Index least_modes) && {
     if (std::ssize(curves_) <= search_.copies()) {
       return std::move(fits_);
     }
@@ -163,7 +163,7 @@ class MovingPeaks {
 
   /// Whether each pole of a cluster is the only one in several curves, or is to be kept. A peak
   /// that moves does not come back to the same few places, but two references do see two modes so.
-  [[nodiscard]] bool are_apart(Index first, Index end) const {
+  GREYFIT_LAZY [[nodiscard]] bool are_apart(Index first, Index end) const {
     constexpr Index several = 3;
     constexpr double unseen = 1e-3;  // Of the other's evidence, which is 3% of its residue.
     const FittedPoles& common = search_.fit();
@@ -188,21 +188,21 @@ class MovingPeaks {
     return true;
   }
 
-  [[nodiscard]] bool differs(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool differs(Index m) const {
     constexpr double surprise = 7;  // Chance does it to one mode in a thousand, at most.
     return scatter_of(curves_, fits_, m, 1).chi_squared >
            chi_squared_bound(static_cast<double>(curves_.size() - 1), surprise);
   }
 
-  [[nodiscard]] FittedPoles own_fit(std::size_t k, const Poles& start,
-                                    std::vector<bool> free) const {
+  GREYFIT_LAZY [[nodiscard]] FittedPoles own_fit(std::size_t k, const Poles& start,
+                                                 std::vector<bool> free) const {
     free.flip();
     return fit_poles(std::span(curves_).subspan(k, 1), start,
                      {.limits = search_.limits(), .least_gain = 0.1, .held = std::move(free)});
   }
 
   /// Takes one pole after another out of a cluster, for as long as own poles make up for it.
-  void join(Index first, Index end) {
+  GREYFIT_LAZY void join(Index first, Index end) {
     // An own pole and its residue are four numbers for each curve.
     const double chance = least_evidence(2 * std::ssize(curves_), curves_.front().size());
     for (; end - first > 1 && spare_ > 0 && !are_apart(first, end); --end, --spare_) {
@@ -225,7 +225,7 @@ class MovingPeaks {
     }
   }
 
-  [[nodiscard]] Poles without_weakest(std::size_t k, Index first, Index end) const {
+  GREYFIT_LAZY [[nodiscard]] Poles without_weakest(std::size_t k, Index first, Index end) const {
     Poles poles = fits_.curves[k].poles;
     Index weakest = first;
     for (Index m = first; m < end; ++m) {
@@ -239,7 +239,7 @@ class MovingPeaks {
 
   /// Whether a pole makes most of a curve at its own frequency, and stands clear of the noise.
   /// Where it does not, a pole of the curve's own would leave the mode to follow something else.
-  [[nodiscard]] bool shows(std::size_t k, Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool shows(std::size_t k, Index m) const {
     constexpr double most = 2;  // Times the rest of the curve.
     const Pole pole = fits_.pole(k, m);
     const Eigen::VectorXd& coefficients = fits_.fit(k).coefficients();
@@ -250,7 +250,7 @@ class MovingPeaks {
   }
 
   /// The median pole of the curves that show a mode.
-  [[nodiscard]] Pole usual_pole(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] Pole usual_pole(Index m) const {
     std::vector<double> widths;
     std::vector<double> places;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
@@ -265,7 +265,7 @@ class MovingPeaks {
 
   /// Fits each curve by itself, then weighs its lines for what follows. A mode that the curve does
   /// not show, or whose pole strays from that of the others, takes the usual pole.
-  void settle(Weighing weighing) {
+  GREYFIT_LAZY void settle(Weighing weighing) {
     constexpr double greatest_ratio = 2;  // Of a half-width to the usual one.
     Poles usual;
     usual.reserve(fits_.moving.size());

@@ -23,8 +23,8 @@ inline constexpr double least_relative_noise = 1e-3;
 inline constexpr double outlier_ratio = 8;
 
 /// The first two factors, fitted to `squares` by the multiplicative updates of Fevotte and Idier.
-[[nodiscard]] inline Eigen::ArrayXd two_part_variance(const Eigen::ArrayXd& squares,
-                                                      const Eigen::ArrayXd& power) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::ArrayXd two_part_variance(const Eigen::ArrayXd& squares,
+                                                                   const Eigen::ArrayXd& power) {
   constexpr int updates = 6;
   constexpr double tiny = 1e-30;
   double constant = middle_value(squares) + tiny;
@@ -41,7 +41,8 @@ inline constexpr double outlier_ratio = 8;
 }
 
 /// The medians of so many blocks of values, joined by straight lines.
-[[nodiscard]] inline Eigen::ArrayXd joined_medians(const Eigen::ArrayXd& values, Index blocks) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::ArrayXd joined_medians(const Eigen::ArrayXd& values,
+                                                                Index blocks) {
   const double length = static_cast<double>(values.size()) / static_cast<double>(blocks);
   Eigen::ArrayXd medians(blocks);
   for (Index b = 0; b < blocks; ++b) {
@@ -60,7 +61,7 @@ inline constexpr double outlier_ratio = 8;
 }
 
 /// The local mean of `ratios` that scatter as the power of noise does.
-[[nodiscard]] inline Eigen::ArrayXd slow_level(const Eigen::ArrayXd& ratios) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::ArrayXd slow_level(const Eigen::ArrayXd& ratios) {
   constexpr Index block = 96;  // The level of each is then known to 15%.
   return joined_medians(ratios, std::max<Index>(ratios.size() / block, 1)) / std::numbers::ln2;
 }
@@ -73,7 +74,8 @@ enum class Weighing : std::uint8_t {
 };
 
 /// Sets the weights from the residuals.
-inline void reweigh(Curve& curve, Weighing weighing, double least_share = least_relative_noise) {
+GREYFIT_LAZY inline void reweigh(Curve& curve, Weighing weighing,
+                                 double least_share = least_relative_noise) {
   constexpr double deepest_notch = 0.01;  // In power; noise and misfit fill an antiresonance.
   constexpr double peak_power = 100;  // A line so far above the median is a peak, not an outlier.
   Eigen::ArrayXd power = (curve.response() - curve.residuals).cwiseAbs2();
@@ -103,7 +105,7 @@ inline void reweigh(Curve& curve, Weighing weighing, double least_share = least_
 }
 
 /// Sets weights before there is a model: a line's residual is what its neighbours do not predict.
-inline void weigh_by_roughness(Curve& curve) {
+GREYFIT_LAZY inline void weigh_by_roughness(Curve& curve) {
   constexpr double early_misfit = 0.03;  // The first poles are not expected to fit more closely.
   const Index inner = curve.size() - 2;
   curve.further.resize(0);
@@ -140,7 +142,7 @@ inline void weigh_by_roughness(Curve& curve) {
 }
 
 /// Whether each line's weighted residual says something of the next one's.
-[[nodiscard]] inline bool has_pattern(const Curve& curve) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_pattern(const Curve& curve) {
   constexpr double chance = 3.5;      // In sds; one white curve in 200,000 is more correlated.
   constexpr double negligible = 0.1;  // A correlation that widens no error bar by over 10%.
   constexpr double exact = 0.1;       // A chi-squared per line far below the least noise admitted.

@@ -37,8 +37,8 @@ namespace greyfit::detail {
 class OrderSearch {
  public:
   /// It changes the curves' weights, residuals and delays. A pole near each of `kept` stays.
-  explicit OrderSearch(std::vector<Curve>& curves, std::vector<double> kept = {},
-                       ProgressCallback progress = {})
+  GREYFIT_LAZY explicit OrderSearch(std::vector<Curve>& curves, std::vector<double> kept = {},
+                                    ProgressCallback progress = {})
       : curves_(curves),
         axis_(common_axis(curves)),
         limits_(limits_for(axis_)),
@@ -63,7 +63,7 @@ class OrderSearch {
 
   /// Finds the poles; at least `least_modes` modes if the lines have room for them.
   /// @param repaired A repair leaves traces, so the slight poles are not believed.
-  void run(Index least_modes, bool repaired) {
+  GREYFIT_LAZY void run(Index least_modes, bool repaired) {
     repaired_ = repaired;
     require(std::max(std::ssize(peaks_), least_modes) <= most_modes_at_once, "cannot fit ",
             std::max(std::ssize(peaks_), least_modes), " peaks at once; fit bands that hold ",
@@ -80,7 +80,9 @@ class OrderSearch {
     weighing_ = Weighing::close;
     refit(fit_.poles);
     for (int look = 0; look < 2 && !distorted_; ++look) {  // The weak poles may hide a pattern.
-      distorted_ = 2 * std::ranges::count_if(curves_, has_pattern) >= std::ssize(curves_) ||
+      distorted_ = 2 * std::ranges::count_if(
+                           curves_, [](const Curve& curve) { return has_pattern(curve); }) >=
+                       std::ssize(curves_) ||
                    (look > 0 && std::ranges::count_if(fit_.poles, [&](Pole pole) {
                                   return is_mode(pole) && is_broad(pole);
                                 }) > 1);
@@ -163,9 +165,11 @@ class OrderSearch {
   static constexpr double least_prominence = 1.2;  ///< Of a peak that the band cuts short.
   static constexpr Index usual_fits = 40;          ///< For the progress; a search may take more.
 
-  [[nodiscard]] Artefacts artefacts() const { return {curves_, fit_, peaks_, humps_, band()}; }
+  GREYFIT_LAZY [[nodiscard]] Artefacts artefacts() const {
+    return {curves_, fit_, peaks_, humps_, band()};
+  }
 
-  [[nodiscard]] Index count_solid_modes() const {
+  GREYFIT_LAZY [[nodiscard]] Index count_solid_modes() const {
     const Artefacts tests = artefacts();
     Index count = 0;
     for (Index m = 0; m < std::ssize(fit_.poles); ++m) {
@@ -178,12 +182,12 @@ class OrderSearch {
     return std::ranges::count_if(fit_.poles, [&](Pole pole) { return is_mode(pole); });
   }
 
-  [[nodiscard]] Poles start_for(std::span<const Curve> curves) const {
+  GREYFIT_LAZY [[nodiscard]] Poles start_for(std::span<const Curve> curves) const {
     return first_poles(curves, peaks_, band(), limits_, most_poles_);
   }
 
   /// Whether it found a delay, and took it out.
-  bool remove_delays(const Poles& poles) {
+  GREYFIT_LAZY bool remove_delays(const Poles& poles) {
     std::vector<double> delays = apparent_delays(outlines());
     const auto any = [&] { return std::ranges::count(delays, 0.0) < std::ssize(delays); };
     if (!any()) {
@@ -212,9 +216,13 @@ class OrderSearch {
     return poles;
   }
 
-  void start() {
-    std::ranges::for_each(curves_, weigh_by_roughness);
-    std::ranges::for_each(outlines_, weigh_by_roughness);
+  GREYFIT_LAZY void start() {
+    for (Curve& curve : curves_) {
+      weigh_by_roughness(curve);
+    }
+    for (Curve& curve : outlines_) {
+      weigh_by_roughness(curve);
+    }
     Poles poles = start_for(outlines());
     if (remove_delays(poles)) {
       poles = start_for(outlines());
@@ -232,7 +240,7 @@ class OrderSearch {
   }
 
   /// Tries the best candidates, and more of them if `eager`. False if there were none.
-  bool grow(bool eager) {
+  GREYFIT_LAZY bool grow(bool eager) {
     constexpr Index few = 3;
     constexpr Index many = 16;  // The time of a fit grows as the cube of the poles.
     constexpr Index spare_poles = 24;
@@ -255,20 +263,20 @@ class OrderSearch {
     return true;
   }
 
-  void force_pole() {
+  GREYFIT_LAZY void force_pole() {
     std::vector<Candidate> candidates = residual_candidates(curves_, axis_, 0);
     std::erase_if(candidates, [&](const Candidate& one) { return !is_mode(one.pole); });
     add(distinct_poles(candidates, std::ssize(fit_.poles) < most_poles_ ? 1 : 0, 1, tried_));
   }
 
-  void add(Poles added) {
+  GREYFIT_LAZY void add(Poles added) {
     tried_.insert(tried_.end(), added.begin(), added.end());
     added.insert(added.end(), fit_.poles.begin(), fit_.poles.end());
     refit(std::move(added));
   }
 
   /// Fits the poles, then weighs the lines by what is left.
-  void refit(Poles poles) {
+  GREYFIT_LAZY void refit(Poles poles) {
     PoleFitOptions options;
     if (anchored_) {
       options = {.least_gain = 0.01, .max_iterations = 100};
@@ -282,7 +290,7 @@ class OrderSearch {
     weigh_by_residuals();
   }
 
-  void weigh_by_residuals() {
+  GREYFIT_LAZY void weigh_by_residuals() {
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       set_residuals(curves_[k], fit_.poles, fit_.curves[k]);
       reweigh(curves_[k], weighing_);
@@ -293,7 +301,7 @@ class OrderSearch {
   /// In distorted curves, the background's poles end wherever the search has left them, and the
   /// last digit of the data can change that. So they give way to fixed ones, and the lines are
   /// weighed afresh. The modes and their error bars then depend on the data alone.
-  void anchor_background() {
+  GREYFIT_LAZY void anchor_background() {
     constexpr double margin = 1.03;  // A peak so near the band leans too steeply into it.
     const Interval near{std::max(band().lower / margin, drift_lines * (axis_[1] - axis_[0])),
                         margin};
@@ -310,7 +318,9 @@ class OrderSearch {
     }
     const FittedPoles before = fit_;
     const Poles shown = humps_with_modes();
-    std::ranges::for_each(curves_, weigh_by_roughness);
+    for (Curve& curve : curves_) {
+      weigh_by_roughness(curve);
+    }
     anchored_ = true;
     refit(poles);
     refit(fit_.poles);
@@ -332,7 +342,7 @@ class OrderSearch {
   }
 
   /// Converges the modes. The background's poles are vague, and may creep for ever.
-  void polish() {
+  GREYFIT_LAZY void polish() {
     anchored_ = true;
     sort_by_place(fit_.poles);
     refit(fit_.poles);
@@ -342,7 +352,7 @@ class OrderSearch {
   }
 
   /// Drops poles, the weakest first, until all that are left are borne out.
-  void prune() {
+  GREYFIT_LAZY void prune() {
     constexpr double related = 0.3;  // Such a neighbour may be needed once the other is gone.
     for (;;) {
       const std::vector<Candidate> weak = weak_poles();
@@ -360,7 +370,7 @@ class OrderSearch {
     }
   }
 
-  [[nodiscard]] std::vector<Candidate> weak_poles() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Candidate> weak_poles() const {
     const Artefacts tests = artefacts();
     const PoleEvidence evidence(curves_, fit_, least_evidence_);
     std::vector<Candidate> weak;

@@ -22,7 +22,7 @@ class PeakLikelihood {
  public:
   /// @param power On consecutive lines from `first`. They are joined in bins that are narrow beside
   /// the distance to each pole.
-  PeakLikelihood(const Eigen::VectorXd& power, Index first, Poles poles)
+  GREYFIT_LAZY PeakLikelihood(const Eigen::VectorXd& power, Index first, Poles poles)
       : poles_(std::move(poles)) {
     std::vector<double> places;
     std::vector<double> means;
@@ -52,7 +52,7 @@ class PeakLikelihood {
   [[nodiscard]] double height() const { return linear_[2]; }
 
   /// By how much the pole lowers twice the negative log-likelihood.
-  [[nodiscard]] double evidence() const { return gain_ / dispersion(); }
+  GREYFIT_LAZY [[nodiscard]] double evidence() const { return gain_ / dispersion(); }
 
   /// Whether it stands on a background, as a mode does. A hump between two dips needs a negative
   /// one.
@@ -64,12 +64,12 @@ class PeakLikelihood {
   }
 
   /// Of the pole's place and the logarithm of its half-width.
-  [[nodiscard]] Eigen::Matrix2d covariance() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::Matrix2d covariance() const {
     return dispersion() * inverse_information_.bottomRightCorner<2, 2>();
   }
 
   /// By how much the bins scatter more than they should, as they do if the forces come in gusts.
-  [[nodiscard]] double dispersion() const {
+  GREYFIT_LAZY [[nodiscard]] double dispersion() const {
     constexpr double chance = 3;  // Sds of a mean square.
     const double degrees = std::max(static_cast<double>(x_.size() - linear_.size() - 2), 1.0);
     const double ratio = deviances(fitted_).sum() / degrees / (1 + (1 / (6 * counts_)).mean());
@@ -77,7 +77,7 @@ class PeakLikelihood {
   }
 
   /// The four bins in a row that most exceed the model, as a start for another pole.
-  [[nodiscard]] Candidate excess() const {
+  GREYFIT_LAZY [[nodiscard]] Candidate excess() const {
     constexpr Index run = 4;
     Candidate best;
     for (Index bin = 0; bin + run <= x_.size(); ++bin) {
@@ -92,11 +92,11 @@ class PeakLikelihood {
   }
 
  private:
-  [[nodiscard]] Eigen::ArrayXd deviances(const Eigen::ArrayXd& model) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::ArrayXd deviances(const Eigen::ArrayXd& model) const {
     return 2 * counts_ * (power_ / model - 1 - (power_ / model).log());
   }
 
-  [[nodiscard]] Eigen::MatrixXd basis(const Poles& poles) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd basis(const Poles& poles) const {
     Eigen::MatrixXd columns(x_.size(), 2 + 2 * std::ssize(poles));
     columns.col(0).setOnes();
     columns.col(1) = (x_ - (x_[0] + x_[x_.size() - 1]) / 2) / (x_[x_.size() - 1] - x_[0]);
@@ -109,7 +109,7 @@ class PeakLikelihood {
   }
 
   /// Fisher's scoring, with steps that are halved until they gain. Returns the deviance.
-  double descend(bool moving) {
+  GREYFIT_LAZY double descend(bool moving) {
     constexpr int most_steps = 40;
     constexpr double least_gain = 1e-3;
     Eigen::MatrixXd columns = basis(poles_);
@@ -143,7 +143,7 @@ class PeakLikelihood {
     return deviance;
   }
 
-  bool take(Eigen::VectorXd step, double& deviance, Eigen::MatrixXd& columns) {
+  GREYFIT_LAZY bool take(Eigen::VectorXd step, double& deviance, Eigen::MatrixXd& columns) {
     constexpr int most_halvings = 12;
     constexpr double narrowest = 0.1;  // Of a line.
     const Index size = linear_.size();

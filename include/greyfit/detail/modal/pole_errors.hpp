@@ -27,7 +27,8 @@ class PoleErrors {
   bool patterned = false;  ///< Some curve's residuals are not noise.
   bool settled = true;     ///< No mode would move by an sd if the fit went on.
 
-  PoleErrors(const MeasuredCurves& measured, const OrderSearch& search, const CurvePoles& fits)
+  GREYFIT_LAZY PoleErrors(const MeasuredCurves& measured, const OrderSearch& search,
+                          const CurvePoles& fits)
       : poles(fits.curves.front().poles),
         spreads(Eigen::VectorXd::Zero(fits.poles())),
         evidence(spreads),
@@ -37,7 +38,7 @@ class PoleErrors {
         curves_(measured.curves),
         fits_(fits),
         locals_(poles.size()) {
-    patterned = std::ranges::any_of(curves_, has_pattern);
+    patterned = std::ranges::any_of(curves_, [](const Curve& curve) { return has_pattern(curve); });
     from_noise(search.copies());
     for (Index m = 0; m < fits.poles(); ++m) {
       if (fits.moving[m]) {
@@ -57,12 +58,12 @@ class PoleErrors {
   }
 
   /// The covariance between two poles' undamped places and damping ratios.
-  [[nodiscard]] Eigen::Matrix2d mode_covariance(Index first, Index second) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::Matrix2d mode_covariance(Index first, Index second) const {
     return slopes(first) * covariance.block<2, 2>(2 * first, 2 * second) *
            slopes(second).transpose();
   }
 
-  [[nodiscard]] Eigen::MatrixXd correlation() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd correlation() const {
     Eigen::MatrixXd all(covariance.rows(), covariance.cols());
     for (Index row = 0; row < fits_.poles(); ++row) {
       for (Index column = 0; column < fits_.poles(); ++column) {
@@ -74,7 +75,8 @@ class PoleErrors {
   }
 
   /// A pole's residue in one curve, and the variance of either part of it.
-  [[nodiscard]] std::pair<std::complex<double>, double> residue(std::size_t k, Index m) const {
+  GREYFIT_LAZY [[nodiscard]] std::pair<std::complex<double>, double> residue(std::size_t k,
+                                                                             Index m) const {
     const double factor = variance_factor_ * inflation_near(curves_[k], fits_.pole(k, m));
     const double variance =
         factor * fits_.fit(k).residue_variance(m, covariance.block<2, 2>(2 * m, 2 * m) / factor);
@@ -92,7 +94,7 @@ class PoleErrors {
                            {-unit.imag() * unit.imag() / size, unit.real() * unit.imag() / size}};
   }
 
-  void from_noise(Index copies) {
+  GREYFIT_LAZY void from_noise(Index copies) {
     constexpr double exact = 1e-20;  // A fit of exact numbers still has their rounding error.
     const Index count = fits_.poles();
     Eigen::MatrixXd normal = Eigen::MatrixXd::Identity(2 * count, 2 * count);
@@ -115,7 +117,7 @@ class PoleErrors {
     covariance = static_cast<double>(copies) * variance_factor_ * inverse_of_normal(normal);
   }
 
-  void add_spread(Index m) {
+  GREYFIT_LAZY void add_spread(Index m) {
     const Scatter width = scatter_of(curves_, fits_, m, 0);
     const Scatter place = scatter_of(curves_, fits_, m, 1);
     poles[m] = {width.mean, place.mean};
@@ -125,7 +127,7 @@ class PoleErrors {
 
   /// The two fits differ by what the smooth error may have done, in any direction, so that joins
   /// the variance.
-  void fit_locally(Index m, const OrderSearch& search) {
+  GREYFIT_LAZY void fit_locally(Index m, const OrderSearch& search) {
     std::vector<Index> others;
     for (Index other = 0; other < fits_.poles(); ++other) {
       if (other != m && search.is_mode(poles[other])) {
@@ -142,7 +144,7 @@ class PoleErrors {
 
   /// A pole takes up the part of a ripple that lies on its peak, and moves by that share of its
   /// width. The flanks show how great the ripple is.
-  void add_ripple(Index m) {
+  GREYFIT_LAZY void add_ripple(Index m) {
     constexpr double widths = 6;
     const double width = half_width_of(poles[m]);
     double least = infinity;
@@ -175,7 +177,7 @@ class PoleErrors {
     return power > 0 ? missed / power : 0;
   }
 
-  void add_misfit(Index m, double blur) {
+  GREYFIT_LAZY void add_misfit(Index m, double blur) {
     // A pattern does not average out. One that changes a peak by some share could as well have
     // moved its pole by that share of its width, and a part of it may have.
     constexpr double hidden_part = 0.25;
@@ -196,7 +198,7 @@ class PoleErrors {
     covariance(2 * m, 2 * m) += added * added;
   }
 
-  [[nodiscard]] bool is_settled(Index m) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_settled(Index m) const {
     PoleModel model;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       model += fits_.fit(k).model({m});

@@ -29,7 +29,7 @@ class PoleEvidence {
 
   /// By how much chi-squared rises without a pole, once the others have moved to make up for it.
   /// If `strict`, it must also stand out from any pattern in the residuals around it.
-  [[nodiscard]] double operator()(Index m, bool strict) const {
+  GREYFIT_LAZY [[nodiscard]] double operator()(Index m, bool strict) const {
     const Pole pole = fit_.poles[m];
     const std::vector<Index> free = neighbours(m);
     PoleModel with;
@@ -63,7 +63,8 @@ class PoleEvidence {
   }
 
   /// What a step of the poles would gain, where each is charged for moving by its own width.
-  [[nodiscard]] double gain_of(PoleModel model, const std::vector<Index>& poles) const {
+  GREYFIT_LAZY [[nodiscard]] double gain_of(PoleModel model,
+                                            const std::vector<Index>& poles) const {
     for (Index i = 0; i < model.gradient.size(); ++i) {
       model.normal(i, i) += least_evidence_ / std::pow(half_width_of(fit_.poles[poles[i / 2]]), 2);
     }
@@ -71,7 +72,7 @@ class PoleEvidence {
   }
 
   /// The evidence of all lines but the nearest. A spike on one line, such as hum, has none.
-  [[nodiscard]] double flank_evidence(std::size_t k, Index m) const {
+  GREYFIT_LAZY [[nodiscard]] double flank_evidence(std::size_t k, Index m) const {
     const Curve& curve = curves_[k];
     const Pole pole = fit_.poles[m];
     if (half_width_of(pole) > curve.spacing_at(pole.imag()) || curve.terms() > 1) {

@@ -33,8 +33,8 @@ inline void sort_by_place(Poles& poles) {
 /// One step of vector fitting. It finds the 1 + (a sum over the poles) which, times each curve,
 /// is again a sum over them, and returns its zeros. Unstable ones are reflected, and real ones
 /// are dropped.
-[[nodiscard]] inline Poles relocate(const WeightedLines& lines, const Poles& poles,
-                                    const PoleLimits& limits) {
+GREYFIT_LAZY [[nodiscard]] inline Poles relocate(const WeightedLines& lines, const Poles& poles,
+                                                 const PoleLimits& limits) {
   const Index size = 2 * std::ssize(poles);
   constexpr Index one = -lowest_power;
   const Eigen::VectorXd none = Eigen::VectorXd::Zero(power_count + size);
@@ -86,7 +86,7 @@ struct FittedPoles {
 /// half-widths. What is held, or presses on a limit, has no slope.
 class PoleStep {
  public:
-  PoleStep(const FittedPoles& fit, const PoleFitOptions& options)
+  GREYFIT_LAZY PoleStep(const FittedPoles& fit, const PoleFitOptions& options)
       : poles_(fit.poles), limits_(options.limits), model_(total_model(fit.curves)) {
     Eigen::VectorXd units(model_.gradient.size());
     for (Index m = 0; m < std::ssize(poles_); ++m) {
@@ -107,11 +107,11 @@ class PoleStep {
   [[nodiscard]] double cost() const { return model_.cost; }
 
   /// What the step of Gauss and Newton promises.
-  [[nodiscard]] double gain() const { return -step_.dot(model_.gradient); }
+  GREYFIT_LAZY [[nodiscard]] double gain() const { return -step_.dot(model_.gradient); }
 
   /// The poles after a step in which none moves by more than `reach`. One that would come near
   /// that is damped by its own gradient, so a vague pole does not slow the others.
-  [[nodiscard]] Poles moved(double reach) const {
+  GREYFIT_LAZY [[nodiscard]] Poles moved(double reach) const {
     Eigen::MatrixXd damped = model_.normal;
     for (Index at = 0; at < step_.size(); at += 2) {
       const double use = std::min(step_.segment<2>(at).norm() / reach, 1.0);
@@ -130,7 +130,7 @@ class PoleStep {
   }
 
  private:
-  [[nodiscard]] Eigen::VectorXd solved(const Eigen::MatrixXd& normal) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd solved(const Eigen::MatrixXd& normal) const {
     const Eigen::MatrixXd root = inverse_root(normal);
     return root.transpose() * (root * model_.gradient).eval();
   }
@@ -144,8 +144,8 @@ class PoleStep {
 /// The poles of greatest likelihood near `poles`, for the curves' present weights. The steps are
 /// taken on the normal equations, which partial fractions give far more cheaply than the rows that
 /// LeastSquares would need.
-[[nodiscard]] inline FittedPoles fit_poles(std::span<const Curve> curves, Poles poles,
-                                           const PoleFitOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline FittedPoles fit_poles(std::span<const Curve> curves, Poles poles,
+                                                        const PoleFitOptions& options) {
   const WeightedLines lines(curves, false);
   for (Pole& pole : poles) {
     pole = options.limits.clamp(pole);

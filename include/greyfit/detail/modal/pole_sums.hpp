@@ -20,8 +20,9 @@ namespace greyfit::detail {
 
 /// The functions that the lines are summed against, a column for each: x^-4, x^-2, ..., x^4, then
 /// for each pole the real and imaginary part of 1 / (x^2 + p^2), then if wanted of its square.
-[[nodiscard]] inline Eigen::MatrixXd pole_kernels(const Poles& poles, const Eigen::VectorXd& x,
-                                                  bool with_slopes) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd pole_kernels(const Poles& poles,
+                                                               const Eigen::VectorXd& x,
+                                                               bool with_slopes) {
   const Index count = std::ssize(poles);
   const Eigen::ArrayXd square = x.array().square();
   Eigen::MatrixXd kernels(x.size(), residue_position(with_slopes ? 2 * count : count));
@@ -70,7 +71,7 @@ class PoleSums {
   }
 
   /// E[f(-s)] for each function f: with the weight w H, the right-hand side.
-  [[nodiscard]] Eigen::VectorXd projections() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd projections() const {
     Eigen::VectorXd sums(size_);
     for (int n = 0; n < power_count; ++n) {
       sums[n] = parity(n + lowest_power) * moment(n + lowest_power);
@@ -85,7 +86,7 @@ class PoleSums {
   }
 
   /// E[f(-s) g(s)], with a row for each f and a column for each g.
-  [[nodiscard]] Eigen::MatrixXd products() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd products() const {
     Eigen::MatrixXd all(size_, size_);
     for (int row = 0; row < power_count; ++row) {
       for (int column = 0; column < power_count; ++column) {
@@ -136,7 +137,7 @@ class PoleSums {
     return sums;
   }
 
-  void set_with_powers(Eigen::MatrixXd& all, Index m) const {
+  GREYFIT_LAZY void set_with_powers(Eigen::MatrixXd& all, Index m) const {
     const std::array<Sum, power_count> left = times_powers(left_[m], poles_[m], -1);
     const std::array<Sum, power_count> right = times_powers(right_[m], poles_[m], 1);
     for (int n = 0; n < power_count; ++n) {
@@ -159,7 +160,7 @@ class PoleSums {
     return {plain, by_second, by_first, scale * (by_first + by_second)};
   }
 
-  void set_between(Eigen::MatrixXd& all, Index m, Index other) const {
+  GREYFIT_LAZY void set_between(Eigen::MatrixXd& all, Index m, Index other) const {
     const Sum& right = right_[other];
     const std::array<Pole, 4> direct = between(poles_[m] + poles_[other], left_[m], right);
     const std::array<Pole, 4> mirrored = between(poles_[m] + std::conj(poles_[other]), left_[m],

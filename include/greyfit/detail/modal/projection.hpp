@@ -14,7 +14,7 @@ namespace greyfit::detail {
 
 /// A lower triangle W, where W' W is the inverse of normal equations whose columns may be nearly
 /// dependent. Products with W keep twice the digits that those with the inverse would.
-[[nodiscard]] inline Eigen::MatrixXd inverse_root(Eigen::MatrixXd normal) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd inverse_root(Eigen::MatrixXd normal) {
   constexpr double least_ridge = 1e-12;  // About the rounding error of the sums.
   const Eigen::VectorXd scales = (normal.diagonal().array().abs() + 1e-300).rsqrt();
   normal = scales.asDiagonal() * normal * scales.asDiagonal();
@@ -36,7 +36,7 @@ namespace greyfit::detail {
   return root;
 }
 
-[[nodiscard]] inline Eigen::MatrixXd inverse_of_normal(Eigen::MatrixXd normal) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd inverse_of_normal(Eigen::MatrixXd normal) {
   const Eigen::MatrixXd root = inverse_root(std::move(normal));
   return column_products(root, root);
 }
@@ -48,7 +48,7 @@ struct PoleModel {
   Eigen::VectorXd gradient{};
   Eigen::MatrixXd normal{};
 
-  PoleModel& operator+=(const PoleModel& other) {
+  GREYFIT_LAZY PoleModel& operator+=(const PoleModel& other) {
     if (gradient.size() == 0) {
       gradient = Eigen::VectorXd::Zero(other.gradient.size());
       normal = Eigen::MatrixXd::Zero(gradient.size(), gradient.size());
@@ -63,8 +63,8 @@ struct PoleModel {
 /// The linear fit of one curve at given poles. Coefficients and derivatives come term by term.
 class Projection {
  public:
-  Projection(const Poles& poles, const Eigen::MatrixXd& sums, const WeightedLines& lines,
-             std::size_t curve)
+  GREYFIT_LAZY Projection(const Poles& poles, const Eigen::MatrixXd& sums,
+                          const WeightedLines& lines, std::size_t curve)
       : poles_(std::ssize(poles)), terms_(lines.terms(curve)) {
     const Index size = terms_ * residue_position(poles_);
     const Index slopes = terms_ * 2 * poles_;
@@ -90,25 +90,26 @@ class Projection {
   /// Those of the response come first.
   [[nodiscard]] const Eigen::VectorXd& coefficients() const { return coefficients_; }
 
-  [[nodiscard]] Eigen::VectorXd coefficients_of(Index term) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd coefficients_of(Index term) const {
     return coefficients_.segment(term * residue_position(poles_), residue_position(poles_));
   }
 
-  [[nodiscard]] PoleModel model() const {
+  GREYFIT_LAZY [[nodiscard]] PoleModel model() const {
     std::vector<Index> all(poles_);
     std::iota(all.begin(), all.end(), 0);
     return model(all);
   }
 
   /// The model of some poles, while the others are held.
-  [[nodiscard]] PoleModel model(const std::vector<Index>& free) const {
+  GREYFIT_LAZY [[nodiscard]] PoleModel model(const std::vector<Index>& free) const {
     const std::vector<Index> rows = slope_rows(free);
     return with_residues({unit_.cost, unit_.gradient(rows), unit_.normal(rows, rows)},
                          coefficients_, free);
   }
 
   /// The same without a pole's terms. Its own rows and columns are zero.
-  [[nodiscard]] PoleModel model_without(Index pole, const std::vector<Index>& free) const {
+  GREYFIT_LAZY [[nodiscard]] PoleModel model_without(Index pole,
+                                                     const std::vector<Index>& free) const {
     const std::vector<Index> at = residue_rows(pole, terms_);
     const std::vector<Index> rows = slope_rows(free);
     const Eigen::MatrixXd columns = root_(Eigen::all, at);
@@ -125,10 +126,10 @@ class Projection {
   }
 
   /// By how much chi-squared rises if a pole is left out and the others stay where they are.
-  [[nodiscard]] double evidence(Index pole) const { return evidence(pole, terms_); }
+  GREYFIT_LAZY [[nodiscard]] double evidence(Index pole) const { return evidence(pole, terms_); }
 
   /// The same if it is left out of the first few terms only.
-  [[nodiscard]] double evidence(Index pole, Index terms) const {
+  GREYFIT_LAZY [[nodiscard]] double evidence(Index pole, Index terms) const {
     const std::vector<Index> at = residue_rows(pole, terms);
     const Eigen::VectorXd residues = coefficients_(at);
     const Eigen::MatrixXd columns = root_(Eigen::all, at);
@@ -137,7 +138,8 @@ class Projection {
 
   /// The mean variance of the two parts of a residue of the response, from noise and from a
   /// covariance of its pole.
-  [[nodiscard]] double residue_variance(Index pole, const Eigen::Matrix2d& of_pole) const {
+  GREYFIT_LAZY [[nodiscard]] double residue_variance(Index pole,
+                                                     const Eigen::Matrix2d& of_pole) const {
     const auto columns = root_.middleCols<2>(residue_position(pole));
     Eigen::Matrix2d slope = Eigen::Matrix2d::Zero();
     for (Index term = 0; term < terms_; ++term) {
@@ -172,7 +174,7 @@ class Projection {
   }
 
   /// All the coefficients come first, and then all the derivatives.
-  [[nodiscard]] std::pair<Eigen::MatrixXd, Eigen::VectorXd> normal_equations(
+  GREYFIT_LAZY [[nodiscard]] std::pair<Eigen::MatrixXd, Eigen::VectorXd> normal_equations(
       const Poles& poles, const Eigen::MatrixXd& sums) const {
     const auto at = [&](Index column) {
       return PoleSums(poles, sums.col(column), sums.col(column + 1));
@@ -209,8 +211,9 @@ class Projection {
     return Eigen::Matrix2d{{real, imaginary}, {-imaginary, real}};
   }
 
-  [[nodiscard]] PoleModel with_residues(PoleModel unit, const Eigen::VectorXd& coefficients,
-                                        const std::vector<Index>& poles) const {
+  GREYFIT_LAZY [[nodiscard]] PoleModel with_residues(PoleModel unit,
+                                                     const Eigen::VectorXd& coefficients,
+                                                     const std::vector<Index>& poles) const {
     const Index size = 2 * std::ssize(poles);
     for (Index at = 0; at < terms_ * size; at += 2) {
       const Eigen::Matrix2d by = turn(coefficients, at / size, poles[at % size / 2]);
@@ -236,8 +239,8 @@ class Projection {
   PoleModel unit_;  ///< As if every residue were 1.
 };
 
-[[nodiscard]] inline std::vector<Projection> project(const WeightedLines& lines,
-                                                     const Poles& poles) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Projection> project(const WeightedLines& lines,
+                                                                  const Poles& poles) {
   std::vector<Projection> projections;
   for (const Eigen::MatrixXd& sums : lines.sums(poles, true)) {
     projections.emplace_back(poles, sums, lines, projections.size());
@@ -245,7 +248,7 @@ class Projection {
   return projections;
 }
 
-inline void set_residuals(Curve& curve, const Poles& poles, const Projection& fit) {
+GREYFIT_LAZY inline void set_residuals(Curve& curve, const Poles& poles, const Projection& fit) {
   curve.further.setZero(curve.drivers.empty() ? 0 : curve.size());
   for (Index term = 1; term < curve.terms(); ++term) {
     curve.further += curve.drivers[term - 1].cwiseProduct(
@@ -254,7 +257,8 @@ inline void set_residuals(Curve& curve, const Poles& poles, const Projection& fi
   curve.residuals = curve.response() - evaluate_poles(poles, fit.coefficients(), curve.x);
 }
 
-[[nodiscard]] inline PoleModel total_model(const std::vector<Projection>& projections) {
+GREYFIT_LAZY [[nodiscard]] inline PoleModel total_model(
+    const std::vector<Projection>& projections) {
   PoleModel total;
   for (const Projection& projection : projections) {
     total += projection.model();

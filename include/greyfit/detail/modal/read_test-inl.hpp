@@ -22,8 +22,8 @@ namespace greyfit {
 namespace detail::modal_files {
 
 /// Brings a column to SI and to the direction of its axis, and says what it is.
-[[nodiscard]] inline ModalChannel convert(const Channel& channel,
-                                          Eigen::Ref<Eigen::VectorXd> values) {
+GREYFIT_LAZY [[nodiscard]] inline ModalChannel convert(const Channel& channel,
+                                                       Eigen::Ref<Eigen::VectorXd> values) {
   const std::array<std::pair<Dimensions, ResponseKind>, 4> kinds{
       {{dimension::acceleration, ResponseKind::accelerance},
        {dimension::velocity, ResponseKind::mobility},
@@ -39,8 +39,8 @@ namespace detail::modal_files {
   return {channel.name, ResponseKind::other, along_axis(channel.point), channel.unit};
 }
 
-[[nodiscard]] inline Channels columns_named(const Record& record,
-                                            const std::vector<std::string>& names) {
+GREYFIT_LAZY [[nodiscard]] inline Channels columns_named(const Record& record,
+                                                         const std::vector<std::string>& names) {
   Channels found;
   found.reserve(names.size());
   for (const std::string& name : names) {
@@ -49,8 +49,8 @@ namespace detail::modal_files {
   return found;
 }
 
-inline void add_run(ModalRecord& target, const Record& record, const ModalColumns& wanted,
-                    std::vector<Warning>& warnings) {
+GREYFIT_LAZY inline void add_run(ModalRecord& target, const Record& record,
+                                 const ModalColumns& wanted, std::vector<Warning>& warnings) {
   warnings.insert(warnings.end(), record.warnings.begin(), record.warnings.end());
   const Channels inputs = columns_named(record, wanted.inputs);
   Channels outputs = columns_named(record, wanted.outputs);
@@ -96,8 +96,8 @@ inline void add_run(ModalRecord& target, const Record& record, const ModalColumn
 
 }  // namespace detail::modal_files
 
-GREYFIT_INLINE ModalTest to_modal_test(const std::vector<std::vector<Record>>& files,
-                                       const ModalColumns& wanted) {
+GREYFIT_LAZY ModalTest to_modal_test(const std::vector<std::vector<Record>>& files,
+                                     const ModalColumns& wanted) {
   namespace reader = detail::modal_files;
   detail::require(wanted.repeats > 0 && std::ssize(files) % wanted.repeats == 0, "cannot take ",
                   files.size(), " files in groups of ModalColumns::repeats ", wanted.repeats);
@@ -122,8 +122,8 @@ GREYFIT_INLINE ModalTest to_modal_test(const std::vector<std::vector<Record>>& f
   return test;
 }
 
-GREYFIT_INLINE void save_responses(const std::filesystem::path& path,
-                                   const std::vector<MeasuredFrf>& responses) {
+GREYFIT_LAZY void save_responses(const std::filesystem::path& path,
+                                 const std::vector<MeasuredFrf>& responses) {
   constexpr std::array units{" [m/N]", " [m/s/N]", " [m/s^2/N]", ""};
   detail::require(!responses.empty(), "there is no response to write to ", path.string());
   const Eigen::VectorXd& hz = responses.front().frequency_hz;

@@ -18,7 +18,7 @@
 namespace greyfit::detail {
 
 /// The first sample of each pulse of a hammer's force, which has no offset.
-[[nodiscard]] inline std::vector<Index> pulse_starts(const Eigen::VectorXd& force) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> pulse_starts(const Eigen::VectorXd& force) {
   constexpr double hit = 0.1;         // Of the peak; it ripples the spectrum by as much.
   constexpr double died_down = 0.03;  // About the noise and ringing of a hammer.
   Index peak = 0;
@@ -39,7 +39,8 @@ namespace greyfit::detail {
 }
 
 /// The mean of each value and those within `reach` of it.
-[[nodiscard]] inline Eigen::VectorXd running_mean(const Eigen::VectorXd& values, Index reach) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd running_mean(const Eigen::VectorXd& values,
+                                                               Index reach) {
   Eigen::VectorXd sums = Eigen::VectorXd::Zero(values.size() + 1);
   for (Index n = 0; n < values.size(); ++n) {
     sums[n + 1] = sums[n] + values[n];
@@ -57,7 +58,7 @@ namespace greyfit::detail {
 inline constexpr double weak_force_share = 1e-3;
 
 /// The running mean of a power spectrum, in which a drift counts no more than the lines above it.
-[[nodiscard]] inline Eigen::VectorXd force_level(Eigen::VectorXd power, Index reach) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd force_level(Eigen::VectorXd power, Index reach) {
   if (power.size() > 2 * drift_lines) {
     power.head(drift_lines) =
         power.head(drift_lines).cwiseMin(power.segment(drift_lines, drift_lines).maxCoeff());
@@ -66,7 +67,7 @@ inline constexpr double weak_force_share = 1e-3;
 }
 
 /// A hammer's force, less the level to which it returns.
-[[nodiscard]] inline Eigen::VectorXd without_drift(Eigen::VectorXd force) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd without_drift(Eigen::VectorXd force) {
   constexpr Index most_blocks = 16;
   constexpr Index least_samples = 512;  // Several times the length of a soft hit.
   if (const Index half = force.size() / 2; half >= least_samples) {
@@ -81,7 +82,7 @@ inline constexpr double weak_force_share = 1e-3;
 /// The rows up to the last in which some motion is more than a step of the converter from its end.
 /// Padding, and a decay that has sunk below that step, are free of noise and would make the rest
 /// of it look like modes.
-[[nodiscard]] inline Index living_rows(const Eigen::MatrixXd& motions) {
+GREYFIT_LAZY [[nodiscard]] inline Index living_rows(const Eigen::MatrixXd& motions) {
   constexpr double few = 0.9;
   Index rows = 0;
   for (Index k = 0; k < motions.cols() && rows < motions.rows() - 1; ++k) {
@@ -99,7 +100,7 @@ inline constexpr double weak_force_share = 1e-3;
 
 /// Between its pulses a hammer exerts no force, and its noise there would bias the peaks. This is
 /// the force with zeros wherever it is no more than noise.
-[[nodiscard]] inline Eigen::VectorXd gated(const Eigen::VectorXd& force) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd gated(const Eigen::VectorXd& force) {
   constexpr Index reach = 16;
   constexpr double above_noise = 8;  // Times the median square, which is 3.6 variances.
   constexpr double faint = 1e-3;     // Of the greatest square; more is no noise between pulses.
@@ -112,7 +113,7 @@ inline constexpr double weak_force_share = 1e-3;
 /// The spectra of one run.
 class RunSpectra {
  public:
-  RunSpectra(const Experiment& run, bool hammer, MeasuredCurves& target)
+  GREYFIT_LAZY RunSpectra(const Experiment& run, bool hammer, MeasuredCurves& target)
       : target_(target), label_(label_of(run, 0)), interval_(even_interval(run.axis)) {
     Eigen::MatrixXd signals(run.samples(), run.inputs.cols() + run.outputs.cols());
     signals << run.inputs, run.outputs;
@@ -134,8 +135,8 @@ class RunSpectra {
   }
 
   /// Adds the curves of every output to one force. Their entries follow `first_entry`.
-  void add_curves(const ModalRecord& record, Index force, Index first_entry,
-                  const Interval& band_hz) const {
+  GREYFIT_LAZY void add_curves(const ModalRecord& record, Index force, Index first_entry,
+                               const Interval& band_hz) const {
     const Eigen::VectorXd power = lines_.col(force).cwiseAbs2();
     const std::vector<std::vector<Index>> groups = grouped(usable(power, band_hz));
     const Index count = std::ssize(groups);
@@ -180,7 +181,7 @@ class RunSpectra {
   static constexpr Index lines_in_block = 4;
 
   /// What a hammer reads between its pulses is also in them, where it is a smooth error.
-  void gate_force(Eigen::Ref<Eigen::VectorXd> force) {
+  GREYFIT_LAZY void gate_force(Eigen::Ref<Eigen::VectorXd> force) {
     constexpr double slight = 0.003;  // Of the peak. As a hum it is 2% of a short impulse.
     constexpr double begun = 0.1;
     const Eigen::VectorXd read = without_drift(force);
@@ -197,7 +198,7 @@ class RunSpectra {
     }
   }
 
-  void allow_for_hits(Eigen::MatrixXd& signals) {
+  GREYFIT_LAZY void allow_for_hits(Eigen::MatrixXd& signals) {
     constexpr double died_away = 9;  // Time constants, which leave 0.01%.
     constexpr double bounce = 0.5;   // Seconds; nobody strikes again on purpose any sooner.
     gate_force(signals.col(0));
@@ -242,7 +243,7 @@ class RunSpectra {
     }
   }
 
-  void require_independent_forces() const {
+  GREYFIT_LAZY void require_independent_forces() const {
     constexpr double alike = 0.9;  // The coherence at which the noise of a response triples.
     constexpr Index block = 32;
     for (Index first = 0; first < forces_; ++first) {
@@ -263,8 +264,8 @@ class RunSpectra {
 
   /// The lines in the band at which the force is more than noise. An end of the band that is not
   /// given lies where the force has fallen by 30 dB.
-  [[nodiscard]] std::vector<Index> usable(const Eigen::VectorXd& power,
-                                          const Interval& band_hz) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Index> usable(const Eigen::VectorXd& power,
+                                                       const Interval& band_hz) const {
     constexpr double notch = 0.02;  // Of the power around it; or a line that a period leaves out.
     const Eigen::VectorXd level = force_level(power, power.size() / 100 + 4);
     const double least = weak_force_share * level.maxCoeff();
@@ -317,8 +318,8 @@ class RunSpectra {
   Eigen::MatrixXcd lines_;  ///< The forces, then the outputs.
 };
 
-inline void add_record(MeasuredCurves& measured, const ModalRecord& record,
-                       const Interval& band_hz) {
+GREYFIT_LAZY inline void add_record(MeasuredCurves& measured, const ModalRecord& record,
+                                    const Interval& band_hz) {
   const Index first_entry = measured.entries();
   for (const Experiment& run : record.runs) {
     const RunSpectra spectra(run, is_hammer_test(record), measured);

@@ -23,7 +23,7 @@ using Channels = std::vector<const Channel*>;
   return {point.node, std::abs(point.direction)};
 }
 
-[[nodiscard]] inline Channels named(const Record& record, std::string_view words) {
+GREYFIT_LAZY [[nodiscard]] inline Channels named(const Record& record, std::string_view words) {
   Channels found;
   for (const Channel& channel : record.channels) {
     if (channel.imaginary.size() == 0 && reading::has_word(channel.name, words)) {
@@ -46,8 +46,8 @@ struct Source {
 };
 
 /// Each complex channel, else each pair of real and imaginary parts, or of magnitude and phase.
-[[nodiscard]] inline std::vector<Source> sources_in(const Record& record,
-                                                    const ModalColumns& wanted) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Source> sources_in(const Record& record,
+                                                                 const ModalColumns& wanted) {
   const ResponseColumns& given = wanted.columns;
   if (!given.real.empty() || !given.imaginary.empty() || !given.magnitude.empty() ||
       !given.phase.empty()) {
@@ -83,15 +83,16 @@ struct Source {
 }
 
 /// The first record's column of that name.
-[[nodiscard]] inline const Channel& find_in(const std::vector<Record>& records,
-                                            const std::string& name) {
+GREYFIT_LAZY [[nodiscard]] inline const Channel& find_in(const std::vector<Record>& records,
+                                                         const std::string& name) {
   const auto holder = std::ranges::find_if(
       records, [&](const Record& record) { return find_column(record, name) != nullptr; });
   return column(holder == records.end() ? records.front() : *holder, name);
 }
 
 /// Where a file has a coherence for each response, they go together in their order.
-inline void find_coherences(std::vector<Source>& sources, const std::vector<Record>& records) {
+GREYFIT_LAZY inline void find_coherences(std::vector<Source>& sources,
+                                         const std::vector<Record>& records) {
   Channels found;
   for (const Record& record : records) {
     for (const Channel& channel : record.channels) {
@@ -111,9 +112,9 @@ inline void find_coherences(std::vector<Source>& sources, const std::vector<Reco
   }
 }
 
-[[nodiscard]] inline std::vector<Source> chosen(const std::vector<Source>& all,
-                                                const std::vector<Record>& records,
-                                                const std::vector<std::string>& names) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Source> chosen(
+    const std::vector<Source>& all, const std::vector<Record>& records,
+    const std::vector<std::string>& names) {
   std::vector<Source> sources;
   for (const std::string& name : names) {
     const Channel& first = find_in(records, name);
@@ -129,7 +130,7 @@ inline void find_coherences(std::vector<Source>& sources, const std::vector<Reco
   return sources;
 }
 
-[[nodiscard]] inline MeasuredFrf response_of(const Source& source, bool several) {
+GREYFIT_LAZY [[nodiscard]] inline MeasuredFrf response_of(const Source& source, bool several) {
   MeasuredFrf frf{to_frequency_response(*source.record, source.columns)};
   if (several && source.lead != nullptr && source.record->channels.size() > 1) {
     frf.name += ", " + source.lead->name;
@@ -149,9 +150,8 @@ inline void find_coherences(std::vector<Source>& sources, const std::vector<Reco
   return frf;
 }
 
-[[nodiscard]] inline std::vector<MeasuredFrf> saved_responses(std::vector<Record> records,
-                                                              const ModalColumns& wanted,
-                                                              std::vector<Warning>& warnings) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<MeasuredFrf> saved_responses(
+    std::vector<Record> records, const ModalColumns& wanted, std::vector<Warning>& warnings) {
   const std::string file = records.front().name;
   if (wanted.columns.frequency.empty()) {
     const auto lacks_frequency = [](const Record& one) { return !frequencies_hz(one); };

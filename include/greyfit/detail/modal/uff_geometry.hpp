@@ -49,7 +49,8 @@ struct FileNodes {
 };
 
 /// The numbers of a dataset up to its closing line, but for those of one line of text.
-[[nodiscard]] inline std::vector<double> dataset_numbers(reading::Source& source, Index text_line) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<double> dataset_numbers(reading::Source& source,
+                                                                      Index text_line) {
   std::vector<double> numbers;
   for (Index n = 0;; ++n) {
     const std::optional<std::string_view> line = source.next_line();
@@ -62,7 +63,7 @@ struct FileNodes {
   }
 }
 
-[[nodiscard]] inline FileNodes uff_nodes(reading::Source& source) {
+GREYFIT_LAZY [[nodiscard]] inline FileNodes uff_nodes(reading::Source& source) {
   constexpr std::size_t node_fields = 7;
   constexpr std::size_t trace_fields = 3;  // Its number, its count of nodes, and its colour.
   FileNodes nodes{source.name()};

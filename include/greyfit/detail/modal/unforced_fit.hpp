@@ -17,7 +17,7 @@ namespace greyfit::detail {
 
 inline constexpr Index least_unforced_samples = 256;
 
-inline void scale_to_greatest(Mode& mode) {
+GREYFIT_LAZY inline void scale_to_greatest(Mode& mode) {
   Index greatest = 0;
   mode.shape.cwiseAbs2().maxCoeff(&greatest);
   const std::complex<double> factor = 1.0 / mode.shape[greatest];
@@ -27,8 +27,8 @@ inline void scale_to_greatest(Mode& mode) {
 
 /// The spectrum of a free decay is a sum of poles, as a frequency response is. Nothing if the
 /// record does not die away from its greatest sample, or if no such sum fits it.
-[[nodiscard]] inline std::optional<ModalOutcome> fit_free_decay(const ModalRecord& record,
-                                                                ModalSettings settings) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<ModalOutcome> fit_free_decay(
+    const ModalRecord& record, ModalSettings settings) {
   constexpr double dying = 0.7;  // Of the energy, in the first third; two time constants give 75%.
   constexpr double least_frac = 0.9;  // The lines of a random signal follow no smooth function.
   const Experiment& run = record.runs.front();
@@ -66,7 +66,9 @@ inline void scale_to_greatest(Mode& mode) {
   if (best < least_frac) {
     return std::nullopt;
   }
-  std::ranges::for_each(outcome.estimate.modes, scale_to_greatest);
+  for (Mode& mode : outcome.estimate.modes) {
+    scale_to_greatest(mode);
+  }
   outcome.findings.add(modal_finding::free_decay,
                        concat("the record dies away, so it is fitted as a free decay from ",
                               rounded(run.axis[start], 6), " s"));
@@ -74,8 +76,8 @@ inline void scale_to_greatest(Mode& mode) {
 }
 
 /// Each channel's amplitude spectrum, averaged over lines that are too close to draw apart.
-inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
-                              const AmbientLines& lines, const Interval& band_hz) {
+GREYFIT_LAZY inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
+                                           const AmbientLines& lines, const Interval& band_hz) {
   constexpr Index least_average = 4;
   constexpr Index finest = 300;
   std::vector<Index> edges{1};
@@ -104,8 +106,8 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
 }
 
 /// The shape has the size of the mode's swings.
-[[nodiscard]] inline Mode mode_of(const AmbientMode& found, const AmbientLines& lines,
-                                  double runs) {
+GREYFIT_LAZY [[nodiscard]] inline Mode mode_of(const AmbientMode& found, const AmbientLines& lines,
+                                               double runs) {
   // The ends of each run broaden every peak by 1 / (2 pi) lines.
   const double seen = half_width_of(found.pole);
   const Pole pole(-std::max(seen - runs / (2 * std::numbers::pi), seen / 2), found.pole.imag());
@@ -127,10 +129,10 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
 
 /// Under a random force, modes move independently, but a harmonic follows the product of its
 /// factors' motions.
-[[nodiscard]] inline bool follows_factors(const ModeProduct& harmonic,
-                                          const std::vector<FoundMode>& modes,
-                                          const std::vector<AmbientMode>& found,
-                                          const AmbientLines& lines) {
+GREYFIT_LAZY [[nodiscard]] inline bool follows_factors(const ModeProduct& harmonic,
+                                                       const std::vector<FoundMode>& modes,
+                                                       const std::vector<AmbientMode>& found,
+                                                       const AmbientLines& lines) {
   constexpr double least_coherence = 0.3;
   constexpr double beyond_chance = 10;  // Times 1 / the number of independent swings.
   constexpr double widths = 5;          // They hold 87% of a pole's power.
@@ -154,7 +156,8 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
 }
 
 /// Repeated runs end to end, each without its offsets.
-[[nodiscard]] inline Eigen::MatrixXd joined_runs(const ModalRecord& record, double interval) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd joined_runs(const ModalRecord& record,
+                                                              double interval) {
   constexpr double same_rate = 1e-4;  // Rounded time stamps change a rate by less.
   Eigen::MatrixXd all(0, record.runs.front().outputs.cols());
   for (const Experiment& run : record.runs) {
@@ -166,8 +169,8 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   return all;
 }
 
-[[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& record,
-                                              const ModalSettings& settings) {
+GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& record,
+                                                           const ModalSettings& settings) {
   constexpr Index steps = 4;
   constexpr double misshapen = 2;  // Twice the scatter that a steady random force gives.
   const Experiment& first = record.runs.front();
@@ -242,8 +245,8 @@ inline void describe_channels(ModalEstimate& result, const ModalRecord& record,
   return outcome;
 }
 
-[[nodiscard]] inline ModalOutcome fit_unforced(const ModalRecord& record,
-                                               const ModalSettings& settings) {
+GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_unforced(const ModalRecord& record,
+                                                            const ModalSettings& settings) {
   std::optional<ModalOutcome> decay = fit_free_decay(record, settings);
   ModalOutcome outcome = decay ? std::move(*decay) : fit_ambient(record, settings);
   for (const ClippedOutput& one : clipped_outputs({&record, 1})) {

@@ -14,8 +14,8 @@ namespace greyfit::detail {
 
 /// left' right. Long columns go to the widest registers, which Eigen has only if the build names
 /// them.
-[[nodiscard]] inline Eigen::MatrixXd column_products(const Eigen::MatrixXd& left,
-                                                     const Eigen::MatrixXd& right) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd column_products(const Eigen::MatrixXd& left,
+                                                                  const Eigen::MatrixXd& right) {
   constexpr Index long_column = 96;
   return left.rows() < long_column ? Eigen::MatrixXd(left.transpose() * right)
                                    : cross_products(columns_of(left), columns_of(right),
@@ -35,7 +35,7 @@ class WeightedLines {
     return power + (later - 1) * (later + 4) + 2 * (earlier + 1);
   }
 
-  WeightedLines(std::span<const Curve> curves, bool with_power) : curves_(curves) {
+  GREYFIT_LAZY WeightedLines(std::span<const Curve> curves, bool with_power) : curves_(curves) {
     for (std::size_t first = 0, end = 0; first < curves.size(); first = end) {
       const Eigen::VectorXd& x = curves[first].x;
       const Index terms = curves[first].terms();
@@ -54,7 +54,8 @@ class WeightedLines {
   }
 
   /// For each curve, a row for each kernel and a column for each Column.
-  [[nodiscard]] std::vector<Eigen::MatrixXd> sums(const Poles& poles, bool with_slopes) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Eigen::MatrixXd> sums(const Poles& poles,
+                                                               bool with_slopes) const {
     std::vector<Eigen::MatrixXd> all;
     for (const Batch& batch : batches_) {
       const Eigen::MatrixXd product =
@@ -79,7 +80,7 @@ class WeightedLines {
     Index width = 0;
   };
 
-  static void fill(Batch& batch, Index first, const Curve& curve, bool with_power) {
+  GREYFIT_LAZY static void fill(Batch& batch, Index first, const Curve& curve, bool with_power) {
     const auto put = [&](Index column, const Eigen::VectorXcd& factor) {
       batch.lines.col(first + column) = curve.weights.cwiseProduct(factor.real());
       batch.lines.col(first + column + 1) =

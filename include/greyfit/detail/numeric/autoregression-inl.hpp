@@ -35,7 +35,8 @@ template <WideValues Values, Index... K>
   ((sums[K] += partial[K].sum()), ...);
 }
 
-inline void add_lagged_products(const double* x, Index count, double* sums, Index lags) {
+GREYFIT_LAZY inline void add_lagged_products(const double* x, Index count, double* sums,
+                                             Index lags) {
   on_widest([=]<WideValues Values>() {
     for (Index lag = 0; lag < lags; lag += lags_at_once) {
       add_lagged_products<Values>(x, count, lag, sums + lag,
@@ -46,9 +47,10 @@ inline void add_lagged_products(const double* x, Index count, double* sums, Inde
 
 /// For x = scale * series, the sums of x[t] x[t + lag] for lags 0 to `last` at least. With two
 /// `powers`, a second column has the same for the squares of x.
-[[nodiscard]] inline Eigen::MatrixXd lagged_products(const SeriesView& series, double scale,
-                                                     Index last, Index powers,
-                                                     const AnyExecutor& executor) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd lagged_products(const SeriesView& series,
+                                                                  double scale, Index last,
+                                                                  Index powers,
+                                                                  const AnyExecutor& executor) {
   constexpr Index tile = 1024;        // It stays in the first cache for all lags.
   constexpr Index chunk = 64 * tile;  // Long enough to be worth a thread.
   const Index lags = (last / lags_at_once + 1) * lags_at_once;
@@ -78,14 +80,14 @@ inline void add_lagged_products(const double* x, Index count, double* sums, Inde
   return total;
 }
 
-GREYFIT_INLINE double chi_squared_limit(double degrees) {
+GREYFIT_LAZY double chi_squared_limit(double degrees) {
   constexpr double false_alarms = 1e-3;
   using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   using ChiSquared = boost::math::chi_squared_distribution<double, InDouble>;
   return degrees > 0 ? quantile(complement(ChiSquared(degrees), false_alarms)) : 0;
 }
 
-GREYFIT_INLINE void WhitenessTest::add(const SeriesView& series, const AnyExecutor& executor) {
+GREYFIT_LAZY void WhitenessTest::add(const SeriesView& series, const AnyExecutor& executor) {
   constexpr Index most_lags = 10;  // More would dilute a correlation between neighbours.
   const Index lags = std::min(most_lags, series.size() / samples_for_each_lag);
   const double size = series.norm();
@@ -102,12 +104,12 @@ GREYFIT_INLINE void WhitenessTest::add(const SeriesView& series, const AnyExecut
   degrees_ += static_cast<double>(lags);
 }
 
-GREYFIT_INLINE bool WhitenessTest::passed() const {
+GREYFIT_LAZY bool WhitenessTest::passed() const {
   return degrees_ == 0 || statistic_ <= chi_squared_limit(degrees_);
 }
 
-GREYFIT_INLINE Autoregression fit_autoregression(const SeriesView& series,
-                                                 const AnyExecutor& executor) {
+GREYFIT_LAZY Autoregression fit_autoregression(const SeriesView& series,
+                                               const AnyExecutor& executor) {
   if (series.size() == 0) {
     return {};
   }
@@ -164,7 +166,7 @@ template <WideValues Values>
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series) {
+GREYFIT_LAZY Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series) {
   const Index order = std::ssize(colour.coefficients);
   Eigen::VectorXd news = series.tail(series.size() - order);
   std::vector<double> taps(order + 4 * line_of_doubles);  // The oldest first, and then zeros.

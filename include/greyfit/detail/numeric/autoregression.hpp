@@ -13,17 +13,17 @@ namespace greyfit::detail {
 using SeriesView = Eigen::Ref<const Eigen::VectorXd>;
 
 /// What a chi-squared variable exceeds once in a thousand times; 0 with no degrees of freedom.
-[[nodiscard]] double chi_squared_limit(double degrees);
+GREYFIT_LAZY [[nodiscard]] double chi_squared_limit(double degrees);
 
 /// A portmanteau test of whiteness, pooled over any number of series. Each lag's
 /// sum of products is divided by its own variance (Diebold's form of the Box-Pierce
 /// statistic), so noise that only varies in size is not mistaken for correlation.
 class WhitenessTest {
  public:
-  void add(const SeriesView& series, const AnyExecutor& executor = {});
+  GREYFIT_LAZY void add(const SeriesView& series, const AnyExecutor& executor = {});
 
   /// White noise fails one time in a thousand.
-  [[nodiscard]] bool passed() const;
+  GREYFIT_LAZY [[nodiscard]] bool passed() const;
 
   /// The largest autocorrelation met, in magnitude.
   [[nodiscard]] double strongest() const { return strongest_; }
@@ -42,11 +42,12 @@ struct Autoregression {
 
 /// Solves the Yule-Walker equations by Levinson's recursion, which gives a stable
 /// model, and takes the order with the least BIC.
-[[nodiscard]] Autoregression fit_autoregression(const SeriesView& series,
-                                                const AnyExecutor& executor = {});
+GREYFIT_LAZY [[nodiscard]] Autoregression fit_autoregression(const SeriesView& series,
+                                                             const AnyExecutor& executor = {});
 
 /// The white noise in a series, from the first sample that has all the earlier ones it needs.
-[[nodiscard]] Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd innovations(const Autoregression& colour,
+                                                       const SeriesView& series);
 
 }  // namespace greyfit::detail
 

@@ -13,7 +13,7 @@
 namespace greyfit::detail {
 
 /// The norm of the finite entries: a model may leave a gap where nothing was measured.
-[[nodiscard]] inline double finite_norm(const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline double finite_norm(const Eigen::VectorXd& values) {
   double sum = 0;
   for (const double value : values) {
     sum += std::isfinite(value) ? value * value : 0.0;
@@ -21,7 +21,7 @@ namespace greyfit::detail {
   return std::sqrt(sum);
 }
 
-GREYFIT_INLINE Eigen::VectorXd Differencer::derivative() const {
+GREYFIT_LAZY Eigen::VectorXd Differencer::derivative() const {
   constexpr double relative_step = 6e-6;  // The cube root of epsilon balances the two errors.
   constexpr double least_change = 1e-7;   // Of the function; a smaller one keeps too few digits.
   constexpr double ample_change = 1e-4;   // With this much to spare, the step may shrink.
@@ -82,7 +82,7 @@ GREYFIT_INLINE std::optional<Eigen::VectorXd> Differencer::secant(double step) c
   }
 }
 
-GREYFIT_INLINE std::optional<Differencer::Difference> Differencer::difference(double step) const {
+GREYFIT_LAZY std::optional<Differencer::Difference> Differencer::difference(double step) const {
   std::optional<Eigen::VectorXd> first = secant(step);
   std::optional<Eigen::VectorXd> other = secant(-step);
   double weight = 0.5;
@@ -101,11 +101,11 @@ GREYFIT_INLINE std::optional<Differencer::Difference> Differencer::difference(do
   return Difference{std::move(slope), size > 0 ? finite_norm(disagreement) / size : 0};
 }
 
-GREYFIT_INLINE Eigen::MatrixXd finite_difference(const VectorFunction& function,
-                                                 const Eigen::VectorXd& point,
-                                                 const Eigen::VectorXd& centre,
-                                                 std::span<const Index> wanted,
-                                                 std::span<const Interval> bounds) {
+GREYFIT_LAZY Eigen::MatrixXd finite_difference(const VectorFunction& function,
+                                               const Eigen::VectorXd& point,
+                                               const Eigen::VectorXd& centre,
+                                               std::span<const Index> wanted,
+                                               std::span<const Interval> bounds) {
   Eigen::MatrixXd jacobian(centre.size(), std::ssize(wanted));
   for (Index k = 0; k < jacobian.cols(); ++k) {
     jacobian.col(k) = Differencer(function, point, centre, wanted[k], bounds[k]).derivative();

@@ -29,7 +29,7 @@ class Differencer {
         bounds_(bounds) {}
 
   /// @throws EvaluationError if the function fails on both sides, at every step tried.
-  [[nodiscard]] Eigen::VectorXd derivative() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd derivative() const;
 
  private:
   struct Difference {
@@ -40,7 +40,7 @@ class Differencer {
   [[nodiscard]] std::optional<Eigen::VectorXd> secant(double step) const;
 
   /// Central where both sides can be reached, else extrapolated from one side.
-  [[nodiscard]] std::optional<Difference> difference(double step) const;
+  GREYFIT_LAZY [[nodiscard]] std::optional<Difference> difference(double step) const;
 
   const VectorFunction& function_;
   const Eigen::VectorXd& point_;
@@ -51,11 +51,11 @@ class Differencer {
 
 /// The derivatives of `function` by the `wanted` coordinates, each of which stays
 /// within its entry of `bounds`. `centre` is the function's value at `point`.
-[[nodiscard]] Eigen::MatrixXd finite_difference(const VectorFunction& function,
-                                                const Eigen::VectorXd& point,
-                                                const Eigen::VectorXd& centre,
-                                                std::span<const Index> wanted,
-                                                std::span<const Interval> bounds);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd finite_difference(const VectorFunction& function,
+                                                             const Eigen::VectorXd& point,
+                                                             const Eigen::VectorXd& centre,
+                                                             std::span<const Index> wanted,
+                                                             std::span<const Interval> bounds);
 
 }  // namespace greyfit::detail
 

@@ -21,7 +21,7 @@ class LaneQr {
         work_(columns * block * line) {}
 
   /// Takes in blocks of rows, one row after another, in the first `active` lanes.
-  void absorb(const double* rows, Index blocks, Index active) {
+  GREYFIT_LAZY void absorb(const double* rows, Index blocks, Index active) {
     on_widest([&]<WideValues Values>() {
       for (Index lane = 0; lane < active; lane += line) {
         for (Index first = 0; first < blocks * block; first += block) {

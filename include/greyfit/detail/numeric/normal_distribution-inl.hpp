@@ -16,13 +16,13 @@ GREYFIT_INLINE double normal_probability(double score) {
   return 0.5 * std::erfc(-score / std::numbers::sqrt2);
 }
 
-GREYFIT_INLINE double normal_score(double probability) {
+GREYFIT_LAZY double normal_score(double probability) {
   using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   const double inside = std::clamp(probability, std::numeric_limits<double>::min(), 1 - epsilon);
   return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * inside, InDouble{});
 }
 
-GREYFIT_INLINE double truncated_normal_score(double probability, const Interval& range) {
+GREYFIT_LAZY double truncated_normal_score(double probability, const Interval& range) {
   if (range.lower > 0) {  // Probabilities near 1 have few digits, so work in the mirror image.
     return -truncated_normal_score(1 - probability, {-range.upper, -range.lower});
   }

@@ -9,10 +9,10 @@ namespace greyfit::detail {
 [[nodiscard]] double normal_probability(double score);
 
 /// The inverse of normal_probability; finite even at 0 and 1.
-[[nodiscard]] double normal_score(double probability);
+GREYFIT_LAZY [[nodiscard]] double normal_score(double probability);
 
 /// A quantile of the standard normal cut off at `range`.
-[[nodiscard]] double truncated_normal_score(double probability, const Interval& range);
+GREYFIT_LAZY [[nodiscard]] double truncated_normal_score(double probability, const Interval& range);
 
 }  // namespace greyfit::detail
 

@@ -14,7 +14,7 @@ struct PrincipalAxes {
 };
 
 /// The matrix must be finite, and positive semidefinite but for rounding.
-[[nodiscard]] inline PrincipalAxes principal_axes(const Eigen::MatrixXd& symmetric) {
+GREYFIT_LAZY [[nodiscard]] inline PrincipalAxes principal_axes(const Eigen::MatrixXd& symmetric) {
   if (symmetric.size() == 0) {
     return {};
   }

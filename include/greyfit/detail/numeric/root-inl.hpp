@@ -11,8 +11,8 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE double bracketed_root(const std::function<double(double)>& function, double first,
-                                     double last, double share) {
+GREYFIT_LAZY double bracketed_root(const std::function<double(double)>& function, double first,
+                                   double last, double share) {
   std::uintmax_t evaluations = 100;
   const auto close_enough = [&](double a, double b) {
     return std::abs(b - a) <= share * (last - first) + 2 * epsilon * std::abs(a);

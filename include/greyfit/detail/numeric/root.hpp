@@ -9,8 +9,8 @@
 namespace greyfit::detail {
 
 /// The root of a function that changes sign between two points, to a share of their distance.
-[[nodiscard]] double bracketed_root(const std::function<double(double)>& function, double first,
-                                    double last, double share);
+GREYFIT_LAZY [[nodiscard]] double bracketed_root(const std::function<double(double)>& function,
+                                                 double first, double last, double share);
 
 }  // namespace greyfit::detail
 

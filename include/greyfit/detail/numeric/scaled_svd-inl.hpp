@@ -13,13 +13,13 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Eigen::MatrixXd product(const Eigen::MatrixXd& left, const Eigen::MatrixXd& right) {
+GREYFIT_LAZY Eigen::MatrixXd product(const Eigen::MatrixXd& left, const Eigen::MatrixXd& right) {
   return left.lazyProduct(right);
 }
 
 /// Turns pairs of columns until their first `rows` are orthogonal, which is Jacobi's method in the
 /// form of Hestenes. Eigen's turns rows too, and takes ten times as long for 400 columns.
-inline void orthogonalise(Eigen::MatrixXd& columns, Index rows) {
+GREYFIT_LAZY inline void orthogonalise(Eigen::MatrixXd& columns, Index rows) {
   constexpr int most_sweeps = 60;  // About ten are needed.
   const double square_enough = epsilon * std::sqrt(static_cast<double>(rows));
   const double negligible = std::pow(epsilon, 4) * columns.topRows(rows).squaredNorm();
@@ -53,8 +53,8 @@ inline void orthogonalise(Eigen::MatrixXd& columns, Index rows) {
   });
 }
 
-GREYFIT_INLINE ScaledSvd::ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales,
-                                    double tolerance, double whole)
+GREYFIT_LAZY ScaledSvd::ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales,
+                                  double tolerance, double whole)
     : inverse_scales_((scales.array() > 0).select(scales.cwiseInverse(), 0.0)) {
   if (square.cols() == 0) {
     return;
@@ -91,17 +91,16 @@ GREYFIT_INLINE double ScaledSvd::condition_number() const {
   return rank() > 0 && rank() == right_.cols() ? values_[0] / values_[rank() - 1] : infinity;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd ScaledSvd::null_space() const {
+GREYFIT_LAZY Eigen::MatrixXd ScaledSvd::null_space() const {
   return right_.rightCols(right_.cols() - rank());
 }
 
-GREYFIT_INLINE Eigen::MatrixXd ScaledSvd::inverse_root() const {
+GREYFIT_LAZY Eigen::MatrixXd ScaledSvd::inverse_root() const {
   return inverse_scales_.asDiagonal() * right_.leftCols(rank()) *
          values_.head(rank()).cwiseInverse().asDiagonal();
 }
 
-GREYFIT_INLINE Eigen::VectorXd ScaledSvd::step(const Eigen::VectorXd& residual,
-                                               double radius) const {
+GREYFIT_LAZY Eigen::VectorXd ScaledSvd::step(const Eigen::VectorXd& residual, double radius) const {
   const Eigen::VectorXd along = left_.transpose() * residual;
   Eigen::VectorXd step(rank());
   DampingSearch search(radius);

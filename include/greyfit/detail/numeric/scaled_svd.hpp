@@ -14,7 +14,8 @@ namespace greyfit::detail {
 
 /// The product of small or thin matrices. As a function it is compiled once, where each expression
 /// of Eigen's would bring a kernel of its own.
-[[nodiscard]] Eigen::MatrixXd product(const Eigen::MatrixXd& left, const Eigen::MatrixXd& right);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd product(const Eigen::MatrixXd& left,
+                                                   const Eigen::MatrixXd& right);
 
 /// Newton's method on 1 / |step| as a function of the damping (Hebden and More). It approaches the
 /// radius from outside, in a few iterations.
@@ -48,8 +49,8 @@ class ScaledSvd {
  public:
   /// A column whose scale is 0 is left out. `tolerance` is relative to the largest singular value,
   /// or to `whole` if that is larger: the size of a scaled matrix of which this is a part.
-  ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales, double tolerance,
-            double whole = 0);
+  GREYFIT_LAZY ScaledSvd(const Eigen::MatrixXd& square, const Eigen::VectorXd& scales,
+                         double tolerance, double whole = 0);
 
   [[nodiscard]] Index rank() const { return left_.cols(); }
 
@@ -63,13 +64,14 @@ class ScaledSvd {
   [[nodiscard]] const Eigen::MatrixXd& range() const { return left_; }
 
   /// The directions, in scaled parameters, that change nothing.
-  [[nodiscard]] Eigen::MatrixXd null_space() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd null_space() const;
 
   /// W, where W W' is the pseudo-inverse of R'R.
-  [[nodiscard]] Eigen::MatrixXd inverse_root() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd inverse_root() const;
 
   /// The step d that minimises |R d + residual| subject to |D d| <= radius.
-  [[nodiscard]] Eigen::VectorXd step(const Eigen::VectorXd& residual, double radius) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd step(const Eigen::VectorXd& residual,
+                                                  double radius) const;
 
  private:
   Eigen::VectorXd inverse_scales_;

@@ -14,10 +14,10 @@ namespace greyfit::detail {
 class SmallCholesky {
  public:
   SmallCholesky() = default;
-  explicit SmallCholesky(const Eigen::MatrixXd& matrix) { compute(matrix); }
+  GREYFIT_LAZY explicit SmallCholesky(const Eigen::MatrixXd& matrix) { compute(matrix); }
 
   /// Reads the upper triangle, and allocates nothing if the size is as before.
-  void compute(const Eigen::MatrixXd& matrix) {
+  GREYFIT_LAZY void compute(const Eigen::MatrixXd& matrix) {
     upper_.setZero(matrix.rows(), matrix.rows());
     inverse_diagonal_.resize(matrix.rows());
     for (Index i = 0; i < matrix.rows(); ++i) {
@@ -32,8 +32,10 @@ class SmallCholesky {
     }
   }
 
-  [[nodiscard]] bool positive_definite() const { return inverse_diagonal_.allFinite(); }
-  [[nodiscard]] Eigen::MatrixXd lower() const { return upper_.transpose(); }
+  GREYFIT_LAZY [[nodiscard]] bool positive_definite() const {
+    return inverse_diagonal_.allFinite();
+  }
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd lower() const { return upper_.transpose(); }
 
   /// Replaces each row b of `rows` by the solution of L x = b.
   void solve_lower(Eigen::Ref<Eigen::MatrixXd> rows) const {
@@ -67,7 +69,7 @@ class SmallCholesky {
 };
 
 /// A vector as the one row that SmallCholesky solves for.
-[[nodiscard]] inline Eigen::Map<Eigen::MatrixXd> as_row(Eigen::VectorXd& vector) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::Map<Eigen::MatrixXd> as_row(Eigen::VectorXd& vector) {
   return {vector.data(), 1, vector.size()};
 }
 

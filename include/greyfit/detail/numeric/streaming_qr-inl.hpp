@@ -10,7 +10,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE void StreamingQr::absorb(Eigen::MatrixXd& rows, Index count) {
+GREYFIT_LAZY void StreamingQr::absorb(Eigen::MatrixXd& rows, Index count) {
   const Index columns = factor_.cols();
   const auto column = [&](Index k) { return rows.data() + k * rows.rows(); };
   Eigen::VectorXd products(columns);  // With the pivot; each reflection finds those of the next.
@@ -41,7 +41,7 @@ GREYFIT_INLINE void StreamingQr::absorb(Eigen::MatrixXd& rows, Index count) {
   });
 }
 
-GREYFIT_INLINE void StreamingQr::add(const Eigen::MatrixXd& rows) {
+GREYFIT_LAZY void StreamingQr::add(const Eigen::MatrixXd& rows) {
   Eigen::MatrixXd workspace(std::min<Index>(128, rows.rows()), factor_.cols());
   for (Index first = 0; first < rows.rows(); first += workspace.rows()) {
     const Index count = std::min(workspace.rows(), rows.rows() - first);
@@ -50,11 +50,11 @@ GREYFIT_INLINE void StreamingQr::add(const Eigen::MatrixXd& rows) {
   }
 }
 
-GREYFIT_INLINE Eigen::MatrixXd triangular_factor(const Eigen::MatrixXd& rows) {
+GREYFIT_LAZY Eigen::MatrixXd triangular_factor(const Eigen::MatrixXd& rows) {
   return triangular_factor(columns_of(rows), rows.rows());
 }
 
-GREYFIT_INLINE Eigen::MatrixXd triangular_factor(const Columns& columns, Index rows) {
+GREYFIT_LAZY Eigen::MatrixXd triangular_factor(const Columns& columns, Index rows) {
   constexpr Index block =
       272;  // Enough to repay a reflector's root; and no power of 2, for the cache.
   StreamingQr qr(std::ssize(columns));

@@ -15,14 +15,15 @@ namespace greyfit::detail {
 
 class StreamingQr {
  public:
-  explicit StreamingQr(Index columns) : factor_(Eigen::MatrixXd::Zero(columns, columns)) {}
+  GREYFIT_LAZY explicit StreamingQr(Index columns)
+      : factor_(Eigen::MatrixXd::Zero(columns, columns)) {}
 
   /// Takes in the first `count` rows, using them as workspace.
-  void absorb(Eigen::MatrixXd& rows, Index count);
+  GREYFIT_LAZY void absorb(Eigen::MatrixXd& rows, Index count);
 
   /// Takes in a copy of the rows, in blocks that stay in the cache. Columns beyond the
   /// factor's are ignored.
-  void add(const Eigen::MatrixXd& rows);
+  GREYFIT_LAZY void add(const Eigen::MatrixXd& rows);
 
   /// R: upper triangular, with R'R = A'A.
   [[nodiscard]] const Eigen::MatrixXd& factor() const { return factor_; }
@@ -32,10 +33,10 @@ class StreamingQr {
 };
 
 /// The triangular factor of a matrix that is already in memory.
-[[nodiscard]] Eigen::MatrixXd triangular_factor(const Eigen::MatrixXd& rows);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd triangular_factor(const Eigen::MatrixXd& rows);
 
 /// The same for columns of so many rows.
-[[nodiscard]] Eigen::MatrixXd triangular_factor(const Columns& columns, Index rows);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd triangular_factor(const Columns& columns, Index rows);
 
 }  // namespace greyfit::detail
 

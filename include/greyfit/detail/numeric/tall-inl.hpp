@@ -42,8 +42,8 @@ template <WideValues Values, Index... K>
   return sums;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd cross_products(const Columns& left, const Columns& right,
-                                              const Eigen::VectorXd& weights) {
+GREYFIT_LAZY Eigen::MatrixXd cross_products(const Columns& left, const Columns& right,
+                                            const Eigen::VectorXd& weights) {
   constexpr Index tile = 272;  // Rows. A dozen such columns stay in the first cache.
   constexpr Index together = 4;
   const Index rows = std::ssize(left);
@@ -90,8 +90,8 @@ template <WideValues Values, Index... K>
   (sums[K].store(target + row + K * Values::size), ...);
 }
 
-GREYFIT_INLINE void subtract_columns(const Columns& columns, std::span<const double> factors,
-                                     Eigen::VectorXd& target) {
+GREYFIT_LAZY void subtract_columns(const Columns& columns, std::span<const double> factors,
+                                   Eigen::VectorXd& target) {
   constexpr Index together = 8;
   on_widest([&]<WideValues Values>() {
     Index row = 0;
@@ -106,8 +106,8 @@ GREYFIT_INLINE void subtract_columns(const Columns& columns, std::span<const dou
   });
 }
 
-GREYFIT_INLINE void combine_rows(const double* factors, const WideRows& given,
-                                 const WideRows& result, Index width, bool adds) {
+GREYFIT_LAZY void combine_rows(const double* factors, const WideRows& given, const WideRows& result,
+                               Index width, bool adds) {
   on_widest([&]<WideValues Values>() {
     const WideRows in = given;  // Copies, which no store can change.
     const WideRows out = result;
@@ -136,8 +136,8 @@ GREYFIT_INLINE void combine_rows(const double* factors, const WideRows& given,
   });
 }
 
-GREYFIT_INLINE void add_squares(const double* weights, const WideRows& rows, Index width,
-                                double* sums) {
+GREYFIT_LAZY void add_squares(const double* weights, const WideRows& rows, Index width,
+                              double* sums) {
   on_widest([=]<WideValues Values>() {
     for (Index first = 0; first < width; first += Values::size) {
       Values sum;

@@ -16,12 +16,12 @@ using Columns = std::vector<const double*>;
 [[nodiscard]] Columns columns_of(const Eigen::MatrixXd& matrix, Index first = 0);
 
 /// Entry (i, j) is the sum over the rows of weight times left[i] times right[j].
-[[nodiscard]] Eigen::MatrixXd cross_products(const Columns& left, const Columns& right,
-                                             const Eigen::VectorXd& weights);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd cross_products(const Columns& left, const Columns& right,
+                                                          const Eigen::VectorXd& weights);
 
 /// Subtracts each column, times its factor, from the `target`.
-void subtract_columns(const Columns& columns, std::span<const double> factors,
-                      Eigen::VectorXd& target);
+GREYFIT_LAZY void subtract_columns(const Columns& columns, std::span<const double> factors,
+                                   Eigen::VectorXd& target);
 
 /// Rows of numbers that fill whole lines of the cache, and begin so far `apart`.
 struct WideRows {
@@ -32,11 +32,12 @@ struct WideRows {
 
 /// Sets rows of some `width` to sums of the `given` ones, or `adds` those. The rows of the `result`
 /// come in fours, and `factors` has a column for each given row.
-void combine_rows(const double* factors, const WideRows& given, const WideRows& result, Index width,
-                  bool adds);
+GREYFIT_LAZY void combine_rows(const double* factors, const WideRows& given, const WideRows& result,
+                               Index width, bool adds);
 
 /// Adds the squares of the rows, each times its weight first, to so many `sums`.
-void add_squares(const double* weights, const WideRows& rows, Index width, double* sums);
+GREYFIT_LAZY void add_squares(const double* weights, const WideRows& rows, Index width,
+                              double* sums);
 
 }  // namespace greyfit::detail
 

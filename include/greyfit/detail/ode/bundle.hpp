@@ -13,13 +13,13 @@
 namespace greyfit::detail::hybrid {
 
 /// target += factor * source. This and multiply() stay out of line, to be compiled only once.
-[[gnu::noinline]] inline void accumulate(double* target, double factor, const double* source,
-                                         Index size) {
+GREYFIT_LAZY [[gnu::noinline]] inline void accumulate(double* target, double factor,
+                                                      const double* source, Index size) {
   using Values = Eigen::Map<const Eigen::VectorXd>;
   Eigen::Map<Eigen::VectorXd>(target, size) += factor * Values(source, size);
 }
 
-inline void accumulate(Bundle& target, double factor, const Bundle& source) {
+GREYFIT_LAZY inline void accumulate(Bundle& target, double factor, const Bundle& source) {
   accumulate(target.data(), factor, source.data(), std::ssize(target));
 }
 
@@ -33,7 +33,8 @@ inline void add_to_derivatives(Bundle& target, const Bundle& source, std::span<c
 }
 
 /// target += weight * source, by the product rule: `weight` is one number with its derivatives.
-inline void add_product(Bundle& target, std::span<const double> weight, const Bundle& source) {
+GREYFIT_LAZY inline void add_product(Bundle& target, std::span<const double> weight,
+                                     const Bundle& source) {
   accumulate(target, weight[0], source);
   add_to_derivatives(target, source, weight);
 }
@@ -48,8 +49,8 @@ inline void add_product(Bundle& target, std::span<const double> weight, const Bu
 }
 
 /// product = tall * square, where `tall` is `rows` by `size`.
-[[gnu::noinline]] inline void multiply(double* product, const double* tall, const double* square,
-                                       Index rows, Index size) {
+GREYFIT_LAZY [[gnu::noinline]] inline void multiply(double* product, const double* tall,
+                                                    const double* square, Index rows, Index size) {
   using Values = Eigen::Map<const Eigen::MatrixXd>;
   Eigen::Map<Eigen::MatrixXd>(product, rows, size) =
       Values(tall, rows, size).lazyProduct(Values(square, size, size));
@@ -57,7 +58,7 @@ inline void add_product(Bundle& target, std::span<const double> weight, const Bu
 
 /// Gauss-Jordan elimination with pivoting, in place; a singular matrix gives NaN. Eigen's LU would
 /// bring its kernels for large matrices into every file that simulates a system.
-inline void invert(std::vector<double>& matrix, Index size) {
+GREYFIT_LAZY inline void invert(std::vector<double>& matrix, Index size) {
   const auto column = [&](Index k) { return matrix.data() + k * size; };
   std::vector<Index> pivots(size);
   for (Index k = 0; k < size; ++k) {

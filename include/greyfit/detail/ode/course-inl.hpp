@@ -11,7 +11,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Course::Course(const Experiment& of, const Integration& options)
+GREYFIT_LAZY Course::Course(const Experiment& of, const Integration& options)
     : experiment(of),
       integration(checked(of, options)),
       interval(typical_interval(of.axis)),
@@ -63,8 +63,7 @@ GREYFIT_INLINE void Course::run_out_of_steps(double elapsed) const {
                         " s: ", in_gap ? describe_gap(row) : cause);
 }
 
-GREYFIT_INLINE Integration Course::checked(const Experiment& experiment,
-                                           const Integration& options) {
+GREYFIT_LAZY Integration Course::checked(const Experiment& experiment, const Integration& options) {
   require(options.steps_per_sample >= 0 && options.max_steps >= 0,
           "steps_per_sample and max_steps cannot be negative");
   require(options.tolerance >= 1e-15 && options.tolerance < 1,
@@ -75,7 +74,7 @@ GREYFIT_INLINE Integration Course::checked(const Experiment& experiment,
   return options;
 }
 
-GREYFIT_INLINE Experiment Course::lead_in() const {
+GREYFIT_LAZY Experiment Course::lead_in() const {
   const double start = integration.initial_time;
   if (std::isnan(start) || experiment.samples() == 0 || start == experiment.axis[0]) {
     return {};

@@ -24,7 +24,7 @@ class Course {
  public:
   /// @throws InvalidArgument if the options or the time are malformed, or fixed steps would exceed
   /// the budget.
-  Course(const Experiment& of, const Integration& options);
+  GREYFIT_LAZY Course(const Experiment& of, const Integration& options);
 
   const Experiment& experiment;
   Integration integration;
@@ -72,7 +72,7 @@ class Course {
   [[noreturn]] void run_out_of_steps(double elapsed) const;
 
  private:
-  static Integration checked(const Experiment& experiment, const Integration& options);
+  GREYFIT_LAZY static Integration checked(const Experiment& experiment, const Integration& options);
 
   [[nodiscard]] const Experiment& rows() const {
     return lead_in_.samples() > 0 ? lead_in_ : experiment;
@@ -80,7 +80,7 @@ class Course {
 
   /// The experiment's time and inputs, with instants added at its own pace from the initial time
   /// on. Empty if that is its first sample.
-  [[nodiscard]] Experiment lead_in() const;
+  GREYFIT_LAZY [[nodiscard]] Experiment lead_in() const;
 
   [[nodiscard]] std::string describe_gap(Index row) const;
 

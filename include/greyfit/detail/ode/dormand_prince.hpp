@@ -9,6 +9,7 @@
 
 namespace greyfit::detail::hybrid {
 
+template <int...>
 class DormandPrince final : public Stepper {
  public:
   DormandPrince(Flow& flow, ErrorScale& scale) : flow_(flow), scale_(scale) {}

@@ -64,8 +64,8 @@ struct Jet {
 };
 
 /// Adds the derivatives of `results` to the graph.
-[[nodiscard]] inline Jet differentiated(Formulas& formulas,
-                                        const std::vector<expression::Node>& results) {
+GREYFIT_LAZY [[nodiscard]] inline Jet differentiated(Formulas& formulas,
+                                                     const std::vector<expression::Node>& results) {
   Jet jet{results, std::vector<std::vector<Jet::Slope>>(results.size())};
   for (Index variable = 0; variable < formulas.time(); ++variable) {
     const auto slopes = formulas.graph.derivatives(results, variable);

@@ -32,8 +32,9 @@ class LaneMarch {
 
   /// There are at most TracedSystem::lanes() legs. With `slopes`, each leg's derivatives start
   /// from its Leg::end.
-  LaneMarch(const TracedSystem& system, const Course& course, const Sweep& sweep,
-            std::span<Leg> legs, const Comparison& comparison = {}, bool slopes = false)
+  GREYFIT_LAZY LaneMarch(const TracedSystem& system, const Course& course, const Sweep& sweep,
+                         std::span<Leg> legs, const Comparison& comparison = {},
+                         bool slopes = false)
       : system_(system),
         course_(course),
         sweep_(sweep),
@@ -80,7 +81,7 @@ class LaneMarch {
   }
 
   /// Writes a row of the Jacobian for each output, at one of the `depth` samples.
-  void measure(Index position, double* rows) {
+  GREYFIT_LAZY void measure(Index position, double* rows) {
     if (!measure_.kernel) {
       measure_ = player(Task::measure, sweep_.wanted);
     }
@@ -88,7 +89,7 @@ class LaneMarch {
   }
 
   /// Takes each lane on from that sample to the next.
-  void cross(Index position) {
+  GREYFIT_LAZY void cross(Index position) {
     enter_.kernel->run(enter_.own, interval_.data(), nullptr, sample(position, 0), active_);
     const double steps =
         even_ ? sweep_.steps : *std::max_element(interval_.begin(), interval_.begin() + active_);
@@ -148,7 +149,7 @@ class LaneMarch {
     return values;
   }
 
-  [[nodiscard]] Player player(Task task, std::span<const Index> wanted) const {
+  GREYFIT_LAZY [[nodiscard]] Player player(Task task, std::span<const Index> wanted) const {
     const expression::Kernel& kernel = system_.kernel(task, layout_.pieces, wanted);
     return {&kernel, kernel.prepare(steady_)};
   }
@@ -157,7 +158,7 @@ class LaneMarch {
     return &samples_[(position * layout_.sample_rows() + row) * lanes_];
   }
 
-  void begin(bool slopes) {
+  GREYFIT_LAZY void begin(bool slopes) {
     restart_slopes();
     for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
       const Leg& leg = legs_[lane];
@@ -179,7 +180,7 @@ class LaneMarch {
     }
   }
 
-  void list_sources() {
+  GREYFIT_LAZY void list_sources() {
     sources_.push_back({0, course_.time().data()});
     for (Index input = 0; input < layout_.inputs; ++input) {
       const auto [values, curvatures] = course_.inputs().knots(course_.input_samples(), input);
@@ -231,7 +232,7 @@ class LaneMarch {
     return {lane, own, position, count};
   }
 
-  void finish() {
+  GREYFIT_LAZY void finish() {
     for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
       Leg& leg = legs_[lane];
       leg.end.resize(states_, columns_);

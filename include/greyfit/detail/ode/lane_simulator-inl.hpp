@@ -18,6 +18,7 @@
 
 namespace greyfit::detail {
 
+template <int...>
 class LaneSimulator final : public Simulator {
   using Stretches = std::span<const LaneMarch::Stretch>;
   static constexpr Index depth = LaneMarch::depth;
@@ -257,7 +258,7 @@ GREYFIT_INLINE std::shared_ptr<const TracedSystem> traced_system(Formulas formul
 GREYFIT_INLINE std::shared_ptr<const Simulator> with_lanes(
     std::shared_ptr<const Simulator> plain, std::shared_ptr<const TracedSystem> system,
     bool compiled) {
-  return std::make_shared<LaneSimulator>(std::move(plain), std::move(system), compiled);
+  return std::make_shared<LaneSimulator<>>(std::move(plain), std::move(system), compiled);
 }
 
 }  // namespace greyfit::detail

@@ -52,7 +52,7 @@ class March {
   [[nodiscard]] ErrorScale& scale() { return scale_; }
 
   /// Steps are implicit from the start if there is no `stepper`. Returns the last state.
-  [[nodiscard]] Bundle run(Stepper* stepper, const Emit& emit) {
+  GREYFIT_LAZY [[nodiscard]] Bundle run(Stepper* stepper, const Emit& emit) {
     stepper_ = stepper != nullptr ? stepper : &implicit_;
     flow_.begin(step_.before, step_.start);
     record(step_.start);
@@ -82,7 +82,7 @@ class March {
   }
 
   /// Goes on to `target`, and passes the knots before it.
-  void reach(double target) {
+  GREYFIT_LAZY void reach(double target) {
     while (precedes(step_.start, target)) {
       pass_knots();
       double stop = target;
@@ -135,7 +135,7 @@ class March {
   }
 
   /// Takes one step towards `stop`, and ends it at its first event.
-  void advance(double stop) {
+  GREYFIT_LAZY void advance(double stop) {
     if (step_.rate_before.empty()) {
       flow_.rates(step_.before, step_.start, step_.rate_before);
       scale_.record(step_.before);
@@ -171,7 +171,7 @@ class March {
     }
   }
 
-  void choose_stepper() {
+  GREYFIT_LAZY void choose_stepper() {
     if (stepper_ != &implicit_ && course_.integration.integrator == Integrator::automatic &&
         watch_.due(taken_) && held_back(flow_, step_, scale_, length_)) {
       stepper_ = &implicit_;
@@ -223,7 +223,7 @@ class March {
   const Eigen::VectorXd& time_;
   Trace* trace_;
   ErrorScale scale_;
-  Radau implicit_;
+  Radau<> implicit_;
   Stepper* stepper_ = nullptr;
   StallWatch watch_;
   Step step_;  ///< Its `rate_before` is empty if it has to be found again.
@@ -237,7 +237,7 @@ class March {
   Bundle outputs_;
 };
 
-GREYFIT_INLINE Eigen::VectorXd Trace::at(Index step, double elapsed) const {
+GREYFIT_LAZY Eigen::VectorXd Trace::at(Index step, double elapsed) const {
   const double start = ends[std::max<Index>(step - 1, 0)];
   const double place = ends[step] > start ? (elapsed - start) / (ends[step] - start) : 0;
   Eigen::VectorXd state = Eigen::VectorXd::Zero(std::ssize(states[0]));
@@ -248,30 +248,30 @@ GREYFIT_INLINE Eigen::VectorXd Trace::at(Index step, double elapsed) const {
   return state;
 }
 
-GREYFIT_INLINE bool is_stiff(const Equations& equations, const Course& course,
-                             const Departure& from) {
+GREYFIT_LAZY bool is_stiff(const Equations& equations, const Course& course,
+                           const Departure& from) {
   Flow flow(equations, course, from.elapsed);
   Step step{.start = from.elapsed, .before = from.state};
   flow.rates(step.before, step.start, step.rate_before);
   return held_back(flow, step, scale_for(flow, course, from), from.length);
 }
 
-GREYFIT_INLINE Bundle march_implicitly(const Equations& equations, const Course& course,
-                                       const Departure& from, const Emit& emit) {
+GREYFIT_LAZY Bundle march_implicitly(const Equations& equations, const Course& course,
+                                     const Departure& from, const Emit& emit) {
   Flow flow(equations, course, from.elapsed);
   return March(flow, course, from, nullptr).run(nullptr, emit);
 }
 
-GREYFIT_INLINE Bundle march(const Equations& equations, const Course& course, const Departure& from,
-                            const Emit& emit, Trace* trace) {
+GREYFIT_LAZY Bundle march(const Equations& equations, const Course& course, const Departure& from,
+                          const Emit& emit, Trace* trace) {
   const auto run = [&](Flow&& flow) {
     March simulation(flow, course, from, trace);
-    DormandPrince stepper(flow, simulation.scale());
+    DormandPrince<> stepper(flow, simulation.scale());
     return simulation.run(course.integration.integrator == Integrator::radau ? nullptr : &stepper,
                           emit);
   };
   if (equations.shape.events > 0 || !equations.lower.empty()) {
-    return run(Switching(equations, course, from.elapsed));
+    return run(Switching<>(equations, course, from.elapsed));
   }
   return run(Flow(equations, course, from.elapsed));
 }

@@ -31,24 +31,24 @@ struct Trace {
   std::vector<double> ends;    ///< s since the initial state; the first step has no length.
   std::vector<Bundle> states;  ///< At a few places in each step.
 
-  [[nodiscard]] Eigen::VectorXd at(Index step, double elapsed) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd at(Index step, double elapsed) const;
 };
 
 /// Whether the explicit steps of a smooth system are so held back that implicit ones would pay.
-[[nodiscard]] bool is_stiff(const Equations& equations, const Course& course,
-                            const Departure& from);
+GREYFIT_LAZY [[nodiscard]] bool is_stiff(const Equations& equations, const Course& course,
+                                         const Departure& from);
 
 /// Takes a smooth system on with implicit steps, and returns its last state. Being apart from
 /// march(), it spares such a system the compilation of events.
 /// @throws EvaluationError as Simulation::run() does.
-Bundle march_implicitly(const Equations& equations, const Course& course, const Departure& from,
-                        const Emit& emit);
+GREYFIT_LAZY Bundle march_implicitly(const Equations& equations, const Course& course,
+                                     const Departure& from, const Emit& emit);
 
 /// Simulates any system from one of the Course's instants, and returns its last state. It fills
 /// `trace` unless that is null.
 /// @throws EvaluationError as Simulation::run() does, and if an event chatters.
-Bundle march(const Equations& equations, const Course& course, const Departure& from,
-             const Emit& emit, Trace* trace = nullptr);
+GREYFIT_LAZY Bundle march(const Equations& equations, const Course& course, const Departure& from,
+                          const Emit& emit, Trace* trace = nullptr);
 
 }  // namespace greyfit::detail::hybrid
 

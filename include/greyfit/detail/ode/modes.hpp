@@ -22,6 +22,7 @@
 
 namespace greyfit::detail::hybrid {
 
+template <int...>
 class Modes : public Flow {
  public:
   Modes(const Equations& of, const Course& course, double elapsed)

@@ -16,6 +16,7 @@
 
 namespace greyfit::detail::hybrid {
 
+template <int...>
 class Radau final : public Stepper {
  public:
   /// With `dense`, the state within a step must be as accurate as that at its end.

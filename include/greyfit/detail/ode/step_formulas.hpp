@@ -25,7 +25,8 @@ class StepFormulas {
   using Row = std::map<Index, Node>;  ///< The entries that are not zero.
 
  public:
-  StepFormulas(Formulas& formulas, const Jet& rates) : formulas_(formulas), graph_(formulas.graph) {
+  GREYFIT_LAZY StepFormulas(Formulas& formulas, const Jet& rates)
+      : formulas_(formulas), graph_(formulas.graph) {
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
       variables_[stage] = variables_at(stage);
       stages_[stage].values = graph_.substitute(rates.values, variables_[stage]);
@@ -75,7 +76,8 @@ class StepFormulas {
     return variables;
   }
 
-  [[nodiscard]] std::vector<std::vector<Jet::Slope>> slopes_at(Jet rates, std::size_t stage) {
+  GREYFIT_LAZY [[nodiscard]] std::vector<std::vector<Jet::Slope>> slopes_at(Jet rates,
+                                                                            std::size_t stage) {
     std::vector<Node> nodes;
     for (const auto& of_rate : rates.slopes) {
       std::ranges::transform(of_rate, std::back_inserter(nodes), &Jet::Slope::node);
@@ -103,7 +105,7 @@ class StepFormulas {
   }
 
   /// A slope that is `above` or `below` by the sign of a `side`. See Sweep::rounded.
-  [[nodiscard]] Node rounded(Node side, Node above, Node below, Node plain) {
+  GREYFIT_LAZY [[nodiscard]] Node rounded(Node side, Node above, Node below, Node plain) {
     const auto symbol = [&](Node node) { return Symbol(graph_, node); };
     const Symbol first = symbol(graph_.substitute({&side, 1}, variables_.front()).front());
     const Symbol last = symbol(graph_.substitute({&side, 1}, variables_.back()).front());

@@ -39,8 +39,8 @@ namespace greyfit::detail::hybrid {
 }
 
 /// The size of the largest eigenvalue, roughly: the mean growth in a power iteration.
-[[nodiscard]] inline double spectral_radius(const std::vector<double>& transposed,
-                                            const std::vector<double>& sizes) {
+GREYFIT_LAZY [[nodiscard]] inline double spectral_radius(const std::vector<double>& transposed,
+                                                         const std::vector<double>& sizes) {
   constexpr int rounds = 12;  // To settle, and then as many to measure. Even, for complex pairs.
   const Index states = std::ssize(sizes);
   std::vector<double> direction(states);
@@ -69,8 +69,8 @@ namespace greyfit::detail::hybrid {
 /// Whether Dormand-Prince steps of this length are held back by a mode that has died out. A mode
 /// with eigenvalue z that is alive makes an error of (length z)^5 / 1237, so steps that are far
 /// longer than the tolerance allows for that are not following it.
-[[nodiscard]] inline bool held_back(Flow& flow, const Step& step, const ErrorScale& scale,
-                                    double length) {
+GREYFIT_LAZY [[nodiscard]] inline bool held_back(Flow& flow, const Step& step,
+                                                 const ErrorScale& scale, double length) {
   constexpr double far = 5;
   constexpr double nearly_unstable = 2.5;  // The method's limit is 3.3.
   const double limit = std::min(nearly_unstable, far * std::pow(1237 * scale.tolerance(), 0.2));

@@ -14,10 +14,11 @@
 
 namespace greyfit::detail::hybrid {
 
-class Switching final : public Modes {
+template <int...>
+class Switching final : public Modes<> {
  public:
   Switching(const Equations& of, const Course& course, double elapsed)
-      : Modes(of, course, elapsed),
+      : Modes<>(of, course, elapsed),
         interval_(course.interval > 0 ? course.interval : 1),
         count_(shape.events + std::ssize(limits_)),
         slack_(count_),

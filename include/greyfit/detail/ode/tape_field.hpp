@@ -11,6 +11,7 @@
 
 namespace greyfit::detail {
 
+template <int...>
 class TapeField final : public Field {
  public:
   explicit TapeField(const Formulas& formulas)

@@ -13,7 +13,7 @@
 namespace greyfit::detail {
 
 struct TracedSystem::Jets {
-  explicit Jets(Formulas traced)
+  GREYFIT_LAZY explicit Jets(Formulas traced)
       : formulas(std::move(traced)),
         outputs(differentiated(formulas, formulas.outputs)),
         initial(differentiated(formulas, formulas.initial)) {
@@ -61,7 +61,7 @@ class TracedSystem::Writer {
     }
   }
 
-  [[nodiscard]] expression::Kernel kernel(Task task, Index lanes) && {
+  GREYFIT_LAZY [[nodiscard]] expression::Kernel kernel(Task task, Index lanes) && {
     const Symbols results = task == Task::initialise ? next_state(jets_.initial, elapsed())
                             : task == Task::enter    ? enter()
                             : task == Task::step     ? step()
@@ -92,7 +92,7 @@ class TracedSystem::Writer {
   }
 
   /// For each direction, and last for the value, all results of a jet.
-  [[nodiscard]] Symbols chained(const Jet& jet) {
+  GREYFIT_LAZY [[nodiscard]] Symbols chained(const Jet& jet) {
     std::vector<Node> nodes = jet.values;
     for (std::size_t k = 0; k < jet.values.size() && !wanted_.empty(); ++k) {
       std::ranges::transform(jet.slopes[k], std::back_inserter(nodes), &Jet::Slope::node);
@@ -118,14 +118,14 @@ class TracedSystem::Writer {
     return all;
   }
 
-  [[nodiscard]] Symbols next_state(const Jet& jet, Symbol reached) {
+  GREYFIT_LAZY [[nodiscard]] Symbols next_state(const Jet& jet, Symbol reached) {
     Symbols state = chained(jet);
     state.push_back(reached);
     return state;
   }
 
   /// The steps are those of Course::fixed_steps(), and none where there is no width.
-  [[nodiscard]] Symbols enter() {
+  GREYFIT_LAZY [[nodiscard]] Symbols enter() {
     const Index next = layout_.sample_rows();
     const Symbol origin = steady(layout_.first_time());
     const Symbol width = row(next) - row(0);
@@ -165,7 +165,7 @@ class TracedSystem::Writer {
   }
 
   /// The last step ends on the interval's end, and any after it have no length.
-  [[nodiscard]] Symbols step() {
+  GREYFIT_LAZY [[nodiscard]] Symbols step() {
     const Symbol from = elapsed();
     const Symbol usual = row(LaneLayout::length);
     const Symbol end = row(LaneLayout::end);
@@ -187,7 +187,7 @@ class TracedSystem::Writer {
 
   /// A row is (derivatives, value + correction - measured) times the weight and the output's scale,
   /// or zeros where nothing was measured.
-  [[nodiscard]] Symbols measure() {
+  GREYFIT_LAZY [[nodiscard]] Symbols measure() {
     meanings_[formulas_.time()] = row(0);
     meanings_[formulas_.elapsed()] = row(0) - steady(layout_.first_time());
     for (Index input = 0; input < layout_.inputs; ++input) {
@@ -231,8 +231,8 @@ GREYFIT_INLINE Index TracedSystem::lanes() const {
 
 GREYFIT_INLINE bool TracedSystem::playable() const { return !jets().step.values.empty(); }
 
-GREYFIT_INLINE const expression::Kernel& TracedSystem::kernel(Task task, Index pieces,
-                                                              std::span<const Index> wanted) const {
+GREYFIT_LAZY const expression::Kernel& TracedSystem::kernel(Task task, Index pieces,
+                                                            std::span<const Index> wanted) const {
   const std::scoped_lock lock(mutex_);
   const std::tuple key(task, pieces, std::vector(wanted.begin(), wanted.end()));
   auto found = kernels_.find(key);

@@ -75,8 +75,8 @@ class TracedSystem {
   }
 
   /// See Sweep for `wanted`.
-  [[nodiscard]] const expression::Kernel& kernel(Task task, Index pieces,
-                                                 std::span<const Index> wanted = {}) const;
+  GREYFIT_LAZY [[nodiscard]] const expression::Kernel& kernel(
+      Task task, Index pieces, std::span<const Index> wanted = {}) const;
 
  private:
   struct Jets;

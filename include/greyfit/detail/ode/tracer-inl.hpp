@@ -21,7 +21,7 @@ using expression::Node;
 using expression::Symbol;
 
 /// An instant within what the course spans, at a share of each range that is no round number.
-[[nodiscard]] inline std::vector<double> probe(const Course& course, double share) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<double> probe(const Course& course, double share) {
   const double elapsed = share * (course.time()[course.time().size() - 1] - course.time()[0]);
   std::vector<double> instant{course.time()[0] + elapsed, 0.977 * elapsed};
   for (Index k = 0; k < course.input_count(); ++k) {
@@ -63,10 +63,9 @@ struct Recording {
 };
 
 /// The results in a new graph, with the constants that depend on the instant as formulas of it.
-[[nodiscard]] inline std::optional<std::vector<Node>> formulas_of(const Tracer::Subject& subject,
-                                                                  const Course& course,
-                                                                  std::span<const double> values,
-                                                                  Graph& graph) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<std::vector<Node>> formulas_of(
+    const Tracer::Subject& subject, const Course& course, std::span<const double> values,
+    Graph& graph) {
   const std::vector<double> here = probe(course, 0.318309886);
   const std::vector<double> there = probe(course, 0.618033989);
   const Recording first(subject, {values.begin(), values.end()}, here);
@@ -111,15 +110,15 @@ struct Tracer::Known {
   Eigen::VectorXd time;  ///< With the inputs, of the last course that passed.
   Eigen::MatrixXd inputs;
 
-  [[nodiscard]] bool has_passed(const Course& course) const {
+  GREYFIT_LAZY [[nodiscard]] bool has_passed(const Course& course) const {
     const Index count = course.time().size();
     return count <= time.size() && time.head(count) == course.time() &&
            (course.input_count() == 0 || inputs.topRows(count) == course.input_samples());
   }
 
   /// The states are random, so that no term hides behind one that is 0 or has one sign.
-  [[nodiscard]] bool passes(const Subject& subject, const Course& course,
-                            std::span<const double> values) {
+  GREYFIT_LAZY [[nodiscard]] bool passes(const Subject& subject, const Course& course,
+                                         std::span<const double> values) {
     constexpr double rounding = 1e-10;  // Of the largest value of a rate or an output.
     const Formulas& formulas = system->formulas;
     const auto parameters = values.first(formulas.parameters);
@@ -157,10 +156,10 @@ struct Tracer::Known {
   }
 };
 
-GREYFIT_INLINE std::shared_ptr<const TracedSystem> Tracer::trace(const Subject& subject,
-                                                                 const Course& course,
-                                                                 std::vector<double> values,
-                                                                 Index states) {
+GREYFIT_LAZY std::shared_ptr<const TracedSystem> Tracer::trace(const Subject& subject,
+                                                               const Course& course,
+                                                               std::vector<double> values,
+                                                               Index states) {
   for (std::size_t k = 0; k < values.size(); ++k) {  // A factor of 0 would hide its term.
     values[k] = values[k] != 0 && std::isfinite(values[k]) ? values[k] : 0.7 / (1.0 + double(k));
   }

@@ -45,9 +45,10 @@ class Tracer {
 
   /// Null unless formulas give what the subject does, all along the course. `values` are likely
   /// ones of its parameters and then of its `states`.
-  [[nodiscard]] std::shared_ptr<const TracedSystem> trace(const Subject& subject,
-                                                          const Course& course,
-                                                          std::vector<double> values, Index states);
+  GREYFIT_LAZY [[nodiscard]] std::shared_ptr<const TracedSystem> trace(const Subject& subject,
+                                                                       const Course& course,
+                                                                       std::vector<double> values,
+                                                                       Index states);
 
  private:
   struct Known;

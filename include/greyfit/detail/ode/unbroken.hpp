@@ -18,8 +18,8 @@ class Unbroken {
  public:
   /// Refers to the simulator. A gap may be `tolerance` times the largest size of its state.
   /// @throws EvaluationError if the simulation fails.
-  Unbroken(const Simulator& simulator, const Sweep& sweep, const Leg& whole, Index count = 0,
-           double tolerance = Integration{}.tolerance)
+  GREYFIT_LAZY Unbroken(const Simulator& simulator, const Sweep& sweep, const Leg& whole,
+                        Index count = 0, double tolerance = Integration{}.tolerance)
       : simulator_(simulator),
         values_(values_for(sweep, whole)),
         steps_(sweep.steps),
@@ -47,7 +47,7 @@ class Unbroken {
   [[nodiscard]] const Eigen::MatrixXd& nodes() const { return nodes_; }
 
   /// They refer to this.
-  [[nodiscard]] std::vector<Leg> legs() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Leg> legs() const {
     std::vector<Leg> all(nodes_.cols());
     for (Index k = 0; k < nodes_.cols(); ++k) {
       const Index from = k * samples_ / nodes_.cols();
@@ -59,7 +59,7 @@ class Unbroken {
   }
 
   /// The same, where each Leg::end but the first has the sweep's derivatives of that leg's start.
-  [[nodiscard]] std::vector<Leg> legs_with_slopes(const Sweep& sweep) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Leg> legs_with_slopes(const Sweep& sweep) const {
     const Index states = nodes_.rows();
     const Index first_state = std::ssize(values_) - states;
     std::vector<Index> directions(sweep.wanted.begin(),
@@ -84,7 +84,7 @@ class Unbroken {
   }
 
  private:
-  [[nodiscard]] bool settle(double tolerance) {
+  GREYFIT_LAZY [[nodiscard]] bool settle(double tolerance) {
     constexpr double least_gain = 4;  // Of a round; with less, running the legs in turn is quicker.
     std::vector<Leg> all = legs();
     all.pop_back();

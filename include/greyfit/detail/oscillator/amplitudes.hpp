@@ -24,7 +24,7 @@ class AmplitudeSurvey {
         decays_(decays) {}
 
   /// `states` has columns of q and v.
-  void add(const Eigen::VectorXd& time, const Eigen::MatrixXd& states) {
+  GREYFIT_LAZY void add(const Eigen::VectorXd& time, const Eigen::MatrixXd& states) {
     const double centre = preloaded_ ? states.col(0).mean() : 0;
     const Eigen::ArrayXd amplitude = gain_ * ((states.col(0).array() - centre).square() +
                                               (states.col(1).array() / frequency_).square())
@@ -62,8 +62,9 @@ class AmplitudeSurvey {
 
 /// Calls `visit(amplitude, frequency, decay rate)` for up to 60 stretches of a decay, each of one
 /// cycle or more, for as long as that stands clear of the noise.
-inline void for_each_cycle(const Samples& time, const Samples& samples, double frequency,
-                           const std::function<void(double, double, double)>& visit) {
+GREYFIT_LAZY inline void for_each_cycle(const Samples& time, const Samples& samples,
+                                        double frequency,
+                                        const std::function<void(double, double, double)>& visit) {
   constexpr Index most = 60;
   constexpr double clear = 4;  // In sds of an amplitude.
   const Demodulation envelope(time, samples, frequency);

@@ -43,8 +43,9 @@ enum class Licence : std::uint8_t {
   return kinds;
 }
 
-[[nodiscard]] inline Counsel seek_counsel(const WorkingFit& fit, const OscillatorFit& options,
-                                          Licence licence) {
+GREYFIT_LAZY [[nodiscard]] inline Counsel seek_counsel(const WorkingFit& fit,
+                                                       const OscillatorFit& options,
+                                                       Licence licence) {
   constexpr Index undriven_values = 6000;  // Only the shape of the noise is then left to find.
   FitTask& task = fit.task();
   Estimate first = fit.estimate();
@@ -87,7 +88,7 @@ enum class Licence : std::uint8_t {
 
 /// Makes the repairs and takes on the weights that a counsel has. Returns whether the fit is then
 /// the one that the counsel is about.
-inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel) {
+GREYFIT_LAZY inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel) {
   std::vector<Repair> repairs = counsel.fit.repairs;
   // The background takes their place, since it also knows drifts that bend and tones that decay.
   const bool stood_in =
@@ -119,7 +120,7 @@ inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel) {
 
 /// AC coupling may have stood in for a drift that bends, which the challenge cannot see once that
 /// is in the background. Returns whether it was taken back.
-inline bool prune_coupling(WorkingFit& fit) {
+GREYFIT_LAZY inline bool prune_coupling(WorkingFit& fit) {
   std::vector<Repair> others = fit.repairs();
   if (fit.background().drift_degree < 1 ||
       std::erase(others, Repair{Repair::Kind::ac_coupling}) == 0) {
@@ -135,7 +136,7 @@ inline bool prune_coupling(WorkingFit& fit) {
   return true;
 }
 
-inline void append_fixed(Estimate& result, ParameterEstimate parameter) {
+GREYFIT_LAZY inline void append_fixed(Estimate& result, ParameterEstimate parameter) {
   result.parameters.push_back(std::move(parameter));
   const Index count = std::ssize(result.parameters);
   result.covariance.conservativeResizeLike(Eigen::MatrixXd::Zero(count, count));
@@ -144,7 +145,7 @@ inline void append_fixed(Estimate& result, ParameterEstimate parameter) {
 /// validate() and as_fitted() put all of a model's output through a sensor's filter, its offset
 /// too. They get the same prediction if the filter starts that much higher, and the offset is added
 /// again.
-inline void report_coupling(OscillatorEstimate& result) {
+GREYFIT_LAZY inline void report_coupling(OscillatorEstimate& result) {
   if (std::ranges::count(result.repairs, Repair{Repair::Kind::ac_coupling}) == 0) {
     return;
   }
@@ -163,7 +164,7 @@ inline void report_coupling(OscillatorEstimate& result) {
 
 /// The challenge shifts the output, and names that delay after it. An oscillator's `delay` is that
 /// of its input, which is the same but for the instant at which the initial states hold.
-inline void report_delay(Estimate& result, WorkingFit fit) {
+GREYFIT_LAZY inline void report_delay(Estimate& result, WorkingFit fit) {
   std::erase(result.repairs, Repair{Repair::Kind::delay});
   if (fit.delay_name().empty()) {
     append_fixed(result, {"delay", "s", fit.delay(), 0, true});

@@ -12,7 +12,8 @@
 namespace greyfit::detail {
 
 /// The nonlinear term that the data show least, if they do not show it; or else an empty name.
-[[nodiscard]] inline std::string idle_term(const OscillatorProblem& problem, const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline std::string idle_term(const OscillatorProblem& problem,
+                                                        const Estimate& fit) {
   std::string idlest;
   double least = TermChoice::price;
   for (const Term& term : problem.model().system().terms) {
@@ -27,8 +28,8 @@ namespace greyfit::detail {
 }
 
 /// Terms may be left out, but none is added.
-[[nodiscard]] inline OscillatorEstimate finish_chaotic(FitTask& task, Estimate fit,
-                                                       bool choose_terms) {
+GREYFIT_LAZY [[nodiscard]] inline OscillatorEstimate finish_chaotic(FitTask& task, Estimate fit,
+                                                                    bool choose_terms) {
   OscillatorProblem problem = task.given;
   for (Parameter& parameter : problem.mutable_parameters()) {
     parameter.value = fit[parameter.name].value;

@@ -16,8 +16,9 @@ struct ChoiceDoubt {
   Estimate spread;        ///< The chosen values, and as a covariance, how far their rivals lie.
 
   /// That a fit of the same oscillator, or one of its `rivals`, is right, with even chances.
-  [[nodiscard]] static ChoiceDoubt between(const Oscillator& oscillator, Estimate chosen,
-                                           const std::vector<Estimate>& rivals) {
+  GREYFIT_LAZY [[nodiscard]] static ChoiceDoubt between(const Oscillator& oscillator,
+                                                        Estimate chosen,
+                                                        const std::vector<Estimate>& rivals) {
     const Index count = std::ssize(chosen.parameters);
     chosen.covariance.setZero(count, count);
     for (const Estimate& rival : rivals) {
@@ -35,7 +36,7 @@ struct ChoiceDoubt {
     return {oscillator, std::move(chosen)};
   }
 
-  void widen(OscillatorEstimate& result) const {
+  GREYFIT_LAZY void widen(OscillatorEstimate& result) const {
     widen_parameters(result);
     widen_motion(result.typical);
     std::ranges::for_each(result.backbone, [&](EquivalentLinear& at) { widen_motion(at); });
@@ -61,7 +62,7 @@ struct ChoiceDoubt {
     }
   }
 
-  void widen_motion(EquivalentLinear& at) const {
+  GREYFIT_LAZY void widen_motion(EquivalentLinear& at) const {
     if (at.amplitude > 0) {
       const EquivalentLinear doubt = equivalent_linear(oscillator, spread, at.amplitude);
       at.frequency_hz.sd = std::hypot(at.frequency_hz.sd, std::fmax(0, doubt.frequency_hz.sd));

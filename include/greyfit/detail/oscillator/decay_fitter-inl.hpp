@@ -16,6 +16,7 @@
 
 namespace greyfit::detail {
 
+template <int...>
 class DecayFitter final : public OscillatorFitter {
  public:
   using OscillatorFitter::OscillatorFitter;

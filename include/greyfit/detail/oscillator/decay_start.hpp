@@ -27,8 +27,9 @@ struct LinearGuess {
   double unexplained = infinity;  ///< The share of the variance that it leaves.
 
   /// Looks at no more than the first `length` s of the run.
-  [[nodiscard]] static LinearGuess of(const WorkingFit& fit, const Experiment& run, double damping,
-                                      double stiffness, double length = infinity) {
+  GREYFIT_LAZY [[nodiscard]] static LinearGuess of(const WorkingFit& fit, const Experiment& run,
+                                                   double damping, double stiffness,
+                                                   double length = infinity) {
     constexpr Index enough = 50'000;  // Samples; a guess needs no more.
     constexpr double slip = 0.01;     // In rad: within this, an interval is as long as the last.
     const bool driven = fit.oscillator().forcing == Forcing::input;
@@ -89,8 +90,9 @@ struct LinearGuess {
 
 /// The best of a grid of decay rates, at the run's own tone near `frequency` or, if the record does
 /// not oscillate, over a range of time scales.
-[[nodiscard]] inline LinearGuess guess_linear(const WorkingFit& fit, const Experiment& run,
-                                              double frequency, bool oscillates) {
+GREYFIT_LAZY [[nodiscard]] inline LinearGuess guess_linear(const WorkingFit& fit,
+                                                           const Experiment& run, double frequency,
+                                                           bool oscillates) {
   std::vector<double> frequencies{frequency};
   if (oscillates) {
     const Periodogram spectrum(EvenSeries(run.axis, detrended(run.axis, weighed_output(run))));
@@ -128,7 +130,7 @@ struct LinearGuess {
 }
 
 /// Starts each run from what its first cycles show of the present linear terms.
-inline void guess_states(WorkingFit& fit, double cycles) {
+GREYFIT_LAZY inline void guess_states(WorkingFit& fit, double cycles) {
   for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
     const double damping = fit.coefficient(TermKind::linear_damping);
     const double length =
@@ -142,7 +144,7 @@ inline void guess_states(WorkingFit& fit, double cycles) {
 }
 
 /// Holds them at 0, unless the problem fixes them.
-inline void hold_nonlinear_terms(WorkingFit& fit) {
+GREYFIT_LAZY inline void hold_nonlinear_terms(WorkingFit& fit) {
   for (Index position = 1; const Term& term : fit.oscillator().terms) {
     Parameter& coefficient = fit.problem().mutable_parameters()[position++];
     if (!term.is_linear() && !coefficient.fixed) {
@@ -152,8 +154,8 @@ inline void hold_nonlinear_terms(WorkingFit& fit) {
   }
 }
 
-[[nodiscard]] inline WorkingFit fit_linear_terms(WorkingFit fit, double frequency,
-                                                 bool oscillates) {
+GREYFIT_LAZY [[nodiscard]] inline WorkingFit fit_linear_terms(WorkingFit fit, double frequency,
+                                                              bool oscillates) {
   hold_nonlinear_terms(fit);
   const Experiment& longest = *std::ranges::max_element(fit.runs(), {}, &Experiment::samples);
   const LinearGuess guess = guess_linear(fit, longest, frequency, oscillates);
@@ -167,7 +169,7 @@ inline void hold_nonlinear_terms(WorkingFit& fit) {
 }
 
 /// Frees the terms that the given problem has free, but for those that are `left_to_choice`.
-inline void release_terms(WorkingFit& fit, bool left_to_choice) {
+GREYFIT_LAZY inline void release_terms(WorkingFit& fit, bool left_to_choice) {
   for (const Term& term : fit.task().oscillator().terms) {
     const Parameter& given = parameter_of(fit.task().given, term.coefficient().name);
     if (!given.fixed &&
@@ -179,7 +181,8 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
 
 /// A frequency that changes with the amplitude puts a linear fit out of phase with most of a long
 /// decay. So the nonlinear terms are fitted to its first cycles, and then to ever more of them.
-[[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit, bool with_given_terms = true) {
+GREYFIT_LAZY [[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit,
+                                                                  bool with_given_terms = true) {
   constexpr double first_cycles = 4;
   constexpr double growth = 2.5;
   const Objective linear = fit.problem();
@@ -215,14 +218,16 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
 }
 
 /// The chi-squared by which a fit from a later start beats an earlier one, on the samples of both.
-[[nodiscard]] inline double gain_on_rest(const WorkingFit& later, const WorkingFit& earlier) {
+GREYFIT_LAZY [[nodiscard]] inline double gain_on_rest(const WorkingFit& later,
+                                                      const WorkingFit& earlier) {
   const Eigen::ArrayXd own = later.errors(0);
   const Eigen::ArrayXd gains = earlier.errors(0).tail(own.size()).array().square() - own.square();
   return gains.isNaN().select(0, gains).sum() / std::pow(later.estimate().rmse, 2);
 }
 
 /// A few wrong samples at the start can bend a short decay's values and still leave no pattern.
-[[nodiscard]] inline bool bears_out(const WorkingFit& later, const WorkingFit& earlier) {
+GREYFIT_LAZY [[nodiscard]] inline bool bears_out(const WorkingFit& later,
+                                                 const WorkingFit& earlier) {
   return later.unexplained() < exact_fit || gain_on_rest(later, earlier) < chi_squared_limit(3);
 }
 
@@ -230,7 +235,7 @@ inline void release_terms(WorkingFit& fit, bool left_to_choice) {
 /// of a decay's energy from its start, up to the share `most`, until a linear oscillator explains
 /// the rest and the next start bears that out. Nothing if none does, or if the fit is `plausible`
 /// and is borne out itself.
-[[nodiscard]] inline std::optional<WorkingFit> later_start(
+GREYFIT_LAZY [[nodiscard]] inline std::optional<WorkingFit> later_start(
     const WorkingFit& fit, bool plausible, double most,
     const std::function<WorkingFit(const Rows&)>& fit_linear) {
   const Eigen::ArrayXd output = weighed_output(fit.runs().front());

@@ -16,14 +16,14 @@ void judge_resonance(Estimate& estimate, const EquivalentLinear& typical,
                      const std::vector<EquivalentLinear>& backbone);
 
 /// Columns of q and v along a run.
-Eigen::MatrixXd simulated_states(const RecordedOscillator& model, const Eigen::VectorXd& values,
-                                 const Experiment& run);
+GREYFIT_LAZY Eigen::MatrixXd simulated_states(const RecordedOscillator& model,
+                                              const Eigen::VectorXd& values, const Experiment& run);
 
 /// Fills in the frequency and the damping of an estimate that has all else. `states(run)` has
 /// columns of q and v, and `motion(run)` is what was measured, less any background.
-void describe_motion(OscillatorEstimate& result, const std::vector<Experiment>& runs, bool decays,
-                     const std::function<Eigen::MatrixXd(Index)>& states,
-                     const std::function<Eigen::VectorXd(Index)>& motion);
+GREYFIT_LAZY void describe_motion(OscillatorEstimate& result, const std::vector<Experiment>& runs,
+                                  bool decays, const std::function<Eigen::MatrixXd(Index)>& states,
+                                  const std::function<Eigen::VectorXd(Index)>& motion);
 
 FittedSpan fitted_span(const Rows& rows, const Experiment& run, Eigen::VectorXd predicted);
 

@@ -17,9 +17,9 @@ struct HarmonicBalance {
 };
 
 /// For the motion q = height cos(frequency t).
-[[nodiscard]] inline HarmonicBalance balance_at(const Oscillator& oscillator,
-                                                const ParameterValues& values, double height,
-                                                double frequency) {
+GREYFIT_LAZY [[nodiscard]] inline HarmonicBalance balance_at(const Oscillator& oscillator,
+                                                             const ParameterValues& values,
+                                                             double height, double frequency) {
   constexpr int points = 256;  // The midpoint rule then has even sign(v) right to 3e-5.
   const bool friction =
       std::ranges::count(oscillator.terms, TermKind::coulomb_friction, TermAccess::kind) > 0;
@@ -50,8 +50,9 @@ struct HarmonicBalance {
 }
 
 /// The displacement behind a measured velocity or acceleration depends on the frequency in turn.
-[[nodiscard]] inline HarmonicBalance balance(const Oscillator& oscillator,
-                                             const ParameterValues& values, double amplitude) {
+GREYFIT_LAZY [[nodiscard]] inline HarmonicBalance balance(const Oscillator& oscillator,
+                                                          const ParameterValues& values,
+                                                          double amplitude) {
   const int order = static_cast<int>(oscillator.measured);
   const auto at = [&](double frequency) {
     return balance_at(oscillator, values, amplitude / std::pow(frequency, order), frequency);
@@ -75,8 +76,8 @@ struct HarmonicBalance {
 
 }  // namespace detail
 
-GREYFIT_INLINE EquivalentLinear equivalent_linear(const Oscillator& oscillator,
-                                                  const Estimate& estimate, double amplitude) {
+GREYFIT_LAZY EquivalentLinear equivalent_linear(const Oscillator& oscillator,
+                                                const Estimate& estimate, double amplitude) {
   detail::require(amplitude > 0 && amplitude < infinity, "an amplitude must be positive, not ",
                   amplitude);
   // Only the shared parameters matter, and there may be many others.

@@ -13,7 +13,8 @@
 
 namespace greyfit::detail {
 
-inline void tell_of_record(OscillatorEstimate& result, const Experiment& record, Index position) {
+GREYFIT_LAZY inline void tell_of_record(OscillatorEstimate& result, const Experiment& record,
+                                        Index position) {
   const std::string label = label_of(record, position);
   const auto tell = [&](const char* code, const std::string& words) {
     result.warnings.push_back({code, label + ": " + words});
@@ -60,7 +61,7 @@ inline void tell_of_record(OscillatorEstimate& result, const Experiment& record,
 
 /// Residuals that ring at the natural frequency of a forced record are the response to a force
 /// that was not measured. A simulation can take that for damping of another kind.
-inline void judge_disturbance(OscillatorEstimate& result, const WorkingFit& fit) {
+GREYFIT_LAZY inline void judge_disturbance(OscillatorEstimate& result, const WorkingFit& fit) {
   constexpr double ringing = 10;  // Times the residuals' mean power.
   constexpr double promised = 0.1;
   if (result.verdict != Verdict::approximate || fit.oscillator().forcing != Forcing::input ||
@@ -79,7 +80,7 @@ inline void judge_disturbance(OscillatorEstimate& result, const WorkingFit& fit)
 /// A model that leaves a pattern in the residuals may have absorbed as much again. That would put
 /// the damping off by the pattern's share of the signal, and the frequency by as much of a
 /// bandwidth.
-inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) {
+GREYFIT_LAZY inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) {
   if (!result.has_warning("correlated_residuals")) {
     return;
   }
@@ -101,7 +102,8 @@ inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) 
 }
 
 /// Widens the error bars by a share of the way to a linear fit.
-inline void widen_towards(EquivalentLinear& at, const WorkingFit& linear, double share = 1) {
+GREYFIT_LAZY inline void widen_towards(EquivalentLinear& at, const WorkingFit& linear,
+                                       double share = 1) {
   const auto widen = [&](Uncertain& found, double other) {
     found.sd = std::hypot(found.sd, share * (found.value - other));
   };
@@ -111,7 +113,7 @@ inline void widen_towards(EquivalentLinear& at, const WorkingFit& linear, double
 
 /// Terms that leave a pattern may have taken up some of its cause. So what they changed in a linear
 /// fit is doubted, by the share of its residuals that is left.
-inline void doubt_terms(OscillatorEstimate& result, const WorkingFit& linear) {
+GREYFIT_LAZY inline void doubt_terms(OscillatorEstimate& result, const WorkingFit& linear) {
   if (result.has_warning("correlated_residuals") && result.rmse < linear.estimate().rmse) {
     widen_towards(result.typical, linear, result.rmse / linear.estimate().rmse);
   }
@@ -129,7 +131,7 @@ inline void judge_doubt(OscillatorEstimate& result) {
 }
 
 /// A forced fit in which the drive does nothing has taken the forced motion for a free one.
-inline void judge_drive(OscillatorEstimate& result) {
+GREYFIT_LAZY inline void judge_drive(OscillatorEstimate& result) {
   constexpr double significant = 3;  // In sds.
   const std::vector<Index> gains = find_all(
       result.parameters, result.oscillator.forcing == Forcing::input ? "input_gain" : "amplitude");
@@ -161,7 +163,7 @@ inline void judge_unseen_bias(OscillatorEstimate& result) {
 }
 
 /// A small ripple may be all that oscillates in a record whose main motion does not.
-inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
+GREYFIT_LAZY inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
   constexpr double minor_swing = 0.15;
   constexpr double minor_energy = 0.05;
   const auto swing = [](const Eigen::VectorXd& values) {
@@ -198,7 +200,8 @@ inline void judge_spans(OscillatorEstimate& result, const WorkingFit& fit) {
   }
 }
 
-inline void tell_of_background(OscillatorEstimate& result, const Background& background) {
+GREYFIT_LAZY inline void tell_of_background(OscillatorEstimate& result,
+                                            const Background& background) {
   if (background.drift_degree >= 0) {
     result.warnings.push_back(
         {"drift",

@@ -22,7 +22,7 @@ namespace greyfit::detail {
 
 class OscillatorFitter {
  public:
-  OscillatorFitter(const OscillatorProblem& problem, const OscillatorFit& options)
+  GREYFIT_LAZY OscillatorFitter(const OscillatorProblem& problem, const OscillatorFit& options)
       : options_(options), task_{problem, options.fit}, forcing_(task_.oscillator().forcing) {
     check_parameters(problem.parameters());
     require(parameter_of(problem, "mass").value > 0, "the mass must be positive");
@@ -45,7 +45,7 @@ class OscillatorFitter {
 
   /// A brief motion can look like a cluster of outliers. So where the fit fails with one reading of
   /// those, it is made again with the other. A driven record is the likelier to have such a motion.
-  [[nodiscard]] OscillatorEstimate run() {
+  GREYFIT_LAZY [[nodiscard]] OscillatorEstimate run() {
     std::vector<SensorFaults> other = lone_suspects_;
     if (other == suspects_) {
       return attempt();
@@ -72,7 +72,7 @@ class OscillatorFitter {
   /// With the present suspects.
   [[nodiscard]] virtual OscillatorEstimate fit_records() = 0;
 
-  [[nodiscard]] OscillatorEstimate attempt() {
+  GREYFIT_LAZY [[nodiscard]] OscillatorEstimate attempt() {
     found_.clear();
     for (const Rows& whole : whole_) {
       const Experiment run = run_of(task_.records(), whole, suspects_[whole.record]);
@@ -82,7 +82,7 @@ class OscillatorFitter {
   }
 
   /// In rad/s, from the first record that has one.
-  [[nodiscard]] double frequency() const {
+  GREYFIT_LAZY [[nodiscard]] double frequency() const {
     const auto known =
         std::ranges::find_if(found_, [](const FreeDecays& one) { return one.frequency_hz > 0; });
     return 2 * std::numbers::pi *
@@ -90,7 +90,7 @@ class OscillatorFitter {
   }
 
   /// Whether the problem says nothing that refers to a record as one run.
-  [[nodiscard]] bool may_cut() const {
+  GREYFIT_LAZY [[nodiscard]] bool may_cut() const {
     const auto is_set = [](const Parameter& parameter) {
       return parameter.per_experiment &&
              (parameter.fixed || std::isfinite(parameter.lower) || std::isfinite(parameter.upper) ||
@@ -102,7 +102,7 @@ class OscillatorFitter {
   }
 
   /// Whether a linear decay can be the first step towards the given terms.
-  [[nodiscard]] bool starts_linear() const {
+  GREYFIT_LAZY [[nodiscard]] bool starts_linear() const {
     return position_of(task_.oscillator(), TermKind::linear_damping) >= 0 &&
            position_of(task_.oscillator(), TermKind::linear_stiffness) >= 0 &&
            parameter_of(task_.given, "mass").fixed;
@@ -110,7 +110,7 @@ class OscillatorFitter {
 
   /// Goes over the faults, the background and the terms, each of which can hide the others. Returns
   /// whether any changed.
-  bool refine(WorkingFit& fit, TermChoice& choice, int most_rounds = 3) const {
+  GREYFIT_LAZY bool refine(WorkingFit& fit, TermChoice& choice, int most_rounds = 3) const {
     constexpr double lost = 0.5;  // Terms cannot mend a fit that leaves this much of the variance.
     bool refined = false;
     for (int round = 0; round < most_rounds && fit.deviance() < infinity && !task_.cancelled;
@@ -132,7 +132,7 @@ class OscillatorFitter {
 
   /// Repairs and refines a fit in turn, and returns the counsel on what comes of that. A driven one
   /// is repaired first, since a background or a term would take up a part of its faults.
-  [[nodiscard]] Counsel mend(WorkingFit& fit, TermChoice& choice) const {
+  GREYFIT_LAZY [[nodiscard]] Counsel mend(WorkingFit& fit, TermChoice& choice) const {
     for (const Licence licence : {Licence::all, Licence::no_background}) {
       Counsel counsel = seek_counsel(fit, options_, licence);
       const std::vector<Repair> before = fit.repairs();
@@ -156,7 +156,8 @@ class OscillatorFitter {
   /// A hand, a drive or a filter may still act where a run begins. Nonlinear terms take
   /// that up without a trace, and so does the fast part of an overdamped motion. So this is their
   /// rival: a linear oscillator that explains the rest as well, if there is one.
-  [[nodiscard]] std::optional<WorkingFit> without_first_moments(const WorkingFit& fit) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<WorkingFit> without_first_moments(
+      const WorkingFit& fit) const {
     constexpr double near_critical = 0.7;  // A damping ratio that leaves no swing to go by.
     const double ratio = fit.damping_ratio();
     const Rows& rows = fit.rows().front();
@@ -189,7 +190,8 @@ class OscillatorFitter {
     return explains ? std::optional(std::move(later)) : std::nullopt;
   }
 
-  [[nodiscard]] OscillatorEstimate finish(WorkingFit& fit, TermChoice& choice, bool doubts_start) {
+  GREYFIT_LAZY [[nodiscard]] OscillatorEstimate finish(WorkingFit& fit, TermChoice& choice,
+                                                       bool doubts_start) {
     const std::optional<WorkingFit> later =
         doubts_start ? without_first_moments(fit) : std::nullopt;
     const Counsel counsel = mend(fit, choice);

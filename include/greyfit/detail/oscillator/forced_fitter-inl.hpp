@@ -18,6 +18,7 @@
 
 namespace greyfit::detail {
 
+template <int...>
 class ForcedFitter final : public OscillatorFitter {
  public:
   using OscillatorFitter::OscillatorFitter;

@@ -21,7 +21,8 @@ namespace greyfit::detail {
 /// The delay, within two periods, at which the weak form of a Duffing oscillator fits best; 0
 /// unless that is clearly better than none. A simulation started from 0 finds a quarter period at
 /// most.
-[[nodiscard]] inline double likeliest_delay(const Oscillator& oscillator, const Experiment& run) {
+GREYFIT_LAZY [[nodiscard]] inline double likeliest_delay(const Oscillator& oscillator,
+                                                         const Experiment& run) {
   constexpr double clearly_better = 0.7;
   constexpr double lags_a_period = 16;
   constexpr double fewest_lags = 10;
@@ -65,7 +66,7 @@ namespace greyfit::detail {
 
 /// Gives a fit the parabola that each run shows beneath its swings, as a drift. An oscillator that
 /// starts without it would spend its transient on following the drift.
-inline void guess_drift(WorkingFit& fit) {
+GREYFIT_LAZY inline void guess_drift(WorkingFit& fit) {
   fit.set_background({.drift_degree = 2, .unit = fit.background().unit});
   for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
     const Eigen::VectorXd readings = weighed_output(fit.runs()[run]);
@@ -83,7 +84,7 @@ inline void guess_drift(WorkingFit& fit) {
 
 /// Starts a fit from OutputError's, and returns that one's estimate. Clipped samples are left in
 /// for it: a gap at every peak would mislead it more.
-inline Estimate start_by_output_error(WorkingFit& fit) {
+GREYFIT_LAZY inline Estimate start_by_output_error(WorkingFit& fit) {
   FitTask& task = fit.task();
   std::vector<Experiment> runs;
   for (const Rows& rows : fit.rows()) {
@@ -112,7 +113,7 @@ inline Estimate start_by_output_error(WorkingFit& fit) {
 }
 
 /// Starts a linear oscillator as one that is tuned to its forcing and hardly swings.
-inline void start_damped(WorkingFit& fit, double forcing) {
+GREYFIT_LAZY inline void start_damped(WorkingFit& fit, double forcing) {
   start_at(fit.problem(), "frequency", forcing);
   start_at(fit.problem(), "linear_damping", forcing * fit.value("mass"));
   start_at(fit.problem(), "linear_stiffness", forcing * forcing * fit.value("mass"));
@@ -120,7 +121,7 @@ inline void start_damped(WorkingFit& fit, double forcing) {
 }
 
 /// A transient that is over within a cycle shows in no regression, so it gets a start of its own.
-inline void try_brief_transient(WorkingFit& fit) {
+GREYFIT_LAZY inline void try_brief_transient(WorkingFit& fit) {
   WorkingFit trial = fit;
   start_damped(trial, fit.value("frequency"));
   if (trial.refit() && trial.deviance() < fit.deviance()) {
@@ -130,7 +131,7 @@ inline void try_brief_transient(WorkingFit& fit) {
 
 /// A linear oscillator that does not decay is just a second steady tone beside its forcing. So this
 /// takes the weaker of the two for hum and starts again, and keeps that if it fits better.
-inline void start_beside_hum(WorkingFit& fit) {
+GREYFIT_LAZY inline void start_beside_hum(WorkingFit& fit) {
   constexpr double significant = 4;  // In sds.
   const ParameterEstimate& damping = fit.estimate()["linear_damping"];
   if (fit.white() || damping.value > significant * damping.sd) {

@@ -51,8 +51,8 @@ struct Motion {
 inline constexpr Index fewest_samples = 24;
 
 /// Refuses a run from which no oscillator can be identified.
-inline void check_run(const Oscillator& oscillator, const Experiment& run,
-                      const std::string& label) {
+GREYFIT_LAZY inline void check_run(const Oscillator& oscillator, const Experiment& run,
+                                   const std::string& label) {
   const Index count = std::ssize(measured_rows(run, fewest_samples));
   require(count == fewest_samples, label, " has too few samples: ", count, ", where at least ",
           fewest_samples, " are needed");
@@ -70,7 +70,8 @@ inline void check_run(const Oscillator& oscillator, const Experiment& run,
 }
 
 /// The output and any input, averaged over blocks of samples and put on an even grid.
-[[nodiscard]] inline Motion gridded(const Experiment& run, bool with_input, Index block) {
+GREYFIT_LAZY [[nodiscard]] inline Motion gridded(const Experiment& run, bool with_input,
+                                                 Index block) {
   constexpr Index most_points = Index{1} << 17;
   const std::vector<Index> rows = measured_rows(run, most_points * block + 1);
   const Index count = std::min(most_points, std::ssize(rows) / block);
@@ -99,7 +100,8 @@ inline void check_run(const Oscillator& oscillator, const Experiment& run,
   return motion;
 }
 
-[[nodiscard]] inline Motion reconstruct(const Oscillator& oscillator, const Experiment& run) {
+GREYFIT_LAZY [[nodiscard]] inline Motion reconstruct(const Oscillator& oscillator,
+                                                     const Experiment& run) {
   const bool with_input = oscillator.forcing == Forcing::input;
   Motion motion = gridded(run, with_input, 1);
   // More than a few hundred points to a period only cost time.

@@ -54,9 +54,9 @@ GREYFIT_INLINE void judge_resonance(Estimate& estimate, const EquivalentLinear& 
   }
 }
 
-GREYFIT_INLINE Eigen::MatrixXd simulated_states(const RecordedOscillator& model,
-                                                const Eigen::VectorXd& values,
-                                                const Experiment& run) {
+GREYFIT_LAZY Eigen::MatrixXd simulated_states(const RecordedOscillator& model,
+                                              const Eigen::VectorXd& values,
+                                              const Experiment& run) {
   Eigen::MatrixXd states(run.samples(), 2);
   Oscillator sensor = model.oscillator();
   for (const Measured kind : {Measured::displacement, Measured::velocity}) {
@@ -70,10 +70,9 @@ GREYFIT_INLINE Eigen::MatrixXd simulated_states(const RecordedOscillator& model,
   return states;
 }
 
-GREYFIT_INLINE void describe_motion(OscillatorEstimate& result, const std::vector<Experiment>& runs,
-                                    bool decays,
-                                    const std::function<Eigen::MatrixXd(Index)>& states,
-                                    const std::function<Eigen::VectorXd(Index)>& motion) {
+GREYFIT_LAZY void describe_motion(OscillatorEstimate& result, const std::vector<Experiment>& runs,
+                                  bool decays, const std::function<Eigen::MatrixXd(Index)>& states,
+                                  const std::function<Eigen::VectorXd(Index)>& motion) {
   constexpr Index rows = 25;
   constexpr double smallest_share =
       0.01;  // Of the largest amplitude, for the backbone's first row.
@@ -142,8 +141,8 @@ GREYFIT_INLINE FittedSpan fitted_span(const Rows& rows, const Experiment& run,
           std::move(predicted)};
 }
 
-[[nodiscard]] inline OscillatorEstimate of_whole_records(const Problem<OscillatorModel>& problem,
-                                                         const Estimate& estimate) {
+GREYFIT_LAZY [[nodiscard]] inline OscillatorEstimate of_whole_records(
+    const Problem<OscillatorModel>& problem, const Estimate& estimate) {
   OscillatorEstimate result{estimate, problem.model().system(), problem.model().integration()};
   for (const Experiment& run : problem.experiments()) {
     result.spans.push_back(fitted_span({std::ssize(result.spans), 0, run.samples()}, run,
@@ -155,8 +154,8 @@ GREYFIT_INLINE FittedSpan fitted_span(const Rows& rows, const Experiment& run,
 
 }  // namespace detail
 
-GREYFIT_INLINE OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
-                                           const Estimate& estimate) {
+GREYFIT_LAZY OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
+                                         const Estimate& estimate) {
   const OscillatorModel& model = problem.model();
   const std::vector<Experiment>& runs = problem.experiments();
   OscillatorEstimate result = detail::of_whole_records(problem, estimate);
@@ -181,8 +180,8 @@ GREYFIT_INLINE OscillatorEstimate describe(const Problem<OscillatorModel>& probl
   return result;
 }
 
-GREYFIT_INLINE OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
-                                           const FilterEstimate& estimate) {
+GREYFIT_LAZY OscillatorEstimate describe(const Problem<OscillatorModel>& problem,
+                                         const FilterEstimate& estimate) {
   const OscillatorModel& model = problem.model();
   const std::vector<Experiment>& runs = problem.experiments();
   OscillatorEstimate result = detail::of_whole_records(problem, estimate);
@@ -198,8 +197,8 @@ GREYFIT_INLINE OscillatorEstimate describe(const Problem<OscillatorModel>& probl
   return result;
 }
 
-GREYFIT_INLINE std::vector<Experiment> fitted_runs(const std::vector<Experiment>& records,
-                                                   const OscillatorEstimate& estimate) {
+GREYFIT_LAZY std::vector<Experiment> fitted_runs(const std::vector<Experiment>& records,
+                                                 const OscillatorEstimate& estimate) {
   detail::require(records.size() == estimate.faults.size(), "the estimate is of ",
                   estimate.faults.size(), " records, not of ", records.size());
   std::vector<Experiment> runs;

@@ -8,11 +8,11 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE OscillatorEstimate
+GREYFIT_LAZY OscillatorEstimate
 OscillatorFit::estimate(const Problem<OscillatorModel>& problem) const {
   return problem.model().system().forcing == Forcing::none
-             ? detail::DecayFitter(problem, *this).run()
-             : detail::ForcedFitter(problem, *this).run();
+             ? detail::DecayFitter<>(problem, *this).run()
+             : detail::ForcedFitter<>(problem, *this).run();
 }
 
 }  // namespace greyfit

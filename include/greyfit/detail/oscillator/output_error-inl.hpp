@@ -17,7 +17,7 @@ namespace detail {
 /// A constant force only shifts a linear oscillator, as the sensor's offset does. So the input's
 /// offset is known only as well as the nonlinear terms tell where the displacement is 0. Returns
 /// whether that is to within a fraction of the motion.
-[[nodiscard]] inline bool determines_input_offset(const OscillatorProblem& started) {
+GREYFIT_LAZY [[nodiscard]] inline bool determines_input_offset(const OscillatorProblem& started) {
   // A cubic term that only follows the noise can seem to tell it to a few percent.
   constexpr double surely = 0.01;
   constexpr double if_significant = 0.1;
@@ -43,8 +43,8 @@ namespace detail {
 }
 
 /// Whether holding the input's offset costs no more than noise would.
-[[nodiscard]] inline bool fits_as_well(const OscillatorProblem& held,
-                                       const OscillatorProblem& free) {
+GREYFIT_LAZY [[nodiscard]] inline bool fits_as_well(const OscillatorProblem& held,
+                                                    const OscillatorProblem& free) {
   constexpr double integration_error = 1e-8;  // Of the variance, with a search's coarse steps.
   // A free offset also lends the cubic term a quadratic one, and both can follow the noise.
   return 2 * (free.log_density(free.values()) - held.log_density(held.values())) <
@@ -55,7 +55,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE Estimate OutputError::estimate(const Problem<OscillatorModel>& problem) const {
+GREYFIT_LAZY Estimate OutputError::estimate(const Problem<OscillatorModel>& problem) const {
   detail::OutputErrorSearch search(problem, fit, 0);
   Problem<OscillatorModel> started = search.run();
   Index spent = search.iterations();

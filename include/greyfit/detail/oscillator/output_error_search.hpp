@@ -16,7 +16,8 @@ namespace greyfit::detail {
 class OutputErrorSearch {
  public:
   /// `spent` of the options' iterations have gone on an earlier search.
-  OutputErrorSearch(const OscillatorProblem& problem, const LeastSquares& options, Index spent)
+  GREYFIT_LAZY OutputErrorSearch(const OscillatorProblem& problem, const LeastSquares& options,
+                                 Index spent)
       : start_(problem),
         settings_{.tolerance = 1,
                   .precision = 0.1,
@@ -35,7 +36,7 @@ class OutputErrorSearch {
   }
 
   /// The problem as given, started at the best minimum found.
-  [[nodiscard]] OscillatorProblem run() {
+  GREYFIT_LAZY [[nodiscard]] OscillatorProblem run() {
     const std::vector<Objective> regressions = start_.regressions();
 
     for (std::size_t k = 0; k < regressions.size() && !satisfied_; ++k) {
@@ -56,7 +57,7 @@ class OutputErrorSearch {
 
   /// After run(): the best fits of well-damped oscillators tuned far above and far below the
   /// forcing, with their linear terms held there.
-  [[nodiscard]] std::vector<Eigen::VectorXd> rivals(const Estimate& fit) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Eigen::VectorXd> rivals(const Estimate& fit) const {
     Objective weak = *weak_;
     weak.start_from(fit);
     std::vector<Eigen::VectorXd> found;
@@ -83,7 +84,7 @@ class OutputErrorSearch {
 
   /// A decay that sticks has a minimum for each half cycle in which it may come to rest. Its
   /// beginning has only one.
-  void start_from_before_rest(OscillatorProblem& problem) {
+  GREYFIT_LAZY void start_from_before_rest(OscillatorProblem& problem) {
     FitSettings settings = settings_;
     settings.loss = loss_for(problem, problem.model().system().measured, settings.loss);
     for (const double fraction : {0.5, 0.25}) {
@@ -100,8 +101,8 @@ class OutputErrorSearch {
 
   /// The search rounds off friction that sticks, by `rounding` times the default, and so does
   /// without locating its events.
-  [[nodiscard]] OscillatorProblem problem_with(const OscillatorModel& model,
-                                               double rounding) const {
+  GREYFIT_LAZY [[nodiscard]] OscillatorProblem problem_with(const OscillatorModel& model,
+                                                            double rounding) const {
     OscillatorProblem problem = start_.problem().with_model(model);
     if (sticks_) {
       problem.parameter("friction_smoothing").value *= rounding;
@@ -109,7 +110,8 @@ class OutputErrorSearch {
     return problem;
   }
 
-  [[nodiscard]] OscillatorProblem in_given_form(const OscillatorProblem& fitted) const {
+  GREYFIT_LAZY [[nodiscard]] OscillatorProblem in_given_form(
+      const OscillatorProblem& fitted) const {
     const Oscillator& given = start_.problem().model().system();
     OscillatorProblem result = problem_with(OscillatorModel(given, integration_), 0);
     if (fitted.model().system().forcing != given.forcing) {
@@ -123,7 +125,7 @@ class OutputErrorSearch {
   }
 
   /// A forcing about which something is known has to stay in the form in which it is known.
-  [[nodiscard]] bool fits_in_quadrature() const {
+  GREYFIT_LAZY [[nodiscard]] bool fits_in_quadrature() const {
     const std::vector<Parameter>& all = start_.problem().parameters();
     const auto is_known = [&](Index i) { return all[i].fixed || has_prior_row(all[i]); };
     return start_.problem().model().system().forcing == Forcing::harmonic &&
@@ -132,7 +134,7 @@ class OutputErrorSearch {
   }
 
   /// For the shortest period that the records or the regression show.
-  [[nodiscard]] Index search_steps(const Objective& weak) const {
+  GREYFIT_LAZY [[nodiscard]] Index search_steps(const Objective& weak) const {
     double fastest = 0;
     for (const Index i : find_all(weak.parameters(), "linear_stiffness")) {
       fastest = std::sqrt(std::abs(weak.parameters()[i].value / parameter_of(weak, "mass").value));
@@ -148,7 +150,7 @@ class OutputErrorSearch {
   /// A regression can be misled by noise, or take the forcing for a free vibration and the
   /// transient for the forcing. So try plain linear oscillators, forced at the tone that lasts
   /// and tuned to each other tone, and then above and below it.
-  void try_plain_oscillators(const std::vector<Objective>& regressions) {
+  GREYFIT_LAZY void try_plain_oscillators(const std::vector<Objective>& regressions) {
     Objective weak = regressions.front();
     std::vector<double> tunings{start_.motions().front().typical_frequency};
     if (is_harmonic()) {
@@ -169,15 +171,15 @@ class OutputErrorSearch {
     }
   }
 
-  [[nodiscard]] bool is_harmonic() const {
+  GREYFIT_LAZY [[nodiscard]] bool is_harmonic() const {
     const Forcing forcing = start_.problem().model().system().forcing;
     return forcing == Forcing::harmonic || forcing == Forcing::quadrature;
   }
 
   /// A weak problem held at a natural frequency, a damping ratio and a friction, with the rest
   /// regressed.
-  [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio,
-                                double friction = 0) const {
+  GREYFIT_LAZY [[nodiscard]] Objective plain(Objective weak, double frequency, double damping_ratio,
+                                             double friction = 0) const {
     const double mass = parameter_of(weak, "mass").value;
     for (const Term& term : start_.problem().model().system().terms) {
       if (const TermKind kind = TermAccess::kind(term); kind != TermKind::custom) {
@@ -195,7 +197,7 @@ class OutputErrorSearch {
   }
 
   /// The problem with coarse steps, started from a weak one.
-  [[nodiscard]] OscillatorProblem simulated(const Objective& weak) const {
+  GREYFIT_LAZY [[nodiscard]] OscillatorProblem simulated(const Objective& weak) const {
     Oscillator oscillator = start_.problem().model().system();
     const bool quadrature = fits_in_quadrature();
     oscillator.forcing = quadrature ? Forcing::quadrature : oscillator.forcing;
@@ -209,7 +211,7 @@ class OutputErrorSearch {
     return trial;
   }
 
-  void attempt(const Objective& weak) {
+  GREYFIT_LAZY void attempt(const Objective& weak) {
     OscillatorProblem trial = simulated(weak);
     try {
       // Half of what is left stays for the other starts and the final fit.

@@ -22,8 +22,9 @@ namespace greyfit {
 namespace detail {
 
 /// The problem started as a lightly damped linear oscillator of this frequency, in rad/s.
-[[nodiscard]] inline OscillatorProblem tuned_to(OscillatorProblem problem, const Motion& motion,
-                                                double frequency) {
+GREYFIT_LAZY [[nodiscard]] inline OscillatorProblem tuned_to(OscillatorProblem problem,
+                                                             const Motion& motion,
+                                                             double frequency) {
   constexpr double damping_ratio = 0.05;  // A peak this broad still finds one that is a little off.
   const double mass = problem.parameter("mass").value;
   problem.start_from({.parameters = {
@@ -37,8 +38,8 @@ namespace detail {
 }
 
 /// Ways to start the problem, the likeliest and cheapest first.
-[[nodiscard]] inline std::vector<std::function<OscillatorProblem()>> process_noise_starts(
-    const OscillatorStart& start) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::function<OscillatorProblem()>>
+process_noise_starts(const OscillatorStart& start) {
   const OscillatorProblem& problem = start.problem();
   const auto started_by = [&problem](auto estimator) {
     return [&problem, estimator] {
@@ -65,14 +66,15 @@ namespace detail {
   return starts;
 }
 
-[[nodiscard]] inline bool has_sharp_friction(const Objective& problem) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_sharp_friction(const Objective& problem) {
   const std::vector<Index> found = find_all(problem.parameters(), "friction_smoothing");
   return !found.empty() && problem.parameters()[found.front()].value == 0;
 }
 
 /// A filter knows the velocity only roughly, and to it the mean of sign(v) is a rounded curve. A
 /// sharp one would make the likelihood jagged, and the steps tiny.
-[[nodiscard]] inline OscillatorProblem with_rounded_friction(OscillatorProblem problem) {
+GREYFIT_LAZY [[nodiscard]] inline OscillatorProblem with_rounded_friction(
+    OscillatorProblem problem) {
   constexpr double share = 0.1;  // Of the RMS velocity; the friction then does 0.4% less work.
   if (!has_sharp_friction(problem)) {
     return problem;
@@ -89,8 +91,8 @@ namespace detail {
 
 /// Only a nonlinear stiffness tells `input_offset` from an offset of the displacement. Where the
 /// record shows none, this holds it at 0.
-[[nodiscard]] inline FilterEstimate fit_disturbed(const PredictionError& estimator,
-                                                  OscillatorProblem problem) {
+GREYFIT_LAZY [[nodiscard]] inline FilterEstimate fit_disturbed(const PredictionError& estimator,
+                                                               OscillatorProblem problem) {
   FilterEstimate fit = estimator.estimate(problem);
   if (problem.model().system().forcing != Forcing::input || fit.status == Status::cancelled ||
       (fit.status == Status::converged && !fit.has_warning("unidentifiable"))) {
@@ -108,8 +110,8 @@ namespace detail {
 }
 
 /// The filter's usual sd of the velocity between samples.
-[[nodiscard]] inline double velocity_sd(const OscillatorProblem& problem,
-                                        const FilterEstimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline double velocity_sd(const OscillatorProblem& problem,
+                                                     const FilterEstimate& fit) {
   const ErasedOdeModel model = erase_type(problem.model());
   const FilterRecord record(model, problem.experiments().front(), problem.measurements(0).label);
   const Index steps = fit.steps_per_sample;
@@ -130,8 +132,9 @@ namespace detail {
 
 /// Where the filter knows the velocity less well than the friction's smoothing implies, the
 /// friction comes out too small. This fits again with the smoothing that gives the mean of sign(v).
-[[nodiscard]] inline FilterEstimate match_smoothing(const PredictionError& estimator,
-                                                    OscillatorProblem problem, FilterEstimate fit) {
+GREYFIT_LAZY [[nodiscard]] inline FilterEstimate match_smoothing(const PredictionError& estimator,
+                                                                 OscillatorProblem problem,
+                                                                 FilterEstimate fit) {
   constexpr double width = 1.25;  // tanh(v / (1.25 sd)) has the slope of that mean at v = 0.
   const double smoothing = width * velocity_sd(problem, fit);
   if (!(smoothing > fit["friction_smoothing"].value)) {
@@ -159,7 +162,7 @@ GREYFIT_INLINE PredictionError ProcessNoiseFit::estimator_for(const Oscillator& 
           .progress = progress};
 }
 
-GREYFIT_INLINE FilterEstimate
+GREYFIT_LAZY FilterEstimate
 ProcessNoiseFit::estimate(const Problem<OscillatorModel>& problem) const {
   constexpr double alike = 2;  // Log likelihoods of one optimum, under two initial priors.
   const detail::OscillatorStart start(detail::with_rounded_friction(problem));

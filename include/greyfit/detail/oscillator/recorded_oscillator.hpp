@@ -71,25 +71,25 @@ class RecordedOscillator {
  public:
   /// With `linear_decay` there is no forcing, both linear terms are there, and all others are 0.
   /// The values are then exact, and only the derivatives by other terms are integrated.
-  RecordedOscillator(OscillatorModel model, bool linear_decay, RigRepairs repairs = {})
+  GREYFIT_LAZY RecordedOscillator(OscillatorModel model, bool linear_decay, RigRepairs repairs = {})
       : model_(std::move(model)),
         linear_decay_(linear_decay),
         repairs_(std::move(repairs)),
         count_(std::ssize(model_.parameters())) {}
 
   [[nodiscard]] const OscillatorModel& model() const { return model_; }
-  [[nodiscard]] const Oscillator& oscillator() const { return model_.system(); }
+  GREYFIT_LAZY [[nodiscard]] const Oscillator& oscillator() const { return model_.system(); }
   [[nodiscard]] bool linear_decay() const { return linear_decay_; }
   [[nodiscard]] const RigRepairs& repairs() const { return repairs_; }
   [[nodiscard]] static Index outputs() { return 1; }
 
-  [[nodiscard]] std::vector<Parameter> parameters() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Parameter> parameters() const {
     std::vector<Parameter> all = model_.parameters();
     all.insert(all.end(), repairs_.parameters.begin(), repairs_.parameters.end());
     return all;
   }
 
-  [[nodiscard]] RecordedOscillator prepare(const Experiment& run) const {
+  GREYFIT_LAZY [[nodiscard]] RecordedOscillator prepare(const Experiment& run) const {
     RecordedOscillator prepared = *this;
     if (repairs_.list.empty()) {
       prepared.model_ = model_.prepare(run);
@@ -100,8 +100,8 @@ class RecordedOscillator {
   }
 
   /// With repairs, this and jacobian() are for a prepared copy alone.
-  void predict(std::span<const double> values, const Experiment& run,
-               Eigen::MatrixXd& predicted) const {
+  GREYFIT_LAZY void predict(std::span<const double> values, const Experiment& run,
+                            Eigen::MatrixXd& predicted) const {
     if (linear_decay_) {
       const LinearDecay<double> decay =
           decay_of(values, [&](Index position, int) { return values[position]; });
@@ -115,7 +115,8 @@ class RecordedOscillator {
     }
   }
 
-  void jacobian(std::span<const double> values, const Experiment& run, JacobianRows& rows) const {
+  GREYFIT_LAZY void jacobian(std::span<const double> values, const Experiment& run,
+                             JacobianRows& rows) const {
     const std::array<Index, 4> variables = closed_form_variables();
     const auto is_closed = [&](Index k) {
       return k == offset() || std::ranges::count(variables, k) > 0;
@@ -132,11 +133,11 @@ class RecordedOscillator {
   }
 
  private:
-  [[nodiscard]] Index offset() const {
+  GREYFIT_LAZY [[nodiscard]] Index offset() const {
     return static_cast<Index>(offset_position(oscillator().terms, oscillator().forcing));
   }
 
-  [[nodiscard]] std::array<Index, 4> closed_form_variables() const {
+  GREYFIT_LAZY [[nodiscard]] std::array<Index, 4> closed_form_variables() const {
     return {position_of(oscillator(), TermKind::linear_damping),
             position_of(oscillator(), TermKind::linear_stiffness), count_ - 2, count_ - 1};
   }
@@ -151,8 +152,8 @@ class RecordedOscillator {
             oscillator().measured};
   }
 
-  void differentiate_closed_form(std::span<const double> values, const Experiment& run,
-                                 JacobianRows& rows) const {
+  GREYFIT_LAZY void differentiate_closed_form(std::span<const double> values, const Experiment& run,
+                                              JacobianRows& rows) const {
     const auto decay = decay_of(values, [&](Index position, int lane) {
       return Dual<4>::variable(values[position], lane);
     });
@@ -173,13 +174,14 @@ class RecordedOscillator {
   }
 
   /// The offset is the sensor's last word: a filter must not take it away.
-  [[nodiscard]] std::vector<double> without_offset(std::span<const double> values) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<double> without_offset(
+      std::span<const double> values) const {
     std::vector<double> others(values.begin(), values.end());
     others[offset()] = 0;
     return others;
   }
 
-  void differentiate_rig(std::span<const double> values, JacobianRows& rows) const {
+  GREYFIT_LAZY void differentiate_rig(std::span<const double> values, JacobianRows& rows) const {
     const std::span<const Index> wanted = rows.wanted();
     const Index level = offset();
     JacobianRows filtered(wanted, [&](const JacobianBlock& block) {
@@ -192,8 +194,8 @@ class RecordedOscillator {
     filtered.finish();
   }
 
-  void simulate_with_exact_values(std::span<const double> values, const Experiment& run,
-                                  JacobianRows& rows) const {
+  GREYFIT_LAZY void simulate_with_exact_values(std::span<const double> values,
+                                               const Experiment& run, JacobianRows& rows) const {
     const Eigen::MatrixXd exact = inner_prediction(*this, values, run);
     JacobianRows simulated(rows.wanted(), [&](const JacobianBlock& block) {
       for (Index row = 0; row < block.size; ++row) {

@@ -26,7 +26,7 @@ namespace greyfit::detail {
 }
 
 /// What looks like a fault with no model. A limit at which most readings lie is taken for a rest.
-[[nodiscard]] inline SensorFaults suspects_in(const Eigen::VectorXd& readings) {
+GREYFIT_LAZY [[nodiscard]] inline SensorFaults suspects_in(const Eigen::VectorXd& readings) {
   SensorFaults suspects = find_sensor_faults(readings);
   const double middle = readings.minCoeff<Eigen::PropagateNumbers>() / 2 +
                         readings.maxCoeff<Eigen::PropagateNumbers>() / 2;
@@ -40,7 +40,7 @@ namespace greyfit::detail {
   return suspects;
 }
 
-[[nodiscard]] inline bool has_flat_limit(const Eigen::VectorXd& readings) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_flat_limit(const Eigen::VectorXd& readings) {
   constexpr Index fewest_equal = 3;
   return std::max((readings.array() == readings.minCoeff<Eigen::PropagateNumbers>()).count(),
                   (readings.array() == readings.maxCoeff<Eigen::PropagateNumbers>()).count()) >=
@@ -49,8 +49,8 @@ namespace greyfit::detail {
 
 /// An outlier that is the record's extreme, and yet falls short of its prediction, was clipped. The
 /// opposite peak may be so too, which a nonlinear term would feign. So both are left out.
-inline void widen_to_clipping(SensorFaults& faults, const Eigen::VectorXd& readings,
-                              const Eigen::VectorXd& predicted) {
+GREYFIT_LAZY inline void widen_to_clipping(SensorFaults& faults, const Eigen::VectorXd& readings,
+                                           const Eigen::VectorXd& predicted) {
   const Interval range{readings.minCoeff<Eigen::PropagateNumbers>(),
                        readings.maxCoeff<Eigen::PropagateNumbers>()};
   const auto falls_short = [&](Index row) {
@@ -68,7 +68,7 @@ inline void widen_to_clipping(SensorFaults& faults, const Eigen::VectorXd& readi
 
 /// Leaves out the faults that the fit bears out, and takes back the other suspects. Returns whether
 /// that changed anything.
-inline bool review_faults(WorkingFit& fit) {
+GREYFIT_LAZY inline bool review_faults(WorkingFit& fit) {
   const std::vector<Experiment>& records = fit.task().records();
   std::vector<SensorFaults> faults;
   for (Index record = 0; record < std::ssize(records); ++record) {
@@ -105,7 +105,7 @@ inline bool review_faults(WorkingFit& fit) {
 
 /// Takes out of a background what no longer pays: a term that came later may explain it better.
 /// Returns whether there was any.
-inline bool prune_background(WorkingFit& fit) {
+GREYFIT_LAZY inline bool prune_background(WorkingFit& fit) {
   constexpr double significant = 4;  // In sds.
   const auto shows = [&](const std::string& prefix) {
     return std::ranges::any_of(fit.estimate().parameters, [&](const ParameterEstimate& one) {
@@ -141,7 +141,7 @@ inline bool prune_background(WorkingFit& fit) {
 /// No drift is quite a polynomial, and what its next degree would take up biases a short record. So
 /// that is fitted too, for the error bars' sake. A decay that barely swings can hide most of a
 /// drift, so a pattern in it is tried as one.
-inline void loosen_drift(WorkingFit& fit) {
+GREYFIT_LAZY inline void loosen_drift(WorkingFit& fit) {
   Background looser = fit.background();
   const bool hidden = looser.drift_degree < 1;
   if (hidden ? fit.white() || !fit.barely_swings() : fit.damping_ratio() < WorkingFit::few_cycles) {
@@ -163,7 +163,7 @@ class BackgroundSteps {
   BackgroundSteps(WorkingFit& fit, bool settled) : fit_(fit), settled_(settled) {}
 
   /// Returns whether anything was added.
-  bool run() {
+  GREYFIT_LAZY bool run() {
     constexpr int most_trials = 6;
     constexpr double exact = 1e-10;  // Of the variance: what is left is rounding.
     bool added = false;
@@ -188,11 +188,11 @@ class BackgroundSteps {
   static constexpr std::size_t most_tones = 5;
   static constexpr double close_mode = 0.2;  ///< Within this share of the natural frequency.
 
-  [[nodiscard]] bool is_close(double frequency) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_close(double frequency) const {
     return std::abs(frequency / fit_.frequency() - 1) < close_mode;
   }
 
-  [[nodiscard]] bool allows(double frequency, double rate, double duration) const {
+  GREYFIT_LAZY [[nodiscard]] bool allows(double frequency, double rate, double duration) const {
     const auto near = [&](double other, double share) {
       return std::abs(frequency - other) <=
              std::max(share * other, 3 * std::numbers::pi / duration);
@@ -216,7 +216,7 @@ class BackgroundSteps {
            (!is_close(frequency) || (settled_ && forcing == Forcing::none));
   }
 
-  [[nodiscard]] BackgroundLead best_lead() {
+  GREYFIT_LAZY [[nodiscard]] BackgroundLead best_lead() {
     std::vector<Eigen::VectorXd> errors;
     std::vector<double> squares;
     double shortest = infinity;
@@ -257,7 +257,7 @@ class BackgroundSteps {
                : BackgroundLead{};
   }
 
-  bool try_lead(const BackgroundLead& lead) {
+  GREYFIT_LAZY bool try_lead(const BackgroundLead& lead) {
     Background background = fit_.background();
     background.drift_degree = std::max(background.drift_degree, lead.drift_degree);
     if (lead.tone) {
@@ -279,7 +279,7 @@ class BackgroundSteps {
   }
 
   /// Any smooth misfit is a sum of tones, so one must also explain more than coloured noise would.
-  [[nodiscard]] bool beats_colour(const WorkingFit& trial) const {
+  GREYFIT_LAZY [[nodiscard]] bool beats_colour(const WorkingFit& trial) const {
     const auto cost = [](const WorkingFit& fit) {
       double sum = 0;
       for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
@@ -293,7 +293,7 @@ class BackgroundSteps {
   }
 
   /// Holds the last tone steady if it does not decay. Returns whether it is a tone at all.
-  bool settle_tone(WorkingFit& trial) const {
+  GREYFIT_LAZY bool settle_tone(WorkingFit& trial) const {
     const std::string name = "tone_" + std::to_string(trial.background().tones.size());
     const double frequency = 2 * std::numbers::pi * trial.value(name + "_frequency_hz");
     const ParameterEstimate rate = trial.estimate()[name + "_decay_rate"];

@@ -33,7 +33,8 @@ struct RewoundOscillator {
 
 /// The means of consecutive blocks, times the root of their count, so that white noise keeps its
 /// size. NaN counts as 0.
-[[nodiscard]] inline Eigen::VectorXd block_sums(const Eigen::VectorXd& errors, Index width) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd block_sums(const Eigen::VectorXd& errors,
+                                                             Index width) {
   Eigen::VectorXd sums((errors.size() + width - 1) / width);
   for (Index k = 0; k < sums.size(); ++k) {
     const auto block =
@@ -67,8 +68,9 @@ struct RewoundOscillator {
 }
 
 /// The fit over wider spans. No model has judged what is new in them, so its suspects are left out.
-[[nodiscard]] inline WorkingFit with_rows(WorkingFit fit, const std::vector<Rows>& rows,
-                                          const std::vector<SensorFaults>& suspects) {
+GREYFIT_LAZY [[nodiscard]] inline WorkingFit with_rows(WorkingFit fit,
+                                                       const std::vector<Rows>& rows,
+                                                       const std::vector<SensorFaults>& suspects) {
   std::vector<SensorFaults> faults = fit.faults();
   for (std::size_t run = 0; run < rows.size(); ++run) {
     const Rows& old = fit.rows()[run];
@@ -93,7 +95,7 @@ class SpanEdges {
       : fit_(fit), suspects_(suspects) {}
 
   /// The fit over the wider spans, started but not yet refitted.
-  [[nodiscard]] WorkingFit widened() const {
+  GREYFIT_LAZY [[nodiscard]] WorkingFit widened() const {
     std::vector<Rows> rows = fit_.rows();
     std::vector<Eigen::Vector2d> states;
     for (Index run = 0; run < std::ssize(rows); ++run) {
@@ -113,12 +115,12 @@ class SpanEdges {
   }
 
  private:
-  [[nodiscard]] const Experiment& record_of(Index run) const {
+  GREYFIT_LAZY [[nodiscard]] const Experiment& record_of(Index run) const {
     return fit_.task().records()[fit_.rows()[run].record];
   }
 
   /// Returns the state at the new start.
-  Eigen::Vector2d move_start(Index run, Rows& rows, Index limit) const {
+  GREYFIT_LAZY Eigen::Vector2d move_start(Index run, Rows& rows, Index limit) const {
     const Experiment& record = record_of(run);
     const Eigen::VectorXd values = fit_.oscillator_values(run);
     // Backwards, a decay grows, and so does the error of its extrapolation.
@@ -146,7 +148,7 @@ class SpanEdges {
     return values.tail<2>();
   }
 
-  void move_end(Index run, Rows& rows, Index limit) const {
+  GREYFIT_LAZY void move_end(Index run, Rows& rows, Index limit) const {
     const Rows& old = fit_.rows()[run];
     // Far into the silence there is nothing to gain.
     const Index count = limit - old.end() <= old.count ? limit - old.end() : old.count / 8;
@@ -165,8 +167,8 @@ class SpanEdges {
   }
 
   /// For how many rows, from `first` in a direction, the record follows the predictions.
-  [[nodiscard]] Index agreement(Index run, Index first, Index direction,
-                                const Eigen::VectorXd& predicted) const {
+  GREYFIT_LAZY [[nodiscard]] Index agreement(Index run, Index first, Index direction,
+                                             const Eigen::VectorXd& predicted) const {
     constexpr double blocks_a_period = 12;
     constexpr Index blocks_for_noise = 48;
     const Index record = fit_.rows()[run].record;
@@ -215,7 +217,7 @@ class SpanEdges {
 };
 
 /// Widens the spans, and returns whether any changed.
-inline bool widen_spans(WorkingFit& fit, const std::vector<SensorFaults>& suspects) {
+GREYFIT_LAZY inline bool widen_spans(WorkingFit& fit, const std::vector<SensorFaults>& suspects) {
   WorkingFit wider = SpanEdges(fit, suspects).widened();
   if (wider.rows() == fit.rows()) {
     return false;
@@ -235,7 +237,8 @@ inline bool widen_spans(WorkingFit& fit, const std::vector<SensorFaults>& suspec
 
 /// An extrapolation says little under heavy damping, or from a few cycles. So where a record's
 /// first decay begins near its start, this fits it from there, and keeps that if it fits as well.
-inline void try_from_the_start(WorkingFit& fit, const std::vector<SensorFaults>& suspects) {
+GREYFIT_LAZY inline void try_from_the_start(WorkingFit& fit,
+                                            const std::vector<SensorFaults>& suspects) {
   constexpr double farthest = 3;  // In periods, or in time constants of an overdamped motion.
   const double ratio = fit.damping_ratio();
   const double scale =

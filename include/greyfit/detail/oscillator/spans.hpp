@@ -21,8 +21,8 @@ struct Rows {
   auto operator<=>(const Rows&) const = default;
 };
 
-[[nodiscard]] inline Rows rows_within(const Experiment& record, Index position,
-                                      const Interval& span) {
+GREYFIT_LAZY [[nodiscard]] inline Rows rows_within(const Experiment& record, Index position,
+                                                   const Interval& span) {
   const Index first = std::ranges::lower_bound(record.axis, span.lower) - record.axis.begin();
   return {position, first,
           std::ranges::upper_bound(record.axis, span.upper) - record.axis.begin() - first};
@@ -30,8 +30,9 @@ struct Rows {
 
 /// The parts of a driven record between the gaps in its log, but for those of under `fewest` rows.
 /// It is left whole if that would lose most of it: it is then sampled unevenly, not interrupted.
-[[nodiscard]] inline std::vector<Rows> rows_between_gaps(const Experiment& record, Index position,
-                                                         Index fewest) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Rows> rows_between_gaps(const Experiment& record,
+                                                                      Index position,
+                                                                      Index fewest) {
   std::vector<Index> ends = challenge::gaps_in(record);
   ends.push_back(record.samples());
   std::vector<Rows> parts;
@@ -49,7 +50,7 @@ struct Rows {
 }
 
 /// Gives a row no weight. Weights take memory only once there is such a row.
-inline void leave_out(Experiment& run, Index row) {
+GREYFIT_LAZY inline void leave_out(Experiment& run, Index row) {
   if (run.weights.size() == 0) {
     run.weights = Eigen::MatrixXd::Ones(run.samples(), 1);
   }
@@ -57,8 +58,8 @@ inline void leave_out(Experiment& run, Index row) {
 }
 
 /// The rows as a run, with no weight on the faults.
-[[nodiscard]] inline Experiment run_of(const std::vector<Experiment>& records, const Rows& rows,
-                                       const SensorFaults& faults) {
+GREYFIT_LAZY [[nodiscard]] inline Experiment run_of(const std::vector<Experiment>& records,
+                                                    const Rows& rows, const SensorFaults& faults) {
   const Experiment& record = records[rows.record];
   Experiment run = record.segment(rows.first, rows.count);
   run.name = label_of(record, rows.record);
@@ -75,7 +76,7 @@ inline void leave_out(Experiment& run, Index row) {
 }
 
 /// A run's output, with NaN where it has no weight.
-[[nodiscard]] inline Eigen::VectorXd weighed_output(const Experiment& run) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd weighed_output(const Experiment& run) {
   if (run.weights.size() == 0) {
     return run.outputs.col(0);
   }

@@ -21,16 +21,17 @@ namespace greyfit::detail {
 using OscillatorProblem = Problem<OscillatorModel>;
 
 /// Sets where a parameter starts, unless it is fixed or the problem has none of that name.
-inline void start_at(Objective& objective, const std::string& name, double value) {
+GREYFIT_LAZY inline void start_at(Objective& objective, const std::string& name, double value) {
   objective.start_from(Estimate{.parameters = {{.name = name, .value = value}}});
 }
 
-[[nodiscard]] inline const Parameter& parameter_of(const Objective& objective,
-                                                   std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline const Parameter& parameter_of(const Objective& objective,
+                                                                std::string_view name) {
   return objective.parameters()[require_one(objective.parameters(), name)];
 }
 
-[[nodiscard]] inline bool has_parameter(const Objective& problem, std::string_view name) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_parameter(const Objective& problem,
+                                                     std::string_view name) {
   return !find_all(problem.parameters(), name).empty();
 }
 
@@ -44,14 +45,15 @@ inline void start_at(Objective& objective, const std::string& name, double value
 [[nodiscard]] inline double default_smoothing(double rms_velocity) { return 1e-3 * rms_velocity; }
 
 /// Whether the problem's friction is of the kind that sticks.
-[[nodiscard]] inline bool sticks(const Objective& problem) {
+GREYFIT_LAZY [[nodiscard]] inline bool sticks(const Objective& problem) {
   return has_parameter(problem, "friction_smoothing") &&
          parameter_of(problem, "friction_smoothing").value == 0;
 }
 
 /// Friction that sticks makes the acceleration jump. One sample on the wrong side of a jump would
 /// stall a squared loss, so Cauchy's takes its place.
-[[nodiscard]] inline Loss loss_for(const Objective& problem, Measured measured, Loss loss) {
+GREYFIT_LAZY [[nodiscard]] inline Loss loss_for(const Objective& problem, Measured measured,
+                                                Loss loss) {
   if (measured == Measured::acceleration && sticks(problem) && loss.kind == Loss::Kind::squared) {
     loss.kind = Loss::Kind::cauchy;
   }
@@ -68,7 +70,7 @@ inline void tell_of_loss(Estimate& estimate, const Loss& used, const Loss& given
 }
 
 /// Where to hold the input's offset: at 0, or at the mean of an input that never comes near it.
-[[nodiscard]] inline double plain_input_offset(const OscillatorProblem& problem) {
+GREYFIT_LAZY [[nodiscard]] inline double plain_input_offset(const OscillatorProblem& problem) {
   const Eigen::MatrixXd& input = problem.experiments().front().inputs;
   const double width = input.maxCoeff() - input.minCoeff();
   const bool near_zero = Interval{input.minCoeff() - width, input.maxCoeff() + width}.contains(0);
@@ -77,8 +79,8 @@ inline void tell_of_loss(Estimate& estimate, const Loss& used, const Loss& given
 }
 
 /// Starts amplitudes and phases from the values of the same forcing in quadrature.
-inline void start_in_polar_form(Objective& polar, const Objective& quadrature,
-                                const std::vector<Experiment>& runs) {
+GREYFIT_LAZY inline void start_in_polar_form(Objective& polar, const Objective& quadrature,
+                                             const std::vector<Experiment>& runs) {
   for (const Parameter& parameter : quadrature.parameters()) {
     start_at(polar, parameter.name, parameter.value);
   }
@@ -94,7 +96,7 @@ inline void start_in_polar_form(Objective& polar, const Objective& quadrature,
 
 /// Whether shifting q by a constant gives an equation with the same free terms, so that a
 /// constant force cannot be told from an offset of the displacement.
-[[nodiscard]] inline bool offsets_are_confounded(const OscillatorProblem& problem) {
+GREYFIT_LAZY [[nodiscard]] inline bool offsets_are_confounded(const OscillatorProblem& problem) {
   const Oscillator& oscillator = problem.model().system();
   std::array<bool, 4> free{true, false, false, false};  // By power of q.
   int highest = 0;
@@ -122,7 +124,7 @@ inline void start_in_polar_form(Objective& polar, const Objective& quadrature,
 /// An oscillator's problem with its records checked and reconstructed.
 class OscillatorStart {
  public:
-  explicit OscillatorStart(const OscillatorProblem& problem)
+  GREYFIT_LAZY explicit OscillatorStart(const OscillatorProblem& problem)
       : problem_(problem), oscillator_(problem.model().system()) {
     check_parameters(problem.parameters());
     require(parameter_of(problem, "mass").value > 0, "the mass must be positive");
@@ -155,12 +157,14 @@ class OscillatorStart {
   [[nodiscard]] const OscillatorProblem& problem() const { return problem_; }
   [[nodiscard]] const std::vector<Motion>& motions() const { return *motions_; }
 
-  [[nodiscard]] bool has_friction() const { return has_parameter(problem_, "friction_smoothing"); }
+  GREYFIT_LAZY [[nodiscard]] bool has_friction() const {
+    return has_parameter(problem_, "friction_smoothing");
+  }
 
   /// Weak problems, best first: one for each likely forcing frequency, each at its minimum
   /// for that frequency and the starting offsets, without which the coefficients are linear.
   /// A harmonic forcing is in quadrature, in which it is linear.
-  [[nodiscard]] std::vector<Objective> regressions() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Objective> regressions() const {
     std::multimap<double, Objective> fits;
     for (const double frequency : likely_frequencies()) {
       Objective weak = weak_problem(oscillator_.forcing == Forcing::harmonic ? Forcing::quadrature
@@ -179,7 +183,7 @@ class OscillatorStart {
   }
 
   /// One of regressions(), at its minimum, with the forcing in the form that the problem has.
-  [[nodiscard]] Objective in_given_form(Objective weak) const {
+  GREYFIT_LAZY [[nodiscard]] Objective in_given_form(Objective weak) const {
     descend(weak);
     if (oscillator_.forcing != Forcing::harmonic) {
       return weak;
@@ -191,7 +195,7 @@ class OscillatorStart {
   }
 
   /// Starts a simulated problem from a weak one, and its initial states from the motion.
-  void hand_over(const Objective& weak, Objective& simulated) const {
+  GREYFIT_LAZY void hand_over(const Objective& weak, Objective& simulated) const {
     for (const Parameter& parameter : weak.parameters()) {
       start_at(simulated, parameter.name, parameter.value);
     }
@@ -208,7 +212,8 @@ class OscillatorStart {
   }
 
   /// Moves a weak problem's values to its minimum with some held, and returns the merit.
-  static double descend(Objective& weak, std::initializer_list<std::string_view> held = {}) {
+  GREYFIT_LAZY static double descend(Objective& weak,
+                                     std::initializer_list<std::string_view> held = {}) {
     Objective rest = weak;
     for (Parameter& parameter : rest.mutable_parameters()) {
       parameter.fixed |= std::ranges::count(held, parameter.name) > 0;
@@ -221,7 +226,7 @@ class OscillatorStart {
 
   /// First the one given, if any, and then the strongest at the end of a record. A lightly
   /// damped transient can outshine the forcing, so more than the top peak is tried.
-  [[nodiscard]] std::vector<double> likely_frequencies() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<double> likely_frequencies() const {
     if (oscillator_.forcing == Forcing::none || oscillator_.forcing == Forcing::input) {
       return {0};
     }
@@ -246,7 +251,7 @@ class OscillatorStart {
   }
 
  private:
-  [[nodiscard]] Objective weak_problem(Forcing forcing) const {
+  GREYFIT_LAZY [[nodiscard]] Objective weak_problem(Forcing forcing) const {
     WeakEquations equations{oscillator_, motions_};
     equations.oscillator.forcing = forcing;
     Objective weak = Problem{equations, equations.left_sides()};
@@ -272,7 +277,8 @@ class OscillatorStart {
 /// the initial states, and the offset unless the method gave it, are fitted by simulation,
 /// which also gives the RMSE. They get no error bars, since those would leave out the
 /// uncertainty of everything else. The verdict is given afresh.
-[[nodiscard]] inline Estimate complete_by_simulation(const Objective& problem, Estimate partial) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate complete_by_simulation(const Objective& problem,
+                                                                  Estimate partial) {
   const std::vector<Parameter>& parameters = problem.parameters();
   Objective rest = problem;
   const auto count = std::ssize(parameters);

@@ -19,8 +19,8 @@
 namespace greyfit::detail {
 
 /// Whether a few harmonics of the forcing fit the records about as well as the model does.
-[[nodiscard]] inline bool shows_no_transient(const OscillatorProblem& problem,
-                                             const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline bool shows_no_transient(const OscillatorProblem& problem,
+                                                          const Estimate& fit) {
   if (problem.model().system().forcing != Forcing::harmonic) {
     return false;
   }
@@ -53,8 +53,8 @@ namespace greyfit::detail {
 }
 
 /// Widens the error bars to any rival that fits about as well but lies far outside them.
-inline void admit_rivals(Estimate& fit, const Objective& problem,
-                         const std::vector<Eigen::VectorXd>& rivals) {
+GREYFIT_LAZY inline void admit_rivals(Estimate& fit, const Objective& problem,
+                                      const std::vector<Eigen::VectorXd>& rivals) {
   // An unstable oscillator gains up to about 20 in chi-squared by following the noise.
   constexpr double rival_rise = 30;
   constexpr double far_sds = 5;  // Beyond twice the distance that a rival's own rise accounts for.

@@ -19,8 +19,8 @@ namespace greyfit::detail {
 
 /// Enough that halving them would move no estimate by over 0.1 sd, or 0 if adaptive steps would be
 /// cheaper. `with_steps` gives the problem, at its best values, for a number of steps.
-[[nodiscard]] inline Index fine_steps(const std::function<Objective(Index)>& with_steps,
-                                      Index steps, double noise_sd) {
+GREYFIT_LAZY [[nodiscard]] inline Index fine_steps(
+    const std::function<Objective(Index)>& with_steps, Index steps, double noise_sd) {
   constexpr double harmless_change = 0.1;  // The norm of a change of the predictions, in noise sds.
   constexpr double exact_change = 1e-8;  // The same as a share of the signal, if there is no noise.
   constexpr double most = 64;

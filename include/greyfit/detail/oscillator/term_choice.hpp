@@ -25,8 +25,8 @@ namespace greyfit::detail {
 
 /// The most power that the errors have near a frequency, in 16 neighbouring lines, over their
 /// variance; at least 1.
-[[nodiscard]] inline double power_ratio_near(const Samples& time, const Samples& errors,
-                                             double frequency) {
+GREYFIT_LAZY [[nodiscard]] inline double power_ratio_near(const Samples& time,
+                                                          const Samples& errors, double frequency) {
   constexpr double lines = 16;  // Their mean is good to a quarter.
   const EvenSeries series(time, errors);
   const Periodogram spectrum(series);
@@ -48,7 +48,8 @@ class TermChoice {
   static constexpr double price = 12;
 
   /// The input's offset is up for choice unless `held_input_offset` is NaN.
-  TermChoice(const FitTask& task, bool with_terms, double held_input_offset) : task_(task) {
+  GREYFIT_LAZY TermChoice(const FitTask& task, bool with_terms, double held_input_offset)
+      : task_(task) {
     const auto open = [&](const std::string& name) {
       return !has_parameter(task.given, name) || may_vanish(parameter_of(task.given, name));
     };
@@ -73,7 +74,7 @@ class TermChoice {
   }
 
   /// Returns whether the choice changed.
-  bool improve(WorkingFit& fit) {
+  GREYFIT_LAZY bool improve(WorkingFit& fit) {
     constexpr int most_rounds = 4;
     bool changed = false;
     refused_.clear();
@@ -91,7 +92,7 @@ class TermChoice {
   }
 
   /// Widens the error bars by the subsets that nearly won.
-  void widen(OscillatorEstimate& result) const {
+  GREYFIT_LAZY void widen(OscillatorEstimate& result) const {
     if (doubt_) {
       doubt_->widen(result);
     }
@@ -106,7 +107,7 @@ class TermChoice {
   };
 
   /// The fit with every candidate free, but still integrated as suits those in use.
-  [[nodiscard]] WorkingFit with_all(WorkingFit fit, std::vector<bool>& in_use) const {
+  GREYFIT_LAZY [[nodiscard]] WorkingFit with_all(WorkingFit fit, std::vector<bool>& in_use) const {
     for (const Candidate& candidate : candidates_) {
       in_use.push_back(has_parameter(fit.problem(), candidate.name) &&
                        !parameter_of(fit.problem(), candidate.name).fixed);
@@ -128,7 +129,7 @@ class TermChoice {
     return fit;
   }
 
-  void hold_unused(WorkingFit& fit, const std::vector<bool>& kept) const {
+  GREYFIT_LAZY void hold_unused(WorkingFit& fit, const std::vector<bool>& kept) const {
     for (std::size_t k = 0; k < candidates_.size(); ++k) {
       if (!kept[k] && has_parameter(fit.problem(), candidates_[k].name)) {
         fit.problem().fix(candidates_[k].name, candidates_[k].held_at);
@@ -137,8 +138,8 @@ class TermChoice {
   }
 
   /// What a unit of chi-squared is worth if a fit leaves these errors in each run.
-  [[nodiscard]] static double inflation(const WorkingFit& fit,
-                                        const std::function<Eigen::VectorXd(Index)>& errors_in) {
+  GREYFIT_LAZY [[nodiscard]] static double inflation(
+      const WorkingFit& fit, const std::function<Eigen::VectorXd(Index)>& errors_in) {
     WhitenessTest test;
     double ratio = 1;
     for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
@@ -150,9 +151,8 @@ class TermChoice {
   }
 
   /// The residuals that the linearisation of a problem predicts at other values.
-  [[nodiscard]] static Eigen::VectorXd predicted_residuals(const Objective& problem,
-                                                           const Eigen::VectorXd& values,
-                                                           Index run) {
+  GREYFIT_LAZY [[nodiscard]] static Eigen::VectorXd predicted_residuals(
+      const Objective& problem, const Eigen::VectorXd& values, Index run) {
     const std::vector<Index> free = problem.free_parameters(run);
     Eigen::VectorXd step(std::ssize(free) + 1);
     step << gather(values - problem.values(), free), 1;
@@ -165,7 +165,7 @@ class TermChoice {
   }
 
   /// Their positions among the parameters.
-  [[nodiscard]] std::vector<Index> damping_terms(const Objective& problem) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Index> damping_terms(const Objective& problem) const {
     std::vector<Index> positions;
     const auto add = [&](const std::string& name) {
       if (has_parameter(problem, name)) {
@@ -182,12 +182,13 @@ class TermChoice {
   }
 
   /// A negative damping term is seldom real: it mostly makes up for another.
-  [[nodiscard]] Index negative_terms(const Objective& problem) const {
+  GREYFIT_LAZY [[nodiscard]] Index negative_terms(const Objective& problem) const {
     return std::ranges::count_if(damping_terms(problem),
                                  [&](Index i) { return problem.parameters()[i].value < 0; });
   }
 
-  [[nodiscard]] double price_of(const Objective& problem, const std::vector<bool>& kept) const {
+  GREYFIT_LAZY [[nodiscard]] double price_of(const Objective& problem,
+                                             const std::vector<bool>& kept) const {
     double sum = price / 2 * static_cast<double>(negative_terms(problem));
     for (std::size_t k = 0; k < candidates_.size(); ++k) {
       sum += kept[k] ? candidates_[k].price : 0;
@@ -213,8 +214,8 @@ class TermChoice {
     }
   };
 
-  [[nodiscard]] Survey survey(const WorkingFit& fit, const WorkingFit& all,
-                              const std::vector<bool>& in_use) const {
+  GREYFIT_LAZY [[nodiscard]] Survey survey(const WorkingFit& fit, const WorkingFit& all,
+                                           const std::vector<bool>& in_use) const {
     constexpr double least_effect = 1e-4;  // Of the signal's RMS; below it, a term does not matter.
     Objective problem = all.problem();
     problem.set_noise_factors(fit.estimate().noise_factors);
@@ -276,7 +277,7 @@ class TermChoice {
     return list;
   }
 
-  bool take_step(WorkingFit& fit) {
+  GREYFIT_LAZY bool take_step(WorkingFit& fit) {
     std::vector<bool> in_use;
     const WorkingFit all = with_all(fit, in_use);
     const Survey found = survey(fit, all, in_use);
@@ -312,9 +313,9 @@ class TermChoice {
   }
 
   /// The values after as much of a step as leaves no damping term negative.
-  [[nodiscard]] Eigen::VectorXd within_physics(const Objective& problem,
-                                               const Eigen::VectorXd& from,
-                                               const Eigen::VectorXd& step) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd within_physics(const Objective& problem,
+                                                            const Eigen::VectorXd& from,
+                                                            const Eigen::VectorXd& step) const {
     double share = 1;
     for (const Index i : damping_terms(problem)) {
       share = step[i] < 0 ? std::clamp(from[i] / -step[i], 0.0, share) : share;
@@ -325,8 +326,8 @@ class TermChoice {
   /// A term that the data only hint at is not reported, but may well be there: so half the price.
   /// One more damping term may be as good as undetermined, as where a forced motion dwarfs the
   /// transient. So it is weighed one sd to either side of its best fit.
-  [[nodiscard]] Eigen::MatrixXd spread_of_rivals(const Survey& found,
-                                                 const Objective& problem) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd spread_of_rivals(const Survey& found,
+                                                              const Objective& problem) const {
     const Subset& chosen = found.subsets[found.present];
     std::vector<Subset> rivals{chosen};
     std::vector<double> criteria{found.prices[found.present] / 2};
@@ -355,7 +356,7 @@ class TermChoice {
   }
 
   /// The fit of a subset: from its predicted values, or if that is too far, from the present ones.
-  [[nodiscard]] WorkingFit fitted(const WorkingFit& all, const Subset& subset) const {
+  GREYFIT_LAZY [[nodiscard]] WorkingFit fitted(const WorkingFit& all, const Subset& subset) const {
     WorkingFit near = all;
     hold_unused(near, subset.kept);
     if (has_parameter(near.problem(), "friction_smoothing")) {

@@ -26,7 +26,7 @@ namespace greyfit::detail {
 
 /// The bump for one run, and its second derivative.
 struct TestFunction {
-  TestFunction(const Motion& motion, Measured measured) {
+  GREYFIT_LAZY TestFunction(const Motion& motion, Measured measured) {
     const Index points = motion.measured.size();
     const Index length =
         std::clamp<Index>(std::lround(1.5 * motion.period()), 12, std::max<Index>(12, points / 4));
@@ -71,7 +71,7 @@ struct WeakEquations {
   std::shared_ptr<const std::vector<Motion>> motions;
 
   /// The left sides for each run. The input column says which run it is.
-  [[nodiscard]] std::vector<Experiment> left_sides() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Experiment> left_sides() const {
     std::vector<Experiment> all;
     for (const Motion& motion : *motions) {
       const TestFunction bump(motion, oscillator.measured);

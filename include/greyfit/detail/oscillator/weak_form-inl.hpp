@@ -13,7 +13,7 @@ namespace greyfit {
 namespace detail {
 
 /// Drops a parameter by putting the last one in its place.
-inline void forget(Estimate& estimate, Index position) {
+GREYFIT_LAZY inline void forget(Estimate& estimate, Index position) {
   const Index last = std::ssize(estimate.parameters) - 1;
   estimate.covariance.row(position) = estimate.covariance.row(last);
   estimate.covariance.col(position) = estimate.covariance.col(last);
@@ -23,7 +23,7 @@ inline void forget(Estimate& estimate, Index position) {
 
 }  // namespace detail
 
-GREYFIT_INLINE Estimate WeakForm::estimate(const Problem<OscillatorModel>& problem) const {
+GREYFIT_LAZY Estimate WeakForm::estimate(const Problem<OscillatorModel>& problem) const {
   const detail::OscillatorStart start(problem);
   std::vector<Objective> regressions = start.regressions();
   std::vector<double> merits(regressions.size());

@@ -37,8 +37,10 @@ struct FitTask {
   Index iterations = 0;
   bool cancelled = false;
 
-  [[nodiscard]] const std::vector<Experiment>& records() const { return given.experiments(); }
-  [[nodiscard]] const Oscillator& oscillator() const { return given.model().system(); }
+  GREYFIT_LAZY [[nodiscard]] const std::vector<Experiment>& records() const {
+    return given.experiments();
+  }
+  GREYFIT_LAZY [[nodiscard]] const Oscillator& oscillator() const { return given.model().system(); }
 
   /// For a fit that need only be within a fraction of an sd.
   [[nodiscard]] LeastSquares trial_options(Index patience = usual_patience) const {
@@ -58,7 +60,7 @@ struct FitTask {
 };
 
 /// Its options, with the input held or smooth as the repairs have it.
-[[nodiscard]] inline Integration with_input_as_found(const RecordedOscillator& model) {
+GREYFIT_LAZY [[nodiscard]] inline Integration with_input_as_found(const RecordedOscillator& model) {
   Integration integration = model.model().integration();
   for (const Repair& repair : model.repairs().list) {
     if (repair.kind == Repair::Kind::held_input) {
@@ -80,8 +82,8 @@ class WorkingFit {
   std::optional<ChoiceDoubt> repair_doubt;  ///< Where other repairs fitted about as well.
 
   /// Has the given problem's settings, and no values yet. `frequency`, in rad/s, is the motion's.
-  WorkingFit(FitTask& task, std::vector<Rows> rows, std::vector<SensorFaults> faults,
-             double frequency)
+  GREYFIT_LAZY WorkingFit(FitTask& task, std::vector<Rows> rows, std::vector<SensorFaults> faults,
+                          double frequency)
       : task_(&task),
         rows_(std::move(rows)),
         faults_(std::move(faults)),
@@ -95,20 +97,28 @@ class WorkingFit {
   [[nodiscard]] const std::vector<SensorFaults>& faults() const { return faults_; }
   [[nodiscard]] const Problem<SensedOscillator>& problem() const { return problem_; }
   [[nodiscard]] Problem<SensedOscillator>& problem() { return problem_; }
-  [[nodiscard]] const std::vector<Experiment>& runs() const { return problem_.experiments(); }
-  [[nodiscard]] const RecordedOscillator& inner() const { return problem_.model().inner(); }
-  [[nodiscard]] const Oscillator& oscillator() const { return inner().oscillator(); }
-  [[nodiscard]] const Background& background() const { return problem_.model().background(); }
+  GREYFIT_LAZY [[nodiscard]] const std::vector<Experiment>& runs() const {
+    return problem_.experiments();
+  }
+  GREYFIT_LAZY [[nodiscard]] const RecordedOscillator& inner() const {
+    return problem_.model().inner();
+  }
+  GREYFIT_LAZY [[nodiscard]] const Oscillator& oscillator() const { return inner().oscillator(); }
+  GREYFIT_LAZY [[nodiscard]] const Background& background() const {
+    return problem_.model().background();
+  }
   [[nodiscard]] const Estimate& estimate() const { return estimate_; }
-  [[nodiscard]] double value(std::string_view name) const {
+  GREYFIT_LAZY [[nodiscard]] double value(std::string_view name) const {
     return parameter_of(problem_, name).value;
   }
 
-  [[nodiscard]] const std::vector<Repair>& repairs() const { return inner().repairs().list; }
+  GREYFIT_LAZY [[nodiscard]] const std::vector<Repair>& repairs() const {
+    return inner().repairs().list;
+  }
   [[nodiscard]] bool weighted() const { return !weights_.empty(); }
 
   /// The name of the delay that is fitted; empty if there is none.
-  [[nodiscard]] std::string delay_name() const {
+  GREYFIT_LAZY [[nodiscard]] std::string delay_name() const {
     Index first = 0;
     for (const Repair& repair : repairs()) {
       if (repair.kind == Repair::Kind::delay) {
@@ -120,28 +130,28 @@ class WorkingFit {
   }
 
   /// By how many s the output lags the input, whether that is fitted or known.
-  [[nodiscard]] double delay() const {
+  GREYFIT_LAZY [[nodiscard]] double delay() const {
     return delay_name().empty() ? known_delay_ : value(delay_name());
   }
 
   /// A kind of term's coefficient for a unit mass; 0 if the model lacks it.
-  [[nodiscard]] double coefficient(TermKind kind) const {
+  GREYFIT_LAZY [[nodiscard]] double coefficient(TermKind kind) const {
     const Index position = position_of(oscillator(), kind);
     return position < 0 ? 0
                         : problem_.parameters()[position].value / problem_.parameters()[0].value;
   }
 
   /// The natural frequency of small motions, or else the records' own, in rad/s.
-  [[nodiscard]] double frequency() const {
+  GREYFIT_LAZY [[nodiscard]] double frequency() const {
     const double stiffness = coefficient(TermKind::linear_stiffness);
     return stiffness > 0 ? std::sqrt(stiffness) : frequency_;
   }
 
-  [[nodiscard]] double damping_ratio() const {
+  GREYFIT_LAZY [[nodiscard]] double damping_ratio() const {
     return coefficient(TermKind::linear_damping) / (2 * frequency());
   }
 
-  [[nodiscard]] bool is_linear() const {
+  GREYFIT_LAZY [[nodiscard]] bool is_linear() const {
     Index linear_terms = 0;
     for (Index position = 1; const Term& term : oscillator().terms) {
       if (term.is_linear()) {
@@ -156,7 +166,7 @@ class WorkingFit {
 
   /// Whether it is a free decay so short that any nonlinear term could stand in for any other, or
   /// for the hand that started it.
-  [[nodiscard]] bool barely_swings() const {
+  GREYFIT_LAZY [[nodiscard]] bool barely_swings() const {
     const double longest = duration_of(*std::ranges::max_element(runs(), {}, duration_of));
     return oscillator().forcing == Forcing::none &&
            (damping_ratio() > heavy_damping || frequency() * longest < 2 * std::numbers::pi);
@@ -184,23 +194,24 @@ class WorkingFit {
   [[nodiscard]] bool fits_badly() const { return !white_ && unexplained_ > slight_misfit; }
   [[nodiscard]] bool white() const { return white_; }
 
-  [[nodiscard]] Eigen::VectorXd predicted(Index run) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd predicted(Index run) const {
     return problem_.prediction(problem_.values(), run);
   }
 
   /// Measured less predicted, and NaN where a sample has no weight.
-  [[nodiscard]] Eigen::VectorXd errors(Index run) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd errors(Index run) const {
     return weighed_output(runs()[run]) - predicted(run);
   }
 
   /// A run's values of the oscillator's own parameters.
-  [[nodiscard]] Eigen::VectorXd oscillator_values(Index run) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd oscillator_values(Index run) const {
     return problem_.model_values(problem_.values(), run)
         .head(std::ssize(inner().model().parameters()));
   }
 
   /// The background of a run at any times, those beyond its ends too.
-  [[nodiscard]] Eigen::VectorXd background_at(Index run, const Eigen::VectorXd& times) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd background_at(Index run,
+                                                           const Eigen::VectorXd& times) const {
     std::vector<double> slopes(background().parameters().size());
     const Eigen::VectorXd values =
         problem_.model_values(problem_.values(), run).tail(std::ssize(slopes));
@@ -211,8 +222,8 @@ class WorkingFit {
 
   /// The bare oscillator on the first `most` samples of each run, from which the background is
   /// taken, and if `levelled` the offset too. Only faults are weighed.
-  [[nodiscard]] OscillatorProblem bare(const Integration& integration, Index most,
-                                       bool levelled = false) const {
+  GREYFIT_LAZY [[nodiscard]] OscillatorProblem bare(const Integration& integration, Index most,
+                                                    bool levelled = false) const {
     std::vector<Experiment> heads;
     for (Index run = 0; run < std::ssize(runs()); ++run) {
       Experiment& head =
@@ -232,7 +243,7 @@ class WorkingFit {
   }
 
   /// Changes the terms. Parameters that are new have the given problem's settings, or else are 0.
-  void set_terms(std::vector<Term> terms) {
+  GREYFIT_LAZY void set_terms(std::vector<Term> terms) {
     Oscillator other = oscillator();
     other.terms = std::move(terms);
     const Problem<SensedOscillator> earlier = problem_;
@@ -241,7 +252,7 @@ class WorkingFit {
     problem_.copy_parameters(earlier);
   }
 
-  void set_background(Background other) {
+  GREYFIT_LAZY void set_background(Background other) {
     remodel(inner(), std::move(other));
     // The first run's level is the sensor's offset.
     if (background().drift_degree >= 0) {
@@ -250,14 +261,14 @@ class WorkingFit {
   }
 
   /// Changes what is fitted. Each run keeps the values of the run that had its number.
-  void set_rows(std::vector<Rows> rows, std::vector<SensorFaults> faults) {
+  GREYFIT_LAZY void set_rows(std::vector<Rows> rows, std::vector<SensorFaults> faults) {
     rows_ = std::move(rows);
     faults_ = std::move(faults);
     cut_anew();
   }
 
   /// Changes the repairs. They start from `start` as far as that has their parameters.
-  void set_repairs(const std::vector<Repair>& list, const Estimate& start) {
+  GREYFIT_LAZY void set_repairs(const std::vector<Repair>& list, const Estimate& start) {
     const RigRepairs other{list, parameters_of(bare({}, challenged_values), list)};
     remodel({inner().model(), inner().linear_decay(), other}, background());
     problem_.start_from(start);
@@ -266,7 +277,7 @@ class WorkingFit {
   }
 
   /// Shifts the input by a delay that is not to be fitted.
-  void hold_delay(double delay) {
+  GREYFIT_LAZY void hold_delay(double delay) {
     known_delay_ = delay;
     std::vector<Repair> others = repairs();
     std::erase(others, Repair{Repair::Kind::delay});
@@ -274,7 +285,7 @@ class WorkingFit {
   }
 
   /// Weighs the samples as a Counsel advises. The rows cannot be changed after that.
-  void set_weights(const decltype(Counsel::weights)& of) {
+  GREYFIT_LAZY void set_weights(const decltype(Counsel::weights)& of) {
     std::vector<Eigen::VectorXd> weights;
     for (Index run = 0; of && run < std::ssize(runs()); ++run) {
       const Eigen::VectorXd& time = runs()[run].axis;
@@ -285,7 +296,7 @@ class WorkingFit {
   }
 
   /// Chooses the closed form, fixed steps or adaptive ones, to suit the terms that are in use.
-  void choose_integration() {
+  GREYFIT_LAZY void choose_integration() {
     Integration integration = task_->given.model().integration();
     const bool chosen_for_us = integration.steps_per_sample > 0;
     // Smoothed friction turns within a tiny share of a period, which only adaptive steps resolve.
@@ -302,14 +313,14 @@ class WorkingFit {
   }
 
   /// The options, with the loss that these terms call for.
-  [[nodiscard]] LeastSquares suited(LeastSquares options) const {
+  GREYFIT_LAZY [[nodiscard]] LeastSquares suited(LeastSquares options) const {
     options.loss = loss_for(problem_, oscillator().measured, options.loss);
     return options;
   }
 
   /// Descends from the present values, with steps as fine as the noise then calls for. Returns
   /// false if the model fails there.
-  bool refit(Index patience = FitTask::usual_patience) {
+  GREYFIT_LAZY bool refit(Index patience = FitTask::usual_patience) {
     choose_integration();
     try {
       require_samples();
@@ -326,7 +337,7 @@ class WorkingFit {
   }
 
   /// Fits what each run has for itself, with the rest held.
-  void refit_runs() {
+  GREYFIT_LAZY void refit_runs() {
     choose_integration();
     Objective own = problem_;
     for (Parameter& parameter : own.mutable_parameters()) {
@@ -342,12 +353,12 @@ class WorkingFit {
   }
 
  private:
-  [[nodiscard]] static std::string output_unit(const OscillatorProblem& problem) {
+  GREYFIT_LAZY [[nodiscard]] static std::string output_unit(const OscillatorProblem& problem) {
     return parameter_of(problem, "output_offset").unit;
   }
 
   /// An output that lags has no known input at its start, and one that leads none at its end.
-  [[nodiscard]] std::vector<Experiment> cut_runs(double delay) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Experiment> cut_runs(double delay) const {
     std::vector<Experiment> all;
     for (const Rows& rows : rows_) {
       Experiment& run = all.emplace_back(run_of(task_->records(), rows, faults_[rows.record]));
@@ -370,24 +381,24 @@ class WorkingFit {
     return all;
   }
 
-  void cut_anew() {
+  GREYFIT_LAZY void cut_anew() {
     Problem<SensedOscillator> other(problem_.model(), cut_runs(delay()));
     other.copy_settings(problem_);
     problem_ = std::move(other);
   }
 
-  [[nodiscard]] RecordedOscillator simulated(const Oscillator& terms,
-                                             const Integration& integration) const {
+  GREYFIT_LAZY [[nodiscard]] RecordedOscillator simulated(const Oscillator& terms,
+                                                          const Integration& integration) const {
     return {OscillatorModel(terms, integration), false, inner().repairs()};
   }
 
   /// A fit that is lost can take most samples for faults.
-  void require_samples() const {
+  GREYFIT_LAZY void require_samples() const {
     require<EvaluationError>(2 * problem_.observations().sum() >= fewest_samples,
                              "too few samples are left");
   }
 
-  void remodel(RecordedOscillator oscillator, Background other) {
+  GREYFIT_LAZY void remodel(RecordedOscillator oscillator, Background other) {
     problem_ = problem_.with_model({std::move(oscillator), std::move(other)});
   }
 
@@ -396,10 +407,12 @@ class WorkingFit {
            !(problem_.parameters()[position].fixed && problem_.parameters()[position].value == 0);
   }
 
-  [[nodiscard]] bool in_use(TermKind kind) const { return in_use(position_of(oscillator(), kind)); }
+  GREYFIT_LAZY [[nodiscard]] bool in_use(TermKind kind) const {
+    return in_use(position_of(oscillator(), kind));
+  }
 
   /// Also keeps the phase that Runge-Kutta loses, (w h)^4 / 120 of each radian, small over a run.
-  [[nodiscard]] Index search_steps() const {
+  GREYFIT_LAZY [[nodiscard]] Index search_steps() const {
     constexpr double phase_error = 0.05;
     const double fastest =
         std::max({frequency(), frequency_, std::abs(coefficient(TermKind::linear_damping))});
@@ -418,7 +431,7 @@ class WorkingFit {
   }
 
   /// Returns whether the steps had to be made finer.
-  bool refine_steps() {
+  GREYFIT_LAZY bool refine_steps() {
     Integration integration = inner().model().integration();
     const Index steps = integration.steps_per_sample;
     if (steps == 0 || inner().linear_decay() ||
@@ -439,7 +452,7 @@ class WorkingFit {
     return needed != steps;
   }
 
-  void survey_residuals() {
+  GREYFIT_LAZY void survey_residuals() {
     WhitenessTest test;
     double squares = 0;
     for (Index run = 0; run < problem_.experiment_count(); ++run) {

@@ -21,7 +21,8 @@ namespace detail {
 /// One run's displacement and its derivatives at any time, and J = m q'' + R(q) from them.
 class SampledResponse {
  public:
-  SampledResponse(const OscillatorProblem& problem, const Experiment& run, Index window)
+  GREYFIT_LAZY SampledResponse(const OscillatorProblem& problem, const Experiment& run,
+                               Index window)
       : problem_(problem), window_(window) {
     const std::vector<Index> rows = measured_rows(run, run.samples());
     require(std::ssize(rows) > 2 * window, "a window of ", window,
@@ -31,7 +32,7 @@ class SampledResponse {
         gather(run.outputs.col(0), rows).array() - parameter_of(problem, "output_offset").value;
   }
 
-  [[nodiscard]] CrossingData<double> crossings(const ZeroCrossing& method) const {
+  GREYFIT_LAZY [[nodiscard]] CrossingData<double> crossings(const ZeroCrossing& method) const {
     const CrossingChoice choice = method.crossings;
     const auto force = [&](double t) {
       const LocalPolynomial q = around(t);
@@ -47,7 +48,7 @@ class SampledResponse {
             mass() * q(turn, 3) + restoring(q(turn)).by_displacement * q(turn, 1)};
   }
 
-  [[nodiscard]] RunCrossings signals(const ZeroCrossing& method) const {
+  GREYFIT_LAZY [[nodiscard]] RunCrossings signals(const ZeroCrossing& method) const {
     const Eigen::VectorXd time = time_.segment(window_ / 2, time_.size() - window_);
     RunCrossings run{crossings(method), time, time, time};
     for (Index k = 0; k < time.size(); ++k) {
@@ -59,9 +60,9 @@ class SampledResponse {
   }
 
  private:
-  [[nodiscard]] double mass() const { return parameter_of(problem_, "mass").value; }
+  GREYFIT_LAZY [[nodiscard]] double mass() const { return parameter_of(problem_, "mass").value; }
 
-  [[nodiscard]] LocalForce restoring(double q) const {
+  GREYFIT_LAZY [[nodiscard]] LocalForce restoring(double q) const {
     LocalForce sum;
     for (const Term& term : problem_.model().system().terms) {
       const LocalForce force = TermAccess::force(term, q, 0, 0, 0);
@@ -72,7 +73,7 @@ class SampledResponse {
     return sum;
   }
 
-  [[nodiscard]] LocalPolynomial around(double time) const {
+  GREYFIT_LAZY [[nodiscard]] LocalPolynomial around(double time) const {
     const Index after = std::ranges::upper_bound(time_, time) - time_.begin();
     const Index first = std::clamp<Index>(after - window_ / 2, 0, time_.size() - window_);
     return {time_.segment(first, window_), displacement_.segment(first, window_), 9};
@@ -80,8 +81,8 @@ class SampledResponse {
 
   /// The first zero that has a whole window around it. A steady one is the first `from` a time, or
   /// else the last.
-  [[nodiscard]] double zero_of(const std::function<double(double)>& function, bool steady,
-                               double from, std::string_view what) const {
+  GREYFIT_LAZY [[nodiscard]] double zero_of(const std::function<double(double)>& function,
+                                            bool steady, double from, std::string_view what) const {
     const bool last = steady && std::isnan(from);
     const Index skipped =
         steady && !last ? std::ranges::lower_bound(time_, from) - time_.begin() : 0;
@@ -104,7 +105,7 @@ class SampledResponse {
 };
 
 /// Refuses a problem that is not the paper's.
-inline void check_paper_setting(const OscillatorProblem& problem, Index window) {
+GREYFIT_LAZY inline void check_paper_setting(const OscillatorProblem& problem, Index window) {
   require(window >= 10, "the window needs at least 10 samples, not ", window);
   const Oscillator& oscillator = problem.model().system();
   require(
@@ -145,14 +146,14 @@ inline void check_paper_setting(const OscillatorProblem& problem, Index window) 
 
 }  // namespace detail
 
-GREYFIT_INLINE std::array<RunCrossings, 2> ZeroCrossing::find(
+GREYFIT_LAZY std::array<RunCrossings, 2> ZeroCrossing::find(
     const Problem<OscillatorModel>& problem) const {
   detail::check_paper_setting(problem, window);
   return {detail::SampledResponse(problem, problem.experiments()[0], window).signals(*this),
           detail::SampledResponse(problem, problem.experiments()[1], window).signals(*this)};
 }
 
-GREYFIT_INLINE Estimate ZeroCrossing::estimate(const Problem<OscillatorModel>& problem) const {
+GREYFIT_LAZY Estimate ZeroCrossing::estimate(const Problem<OscillatorModel>& problem) const {
   detail::check_paper_setting(problem, window);
   Objective known = problem;
   const double frequency = known.parameter("frequency").value;

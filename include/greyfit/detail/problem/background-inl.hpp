@@ -31,8 +31,8 @@ GREYFIT_INLINE std::vector<Parameter> Background::parameters() const {
   return all;
 }
 
-GREYFIT_INLINE double Background::at(std::span<const double> values, const Interval& extent,
-                                     double time, std::span<double> slopes) const {
+GREYFIT_LAZY double Background::at(std::span<const double> values, const Interval& extent,
+                                   double time, std::span<double> slopes) const {
   const double elapsed = time - extent.lower;
   const double place =
       extent.upper > extent.lower ? 2 * elapsed / (extent.upper - extent.lower) - 1 : 0;

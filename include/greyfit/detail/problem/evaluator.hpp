@@ -66,7 +66,7 @@ concept Simulated =
                               std::shared_ptr<const Simulator> (M::*)(const Experiment&) const>;
 
 /// Whether the samples lie at different places along the axis.
-[[nodiscard]] inline bool runs_along(const Eigen::VectorXd& axis) {
+GREYFIT_LAZY [[nodiscard]] inline bool runs_along(const Eigen::VectorXd& axis) {
   return (axis.array() != axis[0]).any();
 }
 

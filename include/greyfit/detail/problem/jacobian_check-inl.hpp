@@ -9,7 +9,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE JacobianCheck check_jacobian(const Objective& objective) {
+GREYFIT_LAZY JacobianCheck check_jacobian(const Objective& objective) {
   const Eigen::VectorXd values = objective.values();
   JacobianCheck worst;
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {

@@ -41,7 +41,7 @@ GREYFIT_INLINE std::vector<Index> Objective::free_parameters(Index experiment) c
   return positions;
 }
 
-GREYFIT_INLINE Parameter& Objective::parameter(std::string_view name) {
+GREYFIT_LAZY Parameter& Objective::parameter(std::string_view name) {
   return parameters_[detail::require_one(parameters_, name)];
 }
 
@@ -52,7 +52,7 @@ GREYFIT_INLINE void Objective::set_values(const Eigen::VectorXd& values) {
   }
 }
 
-GREYFIT_INLINE void Objective::fix(std::string_view name, double value) {
+GREYFIT_LAZY void Objective::fix(std::string_view name, double value) {
   for (const Index i : detail::require_all(parameters_, name)) {
     parameters_[i].value = value;
     parameters_[i].fixed = true;
@@ -60,7 +60,7 @@ GREYFIT_INLINE void Objective::fix(std::string_view name, double value) {
   }
 }
 
-GREYFIT_INLINE void Objective::bound(std::string_view name, const Interval& limits) {
+GREYFIT_LAZY void Objective::bound(std::string_view name, const Interval& limits) {
   for (const Index i : detail::require_all(parameters_, name)) {
     Parameter& parameter = parameters_[i];
     parameter.lower = limits.lower;
@@ -71,14 +71,14 @@ GREYFIT_INLINE void Objective::bound(std::string_view name, const Interval& limi
   }
 }
 
-GREYFIT_INLINE void Objective::release(std::string_view name) {
+GREYFIT_LAZY void Objective::release(std::string_view name) {
   for (const Index i : detail::require_all(parameters_, name)) {
     parameters_[i].fixed = false;
     parameters_[i].provisional = false;
   }
 }
 
-GREYFIT_INLINE void Objective::start_from(const Estimate& estimate) {
+GREYFIT_LAZY void Objective::start_from(const Estimate& estimate) {
   for (Index i = 0; i < std::ssize(parameters_); ++i) {
     Parameter& parameter = parameters_[i];
     const ParameterEstimate* found = detail::find_named(estimate.parameters, parameter.name, i);
@@ -89,7 +89,7 @@ GREYFIT_INLINE void Objective::start_from(const Estimate& estimate) {
   }
 }
 
-GREYFIT_INLINE void Objective::copy_parameters(const Objective& other) {
+GREYFIT_LAZY void Objective::copy_parameters(const Objective& other) {
   for (Index i = 0; i < std::ssize(parameters_); ++i) {
     if (const Parameter* found = detail::find_named(other.parameters_, parameters_[i].name, i)) {
       parameters_[i] = *found;
@@ -97,7 +97,7 @@ GREYFIT_INLINE void Objective::copy_parameters(const Objective& other) {
   }
 }
 
-GREYFIT_INLINE void Objective::copy_settings(const Objective& other) {
+GREYFIT_LAZY void Objective::copy_settings(const Objective& other) {
   copy_parameters(other);
   if (other.noise_.size() > 0) {
     set_noise(other.noise_);
@@ -117,7 +117,7 @@ GREYFIT_INLINE void Objective::set_noise(const Eigen::VectorXd& sd) {
   noise_ = sd;
 }
 
-GREYFIT_INLINE void Objective::set_noise_factors(const Eigen::MatrixXd& factors) {
+GREYFIT_LAZY void Objective::set_noise_factors(const Eigen::MatrixXd& factors) {
   detail::require(
       factors.size() == 0 || (factors.rows() == experiment_count() && factors.cols() == outputs() &&
                               factors.allFinite() && factors.minCoeff() > 0),
@@ -137,7 +137,7 @@ GREYFIT_INLINE const Measurements& Objective::measurements(Index experiment) con
   return observed_[experiment];
 }
 
-GREYFIT_INLINE Objective Objective::head(double fraction) const {
+GREYFIT_LAZY Objective Objective::head(double fraction) const {
   detail::require(causal(), "only the problem of a causal model can be cut short");
   detail::require(fraction >= 0, "a fraction of a record cannot be ", fraction);
   Objective shorter = *this;
@@ -147,8 +147,8 @@ GREYFIT_INLINE Objective Objective::head(double fraction) const {
   return shorter;
 }
 
-GREYFIT_INLINE Eigen::VectorXd Objective::model_values(const Eigen::VectorXd& values,
-                                                       Index experiment) const {
+GREYFIT_LAZY Eigen::VectorXd Objective::model_values(const Eigen::VectorXd& values,
+                                                     Index experiment) const {
   require_values(values);
   require_experiment(experiment);
   Eigen::VectorXd own(std::ssize(layout_[experiment]));
@@ -156,20 +156,20 @@ GREYFIT_INLINE Eigen::VectorXd Objective::model_values(const Eigen::VectorXd& va
   return own;
 }
 
-GREYFIT_INLINE Eigen::VectorXd Objective::prediction(const Eigen::VectorXd& values,
-                                                     Index experiment) const {
+GREYFIT_LAZY Eigen::VectorXd Objective::prediction(const Eigen::VectorXd& values,
+                                                   Index experiment) const {
   return evaluator_->predict(experiment, detail::as_span(model_values(values, experiment)));
 }
 
-GREYFIT_INLINE Eigen::VectorXd Objective::residuals(const Eigen::VectorXd& values,
-                                                    Index experiment) const {
+GREYFIT_LAZY Eigen::VectorXd Objective::residuals(const Eigen::VectorXd& values,
+                                                  Index experiment) const {
   Eigen::VectorXd result = prediction(values, experiment);
   detail::to_residuals(result, measurements(experiment), residual_);
   return result;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Objective::jacobian(const Eigen::VectorXd& values,
-                                                   Index experiment) const {
+GREYFIT_LAZY Eigen::MatrixXd Objective::jacobian(const Eigen::VectorXd& values,
+                                                 Index experiment) const {
   require_values(values);
   const Measurements& data = measurements(experiment);
   const std::vector<Index> columns = free_parameters(experiment);
@@ -185,7 +185,7 @@ GREYFIT_INLINE Eigen::MatrixXd Objective::jacobian(const Eigen::VectorXd& values
   return result;
 }
 
-GREYFIT_INLINE void Objective::stream_jacobian(
+GREYFIT_LAZY void Objective::stream_jacobian(
     const Eigen::VectorXd& values, Index experiment,
     const std::function<void(JacobianBlock&)>& consume) const {
   const Eigen::VectorXd own = model_values(values, experiment);
@@ -221,7 +221,7 @@ GREYFIT_INLINE void Objective::stream_jacobian(
                   " real rows for the ", data.values.size(), " of ", data.label);
 }
 
-GREYFIT_INLINE double Objective::log_density(const Eigen::VectorXd& values) const {
+GREYFIT_LAZY double Objective::log_density(const Eigen::VectorXd& values) const {
   require_values(values);
   double density = detail::log_prior(parameters_, values);
   if (density == -infinity) {
@@ -244,8 +244,8 @@ GREYFIT_INLINE double Objective::log_density(const Eigen::VectorXd& values) cons
   return std::isnan(density) ? -infinity : density;
 }
 
-GREYFIT_INLINE Objective::Objective(const std::vector<Parameter>& of_model,
-                                    std::shared_ptr<const detail::Evaluator> evaluator)
+GREYFIT_LAZY Objective::Objective(const std::vector<Parameter>& of_model,
+                                  std::shared_ptr<const detail::Evaluator> evaluator)
     : evaluator_(std::move(evaluator)),
       observed_(evaluator_->observed()),
       layout_(evaluator_->observed().size(), std::vector<Index>(of_model.size())) {
@@ -280,7 +280,7 @@ GREYFIT_INLINE void Objective::require_experiment(Index experiment) const {
                   experiment, " among ", experiment_count(), ", counting from 0");
 }
 
-GREYFIT_INLINE void Objective::count_observations() {
+GREYFIT_LAZY void Objective::count_observations() {
   counts_ = Eigen::VectorXd::Zero(outputs());
   for (const Measurements& data : evaluator_->observed()) {
     for (Index output = 0; output < data.outputs; ++output) {

@@ -17,7 +17,8 @@ class Rerouted : public Objective {
       : Objective(problem, std::move(evaluator)) {}
 
   /// A new problem, of any measurements.
-  Rerouted(const std::vector<Parameter>& of_model, std::shared_ptr<const Evaluator> evaluator)
+  GREYFIT_LAZY Rerouted(const std::vector<Parameter>& of_model,
+                        std::shared_ptr<const Evaluator> evaluator)
       : Objective(of_model, std::move(evaluator)) {}
 
   using Objective::evaluator_of;

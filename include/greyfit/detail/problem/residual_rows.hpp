@@ -56,7 +56,8 @@ inline void to_residuals(Eigen::VectorXd& values, const Measurements& observed, 
 }
 
 /// Adds one experiment's sum of squared residuals of each output to `squares`.
-inline void add_squares_by_output(const Eigen::VectorXd& residuals, Eigen::VectorXd& squares) {
+GREYFIT_LAZY inline void add_squares_by_output(const Eigen::VectorXd& residuals,
+                                               Eigen::VectorXd& squares) {
   const Index length = residuals.size() / squares.size();
   for (Index output = 0; output < squares.size(); ++output) {
     squares[output] += residuals.segment(output * length, length).squaredNorm();
@@ -80,7 +81,8 @@ inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) 
 
 /// Turns a block of predictions and their derivatives into residuals and theirs.
 /// The rows of skipped samples become zero.
-inline void to_residuals(JacobianBlock& block, const Measurements& observed, Residual kind) {
+GREYFIT_LAZY inline void to_residuals(JacobianBlock& block, const Measurements& observed,
+                                      Residual kind) {
   const Index last = block.rows.cols() - 1;
   const bool plain = plain_residuals(observed, kind);
   Eigen::Array<double, JacobianBlock::capacity, 1> weights;

@@ -9,7 +9,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Plot sobol_plot(const Sensitivity& sensitivity) {
+GREYFIT_LAZY Plot sobol_plot(const Sensitivity& sensitivity) {
   std::vector<std::string> names;
   Eigen::MatrixXd table(std::ssize(sensitivity.indices), 6);
   for (const SobolIndex& index : sensitivity.indices) {
@@ -24,8 +24,8 @@ GREYFIT_INLINE Plot sobol_plot(const Sensitivity& sensitivity) {
   return plot;
 }
 
-GREYFIT_INLINE void add_envelope(Plot& plot, const Eigen::VectorXd& axis,
-                                 const Prediction& prediction, Index output) {
+GREYFIT_LAZY void add_envelope(Plot& plot, const Eigen::VectorXd& axis,
+                               const Prediction& prediction, Index output) {
   const auto column = [&](const Eigen::MatrixXd& all) -> Eigen::VectorXd {
     detail::require(output >= 0 && output < all.cols(), "the prediction has ", all.cols(),
                     " outputs, so there is no output ", output, ", counting from 0");

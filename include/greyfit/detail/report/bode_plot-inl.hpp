@@ -12,8 +12,8 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE BodePlot& BodePlot::line(const Eigen::VectorXd& frequency,
-                                        const Eigen::VectorXcd& response, PlotStyle style) {
+GREYFIT_LAZY BodePlot& BodePlot::line(const Eigen::VectorXd& frequency,
+                                      const Eigen::VectorXcd& response, PlotStyle style) {
   magnitude.line(frequency, response.cwiseAbs(), std::move(style));
   const Eigen::VectorXd angle = degrees(response);
   std::vector<double> xs;
@@ -30,14 +30,14 @@ GREYFIT_INLINE BodePlot& BodePlot::line(const Eigen::VectorXd& frequency,
   return *this;
 }
 
-GREYFIT_INLINE BodePlot& BodePlot::points(const Eigen::VectorXd& frequency,
-                                          const Eigen::VectorXcd& response, PlotStyle style) {
+GREYFIT_LAZY BodePlot& BodePlot::points(const Eigen::VectorXd& frequency,
+                                        const Eigen::VectorXcd& response, PlotStyle style) {
   magnitude.points(frequency, response.cwiseAbs(), std::move(style));
   phase.points(frequency, degrees(response), last_style());
   return *this;
 }
 
-GREYFIT_INLINE Figure BodePlot::figure() const {
+GREYFIT_LAZY Figure BodePlot::figure() const {
   Figure both{.plots = {magnitude, phase}};
   Interval span{infinity, -infinity};
   for (const Plot& plot : both.plots) {
@@ -66,7 +66,7 @@ GREYFIT_INLINE PlotStyle BodePlot::last_style() const {
   return style;
 }
 
-GREYFIT_INLINE Eigen::VectorXd BodePlot::degrees(const Eigen::VectorXcd& response) {
+GREYFIT_LAZY Eigen::VectorXd BodePlot::degrees(const Eigen::VectorXcd& response) {
   Eigen::VectorXd angle(response.size());
   for (Index i = 0; i < angle.size(); ++i) {
     angle[i] = response[i] == 0.0 ? missing : std::arg(response[i]) * 180 / std::numbers::pi;

@@ -18,15 +18,15 @@ namespace greyfit {
 namespace detail::dynamics {
 
 /// Nothing where there are no error bars.
-inline void add_band(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& value,
-                     const Eigen::VectorXd& sd) {
+GREYFIT_LAZY inline void add_band(Plot& plot, const Eigen::VectorXd& axis,
+                                  const Eigen::VectorXd& value, const Eigen::VectorXd& sd) {
   if ((sd.array() > 0).any()) {
     plot.band(axis, value - 1.96 * sd, value + 1.96 * sd, {.colour = 0});
   }
 }
 
-[[nodiscard]] inline Eigen::VectorXd column_of(std::span<const SteadyPoint> points,
-                                               double SteadyPoint::* member) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd column_of(std::span<const SteadyPoint> points,
+                                                            double SteadyPoint::* member) {
   Eigen::VectorXd values(std::ssize(points));
   std::ranges::transform(points, values.begin(),
                          [&](const SteadyPoint& point) { return point.*member; });
@@ -34,8 +34,9 @@ inline void add_band(Plot& plot, const Eigen::VectorXd& axis, const Eigen::Vecto
 }
 
 /// A line for each run of points that are alike in stability, joined to the next on its branch.
-inline void add_branches(Plot& plot, const std::vector<SteadyPoint>& points,
-                         double SteadyPoint::* value, double SteadyPoint::* sd, bool legend) {
+GREYFIT_LAZY inline void add_branches(Plot& plot, const std::vector<SteadyPoint>& points,
+                                      double SteadyPoint::* value, double SteadyPoint::* sd,
+                                      bool legend) {
   std::vector<std::string> labels{legend ? "unstable" : "", legend ? "stable" : ""};
   for (auto first = points.begin(); first != points.end();) {
     const auto end = std::find_if(first, points.end(), [&](const SteadyPoint& point) {
@@ -60,8 +61,8 @@ inline void add_branches(Plot& plot, const std::vector<SteadyPoint>& points,
 
 }  // namespace detail::dynamics
 
-GREYFIT_INLINE Figure forecast_plot(const Experiment& experiment, const Forecast& forecast,
-                                    const Labels& labels) {
+GREYFIT_LAZY Figure forecast_plot(const Experiment& experiment, const Forecast& forecast,
+                                  const Labels& labels) {
   const Labels names = detail::completed(labels, forecast.value.cols(), "time [s]");
   Figure figure;
   for (Index k = 0; k < forecast.value.cols(); ++k) {
@@ -99,8 +100,8 @@ GREYFIT_INLINE Table pole_table(const LinearForm& form) {
   return table;
 }
 
-GREYFIT_INLINE Figure bode_plot(const LinearForm& form, Index output, Index input,
-                                const std::string& title) {
+GREYFIT_LAZY Figure bode_plot(const LinearForm& form, Index output, Index input,
+                              const std::string& title) {
   constexpr double degrees = 180 / std::numbers::pi;
   detail::require(output >= 0 && output < std::ssize(form.responses) && input >= 0 &&
                       input < std::ssize(form.responses[output]),
@@ -117,8 +118,8 @@ GREYFIT_INLINE Figure bode_plot(const LinearForm& form, Index output, Index inpu
   return bode.figure();
 }
 
-GREYFIT_INLINE Figure forced_response_plot(const ForcedResponse& curve,
-                                           const std::string& amplitude) {
+GREYFIT_LAZY Figure forced_response_plot(const ForcedResponse& curve,
+                                         const std::string& amplitude) {
   using detail::dynamics::column_of;
   Plot above{.x = {.numbers = false}, .y = {.label = amplitude}, .height = 280};
   Plot below{.x = {.label = "frequency [Hz]"}, .y = {.label = "phase [rad]"}, .height = 150};

@@ -15,8 +15,9 @@ namespace greyfit {
 namespace detail {
 
 /// A long record's cycles blur together. This finds a dozen of them around the largest misfit.
-[[nodiscard]] inline Interval close_up(const Eigen::VectorXd& axis, const Eigen::VectorXd& measured,
-                                       const Eigen::VectorXd& predicted) {
+GREYFIT_LAZY [[nodiscard]] inline Interval close_up(const Eigen::VectorXd& axis,
+                                                    const Eigen::VectorXd& measured,
+                                                    const Eigen::VectorXd& predicted) {
   const double mean = predicted.mean();
   Index crossings = 0;
   Index worst = 0;
@@ -36,9 +37,9 @@ namespace detail {
                                             : Interval{};
 }
 
-GREYFIT_INLINE void add_comparison(Report& report, const Eigen::VectorXd& axis,
-                                   const Eigen::VectorXd& measured,
-                                   const Eigen::VectorXd& predicted, const Labels& labels) {
+GREYFIT_LAZY void add_comparison(Report& report, const Eigen::VectorXd& axis,
+                                 const Eigen::VectorXd& measured, const Eigen::VectorXd& predicted,
+                                 const Labels& labels) {
   Plot plot = prediction_plot(axis, measured, predicted, labels);
   report.add(plot);
   plot.x.range = close_up(axis, measured, predicted);
@@ -49,9 +50,9 @@ GREYFIT_INLINE void add_comparison(Report& report, const Eigen::VectorXd& axis,
   }
 }
 
-GREYFIT_INLINE void add_response(Report& report, const Eigen::VectorXd& axis,
-                                 const Eigen::VectorXcd& measured,
-                                 const Eigen::VectorXcd& predicted, const Labels& labels) {
+GREYFIT_LAZY void add_response(Report& report, const Eigen::VectorXd& axis,
+                               const Eigen::VectorXcd& measured, const Eigen::VectorXcd& predicted,
+                               const Labels& labels) {
   BodePlot bode("Measurement and model", labels.outputs[0], labels.axis);
   bode.points(axis, measured, {.label = "measured", .colour = PlotStyle::grey});
   if (runs_one_way(axis)) {
@@ -62,9 +63,9 @@ GREYFIT_INLINE void add_response(Report& report, const Eigen::VectorXd& axis,
   report.add(bode.figure());
 }
 
-GREYFIT_INLINE void add_residuals(Report& report, const Objective& objective, Index experiment,
-                                  Index output, const Eigen::VectorXd& axis,
-                                  const Eigen::VectorXd& all, const Labels& labels) {
+GREYFIT_LAZY void add_residuals(Report& report, const Objective& objective, Index experiment,
+                                Index output, const Eigen::VectorXd& axis,
+                                const Eigen::VectorXd& all, const Labels& labels) {
   const Measurements& data = objective.measurements(experiment);
   Eigen::MatrixXd parts(data.samples, data.parts);
   bool weighted = false;
@@ -97,7 +98,7 @@ GREYFIT_INLINE void add_residuals(Report& report, const Objective& objective, In
 
 }  // namespace detail
 
-GREYFIT_INLINE void add_draws(Report& report, const Posterior& posterior) {
+GREYFIT_LAZY void add_draws(Report& report, const Posterior& posterior) {
   if (posterior.draws.rows() == 0) {
     return;
   }

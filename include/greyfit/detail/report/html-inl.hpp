@@ -51,7 +51,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE Report::Report(std::string_view title) : title_(detail::escape_markup(title)) {}
+GREYFIT_LAZY Report::Report(std::string_view title) : title_(detail::escape_markup(title)) {}
 
 GREYFIT_INLINE Report& Report::heading(std::string_view words) {
   blocks_.push_back({detail::page::Block::Kind::heading, std::string(words)});
@@ -63,14 +63,14 @@ GREYFIT_INLINE Report& Report::text(std::string_view words) {
   return *this;
 }
 
-GREYFIT_INLINE Report& Report::add(const Table& table) { return add_folded("", table); }
+GREYFIT_LAZY Report& Report::add(const Table& table) { return add_folded("", table); }
 
-GREYFIT_INLINE Report& Report::add_folded(std::string_view caption, const Table& table) {
+GREYFIT_LAZY Report& Report::add_folded(std::string_view caption, const Table& table) {
   blocks_.push_back(detail::page::table_block(table, std::string(caption)));
   return *this;
 }
 
-GREYFIT_INLINE Report& Report::add(const Figure& figure) {
+GREYFIT_LAZY Report& Report::add(const Figure& figure) {
   return figure.plots.empty() ? *this : picture(to_svg(figure));
 }
 
@@ -79,8 +79,8 @@ GREYFIT_INLINE Report& Report::add(const Warning& warning) {
   return *this;
 }
 
-GREYFIT_INLINE Report& Report::add_verdict(Verdict verdict, std::string_view reason,
-                                           std::string_view advice) {
+GREYFIT_LAZY Report& Report::add_verdict(Verdict verdict, std::string_view reason,
+                                         std::string_view advice) {
   std::istringstream lines(verdict_text(verdict, reason, advice));
   for (std::string line; std::getline(lines, line);) {
     blocks_.push_back(
@@ -89,11 +89,11 @@ GREYFIT_INLINE Report& Report::add_verdict(Verdict verdict, std::string_view rea
   return *this;
 }
 
-GREYFIT_INLINE Report& Report::add(const Estimate& estimate, const SummaryOptions& options) {
+GREYFIT_LAZY Report& Report::add(const Estimate& estimate, const SummaryOptions& options) {
   return add_summary(estimate, nullptr, options);
 }
 
-GREYFIT_INLINE Report& Report::add(const Posterior& posterior, const SummaryOptions& options) {
+GREYFIT_LAZY Report& Report::add(const Posterior& posterior, const SummaryOptions& options) {
   return add_summary(posterior, &posterior, options);
 }
 
@@ -107,7 +107,7 @@ GREYFIT_INLINE Report& Report::reword(const std::function<std::string(std::strin
   return *this;
 }
 
-GREYFIT_INLINE std::string Report::html() const {
+GREYFIT_LAZY std::string Report::html() const {
   return R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -145,8 +145,8 @@ GREYFIT_INLINE Report& Report::picture(const std::string& svg) {
   return *this;
 }
 
-GREYFIT_INLINE Report& Report::add_summary(const Estimate& estimate, const Posterior* posterior,
-                                           const SummaryOptions& options) {
+GREYFIT_LAZY Report& Report::add_summary(const Estimate& estimate, const Posterior* posterior,
+                                         const SummaryOptions& options) {
   add_verdict(estimate.verdict, estimate.reason, estimate.advice);
   blocks_.push_back({detail::page::Block::Kind::text, detail::headline(estimate, posterior),
                      estimate.status == Status::converged ? "" : "warning"});

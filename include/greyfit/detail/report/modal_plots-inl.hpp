@@ -20,7 +20,8 @@ namespace detail {
 inline constexpr std::size_t most_modal_curves = 8;
 
 /// In dB, on the lines of the first response.
-[[nodiscard]] inline Eigen::VectorXd summed_response(const std::vector<MeasuredFrf>& responses) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd summed_response(
+    const std::vector<MeasuredFrf>& responses) {
   const Eigen::VectorXd& axis = responses.front().frequency_hz;
   Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(axis.size());
   for (const MeasuredFrf& response : responses) {
@@ -36,7 +37,7 @@ inline constexpr std::size_t most_modal_curves = 8;
   return 10 * (sum / static_cast<double>(responses.size())).log10();
 }
 
-inline void mark_modes(Plot& plot, const std::vector<Mode>& modes) {
+GREYFIT_LAZY inline void mark_modes(Plot& plot, const std::vector<Mode>& modes) {
   for (std::size_t m = 0; m < modes.size(); ++m) {
     plot.vertical_line(modes[m].frequency_hz,
                        {.label = m == 0 ? "mode" : "", .colour = 1, .width = 1});
@@ -55,7 +56,7 @@ GREYFIT_INLINE Table mode_table(const std::vector<Mode>& modes) {
   return table;
 }
 
-GREYFIT_INLINE Table mac_table(const std::vector<Mode>& modes) {
+GREYFIT_LAZY Table mac_table(const std::vector<Mode>& modes) {
   const Eigen::MatrixXd values = mac(modes, modes);
   Table table{.header = {"MAC"}};
   for (Index row = 0; row < values.rows(); ++row) {
@@ -68,7 +69,7 @@ GREYFIT_INLINE Table mac_table(const std::vector<Mode>& modes) {
   return table;
 }
 
-GREYFIT_INLINE Figure shape_plots(const std::vector<Mode>& modes) {
+GREYFIT_LAZY Figure shape_plots(const std::vector<Mode>& modes) {
   Figure figure{.columns = 3};
   for (const Mode& mode : modes) {
     const Eigen::VectorXd shape = real_shape(mode.shape);
@@ -92,8 +93,8 @@ GREYFIT_INLINE Figure shape_plots(const std::vector<Mode>& modes) {
   return figure;
 }
 
-GREYFIT_INLINE Figure synthesis_plot(const FrequencyResponse& measured,
-                                     const FittedResponse& fitted) {
+GREYFIT_LAZY Figure synthesis_plot(const FrequencyResponse& measured,
+                                   const FittedResponse& fitted) {
   const ComplexExperiment lines = measured.experiment().segment(fitted.band_hz);
   BodePlot bode(detail::concat(fitted.name, ", FRAC ", detail::with_decimals(fitted.frac, 3)),
                 measured.unit.empty() ? "magnitude" : "magnitude [" + measured.unit + "]");
@@ -102,8 +103,8 @@ GREYFIT_INLINE Figure synthesis_plot(const FrequencyResponse& measured,
       .figure();
 }
 
-GREYFIT_INLINE Plot stabilisation_plot(const std::vector<StabilisationPole>& poles,
-                                       const ModalEstimate& fit) {
+GREYFIT_LAZY Plot stabilisation_plot(const std::vector<StabilisationPole>& poles,
+                                     const ModalEstimate& fit) {
   Plot plot{.title = "Stabilisation diagram",
             .x = {.label = "frequency [Hz]"},
             .y = {.label = "pole pairs"},
@@ -134,7 +135,7 @@ GREYFIT_INLINE Plot stabilisation_plot(const std::vector<StabilisationPole>& pol
   return plot;
 }
 
-GREYFIT_INLINE Plot summed_response_plot(const ModalEstimate& fit) {
+GREYFIT_LAZY Plot summed_response_plot(const ModalEstimate& fit) {
   detail::require(!fit.measured.empty(), "the fit holds no measured lines");
   Plot plot{
       .title = "Summed response", .x = {.label = "frequency [Hz]"}, .y = {.label = "power [dB]"}};
@@ -144,7 +145,7 @@ GREYFIT_INLINE Plot summed_response_plot(const ModalEstimate& fit) {
   return plot;
 }
 
-GREYFIT_INLINE Plot coherence_plot(const std::vector<MeasuredFrf>& responses) {
+GREYFIT_LAZY Plot coherence_plot(const std::vector<MeasuredFrf>& responses) {
   Plot plot{.title = "Coherence",
             .x = {.label = "frequency [Hz]"},
             .y = {.range = {0, 1.05}},
@@ -158,7 +159,7 @@ GREYFIT_INLINE Plot coherence_plot(const std::vector<MeasuredFrf>& responses) {
   return plot;
 }
 
-GREYFIT_INLINE Plot force_spectrum_plot(const std::vector<ModalRecord>& records) {
+GREYFIT_LAZY Plot force_spectrum_plot(const std::vector<ModalRecord>& records) {
   Plot plot{.title = "Spectrum of the force",
             .x = {.label = "frequency [Hz]"},
             .y = {.label = "amplitude in 1 Hz", .log = true},

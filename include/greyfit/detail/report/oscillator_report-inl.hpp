@@ -71,8 +71,8 @@ namespace detail {
 }
 
 /// A fitted curve, dashed where its frequency falls, which is where it is unstable.
-inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd& values,
-                    int colour) {
+GREYFIT_LAZY inline void add_arc(Plot& plot, const Eigen::VectorXd& hz,
+                                 const Eigen::VectorXd& values, int colour) {
   for (Index first = 0, last = 0; first + 1 < hz.size(); first = last) {
     const bool falls = hz[first + 1] < hz[first];
     do {
@@ -83,9 +83,9 @@ inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd
   }
 }
 
-[[nodiscard]] inline Plot curves_plot(const ResonanceCurveEstimate& estimate,
-                                      Eigen::VectorXd ResonanceCurve::* values,
-                                      const std::string& label) {
+GREYFIT_LAZY [[nodiscard]] inline Plot curves_plot(const ResonanceCurveEstimate& estimate,
+                                                   Eigen::VectorXd ResonanceCurve::* values,
+                                                   const std::string& label) {
   Plot plot{.x = {.label = "frequency [Hz]"}, .y = {.label = label}};
   for (std::size_t k = 0; k < estimate.curves.size(); ++k) {
     const ResonanceCurve& curve = estimate.curves[k];
@@ -118,10 +118,10 @@ inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd
   return estimate;
 }
 
-[[nodiscard]] inline std::string headed_summary(const Estimate& estimate,
-                                                const std::vector<std::string>& lines,
-                                                const std::string& table,
-                                                const SummaryOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::string headed_summary(const Estimate& estimate,
+                                                             const std::vector<std::string>& lines,
+                                                             const std::string& table,
+                                                             const SummaryOptions& options) {
   std::string text = verdict_text(estimate.verdict, estimate.reason, estimate.advice) + "\n";
   for (const std::string& line : lines) {
     text += printable(line) + "\n";
@@ -130,9 +130,9 @@ inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd
                 summary(without_verdict(estimate), options));
 }
 
-[[nodiscard]] inline Report headed_report(const Estimate& estimate,
-                                          const std::vector<std::string>& lines,
-                                          const SummaryOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline Report headed_report(const Estimate& estimate,
+                                                       const std::vector<std::string>& lines,
+                                                       const SummaryOptions& options) {
   Report report("Oscillator");
   report.add_verdict(estimate.verdict, estimate.reason, estimate.advice);
   for (const std::string& line : lines) {
@@ -141,10 +141,11 @@ inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd
   return report.heading("Parameters").add(without_verdict(estimate), options);
 }
 
-[[nodiscard]] inline Plot against_amplitude(const OscillatorEstimate& estimate,
-                                            Uncertain EquivalentLinear::* fitted,
-                                            double MeasuredCycle::* measured,
-                                            const std::string& unit, const std::string& label) {
+GREYFIT_LAZY [[nodiscard]] inline Plot against_amplitude(const OscillatorEstimate& estimate,
+                                                         Uncertain EquivalentLinear::* fitted,
+                                                         double MeasuredCycle::* measured,
+                                                         const std::string& unit,
+                                                         const std::string& label) {
   Eigen::MatrixXd model(std::ssize(estimate.backbone), 3);
   for (Index row = 0; const EquivalentLinear& at : estimate.backbone) {
     model.row(row++) << at.amplitude, (at.*fitted).value, 1.96 * (at.*fitted).sd;
@@ -164,8 +165,8 @@ inline void add_arc(Plot& plot, const Eigen::VectorXd& hz, const Eigen::VectorXd
 
 }  // namespace detail
 
-GREYFIT_INLINE std::string summary(const OscillatorEstimate& estimate,
-                                   const SummaryOptions& options) {
+GREYFIT_LAZY std::string summary(const OscillatorEstimate& estimate,
+                                 const SummaryOptions& options) {
   constexpr std::size_t stride = 4;
   const std::string table =
       detail::changes_with_amplitude(estimate)
@@ -175,8 +176,8 @@ GREYFIT_INLINE std::string summary(const OscillatorEstimate& estimate,
                                 options);
 }
 
-GREYFIT_INLINE std::string summary(const ResonanceCurveEstimate& estimate,
-                                   const SummaryOptions& options) {
+GREYFIT_LAZY std::string summary(const ResonanceCurveEstimate& estimate,
+                                 const SummaryOptions& options) {
   constexpr std::size_t stride = 4;
   const std::string table =
       estimate.backbone.empty()
@@ -186,16 +187,16 @@ GREYFIT_INLINE std::string summary(const ResonanceCurveEstimate& estimate,
                                 options);
 }
 
-GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream, const OscillatorEstimate& estimate) {
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const OscillatorEstimate& estimate) {
   return stream << summary(estimate);
 }
 
-GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream,
-                                        const ResonanceCurveEstimate& estimate) {
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream,
+                                      const ResonanceCurveEstimate& estimate) {
   return stream << summary(estimate);
 }
 
-GREYFIT_INLINE Figure backbone_plot(const OscillatorEstimate& estimate, const std::string& unit) {
+GREYFIT_LAZY Figure backbone_plot(const OscillatorEstimate& estimate, const std::string& unit) {
   if (estimate.backbone.empty()) {
     return {};
   }
@@ -207,8 +208,8 @@ GREYFIT_INLINE Figure backbone_plot(const OscillatorEstimate& estimate, const st
                                     &MeasuredCycle::damping_ratio, unit, "damping ratio")}};
 }
 
-GREYFIT_INLINE Plot record_plot(const std::vector<Experiment>& records, Index record,
-                                const OscillatorEstimate& estimate, const Labels& labels) {
+GREYFIT_LAZY Plot record_plot(const std::vector<Experiment>& records, Index record,
+                              const OscillatorEstimate& estimate, const Labels& labels) {
   detail::require(
       records.size() == estimate.faults.size() && record >= 0 && record < std::ssize(records),
       "the estimate has no record ", record, " among these ", records.size());
@@ -243,9 +244,9 @@ GREYFIT_INLINE Plot record_plot(const std::vector<Experiment>& records, Index re
   return plot;
 }
 
-GREYFIT_INLINE Report oscillator_report(const std::vector<Experiment>& records,
-                                        const OscillatorEstimate& estimate, const Labels& labels,
-                                        const SummaryOptions& options) {
+GREYFIT_LAZY Report oscillator_report(const std::vector<Experiment>& records,
+                                      const OscillatorEstimate& estimate, const Labels& labels,
+                                      const SummaryOptions& options) {
   const Labels names = detail::completed(labels, 1, "time [s]");
   const std::vector<Experiment> runs = fitted_runs(records, estimate);
   Report report =
@@ -278,9 +279,8 @@ GREYFIT_INLINE Report oscillator_report(const std::vector<Experiment>& records,
   return report;
 }
 
-GREYFIT_INLINE Report oscillator_report(const ResonanceCurveEstimate& estimate,
-                                        const std::string& amplitude,
-                                        const SummaryOptions& options) {
+GREYFIT_LAZY Report oscillator_report(const ResonanceCurveEstimate& estimate,
+                                      const std::string& amplitude, const SummaryOptions& options) {
   Figure figure{.plots = {detail::curves_plot(estimate, &ResonanceCurve::amplitude, amplitude),
                           detail::curves_plot(estimate, &ResonanceCurve::phase, "phase [rad]")}};
   if (figure.plots[1].series.empty()) {
@@ -300,7 +300,7 @@ GREYFIT_INLINE Report oscillator_report(const ResonanceCurveEstimate& estimate,
       .add(figure);
 }
 
-GREYFIT_INLINE Figure crossing_plot(const RunCrossings& run) {
+GREYFIT_LAZY Figure crossing_plot(const RunCrossings& run) {
   const auto plot_of = [&](const Eigen::VectorXd& values, double zero, const std::string& label) {
     Plot plot{.x = {.label = "time [s]"}, .y = {.label = label}, .height = 150};
     return plot.horizontal_line(0, {.colour = PlotStyle::grey})

@@ -21,14 +21,14 @@ class OscillatorWriter {
   explicit OscillatorWriter(const Estimate& estimate) : estimate_(estimate) {}
 
   /// Whether the estimate has a parameter that is not held at 0.
-  [[nodiscard]] bool has(std::string_view name) const {
+  GREYFIT_LAZY [[nodiscard]] bool has(std::string_view name) const {
     const std::vector<Index> copies = find_all(estimate_.parameters, name);
     return !copies.empty() &&
            !(estimate_.parameters[copies[0]].fixed && estimate_.parameters[copies[0]].value == 0);
   }
 
   /// Declares a parameter, with its first copy's value. @returns Its name.
-  std::string declared(const std::string& name) {
+  GREYFIT_LAZY std::string declared(const std::string& name) {
     const ParameterEstimate& found =
         estimate_.parameters[require_all(estimate_.parameters, name)[0]];
     require(std::isfinite(found.value), "the estimate has no value of '", name, "' to write");
@@ -39,7 +39,7 @@ class OscillatorWriter {
   }
 
   /// Declares the coefficients of the built-in terms. @returns Their forces, each subtracted.
-  std::string forces() {
+  GREYFIT_LAZY std::string forces() {
     const std::string sign =
         has("friction_smoothing") ? "tanh(v/" + declared("friction_smoothing") + ")" : "sign(v)";
     const std::array<std::string, term_table.size()> formulas{"v",  "abs(v)*v", "v^3", "q^2*v",
@@ -56,8 +56,9 @@ class OscillatorWriter {
   void add(const std::string& line) { text_ += line + "\n"; }
 
   /// Ends with the rates and the output, whose formula is `measured` and then `added`.
-  [[nodiscard]] std::string finished(const std::string& acceleration, Measured measured,
-                                     const std::string& added, std::string_view output) {
+  GREYFIT_LAZY [[nodiscard]] std::string finished(const std::string& acceleration,
+                                                  Measured measured, const std::string& added,
+                                                  std::string_view output) {
     constexpr std::string_view taken =
         " t pi e in if log exp fixed per_run delay before when noise curve constant parameter "
         "state "
@@ -86,7 +87,7 @@ class OscillatorWriter {
 
 }  // namespace detail
 
-GREYFIT_INLINE std::string model_text(const OscillatorEstimate& estimate, std::string_view output) {
+GREYFIT_LAZY std::string model_text(const OscillatorEstimate& estimate, std::string_view output) {
   const Oscillator& oscillator = estimate.oscillator;
   detail::require(detail::position_of(oscillator, detail::TermKind::custom) < 0,
                   "a term of your own cannot be written as text");
@@ -127,8 +128,8 @@ GREYFIT_INLINE std::string model_text(const OscillatorEstimate& estimate, std::s
   return writer.finished(force, oscillator.measured, offset, output);
 }
 
-GREYFIT_INLINE std::string model_text(const ResonanceCurveEstimate& estimate,
-                                      std::string_view output) {
+GREYFIT_LAZY std::string model_text(const ResonanceCurveEstimate& estimate,
+                                    std::string_view output) {
   detail::OscillatorWriter writer(estimate);
   const std::string forces = writer.forces();
   const bool forced = estimate.drive == CurveDrive::force;

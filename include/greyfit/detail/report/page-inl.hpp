@@ -24,17 +24,18 @@ inline constexpr Index lines_above_plot = 16;
 /// The letters that fit the page's width.
 inline constexpr Index line_length = 120;
 
-[[nodiscard]] inline std::string element(std::string_view tag, std::string_view words,
-                                         std::string_view classes = {}) {
+GREYFIT_LAZY [[nodiscard]] inline std::string element(std::string_view tag, std::string_view words,
+                                                      std::string_view classes = {}) {
   return concat("<", tag, classes.empty() ? "" : concat(" class='", classes, "'"), ">",
                 escape_markup(words), "</", tag, ">\n");
 }
 
-[[nodiscard]] inline std::string folded(std::string_view caption, const std::string& markup) {
+GREYFIT_LAZY [[nodiscard]] inline std::string folded(std::string_view caption,
+                                                     const std::string& markup) {
   return "<details>" + element("summary", caption) + markup + "</details>\n";
 }
 
-GREYFIT_INLINE Block table_block(const Table& table, const std::string& caption) {
+GREYFIT_LAZY Block table_block(const Table& table, const std::string& caption) {
   const std::vector<bool> numeric = numeric_columns(table);
   std::string markup = "<div class='wide'><table>\n";
   const auto add_row = [&](std::string_view tag, const std::vector<std::string>& cells) {
@@ -65,7 +66,7 @@ struct Piece {
   Index lines = 0;
 };
 
-[[nodiscard]] inline Piece piece_of(const Block& block) {
+GREYFIT_LAZY [[nodiscard]] inline Piece piece_of(const Block& block) {
   const Index lines = 1 + std::ssize(block.content) / line_length;
   switch (block.kind) {
     case Kind::heading:
@@ -85,7 +86,7 @@ struct Piece {
 }
 
 /// Adds the first warning with each code, and under it a fold with those that say something else.
-inline void add_warnings(std::vector<Piece>& pieces, std::span<const Block> warnings) {
+GREYFIT_LAZY inline void add_warnings(std::vector<Piece>& pieces, std::span<const Block> warnings) {
   for (auto first = warnings.begin(); first != warnings.end(); ++first) {
     if (std::ranges::find(warnings, first->label, &Block::label) != first) {
       continue;
@@ -151,7 +152,7 @@ inline void raise_first_figure(std::vector<Piece>& pieces) {
   place->markup.insert(0, "<div class='raised'>\n" + markup + "</div>\n");
 }
 
-GREYFIT_INLINE std::string body(const std::vector<Block>& blocks) {
+GREYFIT_LAZY std::string body(const std::vector<Block>& blocks) {
   std::vector<Piece> pieces;
   for (auto block = blocks.begin(); block != blocks.end();) {
     const auto end = std::find_if(block, blocks.end(),

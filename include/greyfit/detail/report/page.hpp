@@ -20,9 +20,9 @@ struct Block {
 };
 
 /// `caption` is that of the fold which hides the table; without one, it is shown.
-[[nodiscard]] Block table_block(const Table& table, const std::string& caption = {});
+GREYFIT_LAZY [[nodiscard]] Block table_block(const Table& table, const std::string& caption = {});
 
-[[nodiscard]] std::string body(const std::vector<Block>& blocks);
+GREYFIT_LAZY [[nodiscard]] std::string body(const std::vector<Block>& blocks);
 
 }  // namespace greyfit::detail::page
 

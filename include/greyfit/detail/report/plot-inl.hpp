@@ -34,9 +34,9 @@ GREYFIT_INLINE Plot& Plot::error_bars(const Eigen::VectorXd& xs, const Eigen::Ve
               matching(xs, upper)});
 }
 
-GREYFIT_INLINE Plot& Plot::bars(const std::vector<std::string>& names,
-                                const Eigen::VectorXd& values, PlotStyle style,
-                                const Eigen::VectorXd& lower, const Eigen::VectorXd& upper) {
+GREYFIT_LAZY Plot& Plot::bars(const std::vector<std::string>& names, const Eigen::VectorXd& values,
+                              PlotStyle style, const Eigen::VectorXd& lower,
+                              const Eigen::VectorXd& upper) {
   const Eigen::VectorXd places = Eigen::VectorXd::Zero(std::ssize(names));
   detail::PlotSeries added{Kind::bars, std::move(style), places, matching(places, values)};
   if (lower.size() + upper.size() > 0) {
@@ -53,7 +53,7 @@ GREYFIT_INLINE Plot& Plot::bars(const std::vector<std::string>& names,
   return add(std::move(added));
 }
 
-GREYFIT_INLINE Plot& Plot::histogram(const Eigen::VectorXd& values, PlotStyle style) {
+GREYFIT_LAZY Plot& Plot::histogram(const Eigen::VectorXd& values, PlotStyle style) {
   std::vector<double> kept;
   for (const double value : values) {
     if (const double place = x.log ? std::log10(value) : value; std::isfinite(place)) {
@@ -80,11 +80,11 @@ GREYFIT_INLINE Plot& Plot::histogram(const Eigen::VectorXd& values, PlotStyle st
   return add({Kind::steps, std::move(style), edges, density});
 }
 
-GREYFIT_INLINE Plot& Plot::horizontal_line(double at, PlotStyle style) {
+GREYFIT_LAZY Plot& Plot::horizontal_line(double at, PlotStyle style) {
   return add({Kind::horizontal, std::move(style), {}, Eigen::VectorXd::Constant(1, at)});
 }
 
-GREYFIT_INLINE Plot& Plot::vertical_line(double at, PlotStyle style) {
+GREYFIT_LAZY Plot& Plot::vertical_line(double at, PlotStyle style) {
   return add({Kind::vertical, std::move(style), Eigen::VectorXd::Constant(1, at)});
 }
 

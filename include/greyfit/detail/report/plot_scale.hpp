@@ -32,7 +32,7 @@ class PlotScale {
     }
   }
 
-  void cover(const Eigen::VectorXd& values) {
+  GREYFIT_LAZY void cover(const Eigen::VectorXd& values) {
     for (const double value : values) {
       cover(value);
     }

@@ -13,8 +13,8 @@ namespace greyfit {
 
 namespace detail {
 
-[[nodiscard]] inline std::vector<Index> plotted_columns(const Posterior& posterior,
-                                                        const std::vector<std::string>& names) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> plotted_columns(
+    const Posterior& posterior, const std::vector<std::string>& names) {
   require(posterior.draws.rows() > 0 && posterior.draws.cols() == std::ssize(posterior.parameters),
           "the posterior has no draws of its parameters to plot");
   std::vector<Index> columns;
@@ -31,7 +31,8 @@ namespace detail {
 }
 
 /// The range of a parameter's draws with a margin, so that several plots can share it.
-[[nodiscard]] inline PlotAxis draws_axis(const Posterior& posterior, Index column, bool labelled) {
+GREYFIT_LAZY [[nodiscard]] inline PlotAxis draws_axis(const Posterior& posterior, Index column,
+                                                      bool labelled) {
   const ParameterEstimate& parameter = posterior.parameters[column];
   const double least = posterior.draws.col(column).minCoeff();
   const double most = posterior.draws.col(column).maxCoeff();
@@ -43,8 +44,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE Figure trace_plot(const Posterior& posterior,
-                                 const std::vector<std::string>& names) {
+GREYFIT_LAZY Figure trace_plot(const Posterior& posterior, const std::vector<std::string>& names) {
   const Index chains = std::max<Index>(posterior.chains, 1);
   const Index length = posterior.draws.rows() / chains;
   const Eigen::VectorXd draw = Eigen::VectorXd::LinSpaced(length, 1, static_cast<double>(length));
@@ -63,8 +63,7 @@ GREYFIT_INLINE Figure trace_plot(const Posterior& posterior,
   return figure;
 }
 
-GREYFIT_INLINE Figure corner_plot(const Posterior& posterior,
-                                  const std::vector<std::string>& names) {
+GREYFIT_LAZY Figure corner_plot(const Posterior& posterior, const std::vector<std::string>& names) {
   const std::vector<Index> columns = detail::plotted_columns(posterior, names);
   const auto count = static_cast<int>(columns.size());
   const int size = std::clamp(760 / std::max(count, 1), 110, 220);

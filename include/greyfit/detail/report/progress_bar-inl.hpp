@@ -56,7 +56,7 @@ GREYFIT_INLINE void ProgressBar::watch(std::chrono::milliseconds patience) {
   }
 }
 
-GREYFIT_INLINE ProgressCallback ProgressBar::callback() {
+GREYFIT_LAZY ProgressCallback ProgressBar::callback() {
   if (!enabled_) {
     return {};
   }
@@ -73,7 +73,7 @@ GREYFIT_INLINE void ProgressBar::clear() {
   draw("");
 }
 
-GREYFIT_INLINE void ProgressBar::show(const Progress& progress) {
+GREYFIT_LAZY void ProgressBar::show(const Progress& progress) {
   const std::scoped_lock lock(mutex_);
   if (progress.done >= progress.total) {
     bar_.clear();

@@ -19,7 +19,7 @@ class DrawnShape {
   static constexpr int height = 170;
   static constexpr int columns = 3;
 
-  DrawnShape(const ModalEstimate& fit, Index mode, const Geometry& geometry)
+  GREYFIT_LAZY DrawnShape(const ModalEstimate& fit, Index mode, const Geometry& geometry)
       : geometry_(geometry),
         title_(
             concat("Mode ", mode + 1, ", ", format_number(fit.modes[mode].frequency_hz), " Hz")) {
@@ -47,12 +47,12 @@ class DrawnShape {
   }
 
   [[nodiscard]] const std::string& title() const { return title_; }
-  [[nodiscard]] Eigen::MatrixXd nodes(double amplitude) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd nodes(double amplitude) const {
     return rest_ + amplitude * motion_;
   }
 
   /// Each line's two ends, and then a gap.
-  [[nodiscard]] Eigen::MatrixXd strokes(double amplitude) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd strokes(double amplitude) const {
     const Eigen::MatrixXd at = nodes(amplitude);
     Eigen::MatrixXd all = Eigen::MatrixXd::Constant(3 * std::ssize(geometry_.lines), 2, missing);
     for (Index n = 0; n < std::ssize(geometry_.lines); ++n) {
@@ -62,7 +62,7 @@ class DrawnShape {
     return all;
   }
 
-  [[nodiscard]] std::string path(double amplitude) const {
+  GREYFIT_LAZY [[nodiscard]] std::string path(double amplitude) const {
     const Eigen::MatrixXd all = strokes(amplitude);
     std::string text;
     for (Index row = 0; row < all.rows(); ++row) {
@@ -83,7 +83,7 @@ class DrawnShape {
 
 }  // namespace detail
 
-GREYFIT_INLINE Figure shape_drawings(const ModalEstimate& fit, const Geometry& geometry) {
+GREYFIT_LAZY Figure shape_drawings(const ModalEstimate& fit, const Geometry& geometry) {
   using detail::DrawnShape;
   Figure figure{.columns = DrawnShape::columns};
   for (Index m = 0; m < std::ssize(fit.modes); ++m) {
@@ -103,7 +103,7 @@ GREYFIT_INLINE Figure shape_drawings(const ModalEstimate& fit, const Geometry& g
   return figure;
 }
 
-GREYFIT_INLINE std::string shape_animation(const ModalEstimate& fit, const Geometry& geometry) {
+GREYFIT_LAZY std::string shape_animation(const ModalEstimate& fit, const Geometry& geometry) {
   using detail::concat;
   using detail::DrawnShape;
   constexpr Index cell_height = DrawnShape::height + 20;

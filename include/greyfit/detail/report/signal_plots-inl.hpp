@@ -21,13 +21,13 @@ namespace detail {
   return {.title = std::move(title), .x = {.label = names.axis}, .y = {.label = names.outputs[0]}};
 }
 
-GREYFIT_INLINE bool runs_one_way(const Eigen::VectorXd& axis) {
+GREYFIT_LAZY bool runs_one_way(const Eigen::VectorXd& axis) {
   return std::is_sorted(axis.begin(), axis.end()) ||
          std::is_sorted(axis.begin(), axis.end(), std::greater{});
 }
 
-GREYFIT_INLINE void add_samples(Plot& plot, const Eigen::VectorXd& axis,
-                                const Eigen::VectorXd& values, const PlotStyle& style) {
+GREYFIT_LAZY void add_samples(Plot& plot, const Eigen::VectorXd& axis,
+                              const Eigen::VectorXd& values, const PlotStyle& style) {
   if (axis.size() > plot.width && runs_one_way(axis)) {
     plot.line(axis, values, style);
   } else {
@@ -36,8 +36,8 @@ GREYFIT_INLINE void add_samples(Plot& plot, const Eigen::VectorXd& axis,
 }
 
 /// A line, unless the axis is in no order.
-inline void add_curve(Plot& plot, const Eigen::VectorXd& axis, const Eigen::VectorXd& values,
-                      const PlotStyle& style) {
+GREYFIT_LAZY inline void add_curve(Plot& plot, const Eigen::VectorXd& axis,
+                                   const Eigen::VectorXd& values, const PlotStyle& style) {
   if (runs_one_way(axis)) {
     plot.line(axis, values, style);
   } else {
@@ -45,8 +45,8 @@ inline void add_curve(Plot& plot, const Eigen::VectorXd& axis, const Eigen::Vect
   }
 }
 
-GREYFIT_INLINE void add_measured(Plot& plot, const Eigen::VectorXd& axis,
-                                 const Eigen::VectorXd& values) {
+GREYFIT_LAZY void add_measured(Plot& plot, const Eigen::VectorXd& axis,
+                               const Eigen::VectorXd& values) {
   add_samples(plot, axis, values,
               {.label = "measured",
                .colour = PlotStyle::grey,
@@ -55,16 +55,16 @@ GREYFIT_INLINE void add_measured(Plot& plot, const Eigen::VectorXd& axis,
 
 }  // namespace detail
 
-GREYFIT_INLINE Plot prediction_plot(const Eigen::VectorXd& axis, const Eigen::VectorXd& measured,
-                                    const Eigen::VectorXd& predicted, const Labels& labels) {
+GREYFIT_LAZY Plot prediction_plot(const Eigen::VectorXd& axis, const Eigen::VectorXd& measured,
+                                  const Eigen::VectorXd& predicted, const Labels& labels) {
   Plot plot = detail::labelled_plot("Measurement and model", labels);
   detail::add_measured(plot, axis, measured);
   detail::add_curve(plot, axis, predicted, {.label = "model"});
   return plot;
 }
 
-GREYFIT_INLINE Plot residual_plot(const Eigen::VectorXd& axis, const Eigen::VectorXd& residuals,
-                                  const Labels& labels) {
+GREYFIT_LAZY Plot residual_plot(const Eigen::VectorXd& axis, const Eigen::VectorXd& residuals,
+                                const Labels& labels) {
   Plot plot = detail::labelled_plot("Residuals", labels);
   plot.height = 140;
   detail::add_samples(plot, axis, residuals, {.colour = 0});
@@ -72,7 +72,7 @@ GREYFIT_INLINE Plot residual_plot(const Eigen::VectorXd& axis, const Eigen::Vect
   return plot;
 }
 
-GREYFIT_INLINE Plot autocorrelation_plot(const Eigen::VectorXd& residuals) {
+GREYFIT_LAZY Plot autocorrelation_plot(const Eigen::VectorXd& residuals) {
   Plot plot{.title = "Autocorrelation of the residuals",
             .x = {.label = "lag [samples]"},
             .y = {.label = "correlation"},
@@ -116,9 +116,9 @@ GREYFIT_INLINE Plot phase_portrait(const Eigen::VectorXd& displacement,
   return plot;
 }
 
-GREYFIT_INLINE Plot zero_crossing_plot(const Eigen::VectorXd& time, const Eigen::VectorXd& values,
-                                       const std::vector<Crossing>& crossings, const Labels& labels,
-                                       double level) {
+GREYFIT_LAZY Plot zero_crossing_plot(const Eigen::VectorXd& time, const Eigen::VectorXd& values,
+                                     const std::vector<Crossing>& crossings, const Labels& labels,
+                                     double level) {
   Plot plot = detail::labelled_plot("Zero crossings", labels);
   plot.horizontal_line(level, {.colour = PlotStyle::grey}).line(time, values);
   Eigen::VectorXd times(std::ssize(crossings));
@@ -127,9 +127,8 @@ GREYFIT_INLINE Plot zero_crossing_plot(const Eigen::VectorXd& time, const Eigen:
   return plot;
 }
 
-GREYFIT_INLINE Plot friction_plot(const Eigen::VectorXd& velocity, const Eigen::VectorXd& measured,
-                                  const std::function<double(double)>& force,
-                                  const Labels& labels) {
+GREYFIT_LAZY Plot friction_plot(const Eigen::VectorXd& velocity, const Eigen::VectorXd& measured,
+                                const std::function<double(double)>& force, const Labels& labels) {
   Plot plot = detail::labelled_plot("Friction", labels);
   plot.points(velocity, measured, {.label = "measured", .colour = PlotStyle::grey});
   Interval range{infinity, -infinity};

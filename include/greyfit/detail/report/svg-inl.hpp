@@ -26,8 +26,9 @@ inline constexpr double letter_pixels = 7;
 }
 
 /// Text that is too long for its `room` is set smaller, and at last cut short.
-[[nodiscard]] inline std::string svg_text(std::string_view text, Pixel at, std::string_view anchor,
-                                          double room = infinity, int angle = 0) {
+GREYFIT_LAZY [[nodiscard]] inline std::string svg_text(std::string_view text, Pixel at,
+                                                       std::string_view anchor,
+                                                       double room = infinity, int angle = 0) {
   if (text.empty()) {
     return "";
   }
@@ -51,7 +52,7 @@ class PlotPanel {
   double top = 0;
   double bottom = 0;
 
-  explicit PlotPanel(const Plot& plot)
+  GREYFIT_LAZY explicit PlotPanel(const Plot& plot)
       : plot_(plot),
         canvas_(plot),
         width_(plot.width),
@@ -77,7 +78,7 @@ class PlotPanel {
   }
 
   /// With the origin at the top left of the axes. The margins may have been widened.
-  [[nodiscard]] std::string draw() const {
+  GREYFIT_LAZY [[nodiscard]] std::string draw() const {
     const std::string size =
         "width='" + svg_number(width_) + "' height='" + svg_number(height_) + "'";
     std::string svg = "<g font-weight='bold'>" +
@@ -146,7 +147,7 @@ class PlotPanel {
     }
   }
 
-  [[nodiscard]] std::string legend() const {
+  GREYFIT_LAZY [[nodiscard]] std::string legend() const {
     using Kind = PlotSeries::Kind;
     std::string svg;
     for (const auto& [series, at] : legend_) {
@@ -166,7 +167,7 @@ class PlotPanel {
     return svg;
   }
 
-  [[nodiscard]] std::string axes() const {
+  GREYFIT_LAZY [[nodiscard]] std::string axes() const {
     Pixels grid;
     std::string svg;
     for (const auto& [place, text] : x_ticks_) {
@@ -221,7 +222,8 @@ struct GridTrack {
   }
 };
 
-[[nodiscard]] inline std::string svg_grid(const Plot* plots, Index count, Index columns) {
+GREYFIT_LAZY [[nodiscard]] inline std::string svg_grid(const Plot* plots, Index count,
+                                                       Index columns) {
   require(columns > 0, "a figure needs at least one column, not ", columns);
   std::vector<GridTrack> across(std::min(columns, count));
   std::vector<GridTrack> down((count + columns - 1) / columns);
@@ -256,9 +258,9 @@ struct GridTrack {
 
 }  // namespace detail
 
-GREYFIT_INLINE std::string to_svg(const Plot& plot) { return detail::svg_grid(&plot, 1, 1); }
+GREYFIT_LAZY std::string to_svg(const Plot& plot) { return detail::svg_grid(&plot, 1, 1); }
 
-GREYFIT_INLINE std::string to_svg(const Figure& figure) {
+GREYFIT_LAZY std::string to_svg(const Figure& figure) {
   return detail::svg_grid(figure.plots.data(), std::ssize(figure.plots), figure.columns);
 }
 

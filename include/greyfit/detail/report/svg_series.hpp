@@ -67,7 +67,7 @@ namespace greyfit::detail {
 /// The area within a plot's axes, with the origin at its top left.
 class PlotCanvas {
  public:
-  explicit PlotCanvas(const Plot& plot)
+  GREYFIT_LAZY explicit PlotCanvas(const Plot& plot)
       : plot_(plot), size_{1.0 * plot.width, 1.0 * plot.height}, x_(plot.x), y_(plot.y) {
     require(std::min(plot.width, plot.height) >= 20 && std::max(plot.width, plot.height) <= 10'000,
             "a plot is 20 to 10000 pixels wide and high, not ", plot.width, " by ", plot.height);

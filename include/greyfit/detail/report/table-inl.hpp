@@ -42,7 +42,7 @@ GREYFIT_INLINE std::vector<bool> numeric_columns(const Table& table) {
 
 }  // namespace detail
 
-GREYFIT_INLINE std::string to_string(const Table& table) {
+GREYFIT_LAZY std::string to_string(const Table& table) {
   const std::vector<bool> numeric = detail::numeric_columns(table);
   std::vector<std::vector<std::string>> lines = table.rows;
   if (!table.header.empty()) {
@@ -73,7 +73,7 @@ GREYFIT_INLINE std::string to_string(const Table& table) {
   return text;
 }
 
-GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream, const Table& table) {
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const Table& table) {
   return stream << to_string(table);
 }
 

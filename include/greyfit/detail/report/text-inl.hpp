@@ -15,8 +15,8 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE std::string verdict_text(Verdict verdict, std::string_view reason,
-                                        std::string_view advice) {
+GREYFIT_LAZY std::string verdict_text(Verdict verdict, std::string_view reason,
+                                      std::string_view advice) {
   if (verdict == Verdict::unknown) {
     return "";
   }
@@ -38,7 +38,8 @@ namespace detail {
 }
 
 /// The 95% interval, R-hat and the smaller effective sample size of one parameter.
-[[nodiscard]] inline std::vector<std::string> chain_cells(const Posterior* posterior, Index i) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::string> chain_cells(const Posterior* posterior,
+                                                                       Index i) {
   if (posterior == nullptr || posterior->parameters[i].fixed || posterior->draws.rows() == 0 ||
       i >= posterior->draws.cols()) {
     return std::vector<std::string>(4);
@@ -55,8 +56,9 @@ namespace detail {
           cell(std::fmin(entry(posterior->bulk_ess), entry(posterior->tail_ess)), 0)};
 }
 
-[[nodiscard]] inline Table parameter_table(const Estimate& estimate, const Posterior* posterior,
-                                           const SummaryOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline Table parameter_table(const Estimate& estimate,
+                                                        const Posterior* posterior,
+                                                        const SummaryOptions& options) {
   Table table{.header = {"parameter", "value", "sd", "unit", "truth", "error/sd", "2.5%", "97.5%",
                          "R-hat", "ESS", "note"}};
   for (const ParameterEstimate& parameter : estimate.parameters) {
@@ -126,8 +128,8 @@ namespace detail {
 }
 
 /// A line each for the misfit, the noise and the validation scores.
-[[nodiscard]] inline std::vector<std::string> quality_lines(const Estimate& estimate,
-                                                            const std::string& unit) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<std::string> quality_lines(const Estimate& estimate,
+                                                                         const std::string& unit) {
   std::vector<std::string> lines;
   if (!std::isnan(estimate.rmse)) {
     lines.push_back("fit: " + rmse_text(estimate.rmse, unit));
@@ -168,8 +170,9 @@ namespace detail {
   return lines;
 }
 
-[[nodiscard]] inline std::string summary(const Estimate& estimate, const Posterior* posterior,
-                                         const SummaryOptions& options) {
+GREYFIT_LAZY [[nodiscard]] inline std::string summary(const Estimate& estimate,
+                                                      const Posterior* posterior,
+                                                      const SummaryOptions& options) {
   std::string text = verdict_text(estimate.verdict, estimate.reason, estimate.advice);
   text += text.empty() ? "" : "\n";
   text += printable_text(headline(estimate, posterior)) + "\n\n" +
@@ -189,19 +192,19 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE std::string summary(const Estimate& estimate, const SummaryOptions& options) {
+GREYFIT_LAZY std::string summary(const Estimate& estimate, const SummaryOptions& options) {
   return detail::summary(estimate, nullptr, options);
 }
 
-GREYFIT_INLINE std::string summary(const Posterior& posterior, const SummaryOptions& options) {
+GREYFIT_LAZY std::string summary(const Posterior& posterior, const SummaryOptions& options) {
   return detail::summary(posterior, &posterior, options);
 }
 
-GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream, const Estimate& estimate) {
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const Estimate& estimate) {
   return stream << summary(estimate);
 }
 
-GREYFIT_INLINE std::ostream& operator<<(std::ostream& stream, const Posterior& posterior) {
+GREYFIT_LAZY std::ostream& operator<<(std::ostream& stream, const Posterior& posterior) {
   return stream << summary(posterior);
 }
 

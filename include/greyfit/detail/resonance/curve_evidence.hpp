@@ -51,8 +51,9 @@ inline void weigh(Evidence& evidence, const std::array<CurveNoise, 2>& noise,
 
 /// The likeliest of noise that is added to the signal, noise that is a share of it, and a mix.
 /// @param kind 0 for the amplitude, and 1 for the phase.
-[[nodiscard]] inline CurveNoise noise_of(const Evidence& evidence, const std::vector<Foot>& feet,
-                                         Index kind, double unknowns) {
+GREYFIT_LAZY [[nodiscard]] inline CurveNoise noise_of(const Evidence& evidence,
+                                                      const std::vector<Foot>& feet, Index kind,
+                                                      double unknowns) {
   constexpr double finest = 1e-7;  // Of the highest amplitude, or of a radian.
   const std::vector<double> levels = levels_of(evidence, feet);
   const double top = std::ranges::max(evidence.extents, {}, &CurveExtent::highest).highest;
@@ -83,7 +84,7 @@ inline void weigh(Evidence& evidence, const std::array<CurveNoise, 2>& noise,
 
 /// Marks the few points that lie far from their curve, such as one that had not settled.
 /// @returns Whether that changed anything.
-inline bool mark_wild_points(Evidence& evidence, const std::vector<Foot>& feet) {
+GREYFIT_LAZY inline bool mark_wild_points(Evidence& evidence, const std::vector<Foot>& feet) {
   constexpr double far = 5.5 / 0.6745;  // In median misses: 5.5 sds.
   constexpr std::size_t one_in = 10;    // More are a fault of the model.
   std::vector<double> misses;

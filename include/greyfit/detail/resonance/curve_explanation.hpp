@@ -51,7 +51,7 @@ struct Explanation {
   return {evidence, one.rig, one.lag, std::move(parameters)};
 }
 
-[[nodiscard]] inline Explanation scored(const Evidence& evidence, Explanation one) {
+GREYFIT_LAZY [[nodiscard]] inline Explanation scored(const Evidence& evidence, Explanation one) {
   const DistanceModel own = model_of(evidence, one);
   const Eigen::VectorXd misses = own.residuals(one.values, own.feet(one.values));
   const Index count = misses.size();
@@ -62,7 +62,7 @@ struct Explanation {
 }
 
 /// With the sense and the zero of the phase that suit the points best.
-[[nodiscard]] inline Explanation aligned(const Evidence& evidence, Explanation one) {
+GREYFIT_LAZY [[nodiscard]] inline Explanation aligned(const Evidence& evidence, Explanation one) {
   Evidence amplitudes = evidence;
   for (CurvePoint& point : amplitudes.points) {
     point.weights[1] = 0;
@@ -86,7 +86,7 @@ struct Explanation {
 }
 
 /// The same curve near its resonance, on another rig.
-[[nodiscard]] inline Explanation moved_to(Explanation one, const Rig& rig) {
+GREYFIT_LAZY [[nodiscard]] inline Explanation moved_to(Explanation one, const Rig& rig) {
   const double rate = std::sqrt(one.values[place_of(TermKind::linear_stiffness)]);
   const double longer = one.rig.sensed(rate) / rig.sensed(rate);
   for (Index k = 0; k < offset_at; ++k) {
@@ -99,8 +99,8 @@ struct Explanation {
 
 /// With other freedoms. Damping that is no longer free passes to the first term that is. New drag
 /// takes half of the viscous damping too, since a start at 0 can leave the tip on the wrong branch.
-[[nodiscard]] inline Explanation changed(const Evidence& evidence, Explanation one,
-                                         const Freedoms& free) {
+GREYFIT_LAZY [[nodiscard]] inline Explanation changed(const Evidence& evidence, Explanation one,
+                                                      const Freedoms& free) {
   const DistanceModel own = model_of(evidence, one);
   const double height = own.height(one.values, 0);
   const double rate = std::sqrt(one.values[place_of(TermKind::linear_stiffness)]);

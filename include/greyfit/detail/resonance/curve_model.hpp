@@ -64,14 +64,15 @@ struct Foot {
 
   /// The two parts of a miss that lie across the curve, by the reflection that turns the curve's
   /// direction into that of frequency. Away from a fold they are the misses of amplitude and phase.
-  [[nodiscard]] Eigen::Vector2d across(const Eigen::Vector3d& miss) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::Vector2d across(const Eigen::Vector3d& miss) const {
     const Eigen::Vector3d mirror = (along[2] < 0 ? -1.0 : 1.0) * along + Eigen::Vector3d(0, 0, 1);
     return (miss - mirror * (mirror.dot(miss) / mirror[2])).head<2>();
   }
 };
 
 /// The nearest of an arc's chords. Only a phase can show that a point is on an unstable branch.
-[[nodiscard]] inline Place nearest_on(const std::vector<Place>& arc, const CurvePoint& point) {
+GREYFIT_LAZY [[nodiscard]] inline Place nearest_on(const std::vector<Place>& arc,
+                                                   const CurvePoint& point) {
   Place nearest;
   double least = infinity;
   for (const bool spanning : {true, false}) {
@@ -96,8 +97,8 @@ struct Foot {
 }
 
 /// Slides along the curve from a place near the foot, by Newton's method with a secant's curvature.
-[[nodiscard]] inline Foot foot_from(const BentCurve& curve, const Place& near,
-                                    const CurvePoint& point, double width) {
+GREYFIT_LAZY [[nodiscard]] inline Foot foot_from(const BentCurve& curve, const Place& near,
+                                                 const CurvePoint& point, double width) {
   constexpr int most_steps = 20;
   constexpr double close = 1e-4;  // In sds; across() takes out the rest.
   Foot foot{curve.at(near.detuning, near.height)};
@@ -146,10 +147,10 @@ class DistanceModel {
   }
 
   /// Keeps each point on the branch that it is on at these values, so that the cost has no steps.
-  void pin(const Eigen::VectorXd& values) { pinned_ = feet(values); }
+  GREYFIT_LAZY void pin(const Eigen::VectorXd& values) { pinned_ = feet(values); }
 
   /// One for each point, wild ones too.
-  [[nodiscard]] std::vector<Foot> feet(const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Foot> feet(const Eigen::VectorXd& values) const {
     constexpr int chords = 100;  // Enough to tell the branches apart.
     std::vector<Foot> found;
     std::vector<Place> arc;
@@ -166,8 +167,8 @@ class DistanceModel {
   }
 
   /// In sds. The feet may be those of values nearby, which changes nothing to first order.
-  [[nodiscard]] Eigen::VectorXd residuals(const Eigen::VectorXd& values,
-                                          const std::vector<Foot>& feet) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residuals(const Eigen::VectorXd& values,
+                                                       const std::vector<Foot>& feet) const {
     std::vector<double> rows;
     std::vector<double> phases;
     for (std::size_t k = 0; k < feet.size(); ++k) {
@@ -191,7 +192,7 @@ class DistanceModel {
   }
 
   /// What residuals() are added to: the measurements in sds, each kind about its mean.
-  [[nodiscard]] Experiment experiment() const {
+  GREYFIT_LAZY [[nodiscard]] Experiment experiment() const {
     std::vector<double> rows;
     for (const Index kind : {0, 1}) {
       const auto first = std::ssize(rows);
@@ -213,12 +214,13 @@ class DistanceModel {
             .name = "the resonance curve"};
   }
 
-  void predict(std::span<const double> values, const Experiment& run,
-               Eigen::MatrixXd& predicted) const {
+  GREYFIT_LAZY void predict(std::span<const double> values, const Experiment& run,
+                            Eigen::MatrixXd& predicted) const {
     predicted = run.outputs + residuals(as_vector(values), feet(as_vector(values)));
   }
 
-  void jacobian(std::span<const double> given, const Experiment& run, JacobianRows& rows) const {
+  GREYFIT_LAZY void jacobian(std::span<const double> given, const Experiment& run,
+                             JacobianRows& rows) const {
     const Eigen::VectorXd values = as_vector(given);
     const std::vector<Foot> found = feet(values);
     const Eigen::VectorXd centre = residuals(values, found);

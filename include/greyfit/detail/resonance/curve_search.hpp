@@ -22,8 +22,8 @@ class CurveSearch {
  public:
   /// The first of `rigs` is the default. `optional` are the values of `first` that may be held at
   /// 0, and others that may be freed.
-  CurveSearch(Evidence evidence, std::vector<Rig> rigs, Freedoms first, Freedoms optional,
-              const LeastSquares& options)
+  GREYFIT_LAZY CurveSearch(Evidence evidence, std::vector<Rig> rigs, Freedoms first,
+                           Freedoms optional, const LeastSquares& options)
       : evidence_(std::move(evidence)),
         rigs_(std::move(rigs)),
         optional_(optional),
@@ -50,7 +50,8 @@ class CurveSearch {
 
   /// Fits exactly these terms to the curves and to what decays say of them.
   /// @returns The chi-squared by which the two disagree.
-  double add_decays(const Freedoms& terms, Eigen::MatrixXd rows, Eigen::VectorXd values) {
+  GREYFIT_LAZY double add_decays(const Freedoms& terms, Eigen::MatrixXd rows,
+                                 Eigen::VectorXd values) {
     optional_.reset();
     best_ = fitted(changed(evidence_, best_, best_.free | terms));
     const double alone = best_.cost;
@@ -68,7 +69,7 @@ class CurveSearch {
   }
 
   /// The best explanation in earnest.
-  [[nodiscard]] Estimate conclusion() const {
+  GREYFIT_LAZY [[nodiscard]] Estimate conclusion() const {
     DistanceModel chosen = model(best_);
     chosen.pin(best_.values);
     return options_.estimate(Problem{chosen, chosen.experiment()});
@@ -76,7 +77,7 @@ class CurveSearch {
 
   /// What the doubt about the choice adds to the covariance of some figures: the spread of the
   /// rivals' about the best one's (Buckland, Burnham and Augustin).
-  [[nodiscard]] Eigen::MatrixXd doubt_about(
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd doubt_about(
       const std::function<Eigen::VectorXd(const Eigen::VectorXd&)>& figures) const {
     const Eigen::VectorXd centre = figures(best_.values);
     Eigen::MatrixXd spread = Eigen::MatrixXd::Zero(centre.size(), centre.size());
@@ -133,7 +134,7 @@ class CurveSearch {
            (one.cost < best_.cost ? one : best_).inflation;
   }
 
-  [[nodiscard]] Explanation fitted(Explanation one) const {
+  GREYFIT_LAZY [[nodiscard]] Explanation fitted(Explanation one) const {
     const LeastSquares trial{.tolerance = 1e-2,
                              .max_iterations = std::min<Index>(options_.max_iterations, 40),
                              .loss = options_.loss,
@@ -150,7 +151,7 @@ class CurveSearch {
     }
   }
 
-  void start(const Freedoms& free) {
+  GREYFIT_LAZY void start(const Freedoms& free) {
     constexpr std::size_t kept = 2;  // For each rig, and as many that are straight.
     const bool bent = free[cubic];
     const double top = std::ranges::max(evidence_.extents, {}, &CurveExtent::highest).highest;
@@ -186,7 +187,7 @@ class CurveSearch {
     require(best_.cost < infinity, "no resonance could be fitted to these values");
   }
 
-  void reweigh() {
+  GREYFIT_LAZY void reweigh() {
     for (int round = 0; round < 2; ++round) {
       const DistanceModel own = model(best_);
       const std::vector<Foot> feet = own.feet(best_.values);
@@ -204,7 +205,7 @@ class CurveSearch {
   }
 
   /// Fits each explanation that has one term more or fewer, one for another, or another rig.
-  void fit_rivals() {
+  GREYFIT_LAZY void fit_rivals() {
     rivals_.clear();
     for (Index k = 0; k < gains_at; ++k) {
       if (!optional_[k]) {
@@ -238,7 +239,7 @@ class CurveSearch {
   }
 
   /// @returns Whether the best has changed.
-  bool choose() {
+  GREYFIT_LAZY bool choose() {
     constexpr int most_moves = 6;
     const auto profit = [&](const Explanation& one) { return gain(one) - price_over_best(one); };
     for (int move = 0;; ++move) {
@@ -252,7 +253,7 @@ class CurveSearch {
   }
 
   /// Jumps count unless the points themselves put the tip elsewhere.
-  void try_jumps() {
+  GREYFIT_LAZY void try_jumps() {
     constexpr double contradiction = 9;  // In chi-squared.
     const Explanation without = best_;
     evidence_.jumps = jumps_in(evidence_, model(best_), best_.values, best_.rig);
@@ -268,7 +269,7 @@ class CurveSearch {
 
   /// Half of the farthest that the values could go, at 95%, if a term were added that the data
   /// neither show nor rule out. No damping goes below 0.
-  [[nodiscard]] Eigen::VectorXd doubt_from(Index term) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd doubt_from(Index term) const {
     const Freedoms wider = Freedoms(best_.free).set(term);
     const auto rival = std::ranges::find_if(
         rivals_, [&](const Explanation& one) { return one.free == wider && one.rig == best_.rig; });
@@ -285,7 +286,7 @@ class CurveSearch {
   }
 
   /// Errors that the best fit's own covariance leaves out.
-  void find_unseen_errors() {
+  GREYFIT_LAZY void find_unseen_errors() {
     constexpr double reach = 4;  // In sds.
     // No spring is quite straight, and a bend too slight to show still shifts the peak. And at one
     // level, viscous damping looks much like drag or dry friction; the likelier to mislead counts.

@@ -34,7 +34,7 @@ class CurveStarts {
   }
 
   /// Those that are finite and physical.
-  [[nodiscard]] std::vector<Eigen::VectorXd> all(bool bent) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Eigen::VectorXd> all(bool bent) const {
     constexpr int backbones = 24;
     const CurvePoint& top = points_[top_];
     const auto [lowest, highest] = std::ranges::minmax(points_, {}, &CurvePoint::squared);
@@ -66,8 +66,8 @@ class CurveStarts {
   }
 
  private:
-  [[nodiscard]] Eigen::VectorXd regression(const std::vector<bool>& below, double tip,
-                                           bool bent) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd regression(const std::vector<bool>& below, double tip,
+                                                        bool bent) const {
     const Index curves = std::ssize(tops_);
     Eigen::MatrixXd rows = Eigen::MatrixXd::Zero(std::ssize(points_), 3 + curves);
     for (Index k = 0; k < rows.rows(); ++k) {
@@ -104,7 +104,7 @@ class CurveStarts {
   }
 
   /// A well damped resonance at the highest point, for when no regression is physical.
-  [[nodiscard]] Eigen::VectorXd plain() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd plain() const {
     const double squared =
         points_[top_].squared > 0 ? points_[top_].squared : points_.back().squared / 4;
     const double rate = std::sqrt(squared);

@@ -24,7 +24,7 @@ namespace detail::resonance {
 }
 
 /// Adds the points that have an amplitude, by rising frequency.
-inline void add_curve(Evidence& evidence, const ResonanceCurve& curve) {
+GREYFIT_LAZY inline void add_curve(Evidence& evidence, const ResonanceCurve& curve) {
   constexpr std::size_t fewest_points = 5;
   constexpr double largest = 1e50;  // Its sixth power must be finite.
   const std::string label = curve_label(curve);
@@ -107,9 +107,9 @@ inline void add_curve(Evidence& evidence, const ResonanceCurve& curve) {
 
 /// Fits the decays with the terms that either kind of record shows, and passes the search their
 /// likelihood, as a normal one. @returns The doubts that this adds.
-[[nodiscard]] inline Estimate join_decays(CurveSearch& search,
-                                          const std::vector<Experiment>& decays,
-                                          const ResonanceCurveFit& options) {
+GREYFIT_LAZY [[nodiscard]] inline Estimate join_decays(CurveSearch& search,
+                                                       const std::vector<Experiment>& decays,
+                                                       const ResonanceCurveFit& options) {
   Freedoms terms = search.best().free;
   const auto fit = [&](bool choose) {
     const Oscillator oscillator = oscillator_with(terms, search.best().rig.measured, "");
@@ -163,7 +163,8 @@ inline void add_curve(Evidence& evidence, const ResonanceCurve& curve) {
 }
 
 /// The frequency, the damping ratio and the backbone, from an estimate of all values.
-inline void describe_oscillation(ResonanceCurveEstimate& result, const CurveSearch& search) {
+GREYFIT_LAZY inline void describe_oscillation(ResonanceCurveEstimate& result,
+                                              const CurveSearch& search) {
   constexpr int rows = 25;
   const Explanation& best = search.best();
   const auto with_doubt = [&](const std::function<double(const Eigen::VectorXd&)>& figure) {
@@ -210,8 +211,8 @@ inline void describe_oscillation(ResonanceCurveEstimate& result, const CurveSear
 }
 
 /// The points and the model's curves, and how far they are apart.
-inline void describe_curves(ResonanceCurveEstimate& result, const CurveSearch& search,
-                            const std::vector<ResonanceCurve>& given) {
+GREYFIT_LAZY inline void describe_curves(ResonanceCurveEstimate& result, const CurveSearch& search,
+                                         const std::vector<ResonanceCurve>& given) {
   constexpr int drawn_points = 1000;
   const Explanation& best = search.best();
   const Evidence& evidence = search.evidence();
@@ -274,8 +275,9 @@ inline void describe_curves(ResonanceCurveEstimate& result, const CurveSearch& s
 }
 
 /// Widens the error bars for the choice, and keeps the values that apply, with their units.
-inline void present_parameters(ResonanceCurveEstimate& result, const CurveSearch& search,
-                               const ResonanceCurveFit& options) {
+GREYFIT_LAZY inline void present_parameters(ResonanceCurveEstimate& result,
+                                            const CurveSearch& search,
+                                            const ResonanceCurveFit& options) {
   const Freedoms free = search.best().free;
   const Freedoms shown =
       free | freedoms_of(options.terms.empty()
@@ -350,12 +352,11 @@ inline void judge_curves(ResonanceCurveEstimate& result, const Evidence& evidenc
 
 }  // namespace detail::resonance
 
-GREYFIT_INLINE ResonanceCurveEstimate
-ResonanceCurveFit::estimate(const ResonanceCurve& curve) const {
+GREYFIT_LAZY ResonanceCurveEstimate ResonanceCurveFit::estimate(const ResonanceCurve& curve) const {
   return estimate(std::vector{curve});
 }
 
-GREYFIT_INLINE ResonanceCurveEstimate ResonanceCurveFit::estimate(
+GREYFIT_LAZY ResonanceCurveEstimate ResonanceCurveFit::estimate(
     const std::vector<ResonanceCurve>& curves, const std::vector<Experiment>& decays) const {
   namespace resonance = detail::resonance;
   detail::require(!curves.empty(), "there is no resonance curve to fit");

@@ -13,7 +13,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance) {
+GREYFIT_LAZY Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance) {
   require(covariance.allFinite() && (covariance.diagonal().array() >= 0).all(),
           "a covariance must be finite, with no negative variance");
   if (covariance.size() == 0) {
@@ -27,7 +27,7 @@ GREYFIT_INLINE Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance
          eigen.eigenvalues().cwiseMax(0).cwiseSqrt().asDiagonal();
 }
 
-GREYFIT_INLINE Eigen::VectorXd elliptical_step(
+GREYFIT_LAZY Eigen::VectorXd elliptical_step(
     const Eigen::VectorXd& present, const Eigen::VectorXd& mean, const Eigen::VectorXd& deviate,
     const std::function<double(const Eigen::VectorXd&)>& log_factor, Random& random) {
   const double level = log_factor(present) + std::log(random.uniform());
@@ -44,9 +44,9 @@ GREYFIT_INLINE Eigen::VectorXd elliptical_step(
   return present;
 }
 
-GREYFIT_INLINE Eigen::VectorXd bounded_normal(const Eigen::VectorXd& mean,
-                                              const Eigen::MatrixXd& root,
-                                              const std::vector<Interval>& bounds, Random& random) {
+GREYFIT_LAZY Eigen::VectorXd bounded_normal(const Eigen::VectorXd& mean,
+                                            const Eigen::MatrixXd& root,
+                                            const std::vector<Interval>& bounds, Random& random) {
   const auto log_inside = [&](const Eigen::VectorXd& point) {
     for (Index k = 0; k < point.size(); ++k) {
       if (!bounds[k].contains(point[k])) {

@@ -12,19 +12,20 @@
 namespace greyfit::detail {
 
 /// A matrix S with S S' = covariance, which may be singular and mix any units.
-[[nodiscard]] Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd covariance_root(const Eigen::MatrixXd& covariance);
 
 /// One step of elliptical slice sampling (Murray, Adams and MacKay, 2010), which leaves a normal
 /// times exp(log_factor) unchanged. `deviate` is a fresh draw from that normal, less its mean.
-[[nodiscard]] Eigen::VectorXd elliptical_step(
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd elliptical_step(
     const Eigen::VectorXd& present, const Eigen::VectorXd& mean, const Eigen::VectorXd& deviate,
     const std::function<double(const Eigen::VectorXd&)>& log_factor, Random& random);
 
 /// A draw from N(mean, root root') within bounds that hold the mean. It is exact, by rejection,
 /// unless the bounds leave under about 1% of the normal; then it ends a short Markov chain.
-[[nodiscard]] Eigen::VectorXd bounded_normal(const Eigen::VectorXd& mean,
-                                             const Eigen::MatrixXd& root,
-                                             const std::vector<Interval>& bounds, Random& random);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd bounded_normal(const Eigen::VectorXd& mean,
+                                                          const Eigen::MatrixXd& root,
+                                                          const std::vector<Interval>& bounds,
+                                                          Random& random);
 
 }  // namespace greyfit::detail
 

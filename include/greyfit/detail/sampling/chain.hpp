@@ -38,8 +38,9 @@ class FreeDensity {
   }
 
   /// Evaluates a white point. Returns the log Jacobian, and the log density of `values`.
-  std::pair<double, double> at_white(const ChainCoordinates& coordinates,
-                                     const Eigen::VectorXd& white, Eigen::VectorXd& values) {
+  GREYFIT_LAZY std::pair<double, double> at_white(const ChainCoordinates& coordinates,
+                                                  const Eigen::VectorXd& white,
+                                                  Eigen::VectorXd& values) {
     values = white;
     const double log_jacobian = coordinates.to_values(values, terms_);
     if (!std::isfinite(log_jacobian) || !values.allFinite()) {
@@ -99,8 +100,8 @@ auto fields(MaybeConst<ChainStretch> auto& item) {
 
 class Chain {
  public:
-  Chain(const Density& density, const ChainCoordinates& coordinates, ChainState start,
-        const Random& random)
+  GREYFIT_LAZY Chain(const Density& density, const ChainCoordinates& coordinates, ChainState start,
+                     const Random& random)
       : density_(density),
         coordinates_(&coordinates),
         state_(std::move(start)),
@@ -113,7 +114,7 @@ class Chain {
   }
 
   /// Reports one unit of progress for each step.
-  [[nodiscard]] ChainStretch run(const ChainPlan& plan, Monitor& monitor) {
+  GREYFIT_LAZY [[nodiscard]] ChainStretch run(const ChainPlan& plan, Monitor& monitor) {
     constexpr Index report_every = 32;
     const Index size = white_.size();
     Eigen::MatrixXd draws(plan.draws, size + 1);
@@ -140,7 +141,7 @@ class Chain {
  private:
   static constexpr double degrees_of_freedom = 6;
 
-  void walk(bool tune) {
+  GREYFIT_LAZY void walk(bool tune) {
     for (Index k = 0; k < trial_.size(); ++k) {
       trial_[k] = white_[k] + state_.step * random_.normal();
     }
@@ -153,7 +154,7 @@ class Chain {
     }
   }
 
-  void jump() {
+  GREYFIT_LAZY void jump() {
     double product = 1;  // Each uniform factor adds two degrees of freedom to the chi-square.
     for (int i = 0; 2 * i < degrees_of_freedom; ++i) {
       product *= random_.uniform();
@@ -170,7 +171,7 @@ class Chain {
   }
 
   /// Accepts or rejects the trial. The argument is log q(present) - log q(trial).
-  bool consider(double log_proposal_ratio) {
+  GREYFIT_LAZY bool consider(double log_proposal_ratio) {
     const auto [log_jacobian, log_density] = density_.at_white(*coordinates_, trial_, values_);
     const double log_odds =
         (log_density - state_.log_density) + (log_jacobian - log_jacobian_) + log_proposal_ratio;

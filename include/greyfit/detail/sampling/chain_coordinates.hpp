@@ -87,7 +87,7 @@ struct ChainCoordinates {
 
   /// Turns a white point into parameter values in place, and returns the log Jacobian up to a
   /// constant. `terms` is workspace.
-  double to_values(Eigen::VectorXd& point, Eigen::VectorXd& terms) const {
+  GREYFIT_LAZY double to_values(Eigen::VectorXd& point, Eigen::VectorXd& terms) const {
     terms.resize(bend.rows());
     for (Index k = 0; k < bend.cols(); ++k) {
       terms[0] = 1;
@@ -129,7 +129,7 @@ struct ChainCoordinates {
   }
 
   /// The inverse of to_values().
-  [[nodiscard]] Eigen::VectorXd to_white(const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd to_white(const Eigen::VectorXd& values) const {
     const Eigen::VectorXd bent = to_bent(values);
     Eigen::VectorXd white = bent;
     Eigen::VectorXd terms = Eigen::VectorXd::Ones(bend.rows());
@@ -145,16 +145,16 @@ auto fields(MaybeConst<ChainCoordinates> auto& item) {
   return std::tie(item.ranges, item.centre, item.factor, item.bend, item.spread, item.reversed);
 }
 
-[[nodiscard]] inline double mean_log_slope(const Eigen::MatrixXd& draws, Index column,
-                                           const Interval& range) {
+GREYFIT_LAZY [[nodiscard]] inline double mean_log_slope(const Eigen::MatrixXd& draws, Index column,
+                                                        const Interval& range) {
   const auto log_slope = [&](double value) { return std::log(bounded_slope(value, range)); };
   return transforms(range) ? draws.col(column).unaryExpr(log_slope).mean() : 0;
 }
 
 /// Chooses which parameters to transform: those that make the draws, in rows, likeliest under a
 /// normal. A logarithm suits a skewed parameter, but would bend a straight ridge.
-[[nodiscard]] inline std::vector<Interval> choose_ranges(const Eigen::MatrixXd& draws,
-                                                         const std::vector<Interval>& bounds) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Interval> choose_ranges(
+    const Eigen::MatrixXd& draws, const std::vector<Interval>& bounds) {
   const Index size = draws.cols();
   Eigen::MatrixXd both(draws.rows(), 2 * size);
   Eigen::VectorXd log_slopes(size);
@@ -205,8 +205,8 @@ auto fields(MaybeConst<ChainCoordinates> auto& item) {
   return ranges;
 }
 
-[[nodiscard]] inline Eigen::MatrixXd bent_rows(const ChainCoordinates& coordinates,
-                                               const Eigen::MatrixXd& draws) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd bent_rows(const ChainCoordinates& coordinates,
+                                                            const Eigen::MatrixXd& draws) {
   Eigen::MatrixXd rows(draws.rows(), draws.cols());
   for (Index row = 0; row < draws.rows(); ++row) {
     rows.row(row) = coordinates.to_bent(draws.row(row));
@@ -216,8 +216,8 @@ auto fields(MaybeConst<ChainCoordinates> auto& item) {
 
 /// Moves the factor to the covariance of the draws, as far as their noise allows (the shrinkage
 /// of Ledoit and Wolf). The covariance is never formed, for a narrow ridge would not survive that.
-inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
-                       double effective) {
+GREYFIT_LAZY inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
+                                    double effective) {
   const Index size = coordinates.size();
   const Eigen::MatrixXd root =
       triangular_factor(bent_rows(coordinates, draws)) / std::sqrt(draws.rows());
@@ -236,8 +236,8 @@ inline void fit_factor(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
 /// Regresses each v_k on the terms before it, and keeps the regressions that explain clearly more
 /// than chance would. One triangular factor holds them all, because they are nested.
 /// Returns the fall in entropy, less what chance would give.
-inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
-                       double effective) {
+GREYFIT_LAZY inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& draws,
+                                    double effective) {
   constexpr Index most_bent = 12;     // The terms grow with the square of this.
   constexpr double least_gain = 0.1;  // A straight fit that is within 5% in sd will do.
   const Index size = std::min(coordinates.size(), most_bent);
@@ -279,8 +279,8 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
 }
 
 /// Up to a constant, that of the parameters if the points v were normal with the draws' covariance.
-[[nodiscard]] inline double normal_entropy(const ChainCoordinates& coordinates,
-                                           const Eigen::MatrixXd& draws) {
+GREYFIT_LAZY [[nodiscard]] inline double normal_entropy(const ChainCoordinates& coordinates,
+                                                        const Eigen::MatrixXd& draws) {
   const Eigen::MatrixXd root = triangular_factor(bent_rows(coordinates, draws));
   double entropy =
       root.diagonal().cwiseProduct(coordinates.factor.diagonal()).array().abs().log().sum();
@@ -291,9 +291,10 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
 }
 
 /// The coordinates without a bend that suit the draws under these transformations.
-[[nodiscard]] inline ChainCoordinates fit_straight(const ChainCoordinates& old,
-                                                   std::vector<Interval> ranges,
-                                                   const Eigen::MatrixXd& draws, double effective) {
+GREYFIT_LAZY [[nodiscard]] inline ChainCoordinates fit_straight(const ChainCoordinates& old,
+                                                                std::vector<Interval> ranges,
+                                                                const Eigen::MatrixXd& draws,
+                                                                double effective) {
   ChainCoordinates next{.ranges = std::move(ranges),
                         .centre = old.centre,
                         .factor = old.factor,
@@ -311,9 +312,10 @@ inline double fit_bend(ChainCoordinates& coordinates, const Eigen::MatrixXd& dra
 
 /// The coordinates that suit these draws, which are worth `effective` independent ones. A
 /// transformation that helps a straight fit can spoil a bent one, so "none" is tried too.
-[[nodiscard]] inline ChainCoordinates refit(const ChainCoordinates& old,
-                                            const Eigen::MatrixXd& draws, double effective,
-                                            const std::vector<Interval>& bounds) {
+GREYFIT_LAZY [[nodiscard]] inline ChainCoordinates refit(const ChainCoordinates& old,
+                                                         const Eigen::MatrixXd& draws,
+                                                         double effective,
+                                                         const std::vector<Interval>& bounds) {
   ChainCoordinates best = old;
   double least = infinity;
   for (const auto& ranges : {choose_ranges(draws, bounds), std::vector<Interval>(old.size())}) {

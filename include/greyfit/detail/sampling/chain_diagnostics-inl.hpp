@@ -11,7 +11,7 @@ GREYFIT_INLINE bool ChainDiagnostics::converged() const {
   return r_hat < 1.01 && bulk_ess >= 400 && tail_ess >= 400;
 }
 
-GREYFIT_INLINE ChainDiagnostics diagnose_chains(const Eigen::MatrixXd& chains) {
+GREYFIT_LAZY ChainDiagnostics diagnose_chains(const Eigen::MatrixXd& chains) {
   detail::require(chains.cols() > 0, "there is no chain to diagnose");
   return detail::ChainDiagnoser{}(chains);
 }

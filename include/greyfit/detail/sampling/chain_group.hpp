@@ -21,8 +21,8 @@ class ChainGroup {
  public:
   static constexpr Index most_thinning = 32;
 
-  ChainGroup(const Density& density, ChainStart start, std::uint64_t seed, AnyExecutor executor,
-             ProgressCallback progress)
+  GREYFIT_LAZY ChainGroup(const Density& density, ChainStart start, std::uint64_t seed,
+                          AnyExecutor executor, ProgressCallback progress)
       : density_(&density),
         coordinates_(std::move(start.coordinates)),
         states_(std::move(start.states)),
@@ -57,14 +57,14 @@ class ChainGroup {
   }
 
   /// Takes `steps` steps of each chain that are then forgotten, and changes no proposal.
-  void burn_in(Index steps) {
+  GREYFIT_LAZY void burn_in(Index steps) {
     Monitor monitor(progress_, "Metropolis: warming up", steps * chains());
     advance(plan_for(steps, false), 1, monitor);
   }
 
   /// Learns the proposal in stages that grow. With `steps` of 0 it goes on until a stage holds
   /// enough effective draws to fit a proposal well, and the chains have stopped getting faster.
-  void warm_up(Index steps) {
+  GREYFIT_LAZY void warm_up(Index steps) {
     const int stages =
         steps > 0 ? std::clamp(std::ilogb(static_cast<double>(steps)) - 4, 1, 10) : 10;
     constexpr double growth = 1.6;
@@ -89,7 +89,7 @@ class ChainGroup {
   }
 
   /// Draws with a proposal that no longer changes.
-  void sample(Index draws, Index thinning) {
+  GREYFIT_LAZY void sample(Index draws, Index thinning) {
     Monitor monitor(progress_, "Metropolis: sampling", draws * thinning * chains());
     // Taking turns keeps the chains equally long, so that cancelling loses little.
     advance({.draws = draws, .thinning = thinning, .jump_share = jump_share_},
@@ -97,7 +97,7 @@ class ChainGroup {
   }
 
   /// Fits the proposal to the latest draws, and returns how many independent ones they are worth.
-  double learn() {
+  GREYFIT_LAZY double learn() {
     const Index length = draws_.rows() / chains();
     if (length < 8) {
       return 0;
@@ -141,7 +141,7 @@ class ChainGroup {
   }
 
   /// Runs the plan in `turns` batches, and keeps its draws if there are any.
-  void advance(const ChainPlan& plan, Index turns, Monitor& monitor) {
+  GREYFIT_LAZY void advance(const ChainPlan& plan, Index turns, Monitor& monitor) {
     std::vector<Eigen::MatrixXd> drawn(chains(), Eigen::MatrixXd(plan.draws, size() + 1));
     ChainTally tally;
     Index length = 0;

@@ -40,7 +40,7 @@ auto fields(MaybeConst<ChainStart> auto& item) {
   return supports;
 }
 
-[[nodiscard]] inline ChainState starting_state(const Density& density) {
+GREYFIT_LAZY [[nodiscard]] inline ChainState starting_state(const Density& density) {
   const std::vector<Index> free = free_indices(density.parameters());
   ChainState state{.values = gather(density.values(), free)};
   state.log_density = FreeDensity(density)(state.values);
@@ -54,8 +54,8 @@ inline void require_answer(double log_density) {
 }
 
 /// Draws starts twice as wide as the coordinates suggest, and nearer where that is a wilderness.
-inline void scatter_chains(ChainStart& start, const Density& density, const ChainState& peak,
-                           Index chains, Random& random) {
+GREYFIT_LAZY inline void scatter_chains(ChainStart& start, const Density& density,
+                                        const ChainState& peak, Index chains, Random& random) {
   FreeDensity evaluate(density);
   const Index size = peak.values.size();
   const double lowest = peak.log_density - 10 - 4 * static_cast<double>(size);
@@ -74,8 +74,9 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
 }
 
 /// The start of the plain algorithm: the first chain at the given values, the others around them.
-[[nodiscard]] inline ChainStart plain_start(const Density& density, const Eigen::MatrixXd& proposal,
-                                            Index chains, Random random) {
+GREYFIT_LAZY [[nodiscard]] inline ChainStart plain_start(const Density& density,
+                                                         const Eigen::MatrixXd& proposal,
+                                                         Index chains, Random random) {
   const ChainState first = starting_state(density);
   require_answer(first.log_density);
   const Index size = first.values.size();
@@ -95,8 +96,8 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
 
 /// Coordinates around the starting values in which no bound is in the way.
 /// @param widths A guess at each parameter's sd; anything but a positive number means none.
-[[nodiscard]] inline ChainCoordinates first_coordinates(const Density& density,
-                                                        const Eigen::VectorXd& widths) {
+GREYFIT_LAZY [[nodiscard]] inline ChainCoordinates first_coordinates(
+    const Density& density, const Eigen::VectorXd& widths) {
   const std::vector<Index> free = free_indices(density.parameters());
   const Index size = std::ssize(free);
   ChainCoordinates first{.ranges = supports_of(density.parameters()),
@@ -125,9 +126,10 @@ inline void scatter_chains(ChainStart& start, const Density& density, const Chai
 }
 
 /// The start of the adaptive algorithm. Reports a unit of progress for each step of the search.
-[[nodiscard]] inline ChainStart adaptive_start(const Density& density,
-                                               const Eigen::VectorXd& widths, Index chains,
-                                               Random random, const ProgressCallback& progress) {
+GREYFIT_LAZY [[nodiscard]] inline ChainStart adaptive_start(const Density& density,
+                                                            const Eigen::VectorXd& widths,
+                                                            Index chains, Random random,
+                                                            const ProgressCallback& progress) {
   constexpr Index most_steps = 200;
   Monitor monitor(progress, "Metropolis: finding the mode", most_steps);
   const ChainCoordinates first = first_coordinates(density, widths);

@@ -16,7 +16,7 @@ namespace greyfit {
 namespace detail {
 
 /// Objective::log_density without the priors and bounds.
-[[nodiscard]] inline std::function<double(std::span<const double>)> likelihood_of(
+GREYFIT_LAZY [[nodiscard]] inline std::function<double(std::span<const double>)> likelihood_of(
     Objective objective) {
   for (Parameter& parameter : objective.mutable_parameters()) {
     parameter.fixed = true;  // A fixed parameter has no prior.
@@ -34,11 +34,11 @@ GREYFIT_INLINE Density::Density(std::vector<Parameter> parameters, LogLikelihood
   detail::require(static_cast<bool>(log_likelihood_), "a density needs a log likelihood");
 }
 
-GREYFIT_INLINE Parameter& Density::parameter(std::string_view name) {
+GREYFIT_LAZY Parameter& Density::parameter(std::string_view name) {
   return parameters_[detail::require_one(parameters_, name)];
 }
 
-GREYFIT_INLINE Density::Density(const Objective& objective)
+GREYFIT_LAZY Density::Density(const Objective& objective)
     : Density(objective.parameters(), detail::likelihood_of(objective)) {}
 
 GREYFIT_INLINE double Density::log_density(const Eigen::VectorXd& values) const {

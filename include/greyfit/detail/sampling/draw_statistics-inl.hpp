@@ -17,7 +17,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Eigen::MatrixXd split_chains(const Eigen::Ref<const Eigen::MatrixXd>& chains) {
+GREYFIT_LAZY Eigen::MatrixXd split_chains(const Eigen::Ref<const Eigen::MatrixXd>& chains) {
   const Index half = chains.rows() / 2;
   Eigen::MatrixXd halves(half, 2 * chains.cols());
   halves.leftCols(chains.cols()) = chains.topRows(half);
@@ -30,7 +30,7 @@ struct ChainVariances {
   double within = 0;
   double pooled = 0;  ///< Overestimates the variance until the chains have mixed.
 
-  explicit ChainVariances(const Eigen::MatrixXd& chains) : centred(chains) {
+  GREYFIT_LAZY explicit ChainVariances(const Eigen::MatrixXd& chains) : centred(chains) {
     const auto length = static_cast<double>(chains.rows());
     const auto count = static_cast<double>(chains.cols());
     Eigen::VectorXd means(chains.cols());
@@ -45,7 +45,7 @@ struct ChainVariances {
 
   [[nodiscard]] double r_hat() const { return within > 0 ? std::sqrt(pooled / within) : infinity; }
 
-  [[nodiscard]] double autocorrelation(Index lag) const {
+  GREYFIT_LAZY [[nodiscard]] double autocorrelation(Index lag) const {
     const Index overlap = centred.rows() - lag;
     double sum = 0;
     for (Index chain = 0; chain < centred.cols(); ++chain) {
@@ -55,7 +55,7 @@ struct ChainVariances {
   }
 };
 
-GREYFIT_INLINE double effective_size(const Eigen::MatrixXd& chains) {
+GREYFIT_LAZY double effective_size(const Eigen::MatrixXd& chains) {
   constexpr Index longest_lag = 512;
   constexpr Index batch = 16;
   const ChainVariances variances(chains);
@@ -83,7 +83,7 @@ GREYFIT_INLINE double effective_size(const Eigen::MatrixXd& chains) {
   return size / std::max(time, 1 / std::log10(size));
 }
 
-GREYFIT_INLINE ChainDiagnostics
+GREYFIT_LAZY ChainDiagnostics
 ChainDiagnoser::operator()(const Eigen::Ref<const Eigen::MatrixXd>& chains) {
   if (chains.rows() < 4 || !chains.allFinite()) {
     return {};
@@ -121,8 +121,8 @@ GREYFIT_INLINE void ChainDiagnoser::fold(std::vector<Draw>& draws, double median
   draws = std::move(merged);
 }
 
-GREYFIT_INLINE Eigen::MatrixXd ChainDiagnoser::normal_scores(const std::vector<Draw>& sorted,
-                                                             Index length) {
+GREYFIT_LAZY Eigen::MatrixXd ChainDiagnoser::normal_scores(const std::vector<Draw>& sorted,
+                                                           Index length) {
   const Index size = std::ssize(sorted);
   scores_.resize(2 * size, missing);
   Eigen::MatrixXd result(length, size / length);
@@ -142,8 +142,8 @@ GREYFIT_INLINE Eigen::MatrixXd ChainDiagnoser::normal_scores(const std::vector<D
   return result;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd stack_chains(const std::vector<Eigen::MatrixXd>& chains,
-                                            Index length) {
+GREYFIT_LAZY Eigen::MatrixXd stack_chains(const std::vector<Eigen::MatrixXd>& chains,
+                                          Index length) {
   Eigen::MatrixXd draws(length * std::ssize(chains), chains.front().cols());
   for (Index chain = 0; chain < std::ssize(chains); ++chain) {
     draws.middleRows(chain * length, length) = chains[chain].topRows(length);
@@ -151,14 +151,14 @@ GREYFIT_INLINE Eigen::MatrixXd stack_chains(const std::vector<Eigen::MatrixXd>& 
   return draws;
 }
 
-GREYFIT_INLINE Eigen::Map<const Eigen::MatrixXd> chains_of(const Eigen::MatrixXd& draws,
-                                                           Index column, Index chains) {
+GREYFIT_LAZY Eigen::Map<const Eigen::MatrixXd> chains_of(const Eigen::MatrixXd& draws, Index column,
+                                                         Index chains) {
   return {draws.col(column).data(), draws.rows() / chains, chains};
 }
 
-GREYFIT_INLINE void judge_chains(Posterior& posterior,
-                                 const std::vector<ChainDiagnostics>& diagnostics,
-                                 std::string_view remedy) {
+GREYFIT_LAZY void judge_chains(Posterior& posterior,
+                               const std::vector<ChainDiagnostics>& diagnostics,
+                               std::string_view remedy) {
   const Index count = std::ssize(posterior.parameters);
   posterior.r_hat = posterior.bulk_ess = posterior.tail_ess =
       Eigen::VectorXd::Constant(count, missing);
@@ -198,13 +198,13 @@ GREYFIT_INLINE void doubt_unfinished_chains(Posterior& posterior) {
   }
 }
 
-GREYFIT_INLINE Eigen::MatrixXd covariance_of_rows(const Eigen::MatrixXd& rows) {
+GREYFIT_LAZY Eigen::MatrixXd covariance_of_rows(const Eigen::MatrixXd& rows) {
   const Eigen::MatrixXd centred = rows.rowwise() - rows.colwise().mean();
   return centred.transpose().lazyProduct(centred) / static_cast<double>(rows.rows() - 1);
 }
 
-GREYFIT_INLINE void set_moments(Estimate& estimate, std::span<const Parameter> parameters,
-                                const Eigen::MatrixXd& rows) {
+GREYFIT_LAZY void set_moments(Estimate& estimate, std::span<const Parameter> parameters,
+                              const Eigen::MatrixXd& rows) {
   Eigen::VectorXd mean = rows.colwise().mean();
   Eigen::MatrixXd covariance = covariance_of_rows(rows);
   for (Index i = 0; i < mean.size(); ++i) {

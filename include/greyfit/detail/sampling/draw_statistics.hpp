@@ -19,16 +19,18 @@ namespace detail {
 inline constexpr Index draws_worth_retrying = 1000;
 
 /// Each chain, a column, becomes two; the middle draw of an odd length is left out.
-[[nodiscard]] Eigen::MatrixXd split_chains(const Eigen::Ref<const Eigen::MatrixXd>& chains);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd split_chains(
+    const Eigen::Ref<const Eigen::MatrixXd>& chains);
 
 /// The effective sample size for the mean of two or more chains, by Geyer's initial monotone
 /// sequence.
-[[nodiscard]] double effective_size(const Eigen::MatrixXd& chains);
+GREYFIT_LAZY [[nodiscard]] double effective_size(const Eigen::MatrixXd& chains);
 
 /// Diagnoses quantities with the same number of draws, which share their normal scores.
 class ChainDiagnoser {
  public:
-  [[nodiscard]] ChainDiagnostics operator()(const Eigen::Ref<const Eigen::MatrixXd>& chains);
+  GREYFIT_LAZY [[nodiscard]] ChainDiagnostics operator()(
+      const Eigen::Ref<const Eigen::MatrixXd>& chains);
 
  private:
   using Draw = std::pair<double, Index>;  ///< A value and where it came from.
@@ -38,31 +40,32 @@ class ChainDiagnoser {
   static void fold(std::vector<Draw>& draws, double median);
 
   /// The normal quantile of each draw's rank; tied draws share their mean rank.
-  Eigen::MatrixXd normal_scores(const std::vector<Draw>& sorted, Index length);
+  GREYFIT_LAZY Eigen::MatrixXd normal_scores(const std::vector<Draw>& sorted, Index length);
 
   std::vector<double> scores_;  ///< By twice the rank, filled on demand.
 };
 
 /// The first `length` draws of each chain, chain after chain.
-[[nodiscard]] Eigen::MatrixXd stack_chains(const std::vector<Eigen::MatrixXd>& chains,
-                                           Index length);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd stack_chains(const std::vector<Eigen::MatrixXd>& chains,
+                                                        Index length);
 
 /// One column of draws that are stored chain after chain, with a column for each chain.
-[[nodiscard]] Eigen::Map<const Eigen::MatrixXd> chains_of(const Eigen::MatrixXd& draws,
-                                                          Index column, Index chains);
+GREYFIT_LAZY [[nodiscard]] Eigen::Map<const Eigen::MatrixXd> chains_of(const Eigen::MatrixXd& draws,
+                                                                       Index column, Index chains);
 
 /// Stores each free parameter's diagnostics and sets the status, with a warning on failure.
-void judge_chains(Posterior& posterior, const std::vector<ChainDiagnostics>& diagnostics,
-                  std::string_view remedy);
+GREYFIT_LAZY void judge_chains(Posterior& posterior,
+                               const std::vector<ChainDiagnostics>& diagnostics,
+                               std::string_view remedy);
 
 void doubt_unfinished_chains(Posterior& posterior);
 
 /// The sample covariance of the rows.
-[[nodiscard]] Eigen::MatrixXd covariance_of_rows(const Eigen::MatrixXd& rows);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd covariance_of_rows(const Eigen::MatrixXd& rows);
 
 /// Sets the values and covariance to the moments of the rows; a fixed parameter keeps its value.
-void set_moments(Estimate& estimate, std::span<const Parameter> parameters,
-                 const Eigen::MatrixXd& rows);
+GREYFIT_LAZY void set_moments(Estimate& estimate, std::span<const Parameter> parameters,
+                              const Eigen::MatrixXd& rows);
 
 /// Takes away the error bar that an undetermined parameter's draws happen to give it.
 void mark_undetermined(Estimate& estimate, Index parameter);

@@ -33,8 +33,8 @@ namespace greyfit::detail {
 /// How many times rivals or correlated residuals multiply the variance of the worst-hit parameter;
 /// at least
 /// 1. Dividing the log likelihood by it leaves no error bar too narrow.
-[[nodiscard]] inline double variance_inflation(Objective objective, const Estimate& fit,
-                                               const Loss& loss) {
+GREYFIT_LAZY [[nodiscard]] inline double variance_inflation(Objective objective,
+                                                            const Estimate& fit, const Loss& loss) {
   if (!(fit.has_warning("correlated_residuals") || has_rival(fit)) ||
       !(fit.noise_sd.array() > 0).all()) {
     return 1;
@@ -84,7 +84,7 @@ class Walls {
   }
 
   /// The parameters whose draws, in rows, came near a wall.
-  [[nodiscard]] std::vector<Index> reached_by(const Eigen::MatrixXd& draws) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Index> reached_by(const Eigen::MatrixXd& draws) const {
     std::vector<Index> reached;
     for (const auto& [i, clear] : walls_) {
       if (draws.col(i).minCoeff() < clear.lower || draws.col(i).maxCoeff() > clear.upper) {

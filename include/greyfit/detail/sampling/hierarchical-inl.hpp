@@ -19,7 +19,8 @@ namespace greyfit {
 
 namespace detail {
 
-inline void require_error_bars(const Estimate& fit, std::span<const Parameter> parameters) {
+GREYFIT_LAZY inline void require_error_bars(const Estimate& fit,
+                                            std::span<const Parameter> parameters) {
   const bool noisy = fit.degrees_of_freedom > 0 && (fit.noise_sd.array() > 0).all();
   require(fit.noise_known || fit.noise_sd.size() == 0 || noisy,
           "it is fitted exactly, so its noise is unknown; declare it with set_noise()");
@@ -43,8 +44,8 @@ auto fields(MaybeConst<GibbsStretch> auto& item) {
 class HierarchicalRun {
  public:
   /// With no `specimens`, their likelihoods are the normals of the population's fits.
-  HierarchicalRun(const Hierarchical& options, std::vector<Objective> specimens,
-                  const std::vector<Parameter>& parameters, Population& population)
+  GREYFIT_LAZY HierarchicalRun(const Hierarchical& options, std::vector<Objective> specimens,
+                               const std::vector<Parameter>& parameters, Population& population)
       : options_(options),
         specimens_(std::move(specimens)),
         population_(population),
@@ -54,7 +55,7 @@ class HierarchicalRun {
         monitor_(std::in_place, options.progress, "hierarchical: warming up",
                  options.warmup * options.chains) {}
 
-  void run() {
+  GREYFIT_LAZY void run() {
     linearise_at_fits();
     scatter();
     const Index third = options_.warmup / 3;
@@ -83,12 +84,12 @@ class HierarchicalRun {
  private:
   [[nodiscard]] Index count() const { return std::ssize(population_.specimens); }
 
-  [[nodiscard]] Information information(Index i, const Eigen::VectorXd& values) const {
+  GREYFIT_LAZY [[nodiscard]] Information information(Index i, const Eigen::VectorXd& values) const {
     return specimen_information(specimens_[i], values, population_.specimens[i].noise_sd,
                                 inflations_[i], options_.fit.loss, scaling_);
   }
 
-  void linearise_at_fits() {
+  GREYFIT_LAZY void linearise_at_fits() {
     if (specimens_.empty()) {
       for (Index i = 0; i < count(); ++i) {
         model_.specimens.push_back(
@@ -107,7 +108,7 @@ class HierarchicalRun {
     });
   }
 
-  void relinearise() {
+  GREYFIT_LAZY void relinearise() {
     if (cancelled_ || specimens_.empty()) {
       return;
     }
@@ -123,7 +124,7 @@ class HierarchicalRun {
   }
 
   /// Starts with sds from far below to above that of the fits, which is about 0.2.
-  void scatter() {
+  GREYFIT_LAZY void scatter() {
     Random random(options_.seed);
     for (Index chain = 0; chain < options_.chains; ++chain) {
       GibbsState& state = states_.emplace_back(
@@ -136,7 +137,7 @@ class HierarchicalRun {
     }
   }
 
-  [[nodiscard]] GibbsStretch run_chain(Index chain, Index length, Index thinning) {
+  GREYFIT_LAZY [[nodiscard]] GibbsStretch run_chain(Index chain, Index length, Index thinning) {
     PopulationGibbs gibbs(model_, states_[chain], Random(options_.seed, streams_ + chain));
     Eigen::MatrixXd draws(length, 3 * size_);
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(count(), size_);
@@ -157,7 +158,7 @@ class HierarchicalRun {
   }
 
   /// Runs the chains in turns, so that cancelling leaves them equally long.
-  void advance(Index draws, Index turns, Index thinning = 1) {
+  GREYFIT_LAZY void advance(Index draws, Index turns, Index thinning = 1) {
     std::vector<Eigen::MatrixXd> drawn(options_.chains, Eigen::MatrixXd(draws, 3 * size_));
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(count(), size_);
     Index length = 0;
@@ -184,7 +185,7 @@ class HierarchicalRun {
   }
 
   /// Returns whether the chains have converged.
-  bool summarise() {
+  GREYFIT_LAZY bool summarise() {
     population_.chains = options_.chains;
     population_.draws.resize(draws_.rows(), std::ssize(scaling_.parameters));
     for (Index row = 0; row < draws_.rows(); ++row) {
@@ -234,11 +235,11 @@ class HierarchicalRun {
 
 }  // namespace detail
 
-GREYFIT_INLINE Population Hierarchical::estimate(const std::vector<Objective>& specimens) const {
+GREYFIT_LAZY Population Hierarchical::estimate(const std::vector<Objective>& specimens) const {
   return estimate_by(specimens, nullptr);
 }
 
-GREYFIT_INLINE Population Hierarchical::estimate_by(
+GREYFIT_LAZY Population Hierarchical::estimate_by(
     const std::vector<Objective>& specimens, const std::function<Estimate(Index)>& other) const {
   detail::require(draws > 0, "a chain needs at least one draw, not ", draws);
   detail::require(chains > 0, "a sampler needs at least one chain, not ", chains);

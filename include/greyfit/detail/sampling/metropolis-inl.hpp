@@ -33,7 +33,8 @@ inline void check_options(const Metropolis& options, std::span<const Parameter> 
   require(!free_indices(parameters).empty(), "every parameter is fixed, so none can be sampled");
 }
 
-[[nodiscard]] inline Posterior summarise_chains(const Density& density, const ChainGroup& group) {
+GREYFIT_LAZY [[nodiscard]] inline Posterior summarise_chains(const Density& density,
+                                                             const ChainGroup& group) {
   const std::vector<Index> free = free_indices(density.parameters());
   Posterior posterior;
   posterior.method = "Metropolis";
@@ -55,8 +56,10 @@ inline void check_options(const Metropolis& options, std::span<const Parameter> 
 }
 
 /// @param widths A guess at each parameter's sd; may be empty.
-[[nodiscard]] inline Posterior run_metropolis(const Metropolis& options, const Density& density,
-                                              const Eigen::VectorXd& widths, bool cancelled) {
+GREYFIT_LAZY [[nodiscard]] inline Posterior run_metropolis(const Metropolis& options,
+                                                           const Density& density,
+                                                           const Eigen::VectorXd& widths,
+                                                           bool cancelled) {
   const bool plain = options.proposal.size() > 0;
   const ProgressCallback progress =
       cancelled ? [](const Progress&) { return false; } : options.progress;
@@ -128,8 +131,8 @@ inline void inherit_from_fit(Posterior& posterior, const Estimate& fit, double i
 
 /// The doubts about a fit hold for its posterior too, but for those that sampling lifts: that the
 /// descent was unfinished, and that it could not use a custom prior.
-inline void judge_model(Posterior& posterior, const Objective& objective, Estimate fit,
-                        const ResidualFindings& findings) {
+GREYFIT_LAZY inline void judge_model(Posterior& posterior, const Objective& objective, Estimate fit,
+                                     const ResidualFindings& findings) {
   fit.status = Status::converged;
   std::erase_if(fit.warnings,
                 [](const Warning& warning) { return warning.code == "prior_ignored"; });
@@ -148,8 +151,8 @@ inline void judge_model(Posterior& posterior, const Objective& objective, Estima
 
 /// The problem with the fewest fixed steps whose error is lost in the noise of a fit, if lanes make
 /// those worth while.
-[[nodiscard]] inline std::optional<Objective> with_steps_for_noise(const Objective& objective,
-                                                                   const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline std::optional<Objective> with_steps_for_noise(
+    const Objective& objective, const Estimate& fit) {
   constexpr double harmless = 0.05;  // In sds, as a norm over all records.
   constexpr Steps most = 32;
   const Eigen::VectorXd values = objective.values();
@@ -183,8 +186,8 @@ inline void judge_model(Posterior& posterior, const Objective& objective, Estima
 }
 
 /// Whether two forms of a density agree where each parameter's draws reach furthest.
-[[nodiscard]] inline bool agree_at_extremes(const Density& one, const Density& other,
-                                            const Eigen::MatrixXd& draws) {
+GREYFIT_LAZY [[nodiscard]] inline bool agree_at_extremes(const Density& one, const Density& other,
+                                                         const Eigen::MatrixXd& draws) {
   constexpr double slight = 0.5;  // In the logarithm: a shift of 0.1 sd makes so much at 5 sds.
   const auto excess = [&](Index row) {
     return one.log_density(draws.row(row).transpose()) -
@@ -199,8 +202,9 @@ inline void judge_model(Posterior& posterior, const Objective& objective, Estima
 }
 
 /// The objective's likelihood to the power 1 / inflation, with other parameters.
-[[nodiscard]] inline Density tempered_density(Objective objective,
-                                              std::vector<Parameter> parameters, double inflation) {
+GREYFIT_LAZY [[nodiscard]] inline Density tempered_density(Objective objective,
+                                                           std::vector<Parameter> parameters,
+                                                           double inflation) {
   return {std::move(parameters),
           [likelihood = likelihood_of(std::move(objective)), power = 1 / inflation](
               std::span<const double> values) { return power * likelihood(values); }};
@@ -208,7 +212,7 @@ inline void judge_model(Posterior& posterior, const Objective& objective, Estima
 
 }  // namespace detail
 
-GREYFIT_INLINE Posterior Metropolis::estimate(const Density& density) const {
+GREYFIT_LAZY Posterior Metropolis::estimate(const Density& density) const {
   detail::check_options(*this, density.parameters());
   Posterior posterior = detail::run_metropolis(*this, density, {}, false);
   if (detail::has_options(fit)) {
@@ -221,7 +225,7 @@ GREYFIT_INLINE Posterior Metropolis::estimate(const Density& density) const {
   return posterior;
 }
 
-GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& given) const {
+GREYFIT_LAZY Posterior Metropolis::estimate(const Objective& given) const {
   detail::check_options(*this, given.parameters());
   LeastSquares fitter = fit;
   fitter.executor = fit.executor.serial() ? executor : fit.executor;
@@ -293,8 +297,7 @@ GREYFIT_INLINE Posterior Metropolis::estimate(const Objective& given) const {
   return posterior;
 }
 
-GREYFIT_INLINE Posterior Metropolis::estimate_from(Objective objective,
-                                                   const Estimate& start) const {
+GREYFIT_LAZY Posterior Metropolis::estimate_from(Objective objective, const Estimate& start) const {
   for (Parameter& parameter : objective.mutable_parameters()) {
     const auto found =
         std::ranges::find(start.parameters, parameter.name, &ParameterEstimate::name);

@@ -33,7 +33,7 @@ class ModeSearch {
   [[nodiscard]] const Eigen::MatrixXd& axes() const { return axes_; }
 
   /// Takes one step, and returns whether another is worthwhile.
-  bool step() {
+  GREYFIT_LAZY bool step() {
     centre_ = best_;
     level_ = highest_;
     const Index size = centre_.size();
@@ -75,7 +75,7 @@ class ModeSearch {
     bool two_sided = true;
   };
 
-  double height(const Eigen::VectorXd& offset) {
+  GREYFIT_LAZY double height(const Eigen::VectorXd& offset) {
     const Eigen::VectorXd point = centre_ + offset;
     const double value = function_(point);
     // Rounding must not lead the search along a flat direction.
@@ -86,7 +86,7 @@ class ModeSearch {
     return value;
   }
 
-  Probe probe(const Eigen::VectorXd& offset) {
+  GREYFIT_LAZY Probe probe(const Eigen::VectorXd& offset) {
     const double ahead = height(offset);
     const double behind = height(-offset);
     if (std::min(ahead, behind) == -infinity) {  // An edge: the other side must tell the width.
@@ -96,7 +96,7 @@ class ModeSearch {
   }
 
   /// Stretches an axis until the density falls a little along it, well above rounding.
-  Probe scale_axis(Index k) {
+  GREYFIT_LAZY Probe scale_axis(Index k) {
     const double wanted = std::max(0.1, 1e-9 * std::abs(level_));
     Interval bracket{0, infinity};
     double length = 0.5;
@@ -125,7 +125,7 @@ class ModeSearch {
   }
 
   /// Searches along Newton's step: further while that helps, or else nearer.
-  void climb(const Eigen::VectorXd& step) {
+  GREYFIT_LAZY void climb(const Eigen::VectorXd& step) {
     double reached = height(step);
     if (reached > level_) {
       for (int power = 1; power < 20; ++power) {

@@ -12,11 +12,11 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Population SeparateFits::estimate(const std::vector<Objective>& specimens) const {
+GREYFIT_LAZY Population SeparateFits::estimate(const std::vector<Objective>& specimens) const {
   return estimate_by(specimens, nullptr);
 }
 
-GREYFIT_INLINE Population SeparateFits::estimate_by(
+GREYFIT_LAZY Population SeparateFits::estimate_by(
     const std::vector<Objective>& specimens, const std::function<Estimate(Index)>& other) const {
   detail::require(draws > 0, "the number of draws must be positive, not ", draws);
   std::vector<Parameter> parameters = detail::population_parameters(specimens);

@@ -52,7 +52,7 @@ struct GibbsModel {
 
 class PopulationGibbs {
  public:
-  PopulationGibbs(const GibbsModel& model, GibbsState start, const Random& random)
+  GREYFIT_LAZY PopulationGibbs(const GibbsModel& model, GibbsState start, const Random& random)
       : model_(&model),
         size_(start.mean.size()),
         count_(std::ssize(model.specimens)),
@@ -72,7 +72,7 @@ class PopulationGibbs {
     }
   }
 
-  void sweep() {
+  GREYFIT_LAZY void sweep() {
     draw_mean();
     draw_specimens();
     draw_weights();
@@ -93,12 +93,12 @@ class PopulationGibbs {
   [[nodiscard]] const GibbsState& state() const { return state_; }
 
   /// A row for each specimen.
-  [[nodiscard]] Eigen::MatrixXd specimens() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd specimens() const {
     return deviations_.rowwise() + state_.mean.transpose();
   }
 
   /// A matrix whose product with its transpose is S.
-  [[nodiscard]] Eigen::MatrixXd spread_root() const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd spread_root() const {
     Eigen::MatrixXd rows = Eigen::MatrixXd::Identity(size_, size_);
     SmallCholesky(state_.precision).solve_upper(rows);
     return rows.transpose();
@@ -116,7 +116,7 @@ class PopulationGibbs {
     Eigen::VectorXd curvatures;  ///< u'H_i u.
   };
 
-  [[nodiscard]] Direction direction(const Eigen::VectorXd& along) const {
+  GREYFIT_LAZY [[nodiscard]] Direction direction(const Eigen::VectorXd& along) const {
     Eigen::MatrixXd pulls(count_, size_);
     for (Index i = 0; i < count_; ++i) {
       pulls.row(i) = model_->specimens[i].precision * along;
@@ -124,10 +124,12 @@ class PopulationGibbs {
     return {along, pulls, (pulls * along).cwiseMax(0)};
   }
 
-  double gamma(double shape) { return boost::random::gamma_distribution<double>(shape)(random_); }
+  GREYFIT_LAZY double gamma(double shape) {
+    return boost::random::gamma_distribution<double>(shape)(random_);
+  }
 
   /// Turns the linear term of a Gaussian with this precision into a draw from it.
-  void draw_in_place(const SmallCholesky& precision, Eigen::VectorXd& linear) {
+  GREYFIT_LAZY void draw_in_place(const SmallCholesky& precision, Eigen::VectorXd& linear) {
     precision.solve_lower(as_row(linear));
     for (double& value : linear) {
       value += random_.normal();
@@ -136,7 +138,7 @@ class PopulationGibbs {
   }
 
   /// Without x_i, a specimen tells the mean P (H + P)^-1 [H h], a form in which nothing cancels.
-  void draw_mean() {
+  GREYFIT_LAZY void draw_mean() {
     Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(size_ + 1, size_);
     Eigen::MatrixXd term(size_ + 1, size_);
     Eigen::MatrixXd joint(size_, size_);
@@ -162,7 +164,7 @@ class PopulationGibbs {
     }
   }
 
-  void draw_specimens() {
+  GREYFIT_LAZY void draw_specimens() {
     Eigen::VectorXd deviation(size_);
     for (Index i = 0; i < count_; ++i) {
       const Information& specimen = model_->specimens[i];
@@ -175,7 +177,7 @@ class PopulationGibbs {
     }
   }
 
-  void draw_weights() {
+  GREYFIT_LAZY void draw_weights() {
     weights_.resize(size_);
     for (Index k = 0; k < size_; ++k) {
       weights_[k] = 2 * nu * gamma(0.5 * (nu + static_cast<double>(size_))) /
@@ -184,7 +186,7 @@ class PopulationGibbs {
   }
 
   /// Bartlett's decomposition of the Wishart distribution.
-  void draw_precision() {
+  GREYFIT_LAZY void draw_precision() {
     Eigen::MatrixXd scatter = deviations_.transpose() * deviations_;
     scatter.diagonal() += weights_;
     Eigen::MatrixXd root = Eigen::MatrixXd::Zero(size_, size_);
@@ -197,7 +199,7 @@ class PopulationGibbs {
   }
 
   /// Maps each deviation by T = I + u v', and S to T S T'.
-  void transform(const Direction& u, const Eigen::VectorXd& v) {
+  GREYFIT_LAZY void transform(const Direction& u, const Eigen::VectorXd& v) {
     const Eigen::VectorXd moves = deviations_ * v;
     const Eigen::VectorXd back = v / (1 + v.dot(u.along));  // The inverse of T is I - u back'.
     const Eigen::VectorXd pull = state_.precision * u.along;
@@ -210,7 +212,7 @@ class PopulationGibbs {
   }
 
   /// With v at right angles to u, the density is Gaussian in v, given the weights.
-  void shear(Index k) {
+  GREYFIT_LAZY void shear(Index k) {
     const Direction& u = principal_axes_[k];
     Eigen::MatrixXd across(size_, size_ - 1);
     across.leftCols(k) = principal_.leftCols(k);
@@ -231,7 +233,7 @@ class PopulationGibbs {
 
   /// Multiplies the coordinate v'x along u by c, where v'u = 1, by a few Metropolis steps in log c
   /// with the weights integrated out. The map's Jacobian in S is c to the power `power`.
-  void stretch(const Direction& u, const Eigen::VectorXd& v, double power) {
+  GREYFIT_LAZY void stretch(const Direction& u, const Eigen::VectorXd& v, double power) {
     const Eigen::VectorXd coordinates = deviations_ * v;
     const double slope = coordinates.dot(gradients_ * u.along);
     const double curvature = coordinates.cwiseAbs2().dot(u.curvatures);

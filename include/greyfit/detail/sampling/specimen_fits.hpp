@@ -58,7 +58,7 @@ auto for_specimen(Index specimen, const Work& work) {
 
 /// Fits by `other` if there is one, and else by `fit`. After cancelling, a specimen that was not
 /// fitted has an Estimate without parameters.
-[[nodiscard]] inline std::vector<Estimate> fit_specimens(
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Estimate> fit_specimens(
     const std::vector<Objective>& specimens, LeastSquares fit,
     const std::function<Estimate(Index)>& other, const AnyExecutor& executor,
     const ProgressCallback& progress) {
@@ -85,7 +85,7 @@ auto for_specimen(Index specimen, const Work& work) {
 
 /// An estimator may hold a parameter that it was free to fit, or free a provisional one. The
 /// population's parameter is fixed if every fit holds it.
-inline void follow_fits(Parameter& parameter, Population& population) {
+GREYFIT_LAZY inline void follow_fits(Parameter& parameter, Population& population) {
   Index fitted = 0;
   Index held = 0;
   for (Index specimen = std::ssize(population.specimens) - 1; specimen >= 0; --specimen) {
@@ -123,8 +123,8 @@ inline void gather_warnings(Population& population) {
 
 /// What is known from the fits alone: the moments of their values, their status and warnings.
 /// The parameters are fixed or freed as the fits have them.
-[[nodiscard]] inline Population summarise_fits(std::vector<Parameter>& parameters,
-                                               std::vector<Estimate> fits) {
+GREYFIT_LAZY [[nodiscard]] inline Population summarise_fits(std::vector<Parameter>& parameters,
+                                                            std::vector<Estimate> fits) {
   const Index size = std::ssize(parameters);
   Population population;
   population.specimens = std::move(fits);
@@ -177,7 +177,8 @@ inline void gather_warnings(Population& population) {
 }
 
 /// How many specimens' fits give a parameter an infinite sd.
-[[nodiscard]] inline Index count_undetermined(const Population& population, Index parameter) {
+GREYFIT_LAZY [[nodiscard]] inline Index count_undetermined(const Population& population,
+                                                           Index parameter) {
   return std::ranges::count_if(population.specimens, [&](const Estimate& fit) {
     return !fit.parameters.empty() && std::isinf(fit[population.parameters[parameter].name].sd);
   });

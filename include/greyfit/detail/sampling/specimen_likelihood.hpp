@@ -26,7 +26,7 @@ struct PopulationScaling {
   Eigen::VectorXd scale;
   std::vector<Interval> bounds;  ///< Scaled.
 
-  PopulationScaling(std::vector<Parameter> all, const Population& fits)
+  GREYFIT_LAZY PopulationScaling(std::vector<Parameter> all, const Population& fits)
       : parameters(std::move(all)),
         free(free_indices(parameters)),
         centre(gather(fits.values(), free)),
@@ -60,7 +60,7 @@ struct PopulationScaling {
 
   /// A model with no specimens yet, whose mean has the parameters' bounds and priors. A wide normal
   /// stands in for the part of a prior that is not normal, so that the product is proper.
-  [[nodiscard]] GibbsModel prior_model() const {
+  GREYFIT_LAZY [[nodiscard]] GibbsModel prior_model() const {
     const Index size = scale.size();
     Information normal{1e-2 * Eigen::MatrixXd::Identity(size, size), Eigen::VectorXd::Zero(size)};
     for (Index k = 0; k < size; ++k) {
@@ -87,8 +87,10 @@ struct PopulationScaling {
 
 /// A specimen's values with the population's parameters moved to `shared`, or as near as its
 /// bounds allow, and those of its experiments fitted again.
-[[nodiscard]] inline Eigen::VectorXd values_given(Objective specimen, const Estimate& fit,
-                                                  const Eigen::VectorXd& shared, const Loss& loss) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd values_given(Objective specimen,
+                                                               const Estimate& fit,
+                                                               const Eigen::VectorXd& shared,
+                                                               const Loss& loss) {
   specimen.start_from(fit);
   const std::span<Parameter> parameters = specimen.mutable_parameters();
   for (Index i = 0; i < shared.size(); ++i) {
@@ -106,11 +108,9 @@ struct PopulationScaling {
 /// `values` and the parameters of its experiments integrated out.
 /// @param inflation See variance_inflation().
 /// @throws EvaluationError if the model fails there.
-[[nodiscard]] inline Information specimen_information(const Objective& specimen,
-                                                      const Eigen::VectorXd& values,
-                                                      const Eigen::VectorXd& noise_sd,
-                                                      double inflation, const Loss& loss,
-                                                      const PopulationScaling& scaling) {
+GREYFIT_LAZY [[nodiscard]] inline Information specimen_information(
+    const Objective& specimen, const Eigen::VectorXd& values, const Eigen::VectorXd& noise_sd,
+    double inflation, const Loss& loss, const PopulationScaling& scaling) {
   QuadraticModel model = quadratic_model(specimen, values, noise_sd, loss);
   require<EvaluationError>(model.finite(), "the model or its derivatives are not finite");
   model.factor = {model.factor.dense() / std::sqrt(inflation)};
@@ -139,8 +139,8 @@ struct PopulationScaling {
 
 /// The same from the values and covariance that any estimator gives. It says nothing of a
 /// parameter that the fit held fixed or left undetermined.
-[[nodiscard]] inline Information fit_information(const Estimate& fit,
-                                                 const PopulationScaling& scaling) {
+GREYFIT_LAZY [[nodiscard]] inline Information fit_information(const Estimate& fit,
+                                                              const PopulationScaling& scaling) {
   const Index size = scaling.scale.size();
   require(fit.covariance.rows() == std::ssize(fit.parameters) &&
               fit.covariance.cols() == fit.covariance.rows(),

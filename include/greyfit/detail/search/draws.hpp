@@ -17,7 +17,7 @@ namespace greyfit::detail::search {
 class Draws {
  public:
   /// The problem and the follower must outlive this.
-  Draws(const Objective& problem, const Follower& follower, std::uint64_t seed)
+  GREYFIT_LAZY Draws(const Objective& problem, const Follower& follower, std::uint64_t seed)
       : problem_(problem),
         follower_(follower),
         random_(seed),
@@ -35,7 +35,7 @@ class Draws {
   }
 
   /// A candidate in each lane: around the values given, or else at natural sizes.
-  [[nodiscard]] Points fresh(bool near_given) {
+  GREYFIT_LAZY [[nodiscard]] Points fresh(bool near_given) {
     Points candidates(Field::lanes, follower_.unknowns.size());
     for (Index lane = 0; lane < Field::lanes; ++lane) {
       choose_base_sizes(lane);
@@ -47,7 +47,7 @@ class Draws {
   }
 
   /// The same around another candidate, with some values drawn afresh.
-  [[nodiscard]] Points varied(const Eigen::VectorXd& parent) {
+  GREYFIT_LAZY [[nodiscard]] Points varied(const Eigen::VectorXd& parent) {
     Points candidates(Field::lanes, parent.size());
     for (Index lane = 0; lane < Field::lanes; ++lane) {
       choose_base_sizes(lane);
@@ -63,7 +63,9 @@ class Draws {
   using Powers = Eigen::Matrix<double, 6, 1>;
 
   /// A factor whose logarithm is normal, with an sd of so many decades.
-  [[nodiscard]] double decades(double sd) { return std::pow(10.0, sd * random_.normal()); }
+  GREYFIT_LAZY [[nodiscard]] double decades(double sd) {
+    return std::pow(10.0, sd * random_.normal());
+  }
 
   [[nodiscard]] static Powers powers_of(const Unit& unit) {
     return Powers(unit.dimensions.powers.data());
@@ -72,7 +74,7 @@ class Draws {
   /// Dimensional analysis, for every other lane: a size for each of kg, m, s and the rest, of which
   /// every unit is a product. The time is the record's, and a measured state has the size of its
   /// readings. What that leaves open puts one unknown near 1 in its own unit, or many decades off.
-  void choose_base_sizes(Index lane) {
+  GREYFIT_LAZY void choose_base_sizes(Index lane) {
     base_sizes_.reset();
     if (lane % 2 == 0 ||
         std::ranges::none_of(follower_.unknowns, [&](Index i) { return units_[i].has_value(); })) {
@@ -101,7 +103,7 @@ class Draws {
 
   /// Without units: a product of small powers of the record's own time, output and input, which is
   /// what a coefficient in any consistent units is near.
-  [[nodiscard]] double natural_size(Index position) {
+  GREYFIT_LAZY [[nodiscard]] double natural_size(Index position) {
     if (const std::optional<Unit>& unit = units_[position]; unit && base_sizes_) {
       return std::exp(powers_of(*unit).dot(*base_sizes_)) / unit->factor;
     }
@@ -119,7 +121,7 @@ class Draws {
            std::pow(size_in(follower_.record().inputs), any_of(4) == 0 ? 1 : 0);
   }
 
-  [[nodiscard]] double value(Index k, bool near_given) {
+  GREYFIT_LAZY [[nodiscard]] double value(Index k, bool near_given) {
     constexpr double negative = 0.1;  // Equations are mostly written for positive values.
     constexpr double wide = 100;      // Bounds that are so far apart are meant in decades.
     const Parameter& parameter = problem_.parameters()[follower_.unknowns[k]];

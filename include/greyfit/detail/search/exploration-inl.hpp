@@ -31,7 +31,7 @@ class Explorer {
     }
   }
 
-  [[nodiscard]] Estimate run(
+  GREYFIT_LAZY [[nodiscard]] Estimate run(
       const std::function<std::vector<Valley>(const Objective&, bool anew)>& valleys_of) && {
     bool given_tried = best_.has_value();
     std::vector<Valley> valleys = valleys_of(given_, false);
@@ -69,7 +69,7 @@ class Explorer {
 
  private:
   /// The one that the given values lead to goes first.
-  void try_valleys(std::vector<Valley> valleys) {
+  GREYFIT_LAZY void try_valleys(std::vector<Valley> valleys) {
     constexpr double in_reach = 1.5;  // Times the least cost: a sensor's fault may reorder these.
     constexpr std::size_t most = 4;
     const double least = valleys.empty() ? 0 : valleys.front().cost;
@@ -84,7 +84,7 @@ class Explorer {
 
   /// Whether all values are near those that were given, which then pick one of several solutions.
   /// A value of 0 is no hint.
-  [[nodiscard]] bool is_hinted(const Estimate& fit) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_hinted(const Estimate& fit) const {
     constexpr double near = 2;  // A factor.
     bool any = false;
     for (const Index i : shared_) {
@@ -101,7 +101,7 @@ class Explorer {
 
   /// A part of a model that has lost its effect leaves its parameters so, and a repair may then
   /// stand in for it.
-  [[nodiscard]] bool is_vague(const Estimate& fit) const {
+  GREYFIT_LAZY [[nodiscard]] bool is_vague(const Estimate& fit) const {
     return std::ranges::any_of(shared_, [&](Index i) {
       const ParameterEstimate& found = fit[given_.parameters()[i].name];
       return found.vague || std::isinf(found.sd);
@@ -109,7 +109,7 @@ class Explorer {
   }
 
   /// The shared parameter that differs most in sds, if any does by both 4 of them and 10%; or -1.
-  [[nodiscard]] Index difference(const Estimate& one, const Estimate& other) const {
+  GREYFIT_LAZY [[nodiscard]] Index difference(const Estimate& one, const Estimate& other) const {
     Index found = -1;
     double most = 4;
     for (const Index i : shared_) {
@@ -132,12 +132,12 @@ class Explorer {
 
   /// Whether the best fit follows the record, whatever its verdict. No other start then needs a
   /// long descent.
-  [[nodiscard]] bool is_near() const {
+  GREYFIT_LAZY [[nodiscard]] bool is_near() const {
     return best_ && worst_share(best_->noise_sd.cwiseAbs2().cwiseProduct(given_.observations()),
                                 signal_squares(given_)) < tolerable_misfit * tolerable_misfit;
   }
 
-  void try_start(const Eigen::VectorXd& values, bool briefly) {
+  GREYFIT_LAZY void try_start(const Eigen::VectorXd& values, bool briefly) {
     if (best_ && best_->status == Status::cancelled) {
       return;
     }
@@ -161,7 +161,7 @@ class Explorer {
   }
 
   /// `other` is a fit of `problem`.
-  void compare(Estimate other, Objective problem, bool under_same_repairs) {
+  GREYFIT_LAZY void compare(Estimate other, Objective problem, bool under_same_repairs) {
     constexpr double undecided = 12;           // In chi-squared: a likelihood ratio of 400.
     if (!plain_ && !best_->repairs.empty()) {  // Without its filter, as the other is.
       plain_ = challenger_.descend(as_mended(given_, *best_), true);
@@ -194,7 +194,7 @@ class Explorer {
     }
   }
 
-  void tell_of_twins() {
+  GREYFIT_LAZY void tell_of_twins() {
     Estimate& best = *best_;
     std::erase_if(twins_, [&](const Estimate& twin) { return difference(best, twin) < 0; });
     if (twins_.empty() || best.verdict == Verdict::unreliable) {
@@ -236,13 +236,13 @@ class Explorer {
 
 }  // namespace search
 
-GREYFIT_INLINE Eigen::VectorXd likeliest_start(const Objective& given, std::uint64_t seed) {
+GREYFIT_LAZY Eigen::VectorXd likeliest_start(const Objective& given, std::uint64_t seed) {
   const std::vector<search::Valley> valleys = search::valleys_of(given, seed, [] { return true; });
   return valleys.empty() ? given.values() : valleys.front().values;
 }
 
-GREYFIT_INLINE Estimate explored(const Objective& given, const Challenger& challenger,
-                                 Exploration exploration) {
+GREYFIT_LAZY Estimate explored(const Objective& given, const Challenger& challenger,
+                               Exploration exploration) {
   check_parameters(given.parameters());
   Challenger lent = challenger;
   std::optional<Eigen::VectorXd> levelled;  // The challenge asks this of one problem alone.

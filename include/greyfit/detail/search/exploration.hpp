@@ -17,12 +17,13 @@ struct Exploration {
 };
 
 /// The values at the bottom of the best valley, or those given if none is found.
-[[nodiscard]] Eigen::VectorXd likeliest_start(const Objective& given, std::uint64_t seed);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd likeliest_start(const Objective& given,
+                                                           std::uint64_t seed);
 
 /// The challenged fit in the best valley that a search finds, with any other solutions.
 /// @throws EvaluationError if the model fails at every start.
-[[nodiscard]] Estimate explored(const Objective& given, const Challenger& challenger,
-                                Exploration exploration);
+GREYFIT_LAZY [[nodiscard]] Estimate explored(const Objective& given, const Challenger& challenger,
+                                             Exploration exploration);
 
 }  // namespace greyfit::detail
 

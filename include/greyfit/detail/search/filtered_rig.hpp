@@ -41,7 +41,7 @@ class FilteredRig {
         declared_(std::move(declared)) {}
 
   /// The filter's fit in place of a simulation's, if that leaves a pattern which no term explains.
-  [[nodiscard]] Estimate with_disturbance(Estimate fit) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate with_disturbance(Estimate fit) const {
     // The filter's model has no place for a delay, which trades off against a lag.
     if (!is_open(fit) || !has_repair(fit, {Kind::sensor_lag, Kind::ac_coupling, Kind::gap}) ||
         has_repair(fit, {Kind::disturbance, Kind::delay}) ||
@@ -67,7 +67,7 @@ class FilteredRig {
 
   /// A filter's fit, with a lag on an output if that explains the data better than a delay, a held
   /// input or nothing. Where the data cannot choose, the error bars allow for both.
-  [[nodiscard]] Estimate with_lag(Estimate fit) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate with_lag(Estimate fit) const {
     constexpr double undecided = 6;  // In log L: a ratio of 400.
     if (!is_open(fit) || (declared_.empty() && !has_repair(fit, {Kind::disturbance})) ||
         has_repair(fit, {Kind::sensor_lag}) ||
@@ -125,13 +125,14 @@ class FilteredRig {
   }
 
   /// The parameter that gives the size of a fault.
-  [[nodiscard]] Parameter size_of(const Repair& repair) const {
+  GREYFIT_LAZY [[nodiscard]] Parameter size_of(const Repair& repair) const {
     return challenge::model_parameters(with_repairs(given_, {repair}))
         .at(challenge::model_parameters(given_).size());
   }
 
   /// The repairs that the filter's model takes.
-  [[nodiscard]] std::vector<SensorFault> faults_in(const std::vector<Repair>& repairs) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<SensorFault> faults_in(
+      const std::vector<Repair>& repairs) const {
     constexpr double shortest_lag = 0.2;  // Of the interval: less makes the filter's steps stiff.
     std::vector<SensorFault> faults;
     for (const Repair& repair : repairs) {
@@ -147,7 +148,7 @@ class FilteredRig {
   }
 
   /// A fit without the repairs that may stand for a lag. A hold is a delay of half an interval.
-  [[nodiscard]] Estimate undelayed(Estimate fit) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate undelayed(Estimate fit) const {
     for (const Repair& repair : std::exchange(fit.repairs, {})) {
       if (repair.kind == Kind::delay) {
         fit.parameters.erase(fit.parameters.begin() + fit.index_of(size_of(repair).name));
@@ -158,8 +159,8 @@ class FilteredRig {
     return fit;
   }
 
-  [[nodiscard]] Estimate fit_with_lag(Index output, const Objective& clean,
-                                      const Estimate& start) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate fit_with_lag(Index output, const Objective& clean,
+                                                   const Estimate& start) const {
     std::vector<Repair> repairs = start.repairs;
     repairs.push_back({Kind::sensor_lag, output});
     return fit_with(faults_in(repairs), clean, start, disturbances_in(start), true);
@@ -167,8 +168,8 @@ class FilteredRig {
 
   /// The log likelihood with a lag, less the price of not knowing where its state starts. It is
   /// minus infinity if the lag may be 0, or both fits leave a pattern, which any state would help.
-  [[nodiscard]] double merit_of_lag(Index output, const Objective& clean,
-                                    const Estimate& start) const {
+  GREYFIT_LAZY [[nodiscard]] double merit_of_lag(Index output, const Objective& clean,
+                                                 const Estimate& start) const {
     constexpr double prior_width = 4;  // Times the signal's RMS.
     const Estimate trial = fit_with_lag(output, clean, start);
     const ParameterEstimate& lag = trial[size_of({Kind::sensor_lag, output}).name];
@@ -180,7 +181,7 @@ class FilteredRig {
   }
 
   /// The problem on records from which a fit's other faults are taken out.
-  [[nodiscard]] Objective cleaned(const Estimate& fit) const {
+  GREYFIT_LAZY [[nodiscard]] Objective cleaned(const Estimate& fit) const {
     challenge::Setup setup;
     std::ranges::copy_if(fit.repairs, std::back_inserter(setup.repairs), [&](const Repair& one) {
       return changes_prediction(one.kind) && faults_in({one}).empty();
@@ -198,10 +199,10 @@ class FilteredRig {
     return challenge::cleaned(given_, challenge::repaired_at(given_, setup, fit));
   }
 
-  [[nodiscard]] Estimate fit_with(const std::vector<SensorFault>& faults, const Objective& clean,
-                                  const Estimate& start,
-                                  const std::vector<Disturbance>& disturbances,
-                                  bool tries_holding) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate fit_with(const std::vector<SensorFault>& faults,
+                                               const Objective& clean, const Estimate& start,
+                                               const std::vector<Disturbance>& disturbances,
+                                               bool tries_holding) const {
     ErasedOdeModel model = with_sensor_faults(model_(), faults);
     Rerouted problem(model.parameters, Rerouted::evaluator_of(clean));
     problem.copy_settings(clean);
@@ -211,8 +212,8 @@ class FilteredRig {
 
   /// A filter's estimate with the parameters, repairs and other solutions of an earlier one, and
   /// one repair more. The sensors' own states are left out.
-  [[nodiscard]] Estimate in_place_of(const Estimate& earlier, const Estimate& filtered,
-                                     const Repair& added) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate in_place_of(const Estimate& earlier, const Estimate& filtered,
+                                                  const Repair& added) const {
     Estimate result = filtered;
     result.parameters = earlier.parameters;
     result.repairs = earlier.repairs;

@@ -32,7 +32,7 @@ inline constexpr double light_pull = 0.03;  ///< Tells the good ones apart, and 
 class Follower {
  public:
   /// The problem's simulator must offer a field. The problem must outlive this.
-  explicit Follower(const Objective& problem)
+  GREYFIT_LAZY explicit Follower(const Objective& problem)
       : problem_(problem),
         simulator_(Rerouted::evaluator_of(problem)->simulator(0)),
         field_(simulator_->field()),
@@ -67,7 +67,7 @@ class Follower {
 
   /// A row for each candidate. The squares of a row add up to the share of the variance that it
   /// leaves, and are not finite if it blows up.
-  [[nodiscard]] Points errors(const Points& candidates) {
+  GREYFIT_LAZY [[nodiscard]] Points errors(const Points& candidates) {
     constexpr Index settling = 6;  // Memories after a gap, in which the state is only found again.
     [[maybe_unused]] const FlushToZero flushing;
     Points all(Field::lanes, readings_);
@@ -99,7 +99,7 @@ class Follower {
   }
 
   /// Those of one candidate, in a series for each output.
-  [[nodiscard]] std::vector<std::vector<double>> errors_by_output(
+  GREYFIT_LAZY [[nodiscard]] std::vector<std::vector<double>> errors_by_output(
       const Eigen::VectorXd& candidate) {
     const Points all = errors(candidate.transpose().replicate<Field::lanes, 1>());
     std::vector<std::vector<double>> series(outputs_.cols());
@@ -117,7 +117,7 @@ class Follower {
   }
 
   /// All of the problem's values for a candidate. Every run's measured states start from its data.
-  [[nodiscard]] Eigen::VectorXd values_of(const Eigen::VectorXd& candidate) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd values_of(const Eigen::VectorXd& candidate) {
     Eigen::VectorXd values =
         scatter(problem_.values(), unknowns, candidate.head(std::ssize(unknowns)));
     for (Index run = 0; run < problem_.experiment_count(); ++run) {
@@ -147,7 +147,7 @@ class Follower {
     std::vector<Index> gaps;  ///< The readings that follow one.
   };
 
-  [[nodiscard]] Part part_of(Index run, Index stride, Index most) const {
+  GREYFIT_LAZY [[nodiscard]] Part part_of(Index run, Index stride, Index most) const {
     const auto simulator = Rerouted::evaluator_of(problem_)->simulator(run);
     const Course& course = simulator->course;
     const Measurements& data = problem_.measurements(run);
@@ -180,7 +180,7 @@ class Follower {
   }
 
   /// A long record that is finely sampled is thinned out, and then cut.
-  void take_records() {
+  GREYFIT_LAZY void take_records() {
     constexpr Index most_readings = 1200;  // Enough to find a valley by.
     constexpr Index most_runs = 3;         // Each adds its hidden states to the unknowns.
     constexpr Index least_memory = 6;      // That leaves 36 readings in a period.
@@ -208,7 +208,7 @@ class Follower {
   }
 
   /// An output measures a state if it is a straight line in that one, and depends on no other.
-  void find_measured_states() {
+  GREYFIT_LAZY void find_measured_states() {
     constexpr double rounding = 1e-9;
     Random random(0);
     Points values =
@@ -245,7 +245,7 @@ class Follower {
   }
 
   /// The outputs at the first reading, with one state changed.
-  [[nodiscard]] Points change_by(Index state, double change, const Part& part) {
+  GREYFIT_LAZY [[nodiscard]] Points change_by(Index state, double change, const Part& part) {
     const Lanes kept = state_.col(state);
     state_.col(state) += change;
     read(part, 0);
@@ -266,7 +266,7 @@ class Follower {
     return false;
   }
 
-  void begin(const Part& part, const Points& candidates) {
+  GREYFIT_LAZY void begin(const Part& part, const Points& candidates) {
     const std::vector<Index>& layout = Rerouted::layout_of(problem_, part.experiment);
     Points values(Field::lanes, layout.size());
     for (Index k = 0; k < values.cols(); ++k) {
@@ -306,7 +306,7 @@ class Follower {
   }
 
   /// Steps on to the next reading.
-  void advance(const Part& part, Index i) {
+  GREYFIT_LAZY void advance(const Part& part, Index i) {
     const Eigen::VectorXd& axis = part.record.axis;
     const double width = axis[i + 1] - axis[i];
     cubics_.resize(inputs_.size());

@@ -19,13 +19,13 @@ struct Candidate {
   double cost = infinity;    ///< The share of the variance that it leaves.
 };
 
-[[nodiscard]] inline Points in_every_lane(const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline Points in_every_lane(const Eigen::VectorXd& values) {
   return values.transpose().replicate<Field::lanes, 1>();
 }
 
 class LaneDescent {
  public:
-  LaneDescent(Follower& follower, const Objective& problem)
+  GREYFIT_LAZY LaneDescent(Follower& follower, const Objective& problem)
       : follower_(follower),
         lower_(Eigen::VectorXd::Constant(std::ssize(follower.unknowns) + 1,
                                          -infinity)),  // A term's too.
@@ -39,7 +39,7 @@ class LaneDescent {
   }
 
   /// The costs of the candidates, which are first moved within the bounds.
-  [[nodiscard]] Lanes costs(Points& candidates) {
+  GREYFIT_LAZY [[nodiscard]] Lanes costs(Points& candidates) {
     for (Index k = 0; k < candidates.cols(); ++k) {
       candidates.col(k) = candidates.col(k).max(lower_[k]).min(upper_[k]);
     }
@@ -52,7 +52,7 @@ class LaneDescent {
   }
 
   /// The best of them, and its lane.
-  [[nodiscard]] Candidate best_of(Points candidates, Index* lane = nullptr) {
+  GREYFIT_LAZY [[nodiscard]] Candidate best_of(Points candidates, Index* lane = nullptr) {
     Index best = 0;
     const double cost = costs(candidates).minCoeff(&best);
     if (lane != nullptr) {
@@ -63,8 +63,8 @@ class LaneDescent {
 
   /// Stops when an iteration gains less than `precision` of the cost. One that is far above `rival`
   /// must gain much more, or is given up.
-  [[nodiscard]] Candidate descend(const Eigen::VectorXd& start, double precision,
-                                  double rival = infinity) {
+  GREYFIT_LAZY [[nodiscard]] Candidate descend(const Eigen::VectorXd& start, double precision,
+                                               double rival = infinity) {
     constexpr int most_iterations = 40;
     constexpr double hopeless = 0.01;  // At this rate, no iterations that are left halve the cost.
     Candidate at = best_of(in_every_lane(start));
@@ -94,7 +94,7 @@ class LaneDescent {
   }
 
   /// The slopes of the errors by the unknowns, and the errors in a last column.
-  [[nodiscard]] Eigen::MatrixXd linearised(const Eigen::VectorXd& values) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd linearised(const Eigen::VectorXd& values) {
     constexpr double nudge = 1e-6;  // Of a value, or of 1 where that is 0.
     const Index count = values.size();
     Eigen::MatrixXd rows;
@@ -119,7 +119,7 @@ class LaneDescent {
     return rows;
   }
 
-  [[nodiscard]] Points steps_from(const Candidate& at, double damping) {
+  GREYFIT_LAZY [[nodiscard]] Points steps_from(const Candidate& at, double damping) {
     constexpr double longest = 4;  // In the logarithm: a factor of 55.
     const Index count = at.values.size();
     const Eigen::MatrixXd rows = linearised(at.values);

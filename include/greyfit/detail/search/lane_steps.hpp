@@ -18,7 +18,8 @@ concept LaneRates = std::invocable<Rates, double, const Points&, Points&>;
 
 class LaneSteps {
  public:
-  explicit LaneSteps(Index states) : rate_(Field::lanes, states), sum_(rate_), stage_(rate_) {}
+  GREYFIT_LAZY explicit LaneSteps(Index states)
+      : rate_(Field::lanes, states), sum_(rate_), stage_(rate_) {}
 
   /// Classical Runge-Kutta.
   void explicit_step(const LaneRates auto& rates, double h, Points& state) {
@@ -63,12 +64,12 @@ class LaneSteps {
   }
 
  private:
-  [[nodiscard]] Points::ColXpr factor(Index i, Index j) {
+  GREYFIT_LAZY [[nodiscard]] Points::ColXpr factor(Index i, Index j) {
     return factors_.col(i + j * sum_.cols());
   }
 
   /// Into L U. The lanes cannot pivot apart, so none does; a pivot of 0 loses just that candidate.
-  void factorise() {
+  GREYFIT_LAZY void factorise() {
     for (Index k = 0; k < sum_.cols(); ++k) {
       for (Index i = k + 1; i < sum_.cols(); ++i) {
         factor(i, k) /= factor(k, k);
@@ -79,7 +80,7 @@ class LaneSteps {
     }
   }
 
-  void solve(Points& vector) {
+  GREYFIT_LAZY void solve(Points& vector) {
     for (Index i = 0; i < vector.cols(); ++i) {
       for (Index j = 0; j < i; ++j) {
         vector.col(i) -= factor(i, j) * vector.col(j);

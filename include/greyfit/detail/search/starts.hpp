@@ -31,7 +31,7 @@ inline constexpr double fair_cost = 0.02;
 class StartSearch {
  public:
   /// The problem must outlive this.
-  StartSearch(const Objective& problem, std::uint64_t seed)
+  GREYFIT_LAZY StartSearch(const Objective& problem, std::uint64_t seed)
       : problem_(problem),
         follower_(problem),
         descent_(follower_, problem),
@@ -39,7 +39,7 @@ class StartSearch {
         given_(gather(problem.values(), follower_.unknowns)) {}
 
   /// The deepest first. `go_on` is asked after each start.
-  [[nodiscard]] std::vector<Valley> run(const std::function<bool()>& go_on) && {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Valley> run(const std::function<bool()>& go_on) && {
     constexpr std::size_t most_unknowns = 45;  // Random starts cannot cover more.
     if (given_.size() == 0 || follower_.unknowns.size() > most_unknowns) {
       return {};
@@ -70,7 +70,7 @@ class StartSearch {
     return found_.empty() ? infinity : found_.front().candidate.cost;
   }
 
-  [[nodiscard]] std::vector<Valley> search(const std::function<bool()>& go_on) {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Valley> search(const std::function<bool()>& go_on) {
     constexpr Index fewest_readings = 50;  // Fewer do not show their noise, and cost little.
     follower_.pull = firm_pull;
     found_.clear();
@@ -90,7 +90,7 @@ class StartSearch {
 
   /// Enough for the values that were given, if a few are; and for a motion that is coarsely
   /// sampled.
-  void choose_steps() {
+  GREYFIT_LAZY void choose_steps() {
     constexpr Index resolved = 3;  // A memory of so many readings means 18 in a period.
     follower_.pull = firm_pull;
     const int fewest = follower_.memory < resolved ? 2 : 1;
@@ -108,7 +108,7 @@ class StartSearch {
   }
 
   /// Whether nothing but noise is left, or the given values lie at the bottom of a fair valley.
-  [[nodiscard]] bool is_sure() const {
+  GREYFIT_LAZY [[nodiscard]] bool is_sure() const {
     const bool hinted = std::ranges::any_of(found_, [&](const Found& one) {
       return one.given && is_deep(one) && alike(one.candidate, {given_}, 2);
     });
@@ -117,7 +117,7 @@ class StartSearch {
 
   /// Starts that end at one depth again and again have found the bottom, if it is a fair one. Fewer
   /// will do where that is sure; some are still needed, to meet a second solution.
-  [[nodiscard]] bool is_settled() const {
+  GREYFIT_LAZY [[nodiscard]] bool is_settled() const {
     constexpr std::size_t fewest_starts = 24;
     constexpr Index repeats = 4;
     const bool sure = is_sure();
@@ -129,7 +129,7 @@ class StartSearch {
   }
 
   /// What white noise on the readings would cost by itself.
-  [[nodiscard]] double noise_share() const {
+  GREYFIT_LAZY [[nodiscard]] double noise_share() const {
     const Eigen::MatrixXd& outputs = follower_.record().outputs;
     double sum = 0;
     for (Index k = 0; k < outputs.cols(); ++k) {
@@ -149,7 +149,7 @@ class StartSearch {
   }
 
   /// The best of a few passes of random candidates, of three kinds in turn.
-  [[nodiscard]] Eigen::VectorXd drawn(int start) {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd drawn(int start) {
     const bool varies_best = start % 3 == 2 && least() < infinity;
     const Eigen::VectorXd parent =
         found_[draws_.any_of(std::min<Index>(std::ssize(found_), 4))].candidate.values;
@@ -161,7 +161,7 @@ class StartSearch {
   }
 
   /// Most second solutions have two parameters in each other's place, as two lags in a row do.
-  void try_exchanges() {
+  GREYFIT_LAZY void try_exchanges() {
     constexpr std::size_t most = 5;  // Shared unknowns: their pairs grow with the square.
     std::vector<Index> shared;
     for (Index k = 0; k < given_.size(); ++k) {
@@ -181,7 +181,7 @@ class StartSearch {
 
   /// A sign that is only ever squared, or a whole turn of an angle, makes no other solution. Such
   /// a value is put on the side of the one that was given.
-  void make_canonical(Candidate& candidate) {
+  GREYFIT_LAZY void make_canonical(Candidate& candidate) {
     constexpr double same = 1e-6;
     constexpr double turn = 2 * std::numbers::pi;
     for (Index k = 0; k < given_.size(); ++k) {
@@ -226,7 +226,7 @@ class StartSearch {
   }
 
   /// The best few that differ go on with a light pull.
-  [[nodiscard]] std::vector<Valley> refined() {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Valley> refined() {
     constexpr std::size_t most = 8;
     constexpr double in_reach = 2;  // Times the least cost.
     std::vector<Found> distinct;
@@ -269,8 +269,8 @@ class StartSearch {
 };
 
 /// As StartSearch::run(); none if the model offers no field.
-[[nodiscard]] inline std::vector<Valley> valleys_of(const Objective& problem, std::uint64_t seed,
-                                                    const std::function<bool()>& go_on) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Valley> valleys_of(
+    const Objective& problem, std::uint64_t seed, const std::function<bool()>& go_on) {
   if (!Rerouted::evaluator_of(problem)->simulator(0)->field() ||
       problem.observations().sum() == 0) {
     return {};

@@ -25,9 +25,9 @@ struct SystemFitter {
   const SystemFit& options;
   const std::function<ErasedOdeModel()>& erased;
 
-  [[nodiscard]] Estimate filtered(ErasedOdeModel model, const Objective& problem,
-                                  const std::vector<Disturbance>& disturbances,
-                                  bool tries_holding) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate filtered(ErasedOdeModel model, const Objective& problem,
+                                               const std::vector<Disturbance>& disturbances,
+                                               bool tries_holding) const {
     std::vector<Experiment> records;
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       const auto simulator = Rerouted::evaluator_of(problem)->simulator(k);
@@ -43,7 +43,7 @@ struct SystemFitter {
                                 std::move(model), problem, records, tries_holding);
   }
 
-  [[nodiscard]] Challenger challenger() const {
+  GREYFIT_LAZY [[nodiscard]] Challenger challenger() const {
     Challenger lent = challenger_of(options.fit);
     lent.repairs = true;
     lent.terms = options.terms;
@@ -56,12 +56,14 @@ struct SystemFitter {
     return lent;
   }
 
-  [[nodiscard]] search::FilteredRig rig(const Objective& given) const {
-    return {given, erased, std::bind_front(&SystemFitter::filtered, this), options.disturbances};
+  GREYFIT_LAZY [[nodiscard]] search::FilteredRig rig(const Objective& given) const {
+    return {given, erased,
+            [this](const auto&... arguments) { return this->filtered(arguments...); },
+            options.disturbances};
   }
 
   /// The filter's fit from the values given, or if that is lost from the likeliest start.
-  [[nodiscard]] Estimate searched(const Objective& problem) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate searched(const Objective& problem) const {
     std::optional<Estimate> first;
     try {
       first = filtered(erased(), problem, options.disturbances, true);
@@ -90,7 +92,7 @@ struct SystemFitter {
 
   /// Process noise can take up a sensor's fault and leave white innovations, so even a good fit is
   /// challenged. That is done on a simulation, which follows the system only if it is driven.
-  [[nodiscard]] Estimate with_known_disturbances(Objective problem) const {
+  GREYFIT_LAZY [[nodiscard]] Estimate with_known_disturbances(Objective problem) const {
     Estimate fit = searched(problem);
     const auto simulator = Rerouted::evaluator_of(problem)->simulator(0);
     if (fit.status == Status::cancelled || !challenge::is_driven(simulator->course.experiment)) {
@@ -120,7 +122,7 @@ struct SystemFitter {
 
 }  // namespace detail
 
-GREYFIT_INLINE Estimate SystemFit::estimate(
+GREYFIT_LAZY Estimate SystemFit::estimate(
     const Objective& objective, const std::function<detail::ErasedOdeModel()>& erased) const {
   detail::require(
       fit.challenge && fit.check_residuals,

@@ -11,8 +11,8 @@
 namespace greyfit::detail {
 
 /// A firm pull suits a disturbed system and a light one any other, so the better of the two counts.
-GREYFIT_INLINE TermFit fit_with_term(const Objective& problem, const RateTerm* term,
-                                     double coefficient) {
+GREYFIT_LAZY TermFit fit_with_term(const Objective& problem, const RateTerm* term,
+                                   double coefficient) {
   constexpr double precision = 1e-3;
   const auto simulator = Rerouted::evaluator_of(problem)->simulator(0);
   if (!simulator->field() ||

@@ -7,8 +7,8 @@
 namespace greyfit::detail {
 
 /// See Challenger::fit_term.
-[[nodiscard]] TermFit fit_with_term(const Objective& problem, const RateTerm* term,
-                                    double coefficient);
+GREYFIT_LAZY [[nodiscard]] TermFit fit_with_term(const Objective& problem, const RateTerm* term,
+                                                 double coefficient);
 
 }  // namespace greyfit::detail
 

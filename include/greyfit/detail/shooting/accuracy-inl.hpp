@@ -18,14 +18,14 @@ class StepChoice {
   StepChoice(Shooter& shooter, const FitSettings& settings, const Eigen::VectorXd& start)
       : shooter_(shooter), settings_(settings), start_(start), from_(start) {}
 
-  [[nodiscard]] Fit run() && {
+  GREYFIT_LAZY [[nodiscard]] Fit run() && {
     const Steps steps = settings_.max_iterations > 0 ? first_steps(shooter_, start_) : 0;
     if (steps == 0) {
       return local_search(shooter_, settings_, start_);
     }
-    for (const auto way : {&StepChoice::from_pilot, &StepChoice::from_search}) {
+    for (const bool by_pilot : {true, false}) {
       try {
-        if ((this->*way)(steps)) {
+        if (by_pilot ? from_pilot(steps) : from_search(steps)) {
           return std::move(fit_);
         }
       } catch (const EvaluationError&) {
@@ -53,7 +53,7 @@ class StepChoice {
 
   /// A fit of the records' beginnings shows the noise, and so the steps. The whole records then
   /// need only one descent, which has its correction from the start.
-  [[nodiscard]] bool from_pilot(Steps steps) {
+  GREYFIT_LAZY [[nodiscard]] bool from_pilot(Steps steps) {
     constexpr Index patience = 10;
     const Objective whole = shooter_.plain();
     const double share = head_share(whole);
@@ -92,7 +92,7 @@ class StepChoice {
             (fit_.outcome == Outcome::converged && !fits_badly(shooter_.objective(), fit_)));
   }
 
-  [[nodiscard]] bool from_search(Steps steps) {
+  GREYFIT_LAZY [[nodiscard]] bool from_search(Steps steps) {
     shooter_ = Shooter(shooter_.plain(), steps);
     if (fit_.outcome == Outcome::cancelled) {
       FitSettings none = settings_;
@@ -115,7 +115,7 @@ class StepChoice {
             (fit_.outcome == Outcome::converged || is_over()));
   }
 
-  [[nodiscard]] Fit with_own_steps() {
+  GREYFIT_LAZY [[nodiscard]] Fit with_own_steps() {
     fit_.model = {};
     shooter_ = segmented_ ? shooter_.with_steps(0) : Shooter(shooter_.plain());
     keep(segmented_ ? shooter_.descend(rest(), from_) : local_search(shooter_, rest(), from_));
@@ -130,8 +130,8 @@ class StepChoice {
   Fit fit_;                 ///< The latest, with all iterations so far.
 };
 
-GREYFIT_INLINE Fit search_to_noise(Shooter& shooter, const FitSettings& settings,
-                                   const Eigen::VectorXd& start) {
+GREYFIT_LAZY Fit search_to_noise(Shooter& shooter, const FitSettings& settings,
+                                 const Eigen::VectorXd& start) {
   return StepChoice(shooter, settings, start).run();
 }
 

@@ -15,8 +15,8 @@ namespace greyfit::detail {
 
 /// As local_search(), and chooses the steps if the model leaves them open. `shooter` becomes the
 /// one that the fit belongs to. @throws EvaluationError as local_search() does.
-[[nodiscard]] Fit search_to_noise(Shooter& shooter, const FitSettings& settings,
-                                  const Eigen::VectorXd& start);
+GREYFIT_LAZY [[nodiscard]] Fit search_to_noise(Shooter& shooter, const FitSettings& settings,
+                                               const Eigen::VectorXd& start);
 
 }  // namespace greyfit::detail
 

@@ -41,7 +41,8 @@ namespace greyfit::detail {
 
 /// The fit's values, with the initial states from which the records' first legs fit best.
 /// @throws EvaluationError if the model fails.
-[[nodiscard]] inline Eigen::VectorXd with_likely_states(const Shooter& cut, const Fit& fit) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd with_likely_states(const Shooter& cut,
+                                                                     const Fit& fit) {
   constexpr std::size_t tried = 6;
   constexpr double judged_legs = 20;
   const Objective& objective = cut.objective();

@@ -12,7 +12,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Objective as_fitted(Objective problem, const Estimate& estimate) {
+GREYFIT_LAZY Objective as_fitted(Objective problem, const Estimate& estimate) {
   for (const Parameter& parameter : problem.parameters()) {
     static_cast<void>(estimate.index_of(parameter.name));
   }

@@ -15,8 +15,8 @@ namespace greyfit::detail {
 inline constexpr double coarse_share = 0.003;
 
 /// The error of so many steps over the first samples, as a share of the motion there.
-[[nodiscard]] inline double early_error(const LegSet& legs, std::span<const double> values,
-                                        Steps steps) {
+GREYFIT_LAZY [[nodiscard]] inline double early_error(const LegSet& legs,
+                                                     std::span<const double> values, Steps steps) {
   constexpr Index samples = 64;
   constexpr double least_motion = 0.05;  // Of an output's level.
   const auto outputs = [&](Steps each) {
@@ -47,7 +47,8 @@ inline constexpr double coarse_share = 0.003;
 
 /// 0 if the model's options do not leave the steps open, it is not smooth, or adaptive steps are
 /// likely to be cheaper.
-[[nodiscard]] inline Steps first_steps(const Shooter& shooter, const Eigen::VectorXd& start) {
+GREYFIT_LAZY [[nodiscard]] inline Steps first_steps(const Shooter& shooter,
+                                                    const Eigen::VectorXd& start) {
   constexpr Index probed_experiments = 8;
   constexpr Steps most = 16;
   const std::vector<Relay>& relays = shooter.relays();

@@ -21,8 +21,8 @@ GREYFIT_INLINE Index LegSet::batch_size() const {
              : std::clamp<Index>(worth_a_thread * count_ / samples(), 1, most);
 }
 
-GREYFIT_INLINE std::vector<Leg> LegSet::legs_from(const Eigen::MatrixXd& nodes, Index first,
-                                                  Index count) const {
+GREYFIT_LAZY std::vector<Leg> LegSet::legs_from(const Eigen::MatrixXd& nodes, Index first,
+                                                Index count) const {
   std::vector<Leg> legs(count);
   for (Index leg = first; leg < first + count; ++leg) {
     legs[leg - first] = {.first = this->first(leg), .count = length(leg)};
@@ -33,15 +33,14 @@ GREYFIT_INLINE std::vector<Leg> LegSet::legs_from(const Eigen::MatrixXd& nodes, 
   return legs;
 }
 
-GREYFIT_INLINE void LegSet::correct_ends(std::span<Leg> legs, Index first) const {
+GREYFIT_LAZY void LegSet::correct_ends(std::span<Leg> legs, Index first) const {
   for (Index k = 0; correction && k < std::ssize(legs); ++k) {
     legs[k].end.rightCols(1) += correction->ends.col(first + k);
   }
 }
 
-GREYFIT_INLINE std::vector<Leg> LegSet::run(const Sweep& sweep, const Eigen::MatrixXd& nodes,
-                                            Index first, Index count,
-                                            const Consume& consume) const {
+GREYFIT_LAZY std::vector<Leg> LegSet::run(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                          Index first, Index count, const Consume& consume) const {
   const Index last = std::ssize(sweep.wanted);
   const Index record = samples();
   std::vector<Leg> legs = legs_from(nodes, first, count);
@@ -66,9 +65,9 @@ GREYFIT_INLINE std::vector<Leg> LegSet::run(const Sweep& sweep, const Eigen::Mat
   return legs;
 }
 
-GREYFIT_INLINE std::vector<Leg> LegSet::compare(const Sweep& sweep, const Eigen::MatrixXd& nodes,
-                                                Index first, Index count, Comparison comparison,
-                                                Eigen::MatrixXd& residuals) const {
+GREYFIT_LAZY std::vector<Leg> LegSet::compare(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                              Index first, Index count, Comparison comparison,
+                                              Eigen::MatrixXd& residuals) const {
   std::vector<Leg> legs = legs_from(nodes, first, count);
   if (correction) {
     comparison.correction = as_span(correction->outputs);
@@ -80,8 +79,8 @@ GREYFIT_INLINE std::vector<Leg> LegSet::compare(const Sweep& sweep, const Eigen:
   return legs;
 }
 
-GREYFIT_INLINE Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
-                                         const AnyExecutor& executor) const {
+GREYFIT_LAZY Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                       const AnyExecutor& executor) const {
   Arrivals all{Eigen::VectorXd(samples() * outputs_), Eigen::MatrixXd(states(), count_)};
   for_each_batch(
       *this, executor,
@@ -107,11 +106,11 @@ GREYFIT_INLINE Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::Matrix
   return all;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd LegSet::thread(const Sweep& sweep, double tolerance) const {
+GREYFIT_LAZY Eigen::MatrixXd LegSet::thread(const Sweep& sweep, double tolerance) const {
   return Unbroken(*simulator_, sweep, {.count = samples()}, count_, tolerance).nodes();
 }
 
-GREYFIT_INLINE void LegSet::advance_by_differences(const Sweep& sweep, Leg& leg) const {
+GREYFIT_LAZY void LegSet::advance_by_differences(const Sweep& sweep, Leg& leg) const {
   const Index size = leg.count * outputs_;
   const VectorFunction outputs_and_end = [&](const Eigen::VectorXd& values) {
     Eigen::VectorXd result(size + states());

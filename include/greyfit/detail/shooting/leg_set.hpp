@@ -50,20 +50,21 @@ class LegSet {
   /// Simulates `count` legs from `first` on, each from its column of `nodes` but for leg 0. Hands
   /// over their predictions, and returns the legs.
   /// @throws EvaluationError if a simulation does.
-  std::vector<Leg> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first, Index count,
-                       const Consume& consume) const;
+  GREYFIT_LAZY std::vector<Leg> run(const Sweep& sweep, const Eigen::MatrixXd& nodes, Index first,
+                                    Index count, const Consume& consume) const;
 
   /// The same by Simulator::compare(); no legs if that is not on offer.
-  [[nodiscard]] std::vector<Leg> compare(const Sweep& sweep, const Eigen::MatrixXd& nodes,
-                                         Index first, Index count, Comparison comparison,
-                                         Eigen::MatrixXd& residuals) const;
+  GREYFIT_LAZY [[nodiscard]] std::vector<Leg> compare(const Sweep& sweep,
+                                                      const Eigen::MatrixXd& nodes, Index first,
+                                                      Index count, Comparison comparison,
+                                                      Eigen::MatrixXd& residuals) const;
 
   /// Of all legs, for a sweep that wants no derivatives.
-  [[nodiscard]] Arrivals arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
-                                  const AnyExecutor& executor) const;
+  GREYFIT_LAZY [[nodiscard]] Arrivals arrivals(const Sweep& sweep, const Eigen::MatrixXd& nodes,
+                                               const AnyExecutor& executor) const;
 
   /// The nodes of one unbroken simulation; see Unbroken.
-  [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep, double tolerance) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep, double tolerance) const;
 
   /// What finer steps would add. It changes so little with the parameters that one will do for a
   /// whole descent.
@@ -76,12 +77,12 @@ class LegSet {
  private:
   [[nodiscard]] Index batch_size() const;
 
-  [[nodiscard]] std::vector<Leg> legs_from(const Eigen::MatrixXd& nodes, Index first,
-                                           Index count) const;
+  GREYFIT_LAZY [[nodiscard]] std::vector<Leg> legs_from(const Eigen::MatrixXd& nodes, Index first,
+                                                        Index count) const;
 
-  void correct_ends(std::span<Leg> legs, Index first) const;
+  GREYFIT_LAZY void correct_ends(std::span<Leg> legs, Index first) const;
 
-  void advance_by_differences(const Sweep& sweep, Leg& leg) const;
+  GREYFIT_LAZY void advance_by_differences(const Sweep& sweep, Leg& leg) const;
 
   std::shared_ptr<const Simulator> simulator_;
   Index count_;
@@ -106,7 +107,8 @@ void for_each_batch(
 }
 
 /// Puts values from store_values() among those of a whole record, in the order of Measurements.
-inline void place_values(const Eigen::MatrixXd& some, Index first, Eigen::VectorXd& all) {
+GREYFIT_LAZY inline void place_values(const Eigen::MatrixXd& some, Index first,
+                                      Eigen::VectorXd& all) {
   for (Index output = 0; output < some.cols(); ++output) {
     all.segment(output * (all.size() / some.cols()) + first, some.rows()) = some.col(output);
   }

@@ -11,8 +11,8 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Eigen::MatrixXd substitute_node(const Eigen::MatrixXd& rows,
-                                               const Eigen::MatrixXd& slopes) {
+GREYFIT_LAZY Eigen::MatrixXd substitute_node(const Eigen::MatrixXd& rows,
+                                             const Eigen::MatrixXd& slopes) {
   const Index shared = rows.cols() - slopes.rows() - 1;
   Eigen::MatrixXd result = Eigen::MatrixXd::Zero(rows.rows(), slopes.cols());
   result.leftCols(shared) = rows.leftCols(shared);
@@ -26,15 +26,16 @@ GREYFIT_INLINE Eigen::MatrixXd substitute_node(const Eigen::MatrixXd& rows,
 }
 
 /// The rows of the gap between the end of a leg and the next node.
-[[nodiscard]] inline Eigen::MatrixXd gap_after(std::span<const LegFit> fits,
-                                               const Eigen::MatrixXd& nodes, Index leg) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd gap_after(std::span<const LegFit> fits,
+                                                            const Eigen::MatrixXd& nodes,
+                                                            Index leg) {
   Eigen::MatrixXd gap = fits[leg].end;
   gap.col(gap.cols() - 1) -= nodes.col(leg + 1);
   return gap;
 }
 
-GREYFIT_INLINE Linkage link_rigidly(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
-                                    const Eigen::MatrixXd& start) {
+GREYFIT_LAZY Linkage link_rigidly(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
+                                  const Eigen::MatrixXd& start) {
   const Index states = start.rows();
   const Index last = start.cols() - 1;
   Linkage result{.slopes = Eigen::MatrixXd(states * std::ssize(fits), last + 1)};
@@ -57,7 +58,7 @@ GREYFIT_INLINE Linkage link_rigidly(std::span<const LegFit> fits, const Eigen::M
   return result;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd solve_leading(const Eigen::MatrixXd& factor, Index count) {
+GREYFIT_LAZY Eigen::MatrixXd solve_leading(const Eigen::MatrixXd& factor, Index count) {
   Eigen::MatrixXd solution = -factor.topRightCorner(count, factor.cols() - count);
   for (Index k = count - 1; k >= 0; --k) {
     for (Index later = k + 1; later < count; ++later) {
@@ -68,9 +69,9 @@ GREYFIT_INLINE Eigen::MatrixXd solve_leading(const Eigen::MatrixXd& factor, Inde
   return solution;
 }
 
-GREYFIT_INLINE Linkage link_elastically(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
-                                        const Eigen::MatrixXd& start,
-                                        const Eigen::VectorXd& stiffness) {
+GREYFIT_LAZY Linkage link_elastically(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
+                                      const Eigen::MatrixXd& start,
+                                      const Eigen::VectorXd& stiffness) {
   const Index states = start.rows();
   const Index width = start.cols();
   const Index own = fits.front().factor.cols();
@@ -121,7 +122,7 @@ GREYFIT_INLINE Linkage link_elastically(std::span<const LegFit> fits, const Eige
   return result;
 }
 
-GREYFIT_INLINE Eigen::VectorXd node_norms(std::span<const LegFit> fits) {
+GREYFIT_LAZY Eigen::VectorXd node_norms(std::span<const LegFit> fits) {
   Eigen::VectorXd norms(fits.front().end.rows());
   for (Index k = 0; k < norms.size(); ++k) {
     double squares = 0;
@@ -134,7 +135,7 @@ GREYFIT_INLINE Eigen::VectorXd node_norms(std::span<const LegFit> fits) {
   return norms;
 }
 
-GREYFIT_INLINE double log_growth(std::span<const LegFit> fits) {
+GREYFIT_LAZY double log_growth(std::span<const LegFit> fits) {
   const Eigen::VectorXd norms = node_norms(fits);
   const Index states = norms.size();
   Eigen::MatrixXd disturbances = norms.cwiseInverse().asDiagonal();

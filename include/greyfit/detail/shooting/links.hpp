@@ -33,28 +33,31 @@ struct Linkage {
 };
 
 /// Rows in a leg's columns, as rows in the experiment's.
-[[nodiscard]] Eigen::MatrixXd substitute_node(const Eigen::MatrixXd& rows,
-                                              const Eigen::MatrixXd& slopes);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd substitute_node(const Eigen::MatrixXd& rows,
+                                                           const Eigen::MatrixXd& slopes);
 
 /// Each leg must start where the one before ends. To first order that is one unbroken simulation,
 /// and it is as sensitive. `start` has the slopes of node 0.
-[[nodiscard]] Linkage link_rigidly(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
-                                   const Eigen::MatrixXd& start);
+GREYFIT_LAZY [[nodiscard]] Linkage link_rigidly(std::span<const LegFit> fits,
+                                                const Eigen::MatrixXd& nodes,
+                                                const Eigen::MatrixXd& start);
 
 /// A gap in state k costs (stiffness[k] gap)^2. The nodes are eliminated by orthogonal steps along
 /// the legs, so chaos costs no digits.
-[[nodiscard]] Linkage link_elastically(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
-                                       const Eigen::MatrixXd& start,
-                                       const Eigen::VectorXd& stiffness);
+GREYFIT_LAZY [[nodiscard]] Linkage link_elastically(std::span<const LegFit> fits,
+                                                    const Eigen::MatrixXd& nodes,
+                                                    const Eigen::MatrixXd& start,
+                                                    const Eigen::VectorXd& stiffness);
 
 /// Solves for the first `count` unknowns of a triangular factor, as an affine function of the rest.
-[[nodiscard]] Eigen::MatrixXd solve_leading(const Eigen::MatrixXd& factor, Index count);
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd solve_leading(const Eigen::MatrixXd& factor,
+                                                         Index count);
 
 /// How much a unit change of each state changes a leg's residuals, as an RMS over the legs.
-[[nodiscard]] Eigen::VectorXd node_norms(std::span<const LegFit> fits);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd node_norms(std::span<const LegFit> fits);
 
 /// The logarithm of the most that a small disturbance grows by, over any stretch of the legs.
-[[nodiscard]] double log_growth(std::span<const LegFit> fits);
+GREYFIT_LAZY [[nodiscard]] double log_growth(std::span<const LegFit> fits);
 
 }  // namespace greyfit::detail
 

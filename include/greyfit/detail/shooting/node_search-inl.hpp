@@ -14,7 +14,7 @@
 namespace greyfit::detail {
 
 /// The nodes, moved by a share of the way to their best places.
-[[nodiscard]] inline Eigen::MatrixXd moved_nodes(const Volley& volley, double share) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd moved_nodes(const Volley& volley, double share) {
   Eigen::MatrixXd nodes = volley.nodes;
   const Eigen::MatrixXd& slopes = volley.linkage.slopes;
   Eigen::VectorXd::Map(nodes.data(), nodes.size()) += share * slopes.col(slopes.cols() - 1);
@@ -23,8 +23,8 @@ namespace greyfit::detail {
 
 /// Whether moving the nodes would change the residuals by less than a multiple of what moving the
 /// parameters still would, or by less than a share of one observation's variance.
-[[nodiscard]] inline bool nodes_lag_by_less(const Volley& volley, double of_gain,
-                                            double of_variance) {
+GREYFIT_LAZY [[nodiscard]] inline bool nodes_lag_by_less(const Volley& volley, double of_gain,
+                                                         double of_variance) {
   const Linkage& linkage = volley.linkage;
   const Index unknowns = linkage.factor.cols() - 1;
   const double gain = linkage.factor.col(unknowns).head(unknowns).squaredNorm();
@@ -32,14 +32,14 @@ namespace greyfit::detail {
   return linkage.shift <= of_gain * gain + of_variance * variance;
 }
 
-GREYFIT_INLINE Volley Relay::linearise(const Request& request) const {
+GREYFIT_LAZY Volley Relay::linearise(const Request& request) const {
   if (legs.count() == 1) {
     return shoot(request, {});
   }
   return rigid() ? close_gaps(request) : relax_nodes(request);
 }
 
-GREYFIT_INLINE Volley Relay::close_gaps(const Request& request) const {
+GREYFIT_LAZY Volley Relay::close_gaps(const Request& request) const {
   // The linkage allows for the gaps to first order, so they may be sizeable until the last pass.
   constexpr double of_gain = 10;
   constexpr double of_variance = 0.01;
@@ -63,7 +63,7 @@ GREYFIT_INLINE Volley Relay::close_gaps(const Request& request) const {
   return shoot(request, legs.thread(sweep, 0));
 }
 
-GREYFIT_INLINE Volley Relay::relax_nodes(const Request& request) const {
+GREYFIT_LAZY Volley Relay::relax_nodes(const Request& request) const {
   // The cost must be known better than the fall that the next step of the parameters promises.
   constexpr double of_gain = 0.1;
   constexpr double of_variance = 1e-4;
@@ -94,7 +94,7 @@ GREYFIT_INLINE Volley Relay::relax_nodes(const Request& request) const {
   return best;
 }
 
-GREYFIT_INLINE void Relay::seed(const Request& request) {
+GREYFIT_LAZY void Relay::seed(const Request& request) {
   constexpr int most_trials = 4;  // For each leg. The whole relay is relaxed afterwards.
   const Index states = legs.states();
   const std::span<const Index> by_node = std::span(directions_).last(states);

@@ -23,7 +23,8 @@ class StepDemand {
   static constexpr double steepness = 2;
 
   /// The fit may be that of a `part` of the `whole` problem.
-  StepDemand(const Objective& whole, const Objective& part, const Fit& fit, const Loss& loss)
+  GREYFIT_LAZY StepDemand(const Objective& whole, const Objective& part, const Fit& fit,
+                          const Loss& loss)
       : observations_(whole.observations().sum()),
         scale_(std::sqrt(observations_ / part.observations().sum())),
         noise_sd_(estimate_noise(part, fit.model.residuals, loss, 0)),
@@ -81,7 +82,7 @@ class Refinement {
 
   /// Returns whether it has succeeded. A fit with no residuals is only a start.
   /// @throws EvaluationError if the model fails.
-  [[nodiscard]] bool run(StepDemand demand) && {
+  GREYFIT_LAZY [[nodiscard]] bool run(StepDemand demand) && {
     constexpr int most_rounds = 4;
     constexpr double steady_noise = 0.8;  // If it falls further, it was the steps' own error.
     for (int round = 0; round < most_rounds; ++round) {
@@ -120,7 +121,7 @@ class Refinement {
   static constexpr double erratic = 4;
 
   /// Returns how far the predictions have moved, in sds.
-  double descend(const StepDemand& demand) {
+  GREYFIT_LAZY double descend(const StepDemand& demand) {
     FitSettings rest = settings_;
     rest.max_iterations -= fit_.iterations;
     rest.trust = fit_.trust;
@@ -134,7 +135,8 @@ class Refinement {
            fit_.noise_sd.cwiseQuotient(demand.noise_sd()).maxCoeff();
   }
 
-  [[nodiscard]] Finding use_steps(Steps steps, const StepDemand& demand, Finding outcome) {
+  GREYFIT_LAZY [[nodiscard]] Finding use_steps(Steps steps, const StepDemand& demand,
+                                               Finding outcome) {
     if (!(steps <= most_coarse_steps)) {
       return Finding::unsuited;
     }
@@ -145,7 +147,7 @@ class Refinement {
     return outcome;
   }
 
-  [[nodiscard]] Finding check(const StepDemand& demand) {
+  GREYFIT_LAZY [[nodiscard]] Finding check(const StepDemand& demand) {
     constexpr double least_gain = 3;  // From halving; a jump in the rates gives about 2.
     if (!(demand.noise_sd().minCoeff() > 0)) {
       return Finding::unsuited;
@@ -190,7 +192,7 @@ class Refinement {
 
   /// The error at kinks is erratic, and so moves the fit by far less than its size. So the steps of
   /// the correction are halved until the fit stays where it is.
-  [[nodiscard]] Finding follow_kinks(StepHalving halving, const StepDemand& demand) {
+  GREYFIT_LAZY [[nodiscard]] Finding follow_kinks(StepHalving halving, const StepDemand& demand) {
     std::ranges::for_each(shooter_.relays(), [](Relay& relay) { relay.rounded = true; });
     Steps steps = halving.steps();
     std::move(halving).correct(false);
@@ -208,7 +210,7 @@ class Refinement {
   }
 
   /// Goes straight to the steps that should do, and sees that the error is as expected.
-  [[nodiscard]] Finding check_at_once(double expected, const StepDemand& demand) {
+  GREYFIT_LAZY [[nodiscard]] Finding check_at_once(double expected, const StepDemand& demand) {
     constexpr double margin = 1.3;
     const Steps steps = shooter_.steps();
     StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
@@ -221,7 +223,7 @@ class Refinement {
     return check(demand);
   }
 
-  [[nodiscard]] Finding correct(StepHalving halving, const StepDemand& demand) {
+  GREYFIT_LAZY [[nodiscard]] Finding correct(StepHalving halving, const StepDemand& demand) {
     std::move(halving).correct(true);
     corrected_ = true;
     // The correction changes with the parameters, so it grows stale as the fit moves on.

@@ -13,7 +13,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Relay::Relay(LegSet cut, std::vector<Index> wanted, Index parameters)
+GREYFIT_LAZY Relay::Relay(LegSet cut, std::vector<Index> wanted, Index parameters)
     : legs(std::move(cut)), wanted_(std::move(wanted)), directions_(wanted_) {
   if (legs.count() == 1) {
     return;
@@ -30,7 +30,7 @@ GREYFIT_INLINE Relay::Relay(LegSet cut, std::vector<Index> wanted, Index paramet
   }
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) const {
+GREYFIT_LAZY Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) const {
   if (legs.count() == 1) {
     return {};
   }
@@ -44,9 +44,9 @@ GREYFIT_INLINE Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) c
   return nodes;
 }
 
-GREYFIT_INLINE Relay::Batch Relay::fit_legs(const Request& request, std::span<const Index> wanted,
-                                            const Eigen::MatrixXd& nodes, Index first,
-                                            Index count) const {
+GREYFIT_LAZY Relay::Batch Relay::fit_legs(const Request& request, std::span<const Index> wanted,
+                                          const Eigen::MatrixXd& nodes, Index first,
+                                          Index count) const {
   const Sweep sweep{as_span(request.values), wanted, steps, rounded};
   const Measurements& data = request.data;
   const Index first_sample = legs.first(first);
@@ -84,8 +84,8 @@ GREYFIT_INLINE Relay::Batch Relay::fit_legs(const Request& request, std::span<co
   return batch;
 }
 
-GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
-                                   const Eigen::VectorXd& stiffness) const {
+GREYFIT_LAZY Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
+                                 const Eigen::VectorXd& stiffness) const {
   Volley volley{.values = request.values, .nodes = std::move(nodes), .stiffness = stiffness};
   volley.residuals.resize(std::ssize(request.data.values));
   for_each_batch(
@@ -104,8 +104,8 @@ GREYFIT_INLINE Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes
   return volley;
 }
 
-GREYFIT_INLINE Linkage Relay::link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
-                                   const Eigen::VectorXd& stiffness) const {
+GREYFIT_LAZY Linkage Relay::link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
+                                 const Eigen::VectorXd& stiffness) const {
   if (legs.count() == 1) {
     return {.factor = fits.front().factor, .cost = fits.front().cost};
   }
@@ -113,7 +113,7 @@ GREYFIT_INLINE Linkage Relay::link(std::span<const LegFit> fits, const Eigen::Ma
                  : link_elastically(fits, nodes, start_, stiffness);
 }
 
-GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& rows) const {
+GREYFIT_LAZY void Relay::trace(std::span<const double> values, JacobianRows& rows) const {
   const bool through_nodes = legs.count() > 1 && !rows.wanted().empty();
   if (legs.count() == 1 || !reference) {
     const LegSet whole(legs.simulator(), 1, legs.outputs());
@@ -142,7 +142,7 @@ GREYFIT_INLINE void Relay::trace(std::span<const double> values, JacobianRows& r
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd Relay::predict(std::span<const double> values) const {
+GREYFIT_LAZY Eigen::VectorXd Relay::predict(std::span<const double> values) const {
   // Steps that the user has set are those of predict() too, so no gap is left at a node.
   const bool exactly = steps == 0 && rigid() && legs.simulator()->traits.lanes > 0;
   if (legs.count() > 1 && (!reference || exactly)) {
@@ -153,13 +153,13 @@ GREYFIT_INLINE Eigen::VectorXd Relay::predict(std::span<const double> values) co
   return legs.arrivals({values, {}, steps}, nodes_at(values), executor).outputs;
 }
 
-GREYFIT_INLINE Arrivals Relay::arrivals(const Request& request, Steps other_steps) const {
+GREYFIT_LAZY Arrivals Relay::arrivals(const Request& request, Steps other_steps) const {
   const std::span<const double> values = as_span(request.values);
   const LegSet plain(legs.simulator(), legs.count(), legs.outputs());
   return plain.arrivals({values, {}, other_steps}, nodes_at(values), request.executor);
 }
 
-GREYFIT_INLINE Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {
+GREYFIT_LAZY Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {
   if (legs.count() == 1) {
     return {};
   }
@@ -172,7 +172,7 @@ GREYFIT_INLINE Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {
   return link(fits, Eigen::MatrixXd::Zero(gaps.rows(), gaps.cols()), reference->stiffness);
 }
 
-GREYFIT_INLINE void Relay::correct(Arrivals correction) {
+GREYFIT_LAZY void Relay::correct(Arrivals correction) {
   if (legs.count() > 1) {
     Eigen::MatrixXd gaps = correction.ends;
     if (legs.correction) {

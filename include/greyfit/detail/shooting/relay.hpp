@@ -43,30 +43,30 @@ struct Volley {
 class Relay {
  public:
   /// `wanted` has the positions of the free ones among the model's `parameters`.
-  Relay(LegSet cut, std::vector<Index> wanted, Index parameters);
+  GREYFIT_LAZY Relay(LegSet cut, std::vector<Index> wanted, Index parameters);
 
   /// @throws EvaluationError if the model fails.
-  [[nodiscard]] Volley linearise(const Request& request) const;
+  GREYFIT_LAZY [[nodiscard]] Volley linearise(const Request& request) const;
 
   /// Starts the nodes from the data. Each leg is fitted in turn, starting near where the one before
   /// has ended, so states that are not measured are drawn along as in an observer.
   /// @throws EvaluationError if the model fails.
-  void seed(const Request& request);
+  GREYFIT_LAZY void seed(const Request& request);
 
   /// Streams the predictions near the reference, or else those of one unbroken simulation.
-  void trace(std::span<const double> values, JacobianRows& rows) const;
+  GREYFIT_LAZY void trace(std::span<const double> values, JacobianRows& rows) const;
 
   /// The same with no derivatives, in the order of Measurements.
-  [[nodiscard]] Eigen::VectorXd predict(std::span<const double> values) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd predict(std::span<const double> values) const;
 
   /// The values of the legs from the reference's nodes, with other steps and no correction.
-  [[nodiscard]] Arrivals arrivals(const Request& request, Steps other_steps) const;
+  GREYFIT_LAZY [[nodiscard]] Arrivals arrivals(const Request& request, Steps other_steps) const;
 
   /// Links the reference's legs as if their only residuals were these gaps at their ends.
-  [[nodiscard]] Linkage answer_to(const Eigen::MatrixXd& gaps) const;
+  GREYFIT_LAZY [[nodiscard]] Linkage answer_to(const Eigen::MatrixXd& gaps) const;
 
   /// Makes the legs give `correction` more than plain steps do, and moves the nodes to suit.
-  void correct(Arrivals correction);
+  GREYFIT_LAZY void correct(Arrivals correction);
 
   LegSet legs;
   Steps steps = 0;       ///< See Sweep,
@@ -84,7 +84,7 @@ class Relay {
   [[nodiscard]] bool rigid() const { return tightness == infinity; }
 
   /// The nodes that the reference foresees at other values.
-  [[nodiscard]] Eigen::MatrixXd nodes_at(std::span<const double> values) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd nodes_at(std::span<const double> values) const;
 
   /// The fits of some legs.
   struct Batch {
@@ -95,19 +95,21 @@ class Relay {
   };
 
   /// Fits `count` legs from `first` on.
-  [[nodiscard]] Batch fit_legs(const Request& request, std::span<const Index> wanted,
-                               const Eigen::MatrixXd& nodes, Index first, Index count) const;
+  GREYFIT_LAZY [[nodiscard]] Batch fit_legs(const Request& request, std::span<const Index> wanted,
+                                            const Eigen::MatrixXd& nodes, Index first,
+                                            Index count) const;
 
   /// Elastic links with no `stiffness` get it from this pass.
-  [[nodiscard]] Volley shoot(const Request& request, Eigen::MatrixXd nodes,
-                             const Eigen::VectorXd& stiffness = {}) const;
+  GREYFIT_LAZY [[nodiscard]] Volley shoot(const Request& request, Eigen::MatrixXd nodes,
+                                          const Eigen::VectorXd& stiffness = {}) const;
 
-  [[nodiscard]] Linkage link(std::span<const LegFit> fits, const Eigen::MatrixXd& nodes,
-                             const Eigen::VectorXd& stiffness) const;
+  GREYFIT_LAZY [[nodiscard]] Linkage link(std::span<const LegFit> fits,
+                                          const Eigen::MatrixXd& nodes,
+                                          const Eigen::VectorXd& stiffness) const;
 
-  [[nodiscard]] Volley close_gaps(const Request& request) const;
+  GREYFIT_LAZY [[nodiscard]] Volley close_gaps(const Request& request) const;
 
-  [[nodiscard]] Volley relax_nodes(const Request& request) const;
+  GREYFIT_LAZY [[nodiscard]] Volley relax_nodes(const Request& request) const;
 
   std::vector<Index> wanted_;
   std::vector<Index> directions_;  ///< What a leg is differentiated by.

@@ -23,7 +23,7 @@ namespace greyfit::detail {
   return most;
 }
 
-GREYFIT_INLINE bool is_explosive(const Objective& objective, const Fit& fit) {
+GREYFIT_LAZY bool is_explosive(const Objective& objective, const Fit& fit) {
   constexpr double for_each_sample = 3;  // A phase turns by no more radians than this.
   const double signal = signal_squares(objective).cwiseSqrt().cwiseQuotient(fit.noise_sd).norm();
   const Eigen::VectorXd effects =
@@ -52,7 +52,7 @@ GREYFIT_INLINE bool is_explosive(const Objective& objective, const Fit& fit) {
   return squares / count;
 }
 
-GREYFIT_INLINE Index memory_of_outputs(const Objective& objective) {
+GREYFIT_LAZY Index memory_of_outputs(const Objective& objective) {
   const Eigen::VectorXd signal = signal_squares(objective);
   Index shortest = longest_record(objective);
   for (Index output = 0; output < objective.outputs(); ++output) {
@@ -66,7 +66,7 @@ GREYFIT_INLINE Index memory_of_outputs(const Objective& objective) {
 }
 
 /// A segment needs a few observations for each of its unknowns.
-[[nodiscard]] inline Index segment_length(const Shooter& whole) {
+GREYFIT_LAZY [[nodiscard]] inline Index segment_length(const Shooter& whole) {
   const Objective& objective = whole.objective();
   return std::max(memory_of_outputs(objective),
                   2 + 2 * whole.relays().front().legs.states() / objective.outputs());
@@ -75,7 +75,7 @@ GREYFIT_INLINE Index memory_of_outputs(const Objective& objective) {
 /// Of the links, in turn. At 1, a gap costs as much as the misfit that it causes in one segment.
 inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
 
-[[nodiscard]] inline double greatest_growth(const Shooter& shooter) {
+GREYFIT_LAZY [[nodiscard]] inline double greatest_growth(const Shooter& shooter) {
   double growth = 0;
   for (const Relay& relay : shooter.relays()) {
     growth = std::max(growth, relay.reference ? log_growth(relay.reference->fits) : 0);
@@ -84,8 +84,9 @@ inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
 }
 
 /// Descends from a start with links of one tightness, within what is left of the iterations.
-[[nodiscard]] inline SegmentedFit descend_linked(Shooter shooter, FitSettings settings,
-                                                 const Eigen::VectorXd& start, Index& spent) {
+GREYFIT_LAZY [[nodiscard]] inline SegmentedFit descend_linked(Shooter shooter, FitSettings settings,
+                                                              const Eigen::VectorXd& start,
+                                                              Index& spent) {
   constexpr Index patience = 50;
   settings.max_iterations = std::min(patience, settings.max_iterations - spent);
   settings.foresight = false;
@@ -95,9 +96,10 @@ inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
 }
 
 /// With loose links. If that leaves a pattern, the nodes are seeded again from what it has found.
-[[nodiscard]] inline SegmentedFit fit_loosely(const Shooter& whole, Index length,
-                                              const FitSettings& settings,
-                                              const Eigen::VectorXd& start, Index& spent) {
+GREYFIT_LAZY [[nodiscard]] inline SegmentedFit fit_loosely(const Shooter& whole, Index length,
+                                                           const FitSettings& settings,
+                                                           const Eigen::VectorXd& start,
+                                                           Index& spent) {
   const auto seeded_at = [&](const Eigen::VectorXd& values) {
     return descend_linked(whole.in_segments(length, tightness_stages.front(), values),
                           roughly(settings, settings.max_iterations), values, spent);
@@ -117,9 +119,10 @@ inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
 }
 
 /// Descends with ever tighter links. If the last stage does not converge, the one before stands.
-[[nodiscard]] inline SegmentedFit tighten_links(const Shooter& whole, Index length,
-                                                const FitSettings& settings,
-                                                const Eigen::VectorXd& start, Index& spent) {
+GREYFIT_LAZY [[nodiscard]] inline SegmentedFit tighten_links(const Shooter& whole, Index length,
+                                                             const FitSettings& settings,
+                                                             const Eigen::VectorXd& start,
+                                                             Index& spent) {
   SegmentedFit best = fit_loosely(whole, length, settings, start, spent);
   for (const double tightness : std::span(tightness_stages).subspan(1)) {
     if (best.fit.outcome == Outcome::cancelled) {
@@ -136,10 +139,10 @@ inline constexpr std::array tightness_stages{0.3, 3.0, 30.0};
   return best;
 }
 
-GREYFIT_INLINE std::optional<SegmentedFit> search_in_segments(const Shooter& whole,
-                                                              const FitSettings& settings,
-                                                              const Eigen::VectorXd& start,
-                                                              Index& spent) {
+GREYFIT_LAZY std::optional<SegmentedFit> search_in_segments(const Shooter& whole,
+                                                            const FitSettings& settings,
+                                                            const Eigen::VectorXd& start,
+                                                            Index& spent) {
   constexpr Index fewest_segments = 4;
   constexpr double enough_segments = 1000;   // To find the parameters with.
   constexpr double most_segments = 200'000;  // Each takes some kilobytes.
@@ -171,8 +174,8 @@ GREYFIT_INLINE std::optional<SegmentedFit> search_in_segments(const Shooter& who
   }
 }
 
-GREYFIT_INLINE Objective in_joined_segments(const Objective& problem,
-                                            const Eigen::VectorXd& noise_sd) {
+GREYFIT_LAZY Objective in_joined_segments(const Objective& problem,
+                                          const Eigen::VectorXd& noise_sd) {
   Shooter shooter(problem);
   require(!shooter.relays().empty(), "a horizon needs a model with a state, such as an OdeModel");
   Fit at;
@@ -187,7 +190,7 @@ GREYFIT_INLINE Objective in_joined_segments(const Objective& problem,
   return shooter.objective();
 }
 
-GREYFIT_INLINE void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit) {
+GREYFIT_LAZY void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit) {
   constexpr double tolerable_strain = 0.1;  // Of the cost.
   double strain = 0;
   Index segments = 0;

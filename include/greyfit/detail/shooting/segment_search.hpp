@@ -25,27 +25,25 @@ struct SegmentedFit {
 
 /// Whether a fit is more sensitive to its parameters than any regular motion, whose sensitivity
 /// grows no faster than the number of its cycles.
-[[nodiscard]] bool is_explosive(const Objective& objective, const Fit& fit);
+GREYFIT_LAZY [[nodiscard]] bool is_explosive(const Objective& objective, const Fit& fit);
 
 /// Nothing if the model has no Simulator, the records are too short to cut, or a simulation fails.
 /// Of a long record that is not chaotic, only the beginning is fitted. The iterations, within those
 /// of the settings, are added to `spent`.
-[[nodiscard]] std::optional<SegmentedFit> search_in_segments(const Shooter& whole,
-                                                             const FitSettings& settings,
-                                                             const Eigen::VectorXd& start,
-                                                             Index& spent);
+GREYFIT_LAZY [[nodiscard]] std::optional<SegmentedFit> search_in_segments(
+    const Shooter& whole, const FitSettings& settings, const Eigen::VectorXd& start, Index& spent);
 
 /// The problem in the segments of such a search, with their states at their best for its values.
 /// `noise_sd` may be empty. @throws EvaluationError if the model fails.
-[[nodiscard]] Objective in_joined_segments(const Objective& problem,
-                                           const Eigen::VectorXd& noise_sd);
+GREYFIT_LAZY [[nodiscard]] Objective in_joined_segments(const Objective& problem,
+                                                        const Eigen::VectorXd& noise_sd);
 
 /// Tells an estimate that it is that of segments, and doubts it if they do not join.
-void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit);
+GREYFIT_LAZY void tell_of_segments(Estimate& estimate, const Shooter& shooter, const Fit& fit);
 
 /// The lag at which the quickest output's autocorrelation has halved, white noise aside. For a
 /// sine that is a sixth of its period.
-[[nodiscard]] Index memory_of_outputs(const Objective& objective);
+GREYFIT_LAZY [[nodiscard]] Index memory_of_outputs(const Objective& objective);
 
 }  // namespace greyfit::detail
 

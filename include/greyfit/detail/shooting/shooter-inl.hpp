@@ -13,6 +13,7 @@
 
 namespace greyfit::detail {
 
+template <int...>
 class RelayEvaluator final : public Evaluator {
  public:
   RelayEvaluator(std::shared_ptr<const Evaluator> model,
@@ -45,9 +46,9 @@ class RelayEvaluator final : public Evaluator {
   std::shared_ptr<const std::vector<Relay>> relays_;
 };
 
-[[nodiscard]] inline Relay make_relay(const Objective& objective, Index experiment,
-                                      std::shared_ptr<const Simulator> simulator, Index count,
-                                      Steps steps) {
+GREYFIT_LAZY [[nodiscard]] inline Relay make_relay(const Objective& objective, Index experiment,
+                                                   std::shared_ptr<const Simulator> simulator,
+                                                   Index count, Steps steps) {
   LegSet legs(std::move(simulator), count, objective.outputs());
   const std::vector<Index>& layout = Rerouted::layout_of(objective, experiment);
   std::vector<Index> wanted;
@@ -78,7 +79,7 @@ class RelayEvaluator final : public Evaluator {
   return samples < worth_threads ? 1 : samples / on_a_thread;
 }
 
-GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objective, Steps steps) {
+GREYFIT_LAZY std::vector<Relay> Shooter::rigid_relays(const Objective& objective, Steps steps) {
   std::vector<Relay> relays;
   const Eigen::VectorXd values = objective.values();
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
@@ -94,15 +95,15 @@ GREYFIT_INLINE std::vector<Relay> Shooter::rigid_relays(const Objective& objecti
   return relays;
 }
 
-GREYFIT_INLINE Shooter::Shooter(const Objective& objective, Steps steps)
+GREYFIT_LAZY Shooter::Shooter(const Objective& objective, Steps steps)
     : Shooter(objective, rigid_relays(objective, steps)) {}
 
 GREYFIT_INLINE Shooter::Shooter(const Objective& plain, std::vector<Relay> relays)
     : model_(Rerouted::evaluator_of(plain)),
       relays_(std::make_shared<std::vector<Relay>>(std::move(relays))),
       active_(steps() > 0 || has_nodes()),
-      objective_(
-          Rerouted(plain, active_ ? std::make_shared<RelayEvaluator>(model_, relays_) : model_)) {}
+      objective_(Rerouted(
+          plain, active_ ? std::make_shared<RelayEvaluator<>>(model_, relays_) : model_)) {}
 
 GREYFIT_INLINE Objective Shooter::plain() const { return Rerouted(objective_, model_); }
 
@@ -124,7 +125,7 @@ GREYFIT_INLINE bool Shooter::shares_legs() const {
       *relays_, [&](const Relay& relay) { return relay.legs.batches() >= std::ssize(*relays_); });
 }
 
-GREYFIT_INLINE Shooter Shooter::with_steps(Steps steps) const {
+GREYFIT_LAZY Shooter Shooter::with_steps(Steps steps) const {
   if (!segmented()) {
     return Shooter(plain(), steps);
   }
@@ -136,8 +137,8 @@ GREYFIT_INLINE Shooter Shooter::with_steps(Steps steps) const {
   return {plain(), std::move(relays)};
 }
 
-GREYFIT_INLINE Shooter Shooter::in_segments(Index length, double tightness,
-                                            const Eigen::VectorXd& values) const {
+GREYFIT_LAZY Shooter Shooter::in_segments(Index length, double tightness,
+                                          const Eigen::VectorXd& values) const {
   std::vector<Relay> relays;
   relays.reserve(relays_->size());
   for (const Relay& whole : *relays_) {
@@ -169,7 +170,7 @@ GREYFIT_INLINE Shooter Shooter::tightened(double tightness) const {
   return {plain(), std::move(relays)};
 }
 
-GREYFIT_INLINE Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd& start) {
+GREYFIT_LAZY Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd& start) {
   if (!active_) {
     return Fitter(objective_, settings).descend(start);
   }
@@ -192,18 +193,18 @@ GREYFIT_INLINE Fit Shooter::descend(FitSettings settings, const Eigen::VectorXd&
   return fit;
 }
 
-GREYFIT_INLINE void Shooter::pin(const Fit& fit, const FitSettings& settings) {
+GREYFIT_LAZY void Shooter::pin(const Fit& fit, const FitSettings& settings) {
   if (has_nodes() && !is_pinned_at(fit.values)) {
     start_afresh(fit.values);
     static_cast<void>(blocks(fit.values, fit.noise_sd, settings));
   }
 }
 
-GREYFIT_INLINE bool Shooter::is_pinned_at(const Eigen::VectorXd& values) const {
+GREYFIT_LAZY bool Shooter::is_pinned_at(const Eigen::VectorXd& values) const {
   return pinned_.size() > 0 && pinned_ == values;
 }
 
-GREYFIT_INLINE void Shooter::start_afresh(const Eigen::VectorXd& values) {
+GREYFIT_LAZY void Shooter::start_afresh(const Eigen::VectorXd& values) {
   least_cost_ = infinity;
   if (!segmented() && !is_pinned_at(values)) {
     pinned_.resize(0);
@@ -211,9 +212,9 @@ GREYFIT_INLINE void Shooter::start_afresh(const Eigen::VectorXd& values) {
   }
 }
 
-GREYFIT_INLINE std::vector<ExperimentBlock> Shooter::blocks(const Eigen::VectorXd& values,
-                                                            const Eigen::VectorXd& noise_sd,
-                                                            const FitSettings& settings) {
+GREYFIT_LAZY std::vector<ExperimentBlock> Shooter::blocks(const Eigen::VectorXd& values,
+                                                          const Eigen::VectorXd& noise_sd,
+                                                          const FitSettings& settings) {
   if (noise_sd.size() != noise_sd_.size() || noise_sd != noise_sd_) {
     noise_sd_ = noise_sd;
     least_cost_ = infinity;

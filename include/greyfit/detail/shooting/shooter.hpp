@@ -15,7 +15,7 @@ namespace greyfit::detail {
 class Shooter {
  public:
   /// See Sweep for `steps`.
-  explicit Shooter(const Objective& objective, Steps steps = 0);
+  GREYFIT_LAZY explicit Shooter(const Objective& objective, Steps steps = 0);
 
   /// The problem as this simulates it, for values near those of the last descent or pin(). Its
   /// noise may be changed, but not which parameters are free.
@@ -38,26 +38,26 @@ class Shooter {
   [[nodiscard]] bool segmented() const;
 
   /// With rigid links, on the first `fraction` of each experiment.
-  [[nodiscard]] Shooter head(double fraction) const {
+  GREYFIT_LAZY [[nodiscard]] Shooter head(double fraction) const {
     return Shooter(objective_.head(fraction), steps());
   }
 
   /// With other steps, and no correction.
-  [[nodiscard]] Shooter with_steps(Steps steps) const;
+  GREYFIT_LAZY [[nodiscard]] Shooter with_steps(Steps steps) const;
 
   /// With elastic links between legs of about `length` samples, seeded at these values.
   /// @throws EvaluationError if the model fails.
-  [[nodiscard]] Shooter in_segments(Index length, double tightness,
-                                    const Eigen::VectorXd& values) const;
+  GREYFIT_LAZY [[nodiscard]] Shooter in_segments(Index length, double tightness,
+                                                 const Eigen::VectorXd& values) const;
 
   /// With the same nodes, and links of another Relay::tightness.
   [[nodiscard]] Shooter tightened(double tightness) const;
 
   /// @throws EvaluationError if the model fails at the start.
-  [[nodiscard]] Fit descend(FitSettings settings, const Eigen::VectorXd& start);
+  GREYFIT_LAZY [[nodiscard]] Fit descend(FitSettings settings, const Eigen::VectorXd& start);
 
   /// Takes the nodes to where they are for a fit, which may be an earlier one.
-  void pin(const Fit& fit, const FitSettings& settings);
+  GREYFIT_LAZY void pin(const Fit& fit, const FitSettings& settings);
 
   /// Calls `work(experiment, request)` for each, sharing out either those or their legs.
   template <std::invocable<Index, const Request&> Work>
@@ -75,20 +75,21 @@ class Shooter {
  private:
   Shooter(const Objective& plain, std::vector<Relay> relays);
 
-  [[nodiscard]] static std::vector<Relay> rigid_relays(const Objective& objective, Steps steps);
+  GREYFIT_LAZY [[nodiscard]] static std::vector<Relay> rigid_relays(const Objective& objective,
+                                                                    Steps steps);
 
   [[nodiscard]] bool has_nodes() const;
   [[nodiscard]] bool shares_legs() const;
 
   /// Makes the next pass the reference, whatever its cost. Rigid links forget their nodes unless it
   /// is at the same values.
-  void start_afresh(const Eigen::VectorXd& values);
+  GREYFIT_LAZY void start_afresh(const Eigen::VectorXd& values);
 
-  [[nodiscard]] bool is_pinned_at(const Eigen::VectorXd& values) const;
+  GREYFIT_LAZY [[nodiscard]] bool is_pinned_at(const Eigen::VectorXd& values) const;
 
-  [[nodiscard]] std::vector<ExperimentBlock> blocks(const Eigen::VectorXd& values,
-                                                    const Eigen::VectorXd& noise_sd,
-                                                    const FitSettings& settings);
+  GREYFIT_LAZY [[nodiscard]] std::vector<ExperimentBlock> blocks(const Eigen::VectorXd& values,
+                                                                 const Eigen::VectorXd& noise_sd,
+                                                                 const FitSettings& settings);
 
   std::shared_ptr<const Evaluator> model_;
   std::shared_ptr<std::vector<Relay>> relays_;

@@ -41,8 +41,8 @@ class StepHalving {
  public:
   /// The shooter is pinned at the fit, and `noise_sd` is what its residuals show.
   /// @throws EvaluationError if the model fails, here or later.
-  StepHalving(Shooter& shooter, const FitSettings& settings, const Fit& fit,
-              const Eigen::VectorXd& noise_sd)
+  GREYFIT_LAZY StepHalving(Shooter& shooter, const FitSettings& settings, const Fit& fit,
+                           const Eigen::VectorXd& noise_sd)
       : shooter_(shooter),
         settings_(settings),
         fit_(fit),
@@ -52,10 +52,10 @@ class StepHalving {
 
   [[nodiscard]] Steps steps() const { return steps_; }
 
-  double halve() { return refine(2 * steps_); }
+  GREYFIT_LAZY double halve() { return refine(2 * steps_); }
 
   /// Goes on to more steps, and returns the norm of the change.
-  double refine(Steps more) {
+  GREYFIT_LAZY double refine(Steps more) {
     last_gain_ = std::pow(more / std::exchange(steps_, more), 4);
     before_ = std::exchange(finest_, {});
     finest_ = arrivals();
@@ -76,7 +76,7 @@ class StepHalving {
 
   /// Gives the shooter the values of the finest steps; or, for a `smooth` system, those of steps of
   /// no length, by Richardson's extrapolation.
-  void correct(bool smooth) && {
+  GREYFIT_LAZY void correct(bool smooth) && {
     const double beyond = smooth ? 1 / (last_gain_ - 1) : 0;
     for (Index k = 0; k < std::ssize(finest_); ++k) {
       Arrivals& fine = finest_[k];
@@ -92,7 +92,7 @@ class StepHalving {
     return before_.empty() ? coarse_[k] : before_[k];
   }
 
-  [[nodiscard]] std::vector<Arrivals> arrivals() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<Arrivals> arrivals() const {
     return shooter_.map_relays(fit_.values, noise_sd_, settings_,
                                [&](Index k, const Request& request) {
                                  return shooter_.relays()[k].arrivals(request, steps_);

@@ -11,8 +11,8 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Experiment with_delayed_inputs(Experiment experiment, double delay,
-                                              Interpolation interpolation) {
+GREYFIT_LAZY Experiment with_delayed_inputs(Experiment experiment, double delay,
+                                            Interpolation interpolation) {
   const std::string label = detail::label_of(experiment, 0);
   detail::check_experiment(experiment, label);
   detail::require_increasing(experiment.axis, label);

@@ -24,7 +24,7 @@ struct Demodulation {
   double amplitude_sd = 0;        ///< From the typical residual in a window.
   double reach = 0;               ///< From a window's middle to its ends, in s.
 
-  Demodulation(const Samples& stamps, const Samples& samples, double frequency) {
+  GREYFIT_LAZY Demodulation(const Samples& stamps, const Samples& samples, double frequency) {
     constexpr double fewest_samples_a_side = 6;
     const double duration = stamps[stamps.size() - 1] - stamps[0];
     const double period = 2 * std::numbers::pi / frequency;
@@ -50,8 +50,8 @@ struct Demodulation {
 
  private:
   /// Returns the sd of the window's amplitude.
-  double add_window(const Samples& stamps, const Samples& samples, double frequency, Index first,
-                    double middle) {
+  GREYFIT_LAZY double add_window(const Samples& stamps, const Samples& samples, double frequency,
+                                 Index first, double middle) {
     Eigen::Matrix4d sums = Eigen::Matrix4d::Zero();
     double origin = missing;  // Keeps a large level out of the squares.
     for (Index i = first; i < stamps.size() && stamps[i] < middle + reach; ++i) {

@@ -27,7 +27,8 @@ struct EnvelopeStretch {
 class EnvelopeShape {
  public:
   /// `envelope` has at least one amplitude.
-  explicit EnvelopeShape(const Demodulation& envelope) : level_(as_vector(envelope.amplitude)) {
+  GREYFIT_LAZY explicit EnvelopeShape(const Demodulation& envelope)
+      : level_(as_vector(envelope.amplitude)) {
     bridge_gaps();
     smooth(envelope.amplitude_sd);
     measure_roughness();
@@ -39,7 +40,7 @@ class EnvelopeShape {
   [[nodiscard]] Index smoothing() const { return smoothing_; }
 
   /// The decays, in order. One that never falls is returned too: a fit must judge it.
-  [[nodiscard]] std::vector<EnvelopeStretch> decays() const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<EnvelopeStretch> decays() const {
     constexpr double weakest_decay = 0.1;  // Of the largest amplitude; below it, a bump.
     std::vector<EnvelopeStretch> found;
     for (const Hump& hump : humps()) {
@@ -80,7 +81,7 @@ class EnvelopeShape {
   /// The windows that a sudden change is spread over, on each side of it.
   [[nodiscard]] Index blur() const { return Demodulation::hops_a_side + smoothing_; }
 
-  void bridge_gaps() {
+  GREYFIT_LAZY void bridge_gaps() {
     double known = *std::ranges::find_if(level_, [](double one) { return !std::isnan(one); });
     for (double& one : level_) {
       known = one = std::isnan(one) ? known : one;
@@ -88,7 +89,7 @@ class EnvelopeShape {
   }
 
   /// Averages until the noise is small beside the peak, but never over much of the decay.
-  void smooth(double sd) {
+  GREYFIT_LAZY void smooth(double sd) {
     constexpr double wanted_noise = 0.01;
     const double top = level_.maxCoeff();
     const auto high = static_cast<double>((level_.array() > top / 2).count());
@@ -108,7 +109,7 @@ class EnvelopeShape {
   }
 
   /// The ripple that other tones leave, from second differences of the logarithm.
-  void measure_roughness() {
+  GREYFIT_LAZY void measure_roughness() {
     const double top = level_.maxCoeff();
     std::vector<double> bends;
     for (Index k = blur(); k + blur() < level_.size(); ++k) {
@@ -191,7 +192,7 @@ class EnvelopeShape {
   }
 
   /// The fall for each window, by least squares.
-  [[nodiscard]] double fall(Index first, Index last) const {
+  GREYFIT_LAZY [[nodiscard]] double fall(Index first, Index last) const {
     const Index count = last - first + 1;
     const double half = static_cast<double>(count - 1) / 2;
     const Eigen::VectorXd place = Eigen::VectorXd::LinSpaced(count, -half, half);
@@ -199,7 +200,7 @@ class EnvelopeShape {
   }
 
   /// Cuts off a drive before a corner, or a stop after one. Returns whether there was one.
-  bool cut_at_corner(EnvelopeStretch& stretch) const {
+  GREYFIT_LAZY bool cut_at_corner(EnvelopeStretch& stretch) const {
     const std::optional<Index> found = corner_of(stretch);
     if (!found) {
       return false;

@@ -29,7 +29,7 @@ GREYFIT_INLINE Index fast_fft_length(Index least) {
   return 4 * quarter;
 }
 
-GREYFIT_INLINE FourierPlan::FourierPlan(Index length) : length_(length) {
+GREYFIT_LAZY FourierPlan::FourierPlan(Index length) : length_(length) {
   require(length > 0, "a Fourier transform needs at least one sample");
   require(length < (Index{1} << 29), "cannot transform ", length, " samples at once");
   engine_.SetFlag(Eigen::FFT<double>::HalfSpectrum);
@@ -38,7 +38,7 @@ GREYFIT_INLINE FourierPlan::FourierPlan(Index length) : length_(length) {
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXcd FourierPlan::forward(const Eigen::VectorXcd& signal) {
+GREYFIT_LAZY Eigen::VectorXcd FourierPlan::forward(const Eigen::VectorXcd& signal) {
   if (chirp_.size() == 0) {
     return direct(signal);
   }
@@ -48,11 +48,11 @@ GREYFIT_INLINE Eigen::VectorXcd FourierPlan::forward(const Eigen::VectorXcd& sig
   return direct(padded).head(length_).conjugate().cwiseProduct(chirp_);
 }
 
-GREYFIT_INLINE Eigen::VectorXcd FourierPlan::inverse(const Eigen::VectorXcd& spectrum) {
+GREYFIT_LAZY Eigen::VectorXcd FourierPlan::inverse(const Eigen::VectorXcd& spectrum) {
   return forward(spectrum.conjugate()).conjugate() / static_cast<double>(length_);
 }
 
-GREYFIT_INLINE Eigen::VectorXcd FourierPlan::forward_real(const Eigen::VectorXd& signal) {
+GREYFIT_LAZY Eigen::VectorXcd FourierPlan::forward_real(const Eigen::VectorXd& signal) {
   if (chirp_.size() > 0 || length_ % 4 != 0 || length_ < 8) {
     return forward(signal.cast<std::complex<double>>()).head(length_ / 2 + 1);
   }
@@ -61,7 +61,7 @@ GREYFIT_INLINE Eigen::VectorXcd FourierPlan::forward_real(const Eigen::VectorXd&
   return spectrum;
 }
 
-GREYFIT_INLINE Eigen::VectorXcd FourierPlan::direct(const Eigen::VectorXcd& signal) {
+GREYFIT_LAZY Eigen::VectorXcd FourierPlan::direct(const Eigen::VectorXcd& signal) {
   Eigen::VectorXcd spectrum = signal;
   if (signal.size() > 1) {
     engine_.fwd(spectrum.data(), signal.data(), signal.size());
@@ -69,7 +69,7 @@ GREYFIT_INLINE Eigen::VectorXcd FourierPlan::direct(const Eigen::VectorXcd& sign
   return spectrum;
 }
 
-GREYFIT_INLINE void FourierPlan::prepare_chirp() {
+GREYFIT_LAZY void FourierPlan::prepare_chirp() {
   const Index padded = fast_fft_length(2 * length_ - 1);
   chirp_.resize(length_);
   kernel_ = Eigen::VectorXcd::Zero(padded);
@@ -84,19 +84,19 @@ GREYFIT_INLINE void FourierPlan::prepare_chirp() {
 
 }  // namespace detail
 
-GREYFIT_INLINE Eigen::VectorXcd fft(const Eigen::VectorXcd& signal) {
+GREYFIT_LAZY Eigen::VectorXcd fft(const Eigen::VectorXcd& signal) {
   return detail::FourierPlan(signal.size()).forward(signal);
 }
 
-GREYFIT_INLINE Eigen::VectorXcd inverse_fft(const Eigen::VectorXcd& spectrum) {
+GREYFIT_LAZY Eigen::VectorXcd inverse_fft(const Eigen::VectorXcd& spectrum) {
   return detail::FourierPlan(spectrum.size()).inverse(spectrum);
 }
 
-GREYFIT_INLINE Eigen::VectorXcd real_fft(const Eigen::VectorXd& signal) {
+GREYFIT_LAZY Eigen::VectorXcd real_fft(const Eigen::VectorXd& signal) {
   return detail::FourierPlan(signal.size()).forward_real(signal);
 }
 
-GREYFIT_INLINE Eigen::VectorXd inverse_real_fft(const Eigen::VectorXcd& spectrum, Index length) {
+GREYFIT_LAZY Eigen::VectorXd inverse_real_fft(const Eigen::VectorXcd& spectrum, Index length) {
   detail::require(length > 0 && spectrum.size() == length / 2 + 1, "a real signal of ", length,
                   " samples has ", length / 2 + 1, " spectral lines, not ", spectrum.size());
   const Index mirrored = length - spectrum.size();

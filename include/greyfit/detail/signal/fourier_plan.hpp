@@ -15,19 +15,19 @@ namespace greyfit::detail {
 /// Transforms of one length. It keeps its tables between calls, so each thread needs its own.
 class FourierPlan {
  public:
-  explicit FourierPlan(Index length);
+  GREYFIT_LAZY explicit FourierPlan(Index length);
 
-  [[nodiscard]] Eigen::VectorXcd forward(const Eigen::VectorXcd& signal);
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd forward(const Eigen::VectorXcd& signal);
 
-  [[nodiscard]] Eigen::VectorXcd inverse(const Eigen::VectorXcd& spectrum);
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd inverse(const Eigen::VectorXcd& spectrum);
 
   /// Lines 0 to length / 2 of a real signal.
-  [[nodiscard]] Eigen::VectorXcd forward_real(const Eigen::VectorXd& signal);
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd forward_real(const Eigen::VectorXd& signal);
 
  private:
-  [[nodiscard]] Eigen::VectorXcd direct(const Eigen::VectorXcd& signal);
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd direct(const Eigen::VectorXcd& signal);
 
-  void prepare_chirp();
+  GREYFIT_LAZY void prepare_chirp();
 
   Index length_;
   Eigen::FFT<double> engine_;

@@ -18,8 +18,8 @@ namespace detail {
 }
 
 /// The strongest tone, unless it is steady and a fair rival is not.
-[[nodiscard]] inline Tone ringing_tone(const Samples& time, const Samples& samples,
-                                       const std::vector<Tone>& tones) {
+GREYFIT_LAZY [[nodiscard]] inline Tone ringing_tone(const Samples& time, const Samples& samples,
+                                                    const std::vector<Tone>& tones) {
   constexpr double fair_share = 0.02;  // Of the strongest tone's energy.
   for (const Tone& tone : tones) {
     if (tones.size() == 1 || tone.share < fair_share * tones.front().share) {
@@ -42,8 +42,9 @@ namespace detail {
 
 /// The last time within `window` at which the motion is about as far from rest as it ever is there.
 /// Whatever held, pulled or hit the system has let go of it by then. Rest is where `tail` ends up.
-[[nodiscard]] inline double after_extreme(const Experiment& record, const Interval& window,
-                                          const Interval& tail, double period) {
+GREYFIT_LAZY [[nodiscard]] inline double after_extreme(const Experiment& record,
+                                                       const Interval& window, const Interval& tail,
+                                                       double period) {
   const Experiment part = record.segment(Interval{window.lower, tail.upper});
   std::vector<double> times;
   std::vector<double> values;
@@ -81,9 +82,10 @@ namespace detail {
 }
 
 /// The times of a stretch that are safely within its decay.
-[[nodiscard]] inline Interval span_of(const EnvelopeStretch& stretch, const EnvelopeShape& shape,
-                                      const Demodulation& envelope, const Experiment& record,
-                                      double period) {
+GREYFIT_LAZY [[nodiscard]] inline Interval span_of(const EnvelopeStretch& stretch,
+                                                   const EnvelopeShape& shape,
+                                                   const Demodulation& envelope,
+                                                   const Experiment& record, double period) {
   const double blur =
       envelope.reach * (1 + static_cast<double>(shape.smoothing()) / Demodulation::hops_a_side);
   Interval span{envelope.time[stretch.first], record.axis[record.samples() - 1]};
@@ -106,7 +108,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE FreeDecays find_free_decays(const Experiment& record) {
+GREYFIT_LAZY FreeDecays find_free_decays(const Experiment& record) {
   constexpr Index fewest = 8;
   const std::string label = detail::label_of(record, 0);
   detail::check_experiment(record, label);
@@ -147,7 +149,7 @@ GREYFIT_INLINE FreeDecays find_free_decays(const Experiment& record) {
   return found;
 }
 
-GREYFIT_INLINE std::vector<const Channel*> oscillating_channels(const Record& record) {
+GREYFIT_LAZY std::vector<const Channel*> oscillating_channels(const Record& record) {
   constexpr double ruling_share = 0.15;  // Of the variance; noise on a level has tones with less.
   constexpr double rounding = 1e-4;      // Of the range: a counter's stray from its straight line.
   std::vector<const Channel*> found;

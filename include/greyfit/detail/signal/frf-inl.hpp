@@ -16,9 +16,10 @@ namespace greyfit {
 
 namespace detail {
 
-[[nodiscard]] inline MeasuredFrf ratio_of_spectra(const CrossSpectra& spectra,
-                                                  FrfEstimator estimator, ResponseKind kind,
-                                                  const std::string& name) {
+GREYFIT_LAZY [[nodiscard]] inline MeasuredFrf ratio_of_spectra(const CrossSpectra& spectra,
+                                                               FrfEstimator estimator,
+                                                               ResponseKind kind,
+                                                               const std::string& name) {
   constexpr double least_input = 1e-26;  // Of the greatest power; less is rounding error.
   const Index lines = spectra.cross.size();
   const double greatest = spectra.input_power.maxCoeff();
@@ -54,12 +55,12 @@ namespace detail {
   });
 }
 
-GREYFIT_INLINE double even_interval(const Eigen::VectorXd& time) {
+GREYFIT_LAZY double even_interval(const Eigen::VectorXd& time) {
   return is_summed_in_single_precision(time) ? time[1] : sample_interval(time);
 }
 
 /// Checks that a record has one input and one output, and returns its sample interval.
-[[nodiscard]] inline double frf_interval(const Experiment& record, Index position) {
+GREYFIT_LAZY [[nodiscard]] inline double frf_interval(const Experiment& record, Index position) {
   const std::string label = label_of(record, position);
   check_experiment(record, label);
   require(record.inputs.cols() == 1 && record.outputs.cols() == 1, label, " has ",
@@ -70,7 +71,7 @@ GREYFIT_INLINE double even_interval(const Eigen::VectorXd& time) {
 }
 
 /// Whether the force, once it has died down, again reaches a tenth of its peak.
-[[nodiscard]] inline bool has_second_hit(const Eigen::VectorXd& force, Index peak) {
+GREYFIT_LAZY [[nodiscard]] inline bool has_second_hit(const Eigen::VectorXd& force, Index peak) {
   constexpr double died_down = 0.03;   // Of the peak; about the noise and ringing of a hammer.
   constexpr double another_hit = 0.1;  // It ripples the spectrum by as much.
   const Eigen::VectorXd share = force / force[peak];
@@ -88,9 +89,10 @@ GREYFIT_INLINE double even_interval(const Eigen::VectorXd& time) {
 }
 
 /// Adds one hit, without the offsets of its sensors. Returns whether it still rings at its end.
-[[nodiscard]] inline bool add_impact(const Experiment& hit, const std::string& label,
-                                     double interval, const ImpactOptions& options,
-                                     SpectrumAverage& average, std::vector<Warning>& warnings) {
+GREYFIT_LAZY [[nodiscard]] inline bool add_impact(const Experiment& hit, const std::string& label,
+                                                  double interval, const ImpactOptions& options,
+                                                  SpectrumAverage& average,
+                                                  std::vector<Warning>& warnings) {
   constexpr double still_ringing = 0.02;  // Of the peak; the error of a peak is about as large.
   const Index samples = hit.samples();
   const Index tail = std::max<Index>(samples / 10, 1);
@@ -122,7 +124,7 @@ GREYFIT_INLINE double even_interval(const Eigen::VectorXd& time) {
 
 }  // namespace detail
 
-GREYFIT_INLINE MeasuredFrf estimate_frf(const Experiment& record, const FrfOptions& options) {
+GREYFIT_LAZY MeasuredFrf estimate_frf(const Experiment& record, const FrfOptions& options) {
   const double interval = detail::frf_interval(record, 0);
   Welch welch = options.welch;
   if (options.period != 0) {
@@ -148,8 +150,8 @@ GREYFIT_INLINE MeasuredFrf estimate_frf(const Experiment& record, const FrfOptio
   return frf;
 }
 
-GREYFIT_INLINE MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
-                                      const ImpactOptions& options) {
+GREYFIT_LAZY MeasuredFrf impact_frf(const std::vector<Experiment>& hits,
+                                    const ImpactOptions& options) {
   constexpr double same_rate = 1e-4;  // Rounded time stamps change a rate by less.
   detail::require(!hits.empty(), "an impact test needs at least one hit");
   detail::require(

@@ -12,7 +12,7 @@
 namespace greyfit::detail {
 
 /// The second derivatives at the knots of the not-a-knot cubic spline.
-[[nodiscard]] inline Eigen::VectorXd spline_curvatures(
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd spline_curvatures(
     const Eigen::VectorXd& knots, const Eigen::Ref<const Eigen::VectorXd>& values) {
   const Index last = knots.size() - 1;
   const auto width = [&](Index i) { return knots[i + 1] - knots[i]; };
@@ -53,8 +53,8 @@ namespace greyfit::detail {
 
 /// `factor` points for each interval, by a sinc under a Blackman window 64 samples long.
 /// Beyond its ends the signal is continued by point reflection.
-[[nodiscard]] inline Eigen::VectorXd upsample(const Eigen::Ref<const Eigen::VectorXd>& values,
-                                              Index factor) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd upsample(
+    const Eigen::Ref<const Eigen::VectorXd>& values, Index factor) {
   constexpr Index reach = 32;
   const Index last = values.size() - 1;
   Eigen::VectorXd padded(values.size() + 2 * reach);
@@ -101,9 +101,9 @@ namespace greyfit::detail {
   return last > 1 && 2 * in_steps > in_all;
 }
 
-GREYFIT_INLINE Interpolant::Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns,
-                                        Interpolation kind, const std::bitset<64>& held,
-                                        const std::bitset<64>& smooth)
+GREYFIT_LAZY Interpolant::Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns,
+                                      Interpolation kind, const std::bitset<64>& held,
+                                      const std::bitset<64>& smooth)
     : kinds_(columns.size() == 0 ? 0 : columns.cols(),
              time.size() < 2 ? Interpolation::hold : kind),
       curvatures_(kinds_.size()) {

@@ -26,8 +26,9 @@ using Cubic = std::array<double, 4>;
 class Interpolant {
  public:
   /// With Interpolation::automatic, `held` and `smooth` name the columns that are known to be so.
-  Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns, Interpolation kind,
-              const std::bitset<64>& held = {}, const std::bitset<64>& smooth = {});
+  GREYFIT_LAZY Interpolant(const Eigen::VectorXd& time, const Eigen::MatrixXd& columns,
+                           Interpolation kind, const std::bitset<64>& held = {},
+                           const std::bitset<64>& smooth = {});
 
   [[nodiscard]] Index pieces() const { return fine_.empty() ? 1 : sinc_pieces; }
 
@@ -40,8 +41,8 @@ class Interpolant {
 
   /// A column's values at the start of each piece, and its curvatures there, or null for none. They
   /// go on for all the pieces of the last sample.
-  [[nodiscard]] std::pair<const double*, const double*> knots(const Eigen::MatrixXd& columns,
-                                                              Index column) const {
+  GREYFIT_LAZY [[nodiscard]] std::pair<const double*, const double*> knots(
+      const Eigen::MatrixXd& columns, Index column) const {
     return {fine_.empty() ? columns.col(column).data() : fine_[column].data(),
             curvatures_[column].size() > 0 ? curvatures_[column].data() : nullptr};
   }

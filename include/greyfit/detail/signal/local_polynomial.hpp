@@ -11,9 +11,9 @@ class LocalPolynomial {
  public:
   /// Least squares, with these factors on the residuals, if any. The samples must be finite,
   /// more than `degree`, and in order of time.
-  LocalPolynomial(const Eigen::Ref<const Eigen::VectorXd>& time,
-                  const Eigen::Ref<const Eigen::VectorXd>& values, Index degree,
-                  const Eigen::VectorXd& weights = {})
+  GREYFIT_LAZY LocalPolynomial(const Eigen::Ref<const Eigen::VectorXd>& time,
+                               const Eigen::Ref<const Eigen::VectorXd>& values, Index degree,
+                               const Eigen::VectorXd& weights = {})
       : half_width_((time[time.size() - 1] - time[0]) / 2), centre_(time[0] + half_width_) {
     Eigen::MatrixXd rows(time.size(), degree + 2);
     for (Index i = 0; i < time.size(); ++i) {

@@ -36,7 +36,8 @@ struct Peak {
 };
 
 /// The median magnitude of each three lines, which ignores one spike.
-[[nodiscard]] inline Eigen::VectorXd despiked_magnitude(const Eigen::VectorXcd& values) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd despiked_magnitude(
+    const Eigen::VectorXcd& values) {
   const Eigen::VectorXd size = values.cwiseAbs2().cwiseSqrt();
   Eigen::VectorXd level = size;
   for (Index i = 1; i + 1 < size.size(); ++i) {
@@ -67,7 +68,7 @@ struct Peak {
 }
 
 /// The sd of the real or imaginary noise near a line, from the median second difference.
-[[nodiscard]] inline double noise_near(const Eigen::VectorXcd& values, Index line) {
+GREYFIT_LAZY [[nodiscard]] inline double noise_near(const Eigen::VectorXcd& values, Index line) {
   constexpr Index reach = 16;  // Enough lines that a peak's own curvature is the minority.
   const Index first = std::max<Index>(line - reach, 1);
   const Index count = std::min(line + reach, values.size() - 2) - first + 1;
@@ -101,9 +102,9 @@ inline void measure_peak(Peak& peak, const Eigen::VectorXd& axis, const Eigen::V
 }
 
 /// The peaks that are `least_prominence` times as high as their feet, along a rising axis.
-[[nodiscard]] inline std::vector<Peak> find_peaks(const Eigen::VectorXd& axis,
-                                                  const Eigen::VectorXcd& values,
-                                                  double least_prominence) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Peak> find_peaks(const Eigen::VectorXd& axis,
+                                                               const Eigen::VectorXcd& values,
+                                                               double least_prominence) {
   constexpr double least_height = 6;  // In noise sds; pure noise stays below it in a million lines.
   const Eigen::VectorXd level = despiked_magnitude(values);
   const std::vector<Index> left = feet_of(level, -1);

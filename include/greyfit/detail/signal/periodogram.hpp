@@ -22,7 +22,7 @@ struct EvenSeries {
   double interval = 0;
 
   /// `time` increases. A value that is NaN is missing.
-  EvenSeries(const Samples& time, const Samples& samples) {
+  GREYFIT_LAZY EvenSeries(const Samples& time, const Samples& samples) {
     const Index last = time.size() - 1;
     const double usual = typical_interval(time);
     double slots = 0;
@@ -41,7 +41,8 @@ struct EvenSeries {
 
 /// The samples less their straight line. A gap keeps the value before it: zeros in place of clipped
 /// peaks would make the third harmonic the strongest tone.
-[[nodiscard]] inline Eigen::VectorXd detrended(const Samples& time, const Samples& samples) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd detrended(const Samples& time,
+                                                            const Samples& samples) {
   const auto known = !samples.array().isNaN();
   const auto count = static_cast<double>(std::max<Index>(1, known.count()));
   Eigen::ArrayXd centred = time.array() - known.select(time.array(), 0).sum() / count;
@@ -62,7 +63,7 @@ struct Periodogram {
   double line = 0;        ///< The distance between lines, in rad/s.
   double resolution = 0;  ///< That between independent lines.
 
-  explicit Periodogram(const EvenSeries& series, double decay_rate = 0) {
+  GREYFIT_LAZY explicit Periodogram(const EvenSeries& series, double decay_rate = 0) {
     constexpr double faded = 6;  // After so many time constants the window is as good as 0.
     constexpr Index longest_to_pad = Index{1} << 18;
     const auto count = static_cast<Index>(std::min(static_cast<double>(series.values.size()),
@@ -88,7 +89,7 @@ struct Periodogram {
   }
 
   /// The mean power of the noise in a band, from the median, which a few tones do not move.
-  [[nodiscard]] double floor(const Interval& band = {}) const {
+  GREYFIT_LAZY [[nodiscard]] double floor(const Interval& band = {}) const {
     const Index first = std::min(line_from(band.lower), power.size() - 1);
     const Index count = std::max<Index>(1, line_from(band.upper) - first);
     return middle_value(power.segment(first, count)) / std::numbers::ln2;
@@ -112,7 +113,8 @@ struct Tone {
 /// Steps and ramps have most of their energy at the lowest frequencies, but the same energy times
 /// frequency in every half octave. So that product is what must peak. If it never does, the one
 /// tone returned is not resonant, and gives only the time scale of the record.
-[[nodiscard]] inline std::vector<Tone> find_tones(const Samples& time, const Samples& samples) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Tone> find_tones(const Samples& time,
+                                                               const Samples& samples) {
   constexpr Index steps_an_octave = 8;
   constexpr double prominence = 1.5;  // Over both flanks; that of a damping ratio of 0.8.
   const Periodogram spectrum(EvenSeries(time, detrended(time, samples)));

@@ -10,9 +10,9 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Eigen::MatrixXd resample(const Eigen::VectorXd& time,
-                                        const Eigen::Ref<const Eigen::MatrixXd>& columns,
-                                        const Eigen::VectorXd& new_time) {
+GREYFIT_LAZY Eigen::MatrixXd resample(const Eigen::VectorXd& time,
+                                      const Eigen::Ref<const Eigen::MatrixXd>& columns,
+                                      const Eigen::VectorXd& new_time) {
   const Index count = time.size();
   detail::require(count >= 2 && columns.rows() == count,
                   "resampling needs a row for each of at least 2 time stamps, but has ",
@@ -41,7 +41,7 @@ GREYFIT_INLINE Eigen::MatrixXd resample(const Eigen::VectorXd& time,
   return result;
 }
 
-GREYFIT_INLINE Experiment resample(const Experiment& experiment, double interval) {
+GREYFIT_LAZY Experiment resample(const Experiment& experiment, double interval) {
   detail::require_sample_interval(interval);
   const std::string label = detail::label_of(experiment, 0);
   detail::check_experiment(experiment, label);

@@ -27,7 +27,7 @@ struct SandwichFit {
   std::vector<std::vector<double>> influences;  ///< How each row's noise moves the solution.
 
   /// @param rows The right-hand side is the last column.
-  explicit SandwichFit(const Eigen::MatrixXd& rows) {
+  GREYFIT_LAZY explicit SandwichFit(const Eigen::MatrixXd& rows) {
     constexpr double least_freedom = 0.01;  // A line that the fit passes through still has noise.
     const Index size = rows.cols() - 1;
     const Eigen::MatrixXd factor = triangular_factor(rows);
@@ -78,7 +78,7 @@ struct ReceptanceLines {
   std::vector<std::complex<double>> values;
   std::vector<Peak> peaks;  ///< Of the response as it was measured, where its noise is most even.
 
-  ReceptanceLines(const FrequencyResponse& response, const Interval& band_hz) {
+  GREYFIT_LAZY ReceptanceLines(const FrequencyResponse& response, const Interval& band_hz) {
     require(response.values.size() == response.frequency_hz.size(), "the response has ",
             response.values.size(), " values for ", response.frequency_hz.size(), " frequencies");
     std::vector<Index> kept;
@@ -127,7 +127,7 @@ class PoleFit {
   }
 
   /// Nothing unless a pole among the lines stands well clear of the noise.
-  [[nodiscard]] std::optional<Resonance> run() {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Resonance> run() {
     // H u = H pole + a cubic is linear, and near enough to start Gauss-Newton from.
     const SandwichFit start = solve([](double u, Value h) {
       return Equation{{h, 1.0, u, u * u, u * u * u}, h * u, std::abs(h)};
@@ -177,7 +177,8 @@ class PoleFit {
   }
 
   /// Complex least squares, as real.
-  [[nodiscard]] SandwichFit solve(const std::function<Equation(double, Value)>& equation) const {
+  GREYFIT_LAZY [[nodiscard]] SandwichFit solve(
+      const std::function<Equation(double, Value)>& equation) const {
     Eigen::MatrixXd rows(2 * std::ssize(places_), 11);
     for (Index i = 0; i < std::ssize(places_); ++i) {
       const auto [slopes, target, weight] = equation(places_[i], values_[i]);
@@ -235,8 +236,8 @@ class PoleFit {
 };
 
 /// The pole of a peak. If its flanks hold something else, fewer of their lines are tried.
-[[nodiscard]] inline Resonance fit_resonance(const ReceptanceLines& lines, const Peak& peak,
-                                             double direction) {
+GREYFIT_LAZY [[nodiscard]] inline Resonance fit_resonance(const ReceptanceLines& lines,
+                                                          const Peak& peak, double direction) {
   constexpr Index least_reach = 4;  // Nine lines, for five complex unknowns.
   const double top_hz = lines.hz[peak.top];
   const Index left = peak.top - lines.flank_end(peak.top, peak.left_foot);
@@ -255,7 +256,8 @@ class PoleFit {
   return {.frequency_hz = top_hz, .peak = std::abs(lines.values[peak.top]), .fitted = false};
 }
 
-[[nodiscard]] inline std::vector<Resonance> resonances_of(const ReceptanceLines& lines) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Resonance> resonances_of(
+    const ReceptanceLines& lines) {
   const double direction = phase_direction(lines.peaks) < 0 ? -1 : 1;
   std::vector<Resonance> found;
   for (const Peak& peak : lines.peaks) {
@@ -268,8 +270,8 @@ class PoleFit {
 }
 
 /// With the first mode divided out, the response is nearly a line in the squared frequency.
-[[nodiscard]] inline SandwichFit fit_static_gain(const ReceptanceLines& lines,
-                                                 const Resonance& mode) {
+GREYFIT_LAZY [[nodiscard]] inline SandwichFit fit_static_gain(const ReceptanceLines& lines,
+                                                              const Resonance& mode) {
   constexpr double near_peak = 0.8;  // Of its frequency; above this an error in it matters.
   constexpr Index least_lines = 6;
   const auto below = [&](double share) -> Index {
@@ -289,13 +291,12 @@ class PoleFit {
 
 }  // namespace detail
 
-GREYFIT_INLINE std::vector<Resonance> find_resonances(const FrequencyResponse& response,
-                                                      const Interval& band_hz) {
+GREYFIT_LAZY std::vector<Resonance> find_resonances(const FrequencyResponse& response,
+                                                    const Interval& band_hz) {
   return detail::resonances_of(detail::ReceptanceLines(response, band_hz));
 }
 
-GREYFIT_INLINE FrfFeatures frf_features(const FrequencyResponse& response,
-                                        const Interval& band_hz) {
+GREYFIT_LAZY FrfFeatures frf_features(const FrequencyResponse& response, const Interval& band_hz) {
   const detail::ReceptanceLines lines(response, band_hz);
   const std::vector<Resonance> modes = detail::resonances_of(lines);
   if (modes.empty()) {

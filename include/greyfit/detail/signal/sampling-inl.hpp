@@ -28,7 +28,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE double sample_interval(const Eigen::VectorXd& time) {
+GREYFIT_LAZY double sample_interval(const Eigen::VectorXd& time) {
   const Index count = time.size();
   detail::require(count >= 2, "a sample interval needs at least two time stamps, not ", count);
   detail::require_increasing(time, "the record");

@@ -15,7 +15,8 @@ namespace greyfit {
 namespace detail {
 
 /// The sd of normal noise whose median size is that of the values; 0 if all are NaN.
-[[nodiscard]] inline double robust_sd(const Eigen::Ref<const Eigen::VectorXd>& values) {
+GREYFIT_LAZY [[nodiscard]] inline double robust_sd(
+    const Eigen::Ref<const Eigen::VectorXd>& values) {
   constexpr double median_size_of_unit_noise = 0.6745;
   constexpr Index enough = 100'000;
   std::vector<double> sizes;
@@ -38,8 +39,8 @@ namespace detail {
 }
 
 /// Runs of one value that end in a jump. A signal that is merely slow leaves a run by single steps.
-[[nodiscard]] inline std::vector<Index> held_rows(const Eigen::VectorXd& measured,
-                                                  double resolution) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> held_rows(const Eigen::VectorXd& measured,
+                                                               double resolution) {
   constexpr Index shortest_run = 3;  // Two equal readings straddle many a peak.
   constexpr double least_jump = 6;  // In steps of the resolution, into and out of the run together.
   const Interval extremes{measured.minCoeff<Eigen::PropagateNumbers>(),
@@ -64,7 +65,8 @@ namespace detail {
 
 /// Rows that stray from the median of their neighbours by far more than others do nearby, and by
 /// more than `least`.
-[[nodiscard]] inline std::vector<Index> wild_rows(const Eigen::VectorXd& series, double least) {
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> wild_rows(const Eigen::VectorXd& series,
+                                                               double least) {
   constexpr Index side = 3;     // Bursts up to this long are seen.
   constexpr Index block = 48;   // The samples that give the local scale.
   constexpr double wild = 5.5;  // In sds; noise gets there once in ten million samples.
@@ -102,7 +104,7 @@ namespace detail {
 
 /// The level of a flat top that several peaks share, less `band`; infinite if there is none. Round
 /// peaks spend at most half as long within a band of their top as within four.
-[[nodiscard]] inline double flat_top(const Eigen::VectorXd& values, double band) {
+GREYFIT_LAZY [[nodiscard]] inline double flat_top(const Eigen::VectorXd& values, double band) {
   const double highest = values.maxCoeff<Eigen::PropagateNumbers>();
   std::vector<double> near;
   std::ranges::copy_if(values, std::back_inserter(near),
@@ -121,7 +123,8 @@ namespace detail {
 }
 
 /// As flat_top(), whether the noise was clipped too or came after.
-[[nodiscard]] inline double suspected_limit(const Eigen::VectorXd& values, double resolution) {
+GREYFIT_LAZY [[nodiscard]] inline double suspected_limit(const Eigen::VectorXd& values,
+                                                         double resolution) {
   const double range =
       values.maxCoeff<Eigen::PropagateNumbers>() - values.minCoeff<Eigen::PropagateNumbers>();
   const Index count = values.size() - 4;
@@ -140,9 +143,9 @@ namespace detail {
 
 /// The upper limit L for which min(predicted, L) fits best, if it removes most of the misfit above
 /// it and far more than chance would, or if readings pile up on it; otherwise infinite.
-[[nodiscard]] inline double confirmed_limit(const Eigen::VectorXd& measured,
-                                            const Eigen::VectorXd& predicted, double noise,
-                                            double resolution) {
+GREYFIT_LAZY [[nodiscard]] inline double confirmed_limit(const Eigen::VectorXd& measured,
+                                                         const Eigen::VectorXd& predicted,
+                                                         double noise, double resolution) {
   const double highest = predicted.maxCoeff<Eigen::PropagateNumbers>();
   const double lowest = predicted.minCoeff<Eigen::PropagateNumbers>();
   const double reached = measured.maxCoeff<Eigen::PropagateNumbers>();
@@ -199,13 +202,13 @@ inline constexpr double harmless_outlier = 0.01;
 /// A shorter record has no statistics to find a fault by.
 inline constexpr Index fewest_to_screen = 16;
 
-[[nodiscard]] inline double range_of(const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline double range_of(const Eigen::VectorXd& values) {
   return values.maxCoeff<Eigen::PropagateNumbers>() - values.minCoeff<Eigen::PropagateNumbers>();
 }
 
 }  // namespace detail
 
-GREYFIT_INLINE Eigen::VectorXd SensorFaults::weights(Index samples) const {
+GREYFIT_LAZY Eigen::VectorXd SensorFaults::weights(Index samples) const {
   Eigen::VectorXd all = Eigen::VectorXd::Ones(samples);
   for (const std::vector<Index>* rows : {&clipped, &dropouts, &outliers}) {
     for (const Index row : *rows) {
@@ -217,7 +220,7 @@ GREYFIT_INLINE Eigen::VectorXd SensorFaults::weights(Index samples) const {
   return all;
 }
 
-GREYFIT_INLINE SensorFaults find_sensor_faults(const Eigen::VectorXd& measured) {
+GREYFIT_LAZY SensorFaults find_sensor_faults(const Eigen::VectorXd& measured) {
   SensorFaults faults;
   if (measured.array().isFinite().count() < detail::fewest_to_screen) {
     return faults;
@@ -247,8 +250,8 @@ GREYFIT_INLINE SensorFaults find_sensor_faults(const Eigen::VectorXd& measured) 
   return faults;
 }
 
-GREYFIT_INLINE SensorFaults find_sensor_faults(const Eigen::VectorXd& measured,
-                                               const Eigen::VectorXd& predicted) {
+GREYFIT_LAZY SensorFaults find_sensor_faults(const Eigen::VectorXd& measured,
+                                             const Eigen::VectorXd& predicted) {
   detail::require(measured.size() == predicted.size(), "there are ", predicted.size(),
                   " predictions for ", measured.size(), " samples");
   SensorFaults faults;

@@ -11,7 +11,7 @@ namespace greyfit {
 
 namespace detail {
 
-GREYFIT_INLINE SpectrumAverage::SpectrumAverage(Index length, double interval, double energy)
+GREYFIT_LAZY SpectrumAverage::SpectrumAverage(Index length, double interval, double energy)
     : plan_(length), scale_(Eigen::VectorXd::Constant(length / 2 + 1, 2 * interval / energy)) {
   const Index lines = scale_.size();
   scale_[0] /= 2;
@@ -22,8 +22,8 @@ GREYFIT_INLINE SpectrumAverage::SpectrumAverage(Index length, double interval, d
   sums_.cross = Eigen::VectorXcd::Zero(lines);
 }
 
-GREYFIT_INLINE void SpectrumAverage::add(const Eigen::VectorXd& input,
-                                         const Eigen::VectorXd& output) {
+GREYFIT_LAZY void SpectrumAverage::add(const Eigen::VectorXd& input,
+                                       const Eigen::VectorXd& output) {
   const Eigen::VectorXcd x = plan_.forward_real(input);
   const Eigen::VectorXcd y = plan_.forward_real(output);
   for (Index line = 0; line < scale_.size(); ++line) {
@@ -34,7 +34,7 @@ GREYFIT_INLINE void SpectrumAverage::add(const Eigen::VectorXd& input,
   ++sums_.averages;
 }
 
-GREYFIT_INLINE CrossSpectra SpectrumAverage::mean() const {
+GREYFIT_LAZY CrossSpectra SpectrumAverage::mean() const {
   const auto count = static_cast<double>(sums_.averages);
   return {sums_.frequency_hz, sums_.input_power / count, sums_.output_power / count,
           sums_.cross / count, sums_.averages};
@@ -42,9 +42,8 @@ GREYFIT_INLINE CrossSpectra SpectrumAverage::mean() const {
 
 }  // namespace detail
 
-GREYFIT_INLINE CrossSpectra cross_spectra(const Eigen::VectorXd& input,
-                                          const Eigen::VectorXd& output, double interval,
-                                          const Welch& options) {
+GREYFIT_LAZY CrossSpectra cross_spectra(const Eigen::VectorXd& input, const Eigen::VectorXd& output,
+                                        double interval, const Welch& options) {
   const Index samples = input.size();
   detail::require(output.size() == samples, "the input has ", samples,
                   " samples, but the output has ", output.size());

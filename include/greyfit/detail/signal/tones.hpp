@@ -18,7 +18,7 @@ namespace greyfit::detail {
 /// decay has most to say at its start.
 class Tones {
  public:
-  Tones(const Eigen::Ref<const Eigen::VectorXd>& signal, double interval) {
+  GREYFIT_LAZY Tones(const Eigen::Ref<const Eigen::VectorXd>& signal, double interval) {
     const Index count = signal.size();
     Eigen::VectorXd taper(count);
     for (Index i = 0; i < count; ++i) {
@@ -35,7 +35,7 @@ class Tones {
   }
 
   /// The frequency, in rad/s, below which this share of the power lies.
-  [[nodiscard]] double quantile(double share) const {
+  GREYFIT_LAZY [[nodiscard]] double quantile(double share) const {
     double left = share * power_.sum();
     Index line = 1;
     for (; line + 1 < power_.size() && left > power_[line]; ++line) {
@@ -45,7 +45,7 @@ class Tones {
   }
 
   /// Up to `count` peaks, in rad/s, strongest first. A side lobe is not a peak.
-  [[nodiscard]] std::vector<double> peaks(Index count) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<double> peaks(Index count) const {
     constexpr Index lobe = 8;
     std::vector<Index> lines;
     for (Index line = 1; line < power_.size(); ++line) {

@@ -14,7 +14,8 @@ namespace greyfit::detail {
 /// The slow part of a signal: parabolas fitted under a bell `width` samples long, blended.
 /// The bell never reaches past an end, so an oscillation of a few cycles to the width stays
 /// out of the trend there too, which no filter with padded ends achieves.
-[[nodiscard]] inline Eigen::VectorXd slow_trend(const Eigen::VectorXd& signal, Index width) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd slow_trend(const Eigen::VectorXd& signal,
+                                                             Index width) {
   width = std::min(width, signal.size());
   const Eigen::VectorXd position = Eigen::VectorXd::LinSpaced(width, 1, static_cast<double>(width));
   Eigen::VectorXd bell(width);
@@ -37,8 +38,8 @@ namespace greyfit::detail {
 }
 
 /// The running integral, to fourth order (Euler-Maclaurin), less its slow_trend().
-[[nodiscard]] inline Eigen::VectorXd integrate_without_drift(const Eigen::VectorXd& signal,
-                                                             double interval, Index width) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd integrate_without_drift(
+    const Eigen::VectorXd& signal, double interval, Index width) {
   Eigen::VectorXd sum = Eigen::VectorXd::Zero(signal.size());
   for (Index i = 1; i < signal.size(); ++i) {
     sum[i] = sum[i - 1] + interval * (signal[i - 1] + signal[i]) / 2;

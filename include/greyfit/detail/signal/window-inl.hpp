@@ -10,7 +10,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Eigen::VectorXd window_weights(Window window, Index length) {
+GREYFIT_LAZY Eigen::VectorXd window_weights(Window window, Index length) {
   detail::require(length >= 2, "a window needs at least two samples, not ", length);
   // The coefficients of cos(2 pi k n / length), in the order of the enumerators.
   constexpr auto cosines = std::to_array<std::array<double, 5>>(

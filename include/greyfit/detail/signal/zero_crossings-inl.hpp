@@ -13,7 +13,7 @@ namespace greyfit {
 
 namespace detail {
 
-GREYFIT_INLINE std::vector<Crossing> scan_crossings(
+GREYFIT_LAZY std::vector<Crossing> scan_crossings(
     const Eigen::VectorXd& time, const Eigen::VectorXd& values, const CrossingOptions& options,
     const std::function<double(Index, Index)>& locate) {
   require(time.size() == values.size(), "there are ", time.size(), " times for ", values.size(),
@@ -39,9 +39,9 @@ GREYFIT_INLINE std::vector<Crossing> scan_crossings(
 
 }  // namespace detail
 
-GREYFIT_INLINE std::vector<Crossing> zero_crossings(const Eigen::VectorXd& time,
-                                                    const Eigen::VectorXd& samples,
-                                                    const CrossingOptions& options) {
+GREYFIT_LAZY std::vector<Crossing> zero_crossings(const Eigen::VectorXd& time,
+                                                  const Eigen::VectorXd& samples,
+                                                  const CrossingOptions& options) {
   return detail::scan_crossings(time, samples, options, [&](Index first, Index last) {
     double count = 0;
     double t = 0;

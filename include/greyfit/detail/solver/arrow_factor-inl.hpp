@@ -49,13 +49,13 @@ GREYFIT_INLINE bool ArrowFactor::finite() const {
   return is_finite(shared) && std::ranges::all_of(own, is_finite);
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowFactor::column_norms() const {
+GREYFIT_LAZY Eigen::VectorXd ArrowFactor::column_norms() const {
   Eigen::VectorXd sums = Eigen::VectorXd::Zero(unknowns() + 1);
   for_each_entry(*this, [&](Index, Index column, double entry) { sums[column] += entry * entry; });
   return sums.head(sums.size() - 1).cwiseSqrt();
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowFactor::residual() const {
+GREYFIT_LAZY Eigen::VectorXd ArrowFactor::residual() const {
   Eigen::VectorXd result(unknowns());
   Index first = shared_unknowns();
   result.head(first) = shared.col(first).head(first);
@@ -66,11 +66,11 @@ GREYFIT_INLINE Eigen::VectorXd ArrowFactor::residual() const {
   return result;
 }
 
-GREYFIT_INLINE double ArrowFactor::squares() const {
+GREYFIT_LAZY double ArrowFactor::squares() const {
   return residual().squaredNorm() + std::pow(shared(shared_unknowns(), shared_unknowns()), 2);
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowFactor::times(const Eigen::VectorXd& step) const {
+GREYFIT_LAZY Eigen::VectorXd ArrowFactor::times(const Eigen::VectorXd& step) const {
   Eigen::VectorXd result = Eigen::VectorXd::Zero(step.size());
   for_each_entry(*this, [&](Index row, Index column, double entry) {
     result[row] += column < step.size() ? entry * step[column] : 0;
@@ -78,14 +78,14 @@ GREYFIT_INLINE Eigen::VectorXd ArrowFactor::times(const Eigen::VectorXd& step) c
   return result;
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowFactor::transposed_times(const Eigen::VectorXd& rows) const {
+GREYFIT_LAZY Eigen::VectorXd ArrowFactor::transposed_times(const Eigen::VectorXd& rows) const {
   Eigen::VectorXd sums = Eigen::VectorXd::Zero(rows.size() + 1);
   for_each_entry(*this,
                  [&](Index row, Index column, double entry) { sums[column] += entry * rows[row]; });
   return sums.head(rows.size());
 }
 
-GREYFIT_INLINE Eigen::MatrixXd ArrowFactor::dense() const {
+GREYFIT_LAZY Eigen::MatrixXd ArrowFactor::dense() const {
   const Index last = unknowns();
   Eigen::MatrixXd whole = Eigen::MatrixXd::Zero(last + 1, last + 1);
   for_each_entry(*this, [&](Index row, Index column, double entry) { whole(row, column) = entry; });
@@ -93,7 +93,7 @@ GREYFIT_INLINE Eigen::MatrixXd ArrowFactor::dense() const {
   return whole;
 }
 
-GREYFIT_INLINE ArrowFactor ArrowFactor::after(const Eigen::VectorXd& step) const {
+GREYFIT_LAZY ArrowFactor ArrowFactor::after(const Eigen::VectorXd& step) const {
   const Eigen::VectorXd change = times(step);
   ArrowFactor moved = *this;
   for_each_entry(moved, [&](Index row, Index column, double& entry) {
@@ -102,14 +102,14 @@ GREYFIT_INLINE ArrowFactor ArrowFactor::after(const Eigen::VectorXd& step) const
   return moved;
 }
 
-GREYFIT_INLINE void ArrowFactor::scale_columns(const Eigen::VectorXd& factors) {
+GREYFIT_LAZY void ArrowFactor::scale_columns(const Eigen::VectorXd& factors) {
   for_each_entry(*this, [&](Index, Index column, double& entry) {
     entry *= column < factors.size() ? factors[column] : 1;
   });
 }
 
-GREYFIT_INLINE void ArrowFactor::add_diagonal(const Eigen::VectorXd& slopes,
-                                              const Eigen::VectorXd& residuals) {
+GREYFIT_LAZY void ArrowFactor::add_diagonal(const Eigen::VectorXd& slopes,
+                                            const Eigen::VectorXd& residuals) {
   // The factor of some rows and of the new ones for their `count` leading columns.
   const auto joined = [&](const Eigen::MatrixXd& rows, Index first, Index count) {
     Eigen::MatrixXd added = Eigen::MatrixXd::Zero(count, rows.cols());

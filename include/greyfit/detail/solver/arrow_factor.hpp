@@ -28,34 +28,36 @@ struct ArrowFactor {
   [[nodiscard]] bool finite() const;
 
   /// Of R, and so of J.
-  [[nodiscard]] Eigen::VectorXd column_norms() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd column_norms() const;
 
   /// z: the part of the residual that the unknowns may reach.
-  [[nodiscard]] Eigen::VectorXd residual() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residual() const;
 
   /// |z|^2 + e^2.
-  [[nodiscard]] double squares() const;
+  GREYFIT_LAZY [[nodiscard]] double squares() const;
 
   /// R step.
-  [[nodiscard]] Eigen::VectorXd times(const Eigen::VectorXd& step) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd times(const Eigen::VectorXd& step) const;
 
   /// R' rows.
-  [[nodiscard]] Eigen::VectorXd transposed_times(const Eigen::VectorXd& rows) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd transposed_times(const Eigen::VectorXd& rows) const;
 
   /// J'r.
-  [[nodiscard]] Eigen::VectorXd gradient() const { return transposed_times(residual()); }
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd gradient() const {
+    return transposed_times(residual());
+  }
 
   /// The whole matrix, zeros and all.
-  [[nodiscard]] Eigen::MatrixXd dense() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd dense() const;
 
   /// The factor after a step, if the residuals are linear.
-  [[nodiscard]] ArrowFactor after(const Eigen::VectorXd& step) const;
+  GREYFIT_LAZY [[nodiscard]] ArrowFactor after(const Eigen::VectorXd& step) const;
 
   /// Multiplies each column of R by its factor.
-  void scale_columns(const Eigen::VectorXd& factors);
+  GREYFIT_LAZY void scale_columns(const Eigen::VectorXd& factors);
 
   /// Takes in a row for each unknown, which depends on that unknown alone.
-  void add_diagonal(const Eigen::VectorXd& slopes, const Eigen::VectorXd& residuals);
+  GREYFIT_LAZY void add_diagonal(const Eigen::VectorXd& slopes, const Eigen::VectorXd& residuals);
 };
 
 auto fields(MaybeConst<ArrowFactor> auto& item) { return std::tie(item.shared, item.own); }

@@ -9,8 +9,8 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE ArrowSvd::ArrowSvd(const ArrowFactor& factor, const Eigen::VectorXd& scales,
-                                  double tolerance)
+GREYFIT_LAZY ArrowSvd::ArrowSvd(const ArrowFactor& factor, const Eigen::VectorXd& scales,
+                                double tolerance)
     : scales_(scales) {
   const Index size = factor.shared_unknowns();
   if (factor.own.empty()) {
@@ -38,8 +38,8 @@ GREYFIT_INLINE ArrowSvd::ArrowSvd(const ArrowFactor& factor, const Eigen::Vector
       product(basis, shared_->null_space());  // Where a scale is 0 too.
 }
 
-GREYFIT_INLINE Eigen::MatrixXd ArrowSvd::eliminate(const ArrowFactor& factor, double tolerance,
-                                                   double whole) {
+GREYFIT_LAZY Eigen::MatrixXd ArrowSvd::eliminate(const ArrowFactor& factor, double tolerance,
+                                                 double whole) {
   const Index shared = factor.shared_unknowns();
   Eigen::VectorXd units = Eigen::VectorXd::Ones(shared + 1);
   units.head(shared) = inverse_scales_.head(shared);
@@ -70,8 +70,8 @@ GREYFIT_INLINE Eigen::MatrixXd ArrowSvd::eliminate(const ArrowFactor& factor, do
   return rest.factor();
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowSvd::expanded(const Eigen::VectorXd& x,
-                                                  const Eigen::VectorXd& changes) const {
+GREYFIT_LAZY Eigen::VectorXd ArrowSvd::expanded(const Eigen::VectorXd& x,
+                                                const Eigen::VectorXd& changes) const {
   Eigen::VectorXd step = Eigen::VectorXd::Zero(scales_.size());
   Index row = 0;
   for (; row < x.size(); ++row) {
@@ -87,7 +87,7 @@ GREYFIT_INLINE Eigen::VectorXd ArrowSvd::expanded(const Eigen::VectorXd& x,
   return step;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd ArrowSvd::followed(const Eigen::MatrixXd& columns) const {
+GREYFIT_LAZY Eigen::MatrixXd ArrowSvd::followed(const Eigen::MatrixXd& columns) const {
   const Eigen::MatrixXd changes = product(coupling_, columns);
   Eigen::MatrixXd steps(scales_.size(), columns.cols());
   for (Index k = 0; k < columns.cols(); ++k) {
@@ -96,12 +96,12 @@ GREYFIT_INLINE Eigen::MatrixXd ArrowSvd::followed(const Eigen::MatrixXd& columns
   return steps;
 }
 
-GREYFIT_INLINE double ArrowSvd::reach() const {
+GREYFIT_LAZY double ArrowSvd::reach() const {
   const Eigen::VectorXd along = shared_->range().transpose() * residual_;
   return std::sqrt(along.squaredNorm() + own_residual_.squaredNorm());
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowSvd::spread() const {
+GREYFIT_LAZY Eigen::VectorXd ArrowSvd::spread() const {
   Eigen::VectorXd squares = root_.full.rowwise().squaredNorm();
   Index row = residual_.size();
   for (const Eigen::MatrixXd& root : root_.own) {
@@ -112,7 +112,7 @@ GREYFIT_INLINE Eigen::VectorXd ArrowSvd::spread() const {
   return squares.cwiseSqrt();
 }
 
-GREYFIT_INLINE double ArrowSvd::whitened_norm(const Eigen::VectorXd& gradient) const {
+GREYFIT_LAZY double ArrowSvd::whitened_norm(const Eigen::VectorXd& gradient) const {
   double squares = product(root_.full.transpose(), gradient).squaredNorm();
   Index row = residual_.size();
   for (const Eigen::MatrixXd& root : root_.own) {
@@ -122,7 +122,7 @@ GREYFIT_INLINE double ArrowSvd::whitened_norm(const Eigen::VectorXd& gradient) c
   return std::sqrt(squares);
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowSvd::shortest_full_step() const {
+GREYFIT_LAZY Eigen::VectorXd ArrowSvd::shortest_full_step() const {
   Eigen::VectorXd step = expanded(Eigen::VectorXd::Zero(residual_.size()), -own_residual_);
   step -= Eigen::VectorXd(product(root_.full, reduced_.col(residual_.size())));
   const Eigen::MatrixXd& null = null_space_.full;
@@ -131,7 +131,7 @@ GREYFIT_INLINE Eigen::VectorXd ArrowSvd::shortest_full_step() const {
 }
 
 /// A row s y + b x + z whose own unknown y is damped by l keeps l / (s^2 + l) of its square.
-GREYFIT_INLINE double ArrowSvd::damped_step(double damping, Eigen::VectorXd& step) const {
+GREYFIT_LAZY double ArrowSvd::damped_step(double damping, Eigen::VectorXd& step) const {
   const Index size = residual_.size();
   const auto curvature = [&](Index k) { return own_values_[k] * own_values_[k] + damping; };
   Eigen::MatrixXd rows = Eigen::MatrixXd::Zero(own_values_.size() + size, size + 1);
@@ -164,7 +164,7 @@ GREYFIT_INLINE double ArrowSvd::damped_step(double damping, Eigen::VectorXd& ste
   return slope + product(svd.inverse_root().transpose(), left).squaredNorm();
 }
 
-GREYFIT_INLINE Eigen::VectorXd ArrowSvd::step(double radius) const {
+GREYFIT_LAZY Eigen::VectorXd ArrowSvd::step(double radius) const {
   if (root_.own.empty()) {
     return shared_->step(residual_, radius);
   }

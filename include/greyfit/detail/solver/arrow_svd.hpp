@@ -24,12 +24,12 @@ struct ArrowColumns {
 class ArrowSvd {
  public:
   /// A column whose scale is 0 is left out. `tolerance` is relative to the size of the scaled R.
-  ArrowSvd(const ArrowFactor& factor, const Eigen::VectorXd& scales, double tolerance);
+  GREYFIT_LAZY ArrowSvd(const ArrowFactor& factor, const Eigen::VectorXd& scales, double tolerance);
 
   [[nodiscard]] Index rank() const { return root_.full.cols() + own_values_.size(); }
 
   /// The length of the part of the residual that the columns can remove.
-  [[nodiscard]] double reach() const;
+  GREYFIT_LAZY [[nodiscard]] double reach() const;
 
   /// The directions, in scaled unknowns, that change nothing.
   [[nodiscard]] const ArrowColumns& null_space() const { return null_space_; }
@@ -38,32 +38,32 @@ class ArrowSvd {
   [[nodiscard]] const ArrowColumns& inverse_root() const { return root_; }
 
   /// The lengths of the rows of W: the sds under unit noise.
-  [[nodiscard]] Eigen::VectorXd spread() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd spread() const;
 
   /// |W' gradient|.
-  [[nodiscard]] double whitened_norm(const Eigen::VectorXd& gradient) const;
+  GREYFIT_LAZY [[nodiscard]] double whitened_norm(const Eigen::VectorXd& gradient) const;
 
   /// The step d that minimises |R d + z| subject to |D d| <= radius.
-  [[nodiscard]] Eigen::VectorXd step(double radius) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd step(double radius) const;
 
  private:
   /// Decomposes the blocks, and returns the scaled factor of what they leave to the shared
   /// unknowns.
-  [[nodiscard]] Eigen::MatrixXd eliminate(const ArrowFactor& factor, double tolerance,
-                                          double whole);
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd eliminate(const ArrowFactor& factor, double tolerance,
+                                                       double whole);
 
   /// The step of all unknowns for a scaled step x of the shared ones, and for a change in each row
   /// of `coupling_` that the blocks' own unknowns make.
-  [[nodiscard]] Eigen::VectorXd expanded(const Eigen::VectorXd& x,
-                                         const Eigen::VectorXd& changes) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd expanded(const Eigen::VectorXd& x,
+                                                      const Eigen::VectorXd& changes) const;
 
   /// The same for each column x, with the blocks' own unknowns following it.
-  [[nodiscard]] Eigen::MatrixXd followed(const Eigen::MatrixXd& columns) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd followed(const Eigen::MatrixXd& columns) const;
 
-  [[nodiscard]] Eigen::VectorXd shortest_full_step() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd shortest_full_step() const;
 
   /// Sets `step` to that for a positive damping, and returns its slope for a DampingSearch.
-  double damped_step(double damping, Eigen::VectorXd& step) const;
+  GREYFIT_LAZY double damped_step(double damping, Eigen::VectorXd& step) const;
 
   Eigen::VectorXd scales_;
   Eigen::VectorXd inverse_scales_;

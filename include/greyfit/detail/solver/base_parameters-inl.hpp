@@ -11,7 +11,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE BaseParameters base_parameters(const Objective& objective, double tolerance) {
+GREYFIT_LAZY BaseParameters base_parameters(const Objective& objective, double tolerance) {
   constexpr double rounding = 1e-13;  // What long sums of products leave of a zero column.
   const std::vector<Parameter>& parameters = objective.parameters();
   const std::vector<Index> free = detail::free_indices(parameters);

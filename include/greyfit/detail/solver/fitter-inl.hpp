@@ -19,7 +19,7 @@ GREYFIT_INLINE bool needs_reweighting(const Objective& objective, const Loss& lo
           std::ranges::any_of(objective.parameters(), has_prior_row));
 }
 
-GREYFIT_INLINE Eigen::VectorXd gather(const Eigen::VectorXd& all, std::span<const Index> at) {
+GREYFIT_LAZY Eigen::VectorXd gather(const Eigen::VectorXd& all, std::span<const Index> at) {
   Eigen::VectorXd some(std::ssize(at));
   std::ranges::transform(at, some.begin(), [&](Index i) { return all[i]; });
   return some;
@@ -44,7 +44,7 @@ GREYFIT_INLINE TrustRegionOptions bounds_of(std::span<const Parameter> parameter
   return options;
 }
 
-GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& settings)
+GREYFIT_LAZY Fitter::Fitter(const Objective& objective, const FitSettings& settings)
     : objective_(objective),
       settings_(settings),
       free_(objective.free_parameters()),
@@ -63,7 +63,7 @@ GREYFIT_INLINE Fitter::Fitter(const Objective& objective, const FitSettings& set
   linear_ = gather(linear, free_);
 }
 
-GREYFIT_INLINE Fit Fitter::descend(const Eigen::VectorXd& start) {
+GREYFIT_LAZY Fit Fitter::descend(const Eigen::VectorXd& start) {
   fit_ = Fit();
   fit_.values = start;
   fit_.trust = settings_.trust;
@@ -80,7 +80,7 @@ GREYFIT_INLINE Fit Fitter::descend(const Eigen::VectorXd& start) {
   return std::move(fit_);
 }
 
-GREYFIT_INLINE void Fitter::reweight() {
+GREYFIT_LAZY void Fitter::reweight() {
   const Eigen::VectorXd& counts = objective_.observations();
   const Eigen::VectorXd signal = signal_squares(objective_);
   const auto noise_in = [&](const std::vector<Eigen::VectorXd>& residuals) {
@@ -130,7 +130,7 @@ GREYFIT_INLINE void Fitter::reweight() {
   }
 }
 
-GREYFIT_INLINE QuadraticModel Fitter::model_at(const Eigen::VectorXd& point) const {
+GREYFIT_LAZY QuadraticModel Fitter::model_at(const Eigen::VectorXd& point) const {
   const Eigen::VectorXd values = scatter(fit_.values, free_, point);
   QuadraticModel model =
       settings_.blocks
@@ -140,7 +140,7 @@ GREYFIT_INLINE QuadraticModel Fitter::model_at(const Eigen::VectorXd& point) con
   return model;
 }
 
-GREYFIT_INLINE std::optional<QuadraticModel> Fitter::trial_at(const Eigen::VectorXd& point) const {
+GREYFIT_LAZY std::optional<QuadraticModel> Fitter::trial_at(const Eigen::VectorXd& point) const {
   try {
     QuadraticModel model = model_at(point);
     return model.finite() ? std::optional(std::move(model)) : std::nullopt;
@@ -149,7 +149,7 @@ GREYFIT_INLINE std::optional<QuadraticModel> Fitter::trial_at(const Eigen::Vecto
   }
 }
 
-GREYFIT_INLINE Descent Fitter::run(Descent from, const Lineariser& lineariser) {
+GREYFIT_LAZY Descent Fitter::run(Descent from, const Lineariser& lineariser) {
   options_.max_iterations = settings_.max_iterations - fit_.iterations;
   options_.trust = fit_.trust;
   Descent to =
@@ -159,7 +159,7 @@ GREYFIT_INLINE Descent Fitter::run(Descent from, const Lineariser& lineariser) {
   return to;
 }
 
-GREYFIT_INLINE void Fitter::minimise() {
+GREYFIT_LAZY void Fitter::minimise() {
   Descent descent{.point = gather(fit_.values, free_), .model = {}};
   fit_.model = {};
   descent.model = model_at(descent.point);
@@ -181,7 +181,7 @@ GREYFIT_INLINE void Fitter::minimise() {
   }
 }
 
-GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {
+GREYFIT_LAZY Descent Fitter::solve_linear(Descent at) const {
   ArrowFactor factor = at.model.factor;
   factor.scale_columns(linear_);
   Eigen::VectorXd point = solve_quadratic(factor, at.point, options_).point;
@@ -192,7 +192,7 @@ GREYFIT_INLINE Descent Fitter::solve_linear(Descent at) const {
   return at;
 }
 
-GREYFIT_INLINE QuadraticModel Fitter::project(const Descent& at) const {
+GREYFIT_LAZY QuadraticModel Fitter::project(const Descent& at) const {
   ArrowFactor factor = at.model.factor;
   const Index shared = factor.shared_unknowns();
   Eigen::VectorXd scales = factor.column_norms();
@@ -220,7 +220,7 @@ GREYFIT_INLINE QuadraticModel Fitter::project(const Descent& at) const {
   return {.factor = std::move(factor), .cost = at.model.cost, .residuals = {}};
 }
 
-GREYFIT_INLINE Descent Fitter::descend_projected(Descent start) {
+GREYFIT_LAZY Descent Fitter::descend_projected(Descent start) {
   Descent best = solve_linear(std::move(start));
   const auto projected_at = [&](Eigen::VectorXd point) -> std::optional<QuadraticModel> {
     for (Index k = 0; k < point.size(); ++k) {

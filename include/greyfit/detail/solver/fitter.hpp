@@ -51,7 +51,8 @@ auto fields(MaybeConst<Fit> auto& item) {
 /// Whether the minimum depends on a noise level that has yet to be estimated.
 [[nodiscard]] bool needs_reweighting(const Objective& objective, const Loss& loss);
 
-[[nodiscard]] Eigen::VectorXd gather(const Eigen::VectorXd& all, std::span<const Index> at);
+GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd gather(const Eigen::VectorXd& all,
+                                                  std::span<const Index> at);
 
 [[nodiscard]] Eigen::VectorXd scatter(Eigen::VectorXd all, std::span<const Index> at,
                                       const Eigen::VectorXd& some);
@@ -62,10 +63,10 @@ auto fields(MaybeConst<Fit> auto& item) {
 
 class Fitter {
  public:
-  Fitter(const Objective& objective, const FitSettings& settings);
+  GREYFIT_LAZY Fitter(const Objective& objective, const FitSettings& settings);
 
   /// @throws EvaluationError if the model fails at the start.
-  [[nodiscard]] Fit descend(const Eigen::VectorXd& start);
+  GREYFIT_LAZY [[nodiscard]] Fit descend(const Eigen::VectorXd& start);
 
  private:
   /// An output that is fitted exactly must not get an infinite weight, so its noise is taken to be
@@ -76,28 +77,29 @@ class Fitter {
   static constexpr int most_rounds = 100;
 
   /// Alternates between parameters and noise, which maximises their joint likelihood.
-  void reweight();
+  GREYFIT_LAZY void reweight();
 
-  [[nodiscard]] QuadraticModel model_at(const Eigen::VectorXd& point) const;
+  GREYFIT_LAZY [[nodiscard]] QuadraticModel model_at(const Eigen::VectorXd& point) const;
 
-  [[nodiscard]] std::optional<QuadraticModel> trial_at(const Eigen::VectorXd& point) const;
+  GREYFIT_LAZY [[nodiscard]] std::optional<QuadraticModel> trial_at(
+      const Eigen::VectorXd& point) const;
 
-  [[nodiscard]] Descent run(Descent from, const Lineariser& lineariser);
+  GREYFIT_LAZY [[nodiscard]] Descent run(Descent from, const Lineariser& lineariser);
 
-  void minimise();
+  GREYFIT_LAZY void minimise();
 
   [[nodiscard]] bool is_linear(Index k) const { return linear_[k] != 0; }
 
   /// Moves the linear parameters to their best values for the others.
-  [[nodiscard]] Descent solve_linear(Descent at) const;
+  GREYFIT_LAZY [[nodiscard]] Descent solve_linear(Descent at) const;
 
   /// The model in the other parameters once the linear ones follow them: what the linear
   /// columns can reach is projected out of the rest (Kaufman's Jacobian). Shared ones would then
   /// couple all blocks of an ArrowFactor, so there they stay, which gives the same undamped step.
-  [[nodiscard]] QuadraticModel project(const Descent& at) const;
+  GREYFIT_LAZY [[nodiscard]] QuadraticModel project(const Descent& at) const;
 
   /// Variable projection: every trial of the other parameters gets its best linear ones.
-  [[nodiscard]] Descent descend_projected(Descent start);
+  GREYFIT_LAZY [[nodiscard]] Descent descend_projected(Descent start);
 
   const Objective& objective_;
   const FitSettings& settings_;

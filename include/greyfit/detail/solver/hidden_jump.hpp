@@ -19,7 +19,7 @@ namespace greyfit::detail {
 
 class JumpCheck {
  public:
-  JumpCheck(const Objective& objective, const Fit& fit, const Loss& loss)
+  GREYFIT_LAZY JumpCheck(const Objective& objective, const Fit& fit, const Loss& loss)
       : objective_(objective),
         fit_(fit),
         loss_(loss),
@@ -32,7 +32,7 @@ class JumpCheck {
   }
 
   /// Their names, for a message; empty if there are none.
-  [[nodiscard]] std::string suspects() const {
+  GREYFIT_LAZY [[nodiscard]] std::string suspects() const {
     std::vector<double> steps;
     for (Index k = 0; k < std::min(most_parameters, std::ssize(free_)); ++k) {
       steps.push_back(step_for(k));
@@ -66,7 +66,7 @@ class JumpCheck {
   }
 
   /// Towards the farther bound, and otherwise in turns up and down.
-  [[nodiscard]] double step_for(Index k) const {
+  GREYFIT_LAZY [[nodiscard]] double step_for(Index k) const {
     const Parameter& parameter = objective_.parameters()[free_[k]];
     const double above = parameter.upper - fit_.values[free_[k]];
     const double below = fit_.values[free_[k]] - parameter.lower;
@@ -76,7 +76,7 @@ class JumpCheck {
   }
 
   /// How far the derivatives say that the predictions move, in units of the noise.
-  [[nodiscard]] double foreseen(const std::vector<double>& steps) const {
+  GREYFIT_LAZY [[nodiscard]] double foreseen(const std::vector<double>& steps) const {
     Eigen::VectorXd step = Eigen::VectorXd::Zero(std::ssize(free_));
     std::ranges::copy(steps, step.begin());
     return std::sqrt(std::max(0.0, fit_.model.factor.times(step).squaredNorm() -
@@ -84,7 +84,7 @@ class JumpCheck {
   }
 
   /// How far they do move from the fit; NaN beyond a bound, or where the model fails.
-  [[nodiscard]] double moved(const std::vector<double>& steps) const {
+  GREYFIT_LAZY [[nodiscard]] double moved(const std::vector<double>& steps) const {
     Eigen::VectorXd values = fit_.values;
     for (Index k = 0; k < std::ssize(steps); ++k) {
       const Parameter& parameter = objective_.parameters()[free_[k]];
@@ -120,7 +120,7 @@ class JumpCheck {
 
   /// A wrong derivative is wrong on both sides, unlike one at a kink. And it is as wrong for a
   /// shorter step, unlike curvature, integration error or one sample that jumps.
-  [[nodiscard]] bool slopes_disagree(Index k, double step) const {
+  GREYFIT_LAZY [[nodiscard]] bool slopes_disagree(Index k, double step) const {
     const double given = foreseen(along(k, step));
     const double ahead = moved(along(k, step));
     if (!disagree(ahead, given)) {
@@ -133,7 +133,7 @@ class JumpCheck {
 
   /// Fixed steps make the predictions a staircase in an instant, with no slope at all. It takes a
   /// stride to climb several stairs, and then they rise in proportion, on both sides.
-  [[nodiscard]] bool climbs_stairs(Index k) const {
+  GREYFIT_LAZY [[nodiscard]] bool climbs_stairs(Index k) const {
     constexpr double stride = 0.05;
     constexpr Interval doubled{1.4, 2.8};  // Nearer to 2 than to 1, or to the 4 of a parabola.
     return std::ranges::all_of(std::array{-stride, stride}, [&](double share) {

@@ -21,7 +21,7 @@ namespace greyfit {
 namespace detail {
 
 /// Goes on from a fit with each experiment weighed by its own noise, if they differ in that.
-inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) {
+GREYFIT_LAZY inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) {
   constexpr int rounds = 3;  // The weights need to be right to a few percent only.
 
   Objective& objective = shooter.objective();
@@ -51,8 +51,8 @@ inline void weigh_experiments(Shooter& shooter, FitSettings settings, Fit& fit) 
 
 /// Goes on from the fit of a simulation by finite differences, if its own derivatives miss a jump.
 /// Returns the names of the parameters that showed this.
-[[nodiscard]] inline std::string mend_hidden_jump(Shooter& shooter, FitSettings settings,
-                                                  Fit& fit) {
+GREYFIT_LAZY [[nodiscard]] inline std::string mend_hidden_jump(Shooter& shooter,
+                                                               FitSettings settings, Fit& fit) {
   const Objective& objective = shooter.objective();
   if (!objective.causal() || !objective.exact_derivatives() || settings.max_iterations == 0 ||
       fit.outcome == Outcome::cancelled || shooter.segmented() || shooter.continuous()) {
@@ -85,9 +85,8 @@ inline void expect_columns(double rows) {
 /// In sds: where the fit of a simulation stops, unless its tolerance is set.
 inline constexpr double simulation_precision = 0.03;
 
-GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
-                                          std::vector<Index> linear, std::string method,
-                                          Seen* seen) {
+GREYFIT_LAZY Estimate run_least_squares(const Objective& objective, const LeastSquares& options,
+                                        std::vector<Index> linear, std::string method, Seen* seen) {
   require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
   require(options.max_iterations >= 0, "max_iterations cannot be ", options.max_iterations);
   require(options.starts > 0, "a fit needs at least one start, not ", options.starts);
@@ -136,7 +135,7 @@ GREYFIT_INLINE Estimate run_least_squares(const Objective& objective, const Leas
   return estimate;
 }
 
-GREYFIT_INLINE Challenger challenger_of(const LeastSquares& options) {
+GREYFIT_LAZY Challenger challenger_of(const LeastSquares& options) {
   const auto descend = [&options](const Objective& objective, bool trial) {
     constexpr Index patience = 60;  // A trial starts near its minimum, or is lost.
     LeastSquares own = options;
@@ -150,11 +149,15 @@ GREYFIT_INLINE Challenger challenger_of(const LeastSquares& options) {
     }
     return run_least_squares(objective, own, {}, "least squares");
   };
-  return {.descend = descend, .loss = options.loss, .fit_term = fit_with_term};
+  return {.descend = descend,
+          .loss = options.loss,
+          .fit_term = [](const Objective& problem, const RateTerm* term, double coefficient) {
+            return fit_with_term(problem, term, coefficient);
+          }};
 }
 
-GREYFIT_INLINE Estimate explore_with(const LeastSquares& options, const Objective& objective,
-                                     const Challenger& challenger, std::optional<Estimate> known) {
+GREYFIT_LAZY Estimate explore_with(const LeastSquares& options, const Objective& objective,
+                                   const Challenger& challenger, std::optional<Estimate> known) {
   constexpr Index most_starts = 1000;  // For the progress report; few searches take a tenth.
   Monitor monitor(options.progress, "search for starts", most_starts);
   Estimate estimate =
@@ -168,8 +171,9 @@ GREYFIT_INLINE Estimate explore_with(const LeastSquares& options, const Objectiv
 }
 
 /// Whether a better minimum may exist, and the options leave room to look for one.
-[[nodiscard]] inline bool calls_for_search(const LeastSquares& options, const Objective& objective,
-                                           const Estimate& fit) {
+GREYFIT_LAZY [[nodiscard]] inline bool calls_for_search(const LeastSquares& options,
+                                                        const Objective& objective,
+                                                        const Estimate& fit) {
   const Eigen::VectorXd left = fit.noise_sd.cwiseAbs2().cwiseProduct(objective.observations());
   return options.search && fit.status != Status::cancelled &&
          options.max_iterations >= LeastSquares{}.max_iterations &&
@@ -180,7 +184,7 @@ GREYFIT_INLINE Estimate explore_with(const LeastSquares& options, const Objectiv
 
 }  // namespace detail
 
-GREYFIT_INLINE Estimate LeastSquares::estimate(const Objective& objective) const {
+GREYFIT_LAZY Estimate LeastSquares::estimate(const Objective& objective) const {
   if (!challenge || !check_residuals || !detail::can_be_challenged(objective)) {
     return detail::run_least_squares(objective, *this, {}, "least squares");
   }

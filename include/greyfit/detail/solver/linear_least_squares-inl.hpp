@@ -24,7 +24,7 @@ struct StreamedResiduals {
   bool of_a_curve;  ///< The rows differ, so the model is of more than a level.
 };
 
-inline void judge_stream(Estimate& fit, const StreamedResiduals& sums) {
+GREYFIT_LAZY inline void judge_stream(Estimate& fit, const StreamedResiduals& sums) {
   constexpr double exact_fit = 1e-14;    // Residuals below this share of the variance are rounding.
   constexpr double beyond_chance = 3.3;  // Sds; once in a thousand times.
   judge_status_and_parameters(fit);
@@ -54,8 +54,8 @@ inline void judge_stream(Estimate& fit, const StreamedResiduals& sums) {
 
 }  // namespace detail
 
-GREYFIT_INLINE StreamingRegression::StreamingRegression(std::vector<Parameter> parameters,
-                                                        double forgetting)
+GREYFIT_LAZY StreamingRegression::StreamingRegression(std::vector<Parameter> parameters,
+                                                      double forgetting)
     : parameters_(std::move(parameters)),
       free_(detail::free_indices(parameters_)),
       start_(detail::values_of(parameters_)),
@@ -76,8 +76,8 @@ GREYFIT_INLINE StreamingRegression::StreamingRegression(std::vector<Parameter> p
   factors_ = {empty, empty, empty, empty};
 }
 
-GREYFIT_INLINE void StreamingRegression::add(const Eigen::Ref<const Eigen::VectorXd>& row,
-                                             double measured, double weight) {
+GREYFIT_LAZY void StreamingRegression::add(const Eigen::Ref<const Eigen::VectorXd>& row,
+                                           double measured, double weight) {
   detail::require(row.size() == start_.size(), "row ", rows_ + 1, " has ", row.size(),
                   " entries for ", start_.size(), " parameters");
   detail::require(row.allFinite() && std::isfinite(measured) && weight > 0 && weight < infinity,
@@ -103,7 +103,7 @@ GREYFIT_INLINE void StreamingRegression::add(const Eigen::Ref<const Eigen::Vecto
   }
 }
 
-GREYFIT_INLINE StreamingRegression::Factors StreamingRegression::folded(Index count) const {
+GREYFIT_LAZY StreamingRegression::Factors StreamingRegression::folded(Index count) const {
   const auto joined = [&](const Eigen::MatrixXd& factor, const Eigen::MatrixXd& rows,
                           double decay) {
     Eigen::MatrixXd all(count + factor.rows(), factor.cols());
@@ -132,7 +132,7 @@ GREYFIT_INLINE StreamingRegression::Factors StreamingRegression::folded(Index co
 }
 
 /// With L what is left of each row, the covariance is s^2 (X'LX)^-1 X'LLX (X'LX)^-1.
-GREYFIT_INLINE Estimate StreamingRegression::estimate() const {
+GREYFIT_LAZY Estimate StreamingRegression::estimate() const {
   constexpr double rank_tolerance = 1e-12;  // The rows are exact, so only rounding is below it.
   detail::require(rows_ > 0, "there is nothing to fit: no row has been added");
   const Factors factors = folded(rows_ % block_.rows());

@@ -21,13 +21,13 @@ struct Linearisation::Contents {
   double rank_tolerance;
   detail::QuadraticModel model;
 
-  [[nodiscard]] detail::Identifiability identifiability() const {
+  GREYFIT_LAZY [[nodiscard]] detail::Identifiability identifiability() const {
     return {model.factor, free, rank_tolerance};
   }
 };
 
-GREYFIT_INLINE Linearisation linearise(const Objective& objective, const Eigen::VectorXd& values,
-                                       const LinearisationOptions& options) {
+GREYFIT_LAZY Linearisation linearise(const Objective& objective, const Eigen::VectorXd& values,
+                                     const LinearisationOptions& options) {
   detail::check_loss(options.loss);
   Objective at = objective;
   at.set_values(values);
@@ -57,13 +57,13 @@ GREYFIT_INLINE const std::vector<Eigen::VectorXd>& Linearisation::residuals() co
   return contents_->model.residuals;
 }
 
-GREYFIT_INLINE Eigen::VectorXd Linearisation::gradient() const {
+GREYFIT_LAZY Eigen::VectorXd Linearisation::gradient() const {
   const detail::QuadraticModel& model = contents_->model;
   return detail::scatter(Eigen::VectorXd::Zero(contents_->values.size()), contents_->free,
                          model.factor.gradient());
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Linearisation::information() const {
+GREYFIT_LAZY Eigen::MatrixXd Linearisation::information() const {
   const auto& [parameters, values, free, rank_tolerance, model] = *contents_;
   const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(values.size());
   Eigen::MatrixXd result = Eigen::MatrixXd::Zero(values.size(), values.size());
@@ -74,7 +74,7 @@ GREYFIT_INLINE Eigen::MatrixXd Linearisation::information() const {
   return result;
 }
 
-GREYFIT_INLINE Eigen::MatrixXd Linearisation::covariance() const {
+GREYFIT_LAZY Eigen::MatrixXd Linearisation::covariance() const {
   const detail::Identifiability identifiability = contents_->identifiability();
   Estimate described;
   identifiability.describe(described, contents_->parameters, contents_->values,
@@ -82,9 +82,9 @@ GREYFIT_INLINE Eigen::MatrixXd Linearisation::covariance() const {
   return std::move(described.covariance);
 }
 
-GREYFIT_INLINE Index Linearisation::rank() const { return contents_->identifiability().rank(); }
+GREYFIT_LAZY Index Linearisation::rank() const { return contents_->identifiability().rank(); }
 
-GREYFIT_INLINE double Linearisation::cost_at(const Eigen::VectorXd& values) const {
+GREYFIT_LAZY double Linearisation::cost_at(const Eigen::VectorXd& values) const {
   const detail::QuadraticModel& model = contents_->model;
   detail::require(values.size() == contents_->values.size(), "the problem has ",
                   contents_->values.size(), " parameters, but ", values.size(),
@@ -94,7 +94,7 @@ GREYFIT_INLINE double Linearisation::cost_at(const Eigen::VectorXd& values) cons
   return model.cost + 2 * change.dot(model.factor.residual()) + change.squaredNorm();
 }
 
-GREYFIT_INLINE Eigen::VectorXd Linearisation::minimum(double damping) const {
+GREYFIT_LAZY Eigen::VectorXd Linearisation::minimum(double damping) const {
   detail::require(damping >= 0 && damping < infinity, "the damping of a step cannot be ", damping);
   const auto& [parameters, values, free, rank_tolerance, model] = *contents_;
   detail::ArrowFactor damped = model.factor;

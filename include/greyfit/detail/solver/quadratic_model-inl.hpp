@@ -21,8 +21,8 @@ GREYFIT_INLINE double rank_tolerance(const Objective& objective) {
   return objective.exact_derivatives() ? 1e-12 : 1e-7;
 }
 
-GREYFIT_INLINE double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd,
-                                  const Loss& loss) {
+GREYFIT_LAZY double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd,
+                                const Loss& loss) {
   const Index last = block.rows.cols() - 1;
   const auto residuals = block.rows.col(last).head(block.size);
   if (loss.kind == Loss::Kind::squared && noise_sd.size() == 1 && noise_sd[0] == 1) {
@@ -42,11 +42,9 @@ GREYFIT_INLINE double standardise(JacobianBlock& block, const Eigen::VectorXd& n
   return cost;
 }
 
-[[nodiscard]] inline ExperimentBlock block_of_experiment(const Objective& objective,
-                                                         const Eigen::VectorXd& values,
-                                                         Index experiment,
-                                                         const Eigen::VectorXd& noise_sd,
-                                                         const Loss& loss) {
+GREYFIT_LAZY [[nodiscard]] inline ExperimentBlock block_of_experiment(
+    const Objective& objective, const Eigen::VectorXd& values, Index experiment,
+    const Eigen::VectorXd& noise_sd, const Loss& loss) {
   const Measurements& data = objective.measurements(experiment);
   const Index last = std::ssize(objective.free_parameters(experiment));
   StreamingQr qr(last + 1);
@@ -73,8 +71,8 @@ GREYFIT_INLINE double standardise(JacobianBlock& block, const Eigen::VectorXd& n
              : std::ssize(free);
 }
 
-GREYFIT_INLINE ArrowFactor join_factors(const Objective& objective,
-                                        std::span<const Eigen::MatrixXd> factors) {
+GREYFIT_LAZY ArrowFactor join_factors(const Objective& objective,
+                                      std::span<const Eigen::MatrixXd> factors) {
   const std::vector<Index> free = objective.free_parameters();
   if (factors.size() == 1 && factors[0].rows() == factors[0].cols() &&
       factors[0].isUpperTriangular(0) && objective.free_parameters(0) == free) {
@@ -106,8 +104,8 @@ GREYFIT_INLINE ArrowFactor join_factors(const Objective& objective,
   return joined;
 }
 
-GREYFIT_INLINE QuadraticModel join_blocks(const Objective& objective,
-                                          std::vector<ExperimentBlock> blocks) {
+GREYFIT_LAZY QuadraticModel join_blocks(const Objective& objective,
+                                        std::vector<ExperimentBlock> blocks) {
   QuadraticModel result;
   std::vector<Eigen::MatrixXd> factors;
   factors.reserve(blocks.size());
@@ -120,10 +118,10 @@ GREYFIT_INLINE QuadraticModel join_blocks(const Objective& objective,
   return result;
 }
 
-GREYFIT_INLINE QuadraticModel quadratic_model(const Objective& objective,
-                                              const Eigen::VectorXd& values,
-                                              const Eigen::VectorXd& noise_sd, const Loss& loss,
-                                              const AnyExecutor& executor) {
+GREYFIT_LAZY QuadraticModel quadratic_model(const Objective& objective,
+                                            const Eigen::VectorXd& values,
+                                            const Eigen::VectorXd& noise_sd, const Loss& loss,
+                                            const AnyExecutor& executor) {
   const Index count = objective.experiment_count();
   return join_blocks(
       objective, parallel_map(count > 1 ? executor : AnyExecutor(), count, [&](Index experiment) {
@@ -136,8 +134,8 @@ GREYFIT_INLINE bool has_prior_row(const Parameter& parameter) {
   return !parameter.fixed && (kind == Prior::Kind::normal || kind == Prior::Kind::log_normal);
 }
 
-GREYFIT_INLINE PriorRows prior_rows(std::span<const Parameter> parameters,
-                                    const Eigen::VectorXd& values) {
+GREYFIT_LAZY PriorRows prior_rows(std::span<const Parameter> parameters,
+                                  const Eigen::VectorXd& values) {
   const std::vector<Index> free = free_indices(parameters);
   PriorRows rows{Eigen::VectorXd::Zero(std::ssize(free)), Eigen::VectorXd::Zero(std::ssize(free))};
   for (Index k = 0; k < std::ssize(free); ++k) {
@@ -154,8 +152,8 @@ GREYFIT_INLINE PriorRows prior_rows(std::span<const Parameter> parameters,
   return rows;
 }
 
-GREYFIT_INLINE void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
-                               const Eigen::VectorXd& values) {
+GREYFIT_LAZY void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
+                             const Eigen::VectorXd& values) {
   if (std::ranges::any_of(parameters, has_prior_row)) {
     const PriorRows rows = prior_rows(parameters, values);
     model.factor.add_diagonal(rows.slopes, rows.residuals);
@@ -163,7 +161,7 @@ GREYFIT_INLINE void add_priors(QuadraticModel& model, std::span<const Parameter>
   }
 }
 
-GREYFIT_INLINE void explain_failure(const Objective& objective, const Eigen::VectorXd& values) {
+GREYFIT_LAZY void explain_failure(const Objective& objective, const Eigen::VectorXd& values) {
   const std::vector<Parameter>& parameters = objective.parameters();
   for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
     const Measurements& data = objective.measurements(experiment);

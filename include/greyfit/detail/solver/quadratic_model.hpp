@@ -46,23 +46,25 @@ struct ExperimentBlock {
 [[nodiscard]] double rank_tolerance(const Objective& objective);
 
 /// Divides a block by the noise and by the robust weights, and returns its cost.
-double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd, const Loss& loss);
+GREYFIT_LAZY double standardise(JacobianBlock& block, const Eigen::VectorXd& noise_sd,
+                                const Loss& loss);
 
 /// Joins a factor for each experiment, with the columns of ExperimentBlock::factor. A few
 /// unknowns are all taken as shared, since blocks would then save nothing.
-[[nodiscard]] ArrowFactor join_factors(const Objective& objective,
-                                       std::span<const Eigen::MatrixXd> factors);
+GREYFIT_LAZY [[nodiscard]] ArrowFactor join_factors(const Objective& objective,
+                                                    std::span<const Eigen::MatrixXd> factors);
 
 /// The data's part of the quadratic model, from a block for each experiment.
-[[nodiscard]] QuadraticModel join_blocks(const Objective& objective,
-                                         std::vector<ExperimentBlock> blocks);
+GREYFIT_LAZY [[nodiscard]] QuadraticModel join_blocks(const Objective& objective,
+                                                      std::vector<ExperimentBlock> blocks);
 
 /// The data's part of the quadratic model; priors are not in it.
 /// @throws EvaluationError if the model does. A model that gives NaN makes it not finite().
-[[nodiscard]] QuadraticModel quadratic_model(const Objective& objective,
-                                             const Eigen::VectorXd& values,
-                                             const Eigen::VectorXd& noise_sd, const Loss& loss = {},
-                                             const AnyExecutor& executor = {});
+GREYFIT_LAZY [[nodiscard]] QuadraticModel quadratic_model(const Objective& objective,
+                                                          const Eigen::VectorXd& values,
+                                                          const Eigen::VectorXd& noise_sd,
+                                                          const Loss& loss = {},
+                                                          const AnyExecutor& executor = {});
 
 [[nodiscard]] bool has_prior_row(const Parameter& parameter);
 
@@ -73,14 +75,15 @@ struct PriorRows {
   Eigen::VectorXd residuals;
 };
 
-[[nodiscard]] PriorRows prior_rows(std::span<const Parameter> parameters,
-                                   const Eigen::VectorXd& values);
+GREYFIT_LAZY [[nodiscard]] PriorRows prior_rows(std::span<const Parameter> parameters,
+                                                const Eigen::VectorXd& values);
 
-void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
-                const Eigen::VectorXd& values);
+GREYFIT_LAZY void add_priors(QuadraticModel& model, std::span<const Parameter> parameters,
+                             const Eigen::VectorXd& values);
 
 /// Says which residual or derivative is not finite at `values`.
-[[noreturn]] void explain_failure(const Objective& objective, const Eigen::VectorXd& values);
+GREYFIT_LAZY [[noreturn]] void explain_failure(const Objective& objective,
+                                               const Eigen::VectorXd& values);
 
 }  // namespace greyfit::detail
 

@@ -17,16 +17,15 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE std::function<bool()> shared_decision(Monitor& monitor,
-                                                     const AnyExecutor& executor) {
+GREYFIT_LAZY std::function<bool()> shared_decision(Monitor& monitor, const AnyExecutor& executor) {
   return [&] {
     const bool go_on = executor.all_agree(monitor.advance());
     return parallel_map(executor, 1, [&](Index) { return go_on ? 1 : 0; }).front() != 0;
   };
 }
 
-GREYFIT_INLINE std::optional<Fit> try_shooting(Shooter& shooter, const FitSettings& settings,
-                                               const Eigen::VectorXd& start) {
+GREYFIT_LAZY std::optional<Fit> try_shooting(Shooter& shooter, const FitSettings& settings,
+                                             const Eigen::VectorXd& start) {
   try {
     return shooter.descend(settings, start);
   } catch (const EvaluationError&) {
@@ -34,19 +33,18 @@ GREYFIT_INLINE std::optional<Fit> try_shooting(Shooter& shooter, const FitSettin
   }
 }
 
-GREYFIT_INLINE std::optional<Fit> try_descent(const Objective& objective,
-                                              const FitSettings& settings,
-                                              const Eigen::VectorXd& start) {
+GREYFIT_LAZY std::optional<Fit> try_descent(const Objective& objective, const FitSettings& settings,
+                                            const Eigen::VectorXd& start) {
   Shooter shooter(objective);
   return try_shooting(shooter, settings, start);
 }
 
-GREYFIT_INLINE double unexplained(const Objective& objective, const Fit& fit) {
+GREYFIT_LAZY double unexplained(const Objective& objective, const Fit& fit) {
   return worst_share(squares_by_output(fit.model.residuals, objective.outputs()),
                      signal_squares(objective));
 }
 
-GREYFIT_INLINE bool fits_badly(const Objective& objective, const Fit& fit, double share) {
+GREYFIT_LAZY bool fits_badly(const Objective& objective, const Fit& fit, double share) {
   return fit.outcome != Outcome::cancelled && unexplained(objective, fit) > share &&
          !test_whiteness(objective, fit.model.residuals, fit.noise_sd, {}).passed();
 }
@@ -56,7 +54,7 @@ GREYFIT_INLINE bool same_minimum(double merit, double other) {
   return std::abs(merit - other) <= alike * std::abs(merit);
 }
 
-GREYFIT_INLINE double head_share(const Objective& objective) {
+GREYFIT_LAZY double head_share(const Objective& objective) {
   constexpr double samples_for_each_unknown = 50;  // Enough to come near the final values.
   constexpr Interval worthwhile{1.0 / 8, 0.2};     // Of the record: less saves little more.
   const double needed = samples_for_each_unknown *
@@ -74,7 +72,8 @@ GREYFIT_INLINE FitSettings roughly(FitSettings settings, Index most) {
 /// Whether fixed steps lose a motion that the model's own follow. They are chosen on the first
 /// samples, so a system that turns stiff later, as friction does in sliding, makes them unstable.
 /// Each short leg starts both from one state, so neither chaos nor a drift in phase counts.
-[[nodiscard]] inline bool loses_motion(const Relay& relay, const Eigen::VectorXd& values) {
+GREYFIT_LAZY [[nodiscard]] inline bool loses_motion(const Relay& relay,
+                                                    const Eigen::VectorXd& values) {
   constexpr Index length = 64;  // Samples: as many as the steps were chosen on.
   const Index samples = relay.legs.samples();
   const auto simulate = [&](Leg& leg, Steps steps, Eigen::MatrixXd& outputs) {
@@ -111,7 +110,7 @@ class WindowSearch {
  public:
   static constexpr Index window_iterations = 20;  ///< A window need only lead on to the next.
 
-  WindowSearch(Shooter& shooter, const FitSettings& settings, Eigen::VectorXd start)
+  GREYFIT_LAZY WindowSearch(Shooter& shooter, const FitSettings& settings, Eigen::VectorXd start)
       : shooter_(shooter),
         objective_(shooter.objective()),
         settings_(settings),
@@ -119,7 +118,7 @@ class WindowSearch {
         share_for_each_unknown_(static_cast<double>(objective_.free_parameters().size()) /
                                 objective_.observations().sum()) {}
 
-  [[nodiscard]] Fit run() && {
+  GREYFIT_LAZY [[nodiscard]] Fit run() && {
     std::optional<Fit> best = head_start();
     if (!best) {
       best = first_descent();
@@ -153,14 +152,14 @@ class WindowSearch {
     return fit;
   }
 
-  [[nodiscard]] std::optional<Fit> descend(const Eigen::VectorXd& from, Index most) {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Fit> descend(const Eigen::VectorXd& from, Index most) {
     FitSettings brief = settings_;
     brief.max_iterations = std::min(most, left());
     return counted(try_shooting(shooter_, brief, from));
   }
 
   /// Gives up early in chaos, where every step is tiny.
-  [[nodiscard]] std::optional<Fit> first_descent() {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Fit> first_descent() {
     constexpr Index probation = 15;  // Most descents are over by then.
     const Index most = std::min(patience, left() / 2);
     std::optional<Fit> fit =
@@ -180,13 +179,14 @@ class WindowSearch {
     return fit;
   }
 
-  [[nodiscard]] std::optional<Fit> descend_roughly(Shooter window, const Eigen::VectorXd& from,
-                                                   Index most) {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Fit> descend_roughly(Shooter window,
+                                                                const Eigen::VectorXd& from,
+                                                                Index most) {
     return counted(try_shooting(window, roughly(settings_, std::min(most, left() / 4)), from));
   }
 
   /// Returns nothing if the start is good already, or the beginning does not settle it.
-  [[nodiscard]] std::optional<Fit> head_start() {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Fit> head_start() {
     constexpr double clear_gain = 0.25;  // Of the first cost; otherwise the start was good.
     const double fraction = head_share(objective_);
     if (fraction == 0) {
@@ -205,7 +205,7 @@ class WindowSearch {
     return fit;
   }
 
-  [[nodiscard]] std::optional<Fit> grow_window(double first_fraction) {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Fit> grow_window(double first_fraction) {
     Eigen::VectorXd values = start_;
     for (int doublings = 0; std::ldexp(first_fraction, doublings) < 1 && !cancelled_; ++doublings) {
       const Shooter window = shooter_.head(std::ldexp(first_fraction, doublings));
@@ -223,7 +223,7 @@ class WindowSearch {
   /// While the strong parameters are still far out, the first steps may throw a weak one to where
   /// it has no effect. The pattern that this leaves can be slight. So if there is any, the few
   /// values that have strayed go back to their starts, beside the others as they are now.
-  void recall_strays(Fit& best) {
+  GREYFIT_LAZY void recall_strays(Fit& best) {
     constexpr double far = 3;  // A factor.
     Eigen::VectorXd values = best.values;
     Index strays = 0;
@@ -247,7 +247,7 @@ class WindowSearch {
   }
 
   /// Returns whether that ends the search: the segments stand, or have led to a fair fit.
-  [[nodiscard]] bool try_segments(std::optional<Fit>& best) {
+  GREYFIT_LAZY [[nodiscard]] bool try_segments(std::optional<Fit>& best) {
     constexpr double clearly_more = 1.5;  // Of the variance that is left unexplained.
     FitSettings half = settings_;
     half.max_iterations = left() / 2;
@@ -276,7 +276,7 @@ class WindowSearch {
 
   /// Starts from ever shorter windows, until the fit is good or two searches agree on a fair one.
   /// Segments come first if the fit is explosive, and else after one window if it is still lost.
-  void try_windows(std::optional<Fit>& best) {
+  GREYFIT_LAZY void try_windows(std::optional<Fit>& best) {
     const double shortest = 2 * share_for_each_unknown_;
     const std::array fractions{1.0 / 16, 1.0 / 128, 1.0 / 1024};
     bool cut = false;
@@ -319,16 +319,16 @@ class WindowSearch {
   bool cancelled_ = false;
 };
 
-GREYFIT_INLINE Fit local_search(Shooter& shooter, const FitSettings& settings,
-                                const Eigen::VectorXd& start) {
+GREYFIT_LAZY Fit local_search(Shooter& shooter, const FitSettings& settings,
+                              const Eigen::VectorXd& start) {
   if (!shooter.objective().causal() || settings.max_iterations < WindowSearch::window_iterations) {
     return shooter.descend(settings, start);
   }
   return WindowSearch(shooter, settings, start).run();
 }
 
-GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& settings,
-                                const Eigen::VectorXd& start) {
+GREYFIT_LAZY Fit local_search(const Objective& objective, const FitSettings& settings,
+                              const Eigen::VectorXd& start) {
   Shooter shooter(objective);
   return local_search(shooter, settings, start);
 }
@@ -336,7 +336,7 @@ GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& s
 /// From the prior if it is normal or log-normal; else between the bounds if there are two,
 /// evenly in the logarithm where they span decades; else around the value. On a log scale it is
 /// always even in the logarithm, over three decades from the value on a side that has no bound.
-[[nodiscard]] inline double random_start(const Parameter& parameter, Random& random) {
+GREYFIT_LAZY [[nodiscard]] inline double random_start(const Parameter& parameter, Random& random) {
   const auto& [location, scale] = std::pair(parameter.prior.location(), parameter.prior.scale());
   double value = 0;
   if (has_prior_row(parameter)) {
@@ -358,8 +358,8 @@ GREYFIT_INLINE Fit local_search(const Objective& objective, const FitSettings& s
   return std::clamp(value, parameter.lower, parameter.upper);
 }
 
-GREYFIT_INLINE Fit multi_start(Shooter& shooter, const FitSettings& settings, Index starts,
-                               std::uint64_t seed, Monitor& monitor) {
+GREYFIT_LAZY Fit multi_start(Shooter& shooter, const FitSettings& settings, Index starts,
+                             std::uint64_t seed, Monitor& monitor) {
   const Objective objective = shooter.plain();
   FitSettings alone = settings;
   alone.executor = {};

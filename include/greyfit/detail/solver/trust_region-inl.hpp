@@ -11,7 +11,7 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
+GREYFIT_LAZY Descent TrustRegion::minimise(const Lineariser& linearise) && {
   scales_ = state_.model.factor.column_norms();
   state_.trust = options_.trust;
   negligible_cost_ = vanished_cost * state_.model.cost;
@@ -31,7 +31,7 @@ GREYFIT_INLINE Descent TrustRegion::minimise(const Lineariser& linearise) && {
   return std::move(state_);
 }
 
-GREYFIT_INLINE double TrustRegion::scaled_length(const Eigen::VectorXd& step) const {
+GREYFIT_LAZY double TrustRegion::scaled_length(const Eigen::VectorXd& step) const {
   return scales_.cwiseProduct(step).norm();
 }
 
@@ -82,7 +82,7 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::moved(Eigen::VectorXd from,
   return from;
 }
 
-GREYFIT_INLINE bool TrustRegion::rescale(double memory) {
+GREYFIT_LAZY bool TrustRegion::rescale(double memory) {
   const Eigen::VectorXd norms = state_.model.factor.column_norms();
   bool fell = false;
   for (Index i = 0; i < norms.size(); ++i) {
@@ -97,11 +97,11 @@ GREYFIT_INLINE double TrustRegion::noise() const {
   return std::sqrt(state_.model.cost / std::max(1.0, options_.degrees_of_freedom));
 }
 
-GREYFIT_INLINE bool TrustRegion::within(double sds, double share) const {
+GREYFIT_LAZY bool TrustRegion::within(double sds, double share) const {
   return reach_ <= sds * noise() || reach_ <= share * parameter_size();
 }
 
-GREYFIT_INLINE bool TrustRegion::at_minimum() const {
+GREYFIT_LAZY bool TrustRegion::at_minimum() const {
   if (within(0, 8 * epsilon) || state_.model.cost <= negligible_cost_) {
     return true;
   }
@@ -119,7 +119,7 @@ GREYFIT_INLINE bool TrustRegion::at_minimum() const {
   return true;
 }
 
-GREYFIT_INLINE std::optional<Outcome> TrustRegion::ending() const {
+GREYFIT_LAZY std::optional<Outcome> TrustRegion::ending() const {
   if (at_minimum() || (late_rejections_ >= most_late_rejections && late())) {
     return Outcome::converged;
   }
@@ -133,7 +133,7 @@ GREYFIT_INLINE std::optional<Outcome> TrustRegion::ending() const {
   return std::nullopt;
 }
 
-GREYFIT_INLINE bool TrustRegion::finished() {
+GREYFIT_LAZY bool TrustRegion::finished() {
   std::optional<Outcome> outcome = ending();
   // Scales that lag behind can hide a direction, so the last word is with the current ones.
   if (outcome && rescale(0)) {
@@ -154,7 +154,7 @@ GREYFIT_INLINE bool TrustRegion::blocked(Index i, double direction) const {
          (direction > 0 && state_.point[i] >= options_.upper[i]);
 }
 
-GREYFIT_INLINE void TrustRegion::survey() {
+GREYFIT_LAZY void TrustRegion::survey() {
   moving_ = scales_;
   const Eigen::VectorXd gradient = state_.model.factor.gradient();
   for (Index i = 0; i < moving_.size(); ++i) {
@@ -164,7 +164,7 @@ GREYFIT_INLINE void TrustRegion::survey() {
   reach_ = svd_->reach();
 }
 
-GREYFIT_INLINE double TrustRegion::gain_of(const Eigen::VectorXd& step, const ArrowFactor& factor) {
+GREYFIT_LAZY double TrustRegion::gain_of(const Eigen::VectorXd& step, const ArrowFactor& factor) {
   const Eigen::VectorXd change = factor.times(step);
   return -2 * change.dot(factor.residual()) - change.squaredNorm();
 }
@@ -186,7 +186,7 @@ GREYFIT_INLINE std::pair<double, Index> TrustRegion::first_stop(const Eigen::Vec
   return stop;
 }
 
-GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_in_turn(Eigen::VectorXd step) const {
+GREYFIT_LAZY Eigen::VectorXd TrustRegion::hold_in_turn(Eigen::VectorXd step) const {
   Eigen::VectorXd taken = Eigen::VectorXd::Zero(step.size());
   Eigen::VectorXd moving = moving_;
   for (;;) {
@@ -205,7 +205,7 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_in_turn(Eigen::VectorXd step) c
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_together(Eigen::VectorXd step) const {
+GREYFIT_LAZY Eigen::VectorXd TrustRegion::hold_together(Eigen::VectorXd step) const {
   Eigen::VectorXd held = Eigen::VectorXd::Zero(step.size());
   Eigen::VectorXd moving = moving_;
   for (;;) {
@@ -229,7 +229,7 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::hold_together(Eigen::VectorXd step) 
   }
 }
 
-GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
+GREYFIT_LAZY Eigen::VectorXd TrustRegion::propose() const {
   const ArrowFactor& factor = state_.model.factor;
   Eigen::VectorXd step = svd_->step(radius_);
   if (!factor.own.empty()) {
@@ -242,12 +242,12 @@ GREYFIT_INLINE Eigen::VectorXd TrustRegion::propose() const {
   return moved(state_.point, hold_in_turn(std::move(step)));
 }
 
-GREYFIT_INLINE bool TrustRegion::gradient_fell(const QuadraticModel& trial) const {
+GREYFIT_LAZY bool TrustRegion::gradient_fell(const QuadraticModel& trial) const {
   return svd_->whitened_norm(trial.factor.gradient()) < clear_fall * reach_;
 }
 
-GREYFIT_INLINE void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel& trial,
-                                         double radius, double goal, const Lineariser& linearise) {
+GREYFIT_LAZY void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel& trial,
+                                       double radius, double goal, const Lineariser& linearise) {
   if (trial.cost - trial.factor.residual().squaredNorm() > goal) {
     return;
   }
@@ -264,7 +264,7 @@ GREYFIT_INLINE void TrustRegion::correct(Eigen::VectorXd& target, QuadraticModel
   }
 }
 
-GREYFIT_INLINE void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel model) {
+GREYFIT_LAZY void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel model) {
   for (Index i = 0; i < target.size(); ++i) {
     scales_[i] *= logarithmic(i) ? state_.point[i] / target[i] : 1;
   }
@@ -276,7 +276,7 @@ GREYFIT_INLINE void TrustRegion::accept(Eigen::VectorXd target, QuadraticModel m
   survey();
 }
 
-GREYFIT_INLINE bool TrustRegion::arrive() {
+GREYFIT_LAZY bool TrustRegion::arrive() {
   constexpr double longest = 5;  // In sds: the derivatives then stay as good as unchanged.
   const bool blind = options_.rounded && within(1, 0);
   if (!blind && !(options_.foresight && within(longest, 0) &&
@@ -296,7 +296,7 @@ GREYFIT_INLINE bool TrustRegion::arrive() {
   return true;
 }
 
-GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
+GREYFIT_LAZY void TrustRegion::try_step(const Lineariser& linearise) {
   Eigen::VectorXd target = propose();
   const Eigen::VectorXd step = step_between(state_.point, target);
   const double length = scaled_length(step);
@@ -330,8 +330,8 @@ GREYFIT_INLINE void TrustRegion::try_step(const Lineariser& linearise) {
   }
 }
 
-GREYFIT_INLINE Descent solve_quadratic(const ArrowFactor& factor, const Eigen::VectorXd& point,
-                                       TrustRegionOptions options) {
+GREYFIT_LAZY Descent solve_quadratic(const ArrowFactor& factor, const Eigen::VectorXd& point,
+                                     TrustRegionOptions options) {
   const auto at = [&](const Eigen::VectorXd& moved) {
     QuadraticModel model{.factor = factor.after(moved - point), .cost = 0, .residuals = {}};
     model.cost = model.factor.squares();

@@ -71,7 +71,7 @@ class TrustRegion {
   TrustRegion(TrustRegionOptions options, Eigen::VectorXd start, QuadraticModel model)
       : options_(std::move(options)), state_{std::move(start), std::move(model)} {}
 
-  [[nodiscard]] Descent minimise(const Lineariser& linearise) &&;
+  GREYFIT_LAZY [[nodiscard]] Descent minimise(const Lineariser& linearise) &&;
 
  private:
   // A step's quality is the fall in cost over the fall that the model predicted.
@@ -91,9 +91,9 @@ class TrustRegion {
   static constexpr double rough_allowance = 10;   ///< Times the precision, where no step descends.
   static constexpr double rough_share = 1e-8;     ///< The same for an exact fit: half the digits.
 
-  [[nodiscard]] double scaled_length(const Eigen::VectorXd& step) const;
+  GREYFIT_LAZY [[nodiscard]] double scaled_length(const Eigen::VectorXd& step) const;
 
-  [[nodiscard]] double parameter_size() const { return scaled_length(state_.point); }
+  GREYFIT_LAZY [[nodiscard]] double parameter_size() const { return scaled_length(state_.point); }
 
   /// Raises the scales until the radius lets no parameter change by more than its own size,
   /// unless that is next to nothing.
@@ -115,34 +115,35 @@ class TrustRegion {
 
   /// Sets each scale to its column's norm, but to no less than `memory` times what it was.
   /// Returns whether any scale fell by more than half.
-  bool rescale(double memory);
+  GREYFIT_LAZY bool rescale(double memory);
 
   [[nodiscard]] double noise() const;
 
   /// Whether the full step is below `sds` standard deviations, or below a `share` of the
   /// parameters themselves, which is the only measure left when the fit is exact.
-  [[nodiscard]] bool within(double sds, double share) const;
+  GREYFIT_LAZY [[nodiscard]] bool within(double sds, double share) const;
 
   /// Whether the step that remains no longer matters beside the error bars.
-  [[nodiscard]] bool late() const { return within(options_.precision, late_share); }
+  GREYFIT_LAZY [[nodiscard]] bool late() const { return within(options_.precision, late_share); }
 
-  [[nodiscard]] bool at_minimum() const;
+  GREYFIT_LAZY [[nodiscard]] bool at_minimum() const;
 
   /// Rounding, or an adaptive integrator, can make the cost too rough to descend further.
   /// That still counts as converged if what remains is small beside the error bars.
-  [[nodiscard]] std::optional<Outcome> ending() const;
+  GREYFIT_LAZY [[nodiscard]] std::optional<Outcome> ending() const;
 
-  [[nodiscard]] bool finished();
+  GREYFIT_LAZY [[nodiscard]] bool finished();
 
   /// Whether moving parameter i in this direction would cross a bound that it is on. A logarithmic
   /// one is on the bound 0 once going there would change nothing.
   [[nodiscard]] bool blocked(Index i, double direction) const;
 
   /// Decomposes the model at a new point, without the parameters that a bound holds.
-  void survey();
+  GREYFIT_LAZY void survey();
 
   /// By how much a step lowers the cost of a quadratic model.
-  [[nodiscard]] static double gain_of(const Eigen::VectorXd& step, const ArrowFactor& factor);
+  GREYFIT_LAZY [[nodiscard]] static double gain_of(const Eigen::VectorXd& step,
+                                                   const ArrowFactor& factor);
 
   /// The longest step that parameter i can take in a direction.
   [[nodiscard]] double room(Index i, double direction) const;
@@ -154,30 +155,30 @@ class TrustRegion {
 
   /// Follows the step to the first bound in its way, holds that parameter there,
   /// and solves again for the others, until a step fits.
-  [[nodiscard]] Eigen::VectorXd hold_in_turn(Eigen::VectorXd step) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd hold_in_turn(Eigen::VectorXd step) const;
 
   /// Holds all parameters that the step takes across a bound at once, and solves again likewise.
   /// That is quick however many they are, but need not descend.
-  [[nodiscard]] Eigen::VectorXd hold_together(Eigen::VectorXd step) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd hold_together(Eigen::VectorXd step) const;
 
   /// The next point to try.
-  [[nodiscard]] Eigen::VectorXd propose() const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd propose() const;
 
   /// Near the minimum the cost changes by less than its rounding error, while the
   /// gradient still shows progress.
-  [[nodiscard]] bool gradient_fell(const QuadraticModel& trial) const;
+  GREYFIT_LAZY [[nodiscard]] bool gradient_fell(const QuadraticModel& trial) const;
 
   /// A straight step along a curved valley ends part way up its wall. The trial's own model
   /// shows the short way back down; this takes it if that promises a cost below `goal`.
-  void correct(Eigen::VectorXd& target, QuadraticModel& trial, double radius, double goal,
-               const Lineariser& linearise);
+  GREYFIT_LAZY void correct(Eigen::VectorXd& target, QuadraticModel& trial, double radius,
+                            double goal, const Lineariser& linearise);
 
-  void accept(Eigen::VectorXd target, QuadraticModel model);
+  GREYFIT_LAZY void accept(Eigen::VectorXd target, QuadraticModel model);
 
-  void try_step(const Lineariser& linearise);
+  GREYFIT_LAZY void try_step(const Lineariser& linearise);
 
   /// Takes the last step on trust, if it is short and the one before has converged fast enough.
-  [[nodiscard]] bool arrive();
+  GREYFIT_LAZY [[nodiscard]] bool arrive();
 
   TrustRegionOptions options_;
   Descent state_;
@@ -193,8 +194,9 @@ class TrustRegion {
 
 /// Minimises a quadratic model exactly, within bounds, with no further pass over the
 /// data. A parameter whose column is zero stays where it is.
-[[nodiscard]] Descent solve_quadratic(const ArrowFactor& factor, const Eigen::VectorXd& point,
-                                      TrustRegionOptions options);
+GREYFIT_LAZY [[nodiscard]] Descent solve_quadratic(const ArrowFactor& factor,
+                                                   const Eigen::VectorXd& point,
+                                                   TrustRegionOptions options);
 
 }  // namespace greyfit::detail
 

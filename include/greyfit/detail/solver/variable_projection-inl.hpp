@@ -9,7 +9,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Estimate VariableProjection::estimate(const Objective& objective) const {
+GREYFIT_LAZY Estimate VariableProjection::estimate(const Objective& objective) const {
   std::vector<Index> positions;
   for (const std::string& name : linear) {
     const std::vector<Index> copies = detail::require_all(objective.parameters(), name);

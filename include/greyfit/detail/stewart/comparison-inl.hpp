@@ -28,7 +28,7 @@ class MethodComparison {
                    const StewartComparisonOptions& options)
       : problem_(problem), held_out_(held_out), options_(options) {}
 
-  [[nodiscard]] StewartComparison run() && {
+  GREYFIT_LAZY [[nodiscard]] StewartComparison run() && {
     survey_logs();
     choose_methods();
     study_.inspection = inspect_logs(problem_with(FrictionLaw::coulomb_viscous));
@@ -63,7 +63,7 @@ class MethodComparison {
     return method == StewartMethod::sm_gated ? FrictionLaw::none : FrictionLaw::coulomb_viscous;
   }
 
-  [[nodiscard]] Problem<DriveModel> problem_with(FrictionLaw law) const {
+  GREYFIT_LAZY [[nodiscard]] Problem<DriveModel> problem_with(FrictionLaw law) const {
     Problem<DriveModel> problem = with_friction(problem_, law);
     for (const auto& [name, value] : options_.fixed) {
       if (!find_all(problem.parameters(), name).empty()) {
@@ -73,7 +73,7 @@ class MethodComparison {
     return problem;
   }
 
-  void survey_logs() {
+  GREYFIT_LAZY void survey_logs() {
     std::vector<std::shared_ptr<const driving::DriveLog>> logs;
     double top_speed = 0;
     for (const auto* group : {&problem_.experiments(), &held_out_}) {
@@ -100,7 +100,7 @@ class MethodComparison {
   }
 
   /// A method that was asked for by name is never dropped: it fails with its own message.
-  void choose_methods() {
+  GREYFIT_LAZY void choose_methods() {
     bool symmetric = true;
     for (Index i = 0; i < problem_.experiment_count(); ++i) {
       if (options_.methods.empty() && options_.mirrors.empty() &&
@@ -135,7 +135,7 @@ class MethodComparison {
   }
 
   /// A fault in these alone spoils the scores, and not the fits.
-  void check_held_out_wiring() {
+  GREYFIT_LAZY void check_held_out_wiring() {
     for (const WiringFault& fault : study_.inspection.wiring) {
       study_.warnings.push_back({"wiring", fault.message});
     }
@@ -146,7 +146,7 @@ class MethodComparison {
     }
   }
 
-  [[nodiscard]] DriveFit fit(const Result& result) const {
+  GREYFIT_LAZY [[nodiscard]] DriveFit fit(const Result& result) const {
     const Problem<DriveModel> problem = problem_with(result.friction);
     const double margin = options_.stop_margin.value_or(JointFit{}.stop_margin);
     if (needs_symmetry(result.method)) {
@@ -159,7 +159,7 @@ class MethodComparison {
         problem, study_.inspection);
   }
 
-  void score(Result& result) const {
+  GREYFIT_LAZY void score(Result& result) const {
     const DriveModel model = problem_.model().with_friction(result.friction);
     std::vector<Score> all;
     for (const Experiment& log : held_out_.empty() ? problem_.experiments() : held_out_) {
@@ -236,9 +236,9 @@ GREYFIT_INLINE std::string_view to_string(StewartMethod method) {
   return names.at(static_cast<std::size_t>(method));
 }
 
-GREYFIT_INLINE StewartComparison compare_stewart_methods(const Problem<DriveModel>& problem,
-                                                         const std::vector<Experiment>& held_out,
-                                                         const StewartComparisonOptions& options) {
+GREYFIT_LAZY StewartComparison compare_stewart_methods(const Problem<DriveModel>& problem,
+                                                       const std::vector<Experiment>& held_out,
+                                                       const StewartComparisonOptions& options) {
   return detail::MethodComparison(problem, held_out, options).run();
 }
 

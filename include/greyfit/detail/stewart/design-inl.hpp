@@ -40,7 +40,7 @@ class TrajectoryDesigner {
         columns_(base_parameter_count(options.legs)) {}
 
   /// The unknowns are all a but the first, and all b but the first and the last.
-  [[nodiscard]] FourierTrajectory trajectory(const Eigen::VectorXd& unknowns) const {
+  GREYFIT_LAZY [[nodiscard]] FourierTrajectory trajectory(const Eigen::VectorXd& unknowns) const {
     const Index last = options_.harmonics - 1;
     const auto top = static_cast<double>(options_.harmonics);
     FourierTrajectory result{.centre = rig_.home, .period = options_.period};
@@ -62,12 +62,12 @@ class TrajectoryDesigner {
     return result;
   }
 
-  [[nodiscard]] Excitation measure(const Eigen::VectorXd& unknowns) const {
+  GREYFIT_LAZY [[nodiscard]] Excitation measure(const Eigen::VectorXd& unknowns) const {
     return measure_excitation(rig_, trajectory(unknowns), limits_.speed, options_.legs);
   }
 
   /// The unknowns found from one random start; they keep the limits.
-  [[nodiscard]] Eigen::VectorXd descend(Index start, Monitor& monitor) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd descend(Index start, Monitor& monitor) const {
     Eigen::VectorXd unknowns =
         shrink(0.1 * Random(options_.seed, start).normals(6 * (2 * options_.harmonics - 3)));
     for (const double penalty : penalty_stages) {
@@ -91,7 +91,7 @@ class TrajectoryDesigner {
            used.length.upper <= limits_.length.upper - slack;
   }
 
-  [[nodiscard]] Eigen::VectorXd shrink(Eigen::VectorXd unknowns) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd shrink(Eigen::VectorXd unknowns) const {
     constexpr Interval cuts{0.002,
                             0.3};        // Small at first, as most designs all but keep the limits.
     constexpr double motionless = 1e-6;  // Of the top speed.
@@ -103,7 +103,8 @@ class TrajectoryDesigner {
     return unknowns;
   }
 
-  [[nodiscard]] Eigen::VectorXd improve(const Eigen::VectorXd& unknowns, double penalty) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd improve(const Eigen::VectorXd& unknowns,
+                                                     double penalty) const {
     std::vector<Parameter> parameters;
     for (const double value : unknowns) {
       parameters.push_back({.name = concat("coefficient ", parameters.size() + 1), .value = value});
@@ -126,7 +127,8 @@ class TrajectoryDesigner {
   }
 
   /// By back substitution, with the diagonal made positive so that it varies smoothly.
-  [[nodiscard]] Eigen::MatrixXd inverse_factor(const TrajectorySamples& samples) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd inverse_factor(
+      const TrajectorySamples& samples) const {
     const Eigen::MatrixXd factor = samples.regressor_factor(rig_, options_.legs);
     Eigen::MatrixXd inverse = Eigen::MatrixXd::Zero(columns_, columns_);
     for (Index k = 0; k < columns_; ++k) {
@@ -146,7 +148,8 @@ class TrajectoryDesigner {
   }
 
   /// Each sample is shared between its two nearest bins, so that the shares have slopes.
-  void uneven_speeds(const TrajectorySamples& samples, std::span<double> residuals) const {
+  GREYFIT_LAZY void uneven_speeds(const TrajectorySamples& samples,
+                                  std::span<double> residuals) const {
     constexpr auto bins = static_cast<double>(speed_bins);
     const double each = 1 / static_cast<double>(instants_);
     std::ranges::fill(residuals, each);
@@ -165,8 +168,8 @@ class TrajectoryDesigner {
     }
   }
 
-  void excesses(const TrajectorySamples& samples, double weight,
-                std::span<double> residuals) const {
+  GREYFIT_LAZY void excesses(const TrajectorySamples& samples, double weight,
+                             std::span<double> residuals) const {
     const double middle = (limits_.length.upper + limits_.length.lower) / 2;
     auto next = residuals.begin();
     const auto add = [&](double value, double limit) {
@@ -185,7 +188,7 @@ class TrajectoryDesigner {
 
   /// jacobian_condition(), or 0 where a cheap bound shows that it is well within the limit.
   /// For a symmetric positive A, the fourth root of the norm of A^4 bounds its top eigenvalue.
-  [[nodiscard]] double condition_above_limit(const PlatformPose<>& pose) const {
+  GREYFIT_LAZY [[nodiscard]] double condition_above_limit(const PlatformPose<>& pose) const {
     const auto top_singular_value = [](LegMatrix<double> matrix, double unit) {
       for (Index k = 3; k < 6; ++k) {
         matrix.columns[k] = unit * matrix.columns[k];
@@ -214,7 +217,8 @@ class TrajectoryDesigner {
 };
 
 /// Refuses limits that the home pose does not keep, and fills in the default.
-[[nodiscard]] inline MotionLimits checked_limits(const StewartRig& rig, MotionLimits limits) {
+GREYFIT_LAZY [[nodiscard]] inline MotionLimits checked_limits(const StewartRig& rig,
+                                                              MotionLimits limits) {
   check_rig(rig);
   require(std::isfinite(limits.length.upper - limits.length.lower + limits.speed +
                         limits.acceleration) &&
@@ -239,9 +243,8 @@ class TrajectoryDesigner {
 
 }  // namespace detail
 
-GREYFIT_INLINE FourierTrajectory design_trajectory(const StewartRig& rig,
-                                                   const MotionLimits& limits,
-                                                   DesignOptions options) {
+GREYFIT_LAZY FourierTrajectory design_trajectory(const StewartRig& rig, const MotionLimits& limits,
+                                                 DesignOptions options) {
   const MotionLimits checked = detail::checked_limits(rig, limits);
   detail::require(options.harmonics >= 3 && options.harmonics <= 20,
                   "a design needs 3 to 20 harmonics, not ", options.harmonics);

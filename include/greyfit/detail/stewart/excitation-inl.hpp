@@ -32,8 +32,9 @@ namespace detail {
 
 /// Whether J turns round between two neighbouring poses, as it does across a singularity:
 /// inverse(J before) J after then has an eigenvalue below 0, and its trace falls short of 6.
-[[nodiscard]] inline bool crosses_singularity(const StewartRig& rig, const PlatformPose<>& before,
-                                              const PlatformPose<>& after) {
+GREYFIT_LAZY [[nodiscard]] inline bool crosses_singularity(const StewartRig& rig,
+                                                           const PlatformPose<>& before,
+                                                           const PlatformPose<>& after) {
   constexpr double turned = 5.1;  // The trace is near 6 between regular poses, and below 5 if not.
   const LegMatrix<double> map = force_map(rig, LegGeometry<double>(rig, before));
   const LegMatrix<double> next = LegGeometry<double>(rig, after).jacobian();
@@ -42,7 +43,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE double speed_span(const Eigen::MatrixXd& speeds, double top_speed) {
+GREYFIT_LAZY double speed_span(const Eigen::MatrixXd& speeds, double top_speed) {
   detail::require(top_speed > 0 && speeds.size() > 0 && std::isfinite(speeds.sum()),
                   "the speed span needs finite speeds and a positive top speed");
   constexpr auto bins = static_cast<double>(detail::speed_bins);
@@ -62,9 +63,9 @@ GREYFIT_INLINE double speed_span(const Eigen::MatrixXd& speeds, double top_speed
   return least;
 }
 
-GREYFIT_INLINE Excitation measure_excitation(const StewartRig& rig,
-                                             const FourierTrajectory& trajectory, double top_speed,
-                                             Legs legs) {
+GREYFIT_LAZY Excitation measure_excitation(const StewartRig& rig,
+                                           const FourierTrajectory& trajectory, double top_speed,
+                                           Legs legs) {
   check_rig(rig);
   constexpr Index instants_per_harmonic = 200;  // Interpolated peaks are then right to 1e-6.
   const detail::TrajectorySamples samples(

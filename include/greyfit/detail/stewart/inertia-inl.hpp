@@ -15,12 +15,13 @@ namespace greyfit {
 namespace detail {
 
 /// The inertia about the origin of a unit mass at a point.
-[[nodiscard]] inline Eigen::Matrix3d point_inertia(const Eigen::Vector3d& point) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::Matrix3d point_inertia(const Eigen::Vector3d& point) {
   return point.squaredNorm() * Eigen::Matrix3d::Identity() - point * point.transpose();
 }
 
 /// Why no body has this mass and central inertia; empty if one does.
-[[nodiscard]] inline std::string rigid_body_fault(double mass, const Eigen::Matrix3d& central) {
+GREYFIT_LAZY [[nodiscard]] inline std::string rigid_body_fault(double mass,
+                                                               const Eigen::Matrix3d& central) {
   if (!(mass > 0)) {
     return concat("the mass, ", rounded(mass, 4), " kg, is not positive");
   }
@@ -47,7 +48,7 @@ namespace detail {
 
 }  // namespace detail
 
-GREYFIT_INLINE StewartInertia<> base_inertia(const StewartRig& rig, const StewartBodies& bodies) {
+GREYFIT_LAZY StewartInertia<> base_inertia(const StewartRig& rig, const StewartBodies& bodies) {
   const std::string fault = detail::rigid_body_fault(bodies.mass, bodies.inertia);
   detail::require(fault.empty(), "the platform is impossible: ", fault);
   StewartInertia<> base{
@@ -69,8 +70,7 @@ GREYFIT_INLINE StewartInertia<> base_inertia(const StewartRig& rig, const Stewar
   return base;
 }
 
-GREYFIT_INLINE std::vector<Parameter> stewart_parameters(Legs legs,
-                                                         const StewartInertia<>& inertia) {
+GREYFIT_LAZY std::vector<Parameter> stewart_parameters(Legs legs, const StewartInertia<>& inertia) {
   const std::string axes = "xyz";
   std::vector<Parameter> list{{.name = "mass", .unit = "kg", .value = inertia.mass}};
   for (Index i = 0; i < 3; ++i) {
@@ -98,7 +98,7 @@ GREYFIT_INLINE std::vector<Parameter> stewart_parameters(Legs legs,
   return list;
 }
 
-GREYFIT_INLINE std::vector<std::string> physical_faults(const StewartInertia<>& base) {
+GREYFIT_LAZY std::vector<std::string> physical_faults(const StewartInertia<>& base) {
   std::vector<std::string> faults;
   const Eigen::Matrix3d central =
       base.inertia - detail::point_inertia(base.first_moment) / base.mass;

@@ -9,14 +9,14 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE double jacobian_condition(const StewartRig& rig, const PlatformPose<>& pose) {
+GREYFIT_LAZY double jacobian_condition(const StewartRig& rig, const PlatformPose<>& pose) {
   const double radius = detail::platform_radius(rig);
   return radius > 0 ? detail::scaled_condition(leg_jacobian(rig, pose),
                                                Vector6<>{1, 1, 1, radius, radius, radius})
                     : infinity;
 }
 
-GREYFIT_INLINE void check_rig(const StewartRig& rig) {
+GREYFIT_LAZY void check_rig(const StewartRig& rig) {
   detail::require(std::isfinite(rig.base_joints.sum() + rig.platform_joints.sum() + rig.home.sum() +
                                 rig.gravity.sum()),
                   "the rig's joints, home and gravity must be finite");

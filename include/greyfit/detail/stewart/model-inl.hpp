@@ -13,7 +13,7 @@ namespace greyfit {
 namespace detail {
 
 /// Where a run crosses a singularity, its lengths no longer say which way the platform went.
-inline void require_regular(const StewartRig& rig, const PlatformPose<>& pose) {
+GREYFIT_LAZY inline void require_regular(const StewartRig& rig, const PlatformPose<>& pose) {
   constexpr double largest_gain = 1e3;  // Of leg forces over a load; no drive is built for it.
   const LegMatrix<double> map = force_map(rig, LegGeometry<double>(rig, pose));
   const double gain = std::sqrt(dot(map.linear(), map.linear()).sum()) +
@@ -25,8 +25,8 @@ inline void require_regular(const StewartRig& rig, const PlatformPose<>& pose) {
 
 }  // namespace detail
 
-GREYFIT_INLINE DriveModel stewart_model(const StewartRig& rig, const DriveOptions& options,
-                                        Legs legs) {
+GREYFIT_LAZY DriveModel stewart_model(const StewartRig& rig, const DriveOptions& options,
+                                      Legs legs) {
   check_rig(rig);
   const auto regressor = [rig, legs, pose = platform_pose(rig.home)](
                              const DriveState& at, Eigen::MatrixXd& rows) mutable {

@@ -14,7 +14,7 @@ namespace detail {
 
 class PlantSimulation {
  public:
-  PlantSimulation(const StewartPlant& plant, const PlatformPose<>& start, double step)
+  GREYFIT_LAZY PlantSimulation(const StewartPlant& plant, const PlatformPose<>& start, double step)
       : plant_(plant), inertia_(base_inertia(plant.rig, plant.bodies)), step_(step) {
     state_.pose = start;
     integral_ = inverse_dynamics(plant.rig, inertia_, state_);
@@ -28,7 +28,7 @@ class PlantSimulation {
   }
 
   /// Takes one step, and returns the lengths at its start and the forces held over it.
-  std::array<Vector6<>, 2> follow(const PlatformState<>& target) {
+  GREYFIT_LAZY std::array<Vector6<>, 2> follow(const PlatformState<>& target) {
     const LegMotion<> wanted = inverse_kinematics(plant_.rig, target);
     const LegMotion<> actual = inverse_kinematics(plant_.rig, state_);
     constexpr double lost = 0.2;  // Of a leg's length; no stable loop lags so far.
@@ -51,7 +51,7 @@ class PlantSimulation {
   }
 
  private:
-  double friction(Index leg, double speed) {
+  GREYFIT_LAZY double friction(Index leg, double speed) {
     bristles_[leg] = plant_.friction.advance(bristles_[leg], speed, step_);
     const double drag = plant_.drag * std::pow(std::abs(speed), plant_.drag_exponent);
     return plant_.friction_scale[leg] *
@@ -69,8 +69,8 @@ class PlantSimulation {
 
 }  // namespace detail
 
-GREYFIT_INLINE Experiment simulate_log(const StewartPlant& plant,
-                                       const FourierTrajectory& trajectory, std::uint64_t seed) {
+GREYFIT_LAZY Experiment simulate_log(const StewartPlant& plant, const FourierTrajectory& trajectory,
+                                     std::uint64_t seed) {
   check_rig(plant.rig);
   detail::require(plant.log_rate_hz > 0 && plant.control_rate_hz > 0 && plant.bandwidth > 0 &&
                       plant.drag_exponent > 0 && plant.friction.sliding.coulomb > 0 &&

@@ -13,8 +13,8 @@ inline constexpr double singular_condition = 1e6;
 
 /// The condition number of a square matrix with its columns divided by `scales`. A column
 /// whose scale is 0 is left out.
-[[nodiscard]] inline double scaled_condition(const Eigen::MatrixXd& square,
-                                             const Eigen::VectorXd& scales) {
+GREYFIT_LAZY [[nodiscard]] inline double scaled_condition(const Eigen::MatrixXd& square,
+                                                          const Eigen::VectorXd& scales) {
   if (!std::isfinite(square.sum())) {
     return infinity;
   }

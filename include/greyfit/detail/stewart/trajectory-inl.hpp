@@ -11,7 +11,7 @@
 
 namespace greyfit {
 
-GREYFIT_INLINE Eigen::Matrix<double, 6, 3> FourierTrajectory::coordinates(double time) const {
+GREYFIT_LAZY Eigen::Matrix<double, 6, 3> FourierTrajectory::coordinates(double time) const {
   detail::require(period > 0 && a.cols() == b.cols(),
                   "a trajectory needs a positive period, and as many harmonics in a as in b");
   const double held = std::clamp(time, 0.0, duration());
@@ -35,12 +35,12 @@ GREYFIT_INLINE Eigen::Matrix<double, 6, 3> FourierTrajectory::coordinates(double
   return result;
 }
 
-GREYFIT_INLINE PlatformState<> FourierTrajectory::state(double time) const {
+GREYFIT_LAZY PlatformState<> FourierTrajectory::state(double time) const {
   const Eigen::Matrix<double, 6, 3> all = coordinates(time);
   return platform_state<double>(all.col(0), all.col(1), all.col(2));
 }
 
-GREYFIT_INLINE FourierTrajectory mirrored(FourierTrajectory trajectory) {
+GREYFIT_LAZY FourierTrajectory mirrored(FourierTrajectory trajectory) {
   const double speed = Vector6<>(trajectory.coordinates(0).col(1)).norm();
   constexpr double at_rest = 1e-4;  // Allows for coefficients that were printed to few digits.
   const double size = trajectory.a.norm() + trajectory.b.norm();

@@ -15,8 +15,9 @@ namespace greyfit::detail {
 inline constexpr Index speed_bins = 10;
 
 /// Fills `rows` with the regressor for legs whose kind is known only at run time.
-inline void fill_stewart_regressor(const StewartRig& rig, Legs legs, const PlatformState<>& state,
-                                   Eigen::MatrixXd& rows) {
+GREYFIT_LAZY inline void fill_stewart_regressor(const StewartRig& rig, Legs legs,
+                                                const PlatformState<>& state,
+                                                Eigen::MatrixXd& rows) {
   rows.resize(6, base_parameter_count(legs));
   if (legs == Legs::identical) {
     std::copy_n(stewart_regressor<Legs::identical>(rig, state).data(), rows.size(), rows.data());
@@ -30,7 +31,8 @@ struct TrajectorySamples {
   std::vector<PlatformState<>> states;
   Eigen::MatrixXd offsets, lengths, speeds, accelerations;
 
-  TrajectorySamples(const StewartRig& rig, const FourierTrajectory& trajectory, Index count)
+  GREYFIT_LAZY TrajectorySamples(const StewartRig& rig, const FourierTrajectory& trajectory,
+                                 Index count)
       : offsets(count, 6), lengths(count, 6), speeds(count, 6), accelerations(count, 6) {
     states.reserve(count);
     for (Index i = 0; i < count; ++i) {
@@ -49,7 +51,8 @@ struct TrajectorySamples {
 
   /// The triangular factor of the stacked regressor.
   /// @throws EvaluationError if a pose is singular.
-  [[nodiscard]] Eigen::MatrixXd regressor_factor(const StewartRig& rig, Legs legs) const {
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd regressor_factor(const StewartRig& rig,
+                                                              Legs legs) const {
     Eigen::MatrixXd stacked(6 * std::ssize(states), base_parameter_count(legs));
     Eigen::MatrixXd rows;
     for (Index i = 0; i < std::ssize(states); ++i) {

@@ -1,0 +1,2 @@
+// What is timed against integrate.cpp: the whole library, of which nothing is used.
+#include "greyfit/greyfit.hpp"
