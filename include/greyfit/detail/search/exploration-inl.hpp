@@ -59,9 +59,10 @@ class Explorer {
       }
       try_valleys(valleys_of(unhinted, true));
     }
-    if (!is_hinted(*best_) &&
-        (!best_->repairs.empty() || (!given_tried && best_->verdict != Verdict::good))) {
-      try_start(given_.values(), true);
+    // A plain descent may get out of the valley that the values given lie in, if it has the time.
+    const bool hinted = is_hinted(*best_);
+    if ((!hinted && !best_->repairs.empty()) || (!given_tried && best_->verdict != Verdict::good)) {
+      try_start(given_.values(), !hinted);
     }
     tell_of_twins();
     return std::move(*best_);
