@@ -167,7 +167,7 @@ TEST_CASE("The paper's Algorithm 1 is offered and agrees with the adaptive chain
   const auto csv =
       scratch.write("one.csv", table([](const Line& line) { return line.specimen == 1; }));
   const nlohmann::json methods =
-      results({csv, "--methods", "pooled,pooled_paper", "--draws", "50000"})["methods"];
+      results({csv, "--methods", "pooled,pooled_paper", "--draws", "100000"})["methods"];
   for (const char* name : {"beta", "zeta_1"}) {
     const nlohmann::json& adaptive = methods["pooled"]["parameters"][name];
     CHECK_THAT(double(methods["pooled_paper"]["parameters"][name]["value"]),
