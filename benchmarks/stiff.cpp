@@ -121,7 +121,7 @@ struct Settings {
 // NaN if it fails. `steps` is set to the number that it took.
 Table simulate_with_cvodes(const Settings& settings, long& steps) {
   SUNContext context = nullptr;
-  SUNContext_Create(nullptr, &context);
+  SUNContext_Create({}, &context);  // No communicator: a pointer in version 6, and an int in 7.
   N_Vector x = N_VNew_Serial(states, context);
   N_Vector* slopes = N_VCloneVectorArray(count, x);
   std::ranges::transform(Boehm::initial_state(), NV_DATA_S(x), &greyfit::Parameter::value);
