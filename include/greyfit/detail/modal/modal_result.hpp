@@ -51,12 +51,15 @@ class ModalResult {
       } else if (settings.modes == 0 && ((doubt > 1 && clarity < doubt) || is_drift(m))) {
         continue;
       } else if (!search_.is_mode(pole) && !search_.is_mode(fits_.pole(0, m))) {
-        const bool cut = could_be_mode(pole, search_.band()) && clarity > 1 && is_tall(m);
-        cut_off_.insert(cut_off_.end(), cut ? 1 : 0, hz(pole.imag()));
+        if (could_be_mode(pole, search_.band()) && clarity > 1 && is_tall(m)) {
+          cut_off_.push_back(hz(pole.imag()));
+        }
       } else if (is_tone(m) || is_beside_tone(m)) {
         tones.push_back(pole.imag());
-      } else if (settings.modes == 0 && (is_filter(m) || is_in_notch(m))) {
-        (is_filter(m) ? broad_ : notches_).push_back(hz(std::abs(pole)));
+      } else if (settings.modes == 0 && is_filter(m)) {
+        broad_.push_back(hz(std::abs(pole)));
+      } else if (settings.modes == 0 && is_in_notch(m)) {
+        notches_.push_back(hz(std::abs(pole)));
       } else {
         modes.push_back({mode_of(m), clarity, false, m});
       }

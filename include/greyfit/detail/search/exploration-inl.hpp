@@ -12,6 +12,7 @@
 
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/rivalry.hpp"
 #include "greyfit/detail/search/exploration.hpp"
 #include "greyfit/detail/search/starts.hpp"
 
@@ -134,8 +135,7 @@ class Explorer {
   /// Whether the best fit follows the record, whatever its verdict. No other start then needs a
   /// long descent.
   GREYFIT_LAZY [[nodiscard]] bool is_near() const {
-    return best_ && worst_share(best_->noise_sd.cwiseAbs2().cwiseProduct(given_.observations()),
-                                signal_squares(given_)) < tolerable_misfit * tolerable_misfit;
+    return best_ && challenge::unexplained_by(given_, *best_) < tolerable_misfit * tolerable_misfit;
   }
 
   GREYFIT_LAZY void try_start(const Eigen::VectorXd& values, bool briefly) {
