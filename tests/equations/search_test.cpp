@@ -111,6 +111,40 @@ TEST_CASE("A sign that is only squared is no second solution") {
   CHECK_THAT(fit["w"].value, WithinRel(3, 1e-3));
 }
 
+// A driven oscillator with more parameters and a further force, at the true values of all four.
+Problem<TextModel> driven(const std::string& parameters, const std::string& force,
+                          const Eigen::Vector2d& truth) {
+  const TextModel model("parameter k = 9\nparameter c = 0.6\n" + parameters +
+                        "\nstate q = 0 fixed\nstate v = 0 fixed\ninput u\nq' = v\n"
+                        "v' = u - c*v - k*q - " +
+                        force + "\noutput q\n");
+  Experiment run{.axis = time_range(0, 0.02, 20)};
+  run.inputs =
+      run.axis.unaryExpr([](double t) { return 6 * std::sin(1.3 * t) + 2 * std::sin(4.1 * t); });
+  run.outputs = predict(model, Eigen::VectorXd{{10, 0.5, truth[0], truth[1], 0, 0}}, run) +
+                1e-3 * Random(3).normals(run.samples());
+  return {model, run};
+}
+
+TEST_CASE("Two signs that cancel are no second solution") {
+  const Estimate fit = SystemFit{}.estimate(
+      driven("parameter friction = 5\nparameter width = 5", "friction*tanh(v/width)", {0.2, 0.1}));
+  CHECK(fit.verdict == Verdict::good);
+  CHECK_THAT(fit["friction"].value, WithinRel(0.2, 0.02));
+  CHECK_THAT(fit["width"].value, WithinRel(0.1, 0.1));
+}
+
+TEST_CASE("LeastSquares searches for a weak part of the model that is in a wrong valley") {
+  const std::string start = GENERATE("20", "45");
+  const auto problem = driven("parameter ripple = 0.1\nparameter pitch = " + start,
+                              "ripple*sin(pitch*q)", {0.15, 9});
+  const Estimate first = LeastSquares{.search = false}.estimate(problem);
+  REQUIRE(std::abs(first["pitch"].value) > 15);
+  const Estimate fit = LeastSquares{}.estimate(problem);
+  CHECK(fit.verdict == Verdict::good);
+  CHECK_THAT(fit["pitch"].value, WithinRel(9, 0.01));
+}
+
 TEST_CASE("The data decide when a fixed state holds or else the user is asked") {
   const std::string decay = "parameter rate = 0.2\nstate x = 10 fixed\nx' = -rate*x\n";
   const Experiment from_zero =

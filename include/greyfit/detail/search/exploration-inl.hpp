@@ -19,18 +19,24 @@
 namespace greyfit::detail {
 namespace search {
 
+/// The positions of the parameters that tell solutions apart. A normal prior chooses for itself.
+[[nodiscard]] inline std::vector<Index> shared_parameters(const Objective& given) {
+  std::vector<Index> shared = given.free_parameters();
+  std::erase_if(shared, [&](Index i) {
+    const Parameter& one = given.parameters()[i];
+    return one.per_experiment || one.prior.kind() == Prior::Kind::normal;
+  });
+  return shared;
+}
+
 /// Holds the best fit so far, and sets other starts against it under the same repairs.
 class Explorer {
  public:
   Explorer(const Objective& given, const Challenger& challenger, std::optional<Estimate> known)
-      : given_(given), challenger_(challenger), best_(std::move(known)) {
-    for (const Index i : given.free_parameters()) {
-      if (const Parameter& one = given.parameters()[i];
-          !one.per_experiment && one.prior.kind() != Prior::Kind::normal) {
-        shared_.push_back(i);
-      }
-    }
-  }
+      : given_(given),
+        challenger_(challenger),
+        shared_(shared_parameters(given)),
+        best_(std::move(known)) {}
 
   GREYFIT_LAZY [[nodiscard]] Estimate run(
       const std::function<std::vector<Valley>(const Objective&, bool anew)>& valleys_of) && {
@@ -229,13 +235,27 @@ class Explorer {
 
   const Objective& given_;
   const Challenger& challenger_;
-  std::vector<Index> shared_;  ///< What tells solutions apart. A normal prior chooses for itself.
+  std::vector<Index> shared_;
   std::optional<Estimate> best_;
   std::optional<Estimate> plain_;  ///< The same, as other starts are fitted, if that differs.
   std::vector<Estimate> twins_;
 };
 
 }  // namespace search
+
+// A slight pattern shows that the strong parts of a model are right. A part that is no stronger
+// than the pattern may still lie in a wrong valley, and the pattern then leaves its values loose.
+GREYFIT_LAZY bool calls_for_search(const Objective& given, const Estimate& fit) {
+  constexpr double loose = 0.1;  // An sd, over its value: what `approximate` promises to hold.
+  const auto is_loose = [&](Index i) {
+    const ParameterEstimate& found = fit[given.parameters()[i].name];
+    return found.sd > loose * std::abs(found.value);
+  };
+  return fit.status != Status::cancelled && fit.verdict != Verdict::good &&
+         (fit.verdict == Verdict::unreliable ||
+          challenge::unexplained_by(given, fit) > slight_misfit ||
+          std::ranges::any_of(search::shared_parameters(given), is_loose));
+}
 
 GREYFIT_LAZY Eigen::VectorXd likeliest_start(const Objective& given, std::uint64_t seed) {
   const std::vector<search::Valley> valleys = search::valleys_of(given, seed, [] { return true; });

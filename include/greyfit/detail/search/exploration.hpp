@@ -16,6 +16,9 @@ struct Exploration {
   std::optional<Estimate> known{};  ///< The challenged fit from the values given, if there is one.
 };
 
+/// Whether a better minimum may explain what a fit leaves.
+GREYFIT_LAZY [[nodiscard]] bool calls_for_search(const Objective& given, const Estimate& fit);
+
 /// The values at the bottom of the best valley, or those given if none is found.
 GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd likeliest_start(const Objective& given,
                                                            std::uint64_t seed);

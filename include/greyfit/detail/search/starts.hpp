@@ -179,25 +179,32 @@ class StartSearch {
     }
   }
 
-  /// A sign that is only ever squared, or a whole turn of an angle, makes no other solution. Such
-  /// a value is put on the side of the one that was given.
+  /// Changes that leave the equations as they are make no other solution: a whole turn of an angle,
+  /// a sign that is only ever squared, or two signs that cancel, as in `f*tanh(v/w)`. Such values
+  /// are put on the side of those that were given.
   GREYFIT_LAZY void make_canonical(Candidate& candidate) {
     constexpr double same = 1e-6;
     constexpr double turn = 2 * std::numbers::pi;
-    for (Index k = 0; k < given_.size(); ++k) {
-      const double value = candidate.values[k];
-      for (const double other : {std::copysign(value, given_[k]),
-                                 value - turn * std::round((value - given_[k]) / turn)}) {
-        Eigen::VectorXd values = candidate.values;
-        values[k] = other;
-        if (other != value) {
-          if (Candidate twin = descent_.best_of(in_every_lane(values));
-              std::abs(twin.cost - candidate.cost) < same * candidate.cost) {
-            candidate = std::move(twin);
-            break;
-          }
-        }
+    const auto try_values = [&](Index k, double value, Index other, double other_value) {
+      Eigen::VectorXd values = candidate.values;
+      if (values[k] == value || values[other] == other_value) {
+        return;
       }
+      values[k] = value;
+      values[other] = other_value;
+      if (Candidate twin = descent_.best_of(in_every_lane(values));
+          std::abs(twin.cost - candidate.cost) < same * candidate.cost) {
+        candidate = std::move(twin);
+      }
+    };
+    const auto mirrored = [&](Index k) { return std::copysign(candidate.values[k], given_[k]); };
+    for (Index k = 0; k < given_.size(); ++k) {
+      for (Index other = k; other >= 0; --other) {
+        try_values(k, mirrored(k), other, mirrored(other));
+      }
+      const double turned =
+          candidate.values[k] - turn * std::round((candidate.values[k] - given_[k]) / turn);
+      try_values(k, turned, k, turned);
     }
   }
 

@@ -170,18 +170,6 @@ GREYFIT_LAZY Estimate explore_with(const LeastSquares& options, const Objective&
   return estimate;
 }
 
-/// Whether a better minimum may exist, and the options leave room to look for one.
-GREYFIT_LAZY [[nodiscard]] inline bool calls_for_search(const LeastSquares& options,
-                                                        const Objective& objective,
-                                                        const Estimate& fit) {
-  const Eigen::VectorXd left = fit.noise_sd.cwiseAbs2().cwiseProduct(objective.observations());
-  return options.search && fit.status != Status::cancelled &&
-         options.max_iterations >= LeastSquares{}.max_iterations &&
-         (fit.verdict == Verdict::unreliable ||
-          (fit.verdict != Verdict::good &&
-           worst_share(left, signal_squares(objective)) > slight_misfit));
-}
-
 }  // namespace detail
 
 GREYFIT_LAZY Estimate LeastSquares::estimate(const Objective& objective) const {
@@ -189,6 +177,7 @@ GREYFIT_LAZY Estimate LeastSquares::estimate(const Objective& objective) const {
     return detail::run_least_squares(objective, *this, {}, "least squares");
   }
   const detail::Challenger challenger = detail::challenger_of(*this);
+  const bool may_search = search && max_iterations >= LeastSquares{}.max_iterations;
   Estimate fit;
   try {
     detail::Seen seen;
@@ -197,12 +186,12 @@ GREYFIT_LAZY Estimate LeastSquares::estimate(const Objective& objective) const {
     informed.seen = seen.steps > 0 ? &seen : nullptr;
     fit = detail::challenged(objective, std::move(fit), informed);
   } catch (const EvaluationError&) {
-    if (!search || max_iterations < LeastSquares{}.max_iterations) {
+    if (!may_search) {
       throw;
     }
     return detail::explore_with(*this, objective, challenger, std::nullopt);
   }
-  return detail::calls_for_search(*this, objective, fit)
+  return may_search && detail::calls_for_search(objective, fit)
              ? detail::explore_with(*this, objective, challenger, std::move(fit))
              : fit;
 }
