@@ -56,7 +56,7 @@ class OdeModel {
   }
 
   /// See Model. @throws InvalidArgument if `initial_state()` has the wrong size.
-  [[nodiscard]] std::vector<Parameter> parameters() const {
+  [[nodiscard, gnu::cold]] std::vector<Parameter> parameters() const {
     std::vector<Parameter> all = detail::to_vector(system_.parameters());
     std::vector<Parameter> initial;
     if constexpr (requires { system_.initial_state(); }) {
@@ -110,7 +110,7 @@ class OdeModel {
   }
 
   /// @cond
-  [[nodiscard]] std::shared_ptr<const detail::Simulator> simulator(
+  [[nodiscard, gnu::cold]] std::shared_ptr<const detail::Simulator> simulator(
       const Experiment& experiment) const {
     const auto plain =
         std::make_shared<detail::SystemSimulator<System>>(system_, course_for(experiment));

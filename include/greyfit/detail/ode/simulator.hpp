@@ -125,29 +125,10 @@ class Simulator {
 
   /// Sets Leg::end, and the leg's samples in columns: for each output, the wanted derivatives and
   /// then the value. @throws EvaluationError as advance() does.
-  virtual void tabulate(const Sweep& sweep, Leg& leg, std::span<double* const> columns) const {
-    JacobianRows rows(sweep.wanted, [&](const JacobianBlock& block) {
-      for (Index k = 0; k < block.rows.cols(); ++k) {
-        for (Index row = 0; row < block.size; ++row) {
-          columns[block.outputs[row] * block.rows.cols() + k][block.samples[row]] =
-              block.rows(row, k);
-        }
-      }
-    });
-    Leg reported{leg.first, leg.count, leg.start, &rows};
-    advance(sweep, {&reported, 1});
-    rows.finish();
-    leg.end = std::move(reported.end);
-  }
+  virtual void tabulate(const Sweep& sweep, Leg& leg, std::span<double* const> columns) const;
 
   /// The same for a sweep that wants no derivatives.
-  void predict(const Sweep& sweep, Leg& leg, Eigen::MatrixXd& outputs) const {
-    std::vector<double*> columns(outputs.cols());
-    for (Index k = 0; k < outputs.cols(); ++k) {
-      columns[k] = outputs.data() + k * outputs.rows();
-    }
-    tabulate(sweep, leg, columns);
-  }
+  void predict(const Sweep& sweep, Leg& leg, Eigen::MatrixXd& outputs) const;
 
   /// A short cut that only lanes offer; it returns false if it has done nothing. For legs that
   /// follow one another, it sets Leg::end and a column of `residuals` for each output. If anything
@@ -158,26 +139,7 @@ class Simulator {
   }
 
   /// Fills a leg's columns of the track. The sweep wants all states, and nothing else.
-  virtual void linearise(const Sweep& sweep, const Leg& whole, Track& track) const {
-    const Index states = traits.states;
-    JacobianRows rows(sweep.wanted, [&](const JacobianBlock& block) {
-      for (Index row = 0; row < block.size; ++row) {
-        track.col(block.samples[row])
-            .segment((states + block.outputs[row]) * (states + 1), states + 1) =
-            block.rows.row(row);
-      }
-    });
-    Leg leg{.count = 1, .rows = &rows};
-    Eigen::VectorXd state = as_vector(values_for(sweep, whole)).tail(states);
-    for (leg.first = whole.first; leg.first < whole.first + whole.count; ++leg.first) {
-      leg.start = as_span(state).first(leg.first > 0 ? states : 0);
-      advance(sweep, {&leg, 1});
-      track.col(leg.first).head(states * (states + 1)) << state,
-          leg.end.leftCols(states).reshaped();
-      state = leg.end.col(states);
-    }
-    rows.finish();
-  }
+  virtual void linearise(const Sweep& sweep, const Leg& whole, Track& track) const;
 
   /// Null if the system offers none.
   [[nodiscard]] virtual std::unique_ptr<Field> field() const { return nullptr; }
@@ -194,3 +156,7 @@ class Simulator {
 };
 
 }  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/ode/simulator-inl.hpp"
+#endif

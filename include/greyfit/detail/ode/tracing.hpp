@@ -41,7 +41,7 @@ class SystemSubject final : public Tracer::Subject {
  public:
   explicit SystemSubject(const System& system) : system_(system) {}
 
-  [[nodiscard]] std::vector<Symbol> record(std::span<const Symbol> variables,
+  [[nodiscard, gnu::cold]] std::vector<Symbol> record(std::span<const Symbol> variables,
                                            std::span<const double> instant) const override {
     using Types = OdeTypes<System, Symbol>;
     const std::size_t count = variables.size() - instant.size() - System::states;

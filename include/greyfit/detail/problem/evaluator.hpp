@@ -75,11 +75,11 @@ class ModelEvaluator final : public Evaluator {
  public:
   using Experiments = std::vector<DataOf<M>>;
 
-  ModelEvaluator(M model, Experiments experiments)
+  [[gnu::cold]] ModelEvaluator(M model, Experiments experiments)
       : ModelEvaluator(std::move(model),
                        std::make_shared<const Experiments>(std::move(experiments))) {}
 
-  ModelEvaluator(M model, std::shared_ptr<const Experiments> experiments)
+  [[gnu::cold]] ModelEvaluator(M model, std::shared_ptr<const Experiments> experiments)
       : model_(std::move(model)), shared_(std::move(experiments)), experiments_(*shared_) {
     require(!experiments_.empty(), "a problem needs at least one experiment");
     const Index outputs = output_count(model_, experiments_.front());
@@ -127,7 +127,7 @@ class ModelEvaluator final : public Evaluator {
 
   [[nodiscard]] bool causal() const override { return Causal<M>; }
 
-  [[nodiscard]] std::shared_ptr<const Evaluator> head(double fraction) const override {
+  [[nodiscard, gnu::cold]] std::shared_ptr<const Evaluator> head(double fraction) const override {
     if constexpr (Causal<M>) {
       std::vector<DataOf<M>> heads;
       heads.reserve(experiments_.size());
@@ -150,7 +150,7 @@ class ModelEvaluator final : public Evaluator {
     }
   }
 
-  [[nodiscard]] std::shared_ptr<const Evaluator> rerun(
+  [[nodiscard, gnu::cold]] std::shared_ptr<const Evaluator> rerun(
       [[maybe_unused]] const Integration& integration,
       [[maybe_unused]] const std::vector<Experiment>& records) const override {
     if constexpr (Simulated<M>) {
