@@ -1,6 +1,7 @@
 #include <string>
 #include <vector>
 
+#include "greyfit/detail/search/exploration.hpp"
 #include "greyfit/equations/text_model.hpp"
 #include "greyfit/estimate/as_fitted.hpp"
 #include "greyfit/estimate/kalman_filter.hpp"
@@ -50,6 +51,19 @@ TEST_CASE("A stiff system needs no starting values", "[slow]") {
   CHECK(fit.verdict == Verdict::good);
   CHECK_THAT(fit["k"].value, WithinRel(900 * 900 + 20 * 20, 1e-3));
   CHECK_THAT(fit["c"].value, WithinAbs(40.8, 4 * fit["c"].sd));
+}
+
+TEST_CASE("The search follows a stiff system through its kinks", "[slow]") {
+  const TextModel model = read_model(GREYFIT_SOURCE_DIR "/examples/fit/models/lugre.txt");
+  Experiment run{.axis = time_range(0, 0.02, 8)};
+  run.inputs = run.axis.unaryExpr([](double t) { return (1.6 + 0.2 * t) * std::sin(3 * t); });
+  run.outputs = predict(model, Eigen::VectorXd{{1, 1, 1.5, 0.4, 0.05, 0, 0, 0}}, run) +
+                1e-3 * Random(4).normals(run.samples());
+  Problem problem{model, run};
+  problem.parameter("stribeck").value = 0.003;
+  const Eigen::VectorXd start = detail::likeliest_start(problem, 0);
+  CHECK_THAT(start[2], WithinRel(1.5, 0.05));
+  CHECK_THAT(start[4], WithinRel(0.05, 0.3));
 }
 
 TEST_CASE("Declared units say where to look", "[slow]") {

@@ -10,7 +10,8 @@
 
 namespace greyfit::detail {
 
-GREYFIT_INLINE void Simulator::tabulate(const Sweep& sweep, Leg& leg, std::span<double* const> columns) const {
+GREYFIT_INLINE void Simulator::tabulate(const Sweep& sweep, Leg& leg,
+                                        std::span<double* const> columns) const {
   JacobianRows rows(sweep.wanted, [&](const JacobianBlock& block) {
     for (Index k = 0; k < block.rows.cols(); ++k) {
       for (Index row = 0; row < block.size; ++row) {
@@ -25,7 +26,8 @@ GREYFIT_INLINE void Simulator::tabulate(const Sweep& sweep, Leg& leg, std::span<
   leg.end = std::move(reported.end);
 }
 
-GREYFIT_INLINE void Simulator::predict(const Sweep& sweep, Leg& leg, Eigen::MatrixXd& outputs) const {
+GREYFIT_INLINE void Simulator::predict(const Sweep& sweep, Leg& leg,
+                                       Eigen::MatrixXd& outputs) const {
   std::vector<double*> columns(outputs.cols());
   for (Index k = 0; k < outputs.cols(); ++k) {
     columns[k] = outputs.data() + k * outputs.rows();
@@ -38,8 +40,7 @@ GREYFIT_INLINE void Simulator::linearise(const Sweep& sweep, const Leg& whole, T
   JacobianRows rows(sweep.wanted, [&](const JacobianBlock& block) {
     for (Index row = 0; row < block.size; ++row) {
       track.col(block.samples[row])
-          .segment((states + block.outputs[row]) * (states + 1), states + 1) =
-          block.rows.row(row);
+          .segment((states + block.outputs[row]) * (states + 1), states + 1) = block.rows.row(row);
     }
   });
   Leg leg{.count = 1, .rows = &rows};
@@ -47,8 +48,7 @@ GREYFIT_INLINE void Simulator::linearise(const Sweep& sweep, const Leg& whole, T
   for (leg.first = whole.first; leg.first < whole.first + whole.count; ++leg.first) {
     leg.start = as_span(state).first(leg.first > 0 ? states : 0);
     advance(sweep, {&leg, 1});
-    track.col(leg.first).head(states * (states + 1)) << state,
-        leg.end.leftCols(states).reshaped();
+    track.col(leg.first).head(states * (states + 1)) << state, leg.end.leftCols(states).reshaped();
     state = leg.end.col(states);
   }
   rows.finish();

@@ -41,8 +41,8 @@ class SystemSubject final : public Tracer::Subject {
  public:
   explicit SystemSubject(const System& system) : system_(system) {}
 
-  [[nodiscard, gnu::cold]] std::vector<Symbol> record(std::span<const Symbol> variables,
-                                           std::span<const double> instant) const override {
+  [[nodiscard, gnu::cold]] std::vector<Symbol> record(
+      std::span<const Symbol> variables, std::span<const double> instant) const override {
     using Types = OdeTypes<System, Symbol>;
     const std::size_t count = variables.size() - instant.size() - System::states;
     const typename Types::Parameters parameters = Types::hold(variables.first(count));

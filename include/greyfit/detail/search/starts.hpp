@@ -49,7 +49,8 @@ class StartSearch {
     if (may_be_stiff_) {
       constexpr Index enough_steps = 100;  // In a whole record.
       follower_.implicit = true;
-      follower_.steps = static_cast<int>(1 + enough_steps / follower_.record().samples());
+      // One step to a reading may be thrown far off by a kink.
+      follower_.steps = static_cast<int>(2 + enough_steps / follower_.record().samples());
       follower_.work = 0;
       budget_ /= 2;
       std::ranges::move(search(go_on), std::back_inserter(valleys));
