@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "greyfit/detail/search/exploration.hpp"
+#include "greyfit/equations/completion.hpp"
 #include "greyfit/equations/text_model.hpp"
 #include "greyfit/estimate/as_fitted.hpp"
 #include "greyfit/estimate/kalman_filter.hpp"
@@ -157,6 +158,43 @@ TEST_CASE("LeastSquares searches for a weak part of the model that is in a wrong
   const Estimate fit = LeastSquares{}.estimate(problem);
   CHECK(fit.verdict == Verdict::good);
   CHECK_THAT(fit["pitch"].value, WithinRel(9, 0.01));
+}
+
+TEST_CASE("An accelerometer feels a missing term at once") {
+  const std::string rate = "(u - c*v - k*q)/m";
+  const std::string lines =
+      "parameter m = 0.6\nparameter c = 1\nparameter k = 250\nstate q = 0 fixed\n"
+      "state v = 0 fixed\ninput u\nq' = v\nv' = " +
+      rate;
+  Experiment run{.axis = time_range(0, 0.01, 12)};
+  run.inputs = run.axis.unaryExpr([](double t) { return std::sin(t * (3 + 1.6 * t)); });
+  run.outputs = predict(TextModel(lines + " - 2*v*abs(v)\noutput a = v'\n"),
+                        Eigen::VectorXd{{0.5, 0.8, 300, 0, 0}}, run) +
+                0.04 * Random(3).normals(run.samples());
+  const std::string output = GENERATE_COPY(std::string("v'"), rate);
+  Problem problem{TextModel(lines + "\noutput a = " + output + "\n"), run};
+  const Estimate typed = LeastSquares{}.estimate(problem);
+  REQUIRE(typed.suggestions.size() == 1);
+  CHECK(typed.suggestions[0].term == "v*abs(v)");
+  CHECK_THAT(typed.suggestions[0].value, WithinRel(-2, 0.05));
+
+  const Estimate completed = complete(problem);
+  CHECK(completed.verdict == Verdict::good);
+  CHECK_THAT(completed["c"].value, WithinRel(0.8, 0.02));
+}
+
+TEST_CASE("Outliers do not hide behind the noise that they add") {
+  Experiment run =
+      sampled(0, 10, 0.01, [](double t) { return std::exp(-t / 5) * std::cos(3 * t); });
+  for (const Index row : {9, 23, 50, 58, 77, 101, 119, 131, 162, 170, 188}) {
+    run.outputs(row, 0) += 3;
+  }
+  const Estimate fit = fitted(
+      "parameter k = 8\nparameter c = 0.5\nstate q = 1\nstate v = 0\nq' = v\nv' = -k*q - c*v\n"
+      "output q\n",
+      run);
+  CHECK(fit.has_warning("outliers"));
+  CHECK_THAT(fit["c"].value, WithinRel(0.4, 0.02));
 }
 
 TEST_CASE("The data decide when a fixed state holds or else the user is asked") {

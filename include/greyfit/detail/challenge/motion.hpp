@@ -23,6 +23,8 @@ struct Pushes {
 
   /// At these instants each state grows by 1, in a column for each pair of a state and an instant.
   std::vector<Index> kicks{};
+
+  Eigen::MatrixXd gains{};  ///< As from feedthrough(); empty for none.
 };
 
 /// How one output responds at some instants, with a column for each push on one of the states.
@@ -118,6 +120,9 @@ class Motion {
         std::copy_n(&changes(0, k), changes.rows(), &pages[width]);
         for (Index i = 0; i < count; ++i) {
           set_push(done + i, pushes.states[k], &turns(0, i), height);
+          for (Index output = 0; output < pushes.gains.rows(); ++output) {
+            turns(size_ + output, i) += pushes.gains(output, pushes.states[k]);
+          }
         }
         for (Index i = 0; i < count; ++i) {
           for (Index kick = 0; kick < std::ssize(pushes.kicks); ++kick) {

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/feedthrough.hpp"
 #include "greyfit/detail/challenge/motion.hpp"
 #include "greyfit/detail/challenge/regression.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
@@ -111,8 +112,9 @@ class UsualTerms {
 };
 
 /// The states whose rates may lack a term. One that is just another state, as in q' = v, is a
-/// definition.
-GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> open_rates(const Survey& survey) {
+/// definition. Sets `gains` as feedthrough() does.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> open_rates(const Survey& survey,
+                                                                Eigen::MatrixXd& gains) {
   const Rig<>& rig = survey.problem.rig();
   std::vector<Index> open(rig.states());
   std::iota(open.begin(), open.end(), 0);
@@ -124,6 +126,7 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> open_rates(const Survey& su
   Field::Points rates = state;
   field->start(survey.values_for(0).head(rig.of_model).transpose().replicate<Field::lanes, 1>(),
                state);
+  gains = feedthrough(*field, rig.model(0), survey.problem.outputs());
   state = Random(0).normals(state.size()).reshaped(Field::lanes, state.cols());
   const std::vector<double> inputs(input_count(rig.record(0)), 1);
   field->rates({rig.record(0).axis[0], 0, inputs}, state, rates);
@@ -181,7 +184,7 @@ class Physics {
         names_(variable_names()),
         usual_(names_, rig_.states()),
         terms_(own.begin(), own.end()),
-        open_(open_rates(survey)) {
+        open_(open_rates(survey, gains_)) {
     constexpr Index most_numbers = 20'000'000;  // In all columns: 160 MB.
     for (Index run = 0; run < survey.problem.experiment_count(); ++run) {
       motions_.emplace_back(survey, run);
@@ -302,7 +305,7 @@ class Physics {
       usual_.evaluate(motion, first, std::ssize(terms_) - own_,
                       {sizes.first + own_, sizes.count, sizes.apart});
     };
-    return {open_, std::ssize(terms_), at};
+    return {.states = open_, .count = std::ssize(terms_), .at = at, .gains = gains_};
   }
 
   const Survey& survey_;
@@ -311,6 +314,7 @@ class Physics {
   UsualTerms usual_;
   std::vector<CandidateTerm> terms_;
   Index own_ = 0;  ///< So many of them, the first, are the user's.
+  Eigen::MatrixXd gains_;
   std::vector<Index> open_;
   std::vector<Motion> motions_;
 };

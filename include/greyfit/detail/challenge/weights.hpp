@@ -235,8 +235,11 @@ GREYFIT_LAZY [[nodiscard]] inline Weighting screened(const Survey& survey) {
   };
   WhitenessTest test;
   test.add(survey.errors);
-  if (constexpr double wild = 5; test.passed() && survey.errors.cwiseAbs().maxCoeff() < wild &&
-                                 survey.problem.rig().of_sensors == survey.problem.rig().of_model) {
+  // Times the mean size: 5 sds. Many wild readings swell the RMS so far that they hide behind it.
+  constexpr double wild = 6.3;
+  if (test.passed() &&
+      survey.errors.cwiseAbs().maxCoeff() < wild * survey.errors.cwiseAbs().mean() &&
+      survey.problem.rig().of_sensors == survey.problem.rig().of_model) {
     Weighting none;  // A bad reading that matters would have shown as a large error, or a pattern.
     for (Index run = 0; run < survey.problem.experiment_count(); ++run) {
       none.weights.emplace_back(Eigen::MatrixXd::Ones(survey.problem.measurements(run).samples,

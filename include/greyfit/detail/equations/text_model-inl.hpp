@@ -102,20 +102,31 @@ GREYFIT_INLINE TextModel TextModel::with_term(Index state, std::string_view term
     name = detail::concat(subject, "_term", count > 1 ? std::to_string(count) : "");
     name = model.names[name] < 0 ? name : "";
   }
-  const Statement& rate = model.script.statements[model.names[subject + "'"]];
-  const std::string longer =
-      line_with_term(model.script, rate, detail::concat(name, "*(", term, ")"));
-  std::string text;
-  for (Index line = 1; line <= std::ssize(lines()); ++line) {
-    text += (line == rate.place.line ? longer : lines()[line - 1]) + "\n";
-  }
+  std::vector<std::string> longer = lines();
+  const auto lengthen = [&](const Statement& statement) {
+    longer[statement.place.line - 1] =
+        line_with_term(model.script, statement, detail::concat(name, "*(", term, ")"));
+  };
+  lengthen(model.script.statements[model.names[subject + "'"]]);
   const auto starting_at = [&](double start) {
+    std::string text;
+    for (const std::string& line : longer) {
+      text += line + "\n";
+    }
     return TextModel(detail::concat(text, "parameter ", name, " = ", detail::exact_digits(start)),
                      integration_, model.script.file);
   };
+  const auto trial = starting_at(1).compiled_;
+  // An output that spells the rate out, as an accelerometer's may, must go on reading it.
+  for (Index k = 0; k < outputs(); ++k) {
+    const auto reads_rate = [&](const Description& in) { return in.outputs[k] == in.rates[state]; };
+    if (const Statement& output = model.statement(Kind::output, k);
+        reads_rate(model) && !reads_rate(trial->description) && output.value.size() > 1) {
+      lengthen(output);
+    }
+  }
   // The term may be converted on its way into the rate.
-  const double factor = starting_at(1).compiled_->description.units.rate_factors[state];
-  return starting_at(value / factor);
+  return starting_at(value / trial->description.units.rate_factors[state]);
 }
 
 GREYFIT_INLINE std::vector<Disturbance> TextModel::disturbances() const {

@@ -16,6 +16,7 @@
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/challenge/challenger.hpp"
 #include "greyfit/detail/challenge/cleaning.hpp"
+#include "greyfit/detail/challenge/feedthrough.hpp"
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
@@ -29,6 +30,10 @@ namespace greyfit::detail::search {
 inline constexpr double firm_pull = 0.2;    ///< Holds any candidate near the record.
 inline constexpr double light_pull = 0.03;  ///< Tells the good ones apart, and biases them little.
 
+GREYFIT_LAZY [[nodiscard]] inline Points in_every_lane(const Eigen::VectorXd& values) {
+  return values.transpose().replicate<Field::lanes, 1>();
+}
+
 class Follower {
  public:
   /// The problem's simulator must offer a field. The problem must outlive this.
@@ -40,6 +45,8 @@ class Follower {
         outputs_(Field::lanes, problem.outputs()),
         stepper_(state_.cols()),
         size_(std::max<Index>(1 + state_.cols(), std::ssize(Rerouted::layout_of(problem, 0)) / 3)) {
+    field_->start(in_every_lane(problem.model_values(problem.values(), 0)), state_);
+    feedthrough_ = challenge::feedthrough(*field_, *simulator_, outputs_.cols());
     take_records();
     find_measured_states();
     for (const Part& part : parts_) {
@@ -101,7 +108,7 @@ class Follower {
   /// Those of one candidate, in a series for each output.
   GREYFIT_LAZY [[nodiscard]] std::vector<std::vector<double>> errors_by_output(
       const Eigen::VectorXd& candidate) {
-    const Points all = errors(candidate.transpose().replicate<Field::lanes, 1>());
+    const Points all = errors(in_every_lane(candidate));
     std::vector<std::vector<double>> series(outputs_.cols());
     Index next = 0;
     for (const Part& part : parts_) {
@@ -122,7 +129,7 @@ class Follower {
         scatter(problem_.values(), unknowns, candidate.head(std::ssize(unknowns)));
     for (Index run = 0; run < problem_.experiment_count(); ++run) {
       const Part part = part_of(run, 1, 1);
-      begin(part, candidate.transpose().replicate<Field::lanes, 1>());
+      begin(part, in_every_lane(candidate));
       const std::vector<Index>& layout = Rerouted::layout_of(problem_, run);
       for (Index k = 0; k < state_.cols(); ++k) {
         const Index i = *(layout.end() - state_.cols() + k);
@@ -211,8 +218,7 @@ class Follower {
   GREYFIT_LAZY void find_measured_states() {
     constexpr double rounding = 1e-9;
     Random random(0);
-    Points values =
-        problem_.model_values(problem_.values(), 0).transpose().replicate<Field::lanes, 1>();
+    Points values = in_every_lane(problem_.model_values(problem_.values(), 0));
     values += random.normals(values.size()).reshaped(Field::lanes, values.cols()).array().abs();
     field_->start(values, state_);
     state_ = values.rightCols(state_.cols());
@@ -303,6 +309,21 @@ class Follower {
     }
     field_->outputs({part.record.axis[i], part.record.axis[i] - part.record.axis[0], inputs_},
                     state_, outputs_);
+    for (Index output = 0; term != nullptr && output < outputs_.cols(); ++output) {
+      if (const double gain = feedthrough_(output, term->state); gain != 0) {
+        outputs_.col(output) += gain * term_at(state_);
+      }
+    }
+  }
+
+  /// What the term adds to its rate, at the inputs that were last set.
+  GREYFIT_LAZY [[nodiscard]] Lanes term_at(const Points& state) {
+    Lanes added;
+    for (Index lane = 0; lane < Field::lanes; ++lane) {
+      in_lane_ = state.row(lane).transpose();
+      added[lane] = coefficients_[lane] * term->term.value(as_span(in_lane_), inputs_);
+    }
+    return added;
   }
 
   /// Steps on to the next reading.
@@ -319,10 +340,8 @@ class Follower {
         }
         const double time = axis[i] + width * fraction;
         field_->rates({time, time - axis[0], inputs_}, at, rate);
-        for (Index lane = 0; term != nullptr && lane < Field::lanes; ++lane) {
-          in_lane_ = at.row(lane).transpose();
-          rate(lane, term->state) +=
-              coefficients_[lane] * term->term.value(as_span(in_lane_), inputs_);
+        if (term != nullptr) {
+          rate.col(term->state) += term_at(at);
         }
       };
       implicit ? stepper_.implicit_step(rates, width / steps, state_)
@@ -339,6 +358,7 @@ class Follower {
   std::vector<Index> measures_;  ///< The state that each output measures, or -1,
   Points gains_;                 ///< and the change in it that moves the output by 1.
   Lanes coefficients_ = Lanes::Zero();
+  Eigen::MatrixXd feedthrough_;
   Eigen::VectorXd in_lane_;
   Points state_;
   Points outputs_;

@@ -19,10 +19,6 @@ struct Candidate {
   double cost = infinity;    ///< The share of the variance that it leaves.
 };
 
-GREYFIT_LAZY [[nodiscard]] inline Points in_every_lane(const Eigen::VectorXd& values) {
-  return values.transpose().replicate<Field::lanes, 1>();
-}
-
 class LaneDescent {
  public:
   GREYFIT_LAZY LaneDescent(Follower& follower, const Objective& problem)
