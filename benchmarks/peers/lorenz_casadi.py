@@ -5,7 +5,7 @@ least processor seconds that a solve takes, then the parameters.
 
 It takes one Runge-Kutta step to a sample, and the nodes start from the data. The time to build the
 solver is left out. It gets the fastest of several spacings of the nodes that end at one minimum,
-and of the exact and the Gauss-Newton Hessian.
+and of the exact and the Gauss-Newton Hessian. A solve that has long been beaten is cut off.
 """
 
 import sys
@@ -35,7 +35,7 @@ def runge_kutta_step(interval: float) -> Any:
     return ca.Function("step", [state, parameters], [end])
 
 
-def solves(table: Any, start: list[float], spacing: int) -> list[list[float]]:
+def solves(table: Any, start: list[float], spacing: int, limit: float) -> list[list[float]]:
     """The seconds and the parameters of each that succeeds, with a node every so many samples."""
     measured = table[:, 1:].T
     firsts = measured[:, ::spacing]
@@ -59,22 +59,27 @@ def solves(table: Any, start: list[float], spacing: int) -> list[list[float]]:
     )
     hidden = np.full((1, count), start[1] - 1)  # Its value at the fixed points.
     guess = ca.veccat(ca.DM(start), ca.DM(np.vstack([firsts, hidden])))
-    quiet = {"expand": True, "print_time": False, "ipopt": {"print_level": 0, "sb": "yes"}}
+    ipopt = {"print_level": 0, "sb": "yes", "max_cpu_time": limit}
+    quiet = {"expand": True, "print_time": False, "show_eval_warnings": False, "ipopt": ipopt}
     results = []
     for options in (quiet, {**quiet, "hess_lag": gauss_newton}):
         solver = ca.nlpsol("solver", "ipopt", problem, options)
         for _ in range(3):
             before = time.process_time()
             solution = solver(x0=guess, lbg=0, ubg=0)
-            if solver.stats()["success"]:
-                results.append([time.process_time() - before, *solution["x"].elements()[:3]])
+            seconds = time.process_time() - before
+            if not solver.stats()["success"]:
+                break
+            results.append([seconds, *solution["x"].elements()[:3]])
     return results
 
 
 def main() -> None:
     table = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
     start = [float(word) for word in sys.argv[2:5]]
-    results = [result for spacing in (1, 2, 5, 10) for result in solves(table, start, spacing)]
+    results: list[list[float]] = []
+    for spacing in (1, 2, 3, 5, 10):
+        results += solves(table, start, spacing, 3 * min(results)[0] if results else 60)
     print(*min(result for result in results if np.allclose(result[1:], results[0][1:], 1e-3)))
 
 
