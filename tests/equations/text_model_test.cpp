@@ -126,7 +126,8 @@ TEST_CASE("A Kalman filter follows a model from text as it does a compiled one")
                     Says("model:12:1") && Says("cannot follow a reset"));
 }
 
-TEST_CASE("A chain of 20 masses with 40 states fits", "[slow]") {
+/// Of 20 masses.
+std::string chain_text() {
   constexpr int masses = 20;
   std::string text =
       "parameter k = 95\nparameter cubic = 0\nparameter c = 0.3\ninput u\nf21 = -u\n"
@@ -141,7 +142,67 @@ TEST_CASE("A chain of 20 masses with 40 states fits", "[slow]") {
     text += named("q") + "' = " + named("v") + "\n";
     text += named("v") + "' = " + named("f", 1) + " - " + named("f") + " - c*" + named("v") + "\n";
   }
-  const TextModel model(text);
+  return text;
+}
+
+TEST_CASE("A large system in lanes has the slopes of its adaptive simulation") {
+  Experiment run{.axis = time_range(0, 0.01, 7)};
+  run.inputs = (5 * run.axis).array().sin();
+  run.outputs.setZero(run.samples(), 4);
+  const auto slopes = [&](const Integration& integration) {
+    Problem problem{TextModel(chain_text(), integration), run};
+    problem.parameter("q7[1]").fixed = false;
+    return problem.jacobian(problem.values(), 0);
+  };
+  const Eigen::MatrixXd exact = slopes({.tolerance = 1e-8});
+  const Eigen::MatrixXd errors = slopes({.steps_per_sample = 3}) - exact;
+  CHECK((errors.colwise().norm().array() <= 1e-4 * exact.colwise().norm().array()).all());
+}
+
+TEST_CASE("Parameters that are nearly or wholly alike keep their error bars in lanes") {
+  const auto model = [](const std::string& drive) {
+    return TextModel("parameter a = 1\nparameter b = 1\ninput u\nstate x = 0 fixed\nx' = " + drive +
+                     " - x\noutput x\n");
+  };
+  Experiment run{.axis = time_range(0, 0.05, 100)};
+  run.inputs = run.axis.array().sin();
+  const TextModel apart = model("a*u + b");
+  run.outputs =
+      predict(apart, Eigen::Vector3d(2, 0, 0), run) + 0.01 * Random(1).normals(run.samples());
+  const auto fit_of = [&](const TextModel& one) {
+    return LeastSquares{.challenge = false}.estimate(Problem{one, run});
+  };
+  CHECK(1e-7 * fit_of(model("a*u + b*(u + 1e-7)"))["b"].sd ==
+        Approx(fit_of(apart)["b"].sd).epsilon(1e-3));
+  CHECK(fit_of(model("a*b*u")).has_warning("unidentifiable"));
+}
+
+TEST_CASE("What many parameters take from the noise is neither a pattern nor hides one") {
+  std::string text = "state x = 0 fixed\noutput x\nparameter g = 10\n";
+  std::string rate = "x' = g*sin(70*t) - 2*x";
+  for (int k = 1; k <= 40; ++k) {
+    const std::string n = std::to_string(k);
+    text += detail::concat("parameter a", n, " = 0\nparameter b", n, " = 0\n");
+    rate += detail::concat(" + a", n, "*cos(", n, "*t) + b", n, "*sin(", n, "*t)");
+  }
+  const TextModel model(text + rate);
+  Experiment run{.axis = time_range(0, 0.01, 6.28)};
+  const Eigen::VectorXd clean = predict(model, Eigen::VectorXd::Unit(82, 0) * 10, run);
+  Eigen::VectorXd noise = 0.001 * Random(1).normals(run.samples());
+  run.outputs = clean + noise;
+  CHECK(LeastSquares{}.estimate(Problem{model, run}).verdict == Verdict::good);
+  for (Index i = 1; i < noise.size(); ++i) {
+    noise[i] += 0.4 * noise[i - 1];
+  }
+  run.outputs = clean + noise;
+  CHECK(LeastSquares{.challenge = false}
+            .estimate(Problem{model, run})
+            .has_warning("correlated_residuals"));
+}
+
+TEST_CASE("A chain of 20 masses with 40 states fits", "[slow]") {
+  constexpr int masses = 20;
+  const TextModel model(chain_text());
   REQUIRE(model.states() == 2 * masses);
   Random random(1);
   Experiment run{.axis = time_range(0, 0.02, 20)};

@@ -112,9 +112,9 @@ using Rows = Eigen::Matrix<double, lanes, Eigen::Dynamic>;
 
 /// The first variable is steady, and each of the others has a bank.
 Rows played(const Graph& graph, const std::vector<Node>& results, const Rows& at,
-            const Backend& backend) {
-  const Kernel kernel(graph, results, {1, 1, 1}, lanes, backend);
-  auto own = kernel.prepare(std::span(at.data(), lanes), true);
+            const Backend& backend, bool uniform = false) {
+  const Kernel kernel(graph, results, {1, 1, 1, uniform}, lanes, backend);
+  auto own = kernel.prepare(std::span(at.data(), uniform ? 1 : lanes));
   Rows found(lanes, results.size());
   kernel.run(own, found.data(), &at(0, 2), &at(0, 1), lanes);  // It must leave no trace.
   found.setConstant(missing);
@@ -145,6 +145,9 @@ void check_against_duals(const auto& formula, const Rows& at, double tolerance) 
   for (const Backend& backend : backends()) {
     CAPTURE(backend.set, backend.generates);
     REQUIRE(agrees(played(graph, results, at, backend)));
+    Rows alike = at;
+    alike.col(0).setConstant(at(0, 0));
+    REQUIRE(played(graph, results, at, backend, true) == played(graph, results, alike, backend));
   }
   const Tape tape(graph, results, {true, false, false});
   Eigen::RowVectorXd registers(tape.registers());

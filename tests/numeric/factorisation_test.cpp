@@ -2,6 +2,7 @@
 
 #include "greyfit/detail/numeric/autoregression.hpp"
 #include "greyfit/detail/numeric/finite_difference.hpp"
+#include "greyfit/detail/numeric/gram.hpp"
 #include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
@@ -112,6 +113,22 @@ TEST_CASE("sums over columns of any length are those of plain loops") {
     const double middle = detail::middle_value(tied);
     std::sort(tied.data(), tied.data() + rows);
     CHECK(middle == tied[rows / 2]);
+  }
+}
+
+TEST_CASE("a factor from products is that of QR wherever it claims to be") {
+  Random random(5);
+  for (const double apart : {1.0, 1e-2, 1e-5, 1e-9, 0.0}) {
+    constexpr Index rows = 603;
+    Eigen::MatrixXd columns = random.normals(rows * 7).reshaped(rows, 7);
+    columns.col(4) = 1e6 * (columns.col(1) - columns.col(2) + apart * columns.col(4));
+    const Eigen::MatrixXd products = detail::own_products(detail::columns_of(columns), rows);
+    const Eigen::MatrixXd factor = detail::factor_of_products(products);
+    const bool claims = detail::keeps_its_digits(factor, products.diagonal().head(6));
+    CHECK(claims == (apart > 1e-3));
+    const Eigen::VectorXd exact = detail::triangular_factor(columns).diagonal().cwiseAbs();
+    CHECK(
+        (!claims || (factor.diagonal().cwiseQuotient(exact).array() - 1).abs().maxCoeff() < 1e-8));
   }
 }
 

@@ -50,10 +50,17 @@ GREYFIT_LAZY Estimate Assessment::estimate(std::string method, bool check_residu
   Covariance covariance(identifiability_.root(), std::sqrt(variance_factor_));
   findings_ = {.exact = !has_noise(), .tested = check_residuals};
   if (check_residuals && has_noise()) {
-    const WhitenessTest test =
-        test_whiteness(objective_, fit_.model.residuals, fit_.noise_sd, loss_, executor_);
+    std::vector<Eigen::VectorXd> refilled;
+    if (std::isfinite(variance_factor_) &&
+        fit_colours_noise(static_cast<double>(identifiability_.rank()), counts_.sum(),
+                          objective_.experiment_count() * objective_.outputs())) {
+      refilled = residuals_at_draw(objective_, fit_.values, fit_.model.residuals,
+                                   identifiability_.root(), std::sqrt(variance_factor_));
+    }
+    const std::vector<Eigen::VectorXd>& noise = refilled.empty() ? fit_.model.residuals : refilled;
+    const WhitenessTest test = test_whiteness(objective_, noise, fit_.noise_sd, loss_, executor_);
     if (!test.passed()) {
-      covariance = correct_for_correlation(covariance, test);
+      covariance = correct_for_correlation(covariance, test, noise);
     }
   }
   identifiability_.describe(estimate_, objective_.parameters(), fit_.values, covariance,
@@ -132,13 +139,12 @@ GREYFIT_LAZY void Assessment::use_robust_variance(double freedom) {
   robust_factor_ = variance_factor_ * freedom / weighted_squares;
 }
 
-GREYFIT_LAZY Covariance Assessment::correct_for_correlation(const Covariance& white,
-                                                            const WhitenessTest& test) {
+GREYFIT_LAZY Covariance Assessment::correct_for_correlation(
+    const Covariance& white, const WhitenessTest& test, const std::vector<Eigen::VectorXd>& noise) {
   const double redundancy =
       counts_.sum() / std::max(1.0, counts_.sum() - static_cast<double>(identifiability_.rank()));
-  ArrowFactor filling =
-      coloured_factor(objective_, fit_.values, fit_.model.residuals, fit_.noise_sd, loss_,
-                      std::sqrt(robust_factor_ * redundancy), executor_);
+  ArrowFactor filling = coloured_factor(objective_, fit_.values, noise, fit_.noise_sd, loss_,
+                                        std::sqrt(robust_factor_ * redundancy), executor_);
   const PriorRows priors = prior_rows(objective_.parameters(), fit_.values);
   filling.add_diagonal(priors.slopes, priors.residuals);
   Covariance covariance(identifiability_.root(), filling);

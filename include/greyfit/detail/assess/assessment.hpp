@@ -56,8 +56,9 @@ class Assessment {
   /// factor at hand has the robust weights in it.
   GREYFIT_LAZY void use_robust_variance(double freedom);
 
-  GREYFIT_LAZY [[nodiscard]] Covariance correct_for_correlation(const Covariance& white,
-                                                                const WhitenessTest& test);
+  GREYFIT_LAZY [[nodiscard]] Covariance correct_for_correlation(
+      const Covariance& white, const WhitenessTest& test,
+      const std::vector<Eigen::VectorXd>& noise);
 
   GREYFIT_LAZY void warn_of_omissions();
 

@@ -9,6 +9,7 @@
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
 #include "greyfit/detail/numeric/wide.hpp"
+#include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail {
 
@@ -152,6 +153,38 @@ GREYFIT_LAZY WhitenessTest test_whiteness(const Objective& objective,
                              }
                            });
   return test;
+}
+
+GREYFIT_LAZY std::vector<Eigen::VectorXd> residuals_at_draw(const Objective& objective,
+                                                            const Eigen::VectorXd& values,
+                                                            std::vector<Eigen::VectorXd> residuals,
+                                                            const ArrowColumns& root, double sd) {
+  Random random(0);
+  Eigen::VectorXd draw = product(root.full, random.normals(root.full.cols()));
+  Index first = draw.size();
+  std::ranges::for_each(root.own, [&](const Eigen::MatrixXd& block) { first -= block.rows(); });
+  for (const Eigen::MatrixXd& block : root.own) {
+    draw.segment(first, block.rows()) += product(block, random.normals(block.cols()));
+    first += block.rows();
+  }
+  Eigen::VectorXd change = Eigen::VectorXd::Zero(values.size());
+  for (Index k = 0; const Index position : objective.free_parameters()) {
+    change[position] = sd * draw[k++];
+  }
+  for (Index experiment = 0; experiment < objective.experiment_count(); ++experiment) {
+    const Measurements& data = objective.measurements(experiment);
+    const std::vector<Index> free = objective.free_parameters(experiment);
+    objective.stream_jacobian(values, experiment, [&](const JacobianBlock& block) {
+      for (Index row = 0; row < block.size; ++row) {
+        const Index at = data.position(block.samples[row], block.outputs[row]);
+        for (Index k = 0; k < std::ssize(free); ++k) {
+          residuals[experiment][at * data.parts + row % data.parts] +=
+              block.rows(row, k) * change[free[k]];
+        }
+      }
+    });
+  }
+  return residuals;
 }
 
 GREYFIT_LAZY ArrowFactor coloured_factor(const Objective& objective, const Eigen::VectorXd& values,

@@ -15,6 +15,7 @@
 
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/solver/arrow_svd.hpp"
 #include "greyfit/detail/solver/quadratic_model.hpp"
 
 namespace greyfit::detail {
@@ -22,6 +23,11 @@ namespace greyfit::detail {
 GREYFIT_LAZY [[nodiscard]] WhitenessTest test_whiteness(
     const Objective& objective, const std::vector<Eigen::VectorXd>& residuals,
     const Eigen::VectorXd& noise_sd, const Loss& loss, const AnyExecutor& executor = {});
+
+/// The residuals, to first order, at a draw from the covariance sd^2 W W'; see fit_colours_noise().
+GREYFIT_LAZY [[nodiscard]] std::vector<Eigen::VectorXd> residuals_at_draw(
+    const Objective& objective, const Eigen::VectorXd& values,
+    std::vector<Eigen::VectorXd> residuals, const ArrowColumns& root, double sd);
 
 /// The factor of gain^2 J'S J over the free parameters, from one more pass. Its residual is 0.
 GREYFIT_LAZY [[nodiscard]] ArrowFactor coloured_factor(

@@ -47,42 +47,52 @@ class UsualTerms {
         add(names[other] + "*" + x, {other, plain}, {k, plain});
       }
     }
-    table_.resize(Motion::depth + 1, shapes * std::ssize(names));
+    table_.setZero(height, shapes * std::ssize(names));
   }
 
   std::vector<CandidateTerm> terms;
 
-  /// The first `count` terms along a motion. A held input is halfway through its jump at a sample.
-  void evaluate(const Motion& motion, Index first, Index count, const WideRows& sizes) {
+  /// Sets a column for each of the first terms, along a motion. A held input is halfway through its
+  /// jump at a sample.
+  GREYFIT_LAZY void evaluate(const Motion& motion, Index first, Index instants,
+                             std::span<double* const> columns) {
     const Index states = std::ssize(motion.state(0));
-    for (Index k = 0; k < table_.cols() / shapes; ++k) {
-      for (Index i = 0; i <= sizes.count; ++i) {
-        const Index instant = std::max<Index>(first + i - 1, 0);
-        const std::array own = shapes_of(k < states ? motion.state(instant)[k]
-                                                    : motion.grid().inputs(instant, k - states));
+    on_widest([&]<WideValues Values>() {
+      for (Index k = 0; k < table_.cols() / shapes; ++k) {
+        double* own = &table_(0, k * shapes);
+        const auto [from, apart] = motion.variable(k);
+        own[plain * height] = from[std::max<Index>(first - 1, 0) * apart];
+        for (Index i = 0; i < instants; ++i) {
+          own[plain * height + 1 + i] = from[(first + i) * apart];
+        }
+        for (Index i = 0; i <= Motion::depth; i += Values::size) {
+          const std::array all = shapes_of(Values::load(own + plain * height + i));
 #pragma GCC unroll 6
-        for (Index shape = 0; shape < shapes; ++shape) {
-          table_(i, k * shapes + shape) = own[shape];
+          for (Index shape = 0; shape < shapes; ++shape) {
+            all[shape].store(own + shape * height + i);
+          }
+        }
+        for (Index shape = 0; k >= states && motion.holds(k - states) && shape < shapes; ++shape) {
+          for (Index i = shape * height + instants; i > shape * height; --i) {
+            own[i] = (own[i - 1] + own[i]) / 2;
+          }
         }
       }
-      for (Index shape = 0; k >= states && motion.holds(k - states) && shape < shapes; ++shape) {
-        double* column = &table_(0, k * shapes + shape);
-        for (Index i = sizes.count; i > 0; --i) {
-          column[i] = (column[i - 1] + column[i]) / 2;
+      for (Index k = 0; k < std::ssize(columns); ++k) {
+        const double* a = &table_(1, entries_[k].first);
+        const double* b = &table_(1, entries_[k].second);
+        double* to = columns[k];
+#pragma GCC unroll 8
+        for (Index i = 0; i < Motion::depth; i += Values::size) {
+          (Values::load(a + i) * Values::load(b + i)).store(to + i);
         }
       }
-    }
-    for (Index k = 0; k < count; ++k) {
-      const double* a = &table_(1, entries_[k].first);
-      const double* b = &table_(1, entries_[k].second);
-#pragma GCC unroll 4
-      for (Index i = 0; i < sizes.count; ++i) {
-        sizes.first[i * sizes.apart + k] = a[i] * b[i];
-      }
-    }
+    });
   }
 
  private:
+  static constexpr Index height = Motion::depth + line_of_doubles;
+
   enum Shape : std::uint8_t { one, plain, drag, square, cube, sign, shapes };
 
   struct Factor {
@@ -91,12 +101,13 @@ class UsualTerms {
 
     [[nodiscard]] double at(std::span<const double> state, std::span<const double> inputs) const {
       const Index input = variable - std::ssize(state);
-      return shapes_of(input < 0 ? state[variable] : inputs[input])[shape];
+      return shapes_of(Wide<1>(input < 0 ? state[variable] : inputs[input]))[shape].sum();
     }
   };
 
-  [[nodiscard]] static std::array<double, shapes> shapes_of(double x) {
-    return {1, x, x * std::abs(x), x * x, x * x * x, x == 0 ? 0 : std::copysign(1.0, x)};
+  template <WideValues Values>
+  [[nodiscard, gnu::always_inline]] static std::array<Values, shapes> shapes_of(const Values& x) {
+    return {1, x, x * copysign(x, 1), x * x, x * x * x, if_zero(x, 0, copysign(1, x))};
   }
 
   void add(std::string name, Factor a, Factor b) {
@@ -108,7 +119,7 @@ class UsualTerms {
   }
 
   std::vector<std::pair<Index, Index>> entries_;
-  Eigen::Matrix<double, Motion::depth + 1, Eigen::Dynamic> table_;  ///< From the instant before.
+  Eigen::MatrixXd table_;  ///< From the instant before.
 };
 
 /// The states whose rates may lack a term. One that is just another state, as in q' = v, is a
@@ -193,6 +204,10 @@ class Physics {
     terms_.resize(std::min(std::ssize(terms_),
                            most_numbers / rig_.states() / rig_.instant_of(survey.errors.size())));
     own_ = std::min(std::ssize(own), std::ssize(terms_));
+    values_.resize(Motion::depth * in_whole_lines(std::ssize(terms_)));
+    for (std::size_t first = 0; first < values_.size(); first += Motion::depth) {
+      columns_.push_back(&values_[first]);
+    }
   }
 
   GREYFIT_LAZY void add_kicks(std::vector<Rival>& rivals) const {
@@ -236,29 +251,24 @@ class Physics {
     }
     const Columns known = regression.design_and_left();
     const Index width = in_whole_lines(std::ssize(terms_));
-    const Index height = (std::ssize(known) + 3) / 4 * 4;
-    Eigen::MatrixXd factors = Eigen::MatrixXd::Zero(height, Motion::depth);
-    Eigen::MatrixXd products = Eigen::MatrixXd::Zero(width, height * std::ssize(open_));
-    Eigen::MatrixXd squares = Eigen::MatrixXd::Zero(width, std::ssize(open_));
+    Eigen::MatrixXd factors = Eigen::MatrixXd::Zero(Motion::depth, (std::ssize(known) + 3) / 4 * 4);
+    const Index height = 1 + factors.cols();
+    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(width, height * std::ssize(open_));
     for (const Motion& motion : motions_) {
       motion.follow(pushes_along(motion), [&](const Response& part) {
         const Index first = motion.series(part.output).first + part.first;
-        const double* scale = &regression.scale()[first];
         for (Index k = 0; k < std::ssize(known); ++k) {
-          for (Index i = 0; i < part.rows.count; ++i) {
-            factors(k, i) = scale[i] * known[k][first + i];
-          }
+          std::copy_n(known[k] + first, part.rows.count, &factors(0, k));
         }
-        combine_rows(factors.data(), part.rows,
-                     {products.data() + part.state * height * width, height, width}, width, true);
-        add_squares(scale, part.rows, width, squares.data() + part.state * width);
+        add_products(part.rows, &regression.scale()[first], factors,
+                     {&sums(0, part.state * height), height, width});
       });
     }
     for (Index k = 0; k < std::ssize(open_); ++k) {
       for (Index term = 0; term < std::ssize(terms_); ++term) {
         if (regression.bears_out(
-                rival_for(open_[k], terms_[term]), squares(term, k),
-                products.block(term, k * height, 1, std::ssize(known)).transpose())) {
+                rival_for(open_[k], terms_[term]), sums(term, k * height),
+                sums.block(term, k * height + 1, 1, std::ssize(known)).transpose())) {
           return false;
         }
       }
@@ -299,11 +309,12 @@ class Physics {
           inputs[k] = motion.grid().inputs(first + i, k);
         }
         for (Index k = 0; k < own_; ++k) {
-          sizes.first[i * sizes.apart + k] = terms_[k].value(motion.state(first + i), inputs);
+          columns_[k][i] = terms_[k].value(motion.state(first + i), inputs);
         }
       }
-      usual_.evaluate(motion, first, std::ssize(terms_) - own_,
-                      {sizes.first + own_, sizes.count, sizes.apart});
+      usual_.evaluate(motion, first, sizes.count,
+                      std::span(columns_).first(terms_.size()).subspan(own_));
+      into_rows(columns_, sizes);
     };
     return {.states = open_, .count = std::ssize(terms_), .at = at, .gains = gains_};
   }
@@ -317,6 +328,8 @@ class Physics {
   Eigen::MatrixXd gains_;
   std::vector<Index> open_;
   std::vector<Motion> motions_;
+  AlignedDoubles values_;         ///< Of the terms at some instants,
+  std::vector<double*> columns_;  ///< with a column for each.
 };
 
 }  // namespace greyfit::detail::challenge

@@ -19,9 +19,11 @@
 #include "greyfit/detail/challenge/colour.hpp"
 #include "greyfit/detail/challenge/survey.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
+#include "greyfit/detail/numeric/gram.hpp"
 #include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/detail/numeric/tall.hpp"
+#include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -36,6 +38,7 @@ GREYFIT_LAZY [[nodiscard]] inline double chance_gain(Index coefficients, double 
 struct Solution {
   Eigen::VectorXd shift;
   Eigen::VectorXd variance;
+  Eigen::VectorXd gains{};  ///< In chi-squared, of each column beside those before it.
 };
 
 class Regression {
@@ -158,24 +161,34 @@ class Regression {
     return fitted(columns).solution;
   }
 
-  /// The errors that the fit and the chosen rivals leave, in every row.
+  /// The errors that the fit and the chosen rivals leave; in every row, if there are no colours.
   GREYFIT_LAZY [[nodiscard]] const Eigen::VectorXd& left() const { return fit().left; }
 
   GREYFIT_LAZY [[nodiscard]] bool leaves_white() const {
     if (!fit().white) {
+      Eigen::VectorXd refilled;
+      if (fit_colours_noise(static_cast<double>(fit().root.cols()), freedom_, std::ssize(runs_))) {
+        const Eigen::VectorXd draw =
+            std::sqrt(fit().squares /
+                      std::max(1.0, freedom_ - static_cast<double>(fit().root.cols()))) *
+            Random(0).normals(fit().root.cols());
+        const Eigen::VectorXd shift = product(fit().root, draw);
+        refilled = left();
+        subtract_columns(design_, as_span(shift), refilled);
+      }
       WhitenessTest test;
       for (const std::vector<Run>& runs : runs_) {
-        test.add(weighed(runs, left().data()));
+        test.add(weighed(runs, (refilled.size() > 0 ? refilled : left()).data()));
       }
       fit_->white = test.passed();
     }
     return *fit_->white;
   }
 
-  /// Those of the errors that a fit with some of the rivals leaves.
+  /// Those of the errors that a solve() with some of the rivals leaves.
   GREYFIT_LAZY [[nodiscard]] Colours colours_with(const std::vector<Rival>& rivals,
-                                                  std::span<const Index> chosen) const {
-    const Eigen::VectorXd shift = solve(rivals, chosen).shift;
+                                                  std::span<const Index> chosen,
+                                                  const Eigen::VectorXd& shift) const {
     Eigen::VectorXd errors = survey_.errors;
     Index next = survey_.slopes.cols();
     subtract_columns(columns_of(survey_.slopes), as_span(shift), errors);
@@ -191,6 +204,8 @@ class Regression {
     }
     return colours;
   }
+
+  [[nodiscard]] const Colours& colours() const { return colours_; }
 
   /// -2 log L of the noise that the colours were taken from, at the price of BIC.
   [[nodiscard]] double cost_of_colours() const {
@@ -245,6 +260,7 @@ class Regression {
     return part;
   }
 
+  /// With colours, the news of each series come first among its rows, and zeros after them.
   GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd whitened(
       const Eigen::Ref<const Eigen::MatrixXd>& columns, const Eigen::VectorXd& factors) const {
     Eigen::MatrixXd result(columns.rows(), columns.cols());
@@ -252,21 +268,14 @@ class Regression {
     for (Index column = 0; column < result.cols(); ++column) {
       result.col(column).tail(plain) =
           columns.col(column).tail(plain).cwiseProduct(factors.tail(plain));
-      Index row = 0;
       for (std::size_t k = 0; k < colours_.size(); ++k) {
         const double sd = colours_[k].innovation_sd;
-        const Eigen::VectorXd news =
-            innovations(colours_[k], weighed(runs_[k], columns.col(column).data(), factors));
-        for (Index next = -std::ssize(colours_[k].coefficients);
-             const auto& [first, count] : runs_[k]) {
-          const Index known = std::clamp<Index>(next += count, 0, count);
-          result.col(column).segment(row, first + count - known - row).setZero();
-          row = first + count;
-          result.col(column).segment(row - known, known) =
-              (sd > 0 ? 1 / sd : 1) * news.segment(std::max<Index>(next, 0) - known, known);
-        }
+        double* const first = &result(survey_.series[k].first, column);
+        std::fill(
+            write_innovations(colours_[k], weighed(runs_[k], columns.col(column).data(), factors),
+                              sd > 0 ? 1 / sd : 1, first),
+            first + survey_.series[k].samples, 0.0);
       }
-      result.col(column).segment(row, result.rows() - plain - row).setZero();
     }
     return result;
   }
@@ -277,13 +286,18 @@ class Regression {
       return {};
     }
     columns.push_back(errors_);
-    const Eigen::MatrixXd factor = triangular_factor(columns, scale_.size());
+    const Eigen::MatrixXd products = own_products(columns, scale_.size());
+    Eigen::MatrixXd factor = factor_of_products(products);
+    if (!keeps_its_digits(factor, products.diagonal())) {
+      factor = triangular_factor(columns, scale_.size());
+    }
     const Eigen::MatrixXd square = factor.topLeftCorner(count, count);
     const ScaledSvd svd(square, square.colwise().norm(), Rival{}.least_novelty);
     const double noise = std::pow(factor(count, count), 2) / std::max(1.0, freedom_);
     const Eigen::MatrixXd root = svd.inverse_root();
     return {
-        {svd.step(-factor.col(count).head(count), infinity), noise * root.rowwise().squaredNorm()},
+        {svd.step(-factor.col(count).head(count), infinity), noise * root.rowwise().squaredNorm(),
+         factor.col(count).head(count).cwiseAbs2() / noise},
         root,
         svd.rank() > 0 ? svd.singular_values()[0] / svd.singular_values()[svd.rank() - 1] : 1};
   }

@@ -52,10 +52,13 @@ class Rivalry {
       plain_merits.push_back(rival.merit);
     }
     white = regression->leaves_white();
+    if (!chosen.empty() || !unopposed_) {
+      shapes = white ? noise_shapes() : std::vector<NoiseShape>();
+    }
     if (!white) {
-      regress(regression->colours_with(rivals, chosen));
+      recolour_once(chosen);
       confirm(regression->choose(rivals));
-    } else if (shapes = noise_shapes(); !shapes.empty()) {
+    } else if (!shapes.empty()) {
       shape_weights();
       regress();
       chosen = regression->choose(rivals);
@@ -107,6 +110,9 @@ class Rivalry {
   }
 
  private:
+  bool unopposed_ =
+      false;  ///< No rival but a term can win, so `shapes` are those of the fit itself.
+
   GREYFIT_LAZY [[nodiscard]] static Repaired weighed_by_run(Repaired problem, const Estimate& fit) {
     if (fit.noise_factors.rows() >= problem.experiment_count()) {
       problem.set_noise_factors(fit.noise_factors.topRows(problem.experiment_count()));
@@ -136,9 +142,10 @@ class Rivalry {
       return repeats || rival.columns.cols() == 0 || !std::isfinite(rival.columns.sum());
     });
     if (pattern.size() == 0 && physics && survey.is_read_plainly()) {
-      if (!regression->choose(rivals).empty()) {
+      unopposed_ = regression->choose(rivals).empty();
+      if (!unopposed_) {
         regress();
-      } else if (noise_shapes().empty() && physics->lacks_no_term(*regression)) {
+      } else if (shapes = noise_shapes(); shapes.empty() && physics->lacks_no_term(*regression)) {
         return false;
       }
     }
@@ -148,30 +155,52 @@ class Rivalry {
     return true;
   }
 
-  /// Takes on the colours that go with some rivals, and returns the cost with those.
-  GREYFIT_LAZY double recolour(std::span<const Index> with) {
-    constexpr int rounds = 2;
-    for (int round = 0; round < rounds; ++round) {
-      regress(regression->colours_with(rivals, with));
+  /// Takes on the colours that go with some rivals. Returns their fit under the colours before.
+  GREYFIT_LAZY Solution recolour_once(std::span<const Index> with) {
+    Solution solution = regression->solve(rivals, with);
+    regress(regression->colours_with(rivals, with, solution.shift));
+    return solution;
+  }
+
+  /// The same until the colours suit that fit. Returns the cost with them.
+  GREYFIT_LAZY double recolour(std::span<const Index> with, bool begun = false) {
+    for (int rounds = begun ? 1 : 2; rounds > 0; --rounds) {
+      recolour_once(with);
     }
     return regression->cost_of_colours();
   }
 
   /// A colour that is taken from what a rival leaves flatters it. So each must also beat the colour
-  /// that the noise would have without it.
+  /// that the noise would have without it. One that does so under that very colour needs no other.
   GREYFIT_LAZY void confirm(const std::vector<Index>& proposed) {
     chosen.clear();
-    double cost = recolour(chosen);
+    double cost = recolour(chosen);  // NaN while the colours have had only one round.
     for (const Index k : proposed) {
-      chosen.push_back(k);
-      const double with = recolour(chosen);
-      if (cost - with >
-          colour_allowance * chance_gain(rivals[k].columns.cols(), rivals[k].choices)) {
-        cost = with;
-      } else {
-        chosen.pop_back();
-        recolour(chosen);
+      const Index columns = rivals[k].columns.cols();
+      const double chance = colour_allowance * chance_gain(columns, rivals[k].choices);
+      Colours without = regression->colours();
+      std::vector<Index> with = chosen;
+      with.push_back(k);
+      if (recolour_once(with).gains.tail(columns).sum() > chance) {
+        chosen = with;
+        cost = missing;
+        continue;
       }
+      if (std::isnan(cost)) {
+        regress(without);
+        cost = recolour(chosen, true);
+        without = regression->colours();
+        recolour_once(with);
+      }
+      if (const double less = recolour(with, true); cost - less > chance) {
+        chosen = with;
+        cost = less;
+      } else {
+        regress(std::move(without));
+      }
+    }
+    if (std::isnan(cost)) {
+      recolour(chosen, true);
     }
   }
 

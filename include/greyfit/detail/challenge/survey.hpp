@@ -34,6 +34,16 @@ struct Series {
   }
 };
 
+/// How the model is simulated for a look at the rivals. The gaps that lanes may leave are under a
+/// hundredth of the least noise that is challenged.
+[[nodiscard]] inline Sweep sweep_for(const Rig<>& rig, std::span<const double> values,
+                                     std::span<const Index> wanted) {
+  return {.values = values.first(rig.of_model),
+          .wanted = wanted,
+          .steps = rig.steps,
+          .tolerance = 1e-7};
+}
+
 /// Simulates an experiment into its rows of `predicted`, and of some of its slopes: `columns` has
 /// one or null for each of the model's values. False if the problem is more than its model, and so
 /// nothing was done.
@@ -60,7 +70,7 @@ GREYFIT_LAZY [[nodiscard]] inline bool tabulated(const Repaired& problem,
     targets.push_back(predicted + first);
   }
   rig.model(experiment)
-      .tabulate({as_span(problem.model_values(values, experiment)), wanted, rig.steps}, whole,
+      .tabulate(sweep_for(rig, as_span(problem.model_values(values, experiment)), wanted), whole,
                 targets);
   return true;
 }
@@ -86,7 +96,9 @@ struct Survey {
     }
     const Index rows = count + std::ssize(unknowns);
     predicted = simulated = errors = scale = Eigen::VectorXd::Zero(rows);
-    slopes.setZero(rows, std::ssize(unknowns));
+    slopes.resize(rows, std::ssize(unknowns));
+    const Index unset = problem.experiment_count() == 1 ? slopes.cols() : rows;
+    slopes.bottomRows(unset).setZero();
     std::vector<Eigen::VectorXd> residuals;
     for (Index k = 0; k < problem.experiment_count(); ++k) {
       const Index first = series[k * problem.outputs()].first;
@@ -148,7 +160,13 @@ struct Survey {
   }
 
  private:
+  bool complete_ = skips_nothing(problem);
   mutable Eigen::VectorXd speeds_;
+
+  /// Every value has the weight 1.
+  [[nodiscard]] bool is_plain(const Measurements& data) const {
+    return complete_ && data.weights.empty() && data.noise_factors.empty();
+  }
 
   /// On an even axis, differences of sixth order are as good as a spline, and far quicker.
   GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd speeds_in(const Series& one) const {
@@ -177,6 +195,11 @@ struct Survey {
   void correct(const Eigen::VectorXd& exact, Index experiment, Eigen::VectorXd& residuals) {
     const Measurements& data = problem.measurements(experiment);
     const Index first = series[experiment * data.outputs].first;
+    if (is_plain(data) && exact.size() == residuals.size()) {
+      predicted.segment(first, exact.size()) += exact - residuals;
+      residuals = exact;
+      return;
+    }
     for (Index output = 0; output < data.outputs; ++output) {
       const double* own = &exact[output * (exact.size() / data.outputs)];
       for (Index at = data.position(0, output); at < data.position(0, output + 1); ++at, ++own) {
@@ -200,7 +223,7 @@ struct Survey {
     };
     if (tabulated(problem, values, experiment, &simulated[first],
                   columns_for(Rerouted::layout_of(problem, experiment)))) {
-      for (Index at = 0; at < std::ssize(data.values); ++at) {
+      for (Index at = 0; at < std::ssize(data.values) && !is_plain(data); ++at) {
         if (const double weight = data.weight(at); weight == 0) {
           slopes.row(first + at).setZero();
         } else if (weight != 1) {
@@ -209,6 +232,7 @@ struct Survey {
       }
       return;
     }
+    slopes.middleRows(first, std::ssize(data.values)).setZero();
     simulated.segment(first, std::ssize(data.values)) = problem.prediction(values, experiment);
     const std::vector<double*> columns = columns_for(problem.free_parameters(experiment));
     problem.stream_jacobian(values, experiment, [&](const JacobianBlock& block) {
@@ -225,6 +249,11 @@ struct Survey {
     for (const Series& one : series) {
       const Measurements& data = problem.measurements(one.experiment);
       const double inverse_sd = noise[one.output] > 0 ? 1 / noise[one.output] : 1;
+      if (is_plain(data) && loss.kind == Loss::Kind::squared) {
+        factors.segment(one.first, one.samples).setConstant(inverse_sd);
+        scale.segment(one.first, one.samples).setConstant(inverse_sd);
+        continue;
+      }
       for (Index sample = 0, row = one.first; sample < one.samples; ++sample, ++row) {
         const double weight = loss_terms(loss, errors[row] * inverse_sd).weight;
         factors[row] = weight == 1 ? inverse_sd : inverse_sd * std::sqrt(weight);

@@ -48,11 +48,15 @@ struct CompiledModel {
       }
     }
     if (description.smooth()) {
-      const Layout& layout = description.layout;
-      traced =
-          traced_system(Formulas{description.graph, layout.parameters, layout.states, layout.inputs,
-                                 description.rates, description.outputs, description.initial});
+      traced = traced_system(formulas());
     }
+  }
+
+  /// They know of no events or limits.
+  [[nodiscard]] Formulas formulas() const {
+    const Layout& layout = description.layout;
+    return {description.graph, layout.parameters,   layout.states,      layout.inputs,
+            description.rates, description.outputs, description.initial};
   }
 
   Description description;

@@ -216,9 +216,8 @@ GREYFIT_LAZY detail::ErasedOdeModel TextModel::erased() const {
   const auto alone = [model = compiled_](const detail::DynamicsSetting& setting) {
     return std::make_unique<detail::equations::TextDynamics<>>(model, setting);
   };
-  const auto in_lanes = [formulas = std::make_shared<const detail::Formulas>(with_state_slopes(
-                             compiled_->description))](const detail::DynamicsSetting& setting) {
-    return std::make_unique<detail::equations::TextLaneDynamics<>>(*formulas, setting);
+  const auto in_lanes = [model = compiled_](const detail::DynamicsSetting& setting) {
+    return detail::traced_dynamics(model->formulas(), setting);
   };
   detail::ErasedOdeModel erased{
       .parameters = parameters(),

@@ -66,7 +66,8 @@ GREYFIT_LAZY [[nodiscard]] inline Symbol in_arithmetic(Operation operation, cons
   return sine_or_cosine(x, operation == Operation::cos);
 }
 
-/// The results, with no sin, cos, exp, tanh or sign in them.
+/// The results, with no sin, cos, exp, tanh or sign in them. A minus moves out of a product,
+/// towards a sum that takes it for nothing.
 GREYFIT_LAZY [[nodiscard]] inline std::vector<Node> in_arithmetic(Graph& graph,
                                                                   std::span<const Node> results) {
   return fold(graph, results, Graph::zero, [&](Node node, const Term& term, const auto& operands) {
@@ -75,6 +76,19 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Node> in_arithmetic(Graph& graph,
     if (operation == sin || operation == cos || operation == exp || operation == tanh ||
         operation == sign) {
       return in_arithmetic(operation, {graph, operands[0]}).node(graph);
+    }
+    if (operation == multiply) {
+      const auto [x, y] = std::array{graph[operands[0]], graph[operands[1]]};
+      const Node product = graph.multiply(x.operation == negate ? x.operands[0] : operands[0],
+                                          y.operation == negate ? y.operands[0] : operands[1]);
+      return (x.operation == negate) != (y.operation == negate) ? graph.negate(product) : product;
+    }
+    if (const Term x = graph[operands[0]]; operation == subtract && x.operation == negate) {
+      return graph.negate(graph.add(x.operands[0], operands[1]));
+    }
+    if (const Term x = graph[operands[0]], y = graph[operands[1]];
+        operation == add && x.operation == negate && y.operation == negate) {
+      return graph.negate(graph.add(x.operands[0], y.operands[0]));
     }
     return operands == term.operands
                ? node

@@ -109,8 +109,8 @@ class Interpreter {
       case Code::product_plus: return each(i, [](V a, V b, V c) { return fused(a, b, c); });
       case Code::product_minus: return each(i, [](V a, V b, V c) { return fused(a, b, -c); });
       case Code::minus_product: return each(i, [](V a, V b, V c) { return fused(-a, b, c); });
-      case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(a, b, c * d); });
-      case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(a, b, -(c * d)); });
+      case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(c, d, a * b); });
+      case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(-c, d, a * b); });
       case Code::sine_cosine: return sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes_);
       case Code::call: return call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes_);
     }
@@ -123,10 +123,17 @@ class Interpreter {
                                    Operands... operands) const {
     if constexpr (requires { formula(Values::load(operands)...); }) {
       double* result = address_(instruction.target);
+      constexpr Index size = Values::size;
       Index lane = 0;
-      do {
+      for (; size > 1 && lane + 4 * size <= lanes_; lane += 4 * size) {
+#pragma GCC unroll 4
+        for (Index k = 0; k < 4 * size; k += size) {
+          formula(Values::load(operands + lane + k)...).store(result + lane + k);
+        }
+      }
+      for (; lane < lanes_; lane += size) {
         formula(Values::load(operands + lane)...).store(result + lane);
-      } while ((lane += Values::size) < lanes_);
+      }
     } else {
       each(instruction, formula, operands..., address_(instruction.operands[sizeof...(operands)]));
     }

@@ -15,37 +15,47 @@ namespace greyfit::detail::expression {
 
 GREYFIT_LAZY Kernel::Kernel(Graph graph, std::span<const Node> results, const Variables& variables,
                             Index lanes, const Backend& backend)
-    : lanes_(lanes), set_(backend.set) {
+    : own_lanes_(lanes), uniform_(variables.uniform), set_(backend.set) {
   std::vector<bool> steady(variables.steady, true);
   steady.resize(variables.steady + variables.first + variables.second, false);
   const std::vector<Node> plain = in_arithmetic(graph, results);
   Tape tape(graph, plain, steady);
 
-  std::vector<Place> places;  // Of the tape's registers.
-  std::array<Index, 4> rows{};
-  const auto give = [&](Index bank, Index count) {
-    for (Index k = 0; k < count; ++k) {
-      places.push_back(static_cast<Place>((bank << bank_shift) + lanes * rows[bank]++));
-    }
+  const Index given = variables.first + variables.second + std::ssize(results);
+  own_rows_ = tape.registers() - given;
+  const auto places_with = [&](Index own_lanes) {  // Of the tape's registers.
+    std::vector<Place> all;
+    std::array<Index, 4> rows{};
+    const auto give = [&](Index bank, Index count) {
+      for (Index k = 0; k < count; ++k) {
+        all.push_back(static_cast<Place>((bank << bank_shift) +
+                                         (bank == 0 ? own_lanes : lanes) * rows[bank]++));
+      }
+    };
+    give(0, variables.steady);
+    give(2, variables.first);
+    give(3, variables.second);
+    give(1, std::ssize(results));
+    give(0, own_rows_ - variables.steady);
+    return all;
   };
-  give(0, variables.steady);
-  give(2, variables.first);
-  give(3, variables.second);
-  give(1, std::ssize(results));
-  give(0, tape.registers() - std::ssize(places));
-  own_rows_ = rows[0];
 
 #ifdef GREYFIT_GENERATES_CODE
   if (backend.generates && set_ != InstructionSet::portable) {
     try {
-      const auto code = std::make_shared<const MachineCode>(tape.varying_, places, set_);
+      const Index own_lanes = uniform_ ? line_of_doubles : lanes;
+      const auto code = std::make_shared<const MachineCode>(tape.varying_, places_with(own_lanes),
+                                                            set_, uniform_);
       entry_ = code->entry;
       code_ = code;
+      own_lanes_ = own_lanes;
+      tape.varying_.clear();
     } catch (const Xbyak::Error&) {  // The system denies executable memory.
       entry_ = nullptr;
     }
   }
 #endif
+  const std::vector<Place> places = places_with(own_lanes_);
   const auto relocated = [&](std::vector<Instruction> instructions) {
     for (Instruction& instruction : instructions) {
       instruction.target = places[instruction.target];
@@ -60,16 +70,16 @@ GREYFIT_LAZY Kernel::Kernel(Graph graph, std::span<const Node> results, const Va
   }
 }
 
-GREYFIT_LAZY AlignedDoubles Kernel::prepare(std::span<const double> steady, bool in_rows) const {
-  AlignedDoubles own(own_rows_ * lanes_);
-  const Index copies = in_rows ? 1 : lanes_;
+GREYFIT_LAZY AlignedDoubles Kernel::prepare(std::span<const double> steady) const {
+  AlignedDoubles own(own_rows_ * own_lanes_);
+  const Index copies = uniform_ ? own_lanes_ : 1;
   for (Index k = 0; k < std::ssize(steady); ++k) {
     std::fill_n(&own[k * copies], copies, steady[k]);
   }
   for (const auto& [place, value] : constants_) {
-    std::fill_n(&own[place], lanes_, value);
+    std::fill_n(&own[place], own_lanes_, value);
   }
-  interpret(steady_, {own.data(), own.data(), own.data(), own.data()}, lanes_);
+  interpret(steady_, {own.data(), own.data(), own.data(), own.data()}, own_lanes_);
   return own;
 }
 

@@ -36,15 +36,15 @@ class Kernel {
     Index steady = 0;  ///< Fixed by prepare().
     Index first = 0;
     Index second = 0;
+    bool uniform = false;  ///< Each steady one has the same value in all lanes.
   };
 
   /// `lanes` fills whole lines.
   GREYFIT_LAZY Kernel(Graph graph, std::span<const Node> results, const Variables& variables,
                       Index lanes, const Backend& backend = {});
 
-  /// Its own rows, for a value of each steady variable; or for a row of each, with `in_rows`.
-  GREYFIT_LAZY [[nodiscard]] AlignedDoubles prepare(std::span<const double> steady,
-                                                    bool in_rows = false) const;
+  /// Its own rows, for a row of each steady variable; or for a value of each, if they are uniform.
+  GREYFIT_LAZY [[nodiscard]] AlignedDoubles prepare(std::span<const double> steady) const;
 
   /// Works on the first `active` lanes, which fill whole lines. The results overlap no variables.
   GREYFIT_LAZY void run(AlignedDoubles& own, double* results, const double* first,
@@ -57,7 +57,8 @@ class Kernel {
   GREYFIT_LAZY void interpret(std::span<const Instruction> instructions, const Banks& banks,
                               Index active) const;
 
-  Index lanes_;
+  Index own_lanes_;  ///< Machine code needs only a line of uniform values, which spares the cache.
+  bool uniform_;
   InstructionSet set_;
   Index own_rows_ = 0;
   std::vector<std::pair<Place, double>> constants_;

@@ -18,6 +18,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace greyfit::detail::expression {
@@ -25,21 +26,23 @@ namespace greyfit::detail::expression {
 /// A loop over the lanes, one register's width at a time.
 class MachineCode : Xbyak::CodeGenerator {
  public:
-  /// `places` says where each register of the tape lies.
-  /// @throws Xbyak::Error if the memory cannot be made executable.
+  /// `places` says where each register of the tape lies. With `uniform`, all lanes share the first
+  /// of the kernel's own. @throws Xbyak::Error if the memory cannot be made executable.
   GREYFIT_LAZY MachineCode(std::span<const Instruction> instructions, std::span<const Place> places,
-                           InstructionSet set)
+                           InstructionSet set, bool uniform)
       : CodeGenerator(most_bytes * (instructions.size() + 4), Xbyak::DontSetProtectRWE),
         places_(places),
         wide_(set == InstructionSet::avx512),
-        held_((wide_ ? 32 : 16) - scratch_count),
+        held_(wide_ ? 31 : 15),
         holder_(places.size(), -1) {
-    for (const double constant : {-0.0, 1.0, 0x1p52 + 1023}) {
-      dq(std::bit_cast<std::uint64_t>(constant));
+    for (const double constant :
+         {0.0, -0.0, std::bit_cast<double>(~0ULL >> 1), 1.0, 0x1p52 + 1023}) {
+      for (int lane = 0; lane < width(); ++lane) {
+        dq(std::bit_cast<std::uint64_t>(constant));
+      }
     }
-    align(16);
     entry = getCurr<decltype(entry)>();
-    write_loop(instructions);
+    write_loop(instructions, uniform);
     setProtectModeRE();  // It was writable until now, and is never both.
   }
 
@@ -48,11 +51,10 @@ class MachineCode : Xbyak::CodeGenerator {
  private:
   using Register = Xbyak::Ymm;
 
-  enum class Constant : std::uint8_t { sign_bit, one, exponent_shift };
-  enum class Test : std::uint8_t { equal = 0, less = 0x11 };  ///< As vcmppd numbers them.
+  enum class Constant : std::uint8_t { zero, sign_bit, other_bits, one, exponent_shift };
+  enum Test : std::uint8_t { unequal = 4, less = 0x11 };  ///< As vcmppd numbers them.
 
   static constexpr std::size_t most_bytes = 160;  ///< For an instruction, with loads and stores.
-  static constexpr int scratch_count = 3;
   static constexpr int never = std::numeric_limits<int>::max();
 
   /// What a register holds.
@@ -87,7 +89,7 @@ class MachineCode : Xbyak::CodeGenerator {
   [[nodiscard]] Register vector(int number) const {
     return Register(number, wide_ ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, 64 * width());
   }
-  [[nodiscard]] Register scratch(int k) const { return vector(static_cast<int>(held_.size()) + k); }
+  [[nodiscard]] Register scratch() const { return vector(static_cast<int>(held_.size())); }
 
   [[nodiscard]] Xbyak::Address memory(Place value) const {
     const Place place = places_[value];
@@ -95,10 +97,10 @@ class MachineCode : Xbyak::CodeGenerator {
   }
 
   /// Five pushes keep the stack aligned for calls.
-  GREYFIT_LAZY void write_loop(std::span<const Instruction> instructions) {
+  GREYFIT_LAZY void write_loop(std::span<const Instruction> instructions, bool uniform) {
     db(0xFA1E0FF3, 4);  // endbr64, which marks where an indirect call may land.
-    push(rbp);
-    mov(rbp, rsi);
+    push(r15);
+    mov(r15, rsi);
     for (int k = 0; k < 4; ++k) {
       push(bank(k));
       mov(bank(k), ptr[rdi + sizeof(double*) * k]);
@@ -109,15 +111,15 @@ class MachineCode : Xbyak::CodeGenerator {
       instructions[now].code == Code::call ? write_call(instructions[now])
                                            : write(instructions[now], reads[now]);
     }
-    for (int k = 0; k < 4; ++k) {
+    for (int k = uniform ? 1 : 0; k < 4; ++k) {
       add(bank(k), sizeof(double) * width());
     }
-    sub(rbp, width());
+    sub(r15, width());
     jg(top);
     for (int k = 4; k-- > 0;) {
       pop(bank(k));
     }
-    pop(rbp);
+    pop(r15);
     vzeroupper();
     ret();
   }
@@ -132,19 +134,34 @@ class MachineCode : Xbyak::CodeGenerator {
     }
   }
 
+  /// The register whose value is needed last.
+  [[nodiscard]] int idlest() const {
+    return static_cast<int>(std::ranges::max_element(held_, {}, &Held::next_read) - held_.begin());
+  }
+
   [[nodiscard]] int vacate() {
-    const auto number =
-        static_cast<int>(std::ranges::max_element(held_, {}, &Held::next_read) - held_.begin());
+    const int number = idlest();
     release(number);
     return number;
   }
 
-  GREYFIT_LAZY void write(const Instruction& instruction, const NextReads& reads) {
-    const int count = operand_count(instruction.code);
-    const auto operands = std::span(instruction.operands).first(count);
+  /// The second operand of arithmetic stays in memory, unless it is soon needed again.
+  GREYFIT_LAZY void write(Instruction instruction, NextReads reads) {
+    const Code code = instruction.code;
+    const int count = operand_count(code);
+    auto& operands = instruction.operands;
+    const bool commutes = code == Code::add || code == Code::multiply || code >= Code::product_plus;
+    if (commutes && holder_[operands[0]] < 0 &&
+        (holder_[operands[1]] >= 0 || reads[0] > reads[1])) {
+      std::swap(operands[0], operands[1]);
+      std::swap(reads[0], reads[1]);
+    }
+    const bool in_memory = (commutes || code == Code::subtract) && holder_[operands[1]] < 0 &&
+                           reads[1] >= held_[idlest()].next_read &&
+                           std::count(operands.begin(), operands.begin() + count, operands[1]) == 1;
     std::array<int, 4> from{};
     for (int k = 0; k < count; ++k) {  // Those that are in registers already are needed first.
-      if (holder_[operands[k]] < 0) {
+      if (holder_[operands[k]] < 0 && !(k == 1 && in_memory)) {
         const int number = holder_[operands[k]] = vacate();
         held_[number] = {operands[k], -1};
         vmovupd(vector(number), memory(operands[k]));
@@ -153,14 +170,18 @@ class MachineCode : Xbyak::CodeGenerator {
     }
     int to = -1;
     for (int k = 0; k < count; ++k) {
-      held_[from[k]].next_read = reads[k];
-      if (reads[k] == never) {
+      if (from[k] >= 0) {
+        held_[from[k]].next_read = reads[k];
+      }
+      if (from[k] >= 0 && reads[k] == never) {
         release(to = from[k]);
       }
     }
     to = to < 0 ? vacate() : to;
-    encode(instruction.code, vector(to), vector(from[0]), vector(from[1]), vector(from[2]),
-           vector(from[3]));
+    const auto encode_with = [&](const Xbyak::Operand& second) {
+      encode(code, vector(to), vector(from[0]), second, vector(from[2]), vector(from[3]));
+    };
+    in_memory ? encode_with(memory(operands[1])) : encode_with(vector(from[1]));
     const bool is_result = places_[instruction.target] >> bank_shift == 1;
     if (is_result) {
       vmovupd(memory(instruction.target), vector(to));
@@ -183,36 +204,28 @@ class MachineCode : Xbyak::CodeGenerator {
     call(rax);
   }
 
-  [[nodiscard]] Register broadcast(Constant constant, int into = 0) {
-    vbroadcastsd(scratch(into),
-                 ptr[rip + (getCode() + sizeof(double) * static_cast<int>(constant))]);
-    return scratch(into);
+  [[nodiscard]] Xbyak::Address constant(Constant which) const {
+    return ptr[rip + (getCode() + sizeof(double) * width() * static_cast<int>(which))];
   }
 
-  [[nodiscard]] Register zero() {
-    vxorpd(scratch(1), scratch(1), scratch(1));
-    return scratch(1);
+  /// Sets the mask, or with none the scratch register.
+  void compare(Test test, const Register& x, const Xbyak::Operand& y) {
+    wide_ ? vcmppd(k1, x, y, test) : vcmppd(scratch(), x, y, test);
   }
 
-  GREYFIT_LAZY void choose(const Register& to, Test test, const Register& x, const Register& y,
-                           const Register& yes, const Register& no) {
-    if (wide_) {
-      vcmppd(k1, x, y, static_cast<std::uint8_t>(test));
-      vblendmpd(to | k1, no, yes);
-    } else {
-      vcmppd(scratch(2), x, y, static_cast<std::uint8_t>(test));
-      vblendvpd(to, no, yes, scratch(2));
-    }
+  /// The value where that has held, and else 0.
+  void keep(const Register& to, const Xbyak::Operand& value) {
+    wide_ ? vmovupd(to | k1 | Xbyak::util::T_z, value) : vandpd(to, scratch(), value);
   }
 
   /// These instructions overwrite either a factor or the sum.
-  void fuse(Code code, const Register& to, const Register& a, const Register& b,
+  void fuse(Code code, const Register& to, const Register& a, const Xbyak::Operand& b,
             const Register& c) {
-    if (to == a || to == b) {
-      const Register& other = to == a ? b : a;
-      code == Code::product_plus    ? vfmadd213pd(to, other, c)
-      : code == Code::product_minus ? vfmsub213pd(to, other, c)
-                                    : vfnmadd213pd(to, other, c);
+    if (to == a || (!b.isMEM() && to.getIdx() == b.getIdx())) {
+      const Xbyak::Operand& other = to == a ? b : a;
+      code == Code::product_plus    ? vfmadd132pd(to, c, other)
+      : code == Code::product_minus ? vfmsub132pd(to, c, other)
+                                    : vfnmadd132pd(to, c, other);
       return;
     }
     if (to != c) {
@@ -224,35 +237,42 @@ class MachineCode : Xbyak::CodeGenerator {
   }
 
   /// `to` may be any of the operands.
-  GREYFIT_LAZY void encode(Code code, const Register& to, const Register& a, const Register& b,
-                           const Register& c, const Register& d) {
+  GREYFIT_LAZY void encode(Code code, const Register& to, const Register& a,
+                           const Xbyak::Operand& b, const Register& c, const Register& d) {
     // clang-format off
     switch (code) {
       case Code::copy: return vmovapd(to, a);
-      case Code::negate: return vxorpd(to, broadcast(Constant::sign_bit), a);
-      case Code::abs: return vandnpd(to, broadcast(Constant::sign_bit), a);
+      case Code::negate: return vxorpd(to, a, constant(Constant::sign_bit));
+      case Code::abs: return vandpd(to, a, constant(Constant::other_bits));
       case Code::sqrt: return vsqrtpd(to, a);
       case Code::add: return vaddpd(to, a, b);
       case Code::subtract: return vsubpd(to, a, b);
       case Code::multiply: return vmulpd(to, a, b);
       case Code::divide: return vdivpd(to, a, b);
-      case Code::min: return vminpd(to, b, a);
-      case Code::max: return vmaxpd(to, b, a);
-      case Code::less: return choose(to, Test::less, a, b, broadcast(Constant::one), zero());
-      case Code::select: return choose(to, Test::equal, a, zero(), c, b);
+      case Code::min: return vminpd(to, vector(b.getIdx()), a);
+      case Code::max: return vmaxpd(to, vector(b.getIdx()), a);
+      case Code::less:
+        compare(less, a, b);
+        return keep(to, constant(Constant::one));
+      case Code::select:
+        compare(unequal, a, constant(Constant::zero));
+        return wide_ ? vblendmpd(to | k1, c, b) : vblendvpd(to, c, b, scratch());
       case Code::direction:
-        vandpd(to, broadcast(Constant::sign_bit), a);
-        return vorpd(to, broadcast(Constant::one), to);
+        vandpd(to, a, constant(Constant::sign_bit));
+        return vorpd(to, to, constant(Constant::one));
       case Code::power_of_two:
-        vaddpd(to, broadcast(Constant::exponent_shift), a);
+        vaddpd(to, a, constant(Constant::exponent_shift));
         return vpsllq(to, to, 52);
       case Code::steep_multiply:
-        vmulpd(scratch(0), a, b);
-        return choose(to, Test::equal, b, zero(), scratch(1), scratch(0));
+        compare(unequal, vector(b.getIdx()), constant(Constant::zero));
+        vmulpd(to, a, b);
+        return keep(to, to);
       case Code::products_added:
-      case Code::products_subtracted:
-        vmulpd(scratch(0), c, d);
-        return fuse(code == Code::products_added ? Code::product_plus : Code::product_minus, to, a, b, scratch(0));
+      case Code::products_subtracted: {
+        const Register first = to == c || to == d ? scratch() : to;
+        vmulpd(first, a, b);
+        return fuse(code == Code::products_added ? Code::product_plus : Code::minus_product, to, c, d, first);
+      }
       default: return fuse(code, to, a, b, c);
     }
     // clang-format on

@@ -63,9 +63,14 @@ class Dynamics {
 
 /// What a Dynamics is made for.
 struct DynamicsSetting {
-  std::vector<Eigen::VectorXd> values;  ///< The model's, for each lane that is in use.
-  std::vector<Index> variables;         ///< Their positions among those values.
+  std::vector<Eigen::VectorXd> values{};  ///< The model's, for each lane that is in use.
+  std::vector<Index> variables{};         ///< Their positions among those values.
+  const Experiment* record = nullptr;     ///< That is to be filtered, if it is known.
 };
+
+/// For filters in lanes, whose variables are the states.
+GREYFIT_LAZY [[nodiscard]] std::unique_ptr<Dynamics<FilterLanes>> traced_dynamics(
+    const Formulas& formulas, const DynamicsSetting& setting);
 
 /// Calls a compiled system for one lane after another.
 template <OdeSystem System, FilterNumber Real>
@@ -228,6 +233,12 @@ template <FilterNumber Real, OdeSystem System>
   constexpr bool switches = event_count<System> > 0 || HasLimits<System>;
   if constexpr (!switches || SometimesSmooth<System>) {
     if (!switches || model.smooth(as_span(setting.values.front()))) {
+      if constexpr (std::same_as<Real, FilterLanes> && !HasDelays<System>) {
+        const auto simulator = setting.record ? model.simulator(*setting.record) : nullptr;
+        if (simulator && simulator->formulas() != nullptr) {
+          return traced_dynamics(*simulator->formulas(), setting);
+        }
+      }
       return std::make_unique<SystemDynamics<System, Real>>(model.system(), setting);
     }
   }
@@ -272,3 +283,7 @@ template <typename M>
 concept Filterable = requires(const M& model) { erase_type(model); };
 
 }  // namespace greyfit::detail
+
+#ifndef GREYFIT_COMPILED
+#include "greyfit/detail/filter/dynamics-inl.hpp"
+#endif

@@ -50,7 +50,8 @@ class ExtendedFilter {
   /// @param interval s; the usual time between samples.
   /// @param smoothing Makes room for FactoredCovariance::copy().
   ExtendedFilter(const ErasedOdeModel& model, std::span<const FilterValues> lanes, double interval,
-                 std::span<const Wandering> tracked = {}, bool smoothing = false)
+                 std::span<const Wandering> tracked = {}, bool smoothing = false,
+                 const Experiment* record = nullptr)
       : states_(model.states),
         first_held_(states_ + std::ssize(tracked)),
         size_(first_held_ + (lanes[0].feedthrough.array() != 0).colwise().any().count()),
@@ -69,7 +70,7 @@ class ExtendedFilter {
         rates_(lane_matrix<Real>(first_held_ + 1, states_)),
         outputs_(lane_matrix<Real>(first_held_ + 1, model.outputs)),
         readings_(lane_matrix<Real>(size_ + 1, model.outputs)) {
-    DynamicsSetting setting;
+    DynamicsSetting setting{.record = record};
     for (const FilterValues& values : lanes) {
       setting.values.push_back(values.model);
     }

@@ -55,7 +55,7 @@ class RecordPass : public ExtendedFilter<Real> {
  public:
   RecordPass(const ErasedOdeModel& model, const FilterRecord& record,
              std::span<const FilterValues> lanes, Index steps, bool smoothing = false)
-      : ExtendedFilter<Real>(model, lanes, record.interval, {}, smoothing),
+      : ExtendedFilter<Real>(model, lanes, record.interval, {}, smoothing, &record.experiment),
         record_(record),
         after_gaps_(lanes.front().after_gaps),
         sd_after_gaps_(lanes.front().sd_after_gaps),

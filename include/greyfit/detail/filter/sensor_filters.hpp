@@ -39,7 +39,7 @@ class SensorDynamics final : public Dynamics<Real> {
         readings_(lane_matrix<Real>(std::ssize(setting.variables) + 1, model.outputs)),
         all_rates_(lane_matrix<Real>(readings_.rows(), readings_.rows() - 1)) {
     const Index first = model.first_state();
-    DynamicsSetting own;
+    DynamicsSetting own{.record = setting.record};
     for (Index lane = 0; lane < std::ssize(setting.values); ++lane) {
       const Eigen::VectorXd& values = setting.values[lane];
       own.values.emplace_back(first + states_) << values.head(first),

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <boost/math/distributions/chi_squared.hpp>
 #include <cmath>
-#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -138,11 +137,11 @@ GREYFIT_LAZY Autoregression fit_autoregression(const SeriesView& series,
   return best;
 }
 
-/// Adds the sum of taps[m] x[t + m] to 8 registers of values. Four taps that lie a register apart
-/// share their loads.
+/// Sets 8 registers of values to the sum of taps[m] x[t + m], and `gain` times the `newest`. Four
+/// taps that lie a register apart share their loads.
 template <WideValues Values>
-[[gnu::always_inline]] inline void add_filtered(const double* x, std::span<const double> taps,
-                                                double* values) {
+[[gnu::always_inline]] inline void set_filtered(const double* x, std::span<const double> taps,
+                                                const double* newest, double gain, double* values) {
   constexpr Index size = Values::size;
   Values sums[]{{}, {}, {}, {}, {}, {}, {}, {}};
   for (Index first = 0; first < std::ssize(taps); first += 4 * size) {
@@ -162,26 +161,33 @@ template <WideValues Values>
   }
 #pragma GCC unroll 8
   for (Index k = 0; k < 8; ++k) {
-    (sums[k] + Values::load(values + k * size)).store(values + k * size);
+    fused(gain, Values::load(newest + k * size), sums[k]).store(values + k * size);
   }
 }
 
-GREYFIT_LAZY Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series) {
+GREYFIT_LAZY double* write_innovations(const Autoregression& colour, const SeriesView& series,
+                                       double factor, double* news) {
   const Index order = std::ssize(colour.coefficients);
-  Eigen::VectorXd news = series.tail(series.size() - order);
   std::vector<double> taps(order + 4 * line_of_doubles);  // The oldest first, and then zeros.
-  std::ranges::transform(colour.coefficients, taps.rend() - order, std::negate{});
-  on_widest([&]<WideValues Values>() {
+  std::ranges::transform(colour.coefficients, taps.rend() - order,
+                         [&](double coefficient) { return -factor * coefficient; });
+  on_widest([&, x = series.data()]<WideValues Values>() {
     constexpr Index group = 4 * Values::size;
     const std::span<const double> whole(taps.data(), (order + group - 1) / group * group);
     Index t = 0;
     for (; t + 2 * group + std::ssize(whole) <= series.size(); t += 2 * group) {
-      add_filtered<Values>(series.data() + t, whole, &news[t]);
+      set_filtered<Values>(x + t, whole, x + t + order, factor, news + t);
     }
-    for (; t < news.size(); ++t) {
-      news[t] += dot<Values>(taps.data(), series.data() + t, order);
+    for (; t + order < series.size(); ++t) {
+      news[t] = factor * x[t + order] + dot<Values>(taps.data(), x + t, order);
     }
   });
+  return news + (series.size() - order);
+}
+
+GREYFIT_LAZY Eigen::VectorXd innovations(const Autoregression& colour, const SeriesView& series) {
+  Eigen::VectorXd news(series.size() - std::ssize(colour.coefficients));
+  write_innovations(colour, series, 1, news.data());
   return news;
 }
 

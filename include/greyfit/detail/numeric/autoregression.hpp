@@ -3,6 +3,7 @@
 /// out over an executor in fixed chunks, so the results do not depend on it.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "greyfit/core/executor.hpp"
@@ -34,6 +35,14 @@ class WhitenessTest {
   double strongest_ = 0;
 };
 
+/// A fit takes its own directions out of the noise, which gives the residuals a colour. This says
+/// whether so many fitted values can fail the test. Residuals at a draw from the fit's covariance
+/// have those directions back, and are then the ones to test.
+[[nodiscard]] inline bool fit_colours_noise(double fitted, double values, Index series) {
+  // Each lag moves by up to fitted / sqrt(values) sds, which is shared out among the series.
+  return 2 * fitted * fitted > values * std::sqrt(static_cast<double>(series));
+}
+
 /// x[t] = coefficients[0] x[t - 1] + coefficients[1] x[t - 2] + ... + white noise.
 struct Autoregression {
   std::vector<double> coefficients;
@@ -48,6 +57,10 @@ GREYFIT_LAZY [[nodiscard]] Autoregression fit_autoregression(const SeriesView& s
 /// The white noise in a series, from the first sample that has all the earlier ones it needs.
 GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd innovations(const Autoregression& colour,
                                                        const SeriesView& series);
+
+/// The same times a factor, into a place with room for them. Returns where they end.
+GREYFIT_LAZY double* write_innovations(const Autoregression& colour, const SeriesView& series,
+                                       double factor, double* news);
 
 }  // namespace greyfit::detail
 

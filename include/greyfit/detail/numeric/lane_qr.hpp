@@ -20,11 +20,11 @@ class LaneQr {
         factor_(columns * columns * lanes),
         work_(columns * block * line) {}
 
-  /// Takes in blocks of rows, one row after another, in the first `active` lanes.
-  GREYFIT_LAZY void absorb(const double* rows, Index blocks, Index active) {
+  /// Takes in whole blocks of rows, one row after another, in the first `active` lanes.
+  GREYFIT_LAZY void absorb(const double* rows, Index count, Index active) {
     on_widest([&]<WideValues Values>() {
       for (Index lane = 0; lane < active; lane += line) {
-        for (Index first = 0; first < blocks * block; first += block) {
+        for (Index first = 0; first < count; first += block) {
           gather<Values>(rows + first * columns_ * lanes_ + lane);
           for (Index column = 0; column < columns_; ++column) {
             reflect<Values>(&work_[column * block * line],

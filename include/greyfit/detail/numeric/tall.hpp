@@ -19,9 +19,12 @@ using Columns = std::vector<const double*>;
 GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd cross_products(const Columns& left, const Columns& right,
                                                           const Eigen::VectorXd& weights);
 
+/// The upper triangle of the products of columns with one another.
+GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd own_products(const Columns& columns, Index rows);
+
 /// Subtracts each column, times its factor, from the `target`.
 GREYFIT_LAZY void subtract_columns(const Columns& columns, std::span<const double> factors,
-                                   Eigen::VectorXd& target);
+                                   Eigen::Ref<Eigen::VectorXd> target);
 
 /// Rows of numbers that fill whole lines of the cache, and begin so far `apart`.
 struct WideRows {
@@ -30,14 +33,18 @@ struct WideRows {
   Index apart;
 };
 
-/// Sets rows of some `width` to sums of the `given` ones, or `adds` those. The rows of the `result`
-/// come in fours, and `factors` has a column for each given row.
-GREYFIT_LAZY void combine_rows(const double* factors, const WideRows& given, const WideRows& result,
-                               Index width, bool adds);
+/// Row k gets entry `skipped` + k of each of the columns, which fill whole lines.
+GREYFIT_LAZY void into_rows(std::span<const double* const> columns, const WideRows& rows,
+                            Index skipped = 0);
 
-/// Adds the squares of the rows, each times its weight first, to so many `sums`.
-GREYFIT_LAZY void add_squares(const double* weights, const WideRows& rows, Index width,
-                              double* sums);
+/// The reverse, times a factor.
+GREYFIT_LAZY void into_columns(const WideRows& rows, std::span<double* const> columns,
+                               double factor = 1);
+
+/// Multiplies each row by its weight. Then adds to the first row of the `sums` their squares, and
+/// to each further one their products with a column of `factors`, which come in fours.
+GREYFIT_LAZY void add_products(const WideRows& rows, const double* weights,
+                               const Eigen::MatrixXd& factors, const WideRows& sums);
 
 }  // namespace greyfit::detail
 

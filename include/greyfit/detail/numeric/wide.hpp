@@ -14,6 +14,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "greyfit/core/types.hpp"
@@ -151,7 +152,30 @@ class Wide {
     return load(values.data());
   }
 
+  /// Of `size` registers. It swaps ever larger squares across the diagonal.
+  template <Index Side = 1>
+  [[gnu::always_inline]] static void transpose(Wide* rows) {
+    if constexpr (Side < size) {
+#pragma GCC unroll 8
+      for (Index k = 0; k < size; ++k) {
+        if ((k & Side) == 0) {
+          swap_squares<Side>(rows[k], rows[k + Side], std::make_integer_sequence<Index, size>{});
+        }
+      }
+      transpose<2 * Side>(rows);
+    }
+  }
+
  private:
+  template <Index Side, Index... K>
+  [[gnu::always_inline]] static void swap_squares(Wide& upper, Wide& lower,
+                                                  std::integer_sequence<Index, K...> /*lanes*/) {
+    const Vector x = upper.all_;
+    const Vector y = lower.all_;
+    upper.all_ = Vector{((K & Side) == 0 ? x[K] : y[K ^ Side])...};
+    lower.all_ = Vector{((K & Side) == 0 ? x[K ^ Side] : y[K])...};
+  }
+
   [[nodiscard, gnu::always_inline]] static Wide of(const Vector& all) {
     Wide result;
     result.all_ = all;
@@ -231,15 +255,6 @@ template <WideValues Values>
 [[nodiscard, gnu::always_inline]] inline double dot(const double* x, const double* y, Index count) {
   return sum_of<Values>(
       count, [=]<WideValues Some>(Index i) { return Some::load(x + i) * Some::load(y + i); });
-}
-
-/// Takes the entries of one lane out from among the others.
-[[gnu::always_inline]] inline void spread(const double* from, Index apart, Index count, double* to,
-                                          double factor = 1) {
-#pragma GCC unroll 4
-  for (Index k = 0; k < count; ++k) {
-    to[k] = factor * from[k * apart];
-  }
 }
 
 }  // namespace greyfit::detail

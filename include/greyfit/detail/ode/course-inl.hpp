@@ -22,7 +22,9 @@ GREYFIT_LAZY Course::Course(const Experiment& of, const Integration& options)
     interval = typical_interval(time());
   }
   if (const Index count = time().size() - 1; count > 0) {
-    widest = (time().tail(count) - time().head(count)).maxCoeff();
+    const auto widths = time().tail(count) - time().head(count);
+    widest = widths.maxCoeff();
+    narrowest_ = widths.minCoeff();
   }
   require_fixed_steps_in_budget();
 }

@@ -57,6 +57,12 @@ class Course {
     return std::max(width * density + 0.5, 1.0);
   }
 
+  /// Whether every interval gets as many of them as the typical one.
+  [[nodiscard]] bool is_even_for(Steps steps) const {
+    return widest * steps < (steps + 0.49) * interval &&
+           (steps == 1 || narrowest_ * steps > (steps - 0.49) * interval);
+  }
+
   /// @throws EvaluationError if a step from so long after the start has shrunk to nothing.
   void require_progress(double elapsed, double length) const {
     if (!(length > 4 * epsilon * elapsed && length > 1e-30 * interval)) [[unlikely]] {
@@ -88,6 +94,7 @@ class Course {
 
   Experiment lead_in_;
   Interpolant inputs_;
+  double narrowest_ = infinity;
 };
 
 }  // namespace greyfit::detail

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <concepts>
 #include <span>
 #include <vector>
 
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
+#include "greyfit/detail/numeric/tall.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/ode/traced_system.hpp"
 
@@ -22,19 +24,9 @@ class LaneMarch {
   /// The samples of all lanes lie far apart in memory, so each lane gets so many at a time.
   static constexpr Index depth = 16;
 
-  /// The samples that the lanes have just passed.
-  struct Stretch {
-    Index lane;
-    Index sample;    ///< The first, in the record.
-    Index position;  ///< Of that one among the `depth`.
-    Index count;
-  };
-
-  /// There are at most TracedSystem::lanes() legs. With `slopes`, each leg's derivatives start
-  /// from its Leg::end.
+  /// There are at most TracedSystem::lanes() legs.
   GREYFIT_LAZY LaneMarch(const TracedSystem& system, const Course& course, const Sweep& sweep,
-                         std::span<Leg> legs, const Comparison& comparison = {},
-                         bool slopes = false)
+                         std::span<Leg> legs, const Comparison& comparison = {})
       : system_(system),
         course_(course),
         sweep_(sweep),
@@ -45,21 +37,22 @@ class LaneMarch {
         active_(in_whole_lines(std::ssize(legs))),
         states_(system.formulas.states),
         columns_(std::ssize(sweep.wanted) + 1),
-        even_(course.widest * sweep.steps < (sweep.steps + 0.49) * course.interval),
+        even_(course.is_even_for(sweep.steps)),
         steady_(steady_values()),
-        enter_(player(Task::enter, {})),
-        step_(player(Task::step, sweep.wanted)),
-        now_((states_ * columns_ + 1) * lanes_),
+        step_(player(leaps() ? Task::leap : Task::step)),
+        couplings_(system.couplings()),
+        now_((states_ * (columns_ + (couplings_.empty() ? 0 : states_)) + 1) * lanes_),
         next_(now_.size()),
         samples_((depth + 1) * layout_.sample_rows() * lanes_),
-        interval_(layout_.interval_rows() * lanes_) {
+        stretches_(active_) {
     for (Index k = 0; k <= depth; ++k) {
+      std::fill_n(sample(k, LaneLayout::stride), active_, 1 / sweep.steps);
       for (Index output = 0; output < layout_.outputs; ++output) {
         std::fill_n(sample(k, layout_.of_output(output) + LaneLayout::weight), active_, 1.0);
       }
     }
     list_sources();
-    begin(slopes);
+    begin();
   }
 
   [[nodiscard]] Index lanes() const { return lanes_; }
@@ -83,52 +76,81 @@ class LaneMarch {
   /// Writes a row of the Jacobian for each output, at one of the `depth` samples.
   GREYFIT_LAZY void measure(Index position, double* rows) {
     if (!measure_.kernel) {
-      measure_ = player(Task::measure, sweep_.wanted);
+      measure_ = player(Task::measure);
     }
     measure_.kernel->run(measure_.own, rows, now_.data(), sample(position, 0), active_);
   }
 
   /// Takes each lane on from that sample to the next.
   GREYFIT_LAZY void cross(Index position) {
-    enter_.kernel->run(enter_.own, interval_.data(), nullptr, sample(position, 0), active_);
-    const double steps =
-        even_ ? sweep_.steps : *std::max_element(interval_.begin(), interval_.begin() + active_);
+    const Steps steps = even_ ? sweep_.steps : set_strides(position);
+    if (!leaps()) {
+      std::fill_n(state(0, columns_), active_, 0.0);
+    }
     for (Index step = 0; step < static_cast<Index>(steps); ++step) {
-      step_.kernel->run(step_.own, next_.data(), now_.data(), interval_.data(), active_);
+      step_.kernel->run(step_.own, next_.data(), now_.data(), sample(position, 0), active_);
+      if (columns_ > 1 && !couplings_.empty()) {
+        carry_slopes();
+      }
       now_.swap(next_);
     }
   }
 
-  /// Calls `pass(position)` for `depth` samples, which must cross() each; then `passed(stretches)`;
-  /// and so on. At last it sets Leg::end. @throws EvaluationError if a solution has blown up.
-  void run(const std::invocable<Index> auto& pass,
-           const std::invocable<std::span<const Stretch>> auto& passed) {
+  /// Calls `pass(position)` for `depth` samples, which must cross() each; then `passed()`; and so
+  /// on. At last it sets Leg::end. @throws EvaluationError if a solution has blown up.
+  void run(const std::invocable<Index> auto& pass, const std::invocable auto& passed) {
     [[maybe_unused]] const FlushToZero flushing;
     Index longest = 0;
     for (const Leg& leg : legs_) {
       longest =
           std::max(longest, leg.first + leg.count + course_.lead() - leg.passage(course_).first);
     }
-    std::vector<Stretch> stretches(legs_.size());
     for (Index done = 0; done < longest; done += depth) {
-      for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
-        stretches[lane] = load(lane, done);
-      }
+      load(done);
       for (Index position = 0; position < depth; ++position) {
         pass(position);
       }
-      passed(stretches);
+      passed();
     }
     finish();
   }
 
+  /// Takes what the samples just passed have shown out of the lanes. The `rows` are as many for
+  /// each of them, and `target(lane, sample)` is where those of a sample of the record go.
+  void deliver(const WideRows& rows, const std::invocable<Index, Index> auto& target,
+               double factor = 1) {
+    const Index each = rows.count / depth;
+    spare_.resize(std::max(std::ssize(spare_), active_ * rows.count));
+    std::array<double*, most_lanes> to{};
+    for (Index lane = 0; lane < active_; ++lane) {
+      const Stretch& own = stretches_[lane];
+      to[lane] = own.count == depth ? target(lane, own.sample) : &spare_[lane * rows.count];
+    }
+    into_columns(rows, std::span(to).first(active_), factor);
+    for (Index lane = 0; lane < active_; ++lane) {
+      if (const Stretch& own = stretches_[lane]; own.count > 0 && own.count < depth) {
+        std::copy_n(to[lane] + own.position * each, own.count * each, target(lane, own.sample));
+      }
+    }
+  }
+
  private:
+  static constexpr Index most_lanes = 32;
+
   /// Where a row of the samples comes from.
   struct Source {
     Index row;
     const double* values;
     Index apart = 1;
     bool of_samples = false;  ///< It has no entries for the instants before the record.
+    std::array<const double*, most_lanes> starts{};  ///< Of the lanes, while all are whole.
+  };
+
+  /// The samples that a lane is passing.
+  struct Stretch {
+    Index sample = 0;    ///< The first that is measured, in the record,
+    Index position = 0;  ///< and among the `depth`.
+    Index count = 0;
   };
 
   struct Player {
@@ -139,8 +161,6 @@ class LaneMarch {
   [[nodiscard]] std::vector<double> steady_values() const {
     std::vector<double> values(sweep_.values.begin(), sweep_.values.begin() + layout_.parameters);
     values.push_back(course_.time()[0]);
-    values.push_back(sweep_.steps / course_.interval);
-    values.push_back(sweep_.rounded ? 1 : 0);
     for (Index input = 0; input < layout_.inputs; ++input) {
       values.push_back(course_.inputs().kind(input) == Interpolation::hold ? 0 : 1);
     }
@@ -149,8 +169,11 @@ class LaneMarch {
     return values;
   }
 
-  GREYFIT_LAZY [[nodiscard]] Player player(Task task, std::span<const Index> wanted) const {
-    const expression::Kernel& kernel = system_.kernel(task, layout_.pieces, wanted);
+  [[nodiscard]] bool leaps() const { return even_ && sweep_.steps == 1; }
+
+  GREYFIT_LAZY [[nodiscard]] Player player(Task task) const {
+    const bool rounded = sweep_.rounded && columns_ > 1 && task != Task::measure;
+    const expression::Kernel& kernel = system_.kernel(task, layout_.pieces, sweep_.wanted, rounded);
     return {&kernel, kernel.prepare(steady_)};
   }
 
@@ -158,30 +181,26 @@ class LaneMarch {
     return &samples_[(position * layout_.sample_rows() + row) * lanes_];
   }
 
-  GREYFIT_LAZY void begin(bool slopes) {
+  GREYFIT_LAZY void begin() {
     restart_slopes();
     for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
       const Leg& leg = legs_[lane];
       const auto start = leg.start.empty() ? sweep_.values.last(states_) : leg.start;
       for (Index row = 0; row < states_; ++row) {
         state(row, columns_ - 1)[lane] = start[row];
-        for (Index column = 0; slopes && leg.end.size() > 0 && column + 1 < columns_; ++column) {
-          state(row, column)[lane] = leg.end(row, column);
-        }
       }
-      state(0, columns_)[lane] = course_.time()[leg.passage(course_).first] - course_.time()[0];
     }
     if (legs_.front().first == 0 && system_.formulas.has_initial()) {
-      Player initial = player(Task::initialise, sweep_.wanted);
+      Player initial = player(Task::initialise);
       initial.kernel->run(initial.own, next_.data(), now_.data(), nullptr, line_of_doubles);
-      for (std::size_t first = 0; first < now_.size(); first += lanes_) {
+      for (Index first = 0; first < states_ * columns_ * lanes_; first += lanes_) {
         now_[first] = next_[first];
       }
     }
   }
 
   GREYFIT_LAZY void list_sources() {
-    sources_.push_back({0, course_.time().data()});
+    sources_.push_back({LaneLayout::time, course_.time().data()});
     for (Index input = 0; input < layout_.inputs; ++input) {
       const auto [values, curvatures] = course_.inputs().knots(course_.input_samples(), input);
       for (Index piece = 0; piece < layout_.pieces; ++piece) {
@@ -200,36 +219,104 @@ class LaneMarch {
         }
       }
     }
+    whole_ = course_.lead() == 0 && layout_.pieces == 1 ? course_.time().size() : 0;
+    for (Index lane = 0; lane < active_; ++lane) {
+      const Leg& leg = legs_[std::min(lane, std::ssize(legs_) - 1)];
+      whole_ = std::min(whole_, leg.passage(course_).last - leg.first);
+      std::ranges::for_each(sources_,
+                            [&](Source& one) { one.starts[lane] = one.values + leg.first; });
+    }
   }
 
-  /// Gives a lane its next samples. From its last instant on they are all that one, and nothing is
-  /// measured outside the stretch.
-  [[nodiscard]] Stretch load(Index lane, Index done) {
-    const Leg& leg = legs_[lane];
-    const auto [start, last] = leg.passage(course_);
-    const Index first = start + done;
-    const Index position = std::clamp<Index>(course_.lead() - first, 0, depth);
-    const Index own = first + position - course_.lead();
-    const Index count = std::clamp<Index>(leg.first + leg.count - own, 0, depth - position);
-    const Index apart = layout_.sample_rows() * lanes_;
-    for (const Source& source : sources_) {
-      double* to = sample(0, source.row) + lane;
-      if (count == depth && first + depth <= last && source.apart == 1) {
-        const double* from = source.values + (source.of_samples ? own : first);
-#pragma GCC unroll 17
-        for (Index k = 0; k <= depth; ++k) {
-          to[k * apart] = from[k];
-        }
-        continue;
+  /// Gives each lane its next samples. From its last instant on they are all that one, and nothing
+  /// is measured outside its stretch.
+  GREYFIT_LAZY void load(Index done) {
+    const auto rows_of = [&](const Source& source) -> WideRows {
+      return {sample(0, source.row), source.of_samples ? depth : depth + 1,
+              layout_.sample_rows() * lanes_};
+    };
+    if (done + depth <= whole_) {
+      for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
+        stretches_[lane] = {legs_[lane].first + done, 0, depth};
       }
-      for (Index k = 0; k <= depth; ++k) {
-        const bool measured = k >= position && k < position + count;
-        to[k * apart] = !source.of_samples ? source.values[source.apart * std::min(first + k, last)]
-                        : measured         ? source.values[own + k - position]
-                                           : missing;
+      for (const Source& source : sources_) {
+        into_rows(std::span(source.starts).first(active_), rows_of(source), done);
+      }
+      return;
+    }
+    for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
+      const Leg& leg = legs_[lane];
+      const auto [start, last] = leg.passage(course_);
+      const Index first = start + done;
+      const Index position = std::clamp<Index>(course_.lead() - first, 0, depth);
+      const Index own = first + position - course_.lead();
+      const Index count = std::clamp<Index>(leg.first + leg.count - own, 0, depth - position);
+      stretches_[lane] = {own, position, count};
+      for (const Source& source : sources_) {
+        const auto [to, rows, apart] = rows_of(source);
+        for (Index k = 0; k < rows && !source.of_samples; ++k) {
+          to[k * apart + lane] = source.values[source.apart * std::min(first + k, last)];
+        }
+        for (Index k = 0; k < rows && source.of_samples; ++k) {
+          to[k * apart + lane] =
+              k >= position && k < position + count ? source.values[own + k - position] : missing;
+        }
       }
     }
-    return {lane, own, position, count};
+  }
+
+  /// Gives each lane the steps of Course::fixed_steps(), and returns the most.
+  [[nodiscard]] Steps set_strides(Index position) {
+    Steps most = 0;
+    for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
+      const double width =
+          sample(position + 1, LaneLayout::time)[lane] - sample(position, LaneLayout::time)[lane];
+      const auto steps = static_cast<Steps>(
+          static_cast<Index>(Course::fixed_steps(width, sweep_.steps / course_.interval)));
+      sample(position, LaneLayout::stride)[lane] = 1 / steps;
+      most = std::max(most, steps);
+    }
+    return most;
+  }
+
+  /// Adds what the step of a large system has left out; see TracedSystem::couplings(). It takes
+  /// four directions at a time, of which the last stands in for any beyond it.
+  GREYFIT_LAZY void carry_slopes() {
+    on_widest([&, now = now_.data(), next = next_.data()]<WideValues Values>() {
+      constexpr Index size = Values::size;
+      constexpr Index line = line_of_doubles;  // All the lanes that such a system has.
+      constexpr Index across = size < line ? 2 : 1;
+      for (Index lane = 0; lane < line; lane += across * size) {
+        for (Index first = 0; first + 1 < columns_; first += 4) {
+          const auto at = [&](Index k) {
+            return std::min(first + k, columns_ - 2) * states_ * line + lane;
+          };
+          const Index directions[]{at(0), at(1), at(2), at(3)};
+          const double* factor = next + (states_ * columns_ + 1) * line + lane;
+          for (double* to = next; const std::vector<Index>& others : couplings_) {
+            Values sums[]{{}, {}, {}, {}, {}, {}, {}, {}};
+#pragma GCC unroll 8
+            for (Index k = 0; k < 4 * across; ++k) {
+              sums[k] = Values::load(to + directions[k / across] + k % across * size);
+            }
+            for (const Index other : others) {
+#pragma GCC unroll 8
+              for (Index k = 0; k < 4 * across; ++k) {
+                const double* from = now + other * line + k % across * size;
+                sums[k] = fused(Values::load(factor + k % across * size),
+                                Values::load(from + directions[k / across]), sums[k]);
+              }
+              factor += line;
+            }
+#pragma GCC unroll 8
+            for (Index k = 0; k < 4 * across; ++k) {
+              sums[k].store(to + directions[k / across] + k % across * size);
+            }
+            to += line;
+          }
+        }
+      }
+    });
   }
 
   GREYFIT_LAZY void finish() {
@@ -255,16 +342,18 @@ class LaneMarch {
   Index active_;
   Index states_;
   Index columns_;
-  bool even_;  ///< No interval needs more steps than the typical one.
+  bool even_;
+  Index whole_ = 0;  ///< For so many samples, all legs are measured and go on.
   std::vector<Source> sources_;
   std::vector<double> steady_;
-  Player enter_;
   Player step_;
   Player measure_;
+  const std::vector<std::vector<Index>>& couplings_;
   AlignedDoubles now_;
   AlignedDoubles next_;
   AlignedDoubles samples_;
-  AlignedDoubles interval_;
+  std::vector<Stretch> stretches_;
+  std::vector<double> spare_;  ///< For the lanes that begin or end within a stretch.
 };
 
 }  // namespace greyfit::detail

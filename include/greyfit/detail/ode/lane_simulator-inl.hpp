@@ -11,7 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/numeric/gram.hpp"
 #include "greyfit/detail/numeric/lane_qr.hpp"
+#include "greyfit/detail/numeric/scaled_svd.hpp"
 #include "greyfit/detail/ode/lane_march.hpp"
 #include "greyfit/detail/ode/lane_simulator.hpp"
 #include "greyfit/detail/ode/unbroken.hpp"
@@ -20,7 +22,7 @@ namespace greyfit::detail {
 
 template <int...>
 class LaneSimulator final : public Simulator {
-  using Stretches = std::span<const LaneMarch::Stretch>;
+  using Targets = std::span<double* const>;
   static constexpr Index depth = LaneMarch::depth;
 
  public:
@@ -44,25 +46,29 @@ class LaneSimulator final : public Simulator {
     if (!plays(sweep, legs)) {
       plain_->advance(given, legs);
     } else if (is_long(legs)) {
-      in_pieces(sweep, legs.front(), [&](std::span<Leg> batch) { stream(sweep, batch, true); });
+      in_pieces(sweep, legs.front(), [&](std::span<Leg> batch, Eigen::MatrixXd& slopes) {
+        stream(sweep, batch, [&](Targets targets) { write_linked(sweep, batch, targets, slopes); });
+      });
     } else {
-      in_batches(legs, [&](std::span<Leg> batch) { stream(sweep, batch, false); });
+      in_batches(legs, [&](std::span<Leg> batch) {
+        stream(sweep, batch, [&](Targets targets) { write(sweep, batch, targets); });
+      });
     }
   }
 
-  void tabulate(const Sweep& given, Leg& leg, std::span<double* const> columns) const override {
+  void tabulate(const Sweep& given, Leg& leg, Targets columns) const override {
     const Sweep sweep = with_own_steps(given);
     if (!plays(sweep, {&leg, 1}) || !is_long({&leg, 1})) {
       Simulator::tabulate(given, leg, columns);
       return;
     }
-    in_pieces(sweep, leg, [&](std::span<Leg> batch) {
+    in_pieces(sweep, leg, [&](std::span<Leg> batch, Eigen::MatrixXd& slopes) {
       std::vector<double*> targets;
       for (const Leg& piece : batch) {
         std::ranges::transform(columns, std::back_inserter(targets),
                                [&](double* column) { return column + piece.first; });
       }
-      write(sweep, batch, true, targets);
+      write_linked(sweep, batch, targets, slopes);
     });
   }
 
@@ -92,6 +98,7 @@ class LaneSimulator final : public Simulator {
   }
 
   [[nodiscard]] std::unique_ptr<Field> field() const override { return plain_->field(); }
+  [[nodiscard]] const Formulas* formulas() const override { return &system_->formulas; }
 
   [[nodiscard]] std::string input_name(Index k) const override { return plain_->input_name(k); }
   [[nodiscard]] std::string output_name(Index k) const override { return plain_->output_name(k); }
@@ -99,8 +106,9 @@ class LaneSimulator final : public Simulator {
   [[nodiscard]] double time_unit() const override { return plain_->time_unit(); }
 
  private:
-  [[nodiscard]] Sweep with_own_steps(const Sweep& sweep) const {
-    return {sweep.values, sweep.wanted, course.steps_or_own(sweep.steps), sweep.rounded};
+  [[nodiscard]] Sweep with_own_steps(Sweep sweep) const {
+    sweep.steps = course.steps_or_own(sweep.steps);
+    return sweep;
   }
 
   [[nodiscard]] static bool is_long(std::span<const Leg> legs) {
@@ -129,20 +137,74 @@ class LaneSimulator final : public Simulator {
     return last_ = found;
   }
 
-  /// Cuts a long leg up. Each piece starts with the slopes of the whole.
+  /// Cuts a long leg up. `work` gets each batch with the slopes of its first state, and leaves
+  /// those of its last.
   void in_pieces(const Sweep& sweep, Leg& whole,
-                 const std::invocable<std::span<Leg>> auto& work) const {
+                 const std::invocable<std::span<Leg>, Eigen::MatrixXd&> auto& work) const {
     const std::shared_ptr<const Unbroken> cut = unbroken(sweep, whole);
-    std::vector<Leg> legs = sweep.wanted.empty() ? cut->legs() : cut->legs_with_slopes(sweep);
+    std::vector<Leg> legs = cut->legs();
     std::ranges::for_each(legs, [&](Leg& leg) { leg.rows = whole.rows; });
-    in_batches(legs, work);
-    whole.end = std::move(legs.back().end);
+    Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(traits.states, std::ssize(sweep.wanted) + 1);
+    for (Index k = 0; k < std::ssize(sweep.wanted); ++k) {
+      if (const Index state = sweep.wanted[k] - system_->formulas.parameters; state >= 0) {
+        slopes(state, k) = 1;
+      }
+    }
+    in_batches(legs, [&](std::span<Leg> batch) { work(batch, slopes); });
+    slopes.rightCols(1) = legs.back().end.rightCols(1);
+    whole.end = std::move(slopes);
+  }
+
+  /// As write(), for pieces that follow one another. Each is differentiated by its own start, and
+  /// the chain rule then brings in the `slopes` of that.
+  void write_linked(Sweep sweep, std::span<Leg> legs, Targets targets,
+                    Eigen::MatrixXd& slopes) const {
+    const Index wanted = std::ssize(sweep.wanted);
+    if (wanted == 0) {
+      write(sweep, legs, targets);
+      return;
+    }
+    const Index states = traits.states;
+    const Index first_state = system_->formulas.parameters;
+    std::vector<Index> directions(sweep.wanted.begin(),
+                                  std::ranges::lower_bound(sweep.wanted, first_state));
+    const Index shared = std::ssize(directions);
+    directions.resize(shared + states);
+    std::iota(directions.begin() + shared, directions.end(), first_state);
+    sweep.wanted = directions;
+    const Index series = std::ssize(targets) / (wanted + 1);
+    Eigen::MatrixXd by_start(std::ranges::max_element(legs, {}, &Leg::count)->count,
+                             series * states);
+    std::vector<double*> own;
+    for (Index k = 0; k < series; ++k) {
+      const Targets columns = targets.subspan(k * (wanted + 1), wanted + 1);
+      own.insert(own.end(), columns.begin(), columns.begin() + shared);
+      for (Index state = 0; state < states; ++state) {
+        own.push_back(&by_start(0, k * states + state));
+      }
+      own.push_back(columns.back());
+    }
+    write(sweep, legs, own);
+    for (Index k = 0; const Leg& leg : legs) {
+      const Eigen::MatrixXd against = -slopes;
+      for (const Index end = k + series / std::ssize(legs); k < end; ++k) {
+        const auto first = own.begin() + k * (shared + states + 1) + shared;
+        const Columns columns(first, first + states);
+        for (Index column = 0; column < wanted; ++column) {
+          double* target = targets[k * (wanted + 1) + column];
+          std::fill_n(target, column < shared ? 0 : leg.count, 0.0);
+          subtract_columns(columns, std::span(&against(0, column), states),
+                           Eigen::VectorXd::Map(target, leg.count));
+        }
+      }
+      slopes = product(leg.end.middleCols(shared, states), slopes);
+      slopes.leftCols(shared) += leg.end.leftCols(shared);
+    }
   }
 
   /// Each leg has its columns, as in tabulate() but from its own first sample on; or none has.
-  void write(const Sweep& sweep, std::span<Leg> legs, bool slopes,
-             std::span<double* const> targets) const {
-    LaneMarch march(*system_, course, sweep, legs, {}, slopes);
+  void write(const Sweep& sweep, std::span<Leg> legs, Targets targets) const {
+    LaneMarch march(*system_, course, sweep, legs);
     const Index each = std::ssize(targets) / std::ssize(legs);
     AlignedDoubles shown(depth * each * march.lanes());
     march.run(
@@ -152,18 +214,19 @@ class LaneSimulator final : public Simulator {
           }
           march.cross(position);
         },
-        [&](Stretches stretches) {
-          for (const auto& [lane, sample, position, count] : stretches) {
-            for (Index entry = 0; entry < each && count > 0; ++entry) {
-              spread(&shown[(position * each + entry) * march.lanes() + lane], each * march.lanes(),
-                     count, targets[lane * each + entry] + (sample - legs[lane].first));
-            }
+        [&] {
+          for (Index entry = 0; entry < each; ++entry) {
+            march.deliver({&shown[entry * march.lanes()], depth, each * march.lanes()},
+                          [&](Index lane, Index sample) {
+                            return targets[lane * each + entry] + (sample - legs[lane].first);
+                          });
           }
         });
   }
 
   /// Lanes give their rows out of order, so those wait until the batch is over.
-  void stream(const Sweep& sweep, std::span<Leg> legs, bool slopes) const {
+  void stream(const Sweep& sweep, std::span<Leg> legs,
+              const std::invocable<Targets> auto& fill) const {
     const Index columns = std::ssize(sweep.wanted) + 1;
     const Index count = legs.front().rows != nullptr ? std::ssize(legs) * outputs_ : 0;
     Eigen::MatrixXd waiting(std::ranges::max_element(legs, {}, &Leg::count)->count,
@@ -172,7 +235,7 @@ class LaneSimulator final : public Simulator {
     for (Index k = 0; k < waiting.cols(); ++k) {
       targets[k] = waiting.data() + k * waiting.rows();
     }
-    write(sweep, legs, slopes, targets);
+    fill(targets);
     JacobianBlock block{.rows = Eigen::MatrixXd(JacobianBlock::capacity, columns)};
     for (Index series = 0; series < count; ++series) {
       const Leg& leg = legs[series / outputs_];
@@ -192,29 +255,30 @@ class LaneSimulator final : public Simulator {
     const Index columns = std::ssize(sweep.wanted) + 1;
     const Index each = outputs_ * columns * march.lanes();
     AlignedDoubles shown(depth * each);
-    LaneQr qr(columns, march.lanes());
+    const bool factors = !comparison.measured.empty();
+    LaneQr qr(factors && !comparison.by_products ? columns : 0, march.lanes());
+    LaneGram gram(factors && comparison.by_products ? columns : 0, march.lanes());
     march.run(
         [&](Index position) {
           march.measure(position, &shown[position * each]);
           march.cross(position);
         },
-        [&](Stretches stretches) {
+        [&] {
           for (Index output = 0; output < outputs_; ++output) {
-            const double* values = &shown[((output + 1) * columns - 1) * march.lanes()];
-            const double sd = comparison.sds.empty() ? 1 : comparison.sds[output];
-            for (const auto& [lane, sample, position, count] : stretches) {
-              if (count > 0) {
-                spread(values + position * each + lane, each, count,
-                       residuals + output * height + (sample - legs.front().first), sd);
-              }
-            }
+            march.deliver(
+                {&shown[((output + 1) * columns - 1) * march.lanes()], depth, each},
+                [&](Index, Index sample) {
+                  return residuals + output * height + (sample - legs.front().first);
+                },
+                comparison.sds.empty() ? 1 : comparison.sds[output]);
           }
-          if (!comparison.measured.empty()) {
-            qr.absorb(shown.data(), outputs_ * depth / LaneQr::block, march.active());
+          if (factors) {
+            comparison.by_products ? gram.absorb(shown.data(), outputs_ * depth, march.active())
+                                   : qr.absorb(shown.data(), outputs_ * depth, march.active());
           }
         });
-    for (Index lane = 0; lane < std::ssize(legs) && !comparison.measured.empty(); ++lane) {
-      legs[lane].factor = qr.factor(lane);
+    for (Index lane = 0; lane < std::ssize(legs) && factors; ++lane) {
+      legs[lane].factor = comparison.by_products ? gram.factor(lane) : qr.factor(lane);
     }
   }
 
@@ -233,13 +297,9 @@ class LaneSimulator final : public Simulator {
           march.cross(position);
           std::copy_n(march.state(0, 0), states * states * lanes, entries + states * lanes);
         },
-        [&](Stretches stretches) {
-          for (const auto& [lane, sample, position, count] : stretches) {
-            if (count > 0) {
-              spread(&shown[position * each + lane], lanes, count * track.rows(),
-                     &track(0, sample));
-            }
-          }
+        [&] {
+          march.deliver({shown.data(), depth * track.rows(), lanes},
+                        [&](Index, Index sample) { return &track(0, sample); });
         });
   }
 

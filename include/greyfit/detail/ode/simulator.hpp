@@ -22,6 +22,8 @@
 
 namespace greyfit::detail {
 
+struct Formulas;
+
 /// What the legs of one pass have in common.
 struct Sweep {
   std::span<const double> values;  ///< The model's parameters, and then its initial state.
@@ -31,6 +33,9 @@ struct Sweep {
   /// In lanes, a slope that jumps within a step takes its mean over that step. The derivatives are
   /// then an order nearer to the true ones, but no longer those of the very steps.
   bool rounded = false;
+
+  /// Where lanes share out a long leg, the gaps that its pieces may leave, as a share of a state.
+  double tolerance = Integration{}.tolerance;
 };
 
 /// The samples from `first` up to, but without, `first + count`.
@@ -70,6 +75,7 @@ struct Comparison {
   std::span<const double> weights{};
   std::span<const double> scales{};
   std::span<const double> sds{};  ///< Take a residual back to the output's own unit.
+  bool by_products = false;       ///< The factors may come as in numeric/gram.hpp.
 };
 
 /// A motion, and how a small change of its state goes on and is read. Each sample has a column:
@@ -143,6 +149,9 @@ class Simulator {
 
   /// Null if the system offers none.
   [[nodiscard]] virtual std::unique_ptr<Field> field() const { return nullptr; }
+
+  /// Null unless they are known to hold along the course.
+  [[nodiscard]] virtual const Formulas* formulas() const { return nullptr; }
 
   /// The name of an input or an output; empty if it has only its number.
   [[nodiscard]] virtual std::string input_name(Index /*input*/) const { return {}; }

@@ -40,11 +40,12 @@ class StepFormulas {
   [[nodiscard]] Jet end() {
     Jet jet;
     for (Index k = 0; k < formulas_.states; ++k) {
-      const Node outer = graph_.add(stages_[0].values[k], stages_[3].values[k]);
-      const Node inner = graph_.add(stages_[1].values[k], stages_[2].values[k]);
-      jet.values.push_back(graph_.add(graph_.variable(formulas_.state(k)),
-                                      graph_.add(graph_.multiply(share(weights[0]), outer),
-                                                 graph_.multiply(share(weights[1]), inner))));
+      const auto rate = [&](int stage) { return Symbol(graph_, stages_[stage].values[k]); };
+      const Symbol outer(graph_, share(weights[0]));
+      const Symbol inner(graph_, share(weights[1]));
+      const Symbol start(graph_, graph_.variable(formulas_.state(k)));
+      jet.values.push_back(
+          (start + outer * rate(0) + inner * (rate(1) + rate(2)) + outer * rate(3)).node(graph_));
       jet.slopes.emplace_back();
       for (const auto& [variable, node] : slopes_of(k)) {
         jet.slopes.back().push_back({variable, node});

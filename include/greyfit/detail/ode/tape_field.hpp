@@ -23,7 +23,7 @@ class TapeField final : public Field {
 
   void start(const Points& values, Points& state) override {
     for (Player* player : {&rates_, &outputs_, &initial_}) {
-      player->own = player->kernel.prepare(std::span(values.data(), lanes * parameters_), true);
+      player->own = player->kernel.prepare(std::span(values.data(), lanes * parameters_));
     }
     initial_.kernel.run(initial_.own, state.data(), &values(0, parameters_), nullptr, lanes);
   }

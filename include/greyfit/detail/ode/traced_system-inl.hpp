@@ -13,7 +13,7 @@
 namespace greyfit::detail {
 
 struct TracedSystem::Jets {
-  GREYFIT_LAZY explicit Jets(Formulas traced)
+  GREYFIT_LAZY Jets(Formulas traced, bool large)
       : formulas(std::move(traced)),
         outputs(differentiated(formulas, formulas.outputs)),
         initial(differentiated(formulas, formulas.initial)) {
@@ -32,12 +32,21 @@ struct TracedSystem::Jets {
     if (count(step, formulas.parameters) * formulas.time() > most_products) {
       step = {};
     }
+    for (std::size_t k = 0; large && k < step.slopes.size(); ++k) {
+      std::vector<Index>& states = couplings.emplace_back();
+      for (const Jet::Slope& slope : step.slopes[k]) {
+        if (slope.variable >= formulas.parameters) {
+          states.push_back(slope.variable - formulas.parameters);
+        }
+      }
+    }
   }
 
   Formulas formulas;
   Jet outputs;
   Jet initial;
   Jet step;
+  std::vector<std::vector<Index>> couplings;
 };
 
 /// Writes the graph of one kernel.
@@ -48,7 +57,7 @@ class TracedSystem::Writer {
   using Symbols = std::vector<Symbol>;
 
  public:
-  Writer(const Jets& jets, const LaneLayout& layout, std::span<const Index> wanted)
+  Writer(const Jets& jets, const LaneLayout& layout, std::span<const Index> wanted, bool rounded)
       : jets_(jets),
         formulas_(jets.formulas),
         layout_(layout),
@@ -59,16 +68,16 @@ class TracedSystem::Writer {
       const Index state = k - formulas_.parameters;
       meanings_[k] = state < 0 ? steady(k) : of_state(std::ssize(wanted), state);
     }
+    meanings_[formulas_.rounded()] = rounded ? 1 : 0;
   }
 
   GREYFIT_LAZY [[nodiscard]] expression::Kernel kernel(Task task, Index lanes) && {
-    const Symbols results = task == Task::initialise ? next_state(jets_.initial, elapsed())
-                            : task == Task::enter    ? enter()
-                            : task == Task::step     ? step()
-                                                     : measure();
+    const Symbols results = task == Task::initialise ? chained(jets_.initial)
+                            : task == Task::measure  ? measure()
+                                                     : step(task == Task::leap);
     const std::vector<Node> nodes = nodes_of(results);
-    const Index others = std::max(2 * layout_.sample_rows(), layout_.interval_rows());
-    return {std::move(graph_), nodes, {layout_.steady(), state_rows_, others}, lanes};
+    const Index samples = 2 * layout_.sample_rows();
+    return {std::move(graph_), nodes, {layout_.steady(), state_rows_, samples, true}, lanes};
   }
 
  private:
@@ -76,9 +85,8 @@ class TracedSystem::Writer {
   [[nodiscard]] Symbol of_state(Index direction, Index state) {
     return steady(layout_.steady() + direction * formulas_.states + state);
   }
-  [[nodiscard]] Symbol elapsed() { return of_state(std::ssize(wanted_) + 1, 0); }
 
-  /// Of the sample or the interval.
+  /// Of the sample, and then of the next.
   [[nodiscard]] Symbol row(Index k) { return steady(layout_.steady() + state_rows_ + k); }
 
   [[nodiscard]] std::vector<Node> nodes_of(const Symbols& symbols) {
@@ -91,8 +99,9 @@ class TracedSystem::Writer {
     return Symbol::apply(Operation::select, Symbol::apply(Operation::less, x, y), yes, no);
   }
 
-  /// For each direction, and last for the value, all results of a jet.
-  GREYFIT_LAZY [[nodiscard]] Symbols chained(const Jet& jet) {
+  /// For each direction, and last for the value, all results of a jet. With `factors`, those get
+  /// the slopes by the states, which are then left out of the sums.
+  GREYFIT_LAZY [[nodiscard]] Symbols chained(const Jet& jet, Symbols* factors = nullptr) {
     std::vector<Node> nodes = jet.values;
     for (std::size_t k = 0; k < jet.values.size() && !wanted_.empty(); ++k) {
       std::ranges::transform(jet.slopes[k], std::back_inserter(nodes), &Jet::Slope::node);
@@ -104,10 +113,12 @@ class TracedSystem::Writer {
         Symbol& sum = all.emplace_back();
         for (const Jet::Slope& slope : slopes) {
           const Symbol factor(graph_, nodes[next++]);
-          if (slope.variable >= formulas_.parameters) {
+          if (slope.variable < formulas_.parameters) {
+            sum += slope.variable == wanted_[direction] ? factor : 0;
+          } else if (factors == nullptr) {
             sum += factor * of_state(direction, slope.variable - formulas_.parameters);
-          } else if (slope.variable == wanted_[direction]) {
-            sum += factor;
+          } else if (direction == 0) {
+            factors->push_back(factor);
           }
         }
       }
@@ -118,78 +129,52 @@ class TracedSystem::Writer {
     return all;
   }
 
-  GREYFIT_LAZY [[nodiscard]] Symbols next_state(const Jet& jet, Symbol reached) {
-    Symbols state = chained(jet);
-    state.push_back(reached);
-    return state;
-  }
-
-  /// The steps are those of Course::fixed_steps(), and none where there is no width.
-  GREYFIT_LAZY [[nodiscard]] Symbols enter() {
-    const Index next = layout_.sample_rows();
-    const Symbol origin = steady(layout_.first_time());
-    const Symbol width = row(next) - row(0);
-    const Symbol steps = max(expression::nearest_whole(width * steady(layout_.density())), 1);
-    const Symbol inverse = 1 / (steps * width);
-    Symbols interval{if_less(0, width, steps, 0),
-                     row(0) - origin,
-                     row(next) - origin,
-                     row(next),
-                     if_less(0, width, width * width * inverse, 0),
-                     if_less(0, width, steps * inverse, 0)};
+  /// By the cubics of an Interpolant.
+  [[nodiscard]] Symbol input_at(Index input, Symbol fraction, Symbol width) {
     const Symbol bend = layout_.pieces == 1 ? width * width * (1.0 / 6) : 1.0 / 6;
-    for (Index input = 0; input < layout_.inputs; ++input) {
-      for (Index piece = 0; piece < layout_.pieces; ++piece) {
-        const Index from = layout_.knot(input, piece);
-        const Index to = piece + 1 < layout_.pieces ? from + 2 : next + layout_.knot(input, 0);
-        const Symbol left = row(from + 1) * bend;
-        const Symbol right = row(to + 1) * bend;
-        const Symbol rise = steady(layout_.rises(input)) * (row(to) - row(from));
-        interval.insert(interval.end(),
-                        {row(from), rise - 2 * left - right, 3 * left, right - left});
-      }
-    }
-    return interval;
-  }
-
-  [[nodiscard]] Symbol input_at(Index input, Symbol fraction) {
     Symbol value;
     for (Index piece = 0; piece < layout_.pieces; ++piece) {
-      const Index first = LaneLayout::cubics + 4 * (input * layout_.pieces + piece);
+      const Index from = layout_.knot(input, piece);
+      const Index to =
+          piece + 1 < layout_.pieces ? from + 2 : layout_.sample_rows() + layout_.knot(input, 0);
       const Symbol s = fraction * static_cast<double>(layout_.pieces) - static_cast<double>(piece);
-      const Symbol own =
-          row(first) + s * (row(first + 1) + s * (row(first + 2) + s * row(first + 3)));
+      const Symbol rise = steady(layout_.rises(input)) * (row(to) - row(from));
+      const Symbol change = row(to + 1) - row(from + 1);
+      const Symbol curve = (3 * row(from + 1) + change) + s * change;
+      const Symbol own = row(from) + s * (rise + (s - 1) * bend * curve);
       value = piece == 0 ? own : if_less(s, 0, value, own);
     }
     return value;
   }
 
-  /// The last step ends on the interval's end, and any after it have no length.
-  GREYFIT_LAZY [[nodiscard]] Symbols step() {
-    const Symbol from = elapsed();
-    const Symbol usual = row(LaneLayout::length);
-    const Symbol end = row(LaneLayout::end);
-    const Symbol to = if_less(from + 1.5 * usual, end, from + usual, end);
-    meanings_[formulas_.length()] = to - from;
-    meanings_[formulas_.rounded()] = steady(layout_.rounded());
-    for (Index moment = 0; const Symbol now : {from, from + 0.5 * (to - from), to}) {
-      meanings_[formulas_.elapsed(moment)] = now;
-      meanings_[formulas_.time(moment)] =
-          min(steady(layout_.first_time()) + now, row(LaneLayout::end_time));
+  /// Steps beyond the interval's end have no length.
+  GREYFIT_LAZY [[nodiscard]] Symbols step(bool leaps) {
+    const Symbol start = row(LaneLayout::time);
+    const Symbol end = row(layout_.sample_rows() + LaneLayout::time);
+    const Symbol from = leaps ? 0 : of_state(std::ssize(wanted_) + 1, 0);
+    const Symbol to = leaps ? 1 : min(from + row(LaneLayout::stride), 1);
+    meanings_[formulas_.length()] = (to - from) * (end - start);
+    for (Index moment = 0; const Symbol now : {from, 0.5 * (from + to), to}) {
+      meanings_[formulas_.elapsed(moment)] =
+          (start - steady(layout_.first_time())) + now * (end - start);
+      meanings_[formulas_.time(moment)] = min(start + now * (end - start), end);
       for (Index input = 0; input < layout_.inputs; ++input) {
-        meanings_[formulas_.input(input, moment)] =
-            input_at(input, (now - row(LaneLayout::start)) * row(LaneLayout::inverse_width));
+        meanings_[formulas_.input(input, moment)] = input_at(input, now, end - start);
       }
       ++moment;
     }
-    return next_state(jets_.step, to);
+    Symbols factors;
+    Symbols results = chained(jets_.step, jets_.couplings.empty() ? nullptr : &factors);
+    results.push_back(to);
+    results.insert(results.end(), factors.begin(), factors.end());
+    return results;
   }
 
   /// A row is (derivatives, value + correction - measured) times the weight and the output's scale,
   /// or zeros where nothing was measured.
   GREYFIT_LAZY [[nodiscard]] Symbols measure() {
-    meanings_[formulas_.time()] = row(0);
-    meanings_[formulas_.elapsed()] = row(0) - steady(layout_.first_time());
+    meanings_[formulas_.time()] = row(LaneLayout::time);
+    meanings_[formulas_.elapsed()] = row(LaneLayout::time) - steady(layout_.first_time());
     for (Index input = 0; input < layout_.inputs; ++input) {
       meanings_[formulas_.input(input)] = row(layout_.knot(input, 0));
     }
@@ -220,25 +205,33 @@ class TracedSystem::Writer {
 };
 
 GREYFIT_INLINE const TracedSystem::Jets& TracedSystem::jets() const {
-  std::call_once(differentiated_, [&] { jets_ = std::make_shared<const Jets>(formulas); });
+  std::call_once(differentiated_, [&] {
+    jets_ = std::make_shared<const Jets>(formulas, lanes() == line_of_doubles);
+  });
   return *jets_;
 }
 
 GREYFIT_INLINE Index TracedSystem::lanes() const {
   constexpr Index many_rows = 100;  // At 32 lanes, two such states fill the first cache.
-  return formulas.states * formulas.time() > many_rows ? 8 : 32;
+  return formulas.states * formulas.time() > many_rows ? line_of_doubles : 32;
+}
+
+GREYFIT_INLINE const std::vector<std::vector<Index>>& TracedSystem::couplings() const {
+  return jets().couplings;
 }
 
 GREYFIT_INLINE bool TracedSystem::playable() const { return !jets().step.values.empty(); }
 
 GREYFIT_LAZY const expression::Kernel& TracedSystem::kernel(Task task, Index pieces,
-                                                            std::span<const Index> wanted) const {
+                                                            std::span<const Index> wanted,
+                                                            bool rounded) const {
   const std::scoped_lock lock(mutex_);
-  const std::tuple key(task, pieces, std::vector(wanted.begin(), wanted.end()));
+  const std::tuple key(task, pieces, std::vector(wanted.begin(), wanted.end()), rounded);
   auto found = kernels_.find(key);
   if (found == kernels_.end()) {
     found =
-        kernels_.emplace(key, Writer(jets(), layout(pieces), wanted).kernel(task, lanes())).first;
+        kernels_.emplace(key, Writer(jets(), layout(pieces), wanted, rounded).kernel(task, lanes()))
+            .first;
   }
   return found->second;
 }

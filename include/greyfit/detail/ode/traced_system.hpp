@@ -1,13 +1,12 @@
 /// @file
 /// A smooth system as the kernels that a LaneMarch plays. Each is made when it is first asked for.
 ///
-/// They work on three kinds of rows:
+/// They work on two kinds of rows:
 ///
 /// - The *state*: for each direction of differentiation, and last for the value, all states; and
-///   then the time elapsed.
-/// - A *sample*: its time; for each input its Interpolant::knots(), each with its curvature; and
-///   for each output the Sample fields.
-/// - An *interval* between two samples: the Interval fields, and the cubics of each input.
+///   then the share of its interval that a lane has crossed.
+/// - A *sample*: its time; the share of its interval that one step crosses; for each input its
+///   Interpolant::knots(), each with its curvature; and for each output the Sample fields.
 #pragma once
 
 #include <map>
@@ -25,7 +24,7 @@ namespace greyfit::detail {
 /// Where things stand in the rows of a sample, and among the steady variables.
 struct LaneLayout {
   enum Sample : std::uint8_t { measured, correction, weight, per_output };
-  enum Interval : std::uint8_t { steps, start, end, end_time, length, inverse_width, cubics };
+  enum Instant : std::uint8_t { time, stride, knots };
 
   Index parameters;
   Index inputs;
@@ -33,19 +32,16 @@ struct LaneLayout {
   Index outputs;
 
   [[nodiscard]] Index knot(Index input, Index piece) const {
-    return 1 + 2 * (input * pieces + piece);
+    return knots + 2 * (input * pieces + piece);
   }
   [[nodiscard]] Index of_output(Index output) const {
     return knot(inputs, 0) + per_output * output;
   }
   [[nodiscard]] Index sample_rows() const { return of_output(outputs); }
-  [[nodiscard]] Index interval_rows() const { return cubics + 4 * inputs * pieces; }
 
   // After the parameters come these.
   [[nodiscard]] Index first_time() const { return parameters; }
-  [[nodiscard]] Index density() const { return parameters + 1; }  ///< Steps in a second.
-  [[nodiscard]] Index rounded() const { return parameters + 2; }  ///< See Sweep.
-  [[nodiscard]] Index rises(Index input) const { return rounded() + 1 + input; }  ///< 0 if held.
+  [[nodiscard]] Index rises(Index input) const { return parameters + 1 + input; }  ///< 0 if held.
   [[nodiscard]] Index scale(Index output) const { return rises(inputs) + output; }
   [[nodiscard]] Index steady() const { return scale(outputs); }
 };
@@ -55,8 +51,8 @@ class TracedSystem {
  public:
   enum class Task : std::uint8_t {
     initialise,  ///< From the state that is given, to that at the start.
-    enter,       ///< From a sample and the next, to the interval between them.
-    step,        ///< From the state and an interval, to the state after a step.
+    step,        ///< From the state, a sample and the next, to the state after a step.
+    leap,        ///< The same where that step crosses the whole interval.
     measure,     ///< From the state and a sample, to a row of the Jacobian for each output.
   };
 
@@ -67,6 +63,11 @@ class TracedSystem {
   /// The lanes of its kernels. With fewer, the state of a large system stays in the cache.
   [[nodiscard]] Index lanes() const;
 
+  /// For each state, those whose slopes a step carries on to it. A kernel for all directions of a
+  /// large system would outgrow the processor's cache of instructions. So its step leaves these
+  /// products out, and has their factors as further results. Empty for a small system.
+  [[nodiscard]] const std::vector<std::vector<Index>>& couplings() const;
+
   /// False if it is so large and dense that its step would take too long to record.
   [[nodiscard]] bool playable() const;
 
@@ -74,9 +75,10 @@ class TracedSystem {
     return {formulas.parameters, formulas.inputs, pieces, std::ssize(formulas.outputs)};
   }
 
-  /// See Sweep for `wanted`.
-  GREYFIT_LAZY [[nodiscard]] const expression::Kernel& kernel(
-      Task task, Index pieces, std::span<const Index> wanted = {}) const;
+  /// See Sweep for `wanted` and `rounded`.
+  GREYFIT_LAZY [[nodiscard]] const expression::Kernel& kernel(Task task, Index pieces,
+                                                              std::span<const Index> wanted,
+                                                              bool rounded) const;
 
  private:
   struct Jets;
@@ -87,7 +89,7 @@ class TracedSystem {
   mutable std::once_flag differentiated_;
   mutable std::shared_ptr<const Jets> jets_;
   mutable std::mutex mutex_;
-  mutable std::map<std::tuple<Task, Index, std::vector<Index>>, expression::Kernel> kernels_;
+  mutable std::map<std::tuple<Task, Index, std::vector<Index>, bool>, expression::Kernel> kernels_;
 };
 
 }  // namespace greyfit::detail

@@ -178,7 +178,7 @@ GREYFIT_LAZY std::shared_ptr<const TracedSystem> Tracer::trace(const Subject& su
         results->resize(results->size() - states);
         known->rates_and_outputs.emplace(
             formulas.graph, *results,
-            expression::Kernel::Variables{formulas.parameters, states, 2 + formulas.inputs},
+            expression::Kernel::Variables{formulas.parameters, states, 2 + formulas.inputs, true},
             Known::lanes, expression::Backend{.generates = false});
         known->system = std::make_shared<const TracedSystem>(std::move(formulas));
       }

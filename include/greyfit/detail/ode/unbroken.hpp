@@ -16,20 +16,20 @@ namespace greyfit::detail {
 
 class Unbroken {
  public:
-  /// Refers to the simulator. A gap may be `tolerance` times the largest size of its state.
-  /// @throws EvaluationError if the simulation fails.
+  /// Refers to the simulator. @throws EvaluationError if the simulation fails.
   GREYFIT_LAZY Unbroken(const Simulator& simulator, const Sweep& sweep, const Leg& whole,
-                        Index count = 0, double tolerance = Integration{}.tolerance)
+                        Index count = 0)
       : simulator_(simulator),
         values_(values_for(sweep, whole)),
         steps_(sweep.steps),
+        tolerance_(sweep.tolerance),
         first_(whole.first),
         samples_(whole.count),
         nodes_(as_vector(values_)
                    .tail(simulator.traits.states)
                    .replicate(1, count > 0 ? count : simulator.legs_for(samples_))) {
     const bool in_lanes = simulator.traits.lanes > 0 && simulator.course.steps_or_own(steps_) > 0;
-    if (!in_lanes || !settle(tolerance)) {
+    if (!in_lanes || !settle()) {
       std::vector<Leg> all = legs();
       for (Index k = 0; k + 1 < nodes_.cols(); ++k) {
         simulator_.advance({values_, {}, steps_}, {&all[k], 1});
@@ -39,8 +39,8 @@ class Unbroken {
   }
 
   [[nodiscard]] bool is_of(const Sweep& sweep, const Leg& whole) const {
-    return sweep.steps == steps_ && whole.first == first_ && whole.count == samples_ &&
-           values_for(sweep, whole) == values_;
+    return sweep.steps == steps_ && sweep.tolerance == tolerance_ && whole.first == first_ &&
+           whole.count == samples_ && values_for(sweep, whole) == values_;
   }
 
   /// The start of each leg, as a column.
@@ -58,33 +58,8 @@ class Unbroken {
     return all;
   }
 
-  /// The same, where each Leg::end but the first has the sweep's derivatives of that leg's start.
-  GREYFIT_LAZY [[nodiscard]] std::vector<Leg> legs_with_slopes(const Sweep& sweep) const {
-    const Index states = nodes_.rows();
-    const Index first_state = std::ssize(values_) - states;
-    std::vector<Index> directions(sweep.wanted.begin(),
-                                  std::ranges::lower_bound(sweep.wanted, first_state));
-    const Index shared = std::ssize(directions);
-    Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(states, std::ssize(sweep.wanted));
-    for (Index column = shared; column < slopes.cols(); ++column) {
-      slopes(sweep.wanted[column] - first_state, column) = 1;
-    }
-    for (Index k = 0; k < states; ++k) {
-      directions.push_back(first_state + k);
-    }
-    std::vector<Leg> all = legs();
-    simulator_.advance({values_, directions, steps_}, all);
-    for (Leg& leg : all) {
-      Eigen::MatrixXd next = leg.end.middleCols(shared, states).lazyProduct(slopes);
-      next.leftCols(shared) += leg.end.leftCols(shared);
-      leg.end = std::exchange(slopes, std::move(next));
-    }
-    all.front().end.resize(0, 0);
-    return all;
-  }
-
  private:
-  GREYFIT_LAZY [[nodiscard]] bool settle(double tolerance) {
+  GREYFIT_LAZY [[nodiscard]] bool settle() {
     constexpr double least_gain = 4;  // Of a round; with less, running the legs in turn is quicker.
     std::vector<Leg> all = legs();
     all.pop_back();
@@ -99,7 +74,7 @@ class Unbroken {
         const Eigen::ArrayXd sizes = nodes_.cwiseAbs().rowwise().maxCoeff();
         before = std::exchange(gap, (change > 0).select(change / sizes, 0).maxCoeff());
         // What is left is the change that the next round would make.
-        if (gap * (before < infinity ? std::min(1.0, gap / before) : 1) <= tolerance) {
+        if (gap * (before < infinity ? std::min(1.0, gap / before) : 1) <= tolerance_) {
           return true;
         }
       }
@@ -112,6 +87,7 @@ class Unbroken {
   const Simulator& simulator_;
   std::vector<double> values_;
   Steps steps_;
+  double tolerance_;
   Index first_;
   Index samples_;
   Eigen::MatrixXd nodes_;

@@ -150,8 +150,9 @@ GREYFIT_LAZY inline void judge_model(Posterior& posterior, const Objective& obje
 }
 
 /// The problem with the fewest fixed steps whose error is lost in the noise of a fit, if lanes make
-/// those worth while.
-GREYFIT_LAZY [[nodiscard]] inline std::optional<Objective> with_steps_for_noise(
+/// those worth while. Before that comes a form that is quicker still: it foresees the start of each
+/// lane from the fit, and so needs one pass where an unbroken simulation needs several.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Objective> with_steps_for_noise(
     const Objective& objective, const Estimate& fit) {
   constexpr double harmless = 0.05;  // In sds, as a norm over all records.
   constexpr Steps most = 32;
@@ -162,7 +163,7 @@ GREYFIT_LAZY [[nodiscard]] inline std::optional<Objective> with_steps_for_noise(
     return simulator.traits.lanes > 0 && simulator.course.steps_are_open();
   };
   if (whole.relays().empty() || !std::ranges::all_of(whole.relays(), suits)) {
-    return std::nullopt;
+    return {};
   }
   std::vector<Eigen::VectorXd> exact(objective.experiment_count());
   for (Index k = 0; k < std::ssize(exact); ++k) {
@@ -179,10 +180,13 @@ GREYFIT_LAZY [[nodiscard]] inline std::optional<Objective> with_steps_for_noise(
       continue;
     }
     if (squares.cwiseSqrt().cwiseQuotient(fit.noise_sd).norm() <= harmless) {
-      return stepped;
+      Shooter pinned(objective, steps);
+      pinned.pin({.values = values, .model = {}, .noise_sd = fit.noise_sd}, {});
+      return pinned.relays().front().legs.count() > 1 ? std::vector{pinned.objective(), stepped}
+                                                      : std::vector{stepped};
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 /// Whether two forms of a density agree where each parameter's draws reach furthest.
@@ -263,12 +267,13 @@ GREYFIT_LAZY Posterior Metropolis::estimate(const Objective& given) const {
                                   start.status == Status::cancelled);
   };
   const Density exact = density_of(started);
-  const std::optional<Objective> stepped =
-      plain ? std::nullopt : detail::with_steps_for_noise(started, start);
-  const Density quick = stepped ? density_of(*stepped) : exact;
-  Posterior posterior = sample(quick);
-  if (stepped && posterior.status != Status::cancelled &&
-      !detail::agree_at_extremes(quick, exact, posterior.draws)) {
+  Posterior posterior;
+  const auto serves = [&](const Objective& quick) {
+    posterior = sample(density_of(quick));
+    return posterior.status == Status::cancelled ||
+           detail::agree_at_extremes(density_of(quick), exact, posterior.draws);
+  };
+  if (plain || std::ranges::none_of(detail::with_steps_for_noise(started, start), serves)) {
     posterior = sample(exact);
   }
   detail::inherit_from_fit(posterior, start, inflation, !plain);

@@ -106,8 +106,9 @@ GREYFIT_LAZY Arrivals LegSet::arrivals(const Sweep& sweep, const Eigen::MatrixXd
   return all;
 }
 
-GREYFIT_LAZY Eigen::MatrixXd LegSet::thread(const Sweep& sweep, double tolerance) const {
-  return Unbroken(*simulator_, sweep, {.count = samples()}, count_, tolerance).nodes();
+GREYFIT_LAZY Eigen::MatrixXd LegSet::thread(Sweep sweep, double tolerance) const {
+  sweep.tolerance = tolerance;
+  return Unbroken(*simulator_, sweep, {.count = samples()}, count_).nodes();
 }
 
 GREYFIT_LAZY void LegSet::advance_by_differences(const Sweep& sweep, Leg& leg) const {

@@ -64,7 +64,7 @@ class LegSet {
                                                const AnyExecutor& executor) const;
 
   /// The nodes of one unbroken simulation; see Unbroken.
-  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd thread(const Sweep& sweep, double tolerance) const;
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd thread(Sweep sweep, double tolerance) const;
 
   /// What finer steps would add. It changes so little with the parameters that one will do for a
   /// whole descent.

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/numeric/gram.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/detail/problem/residual_rows.hpp"
 #include "greyfit/detail/shooting/relay.hpp"
@@ -45,8 +46,8 @@ GREYFIT_LAZY Eigen::MatrixXd Relay::nodes_at(std::span<const double> values) con
 }
 
 GREYFIT_LAZY Relay::Batch Relay::fit_legs(const Request& request, std::span<const Index> wanted,
-                                          const Eigen::MatrixXd& nodes, Index first,
-                                          Index count) const {
+                                          const Eigen::MatrixXd& nodes, Index first, Index count,
+                                          bool by_products) const {
   const Sweep sweep{as_span(request.values), wanted, steps, rounded};
   const Measurements& data = request.data;
   const Index first_sample = legs.first(first);
@@ -58,9 +59,10 @@ GREYFIT_LAZY Relay::Batch Relay::fit_legs(const Request& request, std::span<cons
     for (Index output = 0; output < data.outputs; ++output) {
       scales[output] = 1 / (request.noise_sd[output] * data.noise_factor(output));
     }
-    done = legs.compare(sweep, nodes, first, count,
-                        {data.values, {}, data.weights, as_span(scales), as_span(request.noise_sd)},
-                        batch.residuals);
+    done = legs.compare(
+        sweep, nodes, first, count,
+        {data.values, {}, data.weights, as_span(scales), as_span(request.noise_sd), by_products},
+        batch.residuals);
   }
   for (std::size_t k = 0; k < done.size(); ++k) {
     batch.fits[k].cost = done[k].factor.rightCols(1).squaredNorm();
@@ -84,23 +86,44 @@ GREYFIT_LAZY Relay::Batch Relay::fit_legs(const Request& request, std::span<cons
   return batch;
 }
 
-GREYFIT_LAZY Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
-                                 const Eigen::VectorXd& stiffness) const {
-  Volley volley{.values = request.values, .nodes = std::move(nodes), .stiffness = stiffness};
+GREYFIT_LAZY void Relay::pass(const Request& request, Volley& volley) const {
+  volley.fits.clear();
   volley.residuals.resize(std::ssize(request.data.values));
   for_each_batch(
       legs, request.executor,
       [&](Index first, Index count) {
-        return fit_legs(request, directions_, volley.nodes, first, count);
+        return fit_legs(request, directions_, volley.nodes, first, count, volley.by_products);
       },
       [&](Index first, Batch& batch) {
         std::ranges::move(batch.fits, std::back_inserter(volley.fits));
         place_values(batch.residuals, legs.first(first), volley.residuals);
       });
-  if (!rigid() && stiffness.size() == 0) {
+  if (!rigid() && volley.stiffness.size() == 0) {
     volley.stiffness = tightness * node_norms(volley.fits);
   }
   volley.linkage = link(volley.fits, volley.nodes, volley.stiffness);
+}
+
+GREYFIT_LAZY Volley Relay::shoot(const Request& request, Eigen::MatrixXd nodes,
+                                 const Eigen::VectorXd& stiffness) const {
+  Volley volley{.values = request.values, .nodes = std::move(nodes), .stiffness = stiffness};
+  volley.by_products = rigid() && legs.count() > 1 && legs.simulator()->traits.lanes > 0 &&
+                       (!reference || reference->by_products);
+  pass(request, volley);
+  if (volley.by_products) {
+    Eigen::VectorXd squares(std::ssize(wanted_));
+    for (Index k = 0; k < squares.size(); ++k) {
+      squares[k] = volley.linkage.factor.col(k).squaredNorm();
+      for (const LegFit& fit : volley.fits) {
+        squares[k] +=
+            k + legs.states() < std::ssize(directions_) ? fit.factor.col(k).squaredNorm() : 0;
+      }
+    }
+    if (squares.allFinite() && !keeps_its_digits(volley.linkage.factor, squares)) {
+      volley.by_products = false;
+      pass(request, volley);
+    }
+  }
   return volley;
 }
 

@@ -36,8 +36,11 @@ struct Volley {
   std::vector<LegFit> fits{};
   Linkage linkage{};
   Eigen::VectorXd residuals{};
+  bool by_products = false;  ///< See Comparison.
 
-  auto fields() { return std::tie(values, nodes, stiffness, fits, linkage, residuals); }
+  auto fields() {
+    return std::tie(values, nodes, stiffness, fits, linkage, residuals, by_products);
+  }
 };
 
 class Relay {
@@ -96,8 +99,11 @@ class Relay {
 
   /// Fits `count` legs from `first` on.
   GREYFIT_LAZY [[nodiscard]] Batch fit_legs(const Request& request, std::span<const Index> wanted,
-                                            const Eigen::MatrixXd& nodes, Index first,
-                                            Index count) const;
+                                            const Eigen::MatrixXd& nodes, Index first, Index count,
+                                            bool by_products = false) const;
+
+  /// Sets what follows from a volley's nodes.
+  GREYFIT_LAZY void pass(const Request& request, Volley& volley) const;
 
   /// Elastic links with no `stiffness` get it from this pass.
   GREYFIT_LAZY [[nodiscard]] Volley shoot(const Request& request, Eigen::MatrixXd nodes,
