@@ -8,7 +8,6 @@
 #include <complex>
 #include <functional>
 #include <numbers>
-#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -23,52 +22,28 @@ namespace detail {
 /// A linear fit whose covariance comes from each residual's own size (the sandwich estimate, with
 /// leverage allowed for), so that it holds whether the noise is constant or a share of the signal.
 struct SandwichFit {
-  std::vector<double> solution;
-  std::vector<std::vector<double>> influences;  ///< How each row's noise moves the solution.
+  Eigen::VectorXd solution;
+  Eigen::MatrixXd influences;  ///< Column by column, how each row's noise moves the solution.
 
   /// @param rows The right-hand side is the last column.
   GREYFIT_LAZY explicit SandwichFit(const Eigen::MatrixXd& rows) {
     constexpr double least_freedom = 0.01;  // A line that the fit passes through still has noise.
     const Index size = rows.cols() - 1;
     const Eigen::MatrixXd factor = triangular_factor(rows);
-    const auto back_substitute = [&](std::vector<double>& x) {
-      for (Index i = size - 1; i >= 0; --i) {
-        for (Index k = i + 1; k < size; ++k) {
-          x[i] -= factor(i, k) * x[k];
-        }
-        x[i] /= factor(i, i);
-      }
-    };
-    solution.assign(&factor(0, size), &factor(size, size));
-    back_substitute(solution);
-    for (Index row = 0; row < rows.rows(); ++row) {
-      std::vector<double>& pull = influences.emplace_back(size);
-      double residual = rows(row, size);
-      double leverage = 0;
-      for (Index i = 0; i < size; ++i) {
-        residual -= rows(row, i) * solution[i];
-        pull[i] =
-            (rows(row, i) - std::inner_product(&factor(0, i), &factor(i, i), pull.data(), 0.0)) /
-            factor(i, i);
-        leverage += pull[i] * pull[i];
-      }
-      back_substitute(pull);
-      // The power 1/2 is right for even noise, and 1 is safe; a sharp peak needs something between.
-      const double noise = residual / std::pow(std::max(1 - leverage, least_freedom), 0.75);
-      for (double& value : pull) {
-        value *= noise;
-      }
-    }
+    Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(size, size);
+    factor.topLeftCorner(size, size).triangularView<Eigen::Upper>().solveInPlace(inverse);
+    solution = inverse * factor.col(size).head(size);
+    const Eigen::MatrixXd basis = rows.leftCols(size) * inverse;
+    // The power 1/2 is right for even noise, and 1 is safe; a sharp peak needs something between.
+    const Eigen::VectorXd noise =
+        (rows.col(size) - rows.leftCols(size) * solution).array() /
+        (1 - basis.rowwise().squaredNorm().array()).max(least_freedom).pow(0.75);
+    influences = inverse * (noise.asDiagonal() * basis).transpose().eval();
   }
 
   /// The sd of gradient' solution; the gradient may stop short.
-  [[nodiscard]] double sd(const std::vector<double>& gradient) const {
-    double variance = 0;
-    for (const std::vector<double>& pull : influences) {
-      variance +=
-          std::pow(std::inner_product(gradient.begin(), gradient.end(), pull.begin(), 0.0), 2);
-    }
-    return std::sqrt(variance);
+  GREYFIT_LAZY [[nodiscard]] double sd(const std::vector<double>& gradient) const {
+    return (as_vector(gradient).transpose() * influences.topRows(std::ssize(gradient))).norm();
   }
 };
 
@@ -198,8 +173,8 @@ class PoleFit {
   }
 
   /// The sd of the size of a complex quantity with these slopes.
-  [[nodiscard]] static double size_sd(const SandwichFit& fit, Value quantity,
-                                      const Slopes& slopes) {
+  GREYFIT_LAZY [[nodiscard]] static double size_sd(const SandwichFit& fit, Value quantity,
+                                                   const Slopes& slopes) {
     std::vector<double> gradient;
     for (const Value& slope : slopes) {
       const Value along = slope * std::conj(quantity) / std::abs(quantity);
@@ -208,7 +183,7 @@ class PoleFit {
     return fit.sd(gradient);
   }
 
-  [[nodiscard]] std::optional<Resonance> resonance(const SandwichFit& fit) const {
+  GREYFIT_LAZY [[nodiscard]] std::optional<Resonance> resonance(const SandwichFit& fit) const {
     constexpr double greatest_damping = 0.5;  // More makes no peak.
     constexpr double vaguest_residue = 0.2;   // Five sds from zero.
     const Value pole = middle_ + half_span_ * pole_;
