@@ -13,13 +13,15 @@ using structures::Rig;
 using Complex = std::complex<double>;
 
 // The hard rig's first mode lies below the band, and the next five in it.
-void check_modes(const ModalEstimate& fit, const Rig& rig, double tolerance) {
-  REQUIRE(fit.modes.size() == 5);
-  for (std::size_t m = 0; m < 5; ++m) {
+void check_modes(const ModalEstimate& fit, const Rig& rig, double tolerance, std::size_t first = 1,
+                 std::size_t count = 5) {
+  REQUIRE(fit.modes.size() == count);
+  for (std::size_t m = 0; m < count; ++m) {
     CAPTURE(m);
-    CHECK_THAT(fit.modes[m].frequency_hz, WithinRel(rig.modes[m + 1].hz, tolerance / 100));
-    CHECK_THAT(fit.modes[m].damping_ratio, WithinRel(rig.modes[m + 1].damping, tolerance));
-    CHECK((fit.modes[m].shape - rig.shape(m + 1)).norm() < tolerance * rig.shape(m + 1).norm());
+    CHECK_THAT(fit.modes[m].frequency_hz, WithinRel(rig.modes[m + first].hz, tolerance / 100));
+    CHECK_THAT(fit.modes[m].damping_ratio, WithinRel(rig.modes[m + first].damping, tolerance));
+    CHECK((fit.modes[m].shape - rig.shape(m + first)).norm() <
+          tolerance * rig.shape(m + first).norm());
   }
 }
 
@@ -147,7 +149,7 @@ TEST_CASE("Lines without coherence and a spike of hum make no mode") {
   check_modes(ModalFit{}.estimate(responses), rig, 0.05);
 }
 
-TEST_CASE("The ripple of a double hit makes no mode and lowers the verdict") {
+TEST_CASE("The ripple of a second hit that the force missed is taken out") {
   const Rig rig{.modes = {{60, 0.004}, {170, 0.003}, {310, 0.003}}, .relative_noise = 0.005};
   std::vector<MeasuredFrf> responses = rig.measure(7);
   Random random(GENERATE(1, 2, 3));
@@ -158,9 +160,8 @@ TEST_CASE("The ripple of a double hit makes no mode and lowers the verdict") {
     }
   }
   const ModalEstimate fit = ModalFit{}.estimate(responses);
-  REQUIRE(fit.modes.size() == 3);
-  CHECK(fit.verdict == Verdict::approximate);
-  CHECK_THAT(fit.modes[1].frequency_hz, WithinRel(170, 1e-3));
+  check_modes(fit, rig, 0.02, 0, 3);
+  CHECK(fit.has_warning("echo"));
 }
 
 TEST_CASE("The ripple of an echo makes no row of broad modes") {
@@ -170,14 +171,27 @@ TEST_CASE("The ripple of an echo makes no row of broad modes") {
   responses[0].values.array() *=
       1 + 0.04 * (Complex(0, -2 * std::numbers::pi * 0.026) * rig.hz.array()).exp();
   const ModalEstimate fit = ModalFit{}.estimate(responses);
-  CHECK(fit.modes.size() == 3);
-  CHECK(fit.verdict == Verdict::approximate);
+  check_modes(fit, rig, 0.01, 0, 3);
+  CHECK(fit.has_warning("echo"));
+}
+
+TEST_CASE("A ripple that is no echo makes no mode and lowers the verdict") {
+  const Rig rig{.modes = {{60, 0.004}, {170, 0.003}, {310, 0.003}}, .relative_noise = 0.005};
+  std::vector<MeasuredFrf> responses = rig.measure(7);
+  for (MeasuredFrf& response : responses) {
+    response.values.array() /= 1 + 0.2 * (Complex(0, -3e-4) * rig.hz.array().square()).exp();
+  }
+  const ModalEstimate fit = ModalFit{}.estimate(responses);
+  CHECK(std::ranges::count(fit.modes, false, &Mode::doubtful) == 3);
+  CHECK((fit.verdict == Verdict::approximate && !fit.has_warning("echo")));
 }
 
 TEST_CASE("A heavily damped mode among light ones is told from the pole of a filter") {
   Rig rig{
       .modes = {{50, 0.01}, {130, 0.01}, {260, 0.2, 0.3}}, .points = 2, .relative_noise = 0.003};
-  CHECK_THAT(ModalFit{}.estimate(rig.measure(16)).modes.at(2).damping_ratio, WithinRel(0.2, 0.05));
+  const Mode heavy = ModalFit{}.estimate(rig.measure(16)).modes.at(2);
+  CHECK_THAT(heavy.damping_ratio, WithinRel(0.2, 0.05));
+  CHECK_FALSE(heavy.doubtful);
   rig.modes.pop_back();
   rig.points = 1;  // At the second, the filter makes a hump above an antiresonance.
   rig.hz = Eigen::VectorXd::LinSpaced(1961, 20, 1000);
@@ -190,6 +204,20 @@ TEST_CASE("A heavily damped mode among light ones is told from the pole of a fil
   const ModalEstimate filtered = ModalFit{}.estimate(responses);
   INFO(filtered.reason << "; " << filtered.values().transpose());
   CHECK(filtered.modes.size() == 2);
+}
+
+TEST_CASE("The pole of a filter is never listed as a sure mode") {
+  Rig rig{.modes = {{50, 0.01}, {130, 0.01}, {260, 0.01}}, .points = 1, .relative_noise = 0.003};
+  rig.hz = Eigen::VectorXd::LinSpaced(681, 20, 700);
+  std::vector<MeasuredFrf> responses = rig.measure(18);
+  const Eigen::ArrayXcd s = Complex(0, 1 / GENERATE(450.0, 520.0, 600.0)) * rig.hz.array();
+  responses[0].values.array() /= (s * (s + 0.175) + 1) * (s * (s + 0.847) + 0.356);  // It ripples.
+  const ModalEstimate fit = ModalFit{}.estimate(responses);
+  for (const Mode& mode : fit.modes) {
+    CHECK(mode.doubtful == (mode.frequency_hz > 270));
+  }
+  REQUIRE(fit.modes.size() >= 3);
+  CHECK((fit.modes.size() == 3 || fit.verdict == Verdict::approximate));
 }
 
 TEST_CASE("A delay between the channels is taken out and named") {

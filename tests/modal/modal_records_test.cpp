@@ -87,6 +87,39 @@ TEST_CASE("Clipped samples are restored from the modes") {
   CHECK((fit.has_warning("clipped") && fit.verdict == Verdict::approximate));
 }
 
+TEST_CASE("Two clipped samples are enough to be seen") {
+  Bench bench = damped_hit();
+  bench.rig.points = 1;
+  Experiment run = bench.hit(6);
+  Eigen::VectorXd sizes = run.outputs.cwiseAbs();
+  std::ranges::sort(sizes, std::greater{});
+  const double limit = (sizes[1] + sizes[2]) / 2;
+  run.outputs = run.outputs.cwiseMin(limit).cwiseMax(-limit);
+  const ModalEstimate fit = fit_of(run);
+  check_modes(fit, bench.rig, 0.03);
+  CHECK(fit.has_warning("clipped"));
+}
+
+TEST_CASE("Forces that were not measured split no mode of a hit") {
+  Bench bench = damped_hit();
+  bench.samples = 4000;
+  bench.rig.points = 1;
+  const auto seed = GENERATE(30U, 32U, 34U, 36U);
+  Experiment run = bench.hit(seed, {150});
+  run.outputs += 2 * bench.shake(seed + 1).outputs;
+  const ModalEstimate fit = fit_of(run);
+  check_modes(fit, bench.rig, 0.5);
+  CHECK_FALSE(fit.has_warning("distorted_peak"));
+}
+
+TEST_CASE("A mode of a hit near half the sample rate may be an alias") {
+  Bench bench = damped_hit();
+  bench.rig.modes.back().hz = 850;
+  const ModalEstimate fit = fit_of(bench.hit(38, {40}), {.band_hz = {0, 950}});
+  REQUIRE(fit.modes.size() == 3);
+  CHECK((!fit.modes[1].doubtful && fit.modes[2].doubtful && fit.has_warning("doubtful_mode")));
+}
+
 TEST_CASE("A force that did not cause the motion gives way to the outputs alone") {
   const Bench bench = damped_hit();
   Experiment run = bench.hit(18, {40.3});
@@ -161,6 +194,20 @@ TEST_CASE("With no force a burst widens the error bars and makes no mode") {
   const ModalEstimate fit = fit_of(run);
   check_modes(fit, bench.rig, 0.6);
   CHECK(fit.has_warning("unsteady"));
+}
+
+TEST_CASE("With no force an earthquake costs no mode and no tone becomes one") {
+  Bench bench = ambient_tower();
+  Random random(39);
+  const Index length = bench.lead + bench.samples;
+  Eigen::MatrixXd forces = random.normals(4 * length).reshaped(length, 4);
+  forces.middleRows(length - 3000, 200) *= 30;
+  Experiment run = bench.respond(forces, bench.drives(4), random);
+  run.inputs.resize(0, 0);
+  Bench::add_tone(run, 8.13, GENERATE(0.0, 0.1), random);
+  const ModalEstimate fit = fit_of(run);
+  check_modes(fit, bench.rig, 0.5);
+  CHECK_THAT(fit.reason, Says("left out"));
 }
 
 // As a sensor with a bent characteristic reads it.

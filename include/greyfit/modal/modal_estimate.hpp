@@ -27,6 +27,7 @@ struct Mode {
   double spread_hz = 0;  ///< The sd of the peak's place between the responses, if it moves.
 
   Eigen::VectorXd shape_sd{};  ///< Of the real part of each entry of `shape`, or the imaginary.
+  bool doubtful = false;  ///< The data cannot tell it from a filter's pole or from a distortion.
 };
 
 /// The function that was fitted to one response. At s = j 2 pi frequency_hz it is
@@ -60,8 +61,11 @@ struct ModalEstimate : Estimate {
   std::vector<FittedResponse> responses{};  ///< In the order in which they were given.
 
   /// The lines that each response was fitted to. From time records, they are free of leakage and of
-  /// other forces. With no force they are amplitude spectra, and `responses` hold no function.
+  /// other forces, and from any data of an echo. With no force they are amplitude spectra, and
+  /// `responses` hold no function.
   std::vector<MeasuredFrf> measured{};
+  bool driven =
+      true;  ///< False if the outputs were fitted alone, so that the shapes have no scale.
 };
 
 /// The modal assurance criterion |a* b|^2 / (|a|^2 |b|^2): 1 if two shapes differ only by a factor,

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/modal/bursts.hpp"
 #include "greyfit/detail/modal/curve.hpp"
 #include "greyfit/detail/numeric/median.hpp"
 #include "greyfit/detail/numeric/tall.hpp"
@@ -57,7 +58,7 @@ class AmbientLines {
       scales[k] = size * std::sqrt(2 * interval / length);
     }
     remove_tones();
-    crowding = crowding_of(signals);
+    crowding = crowding_of(power_in_blocks(signals));
   }
 
   [[nodiscard]] Index size() const { return values.rows(); }
@@ -65,29 +66,6 @@ class AmbientLines {
  private:
   /// The share of the record at each end that a cosine tapers, which keeps far lines apart.
   static constexpr double taper = 0.02;
-
-  /// The mean square of a channel's power along the record over its squared mean, in the median
-  /// channel. Sizes of steps give the power, so that neither a drift nor a spike counts.
-  GREYFIT_LAZY [[nodiscard]] static double crowding_of(const Eigen::MatrixXd& signals) {
-    constexpr Index blocks = 64;
-    constexpr Index probes = 512;  // Samples of each.
-    constexpr double steady = 2;   // A single mode under a steady force swells by less.
-    const Index length = (signals.rows() - 1) / blocks;
-    const Index count = std::min(length, probes);
-    Eigen::VectorXd ratios(signals.cols());
-    Eigen::ArrayXd power(blocks);
-    for (Index k = 0; k < signals.cols(); ++k) {
-      const auto column = signals.col(k);
-      for (Index b = 0; b < blocks; ++b) {
-        power[b] =
-            (column.segment(b * length + 1, count) - column.segment(b * length, count)).lpNorm<1>();
-      }
-      power = (power / (power.maxCoeff() + 1e-300)).square() + epsilon;
-      ratios[k] = power.square().mean() / std::pow(power.mean(), 2);
-    }
-    const double ratio = middle_value(ratios);
-    return ratio > steady ? ratio : 1;
-  }
 
   /// The spectrum of a tapered tone on some lines.
   GREYFIT_LAZY [[nodiscard]] static Eigen::VectorXcd tone_at(double place, Index first,

@@ -17,6 +17,9 @@ namespace greyfit::detail {
 /// Of the frequency: how far a peak moves with a roving mass, a settling clamp or a harder hit.
 inline constexpr double greatest_shift = 0.01;
 
+/// A damping ratio that few structures have, and most filters.
+inline constexpr double heavy_pole = 0.1;
+
 [[nodiscard]] inline bool could_be_mode(Pole pole, const Interval& band) {
   constexpr double greatest_damping = 0.35;  // With more, a pole makes no peak to speak of.
   return band.contains(std::abs(pole)) && damping_ratio_of(pole) < greatest_damping;
@@ -29,16 +32,28 @@ inline constexpr double greatest_shift = 0.01;
          half_width_of(pole) < broadest * half_width_of(peak);
 }
 
+[[nodiscard]] inline bool explains_any(Pole pole, const Poles& peaks) {
+  return std::ranges::any_of(peaks, [&](Pole peak) { return explains(pole, peak); });
+}
+
+/// Whether a pole makes not even a hump, and has far more damping than any peak, as a filter's has.
+[[nodiscard]] inline bool is_broad(Pole pole, const Poles& peaks, const Poles& humps) {
+  constexpr double far_more = 4;
+  const double damping = damping_ratio_of(pole);
+  const auto sharper = [&](Pole peak) { return damping > far_more * damping_ratio_of(peak); };
+  return damping > heavy_pole && !peaks.empty() && std::ranges::all_of(peaks, sharper) &&
+         !explains_any(pole, humps);
+}
+
 class Artefacts {
  public:
   GREYFIT_LAZY Artefacts(std::span<const Curve> curves, const FittedPoles& fit, const Poles& peaks,
-                         const Poles& humps, const Interval& band)
-      : curves_(curves), fit_(fit), humps_(humps), band_(band) {
+                         const Interval& band)
+      : curves_(curves), fit_(fit), band_(band) {
     std::vector<double> dampings;
     for (Index m = 0; m < std::ssize(fit.poles); ++m) {
       const Pole pole = fit.poles[m];
-      if (could_be_mode(pole, band) &&
-          std::ranges::any_of(peaks, [&](Pole peak) { return explains(pole, peak); })) {
+      if (could_be_mode(pole, band) && explains_any(pole, peaks)) {
         peaked_.push_back(m);
         dampings.push_back(damping_ratio_of(pole));
       }
@@ -47,13 +62,13 @@ class Artefacts {
   }
 
   /// A row of broad poles can follow any smooth bend or ripple. So a pole that makes no peak, and
-  /// is in such a row or has far more damping than those that do, must be a normal mode: in each
+  /// has far more damping than those that do, must be a normal mode: in each
   /// curve its residue is in or out of phase with that of the clearest peak.
   GREYFIT_LAZY [[nodiscard]] bool follows_a_bend(Index m) const {
     constexpr double least_alignment = 0.87;  // The cosine of twice 15 degrees.
     const double damping = damping_ratio_of(fit_.poles[m]);
     if (!could_be_mode(fit_.poles[m], band_) || makes_peak(m) || peaked_.empty() ||
-        (damping <= far_more * typical_damping_ && !is_in_row(m))) {
+        damping <= far_more * typical_damping_) {
       return false;
     }
     double aligned = 0;
@@ -73,32 +88,17 @@ class Artefacts {
 
   /// Whether a pole changes the curves so little that any distortion could have done it.
   GREYFIT_LAZY [[nodiscard]] bool is_slight(Index m) const {
-    constexpr double heavy = 0.1;      // Such damping is not believed of a mode
-    constexpr double unheard_of = 30;  // that has so many times that of the others.
+    constexpr double unheard_of =
+        30;  // Times the others' damping; not even a peak makes that a mode.
     const double damping = damping_ratio_of(fit_.poles[m]);
-    const bool sluggish = makes_peak(m)
-                              ? damping > std::max(heavy, unheard_of * typical_damping_)
-                              : damping > (damping > heavy ? 1 : 2) * far_more * typical_damping_;
+    const bool sluggish =
+        makes_peak(m) ? damping > std::max(heavy_pole, unheard_of * typical_damping_)
+                      : damping > (damping > heavy_pole ? 1 : 2) * far_more * typical_damping_;
     return could_be_mode(fit_.poles[m], band_) &&
            (sluggish || is_shadow(m) || (!makes_peak(m) && is_faint(m)));
   }
 
  private:
-  /// Whether it makes not even a hump, and overlaps two other poles that make no peak.
-  [[nodiscard]] bool is_in_row(Index m) const {
-    constexpr double overlapping = 0.4;
-    Index members = 0;
-    for (Index other = 0; other < std::ssize(fit_.poles); ++other) {
-      const Pole pole = fit_.poles[other];
-      members += could_be_mode(pole, band_) && !makes_peak(other) &&
-                         resemble(pole, fit_.poles[m], overlapping)
-                     ? 1
-                     : 0;
-    }
-    return members >= 3 &&
-           std::ranges::none_of(humps_, [&](Pole hump) { return explains(fit_.poles[m], hump); });
-  }
-
   [[nodiscard]] bool makes_peak(Index m) const { return std::ranges::count(peaked_, m) > 0; }
 
   /// A pole that is narrower than the lines are apart looks no narrower than that.
@@ -158,7 +158,6 @@ class Artefacts {
 
   std::span<const Curve> curves_;
   const FittedPoles& fit_;
-  const Poles& humps_;  ///< The peaks, and fainter ones too.
   Interval band_;
   std::vector<Index> peaked_;  ///< The poles that account for a peak.
   double typical_damping_;

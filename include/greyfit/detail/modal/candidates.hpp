@@ -61,6 +61,25 @@ GREYFIT_LAZY [[nodiscard]] inline Poles peak_poles(std::span<const Curve> curves
   return distinct_poles(std::move(candidates), all, same_peak);
 }
 
+/// Any peak, other than the `known`, that is plain from below but whose far flank the band cuts.
+GREYFIT_LAZY [[nodiscard]] inline Poles cut_peaks(std::span<const Curve> curves,
+                                                  const Poles& known) {
+  constexpr double barely = 1.05;  // The least prominence that is not the ripple of a good curve.
+  std::vector<Candidate> candidates;
+  for (const Curve& curve : curves) {
+    const Index last = curve.size() / 2;
+    const Eigen::VectorXd x = curve.x.tail(last);
+    const Eigen::VectorXcd values = curve.response().tail(last);
+    for (const Peak& peak : find_peaks(x, values, barely)) {
+      if (peak.resonates() && x[peak.top] + 2 * peak.half_width > x[last - 1] &&
+          std::abs(values[peak.top]) > plain_prominence * std::abs(values[peak.left_foot])) {
+        candidates.push_back({{-peak.half_width, x[peak.top]}, peak.prominence});
+      }
+    }
+  }
+  return distinct_poles(std::move(candidates), 1, 1, known);
+}
+
 /// Every curve's lines together, thinned to about as many as the longest has.
 GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd common_axis(std::span<const Curve> curves) {
   std::vector<double> all;

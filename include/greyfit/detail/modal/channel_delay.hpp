@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
-#include "greyfit/detail/modal/projection.hpp"
+#include "greyfit/detail/modal/artefacts.hpp"
 #include "greyfit/detail/numeric/median.hpp"
 
 namespace greyfit::detail {
@@ -55,48 +57,65 @@ GREYFIT_LAZY [[nodiscard]] inline double stillness(const Curve& curve) {
   return std::abs((curve.values.array().square() / (curve.values.array().abs2() + 1e-300)).mean());
 }
 
-/// The transient does not share the delay, so its driver turns with the values.
 GREYFIT_LAZY inline void remove_delay(Curve& curve, double delay) {
-  const Eigen::VectorXcd turn = (Pole(0, delay) * curve.x.array()).exp();
-  curve.values.array() *= turn.array();
-  if (!curve.drivers.empty()) {
-    curve.drivers.back().array() *= turn.array();
-  }
+  curve.multiply((Pole(0, delay) * curve.x.array()).exp());
   curve.delay += delay;
 }
 
-/// Sets to 0 the delays that the fits with and without them do not bear out. Poles can follow a
-/// delay of a few radians, at the price of turning each residue. So one is also believed if it fits
-/// as well, stills the phase, and is far too short to be the fall of the phase through a peak.
-GREYFIT_LAZY inline void keep_true_delays(std::vector<double>& delays, std::span<const Curve> plain,
-                                          const Poles& plain_poles,
-                                          std::span<const Curve> undelayed, const Poles& poles,
-                                          const Poles& peaks) {
+/// The greatest turn_of() among the poles that make peaks.
+GREYFIT_LAZY [[nodiscard]] inline double greatest_turn(const Projection& fit, const Poles& poles,
+                                                       const Poles& peaks) {
+  double turn = -infinity;
+  for (Index m = 0; m < std::ssize(poles); ++m) {
+    if (explains_any(poles[m], peaks)) {
+      turn = std::max(turn, turn_of(poles[m], residue_of(fit.coefficients(), m)));
+    }
+  }
+  return turn;
+}
+
+/// The apparent delays that the fits with and without them bear out, and 0 for the others. Poles
+/// can follow a delay of a few radians, at the price of turning each residue. So one is also
+/// believed if it fits as well, stills the phase, and is far too short to be the fall of the phase
+/// through a peak. None is if the modes were real without it: the phase then falls through a broad
+/// mode.
+/// @param start Gives the first poles of some curves; `poles` are those of the `plain` ones.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<double> true_delays(
+    std::span<const Curve> plain, const Poles& poles, const Poles& peaks,
+    const std::function<Poles(std::span<const Curve>)>& start) {
   constexpr double far_better = 0.5;  // Of chi-squared.
   constexpr double as_well = 1.2;
   constexpr double still = 0.6;
   constexpr double short_beside_peak = 0.15;  // The delay times a half-width.
-  const std::vector<Projection> before = project(WeightedLines(plain, false), plain_poles);
-  const std::vector<Projection> after = project(WeightedLines(undelayed, false), poles);
+  std::vector<double> tried = apparent_delays(plain);
+  if (std::ranges::count(tried, 0.0) == std::ssize(tried)) {
+    return tried;
+  }
+  std::vector<Curve> undelayed(plain.begin(), plain.end());
+  for (std::size_t k = 0; k < tried.size(); ++k) {
+    remove_delay(undelayed[k], tried[k]);
+  }
+  const Poles moved = start(undelayed);
+  const std::vector<Projection> before = project(WeightedLines(plain, false), poles);
+  const std::vector<Projection> after = project(WeightedLines(undelayed, false), moved);
   Eigen::VectorXd widths = Eigen::VectorXd::Ones(std::max<Index>(std::ssize(peaks), 1));
   std::ranges::transform(peaks, widths.begin(), half_width_of);
-  const std::vector<double> tried = delays;
-  std::vector<Eigen::Array4d> scores;
-  scores.reserve(tried.size());
+  std::map<double, Eigen::Array<double, 5, 1>> scores;  // Summed over the curves with one delay.
   for (std::size_t k = 0; k < tried.size(); ++k) {
-    scores.emplace_back(before[k].model({}).cost, after[k].model({}).cost,
-                        stillness(undelayed[k]) - still,
-                        stillness(undelayed[k]) - stillness(plain[k]));
+    const double turn = greatest_turn(before[k], poles, peaks);
+    const bool real = turn < std::min(slight_turn, greatest_turn(after[k], moved, peaks));
+    const double stilled = stillness(undelayed[k]);
+    scores.try_emplace(tried[k], Eigen::Array<double, 5, 1>::Zero()).first->second +=
+        Eigen::Array<double, 5, 1>(before[k].model({}).cost, after[k].model({}).cost,
+                                   stilled - still, stilled - stillness(plain[k]), real ? 1 : -1);
   }
-  for (double& delay : delays) {
-    Eigen::Array4d sum = Eigen::Array4d::Zero();
-    for (std::size_t k = 0; k < tried.size(); ++k) {
-      sum += (tried[k] == delay ? 1 : 0) * scores[k];
-    }
+  for (double& delay : tried) {
+    const auto& sum = scores.at(delay);
     const bool stills =
         sum[2] > 0 && sum[3] > 0 && std::abs(delay) * middle_value(widths) < short_beside_peak;
-    delay = sum[1] < (stills ? as_well : far_better) * sum[0] ? delay : 0;
+    delay = sum[4] <= 0 && sum[1] < (stills ? as_well : far_better) * sum[0] ? delay : 0;
   }
+  return tried;
 }
 
 }  // namespace greyfit::detail

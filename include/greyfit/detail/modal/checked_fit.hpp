@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,26 +53,39 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test
                    "check that channel and its cable, or leave that record out");
     }
   }
+  std::optional<ModalOutcome> forced;
   if (faults.empty() || !lone) {
     ModalOutcome outcome = fit_forced(test.responses, records, settings);
     outcome.findings.add(findings);
-    const bool explains = !outcome.estimate.modes.empty() || !settings.drop_hz.empty();
-    // Other forces then drive the modes more than this one does, and their motion is no white
-    // noise.
-    constexpr double least_frac = 0.25;
-    const bool dwarfed =
-        std::ranges::all_of(outcome.estimate.responses,
-                            [](const FittedResponse& one) { return one.frac < least_frac; });
-    if (!lone || (explains && !dwarfed && !outcome.findings.has(modal_finding::bad_force))) {
+    const auto explains_under = [&](double share) {
+      return std::ranges::all_of(outcome.estimate.responses,
+                                 [&](const FittedResponse& one) { return one.frac < share; });
+    };
+    const auto has = [&](const FindingKind& kind) { return outcome.findings.has(kind); };
+    constexpr double little = 0.25;
+    constexpr double nearly_all = 0.9;
+    const bool fails = (outcome.estimate.modes.empty() && settings.drop_hz.empty()) ||
+                       has(modal_finding::bad_force);
+    // Where other forces drive a mode more than this one does, their motion says more of it.
+    const bool lacks = !outcome.distorted && explains_under(nearly_all) &&
+                       (has(modal_finding::undriven) || has(modal_finding::unfitted_peak) ||
+                        has(modal_finding::unresolved_damping));
+    if (!lone || has(modal_finding::clipped) || !(fails || lacks || explains_under(little))) {
       return outcome;
     }
     faults = concat("the force in ", label_of(records[0].runs[0], 0),
-                    explains && dwarfed ? " explains little of the motion" : " explains no mode");
+                    fails ? " explains no mode" : " explains little of the motion of some modes");
+    if (!fails && !explains_under(little)) {
+      forced = std::move(outcome);
+    }
   }
   for (Experiment& run : records[0].runs) {
     run.inputs.resize(0, 0);
   }
   ModalOutcome outcome = fit_unforced(records[0], settings);
+  if (forced && forced->estimate.modes.size() > outcome.estimate.modes.size()) {
+    return std::move(*forced);
+  }
   const bool none = outcome.estimate.modes.empty();
   outcome.findings.add(none ? modal_finding::bad_force : modal_finding::outputs_alone,
                        faults + (none ? ", and the outputs alone show no mode"

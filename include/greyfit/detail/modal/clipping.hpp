@@ -6,39 +6,62 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <span>
 #include <vector>
 
 #include "greyfit/detail/modal/record_curves.hpp"
 #include "greyfit/signal/fft.hpp"
-#include "greyfit/signal/frf.hpp"
+#include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail {
 
-/// The rows at which a signal sits on its greatest or least value. A rounded or periodic signal
-/// also repeats those, but no more often than the values next to them.
-GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> clipped_rows(
-    const Eigen::Ref<const Eigen::VectorXd>& signal) {
-  constexpr Index least_rows = 4;
-  constexpr Index times_as_often = 3;
-  constexpr double alike = 0.95;  // A range is about the same both ways.
-  const auto is_limit = [](const auto& values, double top) {
-    const Index on_top = (values == top).count();
-    return on_top >= least_rows &&
-           on_top > times_as_often *
-                        (values == (values < top).select(values, -infinity).maxCoeff()).count();
+/// Whether a sensor ran into the end of its range. The greatest or least value then recurs, and
+/// more often than the next one, which it does not in a periodic signal. That is proof if the next
+/// one is many steps of the converter away, and otherwise find_sensor_faults() decides.
+GREYFIT_LAZY [[nodiscard]] inline bool is_clipped(const Eigen::Ref<const Eigen::VectorXd>& signal) {
+  constexpr double sure = 1000;  // The odds against a tie by chance.
+  const auto has_limit = [&](const auto& values) {
+    const double top = values.maxCoeff();
+    const Index ties = (values == top).count();
+    const double next = ties > 1 ? (values < top).select(values, -infinity).maxCoeff() : top;
+    if (ties == 1 || ties < 2 * (values == next).count()) {
+      return false;
+    }
+    const Eigen::ArrayXd steps =
+        (signal.tail(signal.size() - 1) - signal.head(signal.size() - 1)).cwiseAbs();
+    const double odds = (top - next) / (steps > 0).select(steps, infinity).minCoeff();
+    return std::pow(odds / 3, ties - 1) > sure || !find_sensor_faults(signal).clipped.empty();
   };
-  const double highest = signal.maxCoeff();
-  const double lowest = signal.minCoeff();
-  const bool above = is_limit(signal.array(), highest);
-  const bool below = is_limit(-signal.array(), -lowest);
-  const bool even = std::min(highest, -lowest) > alike * std::max(highest, -lowest);
+  return has_limit(signal.array()) || has_limit(-signal.array()) || has_limit(signal.array().abs());
+}
+
+/// The rows at which a clipped output has its greatest or least value.
+struct ClippedOutput {
+  std::size_t record = 0;
+  std::size_t run = 0;
+  Index output = 0;
   std::vector<Index> rows;
-  for (Index n = 0; (above || below) && n < signal.size(); ++n) {
-    if ((signal[n] == highest && (above || even)) || (signal[n] == lowest && (below || even))) {
-      rows.push_back(n);
+};
+
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ClippedOutput> clipped_outputs(
+    std::span<const ModalRecord> records) {
+  std::vector<ClippedOutput> all;
+  for (std::size_t record = 0; record < records.size(); ++record) {
+    for (std::size_t run = 0; run < records[record].runs.size(); ++run) {
+      const Eigen::MatrixXd& outputs = records[record].runs[run].outputs;
+      for (Index output = 0; output < outputs.cols(); ++output) {
+        if (const auto signal = outputs.col(output); is_clipped(signal)) {
+          std::vector<Index>& rows = all.emplace_back(ClippedOutput{record, run, output, {}}).rows;
+          const Interval range{signal.minCoeff(), signal.maxCoeff()};
+          for (Index row = 0; row < signal.size(); ++row) {
+            rows.insert(rows.end(),
+                        signal[row] == range.lower || signal[row] == range.upper ? 1 : 0, row);
+          }
+        }
+      }
     }
   }
-  return rows;
+  return all;
 }
 
 /// The signals of which a response with these poles, in rad/s, is a sum: each pole's forced and
@@ -85,10 +108,12 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd response_basis(const Experimen
   return basis;
 }
 
-/// Replaces the clipped rows of one output by the least-squares fit of all its others.
-GREYFIT_LAZY inline void restore_clipped(Experiment& run, Index output,
-                                         const std::vector<Index>& rows, const Poles& poles,
-                                         bool hammer) {
+/// One output as the least-squares fit of all but some `rows` gives it, which makes those unknowns.
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd predicted_without(const Experiment& run,
+                                                                    Index output,
+                                                                    const std::vector<Index>& rows,
+                                                                    const Poles& poles,
+                                                                    bool hammer) {
   Experiment drive{.axis = run.axis, .inputs = run.inputs};
   if (hammer && run.inputs.cols() == 1) {
     drive.inputs = gated(without_drift(run.inputs.col(0)));
@@ -96,10 +121,10 @@ GREYFIT_LAZY inline void restore_clipped(Experiment& run, Index output,
   Eigen::MatrixXd basis = response_basis(drive, poles);
   const Eigen::MatrixXd lost = basis(rows, Eigen::all);
   basis(rows, Eigen::all).setZero();
-  const Eigen::MatrixXd root = inverse_root(basis.transpose() * basis);
+  const Eigen::MatrixXd root = inverse_root(cross_products(basis, basis));
   const Eigen::VectorXd explained = root * (basis.transpose() * run.outputs.col(output));
-  const Eigen::VectorXd restored = lost * (root.transpose() * explained);
-  run.outputs(rows, output) = restored;
+  basis(rows, Eigen::all) = lost;
+  return basis * (root.transpose() * explained);
 }
 
 }  // namespace greyfit::detail

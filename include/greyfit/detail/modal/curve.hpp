@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <numbers>
 #include <vector>
 
 #include "greyfit/core/types.hpp"
@@ -47,6 +48,24 @@ inline constexpr Index most_modes_at_once = 150;
   return {coefficients[residue_position(pole)], coefficients[residue_position(pole) + 1]};
 }
 
+/// The angle by which a residue is farther from both axes than a normal mode's can be. Each of up
+/// to two derivatives in time turns one by its pole's damping ratio.
+[[nodiscard]] inline double turn_of(Pole pole, std::complex<double> residue) {
+  return std::abs(std::remainder(std::arg(residue), std::numbers::pi / 2)) -
+         2 * damping_ratio_of(pole);
+}
+
+/// Noise, and poles that have not settled, turn a residue by less, in rad.
+inline constexpr double slight_turn = 0.1;
+
+/// The factor (1 + size exp(-j x delay))^power on a response. The power is -1 if it is in the
+/// force.
+struct Echo {
+  double size = 0;
+  double delay = 0;
+  int power = 1;
+};
+
 /// The usable lines of a response, scaled to a typical size of 1.
 struct Curve {
   Eigen::VectorXd x{};        ///< Positive and rising.
@@ -61,7 +80,9 @@ struct Curve {
   Eigen::VectorXcd further{};               ///< The fitted sum of their terms, if there are any.
   double settled = infinity;  ///< A pole of a greater half-width has no part in the transient.
   Index block = 1;            ///< So many lines together show the response without a model.
+  bool restless = false;      ///< There was some motion before the hit.
   double delay = 0;           ///< The values have been multiplied by exp(j x delay).
+  Echo echo{};                ///< They have been divided by this.
 
   [[nodiscard]] Index size() const { return x.size(); }
   [[nodiscard]] Index terms() const { return 1 + std::ssize(drivers); }
@@ -70,6 +91,14 @@ struct Curve {
   /// The values without the further terms.
   GREYFIT_LAZY [[nodiscard]] Eigen::VectorXcd response() const {
     return further.size() == 0 ? values : Eigen::VectorXcd(values - further);
+  }
+
+  /// Undoes what a channel did. The transient had no share in that, so its driver changes too.
+  GREYFIT_LAZY void multiply(const Eigen::ArrayXcd& factor) {
+    values.array() *= factor;
+    if (!drivers.empty()) {
+      drivers.back().array() *= factor;
+    }
   }
 
   /// The number of lines below a place.

@@ -15,7 +15,7 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXcd leading_direction(
   const Index size = columns.rows();
   Eigen::MatrixXd parts(columns.cols(), 2 * size);
   parts << columns.real().transpose(), columns.imag().transpose();
-  const Eigen::MatrixXd sums = column_products(parts, parts);
+  const Eigen::MatrixXd sums = cross_products(parts, parts);
   Eigen::MatrixXcd gram(size, size);
   gram.real() = sums.topLeftCorner(size, size) + sums.bottomRightCorner(size, size);
   gram.imag() = sums.bottomLeftCorner(size, size) - sums.topRightCorner(size, size);

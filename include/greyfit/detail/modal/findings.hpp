@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,6 +21,7 @@ inline constexpr FindingKind conjugated{"conjugated"};
 inline constexpr FindingKind delay{"delay"};
 inline constexpr FindingKind double_hit{"double_hit"};
 inline constexpr FindingKind double_mode{"double_mode"};
+inline constexpr FindingKind echo{"echo"};
 inline constexpr FindingKind free_decay{"free_decay"};
 inline constexpr FindingKind hum{"hum"};
 inline constexpr FindingKind left_out{"left_out"};
@@ -28,12 +30,15 @@ inline constexpr FindingKind weak_force{"weak_force"};
 
 inline constexpr FindingKind clipped{"clipped", Verdict::approximate};
 inline constexpr FindingKind distorted_peak{"distorted_peak", Verdict::approximate};
+inline constexpr FindingKind doubtful_mode{"doubtful_mode", Verdict::approximate};
 inline constexpr FindingKind harmonic{"harmonic", Verdict::approximate};
 inline constexpr FindingKind kept_mode{"kept_mode", Verdict::approximate};
 inline constexpr FindingKind leakage{"leakage", Verdict::approximate};
 inline constexpr FindingKind rough_force{"rough_force", Verdict::approximate};
 inline constexpr FindingKind outputs_alone{"outputs_alone", Verdict::approximate, "", true};
-inline constexpr FindingKind silent{"silent_response", Verdict::approximate};
+inline constexpr FindingKind silent{
+    "silent_response", Verdict::approximate,
+    "unless the structure stands still there, check the sensor and its cable"};
 inline constexpr FindingKind undriven{"undriven_mode", Verdict::approximate};
 inline constexpr FindingKind unsteady{"unsteady", Verdict::approximate};
 inline constexpr FindingKind pattern{"smooth_error", Verdict::approximate};
@@ -49,17 +54,28 @@ inline constexpr FindingKind unlike{"", Verdict::unreliable};
 
 }  // namespace modal_finding
 
-/// Adds a finding about some frequencies, if there are any.
+/// Adds a finding that lists the items for which `words` gives any, if there are such.
+template <class Item>
+void add_for(Findings& findings, const FindingKind& kind, std::string_view before,
+             const std::vector<Item>& items, const std::invocable<const Item&> auto& words,
+             std::string_view after = {}, std::string advice = {}) {
+  std::string list;
+  for (const Item& item : items) {
+    const std::string own = words(item);
+    list += list.empty() || own.empty() ? own : ", " + own;
+  }
+  if (!list.empty()) {
+    findings.add(kind, concat(before, list, after), std::move(advice));
+  }
+}
+
+/// The same for some frequencies.
 inline void add_at(Findings& findings, const FindingKind& kind, std::string_view before,
                    std::vector<double> hz, std::string_view after, std::string advice = {}) {
   std::ranges::sort(hz);
-  std::string list;
-  for (const double one : hz) {
-    list += (list.empty() ? " " : ", ") + rounded(one, 5);
-  }
-  if (!hz.empty()) {
-    findings.add(kind, concat(before, list, " Hz", after), std::move(advice));
-  }
+  add_for(
+      findings, kind, concat(before, " "), hz, [](double one) { return rounded(one, 5); },
+      concat(" Hz", after), std::move(advice));
 }
 
 }  // namespace greyfit::detail

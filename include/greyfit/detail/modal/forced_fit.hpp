@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <span>
-#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -52,111 +51,134 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_curves(MeasuredCurves measure
 }
 
 /// The poles, in rad/s, of the modes that have at least a share of the strongest one's energy.
-GREYFIT_LAZY [[nodiscard]] inline Poles strong_poles(const ModalEstimate& fit, double least_share) {
-  const FittedResponse& first = fit.responses.back();
-  Eigen::ArrayXd energy = Eigen::ArrayXd::Zero(first.poles.size());
-  for (const FittedResponse& response : fit.responses) {
-    energy += (response.residues.cwiseAbs2().array() / -response.poles.real().array())
-                  .matrix()
-                  .normalized()
-                  .array();
-  }
-  const Interval band{0, 2 * std::numbers::pi * first.band_hz.upper};
-  for (Index m = 0; m < energy.size(); ++m) {
-    energy[m] *= could_be_mode(first.poles[m], band) ? 1 : 0;
+GREYFIT_LAZY [[nodiscard]] inline Poles strong_poles(const MeasuredCurves& measured,
+                                                     const FittedPoles& fit, double least_share) {
+  Eigen::VectorXd energy = Eigen::VectorXd::Zero(std::ssize(fit.poles));
+  for (std::size_t k = 0; k < fit.curves.size(); ++k) {
+    const Curve& curve = measured.curves[k];
+    Eigen::VectorXd own = Eigen::VectorXd::Zero(energy.size());
+    for (Index m = 0; m < own.size(); ++m) {
+      if (const Pole pole = fit.poles[m]; could_be_mode(pole, {0, 1})) {
+        own[m] = std::norm(residue_of(fit.curves[k].coefficients(), m)) /
+                 std::max(half_width_of(pole), curve.spacing_at(pole.imag()));
+      }
+    }
+    energy += own.normalized();
   }
   Poles poles;
   for (Index m = 0; m < energy.size(); ++m) {
-    if (energy[m] > least_share * energy.maxCoeff()) {
-      poles.push_back(first.poles[m]);
-    }
+    poles.insert(poles.end(), energy[m] > least_share * energy.maxCoeff() ? 1 : 0,
+                 measured.rate() * fit.poles[m]);
   }
   return poles;
 }
 
-/// The clipped rows of one output.
-struct ClippedOutput {
-  std::size_t record = 0;
-  std::size_t run = 0;
-  Index output = 0;
-  std::vector<Index> rows;
-};
-
-GREYFIT_LAZY [[nodiscard]] inline std::vector<ClippedOutput> clipped_outputs(
-    std::span<const ModalRecord> records) {
-  std::vector<ClippedOutput> all;
-  for (std::size_t record = 0; record < records.size(); ++record) {
-    for (std::size_t run = 0; run < records[record].runs.size(); ++run) {
-      const Eigen::MatrixXd& outputs = records[record].runs[run].outputs;
-      for (Index output = 0; output < outputs.cols(); ++output) {
-        if (std::vector<Index> rows = clipped_rows(outputs.col(output)); !rows.empty()) {
-          all.push_back({record, run, output, std::move(rows)});
-        }
-      }
-    }
-  }
-  return all;
+/// The spectrum of one output from a row on. That of a free decay is a sum of poles.
+GREYFIT_LAZY [[nodiscard]] inline MeasuredFrf decay_spectrum(const ModalRecord& record,
+                                                             std::size_t run, Index output,
+                                                             Index start) {
+  const Index samples = record.runs[run].samples() - start;
+  const double spacing_hz =
+      1 / (even_interval(record.runs[run].axis) * static_cast<double>(samples));
+  MeasuredFrf spectrum = blank_response(record, output, 0);
+  spectrum.values = real_fft(record.runs[run].outputs.col(output).tail(samples)).head(samples / 2);
+  spectrum.frequency_hz = Eigen::VectorXd::LinSpaced(
+      samples / 2, 0, spacing_hz * static_cast<double>(spectrum.values.size() - 1));
+  return spectrum;
 }
 
-/// Restores what was clipped from the modes of one fit, and fits again.
-GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_clipped(
+/// The free decays that follow the clipped samples of hits, where they are most of the record.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<MeasuredFrf> unclipped_decays(
+    std::span<const ModalRecord> records, const std::vector<ClippedOutput>& clipped) {
+  std::vector<MeasuredFrf> spectra;
+  for (const ClippedOutput& one : clipped) {
+    const ModalRecord& record = records[one.record];
+    const Experiment& run = record.runs[one.run];
+    const Index start = one.rows.back() + 1;
+    if (is_hammer_test(record) && 2 * start < run.samples() &&
+        run.samples() > 16 * least_curve_lines &&
+        pulse_starts(without_drift(run.inputs.col(0))).back() < start) {
+      spectra.push_back(decay_spectrum(record, one.run, one.output, start));
+    }
+  }
+  return spectra;
+}
+
+/// Takes turns to find the modes, and to restore the clipped samples from them and from all other
+/// samples,  until those no longer change. The first modes are those of the decays, if there are
+/// any.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ModalRecord> restore_clipped(
     const std::vector<MeasuredFrf>& responses, std::vector<ModalRecord> records,
-    const std::vector<ClippedOutput>& clipped, const ModalSettings& settings) {
+    const std::vector<ClippedOutput>& clipped, const Interval& band_hz) {
   constexpr Index most_values = 4'000'000;  // Samples times poles; the basis then takes 250 MB.
   // Clipping makes false modes of its own, so the faint ones are believed only as it is undone.
-  constexpr std::array least_shares{1e-2, 1e-3, 1e-4};
-  double widening = 1;
-  const auto restored_curves = [&] {
-    MeasuredCurves measured = curves_of(responses, records, settings.band_hz);
-    measured.widening = widening * widening;
-    measured.rough = widening > 1;
-    return measured;
-  };
-  for (const double least_share : least_shares) {
-    const ModalOutcome rough =
-        fit_curves(restored_curves(), {.band_hz = settings.band_hz, .progress = settings.progress});
-    if (widening > 1 && !rough.distorted) {
-      break;
-    }
-    const Poles poles = strong_poles(rough.estimate, least_share);
+  constexpr std::array least_shares{1e-2, 1e-3, 1e-4, 1e-4, 1e-4};
+
+  bool changed = true;
+  for (std::size_t turn = 0; turn < least_shares.size() && std::exchange(changed, false); ++turn) {
+    const std::vector<MeasuredFrf> decays =
+        turn == 0 ? unclipped_decays(records, clipped) : std::vector<MeasuredFrf>{};
+    MeasuredCurves measured =
+        decays.empty() ? curves_of(responses, records, band_hz) : curves_of(decays, {}, {});
+    OrderSearch search(measured.curves);
+    search.run(0, true);
+    const Poles poles =
+        strong_poles(measured, search.fit(), decays.empty() ? least_shares[turn] : 0);
     for (const ClippedOutput& one : clipped) {
       Experiment& run = records[one.record].runs[one.run];
       if (run.samples() * std::ssize(poles) * run.inputs.cols() <= most_values) {
-        restore_clipped(run, one.output, one.rows, poles, is_hammer_test(records[one.record]));
+        const Eigen::VectorXd predicted = predicted_without(run, one.output, one.rows, poles,
+                                                            is_hammer_test(records[one.record]));
+        const Eigen::ArrayXd squares = (run.outputs.col(one.output) - predicted).cwiseAbs2();
+        changed = changed || squares(one.rows).mean() > middle_value(squares);
+        run.outputs(one.rows, one.output) = predicted(one.rows);
       }
-      // The restored samples seem to hold their share of the information, but hold none.
-      Eigen::VectorXd motion =
-          run.outputs.col(one.output).array() - run.outputs.col(one.output).mean();
-      const double whole = motion.squaredNorm();
-      motion(one.rows).setZero();
-      widening = std::max(widening, whole / motion.squaredNorm());
     }
   }
-  MeasuredCurves measured = restored_curves();
-  std::string names;
-  for (const ClippedOutput& one : clipped) {
-    names += concat(names.empty() ? "" : ", ", one.rows.size(), " samples of ",
-                    blank_response(records[one.record], one.output, 0).name);
-  }
-  measured.findings.add(modal_finding::clipped,
-                        names + " are clipped, and were restored from the modes",
-                        "measure again with a wider range or a softer hit");
-  ModalOutcome outcome = fit_curves(std::move(measured), settings);
-  if (outcome.distorted) {
-    outcome.findings.add(
-        modal_finding::overloaded,
-        names + " are clipped, and the modes do not explain the others well enough to restore them",
-        "measure again with a wider range or a softer hit");
-  }
-  return outcome;
+  return records;
+}
+
+/// Adds a finding about the samples that are clipped, if there are any.
+GREYFIT_LAZY inline void add_clipped(Findings& findings, const FindingKind& kind,
+                                     std::span<const ModalRecord> records,
+                                     const std::vector<ClippedOutput>& clipped,
+                                     std::string_view outcome) {
+  add_for(
+      findings, kind, "", clipped,
+      [&](const ClippedOutput& one) {
+        return concat(one.rows.size(), " samples of ",
+                      blank_response(records[one.record], one.output, 0).name);
+      },
+      concat(" are clipped, ", outcome), "measure again with a wider range or a gentler force");
 }
 
 GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_forced(const std::vector<MeasuredFrf>& responses,
                                                           const std::vector<ModalRecord>& records,
                                                           const ModalSettings& settings) {
   const std::vector<ClippedOutput> clipped = clipped_outputs(records);
-  return clipped.empty() ? fit_curves(curves_of(responses, records, settings.band_hz), settings)
-                         : fit_clipped(responses, records, clipped, settings);
+  if (clipped.empty()) {
+    return fit_curves(curves_of(responses, records, settings.band_hz), settings);
+  }
+  const std::vector<ModalRecord> restored =
+      restore_clipped(responses, records, clipped, settings.band_hz);
+  MeasuredCurves measured = curves_of(responses, restored, settings.band_hz);
+  for (const ClippedOutput& one : clipped) {
+    // The restored samples seem to hold their share of the information, but hold none.
+    const auto signal = restored[one.record].runs[one.run].outputs.col(one.output).array();
+    Eigen::ArrayXd squares = (signal - signal.mean()).square();
+    const double whole = squares.sum();
+    squares(one.rows).setZero();
+    measured.widening = std::max(measured.widening, std::pow(whole / squares.sum(), 2));
+    measured.rough = true;
+  }
+  add_clipped(measured.findings, modal_finding::clipped, records, clipped,
+              "and were restored from the modes");
+  ModalOutcome outcome = fit_curves(std::move(measured), settings);
+  if (outcome.distorted) {
+    add_clipped(outcome.findings, modal_finding::overloaded, records, clipped,
+                "and the modes do not explain the others well enough to restore them");
+  }
+  return outcome;
 }
 
 }  // namespace greyfit::detail

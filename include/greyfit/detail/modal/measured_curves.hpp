@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <string>
 #include <utility>
 #include <vector>
@@ -71,14 +72,19 @@ struct MeasuredCurves {
   std::vector<MeasuredFrf> sources;  ///< What each curve is, without lines.
   std::vector<Index> entry;          ///< Each one's place in a shape, which repeats share.
   std::vector<bool> conjugated;
-  std::vector<double> spikes;  ///< The places of steady tones.
+  std::vector<double> spikes;           ///< The places of steady tones.
+  std::vector<std::string> cut_hits;    ///< The runs that begin within their hit.
+  std::vector<std::string> noisy_hits;  ///< Those with hum or noise in the force.
   std::vector<Warning> warnings;
   Findings findings;
   double highest_hz = 0;  ///< The frequency at x = 1.
   double blur = 0;        ///< The greatest MeasuredFrf::blur_hz, on that axis.
-  double widening = 1;    ///< Of every variance, after a repair.
-  bool rough = false;     ///< The curves are known to hold a smooth error.
+  double unaliased_hz =
+      infinity;         ///< Above it, a peak may be the image of one beyond half the rate.
+  double widening = 1;  ///< Of every variance, after a repair.
+  bool rough = false;   ///< The curves are known to hold a smooth error.
 
+  [[nodiscard]] double rate() const { return 2 * std::numbers::pi * highest_hz; }
   [[nodiscard]] Index entries() const { return entry.empty() ? 0 : std::ranges::max(entry) + 1; }
 
   GREYFIT_LAZY void add(const MeasuredFrf& response, const Interval& band_hz) {
@@ -116,6 +122,18 @@ struct MeasuredCurves {
   GREYFIT_LAZY void finish() {
     constexpr double faint_prominence = 1.5;  // A mode with a damping ratio of 0.35 makes as much.
     require(!curves.empty(), "a modal fit needs at least one frequency response");
+    const auto add_rough = [&](const std::vector<std::string>& runs, std::string_view fault,
+                               std::string advice) {
+      if (!runs.empty()) {
+        findings.add(
+            modal_finding::rough_force,
+            concat(fault, runs[0], runs.size() > 1 ? concat(" and ", runs.size() - 1, " more") : "",
+                   ", which scales those entries of the shapes"),
+            std::move(advice));
+      }
+    };
+    add_rough(cut_hits, "the hit had begun before the record in ", "record with a pre-trigger");
+    add_rough(noisy_hits, "the force has hum or noise in ", "");
     blur /= highest_hz;
     std::vector<double> directions;
     double majority = 0;

@@ -29,6 +29,18 @@ struct CurvePoles {
   [[nodiscard]] const Projection& fit(std::size_t k) const { return curves[k].curves.front(); }
 };
 
+/// Whether a pole makes most of one curve at its own frequency, and stands clear of the noise.
+/// Where it does not, a pole of the curve's own would leave the mode to follow something else.
+GREYFIT_LAZY [[nodiscard]] inline bool shows_mode(const FittedPoles& fit, Index m) {
+  constexpr double most = 2;  // Times the rest of the curve.
+  const Projection& curve = fit.curves.front();
+  const Pole pole = fit.poles[m];
+  const std::complex<double> own = residue_of(curve.coefficients(), m) / half_width_of(pole);
+  const std::complex<double> all =
+      evaluate_poles(fit.poles, curve.coefficients(), Eigen::VectorXd::Constant(1, pole.imag()))[0];
+  return std::abs(own) > most * std::abs(all - own) && curve.evidence(m) > least_visible;
+}
+
 /// The mean of values with known variances, and the variance between them beyond those
 /// (DerSimonian and Laird, 1986).
 struct Scatter {
@@ -237,24 +249,12 @@ class MovingPeaks {
     return poles;
   }
 
-  /// Whether a pole makes most of a curve at its own frequency, and stands clear of the noise.
-  /// Where it does not, a pole of the curve's own would leave the mode to follow something else.
-  GREYFIT_LAZY [[nodiscard]] bool shows(std::size_t k, Index m) const {
-    constexpr double most = 2;  // Times the rest of the curve.
-    const Pole pole = fits_.pole(k, m);
-    const Eigen::VectorXd& coefficients = fits_.fit(k).coefficients();
-    const std::complex<double> own = residue_of(coefficients, m) / half_width_of(pole);
-    const std::complex<double> all = evaluate_poles(fits_.curves[k].poles, coefficients,
-                                                    Eigen::VectorXd::Constant(1, pole.imag()))[0];
-    return std::abs(own) > most * std::abs(all - own) && fits_.fit(k).evidence(m) > least_visible;
-  }
-
   /// The median pole of the curves that show a mode.
   GREYFIT_LAZY [[nodiscard]] Pole usual_pole(Index m) const {
     std::vector<double> widths;
     std::vector<double> places;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
-      if (shows(k, m)) {
+      if (shows_mode(fits_.curves[k], m)) {
         widths.push_back(half_width_of(fits_.pole(k, m)));
         places.push_back(fits_.pole(k, m).imag());
       }
@@ -286,7 +286,7 @@ class MovingPeaks {
         }
         return held;
       };
-      hold_unless([&](Index m) { return shows(k, m); });
+      hold_unless([&](Index m) { return shows_mode(fits_.curves[k], m); });
       FittedPoles& own = fits_.curves[k] = own_fit(k, start, free);
       while (hold_unless([&](Index m) {
         const double width =

@@ -60,10 +60,30 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::ArrayXd joined_medians(const Eigen::Arr
   return level;
 }
 
+/// The mean of each value and those within `reach` of it.
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd running_mean(const Eigen::VectorXd& values,
+                                                               Index reach) {
+  Eigen::VectorXd sums = Eigen::VectorXd::Zero(values.size() + 1);
+  for (Index n = 0; n < values.size(); ++n) {
+    sums[n + 1] = sums[n] + values[n];
+  }
+  Eigen::VectorXd means(values.size());
+  for (Index n = 0; n < values.size(); ++n) {
+    const Index first = std::max<Index>(n - reach, 0);
+    const Index end = std::min(n + reach + 1, values.size());
+    means[n] = (sums[end] - sums[first]) / static_cast<double>(end - first);
+  }
+  return means;
+}
+
 /// The local mean of `ratios` that scatter as the power of noise does.
 GREYFIT_LAZY [[nodiscard]] inline Eigen::ArrayXd slow_level(const Eigen::ArrayXd& ratios) {
   constexpr Index block = 96;  // The level of each is then known to 15%.
   return joined_medians(ratios, std::max<Index>(ratios.size() / block, 1)) / std::numbers::ln2;
+}
+
+GREYFIT_LAZY [[nodiscard]] inline double chi_squared_of(const Curve& curve) {
+  return curve.weights.dot(curve.residuals.cwiseAbs2());
 }
 
 /// How closely the weights follow the residuals.
@@ -84,17 +104,25 @@ GREYFIT_LAZY inline void reweigh(Curve& curve, Weighing weighing,
   const Eigen::ArrayXd squares = curve.residuals.cwiseAbs2() / 2;
   Eigen::ArrayXd variance =
       two_part_variance(squares / curve.incoherence.array(), power) * curve.incoherence.array();
-  if (weighing == Weighing::broad) {
-    // The steps from line to line show where the noise is greater, and little of a missing mode.
-    const Index steps = curve.size() - 1;
-    Eigen::ArrayXd rough = squares;
-    rough.tail(steps) = (curve.residuals.tail(steps) - curve.residuals.head(steps)).cwiseAbs2() / 4;
-    // Each step is measured against the noise of both its lines.
-    Eigen::ArrayXd expected = variance;
-    expected.tail(steps) = (variance.tail(steps) + variance.head(steps)) / 2;
-    variance *= slow_level(rough / expected).max(1);
-  } else {
-    variance *= slow_level(squares / variance);
+  // The steps from line to line show where the noise is greater, and little of a missing mode.
+  // Each is measured against the noise of both its lines.
+  const auto roughness = [&, steps = curve.size() - 1] {
+    Eigen::ArrayXd ratios = squares / variance;
+    ratios.tail(steps) =
+        (curve.residuals.tail(steps) - curve.residuals.head(steps)).array().abs2() /
+        (2 * (variance.tail(steps) + variance.head(steps)));
+    return ratios;
+  };
+  variance *= weighing == Weighing::broad ? slow_level(roughness()).max(1).eval()
+                                          : slow_level(squares / variance);
+  // Forces that were not measured make noise with peaks of its own, as sharp as the modes'.
+  constexpr Index reach = 8;
+  constexpr double chance = 2;  // Three sds of a mean over so many lines.
+  for (int pass = 0; curve.terms() > 1 && pass < 2; ++pass) {
+    const Eigen::ArrayXd level = running_mean(roughness().min(outlier_ratio), reach);
+    variance *= running_mean((level > chance).select(level, 1), reach / 2).array();
+  }
+  if (weighing != Weighing::broad) {
     variance =
         (power < peak_power * typical).select(variance.max(squares / outlier_ratio), variance);
   }
@@ -139,6 +167,19 @@ GREYFIT_LAZY inline void weigh_by_roughness(Curve& curve) {
     expected += 2 * static_cast<double>(length);
   }
   return std::max(1.0, power / expected - chance);
+}
+
+/// Whether the residuals of a time record are far greater around one of the peaks than elsewhere.
+GREYFIT_LAZY [[nodiscard]] inline bool has_noisy_peak(const Curve& curve, const Poles& peaks) {
+  constexpr Index reach = 5;
+  constexpr double far_greater = 10;
+  const Eigen::ArrayXd squares = curve.residuals.array().abs2() / curve.incoherence.array();
+  const double usual = middle_value(squares);
+  return std::ranges::any_of(peaks, [&](Pole peak) {
+    const Index first = std::max<Index>(curve.nearest_line(peak.imag()) - reach, 0);
+    return middle_value(squares.segment(first, std::min(2 * reach + 1, curve.size() - first))) >
+           far_greater * usual;
+  });
 }
 
 /// Whether each line's weighted residual says something of the next one's.

@@ -15,6 +15,7 @@
 #include "greyfit/core/progress.hpp"
 #include "greyfit/detail/modal/artefacts.hpp"
 #include "greyfit/detail/modal/channel_delay.hpp"
+#include "greyfit/detail/modal/channel_echo.hpp"
 #include "greyfit/detail/modal/curve_rivals.hpp"
 #include "greyfit/detail/modal/first_poles.hpp"
 #include "greyfit/detail/modal/pole_evidence.hpp"
@@ -77,6 +78,12 @@ class OrderSearch {
         idle = -1;
       }
     }
+    for (Curve& curve : curves_) {
+      if (curve.restless && has_noisy_peak(curve, peaks_)) {
+        curve.settled =
+            infinity;  // Other forces keep every mode ringing at both ends of the record.
+      }
+    }
     weighing_ = Weighing::close;
     refit(fit_.poles);
     for (int look = 0; look < 2 && !distorted_; ++look) {  // The weak poles may hide a pattern.
@@ -84,7 +91,7 @@ class OrderSearch {
                            curves_, [](const Curve& curve) { return has_pattern(curve); }) >=
                        std::ssize(curves_) ||
                    (look > 0 && std::ranges::count_if(fit_.poles, [&](Pole pole) {
-                                  return is_mode(pole) && is_broad(pole);
+                                  return is_mode(pole) && is_broad(pole, peaks_, humps_);
                                 }) > 1);
       prune();
     }
@@ -106,6 +113,7 @@ class OrderSearch {
   [[nodiscard]] const FittedPoles& fit() const { return fit_; }
   [[nodiscard]] const PoleLimits& limits() const { return limits_; }
   [[nodiscard]] const Poles& peaks() const { return peaks_; }
+  [[nodiscard]] const Poles& humps() const { return humps_; }
   [[nodiscard]] Index iterations() const { return iterations_; }
   [[nodiscard]] Index most_poles() const { return most_poles_; }
   [[nodiscard]] double threshold() const { return least_evidence_; }
@@ -144,30 +152,11 @@ class OrderSearch {
         pole, {axis_[flank_lines] + flank, axis_[axis_.size() - 1 - flank_lines] - flank});
   }
 
-  /// Whether a pole has far more damping than any peak but its own, as a filter's has.
-  [[nodiscard]] bool is_sluggish(Pole pole) const {
-    constexpr double heavy = 0.1;
-    constexpr double far_more = 4;
-    const double damping = damping_ratio_of(pole);
-    const auto sharper = [&](Pole peak) { return damping > far_more * damping_ratio_of(peak); };
-    const auto allows = [&](Pole peak) { return sharper(peak) || explains(pole, peak); };
-    return damping > heavy && std::ranges::any_of(peaks_, sharper) &&
-           std::ranges::all_of(peaks_, allows);
-  }
-
-  /// Whether such a pole makes not even a hump.
-  [[nodiscard]] bool is_broad(Pole pole) const {
-    return is_sluggish(pole) &&
-           std::ranges::none_of(humps_, [&](Pole hump) { return explains(pole, hump); });
-  }
-
  private:
   static constexpr double least_prominence = 1.2;  ///< Of a peak that the band cuts short.
   static constexpr Index usual_fits = 40;          ///< For the progress; a search may take more.
 
-  GREYFIT_LAZY [[nodiscard]] Artefacts artefacts() const {
-    return {curves_, fit_, peaks_, humps_, band()};
-  }
+  GREYFIT_LAZY [[nodiscard]] Artefacts artefacts() const { return {curves_, fit_, peaks_, band()}; }
 
   GREYFIT_LAZY [[nodiscard]] Index count_solid_modes() const {
     const Artefacts tests = artefacts();
@@ -182,28 +171,25 @@ class OrderSearch {
     return std::ranges::count_if(fit_.poles, [&](Pole pole) { return is_mode(pole); });
   }
 
-  GREYFIT_LAZY [[nodiscard]] Poles start_for(std::span<const Curve> curves) const {
-    return first_poles(curves, peaks_, band(), limits_, most_poles_);
-  }
-
-  /// Whether it found a delay, and took it out.
-  GREYFIT_LAZY bool remove_delays(const Poles& poles) {
-    std::vector<double> delays = apparent_delays(outlines());
-    const auto any = [&] { return std::ranges::count(delays, 0.0) < std::ssize(delays); };
-    if (!any()) {
-      return false;
+  /// Whether there was one. The slight poles may have been following it, and are then dropped.
+  GREYFIT_LAZY bool remove_echoes() {
+    Poles solid;
+    const Artefacts tests = artefacts();
+    for (Index m = 0; m < std::ssize(fit_.poles); ++m) {
+      const Pole pole = fit_.poles[m];
+      const bool bend =
+          is_mode(pole) && damping_ratio_of(pole) > heavy_pole && !explains_any(pole, humps_);
+      solid.insert(solid.end(), (bend || tests.is_slight(m)) && !is_kept(fit_.poles, m) ? 0 : 1,
+                   pole);
     }
-    std::vector<Curve> rivals(outlines().begin(), outlines().end());
-    for (std::size_t k = 0; k < rivals.size(); ++k) {
-      remove_delay(rivals[k], delays[k]);
+    bool echoed = false;
+    for (Curve& curve : curves_) {
+      echoed = remove_echo(curve, solid, solid == fit_.poles, limits_) || echoed;
     }
-    keep_true_delays(delays, outlines(), poles, rivals, start_for(rivals), peaks_);
-    for (std::vector<Curve>* all : {&curves_, &outlines_}) {
-      for (std::size_t k = 0; k < all->size(); ++k) {
-        remove_delay((*all)[k], delays[k]);
-      }
+    if (echoed) {
+      refit(solid);
     }
-    return any();
+    return echoed;
   }
 
   [[nodiscard]] Poles with_missed_peaks(Poles poles) const {
@@ -216,16 +202,23 @@ class OrderSearch {
     return poles;
   }
 
+  /// Fits the poles of the peaks, once any delay or echo is taken out.
   GREYFIT_LAZY void start() {
-    for (Curve& curve : curves_) {
-      weigh_by_roughness(curve);
+    for (std::vector<Curve>* all : {&curves_, &outlines_}) {
+      std::ranges::for_each(*all, [](Curve& curve) { weigh_by_roughness(curve); });
     }
-    for (Curve& curve : outlines_) {
-      weigh_by_roughness(curve);
-    }
-    Poles poles = start_for(outlines());
-    if (remove_delays(poles)) {
-      poles = start_for(outlines());
+    const auto first_of = [&](std::span<const Curve> curves) {
+      return first_poles(curves, peaks_, band(), limits_, most_poles_);
+    };
+    Poles poles = first_of(outlines());
+    if (const std::vector<double> delays = true_delays(outlines(), poles, peaks_, first_of);
+        std::ranges::count(delays, 0.0) < std::ssize(delays)) {
+      for (std::vector<Curve>* all : {&curves_, &outlines_}) {
+        for (std::size_t k = 0; k < all->size(); ++k) {
+          remove_delay((*all)[k], delays[k]);
+        }
+      }
+      poles = first_of(outlines());
     }
     poles = with_missed_peaks(std::move(poles));  // A distorted curve draws poles from faint peaks.
     for (const double place : kept_) {
@@ -236,6 +229,9 @@ class OrderSearch {
     }
     refit(poles);
     refit(fit_.poles);
+    if (remove_echoes()) {
+      remove_echoes();  // The lines are now weighed by their noise.
+    }
     prune();
   }
 

@@ -102,7 +102,7 @@ class PoleErrors {
     double chi_squared = 0;
     for (std::size_t k = 0; k < curves_.size(); ++k) {
       const Curve& curve = curves_[k];
-      chi_squared += curve.weights.dot(curve.residuals.cwiseAbs2());
+      chi_squared += chi_squared_of(curve);
       degrees_of_freedom += 2 * curve.size() - curve.terms() * residue_position(count);
       for (Index m = 0; m < count; ++m) {
         const double inflation = inflation_near(curve, fits_.pole(k, m));
@@ -187,7 +187,9 @@ class PoleErrors {
       covariance.diagonal().segment<2>(2 * m).array() +=
           hidden_part * missed_share(m, width) * width * width;
     }
-    if (const std::optional<SmearedPeak> peak = smeared_peak(curves_, fits_, m)) {
+    // In a time record, what is missed of a peak with no pattern is the work of other forces.
+    if (const std::optional<SmearedPeak> peak = smeared_peak(curves_, fits_, m);
+        peak && (patterned || curves_.front().terms() == 1)) {
       poles[m].imag(peak->centre);
       covariance(2 * m + 1, 2 * m + 1) += peak->spread * peak->spread;
       smeared[m] = true;

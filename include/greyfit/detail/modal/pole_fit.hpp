@@ -41,12 +41,12 @@ GREYFIT_LAZY [[nodiscard]] inline Poles relocate(const WeightedLines& lines, con
   Eigen::MatrixXd reduced = Eigen::MatrixXd::Zero(power_count + size, power_count + size);
   for (const Eigen::MatrixXd& sums : lines.sums(poles, false)) {
     const Eigen::MatrixXd gram = PoleSums(poles, sums.col(WeightedLines::weight), none).products();
-    const Eigen::MatrixXd cross = column_products(
+    const Eigen::MatrixXd cross = cross_products(
         inverse_root(gram).transpose(),
         PoleSums(poles, sums.col(WeightedLines::real_part), sums.col(WeightedLines::imaginary_part))
             .products());
     reduced += PoleSums(poles, sums.col(WeightedLines::power), none).products();
-    reduced -= column_products(cross, cross);
+    reduced -= cross_products(cross, cross);
   }
   const Eigen::VectorXd residues =
       -inverse_of_normal(reduced.bottomRightCorner(size, size)) * reduced.col(one).tail(size);

@@ -38,7 +38,7 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd inverse_root(Eigen::MatrixXd n
 
 GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd inverse_of_normal(Eigen::MatrixXd normal) {
   const Eigen::MatrixXd root = inverse_root(std::move(normal));
-  return column_products(root, root);
+  return cross_products(root, root);
 }
 
 /// Chi-squared as `cost + 2 gradient' d + d' normal d`, for a change d in each pole's real and
@@ -81,10 +81,10 @@ class Projection {
     root_ = inverse_root(products.topLeftCorner(size, size));
     const Eigen::VectorXd explained = root_ * target.head(size);
     coefficients_ = root_.transpose() * explained;
-    cross_ = column_products(root_.transpose(), products.topRightCorner(size, slopes));
+    cross_ = cross_products(root_.transpose(), products.topRightCorner(size, slopes));
     unit_ = {lines.energy(curve) - explained.squaredNorm(),
              cross_.transpose() * explained - target.tail(slopes),
-             products.bottomRightCorner(slopes, slopes) - column_products(cross_, cross_)};
+             products.bottomRightCorner(slopes, slopes) - cross_products(cross_, cross_)};
   }
 
   /// Those of the response come first.

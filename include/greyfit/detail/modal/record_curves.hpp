@@ -38,22 +38,6 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> pulse_starts(const Eigen::V
   return starts;
 }
 
-/// The mean of each value and those within `reach` of it.
-GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd running_mean(const Eigen::VectorXd& values,
-                                                               Index reach) {
-  Eigen::VectorXd sums = Eigen::VectorXd::Zero(values.size() + 1);
-  for (Index n = 0; n < values.size(); ++n) {
-    sums[n + 1] = sums[n] + values[n];
-  }
-  Eigen::VectorXd means(values.size());
-  for (Index n = 0; n < values.size(); ++n) {
-    const Index first = std::max<Index>(n - reach, 0);
-    const Index end = std::min(n + reach + 1, values.size());
-    means[n] = (sums[end] - sums[first]) / static_cast<double>(end - first);
-  }
-  return means;
-}
-
 /// Below this share of its greatest power, a force is too weak. The customary limit is 10 to 20 dB.
 inline constexpr double weak_force_share = 1e-3;
 
@@ -159,7 +143,8 @@ class RunSpectra {
     Curve shared{.x = hz / total,
                  .incoherence = middle_value(total) / total,
                  .settled = settled_hz_,
-                 .block = block_};
+                 .block = block_,
+                 .restless = restless_};
     for (Index other = 0; other < forces_; ++other) {
       if (other != force) {
         shared.drivers.emplace_back(ratios.col(other));
@@ -190,17 +175,15 @@ class RunSpectra {
     force = gated(read);
     if (cut || middle_value(read.cwiseAbs()) > slight * peak) {
       target_.rough = true;
-      target_.findings.add(modal_finding::rough_force,
-                           label_ +
-                               (cut ? " begins within the hit" : " has hum or noise in its force") +
-                               ", which scales its entries in the shapes",
-                           cut ? "record with a pre-trigger" : "");
+      (cut ? target_.cut_hits : target_.noisy_hits).push_back(label_);
     }
   }
 
   GREYFIT_LAZY void allow_for_hits(Eigen::MatrixXd& signals) {
-    constexpr double died_away = 9;  // Time constants, which leave 0.01%.
-    constexpr double bounce = 0.5;   // Seconds; nobody strikes again on purpose any sooner.
+    constexpr double died_away = 9;         // Time constants, which leave 0.01%.
+    constexpr double bounce = 0.5;          // Seconds; nobody strikes again on purpose any sooner.
+    constexpr double protected_band = 0.4;  // Of the rate; a converter's filter passes up to 0.6.
+    target_.unaliased_hz = std::min(target_.unaliased_hz, protected_band / interval_);
     gate_force(signals.col(0));
     const std::vector<Index> starts = pulse_starts(signals.col(0));
     if (const Index living = living_rows(signals.rightCols(signals.cols() - 1));
@@ -233,6 +216,9 @@ class RunSpectra {
     constexpr double dwarfed = 0.01;  // Or of that after the hit, which moves a shape by as little.
     const Index wanted = samples / shares + 1;
     const Index before = starts.front() / 2;
+    restless_ = before > 0 &&
+                level(0, before) >
+                    dwarfed * level(starts.front(), std::min(wanted, samples - starts.front()));
     if (starts.front() < wanted &&
         (before == 0 || level(0, before) < std::max(at_rest * level(samples - wanted, wanted),
                                                     dwarfed * level(starts.front(), wanted)))) {
@@ -315,6 +301,7 @@ class RunSpectra {
   double settled_hz_ = infinity;
   Index forces_ = 0;
   Index block_ = 1;
+  bool restless_ = false;
   Eigen::MatrixXcd lines_;  ///< The forces, then the outputs.
 };
 

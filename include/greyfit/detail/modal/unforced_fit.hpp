@@ -41,14 +41,9 @@ GREYFIT_LAZY [[nodiscard]] inline std::optional<ModalOutcome> fit_free_decay(
       start > samples) {
     return std::nullopt;
   }
-  const double spacing_hz = 1 / (even_interval(run.axis) * static_cast<double>(samples));
-  std::vector<MeasuredFrf> spectra;
+  std::vector<MeasuredFrf> spectra(run.outputs.cols());
   for (Index k = 0; k < run.outputs.cols(); ++k) {
-    MeasuredFrf& spectrum = spectra.emplace_back(blank_response(record, k, 0));
-    spectrum.values = real_fft(run.outputs.col(k).tail(samples)).head(samples / 2);
-    spectrum.frequency_hz =
-        spacing_hz *
-        Eigen::VectorXd::LinSpaced(samples / 2, 0, static_cast<double>(spectrum.values.size() - 1));
+    spectra[k] = decay_spectrum(record, 0, k, start);
   }
   settings.driven = false;
   ModalOutcome outcome = fit_forced(spectra, {}, settings);
@@ -155,6 +150,16 @@ GREYFIT_LAZY [[nodiscard]] inline bool follows_factors(const ModeProduct& harmon
          std::max(least_coherence, beyond_chance / swings);
 }
 
+GREYFIT_LAZY [[nodiscard]] inline AmbientLines calm_lines(CalmPart& calm, double interval) {
+  const AmbientLines first(calm.signals, interval);
+  for (const double place : first.tones) {
+    calm.remove_tone(2 * std::numbers::pi * place * first.spacing_hz * interval);
+  }
+  AmbientLines lines(calm.signals, interval);
+  lines.tones = first.tones;
+  return lines;
+}
+
 /// Repeated runs end to end, each without its offsets.
 GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd joined_runs(const ModalRecord& record,
                                                               double interval) {
@@ -177,9 +182,10 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& re
   require(first.samples() >= least_unforced_samples, label_of(first, 0), " has ", first.samples(),
           " samples; a modal fit with no force needs ", least_unforced_samples);
   const double interval = even_interval(first.axis);
-  const AmbientLines lines = record.runs.size() == 1
-                                 ? AmbientLines(first.outputs, interval)
-                                 : AmbientLines(joined_runs(record, interval), interval);
+  const Eigen::MatrixXd joined =
+      record.runs.size() > 1 ? joined_runs(record, interval) : Eigen::MatrixXd();
+  const Eigen::MatrixXd& signals = record.runs.size() > 1 ? joined : first.outputs;
+  AmbientLines lines(signals, interval);
   const Interval band_hz{std::max(settings.band_hz.lower, 0.0),
                          std::min(settings.band_hz.upper, 0.5 / interval)};
   require(band_hz.upper - band_hz.lower > 2 * least_curve_lines * lines.spacing_hz,
@@ -189,20 +195,33 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& re
     place /= lines.spacing_hz;
   }
   Monitor monitor(settings.progress, "finding modes", steps);
+  const Interval band{band_hz.lower / lines.spacing_hz, band_hz.upper / lines.spacing_hz};
+  std::vector<AmbientMode> all = AmbientSearch(lines, band).run(kept, monitor);
   ModalOutcome outcome;
+  auto pieces = static_cast<double>(record.runs.size());
+  // A burst hides a weak mode that the calm around it shows, unless the calm is only noise.
+  if (CalmPart calm(signals); calm.bursts > 0) {
+    AmbientLines rest = calm_lines(calm, interval);
+    std::vector<AmbientMode> found = AmbientSearch(rest, band).run(kept, monitor);
+    if (std::ranges::count(found, false, &AmbientMode::steady) >=
+        std::ranges::count(all, false, &AmbientMode::steady)) {
+      lines = std::move(rest);
+      all = std::move(found);
+      pieces += calm.bursts;
+      outcome.findings.add(modal_finding::unsteady,
+                           concat("bursts of motion, in ", rounded(100 * (1 - calm.gate.mean()), 2),
+                                  "% of the record, are left out"));
+    }
+  }
   std::vector<FoundMode> modes;
   std::vector<double> tones;
   std::vector<double> distorted;
   std::vector<double> unresolved;
   for (const double place : lines.tones) {
-    tones.insert(tones.end(), band_hz.contains(place * lines.spacing_hz) ? 1 : 0,
-                 place * lines.spacing_hz);
+    tones.insert(tones.end(), band.contains(place) ? 1 : 0, place * lines.spacing_hz);
   }
-  const std::vector<AmbientMode> all =
-      AmbientSearch(lines, {band_hz.lower / lines.spacing_hz, band_hz.upper / lines.spacing_hz})
-          .run(kept, monitor);
   for (const AmbientMode& found : all) {
-    const Mode mode = mode_of(found, lines, static_cast<double>(record.runs.size()));
+    const Mode mode = mode_of(found, lines, pieces);
     if (found.steady && !found.kept) {
       tones.push_back(mode.frequency_hz);
       continue;
@@ -213,6 +232,7 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_ambient(const ModalRecord& re
   }
   ModalEstimate& result = outcome.estimate;
   result.method = "output-only modal fit";
+  result.driven = false;
   result.status = monitor.cancelled() ? Status::cancelled : Status::converged;
   result.observations = 2 * (lines.size() - 1) * lines.values.cols();
   Findings& findings = outcome.findings;
@@ -249,13 +269,8 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_unforced(const ModalRecord& r
                                                             const ModalSettings& settings) {
   std::optional<ModalOutcome> decay = fit_free_decay(record, settings);
   ModalOutcome outcome = decay ? std::move(*decay) : fit_ambient(record, settings);
-  for (const ClippedOutput& one : clipped_outputs({&record, 1})) {
-    outcome.findings.add(
-        decay ? modal_finding::overloaded : modal_finding::clipped,
-        concat(one.rows.size(), " samples of ", blank_response(record, one.output, 0).name,
-               " are clipped, which can make false modes"),
-        "measure again with a wider range, or leave that part out");
-  }
+  add_clipped(outcome.findings, decay ? modal_finding::overloaded : modal_finding::clipped,
+              {&record, 1}, clipped_outputs({&record, 1}), "which can make false modes");
   return outcome;
 }
 

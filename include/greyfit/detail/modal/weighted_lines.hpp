@@ -14,8 +14,8 @@ namespace greyfit::detail {
 
 /// left' right. Long columns go to the widest registers, which Eigen has only if the build names
 /// them.
-GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd column_products(const Eigen::MatrixXd& left,
-                                                                  const Eigen::MatrixXd& right) {
+GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd cross_products(const Eigen::MatrixXd& left,
+                                                                 const Eigen::MatrixXd& right) {
   constexpr Index long_column = 96;
   return left.rows() < long_column ? Eigen::MatrixXd(left.transpose() * right)
                                    : cross_products(columns_of(left), columns_of(right),
@@ -59,7 +59,7 @@ class WeightedLines {
     std::vector<Eigen::MatrixXd> all;
     for (const Batch& batch : batches_) {
       const Eigen::MatrixXd product =
-          column_products(pole_kernels(poles, batch.x, with_slopes), batch.lines);
+          cross_products(pole_kernels(poles, batch.x, with_slopes), batch.lines);
       for (Index first = 0; first < product.cols(); first += batch.width) {
         all.emplace_back(product.middleCols(first, batch.width));
       }

@@ -48,10 +48,15 @@ GREYFIT_LAZY inline void mark_modes(Plot& plot, const std::vector<Mode>& modes) 
 
 GREYFIT_INLINE Table mode_table(const std::vector<Mode>& modes) {
   Table table{.header = {"mode", "frequency [Hz]", "damping [%]"}};
+  const bool any_doubtful = std::ranges::any_of(modes, &Mode::doubtful);
+  table.header.resize(any_doubtful ? 4 : 3, "note");
   for (const Mode& mode : modes) {
     table.rows.push_back({std::to_string(table.rows.size() + 1),
                           format_with_sd(mode.frequency_hz, mode.frequency_sd_hz),
                           format_with_sd(100 * mode.damping_ratio, 100 * mode.damping_sd)});
+    if (any_doubtful) {
+      table.rows.back().emplace_back(mode.doubtful ? "doubtful" : "");
+    }
   }
   return table;
 }
