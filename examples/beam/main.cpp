@@ -143,8 +143,8 @@ Figure paired_shapes(const UpdatedBeam& fit) {
     const Eigen::VectorXd model = pair.shape * pair.shape.dot(measured) / pair.shape.squaredNorm();
     figure.plots.push_back(
         shape_plot(concat("Mode ", pair.number, ", MAC ", format_number(pair.mac, 3)), "response")
-            .line(numbers, model, {.colour = 0})
-            .points(numbers, measured, {.colour = PlotStyle::black}));
+            .line(numbers, model, {.label = "model", .colour = 0})
+            .points(numbers, measured, {.label = "measured", .colour = PlotStyle::black}));
   }
   return figure;
 }
@@ -159,8 +159,7 @@ Report make_report(const UpdatedBeam& fit, double load, const SummaryOptions& op
     return report;
   }
   if (count > 1) {
-    report.text("The model's shapes are lines, and the measured ones points.")
-        .add(paired_shapes(fit));
+    report.add(paired_shapes(fit));
   }
   report.heading("The modal fit")
       .add_verdict(fit.measured.verdict, fit.measured.reason, fit.measured.advice)

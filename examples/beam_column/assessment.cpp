@@ -47,8 +47,14 @@ Eigen::MatrixXd degrees(const Eigen::MatrixXcd& response) {
   for (Index column = 0; column < phase.cols(); ++column) {
     double before = -90;
     for (Index row = 0; row < phase.rows(); ++row) {
-      const double angle = std::arg(response(row, column)) * 180 / std::numbers::pi;
-      before = phase(row, column) = angle + 360 * std::round((before - angle) / 360);
+      // The arctangent of a ratio is far quicker than std::arg.
+      const std::complex<double> value = response(row, column);
+      double angle = std::atan(value.imag() / value.real()) * (180 / std::numbers::pi) +
+                     (value.real() < 0 ? 180 : 0);
+      if (std::abs(before - angle) > 180) {
+        angle += 360 * std::round((before - angle) / 360);
+      }
+      before = phase(row, column) = value == 0.0 ? before : angle;
     }
   }
   return phase;
@@ -59,9 +65,9 @@ Bands prior_bands(const Context& context, const Grid& grid) {
                   context, grid);
 }
 
-Outcome assess(std::string name, greyfit::Population estimate, const Results& results,
+Outcome assess(const Method& method, greyfit::Population estimate, const Results& results,
                const Context& context) {
-  Outcome outcome{.name = std::move(name), .estimate = std::move(estimate)};
+  Outcome outcome{method, std::move(estimate)};
   if (outcome.estimate.draws.rows() == 0) {
     return outcome;
   }

@@ -104,7 +104,7 @@ Outcome true_population(const Results& results, const Context& context) {
                                 .sd = std::sqrt((values - mean).square().mean()),
                                 .fixed = parameter.fixed});
   }
-  return assess("true population", std::move(truth), results, context);
+  return assess({.name = "true population"}, std::move(truth), results, context);
 }
 
 void run_methods(const Options& options, const Context& context, Results& results,
@@ -115,9 +115,11 @@ void run_methods(const Options& options, const Context& context, Results& result
     results.truth = true_population(results, context);
     results.truth->coverage = coverage_of(*results.truth, fresh);
   }
-  for (const std::string& method : options.methods) {
-    if (method == "hierarchical" && results.specimens.size() == 1 && !program.given("--methods")) {
-      program.warn({{"few_specimens", "left out, because it needs two specimens or more"}}, method);
+  for (const std::string& name : options.methods) {
+    const Method method = method_named(name);
+    if (method.kind == Method::Kind::hierarchical && results.specimens.size() == 1 &&
+        !program.given("--methods")) {
+      program.warn({{"few_specimens", "left out, because it needs two specimens or more"}}, name);
       continue;
     }
     const greyfit::BatchCalibration estimator = calibration(method, context);
@@ -126,15 +128,8 @@ void run_methods(const Options& options, const Context& context, Results& result
     outcome.coverage = fresh.empty() ? estimator.cross_validate(context.model, results.specimens)
                                      : coverage_of(outcome, fresh);
     results.folds = outcome.coverage.folds;
-    if (const std::optional<greyfit::Warning> warning = coverage_warning(outcome)) {
-      outcome.estimate.warnings.push_back(*warning);
-      const bool misses_most = outcome.coverage.with_noise < 0.5;
-      outcome.estimate.doubt(
-          misses_most ? greyfit::Verdict::unreliable : greyfit::Verdict::approximate,
-          "its 95% band misses too many specimens that it has not seen",
-          "measure more specimens before predicting with it");
-    }
-    program.note(outcome.estimate, method);
+    estimator.judge(outcome.coverage, outcome.estimate);
+    program.note(outcome.estimate, name);
     results.methods.push_back(std::move(outcome));
   }
 }
@@ -155,7 +150,7 @@ void print(std::ostream& out, const Results& results, const Context& context) {
   for (const Outcome& outcome : results.methods) {
     const greyfit::Estimate& plain = outcome.estimate;
     out << '\n'
-        << outcome.name << ": " << description_of(outcome.name) << '\n'
+        << outcome.name << ": " << outcome.description << '\n'
         << (outcome.estimate.chains > 1 ? greyfit::summary(outcome.estimate, options)
                                         : greyfit::summary(plain, options));
   }

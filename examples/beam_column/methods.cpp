@@ -1,5 +1,5 @@
 // The screening and the calibrations.
-#include <map>
+#include <algorithm>
 
 #include "study.hpp"
 
@@ -18,14 +18,26 @@ greyfit::Sensitivity screen(const Context& context, const Grid& grid) {
       .analyse(model.parameters(), features);
 }
 
-greyfit::BatchCalibration calibration(const std::string& method, const Context& context) {
-  using Method = greyfit::BatchCalibration::Method;
-  const std::map<std::string, Method> methods{{"forward_paper", Method::forward_paper},
-                                              {"forward", Method::forward},
-                                              {"pooled", Method::pooled},
-                                              {"pooled_paper", Method::pooled_paper},
-                                              {"hierarchical", Method::hierarchical}};
-  return {.method = methods.at(method),
+Method method_named(const std::string& name) {
+  using enum Method::Kind;
+  const std::vector<Method> methods{
+      {"forward_paper", forward_paper,
+       "Each specimen fitted by the paper's eq. 8, then independent normals."},
+      {"forward", forward,
+       "Each specimen fitted by log residuals, then a normal with full covariance."},
+      {"pooled", pooled,
+       "The paper's posterior on three features, for all specimens, by adaptive chains."},
+      {"pooled_paper", pooled_paper,
+       "That posterior by the paper's Algorithm 1: one plain Metropolis chain."},
+      {"hierarchical", hierarchical,
+       "Specimens drawn from a normal whose mean and covariance are inferred."}};
+  const auto method = std::ranges::find(methods, name, &Method::name);
+  require(method != methods.end(), "there is no method ", name);
+  return *method;
+}
+
+greyfit::BatchCalibration calibration(const Method& method, const Context& context) {
+  return {.method = method.kind,
           .draws = context.draws,
           .feature_sd = context.feature_sd,
           .seed = context.seed,

@@ -161,7 +161,7 @@ Plot comparison_plot(const Results& results) {
 void add_method(greyfit::Report& report, const Outcome& outcome, const Results& results,
                 const Context& context) {
   const greyfit::Population& estimate = outcome.estimate;
-  report.heading("Method: " + outcome.name).text(description_of(outcome.name));
+  report.heading("Method: " + outcome.name).text(outcome.description);
   if (estimate.chains > 1) {
     report.add(estimate, summary_options(results));
   } else {
@@ -174,7 +174,7 @@ void add_method(greyfit::Report& report, const Outcome& outcome, const Results& 
             "band. Black: the extremes of the measured curves, with their noise.")
         .add(envelope_figure(outcome, results));
   }
-  if (outcome.name.starts_with("pooled")) {
+  if (calibration(outcome, context).is_pooled()) {
     report.add(greyfit::corner_plot(estimate));
     return;
   }
@@ -182,7 +182,7 @@ void add_method(greyfit::Report& report, const Outcome& outcome, const Results& 
     report.text("The specimens' values, with the normal and 95% range of a new specimen.")
         .add(histogram_figure(estimate));
   }
-  if (outcome.name == "forward" || results.methods.size() == 1) {
+  if (outcome.kind == Method::Kind::forward || results.methods.size() == 1) {
     report.add(fit_figure(estimate, results, context));
   }
 }
@@ -204,12 +204,6 @@ greyfit::Report make_report(const Results& results, const Context& context) {
   }
   report.heading("Which prediction can be trusted").add(comparison_table(results));
   report.text(coverage_note(results));
-  for (const Outcome& outcome : results.methods) {
-    if (std::optional<greyfit::Warning> warning = coverage_warning(outcome)) {
-      warning->message = concat(outcome.name, ": ", warning->message);
-      report.add(*warning);
-    }
-  }
   report.add_folded("Prior bounds and 95% ranges", range_table(results, context));
   report.heading("Screening")
       .text(

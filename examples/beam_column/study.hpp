@@ -61,9 +61,16 @@ struct Bands {
   greyfit::Prediction phase{};      // degrees
 };
 
-// A distribution of the parameters, and how well it predicts.
-struct Outcome {
+// A calibration as the user names it.
+struct Method {
+  using Kind = greyfit::BatchCalibration::Method;
   std::string name{};
+  Kind kind{};
+  std::string description{};
+};
+
+// A distribution of the parameters, and how well it predicts.
+struct Outcome : Method {
   greyfit::Population estimate{};
   Bands bands{};
   double area_reduction = greyfit::missing;
@@ -100,13 +107,14 @@ void export_specimens(const std::string& path, const std::vector<Specimen>& spec
 
 // methods.cpp
 greyfit::Sensitivity screen(const Context& context, const Grid& grid);
-greyfit::BatchCalibration calibration(const std::string& method, const Context& context);
+Method method_named(const std::string& name);
+greyfit::BatchCalibration calibration(const Method& method, const Context& context);
 
 // assessment.cpp
 Eigen::MatrixXd decibels(const Eigen::MatrixXcd& response);
 Eigen::MatrixXd degrees(const Eigen::MatrixXcd& response);
 Bands prior_bands(const Context& context, const Grid& grid);
-Outcome assess(std::string name, greyfit::Population estimate, const Results& results,
+Outcome assess(const Method& method, greyfit::Population estimate, const Results& results,
                const Context& context);
 std::vector<Eigen::MatrixXd> fresh_magnitudes(const Context& context, const Grid& grid);
 Coverage coverage_of(const Outcome& outcome, const std::vector<Eigen::MatrixXd>& magnitudes);
@@ -115,9 +123,7 @@ Coverage coverage_of(const Outcome& outcome, const std::vector<Eigen::MatrixXd>&
 std::string introduction(const Results& results);
 const Outcome* tightest(const Results& results);  // Of the methods that cover; null if none does.
 std::vector<std::string> answer_lines(const Results& results);
-std::string description_of(const std::string& method);
 std::string coverage_note(const Results& results);
-std::optional<greyfit::Warning> coverage_warning(const Outcome& outcome);
 greyfit::SummaryOptions summary_options(const Results& results);
 greyfit::Table sensitivity_table(const Results& results);
 greyfit::Table range_table(const Results& results, const Context& context);

@@ -1,7 +1,6 @@
 // The results as words, tables and JSON.
 #include <cmath>
 #include <iomanip>
-#include <map>
 
 #include "study.hpp"
 
@@ -10,7 +9,6 @@ namespace {
 
 using greyfit::format_number;
 
-constexpr double least_coverage = 0.85;  // Sampling error seldom takes a true 95% band below this.
 constexpr double narrow_coverage = 0.9;  // Twice as many misses as the band allows.
 constexpr double wide_coverage = 0.985;  // A third as many.
 constexpr double weak_index = 0.05;      // The customary limit of a Sobol index in screening.
@@ -24,8 +22,6 @@ std::string with_decimals(double value, int decimals) {
 std::string percent(double share) {
   return std::isnan(share) ? "-" : with_decimals(100 * share, 1) + "%";
 }
-
-bool fails_to_cover(const Outcome& outcome) { return outcome.coverage.with_noise < least_coverage; }
 
 // The mean over the loads of a parameter's total index for one feature.
 double total_index(const Results& results, Index parameter, Index feature) {
@@ -92,22 +88,12 @@ std::vector<std::string> answer_lines(const Results& results) {
     lines.emplace_back("no method's 95% band is known to cover specimens that it has not seen");
   }
   for (const Outcome& outcome : results.methods) {
-    if (fails_to_cover(outcome)) {
+    if (outcome.coverage.fails()) {
       lines.push_back(concat("do not predict with ", outcome.name, ": its band covers only ",
                              percent(outcome.coverage.with_noise)));
     }
   }
   return lines;
-}
-
-std::string description_of(const std::string& method) {
-  const std::map<std::string, std::string> descriptions{
-      {"forward_paper", "Each specimen fitted by the paper's eq. 8, then independent normals."},
-      {"forward", "Each specimen fitted by log residuals, then a normal with full covariance."},
-      {"pooled", "The paper's posterior on three features, for all specimens, by adaptive chains."},
-      {"pooled_paper", "That posterior by the paper's Algorithm 1: one plain Metropolis chain."},
-      {"hierarchical", "Specimens drawn from a normal whose mean and covariance are inferred."}};
-  return descriptions.at(method);
 }
 
 std::string coverage_note(const Results& results) {
@@ -121,19 +107,6 @@ std::string coverage_note(const Results& results) {
   return concat(area, "Coverage is the share of held-out magnitudes inside the 95% band, over ",
                 results.folds, " folds of whole systems.\n",
                 "The band describes a beam without noise; 'with noise' widens it for the noise.");
-}
-
-std::optional<greyfit::Warning> coverage_warning(const Outcome& outcome) {
-  if (!fails_to_cover(outcome)) {
-    return std::nullopt;
-  }
-  return greyfit::Warning{
-      "poor_coverage",
-      concat("the 95% band fails to cover: it holds only ", percent(outcome.coverage.plain),
-             " of the magnitudes of specimens that it has not seen, so do not predict with it",
-             outcome.name.starts_with("pooled")
-                 ? "; this posterior describes the mean specimen alone"
-                 : "")};
 }
 
 greyfit::SummaryOptions summary_options(const Results& results) {
@@ -195,7 +168,7 @@ greyfit::Table comparison_table(const Results& results) {
     if (results.folds > 0) {
       row.push_back(percent(with_noise));
     }
-    if (fails_to_cover(*outcome)) {
+    if (outcome->coverage.fails()) {
       row.emplace_back("FAILS TO COVER");
     } else if (with_noise < narrow_coverage) {
       row.emplace_back("somewhat too narrow");

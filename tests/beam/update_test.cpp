@@ -198,6 +198,19 @@ TEST_CASE("An update refuses responses that are not the beam's") {
   CHECK_THROWS_WITH(BeamUpdate{}.estimate(rough_model(1), responses), Says("holds mobility"));
 }
 
+TEST_CASE("A band that fails to cover lowers the verdict") {
+  for (const auto& [share, verdict] : {std::pair{0.9, Verdict::good},
+                                       {missing, Verdict::good},
+                                       {0.7, Verdict::approximate},
+                                       {0.1, Verdict::unreliable}}) {
+    Estimate estimate;
+    estimate.verdict = Verdict::good;
+    BatchCalibration{}.judge({share, share}, estimate);
+    CHECK(estimate.verdict == verdict);
+    CHECK(estimate.has_warning("poor_coverage") == (verdict != Verdict::good));
+  }
+}
+
 TEST_CASE("The pooled posterior finds the mean specimen but does not cover others", "[slow]") {
   const BeamModel model = BeamColumn{}.model().reduced({.highest_hz = 400, .loads = {337, 2500}});
   const Eigen::VectorXd hz = Eigen::VectorXd::LinSpaced(200, 2, 400);

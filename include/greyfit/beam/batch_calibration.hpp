@@ -43,6 +43,9 @@ struct BandCoverage {
   double plain = missing;       ///< Of the band as it is, which describes a beam without noise.
   double with_noise = missing;  ///< Of the band widened by the noise of the measurement.
   Index folds = 0;              ///< Of the cross-validation, if there was one.
+
+  /// Whether it is below 85%, where sampling error seldom takes a true 95% band.
+  [[nodiscard]] bool fails() const { return with_noise < 0.85; }
 };
 
 /// The estimator. It is far faster with a model that is reduced().
@@ -78,6 +81,15 @@ struct BatchCalibration {
   /// @throws InvalidArgument as estimate().
   GREYFIT_LAZY [[nodiscard]] BandCoverage cross_validate(
       const BeamModel& model, const std::vector<BeamSpecimen>& specimens) const;
+
+  /// If the coverage of an estimate fails, adds the warning `poor_coverage`. The verdict is then at
+  /// best `approximate`, and `unreliable` below 50%.
+  void judge(const BandCoverage& coverage, Estimate& estimate) const;
+
+  /// Whether the method gives one posterior for all specimens.
+  [[nodiscard]] bool is_pooled() const {
+    return method == Method::pooled || method == Method::pooled_paper;
+  }
 };
 
 }  // namespace greyfit

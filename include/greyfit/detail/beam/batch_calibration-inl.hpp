@@ -20,6 +20,20 @@
 
 namespace greyfit {
 namespace detail {
+namespace batch_finding {
+
+inline constexpr FindingKind pooled{
+    "", Verdict::approximate, "to predict a new specimen, use the method 'hierarchical'", true};
+inline constexpr FindingKind poor_fit{
+    "poor_fit", Verdict::approximate,
+    "check the geometry, the bounds, and the unit of the responses"};
+inline constexpr FindingKind flipped{
+    "flipped_sign", Verdict::unreliable,
+    "check the wiring and the convention: a lag has a negative phase", true};
+inline constexpr FindingKind narrow_band{"poor_coverage", Verdict::approximate};
+inline constexpr FindingKind useless_band{"poor_coverage", Verdict::unreliable};
+
+}  // namespace batch_finding
 
 GREYFIT_LAZY [[nodiscard]] inline std::vector<Objective> specimen_problems(
     const BeamModel& model, const std::vector<BeamSpecimen>& specimens, Residual residual) {
@@ -162,19 +176,13 @@ GREYFIT_LAZY [[nodiscard]] inline Population pooled_posterior(
   posterior.rmse = std::sqrt(squares / count);
   posterior.degrees_of_freedom += std::lround(count) - posterior.observations;
   posterior.observations = std::lround(count);
-  if (specimens.size() > 1) {
-    static constexpr FindingKind pooled{
-        "", Verdict::approximate, "to predict a new specimen, use the method 'hierarchical'", true};
-    Findings()
-        .add(pooled, "one posterior describes the mean specimen, and not the spread between them")
-        .amend(posterior);
-  }
   return population;
 }
 
-/// Doubts the result if fits of log residuals miss the curves by far more than their roughness.
-GREYFIT_LAZY inline void judge_misfit(Population& population,
-                                      const std::vector<BeamSpecimen>& specimens) {
+/// Finds whether fits of log residuals miss the curves by far more than their roughness.
+GREYFIT_LAZY inline void find_misfit(const Population& population,
+                                     const std::vector<BeamSpecimen>& specimens,
+                                     Findings& findings) {
   constexpr double harmless = 0.02;  // A misfit that leaves the values right to a few percent.
   constexpr double far_more = 3;
   std::vector<std::size_t> poor;
@@ -184,12 +192,10 @@ GREYFIT_LAZY inline void judge_misfit(Population& population,
     }
   }
   if (!poor.empty()) {
-    const std::string reason = concat("the model misses ", poor.size(), " of ", specimens.size(),
-                                      " specimens by far more than their noise, such as specimen ",
-                                      specimens[poor[0]].name);
-    const std::string advice = "check the geometry, the bounds, and the unit of the responses";
-    population.warnings.push_back({"poor_fit", reason + "; " + advice});
-    population.doubt(Verdict::approximate, reason, advice);
+    findings.add(batch_finding::poor_fit,
+                 concat("the model misses ", poor.size(), " of ", specimens.size(),
+                        " specimens by far more than their noise, such as specimen ",
+                        specimens[poor[0]].name));
   }
 }
 
@@ -210,20 +216,16 @@ GREYFIT_LAZY [[nodiscard]] inline std::string sign_fault(const BeamModel& model,
   return lags ? "the sign of the real part is flipped" : "the sign of the response is flipped";
 }
 
-GREYFIT_LAZY inline void judge_signs(Population& population, const BeamModel& model,
-                                     const std::vector<BeamSpecimen>& specimens) {
+GREYFIT_LAZY inline void find_flipped_sign(const Population& population, const BeamModel& model,
+                                           const std::vector<BeamSpecimen>& specimens,
+                                           Findings& findings) {
   for (Index i = 0; i < std::ssize(specimens); ++i) {
     // A fit of a flipped curve ends anywhere, so the sign is that of the nominal beam.
     const std::string fault = sign_fault(model, values_of(model.parameters()), specimens[i]);
     const bool fits =
         i < std::ssize(population.specimens) && population.specimens[i].verdict == Verdict::good;
     if (!fault.empty() && !fits) {
-      static constexpr FindingKind flipped{
-          "flipped_sign", Verdict::unreliable,
-          "check the wiring and the convention: a lag has a negative phase", true};
-      Findings()
-          .add(flipped, concat("in specimen ", specimens[i].name, " ", fault))
-          .amend(population);
+      findings.add(batch_finding::flipped, concat("in specimen ", specimens[i].name, " ", fault));
       return;
     }
   }
@@ -279,8 +281,13 @@ GREYFIT_LAZY Population BatchCalibration::estimate(
   const std::vector<Objective> problems = detail::specimen_problems(
       model, specimens, as_printed ? Residual::difference : Residual::log_ratio);
   Population population;
-  if (method == Method::pooled || method == Method::pooled_paper) {
+  detail::Findings findings;
+  if (is_pooled()) {
     population = detail::pooled_posterior(*this, model, specimens);
+    if (specimens.size() > 1) {
+      findings.add(detail::batch_finding::pooled,
+                   "one posterior describes the mean specimen, and not the spread between them");
+    }
   } else if (method == Method::hierarchical) {
     population = Hierarchical{.draws = std::max(least_sweeps, draws / draws_for_a_sweep),
                               .seed = seed,
@@ -296,10 +303,27 @@ GREYFIT_LAZY Population BatchCalibration::estimate(
             .estimate(problems);
   }
   if (!as_printed) {
-    detail::judge_misfit(population, specimens);
+    detail::find_misfit(population, specimens, findings);
   }
-  detail::judge_signs(population, model, specimens);
+  detail::find_flipped_sign(population, model, specimens, findings);
+  findings.amend(population);
   return population;
+}
+
+GREYFIT_INLINE void BatchCalibration::judge(const BandCoverage& coverage,
+                                            Estimate& estimate) const {
+  if (coverage.fails()) {
+    detail::Findings()
+        .add(coverage.with_noise < 0.5 ? detail::batch_finding::useless_band
+                                       : detail::batch_finding::narrow_band,
+             detail::concat("the 95% band fails to cover: it holds only ",
+                            detail::rounded(100 * coverage.with_noise, 2),
+                            "% of the magnitudes of specimens that it has not seen"),
+             is_pooled()
+                 ? "it describes the mean specimen alone, so predict with the method 'hierarchical'"
+                 : "measure more specimens before predicting with it")
+        .amend(estimate);
+  }
 }
 
 }  // namespace greyfit

@@ -320,9 +320,8 @@ GREYFIT_LAZY UpdatedBeam BeamUpdate::estimate_test(const BeamModel& model,
   const Beam beam = model.beam(detail::values_of(model.parameters()));
   static_cast<void>(natural_modes(beam, 1, load));
   ModalEstimate measured = modal.estimate_test(test);
-  const bool forced = test.records.empty() || test.records.front().runs.front().inputs.cols() > 0;
   std::vector<MeasuredFrf> responses;
-  if (forced && !measured.modes.empty() && !measured.has_warning("outputs_alone")) {
+  if (measured.driven && !measured.modes.empty()) {
     detail::place_responses(beam, model.outputs(), load, measured);
     responses = detail::lines_for_beam(measured);
   }
