@@ -164,7 +164,7 @@ class Motion {
   }
 
   /// Most states of a large system do not feel one another within an interval.
-  void find_couplings() {
+  GREYFIT_LAZY void find_couplings() {
     std::vector<double> sizes(track_.rows());
     on_widest([&]<WideValues Values>() {
       for (Index instant = 0; instant < track_.cols(); ++instant) {
