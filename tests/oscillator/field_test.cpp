@@ -82,7 +82,7 @@ void check_promises(const Tally& all) {
 }
 
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(50'000, 50'350, 1);
+  const auto tallies = study(80'000, 80'350, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
@@ -96,7 +96,9 @@ TEST_CASE("most records with a defect are identified and few verdicts mislead", 
 TEST_CASE("records whose fault a nonlinear term or a second mode can mimic are identified") {
   // Under a harmonic forcing: clipping, drift and hum. Then a second mode that outlasts the first,
   // a long decay that a hand stops, one whose drive is not yet off, and a hit with clipped peaks.
-  const int seed = GENERATE(7051, 7191, 8301, 7096, 7114, 20338, 8207);
+  // Last, a step that is clipped for most of its record, a second mode that rings under a harmonic
+  // forcing, a noisy decay whose filter is settling, and a hit whose logged noise echoes.
+  const int seed = GENERATE(7051, 7191, 8301, 7096, 7114, 20338, 8207, 20039, 30091, 50008, 70317);
   CAPTURE(seed);
   CHECK(study(seed, seed + 1, 1).at("all").right == 1);
 }
@@ -137,6 +139,66 @@ TEST_CASE("a filter or a delay in a driven record is fitted, and serves in valid
   const Experiment seen =
       with_delayed_inputs(record, fit["delay"].value).segment(Interval{10, 140});
   CHECK(validate(OscillatorModel{fit.oscillator}, fit, seen).rmse < 1.1 * fit.rmse);
+}
+
+OscillatorEstimate fitted(const field::Case& truth, int seed) {
+  Random random(seed);
+  return OscillatorFit{}.estimate(
+      Problem{OscillatorModel{field::oscillator_for(truth)}, field::Rig(truth, random).record()});
+}
+
+TEST_CASE("readings on which a filter has not settled do not bend a damped decay") {
+  const field::Case truth{.defect = field::anti_alias,
+                          .ratio = 0.6,
+                          .samples_a_period = 25,
+                          .duration = 40,
+                          .noise = 0.002};
+  const int seed = GENERATE(1, 2, 3);
+  const OscillatorEstimate fit = fitted(truth, seed);
+  CHECK(fit.verdict != Verdict::unreliable);
+  CHECK(is_near(fit.typical.frequency_hz, 1 / (2 * pi)));
+  CHECK(is_near(fit.typical.damping_ratio, 0.6));
+  CHECK(fit.typical.damping_ratio.sd < 0.02);
+}
+
+TEST_CASE("any model's fit allows for first readings that stray") {
+  Experiment record{.axis = time_range(0, 0.25, 40)};
+  record.outputs = (-0.6 * record.axis.array()).exp() * (0.8 * record.axis.array()).cos();
+  record.outputs += 2e-4 * Random(GENERATE(1, 2, 3)).normals(record.samples());
+  const Problem problem{OscillatorModel{{.terms = {"linear_damping", "linear_stiffness"}}}, record};
+  const Estimate clean = OutputError{}.estimate(problem);
+  CHECK_FALSE(clean.has_warning("settling"));
+
+  record.outputs.topRows(2) += Eigen::Vector2d(-0.006, -0.002);  // Too small for outliers.
+  Problem spoilt{problem.model(), record};
+  spoilt.start_from(clean);
+  const Estimate fit = LeastSquares{}.estimate(spoilt);
+  CHECK(fit.has_warning("settling"));
+  CHECK(is_near({fit["linear_damping"].value, fit["linear_damping"].sd}, 1.2));
+  CHECK(is_near({fit["linear_stiffness"].value, fit["linear_stiffness"].sd}, 1));
+}
+
+TEST_CASE("the noise of an idle input is not held back by friction") {
+  const OscillatorEstimate fit = fitted({.drive = field::impact,
+                                         .defect = field::input_noise,
+                                         .order = 2,
+                                         .ratio = 0.4,
+                                         .samples_a_period = 50,
+                                         .duration = 80,
+                                         .noise = 0.003},
+                                        GENERATE(1, 2, 3));
+  CHECK(fit.oscillator.terms.size() == Oscillator{}.terms.size());
+  CHECK(is_near(fit.typical.damping_ratio, 0.4));
+}
+
+TEST_CASE("an overdamped decay that passes its rest is not trusted") {
+  Random random(61'050);
+  field::Case truth = field::draw_case(61'050, random);
+  truth.defect = field::ac_coupling;
+  Tally tally;
+  tally.add(truth, OscillatorFit{}.estimate(Problem{OscillatorModel{field::oscillator_for(truth)},
+                                                    field::Rig(truth, random).record()}));
+  CHECK(tally.broken == 0);
 }
 
 TEST_CASE("the initial state of a delayed record holds at its first sample") {

@@ -10,6 +10,7 @@
 #include "greyfit/analysis/validation.hpp"
 #include "greyfit/detail/analysis/windows.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
+#include "greyfit/detail/challenge/setup.hpp"
 
 namespace greyfit {
 
@@ -65,12 +66,12 @@ struct Tally {
 /// Starts a one-experiment problem from an estimate, and frees only what validation may refit.
 GREYFIT_LAZY inline void prepare_refit(Objective& problem, const Objective& of_model,
                                        const Estimate& estimate, const Validation& options) {
-  for (Parameter& parameter : problem.mutable_parameters()) {
-    const std::string own = parameter.name.substr(0, parameter.name.rfind('['));
+  const std::vector<Parameter> of_rig = challenge::model_parameters(problem);
+  for (Index k = 0; k < std::ssize(of_rig); ++k) {
+    Parameter& parameter = problem.mutable_parameters()[Rerouted::layout_of(problem, 0)[k]];
     const std::string name =
-        parameter.per_experiment ? indexed_name(own, options.fitted) : parameter.name;
-    const bool added = find_all(of_model.parameters(), own).empty();
-    if (added && find_all(estimate.parameters, name).empty()) {
+        parameter.per_experiment ? indexed_name(of_rig[k].name, options.fitted) : parameter.name;
+    if (k >= std::ssize(of_model.parameters()) && find_all(estimate.parameters, name).empty()) {
       continue;  // The state after a gap.
     }
     const ParameterEstimate& fitted = estimate[name];

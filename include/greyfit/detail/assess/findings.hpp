@@ -90,6 +90,11 @@ class Findings {
   std::vector<Finding> all_;
 };
 
+/// Sets one more finding against an estimate's verdict.
+inline void add_finding(Estimate& estimate, const FindingKind& kind, std::string what) {
+  Findings().add(kind, std::move(what)).amend(estimate);
+}
+
 /// The kinds that any estimator can find.
 namespace common_finding {
 

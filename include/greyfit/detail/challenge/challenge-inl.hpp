@@ -102,10 +102,9 @@ GREYFIT_LAZY inline void doubt_repairs(Estimate& estimate, const Estimate& first
     widen_towards(estimate, other, 0.5);
   }
   if (mending.start_time_open) {
-    estimate.doubt(
-        Verdict::unreliable,
-        "the values depend on whether the fixed states hold at time 0 or at the first sample",
-        "give the start time, as Integration::initial_time");
+    add_finding(
+        estimate, finding::open_start,
+        "the values depend on whether the fixed states hold at time 0 or at the first sample");
   }
 }
 
@@ -137,6 +136,7 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
   }
   doubt_repairs(estimate, first, mending, mended.setup.has(Kind::disturbance));
   if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
+    allow_for_settling(estimate, rivalry.survey, find_settling(rivalry), false);
     Conclusion(estimate, rivalry, challenger.repairs).draw();
   }
   return estimate;
@@ -169,8 +169,7 @@ inline void tell_of_staircases(Estimate& estimate, const Objective& given) {
 }
 
 inline void tell_of_failure(Estimate& estimate, const EvaluationError& error) {
-  estimate.doubt(Verdict::approximate, concat("no rival could be tried, since ", error.what()),
-                 "validate on other data");
+  add_finding(estimate, finding::untried, concat("no rival could be tried, since ", error.what()));
 }
 
 /// A Mending, with all that it refers to.
@@ -178,11 +177,14 @@ struct Hearing {
   GREYFIT_LAZY Hearing(const Objective& given, const Estimate& first, Challenger lent)
       : sample(sample_of(given, challenged_values)),
         challenger(std::move(lent)),
-        mending(sample, first, challenger) {}
+        mending(sample, first, challenger),
+        settlings(mending.cancelled() ? std::vector<Settling>() : find_settling(*mending.rivalry)) {
+  }
 
   Objective sample;
   Challenger challenger;
   Mending mending;
+  std::vector<Settling> settlings;
 
   /// An offset that the challenger may not make is the field's own.
   [[nodiscard]] std::vector<Repair> repairs() const {
@@ -211,10 +213,12 @@ struct Hearing {
     }
     if (!rivalry.finds_term()) {
       Conclusion(estimate, rivalry, weighs()).draw();
+
       if (rivalry.white && is_driven(model.course.experiment)) {
         widen_by_hints(estimate, rivalry);
       }
     }
+    allow_for_settling(estimate, rivalry.survey, settlings, true);
     tell_of_staircases(estimate, sample);
   }
 };
@@ -239,7 +243,7 @@ GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
       const challenge::Mending mending(sample, first, challenger);
       if (mending.cancelled()) {
         first.status = Status::cancelled;
-        first.doubt(Verdict::unreliable, "the fit was cancelled", "let it run to its end");
+        add_finding(first, common_finding::cancelled, "the fit was cancelled");
       } else {
         first = challenge::concluded(given, first, mending, challenger);
       }
@@ -273,6 +277,11 @@ GREYFIT_LAZY Counsel counsel_on(const Objective& given, Estimate first,
                             const Eigen::VectorXd& axis, const Eigen::VectorXd& predicted) {
         return shape.weights(shape.size(axis, predicted));
       };
+    }
+    for (const challenge::Settling& settling : hearing->settlings) {
+      // What is left of it below the noise still adds up.
+      counsel.unsettled.push_back(settling.shown && challenger.weighs() ? 1 + settling.rows * 3 / 2
+                                                                        : 0);
     }
     counsel.conclude = [hearing](Estimate& estimate) { hearing->conclude(estimate); };
     counsel.runners_up = mending.runners_up;

@@ -45,6 +45,7 @@ struct Counsel {
   /// Tells of the repairs in a fit that has them all, and widens it by the rivals that are left.
   std::function<void(Estimate&)> conclude = [](Estimate&) {};
   std::vector<Estimate> runners_up{};  ///< With other repairs, which fit about as well.
+  std::vector<Index> unsettled{};      ///< Of the first runs, how many first readings to leave out.
   bool finds_term = false;
   bool white = false;  ///< The repairs leave no pattern.
 };

@@ -9,15 +9,11 @@
 #include <vector>
 
 #include "greyfit/detail/challenge/mending.hpp"
+#include "greyfit/detail/challenge/settling.hpp"
+#include "greyfit/detail/challenge/widening.hpp"
 #include "greyfit/detail/challenge/words.hpp"
 
 namespace greyfit::detail::challenge {
-
-/// The position of a parameter in an estimate; -1 if it has none of that name.
-[[nodiscard]] inline Index position_in(const Estimate& estimate, const std::string& name) {
-  const auto found = std::ranges::find(estimate.parameters, name, &ParameterEstimate::name);
-  return found == estimate.parameters.end() ? -1 : found - estimate.parameters.begin();
-}
 
 /// Puts the problem's own parameters first, in its order. The states after gaps are left out.
 inline void arrange(Estimate& estimate, const Objective& given, const Repaired& problem) {
@@ -47,40 +43,31 @@ inline void arrange(Estimate& estimate, const Objective& given, const Repaired& 
   estimate.covariance = std::move(covariance);
 }
 
-/// Adds the chance that the values are out by `shift`, all at once, and then `more` to each
-/// variance.
-GREYFIT_LAZY inline void widen(Estimate& estimate, const Eigen::VectorXd& shift,
-                               const Eigen::VectorXd& more) {
-  for (Index i = 0; i < shift.size(); ++i) {
-    if (!estimate.parameters[i].fixed) {
-      estimate.covariance.col(i) += shift[i] * shift;
-      estimate.covariance(i, i) += more[i];
-      estimate.parameters[i].sd = std::sqrt(estimate.covariance(i, i));
+/// A shift of a survey's unknowns, as one of an estimate's parameters.
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd shift_in(const Estimate& estimate,
+                                                           const Survey& survey,
+                                                           const Eigen::VectorXd& of_unknowns) {
+  Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
+  for (Index column = 0; column < std::ssize(survey.unknowns); ++column) {
+    const std::string& name = survey.problem.parameters()[survey.unknowns[column]].name;
+    if (const Index i = position_in(estimate, name); i >= 0) {
+      shift[i] = of_unknowns[column];
     }
   }
+  return shift;
 }
 
-/// The same for a share of the way to another fit.
-GREYFIT_LAZY inline void widen_towards(Estimate& estimate, const Estimate& other, double share) {
-  Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
-  for (Index i = 0; i < shift.size(); ++i) {
-    const ParameterEstimate& own = estimate.parameters[i];
-    if (const Index at = position_in(other, own.name); at >= 0 && !own.fixed) {
-      shift[i] = share * (other.parameters[at].value - own.value);
-    }
-  }
-  widen(estimate, shift, 0 * shift);
+/// The share of an estimate's samples that a survey has.
+[[nodiscard]] inline double surveyed_share(const Estimate& estimate, const Survey& survey) {
+  return std::min(1.0,
+                  survey.problem.observations().sum() / static_cast<double>(estimate.observations));
 }
 
 /// A delay or a filter that the data only hint at is not fitted, but may well be there. So the
 /// error bars grow by what each would change, in proportion to its chance.
 GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rivalry) {
-  constexpr double even_odds = 4;  // The gain in chi-squared at which it is as likely as not.
-  const Survey& survey = rivalry.survey;
-  const Index unknowns = std::ssize(survey.unknowns);
+  const Index unknowns = std::ssize(rivalry.survey.unknowns);
   const Solution without = rivalry.regression->solve();
-  const double share =
-      survey.problem.observations().sum() / static_cast<double>(estimate.observations);
   for (Index k = 0; k < std::ssize(rivalry.rivals); ++k) {
     const Rival& rival = rivalry.rivals[k];
     if (rival.term ||
@@ -89,18 +76,37 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
       continue;
     }
     const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
-    const double chance = 1 / (1 + std::exp((even_odds - rival.gain) / 2));
-    Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
-    for (Index column = 0; column < unknowns; ++column) {
-      const Index i =
-          position_in(estimate, survey.problem.parameters()[survey.unknowns[column]].name);
-      if (i >= 0 && std::isfinite(estimate.parameters[i].sd)) {
-        shift[i] =
-            std::sqrt(chance * std::min(1.0, share)) * (with.shift[column] - without.shift[column]);
-      }
+    if (rival.repair.kind == Kind::delay || with.shift[unknowns] > 0) {
+      const double weight = chance_of_hint(rival.gain) * surveyed_share(estimate, rivalry.survey);
+      widen_by(estimate, std::sqrt(weight) *
+                             shift_in(estimate, rivalry.survey,
+                                      with.shift.head(unknowns) - without.shift.head(unknowns)));
     }
-    if (shift.allFinite() && (rival.repair.kind == Kind::delay || with.shift[unknowns] > 0)) {
-      widen(estimate, shift, 0 * shift);
+  }
+}
+
+/// Allows for first readings that a filter had not settled on: for those that the data show, and
+/// with `hints` for the others in proportion to their chance.
+GREYFIT_LAZY inline void allow_for_settling(Estimate& estimate, const Survey& survey,
+                                            const std::vector<Settling>& settlings, bool hints) {
+  constexpr double notable = 2;  // In sds; the error bars hold a smaller shift already.
+  for (std::size_t k = 0; k < settlings.size(); ++k) {
+    const Settling& settling = settlings[k];
+    const Eigen::VectorXd shift =
+        surveyed_share(estimate, survey) * shift_in(estimate, survey, settling.shift);
+    bool matters = false;
+    for (Index i = 0; i < shift.size() && settling.shown; ++i) {
+      const ParameterEstimate& one = estimate.parameters[i];
+      matters = matters || (!one.per_experiment && std::abs(shift[i]) > notable * one.sd);
+    }
+    if (matters || hints) {
+      widen_by(estimate, std::sqrt(settling.chance) * shift);
+    }
+    if (matters) {
+      add_finding(estimate, finding::settling,
+                  concat("the first ", settling.rows, " readings of '",
+                         output_label(survey.problem.rig().model(0), survey.series[k].output),
+                         "' stray, as while a filter settles, and the error bars allow for that"));
     }
   }
 }
@@ -143,7 +149,7 @@ class Conclusion {
         (!reweighs || most_grown_ < much_wider)) {
       return;
     }
-    widen(estimate_, shift_, more_);
+    widen_by(estimate_, shift_, more_);
     tell();
   }
 
@@ -153,8 +159,7 @@ class Conclusion {
     const Survey& survey = rivalry_.survey;
     const auto applied = weighted_ ? rivalry_.weighting.weights : std::vector<Eigen::MatrixXd>();
     const Solution without = Regression(survey, row_factors(survey, applied)).solve();
-    const double share =
-        survey.problem.observations().sum() / static_cast<double>(estimate_.observations);
+    const double share = surveyed_share(estimate_, survey);
     shift_ = more_ = Eigen::VectorXd::Zero(std::ssize(estimate_.parameters));
     for (Index column = 0; column < std::ssize(survey.unknowns); ++column) {
       const Parameter& parameter = survey.problem.parameters()[survey.unknowns[column]];
@@ -163,7 +168,7 @@ class Conclusion {
         continue;
       }
       const double variance = std::pow(estimate_.parameters[i].sd, 2);
-      const double other = with_.variance[column] * std::min(1.0, share);
+      const double other = with_.variance[column] * share;
       shift_[i] = with_.shift[column] - without.shift[column];
       const auto known = find_all(rivalry_.given.parameters(), parameter.name);
       if (rivalry_.term_fit && !parameter.per_experiment && !known.empty()) {
@@ -172,8 +177,7 @@ class Conclusion {
       }
       more_[i] = std::max(0.0, other - variance);
       if (!parameter.per_experiment) {
-        const double moved =
-            std::abs(shift_[i]) * std::sqrt(std::min(1.0, share) / std::max(variance, other));
+        const double moved = std::abs(shift_[i]) * std::sqrt(share / std::max(variance, other));
         most_moved_ = std::fmax(most_moved_, moved);
         most_grown_ = std::fmax(
             most_grown_, std::sqrt((std::max(variance, other) + shift_[i] * shift_[i]) / variance));
@@ -230,11 +234,13 @@ class Conclusion {
       estimate_.reason += ": " + first;
       estimate_.advice = advice;
     }
-    estimate_.doubt(Verdict::approximate, first, advice);
+    Findings findings;
+    findings.add(finding::rival, first, advice);
     if (2 * lost_ > shared_) {
-      estimate_.doubt(Verdict::unreliable, first + ", which would change most values by over half",
-                      advice);
+      findings.add(finding::overturned, first + ", which would change most values by over half",
+                   advice);
     }
+    findings.amend(estimate_);
   }
 
   Estimate& estimate_;

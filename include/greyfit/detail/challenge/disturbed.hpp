@@ -88,7 +88,7 @@ GREYFIT_LAZY inline void add_sensors(Estimate& filtered, const Repaired& problem
       more[i] = std::max(0.0, unknown.variance[column] - known.variance[column]);
     }
   }
-  widen(filtered, 0 * more, more);
+  widen_by(filtered, 0 * more, more);
   const Index before = more.size();
   for (Index i = given; i < std::ssize(simulated.parameters); ++i) {
     ParameterEstimate& added = filtered.parameters.emplace_back(simulated.parameters[i]);

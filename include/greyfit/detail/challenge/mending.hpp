@@ -11,23 +11,13 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/assess/correlated_noise.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/challenger.hpp"
 #include "greyfit/detail/challenge/rivalry.hpp"
 #include "greyfit/detail/challenge/sample.hpp"
+#include "greyfit/detail/challenge/trial.hpp"
 
 namespace greyfit::detail::challenge {
-
-/// A fit of a problem with some repairs.
-struct Trial {
-  Setup setup{};
-  Estimate fit{};
-  double cost =
-      infinity;       ///< -2 log L, with noise of whatever colour suits it, at the price of BIC.
-  double spread = 0;  ///< The mean logarithm of the residuals' RMS.
-  bool white = false;
-};
 
 class Mending {
  public:
@@ -67,44 +57,11 @@ class Mending {
   /// What a repair must gain if it leaves a pattern: 5% of the RMS of the residuals or their news.
   static constexpr double notable = 0.05;
 
-  /// From the best fit, or from another origin; `guess` starts the last repair's shared parameter.
   GREYFIT_LAZY [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
                                           const Objective* origin = nullptr) {
-    try {
-      Repaired problem = repaired_at(sample_, setup, best.fit);
-      if (origin != nullptr) {
-        problem.copy_parameters(*origin);
-      }
-      const Rig<>& rig = problem.rig();
-      for (Index i = std::isnan(guess) ? rig.of_sensors : rig.firsts.back(); i < rig.of_sensors;
-           ++i) {
-        if (Parameter& added = problem.mutable_parameters()[problem.position(0, i)];
-            !added.per_experiment) {
-          added.value = std::max(guess, added.lower);
-        }
-      }
-      Trial trial{std::move(setup), challenger_.descend(problem, true)};
-      cancelled_ = cancelled_ || trial.fit.status == Status::cancelled;
-      if (trial.fit.status == Status::converged) {
-        score(trial, problem);
-      }
-      return trial;
-    } catch (const Error&) {
-      return {};
-    }
-  }
-
-  GREYFIT_LAZY static void score(Trial& trial, const Objective& problem) {
-    std::vector<Eigen::VectorXd> residuals(problem.experiment_count());
-    for (Index k = 0; k < problem.experiment_count(); ++k) {
-      residuals[k] = problem.residuals(trial.fit.values(), k);
-    }
-    trial.cost = 0;
-    for_each_series(problem, residuals, [&](Index k, Index, const SeriesView& series) {
-      trial.cost += colour_cost(colour_of(series), problem.measurements(k).samples);
-    });
-    trial.spread = trial.fit.noise_sd.array().log().mean();
-    trial.white = test_whiteness(problem, residuals, trial.fit.noise_sd, {}).passed();
+    Trial trial = try_setup(sample_, challenger_, std::move(setup), best.fit, guess, origin);
+    cancelled_ = cancelled_ || trial.fit.status == Status::cancelled;
+    return trial;
   }
 
   /// The first fit was of the whole problem, and so cannot be compared with trials.
@@ -194,8 +151,9 @@ class Mending {
           is_driven(survey.record(first)) && !setup.has(Kind::delay)) {
         const double delay =
             std::fmax(likeliest_delay(survey, first), typical_interval(survey.record(first).axis));
-        trials.push_back(fitted(delayed(setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
-                                delay, &origin));
+        trials.push_back(
+            fitted(delayed(sample_, setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
+                   delay, &origin));
       }
       for (Trial& trial : trials) {
         if (trial.cost < infinity &&
@@ -206,24 +164,6 @@ class Mending {
     } catch (const EvaluationError&) {
       return;
     }
-  }
-
-  /// With a delay, and without the readings that twice its guess would leave unknown.
-  GREYFIT_LAZY [[nodiscard]] Setup delayed(Setup setup, const Repair& delay, double guess) const {
-    setup.repairs.push_back(delay);
-    setup.weights.resize(sample_.experiment_count());
-    for (Index run = 0; run < sample_.experiment_count(); ++run) {
-      const Experiment& record = simulator_at(sample_, run)->course.experiment;
-      Eigen::MatrixXd& weights = setup.weights[run];
-      weights =
-          weights.size() > 0 ? weights : Eigen::MatrixXd::Ones(record.samples(), sample_.outputs());
-      for (Index output = 0; output < weights.cols(); ++output) {
-        if (delay.channel < 0 || delay.channel == output) {
-          weights.col(output).array() *= known_readings(record, output, 2 * guess).array();
-        }
-      }
-    }
-    return setup;
   }
 
   /// New values may need other steps, and so a new cost.
@@ -308,9 +248,10 @@ class Mending {
       const Eigen::VectorXd& axis = rivalry->problem.rig().record(0).axis;
       guess = 1 / (axis.maxCoeff() - axis[0]);
     }
-    Trial trial = fitted(rival.repair.kind == Kind::delay ? delayed(best.setup, rival.repair, guess)
-                                                          : with_repair(best.setup, rival.repair),
-                         guess);
+    Trial trial =
+        fitted(rival.repair.kind == Kind::delay ? delayed(sample_, best.setup, rival.repair, guess)
+                                                : with_repair(best.setup, rival.repair),
+               guess);
     trial.cost +=
         (trial.white ? 1 : colour_allowance) * chance_gain(rival.columns.cols(), rival.choices);
     return trial;
@@ -376,8 +317,9 @@ class Mending {
     }
     setup.repairs.erase(setup.repairs.begin() + k);
     settle();
-    Trial trial = fitted(
-        other.kind == Kind::delay ? delayed(setup, other, time) : with_repair(setup, other), time);
+    Trial trial = fitted(other.kind == Kind::delay ? delayed(sample_, setup, other, time)
+                                                   : with_repair(setup, other),
+                         time);
     if (!pays(trial)) {
       return false;
     }

@@ -7,9 +7,19 @@
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/repair.hpp"
 #include "greyfit/core/warning.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/challenge/sensor.hpp"
 
 namespace greyfit::detail::challenge {
+
+namespace finding {
+inline constexpr FindingKind rival{"", Verdict::approximate};
+inline constexpr FindingKind overturned{"", Verdict::unreliable};
+inline constexpr FindingKind settling{"settling", Verdict::approximate, "leave them out"};
+inline constexpr FindingKind untried{"", Verdict::approximate, "validate on other data"};
+inline constexpr FindingKind open_start{"", Verdict::unreliable,
+                                        "give the start time, as Integration::initial_time"};
+}  // namespace finding
 
 struct Words {
   std::string fault;

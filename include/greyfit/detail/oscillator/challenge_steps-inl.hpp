@@ -98,14 +98,16 @@ GREYFIT_LAZY inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel)
   // A repair that was taken back and made anew may have found another minimum.
   const bool anew =
       repairs != fit.repairs() || (!repairs.empty() && 2 * counsel.fit.rmse < fit.estimate().rmse);
-  if (!anew && static_cast<bool>(counsel.weights) == fit.weighted()) {
+  WorkingFit mended = fit;
+  const bool shortened = mended.leave_out_first(counsel.unsettled);
+  if (!anew && !shortened && static_cast<bool>(counsel.weights) == fit.weighted()) {
     return !stood_in;
   }
-  WorkingFit mended = fit;
   try {
     if (anew) {
       mended.set_repairs(repairs, counsel.fit);
-      mended.repair_doubt = ChoiceDoubt::between(fit.oscillator(), counsel.fit, counsel.runners_up);
+      mended.repair_choice = counsel.runners_up;
+      mended.repair_choice.insert(mended.repair_choice.begin(), counsel.fit);
     }
     mended.set_weights(counsel.weights);
   } catch (const EvaluationError&) {
@@ -115,7 +117,7 @@ GREYFIT_LAZY inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel)
     return false;
   }
   fit = std::move(mended);
-  return !stood_in;
+  return !stood_in && !shortened;
 }
 
 /// AC coupling may have stood in for a drift that bends, which the challenge cannot see once that
@@ -132,7 +134,7 @@ GREYFIT_LAZY inline bool prune_coupling(WorkingFit& fit) {
     return false;
   }
   fit = std::move(trial);
-  fit.repair_doubt.reset();
+  fit.repair_choice.clear();
   return true;
 }
 

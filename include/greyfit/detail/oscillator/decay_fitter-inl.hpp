@@ -156,6 +156,7 @@ class DecayFitter final : public OscillatorFitter {
       consider(std::move(given));
       if (fitted && linear.fits_badly() && best->fits_badly() &&
           !(options_.choose_terms && linear.barely_swings())) {
+        release_terms(linear, false);
         consider(grow_nonlinear_decay(linear));
       }
     }
@@ -220,7 +221,7 @@ class DecayFitter final : public OscillatorFitter {
     if (fit.deviance() < infinity && !fit.white() && sticks(fit.problem()) &&
         simulated_states(fit.inner(), fit.oscillator_values(0), fit.runs().front())
                 .bottomRows(1)(0, 1) == 0) {
-      if (WorkingFit grown = grow_nonlinear_decay(fit, false); grown.deviance() < fit.deviance()) {
+      if (WorkingFit grown = grow_nonlinear_decay(fit); grown.deviance() < fit.deviance()) {
         fit = std::move(grown);
         refine(fit, choice);
       }
@@ -228,9 +229,8 @@ class DecayFitter final : public OscillatorFitter {
     OscillatorEstimate result = finish(fit, choice, cut);
     // What is left is two exponentials, of which a drift or the hand may be one.
     if (shortened && result.typical.damping_ratio.value > 1) {
-      result.doubt(
-          Verdict::unreliable, "the motion does not oscillate, and its beginning is no free decay",
-          "record a clean release, or choose the span yourself: see OscillatorFit::find_decays");
+      add_finding(result, oscillator_finding::wrong_span,
+                  "the motion does not oscillate, and its beginning is no free decay");
     }
     return result;
   }
@@ -245,11 +245,8 @@ class DecayFitter final : public OscillatorFitter {
     }
     set_parameters(result, task_.given.parameters(), values, covariance);
     result.faults.resize(whole_.size());
-    const std::string reason =
-        label_of(task_.records()[record], record) + " holds no oscillation, only noise";
-    result.warnings.push_back({"no_oscillation", reason});
-    result.doubt(Verdict::unreliable, reason,
-                 "check the column and the span, or excite the system more");
+    add_finding(result, oscillator_finding::no_oscillation,
+                label_of(task_.records()[record], record) + " holds no oscillation, only noise");
     return result;
   }
 };

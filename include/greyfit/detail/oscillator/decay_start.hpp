@@ -180,37 +180,19 @@ GREYFIT_LAZY inline void release_terms(WorkingFit& fit, bool left_to_choice) {
 }
 
 /// A frequency that changes with the amplitude puts a linear fit out of phase with most of a long
-/// decay. So the nonlinear terms are fitted to its first cycles, and then to ever more of them.
-GREYFIT_LAZY [[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit,
-                                                                  bool with_given_terms = true) {
-  constexpr double first_cycles = 4;
-  constexpr double growth = 2.5;
-  const Objective linear = fit.problem();
-  if (with_given_terms) {
-    release_terms(fit, false);
-  }
+/// decay. So the search starts from the first cycles, and has growing windows to go on with.
+GREYFIT_LAZY [[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit) {
   guess_states(fit, 1.5);
   fit.choose_integration();
-  const Experiment& run = *std::ranges::max_element(fit.runs(), {}, duration_of);
-  const double longest = duration_of(run);
-  Objective bare = fit.bare(fit.inner().model().integration(), std::numeric_limits<Index>::max());
-  const double first = first_cycles * 2 * std::numbers::pi / (fit.frequency() * longest);
-  const FitSettings rough{
-      .tolerance = 1,
-      .precision = 1,
-      .max_iterations = std::min<Index>(10, fit.task().trial_options().max_iterations),
-      .loss = fit.task().options.loss};
-  for (int round = 0; first * std::pow(growth, round) < 1; ++round) {
-    Objective window = bare.head(first * std::pow(growth, round));
-    for (Parameter& parameter : window.mutable_parameters()) {
-      // A few cycles cannot tell the kinds of nonlinearity apart.
-      parameter.fixed =
-          parameter.fixed || (round == 0 && parameter_of(linear, parameter.name).fixed);
-    }
-    if (const std::optional<Fit> found = try_descent(window, rough, window.values())) {
-      bare.set_values(found->values);
-      fit.task().iterations += found->iterations;
-    }
+  Objective bare = fit.bare(fit.inner().model().integration(), challenged_values);
+  const LeastSquares options = fit.task().trial_options(4 * FitTask::usual_patience);
+  try {
+    const Fit found =
+        local_search(bare, roughly({.loss = options.loss}, options.max_iterations), bare.values());
+    bare.set_values(found.values);
+    fit.task().iterations += found.iterations;
+  } catch (const EvaluationError&) {
+    return fit;  // The fit that there is stands.
   }
   fit.problem().copy_parameters(bare);
   fit.refit();

@@ -9,6 +9,7 @@
 
 #include "greyfit/detail/oscillator/sensor_steps.hpp"
 #include "greyfit/detail/oscillator/term_choice.hpp"
+#include "greyfit/numeric/random.hpp"
 #include "greyfit/oscillator/oscillator_estimate.hpp"
 
 namespace greyfit::detail {
@@ -71,9 +72,8 @@ GREYFIT_LAZY inline void judge_disturbance(OscillatorEstimate& result, const Wor
   const ParameterEstimate& damping = result["linear_damping"];
   if (damping.sd > promised * std::abs(damping.value) &&
       power_ratio_near(fit.runs().front().axis, fit.errors(0), fit.frequency()) > ringing) {
-    result.doubt(Verdict::unreliable,
-                 "a force that was not measured seems to disturb the motion, and hides the damping",
-                 "measure it, or fit it with ProcessNoiseFit");
+    add_finding(result, oscillator_finding::disturbed,
+                "a force that was not measured seems to disturb the motion, and hides the damping");
   }
 }
 
@@ -81,52 +81,45 @@ GREYFIT_LAZY inline void judge_disturbance(OscillatorEstimate& result, const Wor
 /// the damping off by the pattern's share of the signal, and the frequency by as much of a
 /// bandwidth.
 GREYFIT_LAZY inline void allow_for_misfit(OscillatorEstimate& result, const WorkingFit& fit) {
-  if (!result.has_warning("correlated_residuals")) {
-    return;
-  }
-  std::vector<Eigen::VectorXd> residuals;
-  double longest = 0;
-  for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
-    residuals.push_back(fit.problem().residuals(fit.problem().values(), run));
-    longest = std::max(longest, duration_of(fit.runs()[run]));
+  std::vector<Eigen::VectorXd> residuals(fit.runs().size());
+  for (Index run = 0; run < std::ssize(residuals); ++run) {
+    residuals[run] = fit.residuals(run);
   }
   const double share = worst_misfit(fit.problem(), residuals).share;
-  const auto widen = [&](EquivalentLinear& at) {
-    const double bandwidth =
-        std::max(std::abs(at.damping_ratio.value), 1 / (fit.frequency() * longest));
-    at.frequency_hz.sd = std::hypot(at.frequency_hz.sd, share * bandwidth * at.frequency_hz.value);
-    at.damping_ratio.sd = std::hypot(at.damping_ratio.sd, share * bandwidth);
-  };
-  widen(result.typical);
-  std::ranges::for_each(result.backbone, widen);
+  const double resolution = 1 / (fit.frequency() * duration_of(fit.longest_run()));
+  widen_motion(result, [&](const EquivalentLinear& at) {
+    const double error = share * std::max(std::abs(at.damping_ratio.value), resolution);
+    return std::pair(error * at.frequency_hz.value, error);
+  });
 }
 
-/// Widens the error bars by a share of the way to a linear fit.
-GREYFIT_LAZY inline void widen_towards(EquivalentLinear& at, const WorkingFit& linear,
+/// Widens the error bars by a share of the way from the typical values to a linear fit's.
+GREYFIT_LAZY inline void widen_towards(OscillatorEstimate& result, const WorkingFit& linear,
                                        double share = 1) {
-  const auto widen = [&](Uncertain& found, double other) {
-    found.sd = std::hypot(found.sd, share * (found.value - other));
-  };
-  widen(at.frequency_hz, linear.frequency() / (2 * std::numbers::pi));
-  widen(at.damping_ratio, linear.damping_ratio());
+  const double hz = result.typical.frequency_hz.value - linear.frequency() / (2 * std::numbers::pi);
+  const double ratio = result.typical.damping_ratio.value - linear.damping_ratio();
+  widen_motion(result,
+               [&](const EquivalentLinear&) { return std::pair(share * hz, share * ratio); });
 }
 
-/// Terms that leave a pattern may have taken up some of its cause. So what they changed in a linear
-/// fit is doubted, by the share of its residuals that is left.
-GREYFIT_LAZY inline void doubt_terms(OscillatorEstimate& result, const WorkingFit& linear) {
-  if (result.has_warning("correlated_residuals") && result.rmse < linear.estimate().rmse) {
-    widen_towards(result.typical, linear, result.rmse / linear.estimate().rmse);
-  }
-}
-
-/// The doubt about the terms can take away all that the chosen ones seem to tell.
-inline void judge_doubt(OscillatorEstimate& result) {
-  constexpr double hopeless = 3;  // Times the value.
-  const Uncertain& ratio = result.typical.damping_ratio;
-  if (ratio.value > 1 && ratio.sd > hopeless * ratio.value) {
-    result.doubt(Verdict::unreliable,
-                 "the motion does not oscillate, and other terms fit it as well",
-                 "record a motion that swings, or fix the stiffness");
+/// The echo of an input's noise looks much like a change in the values, and so hides in them. So
+/// as much noise is added a few times more, and the error bars grow by what that changes.
+GREYFIT_LAZY inline void allow_for_input_noise(Estimate& result, const WorkingFit& fit) {
+  constexpr int draws = 8;  // They give that sd to a quarter.
+  const double noise = idle_noise(fit.longest_run());
+  Random random(fit.task().options.seed);
+  for (int draw = 0; draw < draws && noise > 0 && result.verdict != Verdict::unreliable; ++draw) {
+    std::vector<Experiment> runs = fit.runs();
+    for (Experiment& run : runs) {
+      run.inputs += noise * random.normals(run.samples());
+    }
+    Problem<SensedOscillator> other(fit.problem().model(), std::move(runs));
+    other.copy_settings(fit.problem());
+    if (const std::optional<Fit> moved =
+            try_descent(other, {.max_iterations = 1, .loss = fit.suited(fit.task().options).loss},
+                        other.values())) {
+      widen_by(result, (moved->values - other.values()) / std::sqrt(draws));
+    }
   }
 }
 
@@ -141,24 +134,30 @@ GREYFIT_LAZY inline void judge_drive(OscillatorEstimate& result) {
   const Uncertain& frequency = result.typical.frequency_hz;
   // Where all is vague, the error bars say so.
   if (!gains.empty() && std::ranges::none_of(gains, shows) && 10 * frequency.sd < frequency.value) {
-    result.doubt(Verdict::unreliable, "the drive explains nothing of the motion",
-                 "check the input and the sensor, or fit the record as a free decay");
+    add_finding(result, oscillator_finding::idle_drive, "the drive explains nothing of the motion");
   }
 }
 
 /// Causes of a small error that leaves no pattern.
-inline void judge_unseen_bias(OscillatorEstimate& result) {
+GREYFIT_LAZY inline void judge_unseen_bias(OscillatorEstimate& result) {
   if (std::ranges::count(result.repairs, Repair{Repair::Kind::noisy_input}) > 0) {
-    result.doubt(Verdict::approximate,
-                 "the input's noise near the resonance cannot be filtered out",
-                 "log the input with less noise, or fit it with ProcessNoiseFit");
+    add_finding(result, oscillator_finding::noisy_input,
+                "the input's noise near the resonance cannot be filtered out");
   }
   if (result.oscillator.forcing == Forcing::none && result.typical.damping_ratio.value > 1 &&
       result.spans.front().first > 0) {
-    result.doubt(
-        Verdict::approximate,
-        "the motion does not oscillate, so the record tells only roughly when it became free",
-        "choose the span yourself: see OscillatorFit::find_decays");
+    // Such a motion creeps to rest, but what is AC-coupled must pass its zero and creep back.
+    const Eigen::ArrayXd swing =
+        result.spans.front().predicted.array() - result["output_offset"].value;
+    if (result.oscillator.measured == Measured::displacement &&
+        std::min(swing.maxCoeff(), -swing.minCoeff()) > result.rmse) {
+      add_finding(result, oscillator_finding::sensor_creeps,
+                  "the motion does not oscillate, yet passes its rest, so its slow part may be the "
+                  "sensor's");
+    }
+    add_finding(
+        result, oscillator_finding::vague_span,
+        "the motion does not oscillate, so the record tells only roughly when it became free");
   }
 }
 
@@ -186,17 +185,19 @@ GREYFIT_LAZY inline void judge_spans(OscillatorEstimate& result, const WorkingFi
   widest *= std::exp(std::fmax(0, rate * (result.spans.front().time.lower - record.axis[extreme])));
   const bool minor =
       signal_squares(fit.problem()).sum() < minor_energy * signal_squares(fit.task().given).sum() &&
-      widest < minor_swing * swing(weighed_output(record)) &&
-      result.faults.front().outliers.empty();
+      widest < minor_swing * swing(weighed_output(record)) && fit.faults().front().outliers.empty();
   // A brief decay may be the blow itself, with the real motion taken for a drift or for outliers.
   const bool drifts =
       fit.background().drift_degree > 0 && 2 * fit.rows().front().count < record.samples();
-  const SensorFaults& faults = result.faults.front();
+  SensorFaults faults = fit.faults().front();
+  for (Index row = fit.rows().front().first; std::erase(faults.outliers, row) > 0; ++row) {
+    // Those that begin the decay are a filter's.
+  }
   const bool bursts =
       faults.outliers.size() > without_clusters(faults).outliers.size() + 2;  // A pair is chance.
   if (minor || (fit.barely_swings() && (drifts || bursts))) {
-    result.doubt(Verdict::unreliable, "the decay that was found is a small part of a larger motion",
-                 "choose the span yourself: see OscillatorFit::find_decays");
+    add_finding(result, oscillator_finding::wrong_span,
+                "the decay that was found is a small part of a larger motion");
   }
 }
 
@@ -239,9 +240,8 @@ GREYFIT_LAZY inline void tell_of_background(OscillatorEstimate& result,
     }
   }
   if (result.oscillator.forcing != Forcing::none && !result.other_modes.empty()) {
-    result.doubt(Verdict::approximate,
-                 "only the free ringing of the other mode is allowed for, not its forced motion",
-                 "fit a model with both modes");
+    add_finding(result, oscillator_finding::forced_mode,
+                "only the free ringing of the other mode is allowed for, not its forced motion");
   }
 }
 

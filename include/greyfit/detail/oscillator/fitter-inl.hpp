@@ -206,7 +206,7 @@ class OscillatorFitter {
                               with_input_as_found(fit.inner())};
     fit.problem().start_from(result);
     result.method = "output error";
-    result.faults = fit.faults();
+    result.faults = fit.left_out();
     if (fit.inner().linear_decay() || !fit.repairs().empty()) {
       result.integration.steps_per_sample = task_.given.model().integration().steps_per_sample;
     }
@@ -214,6 +214,13 @@ class OscillatorFitter {
       result.spans.push_back(fitted_span(fit.rows()[run], fit.runs()[run], fit.predicted(run)));
     }
     counsel.conclude(result);
+    if (forcing_ == Forcing::input && options_.fit.challenge) {
+      allow_for_input_noise(result, fit);
+    }
+    for (const Estimate& other : fit.repair_choice) {  // Each is as likely as the others.
+      widen_by(result, challenge::shift_between(result, fit.repair_choice.front(), other) /
+                           std::sqrt(fit.repair_choice.size()));
+    }
     const RecordedOscillator ideal(
         OscillatorModel(fit.oscillator(), with_input_as_found(fit.inner())),
         fit.inner().linear_decay());
@@ -227,17 +234,19 @@ class OscillatorFitter {
         });
     judge_drive(result);
     choice.widen(result);
-    if (fit.repair_doubt) {
-      fit.repair_doubt->widen(result);
-    }
-    judge_doubt(result);
+
     if (later) {
-      widen_towards(result.typical, *later);
+      widen_towards(result, *later);
     }
-    allow_for_misfit(result, fit);
+    if (result.has_warning("correlated_residuals")) {
+      allow_for_misfit(result, fit);
+    }
     judge_disturbance(result, fit);
     judge_spans(result, fit);
     judge_unseen_bias(result);
+    if (result.typical.damping_ratio.value > 1) {  // The doubts can take away all that it tells.
+      judge_resonance(result, result.typical, {});
+    }
     for (const Rows& whole : whole_) {
       tell_of_record(result, task_.records()[whole.record], whole.record);
     }

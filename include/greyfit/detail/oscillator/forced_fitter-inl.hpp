@@ -6,11 +6,11 @@
 #include <cmath>
 #include <iterator>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/oscillator/chaotic_fit.hpp"
 #include "greyfit/detail/oscillator/decay_start.hpp"
 #include "greyfit/detail/oscillator/fitter-inl.hpp"
 #include "greyfit/detail/oscillator/forced_start.hpp"
@@ -50,7 +50,7 @@ class ForcedFitter final : public OscillatorFitter {
           return describe(task_.given, first);  // A steady state alone has no more to give.
         }
         if (first.horizon > 0 && delays[k] == 0 && fit.rows() == whole_) {
-          return finish_chaotic(task_, first, options_.choose_terms);
+          return finish_chaotic(first);
         }
       } catch (const EvaluationError&) {
         if (!best) {
@@ -71,10 +71,43 @@ class ForcedFitter final : public OscillatorFitter {
       review_faults(*best);
     }
     OscillatorEstimate result = finish(*best, choice, !input && may_cut());
-    if (linear && linear->misfit() < fair_misfit) {
-      doubt_terms(result, *linear);
+    // Terms that leave a pattern may have taken up some of its cause. So what they changed in a
+    // linear fit is doubted, by the share of its residuals that is left.
+    if (linear && linear->misfit() < fair_misfit && !best->white() &&
+        result.rmse < linear->estimate().rmse) {
+      widen_towards(result, *linear, result.rmse / linear->estimate().rmse);
     }
     return result;
+  }
+
+  /// No step that needs one unbroken simulation applies to chaos. So no term is added, and those
+  /// that the data do not show go one by one.
+  [[nodiscard]] OscillatorEstimate finish_chaotic(Estimate fit) {
+    while (options_.choose_terms) {
+      OscillatorProblem problem = task_.given;
+      for (Parameter& parameter : problem.mutable_parameters()) {
+        parameter.value = fit[parameter.name].value;
+        parameter.fixed = fit[parameter.name].fixed;
+      }
+      const auto gain = [&](const Term& term) {
+        const ParameterEstimate& found = fit[term.coefficient().name];
+        const bool open = !term.is_linear() && may_vanish(parameter_of(problem, found.name));
+        return open ? std::pow(found.value / found.sd, 2) : infinity;
+      };
+      const Term idlest = std::ranges::min(task_.oscillator().terms, {}, gain);
+      if (!(gain(idlest) < TermChoice::price)) {
+        break;
+      }
+      problem.fix(idlest.coefficient().name, 0);
+      Estimate fewer = task_.counted(task_.options.estimate(problem));
+      if (fewer.verdict == Verdict::unreliable) {
+        break;
+      }
+      fit = std::move(fewer);
+    }
+    fit.method = "output error";
+    fit.iterations = task_.iterations;
+    return describe(task_.given, fit);
   }
 
   /// No simulation can cross a gap in the input. What is set for a single record holds for its
@@ -137,6 +170,7 @@ class ForcedFitter final : public OscillatorFitter {
       }
       if (options_.check_sensor) {
         start_beside_hum(fit);
+        start_beside_ringing(fit);
         review_faults(fit);
         BackgroundSteps(fit, false).run();
         prune_background(fit);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <numeric>
 #include <utility>
@@ -125,6 +126,45 @@ GREYFIT_LAZY inline void try_brief_transient(WorkingFit& fit) {
   WorkingFit trial = fit;
   start_damped(trial, fit.value("frequency"));
   if (trial.refit() && trial.deviance() < fit.deviance()) {
+    fit = std::move(trial);
+  }
+}
+
+/// The largest reading of the free vibration in a linear oscillator's first run.
+GREYFIT_LAZY [[nodiscard]] inline double free_swing(const WorkingFit& fit) {
+  const Eigen::VectorXd& time = fit.runs().front().axis;
+  const double damping = fit.coefficient(TermKind::linear_damping);
+  const double stiffness = fit.coefficient(TermKind::linear_stiffness);
+  const std::complex<double> s(0, fit.value("frequency"));
+  const std::complex<double> steady =
+      fit.value("amplitude[1]") / fit.value("mass") *
+      std::exp(s * time[0] + std::complex<double>(0, fit.value("phase[1]"))) /
+      ((s + damping) * s + stiffness);
+  const LinearDecay<double> decay(
+      damping, stiffness, fit.value("initial_displacement[1]") - steady.real(),
+      fit.value("initial_velocity[1]") - (s * steady).real(), fit.oscillator().measured);
+  return time.unaryExpr([&](double at) { return std::abs(decay(at - time[0])); }).maxCoeff();
+}
+
+/// A higher mode can ring on long after the main one, whose brief transient then passes for a
+/// drift. So this takes the ringing for a tone beside a damped oscillator, and keeps that if it
+/// fits better and is the lower mode with the larger swing. One far below the forcing is a drift.
+GREYFIT_LAZY inline void start_beside_ringing(WorkingFit& fit) {
+  constexpr double far_below = 4;
+  const double forcing = fit.value("frequency");
+  if (fit.oscillator().forcing != Forcing::harmonic || fit.frequency() < forcing ||
+      !(fit.damping_ratio() > 0 && fit.damping_ratio() < WorkingFit::few_cycles)) {
+    return;
+  }
+  WorkingFit trial = fit;
+  Background background = fit.background();
+  background.tones.push_back(
+      {fit.frequency() / (2 * std::numbers::pi), fit.damping_ratio() * fit.frequency()});
+  trial.set_background(background);
+  start_damped(trial, forcing);
+  if (trial.refit() && fit.chi_squared_above(trial) > chi_squared_limit(4) &&
+      Interval{forcing / far_below, fit.frequency()}.contains(trial.frequency()) &&
+      trial.damping_ratio() > WorkingFit::few_cycles && free_swing(trial) > free_swing(fit)) {
     fit = std::move(trial);
   }
 }

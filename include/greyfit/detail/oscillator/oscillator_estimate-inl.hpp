@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "greyfit/detail/oscillator/amplitudes.hpp"
+#include "greyfit/detail/oscillator/finding_kinds.hpp"
 #include "greyfit/detail/oscillator/recorded_oscillator.hpp"
 #include "greyfit/detail/oscillator/spans.hpp"
 #include "greyfit/estimate/as_fitted.hpp"
@@ -28,29 +29,22 @@ GREYFIT_INLINE void judge_resonance(Estimate& estimate, const EquivalentLinear& 
   };
   const auto worst = std::ranges::find_if(backbone, negative);
   if (negative(typical) || worst != backbone.end()) {
-    const std::string reason =
-        concat("the damping is negative at an amplitude of ",
-               rounded(negative(typical) ? typical.amplitude : worst->amplitude, 3),
-               ", so the motion would grow by itself");
-    estimate.warnings.push_back(
-        {"negative_damping", reason + "; something may be driving it, or a term is missing"});
-    estimate.doubt(
-        negative(typical) || estimate.has_warning("unidentifiable") ? Verdict::unreliable
-                                                                    : Verdict::approximate,
-        reason,
-        "fit only a part in which nothing drives the system, or give the force as an input");
+    const bool hopeless = negative(typical) || estimate.has_warning("unidentifiable");
+    add_finding(estimate, hopeless ? oscillator_finding::grows : oscillator_finding::partly_grows,
+                concat("the damping is negative at an amplitude of ",
+                       rounded(negative(typical) ? typical.amplitude : worst->amplitude, 3),
+                       ", so the motion would grow by itself"));
   }
   // The promise of `approximate` is 10%, which a wide error bar that may be too tight cannot keep.
   const double vague = estimate.verdict == Verdict::good ? 1 : 0.5;
   if (typical.frequency_hz.sd > 0.25 * vague * typical.frequency_hz.value) {
-    estimate.doubt(Verdict::unreliable,
-                   "the record shows no oscillation from which to tell the natural frequency",
-                   "record a motion that swings, with less noise, or fix the stiffness");
+    add_finding(estimate, oscillator_finding::no_frequency,
+                "the record shows no oscillation from which to tell the natural frequency");
   }
   if (typical.damping_ratio.sd >
       std::max(vague * std::abs(typical.damping_ratio.value), rounding)) {
-    estimate.doubt(Verdict::unreliable, "the record is too short or too noisy to show the damping",
-                   "record more cycles, and make sure that nothing drives the system");
+    add_finding(estimate, oscillator_finding::no_damping,
+                "the record is too short or too noisy to show the damping");
   }
 }
 
@@ -95,16 +89,21 @@ GREYFIT_LAZY void describe_motion(OscillatorEstimate& result, const std::vector<
         std::abs(result["linear_stiffness"].value) < significant * result["linear_stiffness"].sd ||
         std::pow(result["linear_damping"].value, 2) >
             std::abs(result["linear_stiffness"].value) * result["mass"].value) {
-      result.doubt(Verdict::unreliable, "the record shows no oscillation, and the fit no spring",
-                   "check the span and the terms");
+      add_finding(result, oscillator_finding::no_spring,
+                  "the record shows no oscillation, and the fit no spring");
     }
     return;
   }
   const double middling = equivalent(swing / 4).frequency_hz.value;
   const double frequency = 2 * std::numbers::pi * (std::isnan(middling) ? smallest : middling);
   AmplitudeSurvey survey(result.oscillator, frequency, decays);
-  for (Index run = 0; run < std::ssize(runs); ++run) {
-    survey.add(runs[run].axis, states(run));
+  try {
+    for (Index run = 0; run < std::ssize(runs); ++run) {
+      survey.add(runs[run].axis, states(run));
+    }
+  } catch (const EvaluationError& error) {  // The fit may have needed a repair to stay stable.
+    add_finding(result, oscillator_finding::no_spring, error.what());
+    return;
   }
   result.typical = equivalent(survey.typical());
   const double highest = survey.range().upper;
@@ -125,9 +124,8 @@ GREYFIT_LAZY void describe_motion(OscillatorEstimate& result, const std::vector<
         });
   }
   if (std::isnan(result.typical.frequency_hz.value)) {
-    result.doubt(Verdict::unreliable,
-                 "the fitted spring gives way within the amplitudes of the record",
-                 "try other terms");
+    add_finding(result, oscillator_finding::no_spring,
+                "the fitted spring gives way within the amplitudes of the record");
   }
   judge_resonance(result, result.typical, result.backbone);
 }
@@ -175,7 +173,7 @@ GREYFIT_LAZY OscillatorEstimate describe(const Problem<OscillatorModel>& problem
         },
         [&](Index run) { return detail::weighed_output(runs[run]); });
   } catch (const EvaluationError& error) {
-    result.doubt(Verdict::unreliable, error.what(), "use output error");
+    detail::add_finding(result, detail::oscillator_finding::unsound_method, error.what());
   }
   return result;
 }

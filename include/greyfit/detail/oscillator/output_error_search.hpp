@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "greyfit/detail/oscillator/starting_values.hpp"
-#include "greyfit/detail/oscillator/step_choice.hpp"
+#include "greyfit/detail/shooting/first_steps.hpp"
 
 namespace greyfit::detail {
 
@@ -27,11 +27,7 @@ class OutputErrorSearch {
         monitor_(options.progress, "starting values", options.max_iterations),
         budget_(options.max_iterations),
         iterations_(spent),
-        integration_(problem.model().integration()),
-        sticks_(sticks(problem)),
-        // Smoothed friction turns within a tiny share of a period, which only adaptive steps
-        // resolve.
-        chooses_steps_(integration_.steps_per_sample == 0 && (sticks_ || !start_.has_friction())) {
+        sticks_(sticks(problem)) {
     settings_.go_on = shared_decision(monitor_, options.executor);
   }
 
@@ -48,7 +44,7 @@ class OutputErrorSearch {
     require<EvaluationError>(best_.has_value(),
                              "every simulation from the starting values blew up; the terms do "
                              "not suit this record, or a fixed value is wrong");
-    OscillatorProblem result = in_given_form(*std::exchange(best_, std::nullopt));
+    OscillatorProblem result = in_given_form(*best_);
     if (sticks_ && result.model().system().forcing == Forcing::none && !cancelled_) {
       start_from_before_rest(result);
     }
@@ -67,7 +63,8 @@ class OutputErrorSearch {
       for (const Term& term : held.model().system().terms) {
         held.parameter(term.coefficient().name).fixed |= term.is_linear();
       }
-      if (const std::optional<Fit> rival = try_descent(held, settings_, held.values())) {
+      Shooter shooter = with_first_steps(held);
+      if (const std::optional<Fit> rival = try_shooting(shooter, settings_, held.values())) {
         held.set_values(rival->values);
         found.push_back(in_given_form(held).values());
       }
@@ -99,6 +96,10 @@ class OutputErrorSearch {
     }
   }
 
+  GREYFIT_LAZY [[nodiscard]] static Shooter with_first_steps(const Objective& problem) {
+    return Shooter(problem, first_steps(Shooter(problem), problem.values()));
+  }
+
   /// The search rounds off friction that sticks, by `rounding` times the default, and so does
   /// without locating its events.
   GREYFIT_LAZY [[nodiscard]] OscillatorProblem problem_with(const OscillatorModel& model,
@@ -113,7 +114,7 @@ class OutputErrorSearch {
   GREYFIT_LAZY [[nodiscard]] OscillatorProblem in_given_form(
       const OscillatorProblem& fitted) const {
     const Oscillator& given = start_.problem().model().system();
-    OscillatorProblem result = problem_with(OscillatorModel(given, integration_), 0);
+    OscillatorProblem result = problem_with(start_.problem().model(), 0);
     if (fitted.model().system().forcing != given.forcing) {
       start_in_polar_form(result, fitted, result.experiments());
     } else {
@@ -131,20 +132,6 @@ class OutputErrorSearch {
     return start_.problem().model().system().forcing == Forcing::harmonic &&
            std::ranges::none_of(find_all(all, "amplitude"), is_known) &&
            std::ranges::none_of(find_all(all, "phase"), is_known);
-  }
-
-  /// For the shortest period that the records or the regression show.
-  GREYFIT_LAZY [[nodiscard]] Index search_steps(const Objective& weak) const {
-    double fastest = 0;
-    for (const Index i : find_all(weak.parameters(), "linear_stiffness")) {
-      fastest = std::sqrt(std::abs(weak.parameters()[i].value / parameter_of(weak, "mass").value));
-    }
-    double angle = 0;
-    for (Index run = 0; run < start_.problem().experiment_count(); ++run) {
-      angle = std::max(angle, std::max(fastest, start_.motions()[run].highest_frequency) *
-                                  typical_interval(start_.problem().experiments()[run].axis));
-    }
-    return coarse_steps(angle);
   }
 
   /// A regression can be misled by noise, or take the forcing for a free vibration and the
@@ -196,17 +183,14 @@ class OutputErrorSearch {
     return weak;
   }
 
-  /// The problem with coarse steps, started from a weak one.
+  /// The problem, started from a weak one.
   GREYFIT_LAZY [[nodiscard]] OscillatorProblem simulated(const Objective& weak) const {
     Oscillator oscillator = start_.problem().model().system();
     const bool quadrature = fits_in_quadrature();
     oscillator.forcing = quadrature ? Forcing::quadrature : oscillator.forcing;
-    Integration coarse = integration_;
-    coarse.steps_per_sample =
-        chooses_steps_ ? (sticks_ ? 2 : 1) * search_steps(weak) : coarse.steps_per_sample;
-    coarse.tolerance = std::max(coarse.tolerance, 1e-7);
-    constexpr double rounding = 100;  // A tenth of the RMS velocity, which half steps resolve.
-    OscillatorProblem trial = problem_with(OscillatorModel(oscillator, coarse), rounding);
+    constexpr double rounding = 100;  // A tenth of the RMS velocity, which few steps resolve.
+    OscillatorProblem trial =
+        problem_with(OscillatorModel(oscillator, start_.problem().model().integration()), rounding);
     start_.hand_over(quadrature ? weak : start_.in_given_form(weak), trial);
     return trial;
   }
@@ -217,7 +201,7 @@ class OutputErrorSearch {
       // Half of what is left stays for the other starts and the final fit.
       FitSettings settings = settings_;
       settings.max_iterations = std::min(patience * 4, (budget_ - iterations_) / 2);
-      Shooter shooter(trial);
+      Shooter shooter = with_first_steps(trial);
       const Fit fit = local_search(shooter, settings, trial.values());
       iterations_ += fit.iterations;
       cancelled_ = fit.outcome == Outcome::cancelled;
@@ -249,9 +233,7 @@ class OutputErrorSearch {
   Monitor monitor_;
   Index budget_;
   Index iterations_;
-  Integration integration_;
   bool sticks_;
-  bool chooses_steps_;
   std::optional<Objective> weak_;  ///< What the best fit started from.
   std::optional<OscillatorProblem> best_;
   double merit_ = infinity;

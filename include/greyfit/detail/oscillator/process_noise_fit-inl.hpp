@@ -66,17 +66,12 @@ process_noise_starts(const OscillatorStart& start) {
   return starts;
 }
 
-GREYFIT_LAZY [[nodiscard]] inline bool has_sharp_friction(const Objective& problem) {
-  const std::vector<Index> found = find_all(problem.parameters(), "friction_smoothing");
-  return !found.empty() && problem.parameters()[found.front()].value == 0;
-}
-
 /// A filter knows the velocity only roughly, and to it the mean of sign(v) is a rounded curve. A
 /// sharp one would make the likelihood jagged, and the steps tiny.
 GREYFIT_LAZY [[nodiscard]] inline OscillatorProblem with_rounded_friction(
     OscillatorProblem problem) {
   constexpr double share = 0.1;  // Of the RMS velocity; the friction then does 0.4% less work.
-  if (!has_sharp_friction(problem)) {
+  if (!sticks(problem)) {
     return problem;
   }
   const OscillatorStart start(problem);
@@ -144,8 +139,8 @@ GREYFIT_LAZY [[nodiscard]] inline FilterEstimate match_smoothing(const Predictio
   problem.fix("friction_smoothing", smoothing);
   FilterEstimate matched = fit_disturbed(estimator, problem);
   matched.iterations += fit.iterations;
-  matched.doubt(Verdict::approximate, "the samples tell only roughly when the friction reverses",
-                "sample faster, or measure the velocity");
+  add_finding(matched, oscillator_finding::vague_friction,
+              "the samples tell only roughly when the friction reverses");
   return matched;
 }
 
@@ -193,7 +188,7 @@ ProcessNoiseFit::estimate(const Problem<OscillatorModel>& problem) const {
         "is wrong");
   }
   best->iterations = iterations;
-  if (detail::has_sharp_friction(problem) && best->verdict != Verdict::unreliable) {
+  if (detail::sticks(problem) && best->verdict != Verdict::unreliable) {
     return detail::match_smoothing(estimator, start.problem(), std::move(*best));
   }
   return std::move(*best);

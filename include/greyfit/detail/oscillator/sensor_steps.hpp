@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 #include <vector>
 
@@ -25,7 +26,36 @@ namespace greyfit::detail {
   return suspects;
 }
 
-/// What looks like a fault with no model. A limit at which most readings lie is taken for a rest.
+/// Readings that tie at an extreme more often than the others' noise allows are clipped, however
+/// few or many they are, and whatever a model makes of them.
+GREYFIT_LAZY inline void add_ties(SensorFaults& faults, const Eigen::VectorXd& readings) {
+  constexpr double sure = 1000;  // The odds against noise.
+  const Interval extremes{readings.minCoeff<Eigen::PropagateNumbers>(),
+                          readings.maxCoeff<Eigen::PropagateNumbers>()};
+  for (const auto side : {&Interval::lower, &Interval::upper}) {
+    const Index ties = (readings.array() == extremes.*side).count() - 1;
+    if (ties < 2 || std::isfinite(faults.range.*side)) {
+      continue;
+    }
+    const Eigen::VectorXd others = (readings.array() == extremes.*side).select(missing, readings);
+    const Eigen::ArrayXd steps =
+        (others.tail(others.size() - 1) - others.head(others.size() - 1)).cwiseAbs();
+    const double resolution = (steps > 0).select(steps, infinity).minCoeff();
+    if (std::pow(challenge::white_noise(others) / (3 * resolution), ties) > sure) {
+      faults.range.*side = extremes.*side;
+      for (Index row = 0; row < readings.size(); ++row) {
+        if (readings[row] == extremes.*side) {
+          faults.clipped.push_back(row);
+        }
+      }
+      std::ranges::sort(faults.clipped);
+      std::erase_if(faults.outliers, [&](Index row) { return readings[row] == extremes.*side; });
+    }
+  }
+}
+
+/// What looks like a fault with no model. A limit at which most readings lie is taken for a rest,
+/// unless they lack the noise of the others.
 GREYFIT_LAZY [[nodiscard]] inline SensorFaults suspects_in(const Eigen::VectorXd& readings) {
   SensorFaults suspects = find_sensor_faults(readings);
   const double middle = readings.minCoeff<Eigen::PropagateNumbers>() / 2 +
@@ -37,6 +67,7 @@ GREYFIT_LAZY [[nodiscard]] inline SensorFaults suspects_in(const Eigen::VectorXd
       (above ? suspects.range.upper : suspects.range.lower) = above ? infinity : -infinity;
     }
   }
+  add_ties(suspects, readings);
   return suspects;
 }
 
@@ -87,6 +118,7 @@ GREYFIT_LAZY inline bool review_faults(WorkingFit& fit) {
       found.clipped = std::move(sure.clipped);
       found.range = found.clipped.empty() ? Interval{} : sure.range;
     }
+    add_ties(found, predicted.array().isNaN().select(missing, readings));
     widen_to_clipping(found, readings, predicted);
   }
   if (faults == fit.faults()) {
@@ -107,17 +139,24 @@ GREYFIT_LAZY inline bool review_faults(WorkingFit& fit) {
 /// Returns whether there was any.
 GREYFIT_LAZY inline bool prune_background(WorkingFit& fit) {
   constexpr double significant = 4;  // In sds.
-  const auto shows = [&](const std::string& prefix) {
-    return std::ranges::any_of(fit.estimate().parameters, [&](const ParameterEstimate& one) {
-      return one.name.starts_with(prefix) && one.per_experiment &&
-             std::abs(one.value) > significant * one.sd;
-    });
+  const Background& background = fit.background();
+  const std::vector<Parameter> parts = background.parameters();
+  const auto shows = [&](Index first, Index count) {
+    return std::any_of(
+        parts.begin() + first, parts.begin() + first + count, [&](const Parameter& part) {
+          return std::ranges::any_of(find_all(fit.estimate().parameters, part.name), [&](Index i) {
+            const ParameterEstimate& one = fit.estimate().parameters[i];
+            return std::abs(one.value) > significant * one.sd;
+          });
+        });
   };
-  Background kept{.drift_degree = shows("drift_") ? fit.background().drift_degree : -1,
-                  .unit = fit.background().unit};
-  for (std::size_t number = 1; number <= fit.background().tones.size(); ++number) {
-    if (const std::string name = "tone_" + std::to_string(number); shows(name + "_")) {
-      kept.tones.push_back({fit.value(name + "_frequency_hz"), fit.value(name + "_decay_rate")});
+  const Index drifts = background.drift_degree + 1;
+  Background kept{.drift_degree = shows(0, drifts) ? background.drift_degree : -1,
+                  .unit = background.unit};
+  for (Index first = drifts; first < std::ssize(parts);
+       first += 4) {  // Frequency, rate, amplitudes.
+    if (shows(first + 2, 2)) {
+      kept.tones.push_back({fit.value(parts[first].name), fit.value(parts[first + 1].name)});
     }
   }
   if (kept.drift_degree == fit.background().drift_degree &&
@@ -283,7 +322,7 @@ class BackgroundSteps {
     const auto cost = [](const WorkingFit& fit) {
       double sum = 0;
       for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
-        const Eigen::VectorXd residuals = fit.problem().residuals(fit.problem().values(), run);
+        const Eigen::VectorXd residuals = fit.residuals(run);
         sum += challenge::colour_cost(challenge::colour_of(residuals), residuals.size());
       }
       return sum;
@@ -297,7 +336,7 @@ class BackgroundSteps {
     const std::string name = "tone_" + std::to_string(trial.background().tones.size());
     const double frequency = 2 * std::numbers::pi * trial.value(name + "_frequency_hz");
     const ParameterEstimate rate = trial.estimate()[name + "_decay_rate"];
-    const double duration = duration_of(*std::ranges::max_element(trial.runs(), {}, duration_of));
+    const double duration = duration_of(trial.longest_run());
     if (!std::isfinite(rate.sd)) {
       return false;
     }

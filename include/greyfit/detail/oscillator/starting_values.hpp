@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/verdict.hpp"
+#include "greyfit/detail/oscillator/finding_kinds.hpp"
 #include "greyfit/detail/oscillator/weak_equations.hpp"
 #include "greyfit/detail/solver/search.hpp"
 #include "greyfit/estimate/least_squares.hpp"
@@ -156,10 +157,6 @@ class OscillatorStart {
   /// The problem given, with `friction_smoothing` and `input_offset` settled.
   [[nodiscard]] const OscillatorProblem& problem() const { return problem_; }
   [[nodiscard]] const std::vector<Motion>& motions() const { return *motions_; }
-
-  GREYFIT_LAZY [[nodiscard]] bool has_friction() const {
-    return has_parameter(problem_, "friction_smoothing");
-  }
 
   /// Weak problems, best first: one for each likely forcing frequency, each at its minimum
   /// for that frequency and the starting offsets, without which the coefficients are linear.
@@ -311,9 +308,8 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate complete_by_simulation(const Objectiv
   set_parameters(partial, parameters, values, covariance);
   judge_status_and_parameters(partial);
   if (poor) {
-    const std::string reason = "a simulation with these values does not reproduce the record";
-    partial.warnings.push_back({"poor_fit", reason + "; use output error"});
-    partial.doubt(Verdict::unreliable, reason, "use output error");
+    add_finding(partial, oscillator_finding::poor_fit,
+                "a simulation with these values does not reproduce the record");
   }
   return partial;
 }

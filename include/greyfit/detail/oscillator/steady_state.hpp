@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/identifiability.hpp"
+#include "greyfit/detail/challenge/widening.hpp"
 #include "greyfit/detail/oscillator/starting_values.hpp"
 
 namespace greyfit::detail {
@@ -76,19 +77,14 @@ GREYFIT_LAZY inline void admit_rivals(Estimate& fit, const Objective& problem,
         append_name(names, parameter.name);
       }
     }
-    for (Index i = 0; outside && i < gap.size(); ++i) {
-      fit.covariance.col(i) += gap[i] * gap;
-      fit.parameters[i].sd = std::sqrt(fit.covariance(i, i));
+    if (outside) {
+      widen_by(fit, gap);
     }
   }
   if (!names.empty()) {
-    fit.warnings.push_back(
-        {"unidentifiable",
-         concat("the records show a steady state alone, which very different values of ", names,
-                " fit as well; include the transient, or fix the phase or the stiffness")});
-    fit.doubt(Verdict::unreliable,
-              "the records show a steady state alone, which very different oscillators fit as well",
-              "include the transient, or fix the phase or the stiffness");
+    add_finding(fit, oscillator_finding::steady_state,
+                concat("the records show a steady state alone, which very different values of ",
+                       names, " fit as well"));
   }
 }
 

@@ -14,12 +14,14 @@
 #include <numbers>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/analysis/subset_choice.hpp"
-#include "greyfit/detail/oscillator/choice_doubt.hpp"
+#include "greyfit/detail/challenge/widening.hpp"
 #include "greyfit/detail/oscillator/working_fit.hpp"
 #include "greyfit/detail/signal/periodogram.hpp"
+#include "greyfit/oscillator/oscillator_estimate.hpp"
 
 namespace greyfit::detail {
 
@@ -40,6 +42,39 @@ GREYFIT_LAZY [[nodiscard]] inline double power_ratio_near(const Samples& time,
     most = std::max(most, spectrum.power.segment(first, width).mean());
   }
   return std::fmax(1, most / spectrum.power.mean());
+}
+
+/// The noise of an input while it idles, as before a hit or after a step; 0 if it never does.
+GREYFIT_LAZY [[nodiscard]] inline double idle_noise(const Experiment& run) {
+  constexpr double white = 1.5;   // Times the noise that differences show.
+  constexpr double quiet = 0.25;  // Of the whole input's spread.
+  const auto spread = [](const Eigen::VectorXd& part) {
+    return std::sqrt((part.array() - part.mean()).square().mean());
+  };
+  const Index length = std::max(fewest_samples, run.samples() / 10);
+  const double most = run.inputs.size() > 0 ? quiet * spread(run.inputs.col(0)) : 0;
+  for (Index first = 0; most > 0 && first + length <= run.samples(); first += length) {
+    const auto part = run.inputs.col(0).segment(first, length);
+    if (spread(part) < std::min(most, white * challenge::white_noise(part))) {
+      return spread(part);
+    }
+  }
+  return 0;
+}
+
+/// Adds `errors(at)`, of the frequency and the damping ratio, to their sds at every amplitude.
+GREYFIT_LAZY inline void widen_motion(
+    OscillatorEstimate& result,
+    const std::function<std::pair<double, double>(const EquivalentLinear&)>& errors) {
+  const auto widen = [&](EquivalentLinear& at) {
+    if (at.amplitude > 0) {
+      const auto [hz, ratio] = errors(at);
+      at.frequency_hz.sd = std::hypot(at.frequency_hz.sd, std::isnan(hz) ? 0 : hz);
+      at.damping_ratio.sd = std::hypot(at.damping_ratio.sd, std::isnan(ratio) ? 0 : ratio);
+    }
+  };
+  widen(result.typical);
+  std::ranges::for_each(result.backbone, widen);
 }
 
 class TermChoice {
@@ -93,12 +128,35 @@ class TermChoice {
 
   /// Widens the error bars by the subsets that nearly won.
   GREYFIT_LAZY void widen(OscillatorEstimate& result) const {
-    if (doubt_) {
-      doubt_->widen(result);
+    if (!doubt_) {
+      return;
     }
+    const Estimate& spread = doubt_->spread;
+    std::vector<Index> from;
+    std::vector<Index> to;
+    for (Index i = 0; i < std::ssize(spread.parameters); ++i) {
+      const Index k = challenge::position_in(result, spread.parameters[i].name);
+      if (k >= 0 && !result.parameters[k].fixed && std::isfinite(result.parameters[k].sd)) {
+        from.push_back(i);
+        to.push_back(k);
+      }
+    }
+    result.covariance(to, to) += spread.covariance(from, from);
+    for (const Index k : to) {
+      result.parameters[k].sd = std::sqrt(result.covariance(k, k));
+    }
+    widen_motion(result, [&](const EquivalentLinear& at) {
+      const EquivalentLinear doubt = equivalent_linear(doubt_->oscillator, spread, at.amplitude);
+      return std::pair(doubt.frequency_hz.sd, doubt.damping_ratio.sd);
+    });
   }
 
  private:
+  struct Doubt {
+    Oscillator oscillator;  ///< With every term that it might have.
+    Estimate spread;        ///< The chosen values, and as a covariance, how far their rivals lie.
+  };
+
   struct Candidate {
     std::string name;
     double held_at;
@@ -196,6 +254,17 @@ class TermChoice {
     return sum;
   }
 
+  /// Friction as weak as an idle input's noise fits better just by holding that noise back. It
+  /// would also stick and slip at every sample, which takes minutes to simulate.
+  GREYFIT_LAZY [[nodiscard]] static bool gates_noise(const Objective& problem, double noise) {
+    if (noise == 0 || !has_parameter(problem, "coulomb_friction")) {
+      return false;
+    }
+    const double friction = parameter_of(problem, "coulomb_friction").value;
+    return friction > 0 &&
+           friction < 2 * noise * std::abs(parameter_of(problem, "input_gain").value);
+  }
+
   /// Every subset as one linearisation predicts it.
   struct Survey {
     std::vector<Subset> subsets{};
@@ -204,6 +273,7 @@ class TermChoice {
     std::size_t present = 0;
     double variance = 0;  ///< Chi-squared, as the subsets have it, for each unit of evidence.
     double least_variance = 0;
+    double idle_noise = 0;
 
     [[nodiscard]] double criterion(std::size_t k) const {
       return subsets[k].cost / variance + prices[k];
@@ -239,11 +309,14 @@ class TermChoice {
     found.least_variance =
         least_effect * least_effect * signal_squares(problem).sum() / (price * noise * noise);
     found.variance = std::max(fullest.cost / freedom * worth, found.least_variance);
+    found.idle_noise =
+        fit.oscillator().forcing == Forcing::input ? idle_noise(fit.longest_run()) : 0;
     for (const Subset& subset : found.subsets) {
       problem.set_values(subset.values);
       found.present = subset.kept == in_use ? found.prices.size() : found.present;
-      const bool possible =
-          (subset.within_bounds || subset.kept == in_use) && std::isfinite(subset.cost);
+      const bool possible = ((subset.within_bounds && !gates_noise(problem, found.idle_noise)) ||
+                             subset.kept == in_use) &&
+                            std::isfinite(subset.cost);
       found.prices.push_back(possible ? price_of(problem, subset.kept) : infinity);
       found.physical.push_back(negative_terms(problem) == 0);
     }
@@ -287,17 +360,15 @@ class TermChoice {
       WorkingFit trial = fitted(all, found.subsets[k]);
       if (trial.deviance() < infinity) {
         const double left = std::pow(trial.estimate().noise_sd[0] / fit.estimate().noise_sd[0], 2) *
-                            inflation(trial, [&](Index run) {
-                              return trial.problem().residuals(trial.problem().values(), run);
-                            });
+                            inflation(trial, [&](Index run) { return trial.residuals(run); });
         const double variance = std::max(std::fmin(found.variance, left), found.least_variance);
         const double dearer = price_of(trial.problem(), kept) - price_of(fit.problem(), in_use);
         // In a motion that barely swings, terms can take up a part of any misfit.
         const bool mimics = dearer > 0 && fit.damping_ratio() > WorkingFit::heavy_damping &&
                             !trial.white() && trial.unexplained() > fair_misfit * fit.unexplained();
-        // Friction that sticks can chase any noise about a state of rest, and never settle.
+        // A term can chase noise for ever: friction about a rest, and any the echo of an input's.
         const bool wanders = dearer > 0 && trial.estimate().status != Status::converged &&
-                             2 * trial.unexplained() > fit.unexplained();
+                             (found.idle_noise > 0 || 2 * trial.unexplained() > fit.unexplained());
         if (!mimics && !wanders && fit.chi_squared_above(trial) / variance > dearer) {
           refused_.push_back(in_use);
           fit = std::move(trial);
@@ -393,7 +464,7 @@ class TermChoice {
   std::vector<Term> terms_;  ///< The given ones, and the candidates among the others.
   std::vector<Candidate> candidates_;
   std::vector<std::vector<bool>> refused_;  ///< Subsets that were fitted, and lost.
-  std::optional<ChoiceDoubt> doubt_;
+  std::optional<Doubt> doubt_;
 };
 
 }  // namespace greyfit::detail

@@ -53,8 +53,8 @@ GREYFIT_LAZY Estimate WeakForm::estimate(const Problem<OscillatorModel>& problem
     }
   }
   result = detail::complete_by_simulation(simulated, std::move(result));
-  result.doubt(Verdict::approximate,
-               "noise biases the weak form, and its error bars leave that out", "use output error");
+  detail::add_finding(result, detail::oscillator_finding::rough_method,
+                      "noise biases the weak form, and its error bars leave that out");
   return result;
 }
 

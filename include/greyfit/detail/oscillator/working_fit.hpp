@@ -16,48 +16,16 @@
 
 #include "greyfit/detail/challenge/sensor.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
-#include "greyfit/detail/oscillator/choice_doubt.hpp"
+#include "greyfit/detail/oscillator/fit_task.hpp"
 #include "greyfit/detail/oscillator/recorded_oscillator.hpp"
 #include "greyfit/detail/oscillator/spans.hpp"
-#include "greyfit/detail/oscillator/starting_values.hpp"
-#include "greyfit/detail/oscillator/step_choice.hpp"
+#include "greyfit/detail/shooting/first_steps.hpp"
 #include "greyfit/estimate/background.hpp"
 #include "greyfit/signal/delay.hpp"
 
 namespace greyfit::detail {
 
 using SensedOscillator = WithBackground<RecordedOscillator>;
-
-/// What all the steps of one OscillatorFit share.
-struct FitTask {
-  static constexpr Index usual_patience = 40;  ///< Iterations of a trial fit.
-
-  const OscillatorProblem& given;
-  LeastSquares options;
-  Index iterations = 0;
-  bool cancelled = false;
-
-  GREYFIT_LAZY [[nodiscard]] const std::vector<Experiment>& records() const {
-    return given.experiments();
-  }
-  GREYFIT_LAZY [[nodiscard]] const Oscillator& oscillator() const { return given.model().system(); }
-
-  /// For a fit that need only be within a fraction of an sd.
-  [[nodiscard]] LeastSquares trial_options(Index patience = usual_patience) const {
-    LeastSquares trial = options;
-    trial.tolerance = 0.2;
-    trial.max_iterations = cancelled ? 0 : std::min(patience, options.max_iterations);
-    trial.starts = 1;
-    trial.check_residuals = trial.challenge = false;
-    return trial;
-  }
-
-  Estimate counted(Estimate fit) {
-    iterations += fit.iterations;
-    cancelled = cancelled || fit.status == Status::cancelled;
-    return fit;
-  }
-};
 
 /// Its options, with the input held or smooth as the repairs have it.
 GREYFIT_LAZY [[nodiscard]] inline Integration with_input_as_found(const RecordedOscillator& model) {
@@ -79,7 +47,8 @@ class WorkingFit {
   /// A damping ratio: with more, the first samples of a decay decide its values.
   static constexpr double few_cycles = 0.15;
 
-  std::optional<ChoiceDoubt> repair_doubt;  ///< Where other repairs fitted about as well.
+  /// The fit with its repairs as they were chosen, and then any with others that did about as well.
+  std::vector<Estimate> repair_choice;
 
   /// Has the given problem's settings, and no values yet. `frequency`, in rad/s, is the motion's.
   GREYFIT_LAZY WorkingFit(FitTask& task, std::vector<Rows> rows, std::vector<SensorFaults> faults,
@@ -94,7 +63,23 @@ class WorkingFit {
 
   [[nodiscard]] FitTask& task() const { return *task_; }
   [[nodiscard]] const std::vector<Rows>& rows() const { return rows_; }
+
   [[nodiscard]] const std::vector<SensorFaults>& faults() const { return faults_; }
+
+  /// The faults, with the readings that had not settled among the outliers.
+  [[nodiscard]] std::vector<SensorFaults> left_out() const {
+    std::vector<SensorFaults> all = faults_;
+    for (const Rows& rows : unsettled_) {
+      std::vector<Index>& outliers = all[rows.record].outliers;
+      for (Index row = rows.first; row < rows.end(); ++row) {
+        if (!std::ranges::binary_search(outliers, row)) {
+          outliers.insert(std::ranges::lower_bound(outliers, row), row);
+        }
+      }
+    }
+    return all;
+  }
+
   [[nodiscard]] const Problem<SensedOscillator>& problem() const { return problem_; }
   [[nodiscard]] Problem<SensedOscillator>& problem() { return problem_; }
   GREYFIT_LAZY [[nodiscard]] const std::vector<Experiment>& runs() const {
@@ -167,9 +152,9 @@ class WorkingFit {
   /// Whether it is a free decay so short that any nonlinear term could stand in for any other, or
   /// for the hand that started it.
   GREYFIT_LAZY [[nodiscard]] bool barely_swings() const {
-    const double longest = duration_of(*std::ranges::max_element(runs(), {}, duration_of));
     return oscillator().forcing == Forcing::none &&
-           (damping_ratio() > heavy_damping || frequency() * longest < 2 * std::numbers::pi);
+           (damping_ratio() > heavy_damping ||
+            frequency() * duration_of(longest_run()) < 2 * std::numbers::pi);
   }
 
   /// Minus twice the log likelihood; infinite if the last refit() failed.
@@ -196,6 +181,14 @@ class WorkingFit {
 
   GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd predicted(Index run) const {
     return problem_.prediction(problem_.values(), run);
+  }
+
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd residuals(Index run) const {
+    return problem_.residuals(problem_.values(), run);
+  }
+
+  GREYFIT_LAZY [[nodiscard]] const Experiment& longest_run() const {
+    return *std::ranges::max_element(runs(), {}, duration_of);
   }
 
   /// Measured less predicted, and NaN where a sample has no weight.
@@ -265,6 +258,19 @@ class WorkingFit {
     rows_ = std::move(rows);
     faults_ = std::move(faults);
     cut_anew();
+  }
+
+  /// Leaves out at least so many first readings of each run, for good. Returns whether any are new.
+  GREYFIT_LAZY bool leave_out_first(const std::vector<Index>& counts) {
+    const std::vector<SensorFaults> before = left_out();
+    for (std::size_t run = 0; run < counts.size(); ++run) {
+      unsettled_.push_back({rows_[run].record, rows_[run].first, counts[run]});
+    }
+    const bool changed = left_out() != before;
+    if (changed) {
+      cut_anew();
+    }
+    return changed;
   }
 
   /// Changes the repairs. They start from `start` as far as that has their parameters.
@@ -359,9 +365,10 @@ class WorkingFit {
 
   /// An output that lags has no known input at its start, and one that leads none at its end.
   GREYFIT_LAZY [[nodiscard]] std::vector<Experiment> cut_runs(double delay) const {
+    const std::vector<SensorFaults> unsound = left_out();
     std::vector<Experiment> all;
     for (const Rows& rows : rows_) {
-      Experiment& run = all.emplace_back(run_of(task_->records(), rows, faults_[rows.record]));
+      Experiment& run = all.emplace_back(run_of(task_->records(), rows, unsound[rows.record]));
       if (known_delay_ != 0) {
         run = with_delayed_inputs(std::move(run), known_delay_,
                                   with_input_as_found(problem_.model().inner()).interpolation);
@@ -411,54 +418,66 @@ class WorkingFit {
     return in_use(position_of(oscillator(), kind));
   }
 
-  /// Also keeps the phase that Runge-Kutta loses, (w h)^4 / 120 of each radian, small over a run.
+  /// About 15 to a period, and enough that Runge-Kutta's lag of (w h)^4 / 120 in each radian stays
+  /// small over a run.
   GREYFIT_LAZY [[nodiscard]] Index search_steps() const {
     constexpr double phase_error = 0.05;
+    constexpr double widest_step = 0.4;  // In rad.
     const double fastest =
         std::max({frequency(), frequency_, std::abs(coefficient(TermKind::linear_damping))});
-    const double memory = 1 / std::max(std::abs(damping_ratio()), 1e-9);
-    Index steps = 1;
+    double steps = 0;
     for (const Experiment& run : runs()) {
-      const double angle = fastest * typical_interval(run.axis);
-      const double radians = std::min(fastest * duration_of(run), 4 * memory);
-      const double for_phase = angle / std::pow(120 * phase_error / radians, 0.25);
-      steps =
-          std::max({steps, coarse_steps(angle), static_cast<Index>(std::fmin(1 + for_phase, 32))});
+      const double radians = std::fmin(fastest * duration_of(run), 4 / std::abs(damping_ratio()));
+      const double step = std::fmin(widest_step, std::pow(120 * phase_error / radians, 0.25));
+      steps = std::fmax(steps, std::fmin(fastest * typical_interval(run.axis) / step, 31));
     }
     // A filter or a delay has the signal simulated at several instants in each interval.
     const bool finer = std::ranges::any_of(repairs(), challenge::needs_thirds, &Repair::kind);
-    return finer ? 1 + (steps - 1) / challenge::thirds : steps;
+    return 1 + static_cast<Index>(steps) / (finer ? challenge::thirds : 1);
   }
 
-  /// Returns whether the steps had to be made finer.
+  /// Takes so many steps that halving them would move no estimate by over 0.1 sd, or adaptive ones
+  /// if those are cheaper. Returns whether that is a change.
   GREYFIT_LAZY bool refine_steps() {
+    constexpr double exact_change = 1e-8;  // Of the signal, if there is no noise.
+    constexpr double most = 64;
     Integration integration = inner().model().integration();
     const Index steps = integration.steps_per_sample;
     if (steps == 0 || inner().linear_decay() ||
         task_->given.model().integration().steps_per_sample > 0) {
       return false;
     }
-    constexpr double misfit_allowance = 5;  // A pattern in the residuals widens the error bars.
-    const auto with_steps = [&](Index count) -> Problem<SensedOscillator> {
-      integration.steps_per_sample = count;
-      return problem_.with_model({simulated(oscillator(), integration), background()});
-    };
-    const Index needed =
-        fine_steps(with_steps, steps, estimate_.noise_sd[0] * (white_ ? 1 : misfit_allowance));
-    if (needed != steps) {
-      problem_ = with_steps(needed);
-      steps_[sticks(problem_) ? 1 : 0] = std::max(steps, needed);
+    integration.steps_per_sample *= 2;
+    const Objective fine =
+        problem_.with_model({simulated(oscillator(), integration), background()});
+    double squares = 0;
+    try {
+      for (Index run = 0; run < fine.experiment_count(); ++run) {
+        squares += (fine.residuals(fine.values(), run) - residuals(run)).squaredNorm();
+      }
+    } catch (const EvaluationError&) {
+      squares = infinity;
     }
-    return needed != steps;
+    // A pattern in the residuals widens the error bars about five times.
+    const double harmless = std::max((white_ ? 0.1 : 0.5) * estimate_.noise_sd[0],
+                                     exact_change * std::sqrt(signal_squares(fine).sum()));
+    const double needed = steps_for(static_cast<Steps>(steps), std::sqrt(squares), harmless);
+    if (needed <= static_cast<double>(steps)) {
+      return false;
+    }
+    integration.steps_per_sample = needed <= most ? static_cast<Index>(needed) : 0;
+    steps_[sticks(problem_) ? 1 : 0] = std::max(steps, integration.steps_per_sample);
+    remodel(simulated(oscillator(), integration), background());
+    return true;
   }
 
   GREYFIT_LAZY void survey_residuals() {
     WhitenessTest test;
     double squares = 0;
     for (Index run = 0; run < problem_.experiment_count(); ++run) {
-      Eigen::VectorXd residuals = problem_.residuals(problem_.values(), run);
-      squares += residuals.squaredNorm();
-      test.add(residuals);
+      Eigen::VectorXd own = residuals(run);
+      squares += own.squaredNorm();
+      test.add(own);
     }
     unexplained_ = squares / signal_squares(problem_).sum();
     white_ = test.passed() || unexplained_ < exact_fit;
@@ -467,6 +486,7 @@ class WorkingFit {
   FitTask* task_;
   std::vector<Rows> rows_;
   std::vector<SensorFaults> faults_;
+  std::vector<Rows> unsettled_;
   double frequency_;
   double known_delay_ = 0;
   std::vector<Eigen::VectorXd> weights_;  ///< For each run, or none.

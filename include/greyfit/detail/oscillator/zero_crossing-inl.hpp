@@ -185,9 +185,10 @@ GREYFIT_LAZY Estimate ZeroCrossing::estimate(const Problem<OscillatorModel>& pro
   result = detail::complete_by_simulation(known, std::move(result));
   constexpr double clean = 1e-6;  // Of the signal's RMS. A third derivative magnifies more to 10%.
   const double signal = std::sqrt(detail::signal_squares(known).sum() / known.observations().sum());
-  result.doubt(result.rmse < clean * signal ? Verdict::approximate : Verdict::unreliable,
-               "the closed form has no error bars, and magnifies any noise enormously",
-               "use output error");
+  namespace found = detail::oscillator_finding;
+  detail::add_finding(result,
+                      result.rmse < clean * signal ? found::rough_method : found::unsound_method,
+                      "the closed form has no error bars, and magnifies any noise enormously");
   return result;
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/findings.hpp"
+#include "greyfit/detail/oscillator/finding_kinds.hpp"
 #include "greyfit/detail/resonance/curve_search.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 #include "greyfit/oscillator/resonance_curve.hpp"
@@ -137,7 +138,7 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate join_decays(CurveSearch& search,
   doubts.doubt(found.verdict, "in the decays, " + found.reason, found.advice);
   const Index count = std::ssize(own);
   if (count == 0 || !found.covariance(theirs, theirs).allFinite()) {
-    doubts.doubt(Verdict::unreliable, "the decays do not determine the terms", "leave them out");
+    add_finding(doubts, oscillator_finding::idle_decays, "the decays do not determine the terms");
     return doubts;
   }
   // Along the principal axes of the correlations, the errors are independent.
@@ -154,10 +155,8 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate join_decays(CurveSearch& search,
   // Chance passes this about once in 1000.
   const double chance = 10 + 2.2 * static_cast<double>(count);
   if (!(disagreement < chance)) {
-    const std::string reason = "the decays and the curves are not those of one oscillator";
-    const std::string advice = "check their units, and fit each kind by itself to compare them";
-    doubts.warnings.push_back({"unlike_decays", reason + "; " + advice});
-    doubts.doubt(Verdict::unreliable, reason, advice);
+    add_finding(doubts, oscillator_finding::unlike_decays,
+                "the decays and the curves are not those of one oscillator");
   }
   return doubts;
 }
@@ -327,18 +326,15 @@ inline void judge_curves(ResonanceCurveEstimate& result, const Evidence& evidenc
         return extent.band.lower <= std::fmax(natural, bent) &&
                std::fmin(natural, bent) <= extent.band.upper;
       })) {
-    result.doubt(Verdict::unreliable,
-                 "the resonance lies outside the frequencies that were measured",
-                 "measure on both sides of the peak");
+    add_finding(result, oscillator_finding::off_resonance,
+                "the resonance lies outside the frequencies that were measured");
   }
   if (!(result.damping_ratio.sd < result.damping_ratio.value / 2)) {
-    result.doubt(
-        Verdict::unreliable, "the points do not show the width of the peak",
-        "measure more points near it, or the phase; on a bent curve, sweep towards its tip");
+    add_finding(result, oscillator_finding::no_width,
+                "the points do not show the width of the peak");
   }
   if (!(result.natural_frequency_hz.sd < result.natural_frequency_hz.value / 4)) {
-    result.doubt(Verdict::unreliable, "the points show no resonance",
-                 "measure a wider range of frequencies, with less noise");
+    add_finding(result, oscillator_finding::no_peak, "the points show no resonance");
   }
   for (const Jump& jump : evidence.jumps) {
     result.warnings.push_back(
