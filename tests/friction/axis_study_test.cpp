@@ -32,6 +32,15 @@ TEST_CASE("noise or a blurred step does not pass for a load", "[slow]") {
   CHECK((outcome.right && !outcome.misleads));
 }
 
+// A spring that a weight would mimic, a compliant load that a spring would follow, and no load.
+TEST_CASE("one sine does not mislead", "[slow]") {
+  const std::uint64_t index = GENERATE(1'200'189, 1'440'024, 960'064);
+  const Outcome outcome = outcome_of(rig_of(index));
+  INFO(outcome.line);
+  CHECK_FALSE(outcome.misleads);
+  CHECK_THAT(outcome.fit["mass"].value, WithinRel(rig_of(index).mass, 0.05));
+}
+
 TEST_CASE("ramps and steps are fitted by simulation") {
   Rig rig(Motion::steps, GENERATE(Fault::none, Fault::read_late), 1);
   const Outcome outcome = outcome_of(rig);

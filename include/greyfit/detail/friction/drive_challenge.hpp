@@ -12,23 +12,11 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/widening.hpp"
 #include "greyfit/detail/friction/filtered_problem.hpp"
 #include "greyfit/detail/friction/load_search.hpp"
 
 namespace greyfit::detail::driving {
-
-/// Adds a shift of the leading parameters to the errors of those that have a finite one.
-GREYFIT_LAZY inline void widen_by(Estimate& estimate, Eigen::VectorXd shift) {
-  const Index count = shift.size();
-  for (Index k = 0; k < count; ++k) {
-    const double variance = estimate.covariance(k, k);
-    shift[k] = variance > 0 && std::isfinite(variance + shift[k]) ? shift[k] : 0;
-  }
-  estimate.covariance.topLeftCorner(count, count) += shift * shift.transpose();
-  for (Index k = 0; k < count; ++k) {
-    estimate.parameters[k].sd = std::sqrt(estimate.covariance(k, k));
-  }
-}
 
 /// A load that inflates the variance of an inertia by this much is barely told from it.
 inline constexpr double barely_told = 4;

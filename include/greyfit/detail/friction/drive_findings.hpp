@@ -44,6 +44,7 @@ inline constexpr FindingKind poor_at_stops{
     "to predict forces at the stops, use the joint fit with Dahl or LuGre friction"};
 
 inline constexpr FindingKind narrow_band{};  ///< A load is barely told from the inertia.
+inline constexpr FindingKind correlated{};   ///< LeastSquares has warned of such residuals.
 inline constexpr FindingKind wrapped{"wrapped"};
 inline constexpr FindingKind stale{"stale_position"};
 inline constexpr FindingKind spikes{"outliers"};

@@ -14,13 +14,12 @@
 #include <vector>
 
 #include "greyfit/detail/friction/drive_challenge.hpp"
-#include "greyfit/detail/friction/drive_verdict.hpp"
 #include "greyfit/detail/friction/filtered_problem.hpp"
 #include "greyfit/detail/friction/friction_shapes.hpp"
 #include "greyfit/detail/friction/log_repairs.hpp"
 #include "greyfit/detail/friction/physical_values.hpp"
+#include "greyfit/detail/friction/undetermined.hpp"
 #include "greyfit/detail/sampling/bounded_normal.hpp"
-#include "greyfit/estimate/base_parameters.hpp"
 
 namespace greyfit::detail::driving {
 
@@ -29,6 +28,11 @@ using Solve = std::function<Estimate(const std::vector<Parameter>&, const LeastS
 
 /// A method's trial of the rivals on its estimate.
 using Challenge = std::function<void(Estimate&, Findings&)>;
+
+/// With the findings behind its verdict, for the steps that choose among fits.
+struct JudgedFit : DriveFit {
+  Findings findings{};
+};
 
 class DriveFitter {
  public:
@@ -72,7 +76,6 @@ class DriveFitter {
     return all;
   }
 
-  [[nodiscard]] const Findings& findings() const { return findings_; }
   void note(const FindingKind& kind, std::string what) { findings_.add(kind, std::move(what)); }
 
   /// parameters(), started from an estimate.
@@ -164,15 +167,15 @@ class DriveFitter {
   void fit_inertia_only() { predicts_ = false; }
 
   /// Completes `first`, which `solve` gave for parameters() on these logs.
-  GREYFIT_LAZY [[nodiscard]] DriveFit finish(Estimate first, const Solve& solve,
-                                             std::span<const FilteredLog> logs,
-                                             const Challenge& challenge) {
-    DriveFit fit{.estimate = std::move(first)};
+  GREYFIT_LAZY [[nodiscard]] JudgedFit finish(Estimate first, const Solve& solve,
+                                              std::span<const FilteredLog> logs,
+                                              const Challenge& challenge) {
+    JudgedFit fit{{.estimate = std::move(first)}};
     Estimate& estimate = fit.estimate;
     if (estimate.status != Status::cancelled) {
-      const BaseParameters base = reduce(estimate, solve, logs);
+      undetermined_.base = reduce(estimate, solve, logs);
       add_found_values(estimate, solve);
-      const std::string faults = make_physical(estimate, solve, base);
+      const std::string faults = make_physical(estimate, solve);
       if (inspection_.wiring.empty()) {
         Estimate tried = estimate;
         Findings more;
@@ -186,19 +189,20 @@ class DriveFitter {
       if (!faults.empty() && !findings_.has(finding::hidden_load)) {
         note(finding::unphysical, "no real mechanism fits these logs: " + faults);
       }
-      give_up_one_way(estimate, logs);
+      undetermined_.give_up_one_way(estimate, problem_, logs, findings_);
       for (Index k = 0; k < equations_.size(); ++k) {
         estimate.parameters[k].sd = std::sqrt(estimate.covariance(k, k));
       }
-      list_base_parameters(fit, base);
+      undetermined_.list_base_parameters(fit);
     }
     const LogErrors errors = errors_of(estimate);
     fit.rmse_whole = errors.whole;
     check_fit(estimate, errors);
-    present_loads(fit);
+    present_loads(fit, repairs_->loads, mechanism_, own_, findings_);
     note_logs(estimate, logs);
-    note_base_parameters(fit);
+    undetermined_.note_base_parameters(fit, findings_);
     findings_.judge(estimate, "the model explains the forces down to the noise");
+    fit.findings = findings_;
     return fit;
   }
 
@@ -242,7 +246,7 @@ class DriveFitter {
     for (Index k = 0; k < equations_.rigid; ++k) {
       if (!rigid[k].fixed && std::ranges::count(base.names, rigid[k].name) == 0) {
         parameters_[k].fixed = true;
-        redundant_.push_back(k);
+        undetermined_.redundant.push_back(k);
         estimate.parameters[k].value = parameters_[k].value;  // The fit's may be any size.
       }
     }
@@ -284,57 +288,16 @@ class DriveFitter {
     }
   }
 
-  GREYFIT_LAZY void give_up(Estimate& estimate, const std::vector<Index>& undetermined) {
-    for (const Index k : undetermined) {
-      estimate.covariance.row(k).setZero();
-      estimate.covariance.col(k).setZero();
-      estimate.covariance(k, k) = estimate.parameters[k].sd = infinity;
-      estimate.parameters[k].fixed = false;
-      explained_.push_back(k);
-    }
-  }
-
-  /// Moves each leading parameter's error bar to its combination, and undoes reduce().
-  GREYFIT_LAZY void list_base_parameters(DriveFit& fit, const BaseParameters& base) {
-    Estimate& estimate = fit.estimate;
-    std::vector<Index> undetermined = redundant_;
-    for (std::size_t row = 0; row < base.names.size(); ++row) {
-      fit.base_parameters.push_back(estimate[base.names[row]]);
-      fit.base_parameters.back().name = base.formulas[row];
-      fit.base_parameters.back().value =
-          base.combinations.row(static_cast<Index>(row)).dot(estimate.values());
-      if (base.formulas[row] != base.names[row]) {
-        undetermined.push_back(estimate.index_of(base.names[row]));
-      }
-      explained_.push_back(estimate.index_of(base.names[row]));
-    }
-    give_up(estimate, undetermined);
-  }
-
-  /// For each redundant parameter, the change in it and in its leaders that moves no force.
-  GREYFIT_LAZY [[nodiscard]] std::vector<Eigen::VectorXd> unseen_directions(
-      const Estimate& estimate, const BaseParameters& base) const {
-    std::vector<Eigen::VectorXd> unseen;
-    for (const Index k : redundant_) {
-      Eigen::VectorXd& direction = unseen.emplace_back(Eigen::VectorXd::Unit(equations_.rigid, k));
-      for (Index row = 0; row < std::ssize(base.names); ++row) {
-        direction[estimate.index_of(base.names[row])] = -base.combinations(row, k);
-      }
-    }
-    return unseen;
-  }
-
   /// The error bars of a wrong friction law are too tight, so the logs contradict physics only if
   /// the nearest real mechanism is both many sds away and a clearly worse fit. The estimate then
   /// stays as it is, and its faults are returned.
-  GREYFIT_LAZY [[nodiscard]] std::string make_physical(Estimate& estimate, const Solve& solve,
-                                                       const BaseParameters& base) {
+  GREYFIT_LAZY [[nodiscard]] std::string make_physical(Estimate& estimate, const Solve& solve) {
     constexpr double many_sds = 5;
     constexpr double clearly_worse = 1.1;  // Times the rmse.
     constexpr double unmoved = 0.05;       // Sds; the real values are then just another split.
     const PhysicalValues nearest =
         PhysicalProjection(mechanism_, std::span(parameters_).first(equations_.rigid), estimate,
-                           unseen_directions(estimate, base))
+                           undetermined_.unseen_directions(estimate, equations_.rigid))
             .nearest();
     if (nearest.faults.empty()) {
       return {};
@@ -388,68 +351,15 @@ class DriveFitter {
     return findings.has(finding::hidden_load);
   }
 
-  /// With motion one way, Coulomb friction is a constant force. Only its sum with the offset is
-  /// known, unless the user holds one of them.
-  GREYFIT_LAZY void give_up_one_way(Estimate& estimate, std::span<const FilteredLog> logs) {
-    if (equations_.terms == 0 || equations_.law == FrictionLaw::asymmetric) {
-      return;  // The second has the offset in its levels, by definition.
-    }
-    for (Index drive = 0; drive < equations_.drives; ++drive) {
-      std::vector<Index> alike{equations_.amplitude(0, drive)};
-      if (equations_.offsets > 0) {
-        alike.push_back(equations_.first_offset() + drive);
-      } else if (equations_.drives == 1) {
-        alike.push_back(estimate.index_of(mechanism_.offsets.front()));
-      }
-      const auto held = [&](Index k) { return !is_open(problem_.parameters()[k]); };
-      if (alike.size() == 1 || std::ranges::any_of(alike, held) || !slides_one_way(logs, drive)) {
-        continue;
-      }
-      const double way = std::copysign(1.0, logs.front().motion().velocity.col(drive).sum());
-      const ParameterEstimate& coulomb = estimate.parameters[alike[0]];
-      const ParameterEstimate& offset = estimate.parameters[alike[1]];
-      note(finding::one_way,
-           concat("the motion", on_drive(mechanism_, drive),
-                  " is in one direction only, so the logs "
-                  "give just '",
-                  coulomb.name, way > 0 ? "' + '" : "' - '", offset.name,
-                  "' = ", rounded(coulomb.value + way * offset.value, 4), " ", coulomb.unit));
-      give_up(estimate, alike);
-    }
-  }
-
   GREYFIT_LAZY void check_fit(const Estimate& estimate, const LogErrors& errors) {
     check_residuals(estimate, errors, inspection_.noise, findings_);
     if (findings_.has(finding::misfit)) {
       check_bias(estimate, mechanism_, inspection_, findings_);
     }
-    check_values(estimate, mechanism_, equations_, own_, explained_, findings_);
+    check_values(estimate, mechanism_, equations_, own_, undetermined_.explained, findings_);
     if (!options_.check_residuals) {
       note(common_finding::untested, "the residuals were not tested for a pattern");
     }
-  }
-
-  /// Turns the changes in the loads' shapes into values, and moves the loads' parameters behind
-  /// those of the user's problem.
-  GREYFIT_LAZY void present_loads(DriveFit& fit) {
-    Estimate& estimate = fit.estimate;
-    for (const Load& load : repairs_->loads) {
-      const std::vector<Parameter> names = load.parameters(mechanism_);
-      for (Index k = 0; k < load.shape_count(); ++k) {
-        for (auto* list : {&estimate.parameters, &fit.base_parameters}) {
-          for (const Index at : find_all(*list, names[load.amplitude_count() + k].name)) {
-            (*list)[at].value += load.shapes[k];
-          }
-        }
-      }
-      tell_of_load(load, mechanism_, estimate, findings_);
-    }
-    std::vector<Index> order(equations_.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::rotate(order.begin() + own_, order.begin() + equations_.rigid, order.end());
-    const auto first = estimate.parameters.begin();
-    std::rotate(first + own_, first + equations_.rigid, estimate.parameters.end());
-    estimate.covariance = Eigen::MatrixXd(estimate.covariance(order, order));
   }
 
   GREYFIT_LAZY void note_logs(Estimate& estimate, std::span<const FilteredLog> logs) {
@@ -481,19 +391,6 @@ class DriveFitter {
     }
   }
 
-  void note_base_parameters(const DriveFit& fit) {
-    if (redundant_.empty()) {
-      return;
-    }
-    std::string table;
-    for (const ParameterEstimate& one : fit.base_parameters) {
-      table += concat(table.empty() ? ": " : "; ", one.name, " = ", rounded(one.value, 5), " (sd ",
-                      rounded(one.sd, 2), ")");
-    }
-    note(finding::redundant, concat("the logs determine only ", fit.base_parameters.size(),
-                                    " base parameters of the mechanism", table));
-  }
-
   std::shared_ptr<const LogRepairs> repairs_;
   Problem<DriveModel> problem_;
   Index own_;  ///< The parameters of the user's mechanism; the loads' follow them.
@@ -502,9 +399,8 @@ class DriveFitter {
   const LogInspection& inspection_;
   const LeastSquares& options_;
   std::vector<Parameter> parameters_;
-  Eigen::MatrixXd found_;         ///< The covariance of the values that the inspection found.
-  std::vector<Index> redundant_;  ///< The rigid parameters that reduce() holds.
-  std::vector<Index> explained_;  ///< The undetermined parameters that a finding accounts for.
+  Eigen::MatrixXd found_;  ///< The covariance of the values that the inspection found.
+  Undetermined undetermined_;
   Findings findings_;
   bool predicts_ = true;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -99,8 +100,11 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
   constexpr Index values_per_unknown = 10;  // With fewer, a pattern passes for noise.
   const Index unknowns = estimate.observations - estimate.degrees_of_freedom;
   const bool few = estimate.observations < values_per_unknown * unknowns;
-  const bool patterned = estimate.has_warning("correlated_residuals") ||
-                         estimate.has_warning("poor_fit") || estimate.rmse > above_noise * noise;
+  if (estimate.has_warning("correlated_residuals")) {
+    findings.add(finding::correlated, "");
+  }
+  const bool patterned = findings.has(finding::correlated) || estimate.has_warning("poor_fit") ||
+                         estimate.rmse > above_noise * noise;
   const bool large = errors.share > tolerable_misfit;
   const std::string left =
       concat("the model leaves ", rounded(100 * errors.share, 2), "% of the force unexplained");
@@ -125,6 +129,31 @@ inline void check_residuals(const Estimate& estimate, const LogErrors& errors, d
   if (estimate.has_warning("prior_ignored")) {
     findings.add(common_finding::prior_ignored, "a custom prior was left out");
   }
+}
+
+/// Turns the changes in the loads' shapes into values, and moves the loads' parameters behind
+/// those of the user's problem.
+GREYFIT_LAZY inline void present_loads(DriveFit& fit, const std::vector<Load>& loads,
+                                       const Mechanism& mechanism, Index own, Findings& findings) {
+  Estimate& estimate = fit.estimate;
+  for (const Load& load : loads) {
+    const std::vector<Parameter> names = load.parameters(mechanism);
+    for (Index k = 0; k < load.shape_count(); ++k) {
+      for (auto* list : {&estimate.parameters, &fit.base_parameters}) {
+        for (const Index at : find_all(*list, names[load.amplitude_count() + k].name)) {
+          (*list)[at].value += load.shapes[k];
+        }
+      }
+    }
+    tell_of_load(load, mechanism, estimate, findings);
+  }
+  const Index rigid = std::ssize(mechanism.parameters);
+  std::vector<Index> order(estimate.parameters.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + own, order.begin() + rigid, order.end());
+  const auto first = estimate.parameters.begin();
+  std::rotate(first + own, first + rigid, estimate.parameters.end());
+  estimate.covariance = Eigen::MatrixXd(estimate.covariance(order, order));
 }
 
 }  // namespace greyfit::detail::driving

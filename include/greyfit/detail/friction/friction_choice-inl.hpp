@@ -18,15 +18,15 @@ namespace detail::driving {
 /// A richer law always fits a little better, and its values are harder to read and to carry over.
 inline constexpr double as_good = 1.1;
 
-[[nodiscard]] inline bool hides(const DriveFit& fit) {
-  return fit.estimate.has_warning(finding::hidden_load.code);
+[[nodiscard]] inline bool hides(const JudgedFit& fit) {
+  return fit.findings.has(finding::hidden_load);
 }
 
 /// The position of the fit to keep. `noise` is what the sliding rows leave with no law.
-[[nodiscard]] inline std::size_t best_law(const std::vector<DriveFit>& fits, double noise) {
-  const double least = std::ranges::min_element(fits, {}, &DriveFit::rmse_whole)->rmse_whole;
+[[nodiscard]] inline std::size_t best_law(const std::vector<JudgedFit>& fits, double noise) {
+  const double least = std::ranges::min_element(fits, {}, &JudgedFit::rmse_whole)->rmse_whole;
 
-  const auto rank = [&](const DriveFit& fit, double allowance) {
+  const auto rank = [&](const JudgedFit& fit, double allowance) {
     // A hidden load is the fault of the motion. So it is no reason to take another law, and a law
     // that seems to cure it must leave only noise.
     const Verdict worst = hides(fits.front()) ? Verdict::good : Verdict::approximate;
@@ -37,7 +37,7 @@ inline constexpr double as_good = 1.1;
       std::ranges::min_element(fits, {}, [&](const auto& one) { return rank(one, 1); });
   // If no law comes near the noise at the stops, the drive sticks there. A law that tries to follow
   // that gains little, and pays with its sliding friction.
-  const auto serves = [&](const DriveFit& fit) {
+  const auto serves = [&](const JudgedFit& fit) {
     const bool sticks = least > far_worse * noise && fit.estimate.rmse < as_good * noise;
     return rank(fit, 1) <= rank(*best, sticks ? far_worse : as_good);
   };
@@ -89,38 +89,43 @@ GREYFIT_LAZY inline void doubt_sliding_friction(Estimate& rich, const Estimate& 
   widen_by(rich, shift);
 }
 
-GREYFIT_LAZY [[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveModel>& problem,
-                                                          const JointFit& estimator) {
+struct LawTrials {
+  FrictionLaw law;  ///< The one that is chosen.
+  JudgedFit fit;
+  std::vector<FrictionChoice::Trial> trials;
+};
+
+GREYFIT_LAZY [[nodiscard]] inline LawTrials try_laws(const Problem<DriveModel>& problem,
+                                                     const JointFit& estimator) {
   const LogInspection inspection =
       inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
-  std::vector<DriveFit> fits;
+  std::vector<JudgedFit> fits;
   std::vector<FrictionChoice::Trial> trials;
-  bool straight =
-      false;  // The plain law leaves only noise, so a curve would only bend to the stops.
+  // The plain law leaves only noise, so a curve would only bend to the stops.
+  bool straight = false;
   for (const FrictionLaw law : {FrictionLaw::coulomb_viscous, FrictionLaw::asymmetric,
                                 FrictionLaw::stribeck, FrictionLaw::dahl, FrictionLaw::lugre}) {
     // With motion one way, this law would only hide that the offset is in its level.
-    if (law == FrictionLaw::asymmetric &&
-        fits.front().estimate.has_warning(finding::one_way.code)) {
+    if (law == FrictionLaw::asymmetric && fits.front().findings.has(finding::one_way)) {
       continue;
     }
     const JointFit joint = at_stage(estimator, to_string(law), std::ssize(trials) + 1);
 
     try {
-      fits.push_back(joint.identify(with_law(problem, law, straight), inspection));
+      fits.push_back(fit_jointly(joint, with_law(problem, law, straight), inspection));
     } catch (const InvalidArgument&) {
       if (fits.empty()) {
         throw;
       }
       break;  // The logs are too short for so many parameters.
     }
-    const DriveFit& fit = fits.back();
+    const JudgedFit& fit = fits.back();
     straight = fits.front().estimate.rmse < as_good * inspection.noise;
 
     trials.push_back({law, fit.rmse_whole, fit.estimate.verdict});
     if (fit.estimate.status == Status::cancelled || !inspection.wiring.empty() ||
         (fit.simulated && fits.size() == 1)) {
-      return {problem.model().with_friction(law), fit, trials};
+      return {law, fit, trials};
     }
     if (fit.estimate.verdict == Verdict::good && fit.rmse_whole < as_good * inspection.noise) {
       break;  // Only noise is left for a richer law to fit.
@@ -129,8 +134,8 @@ GREYFIT_LAZY [[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveMod
   const std::size_t chosen = best_law(fits, inspection.noise);
   const FrictionLaw law = trials[chosen].law;
   if (law >= FrictionLaw::stribeck && has_idle_root(fits[chosen].estimate)) {
-    DriveFit plainer = at_stage(estimator, to_string(law), std::ssize(trials))
-                           .identify(with_law(problem, law, true), inspection);
+    JudgedFit plainer = fit_jointly(at_stage(estimator, to_string(law), std::ssize(trials)),
+                                    with_law(problem, law, true), inspection);
     const Verdict worst =
         hides(fits[chosen]) && !hides(plainer) ? Verdict::good : trials[chosen].verdict;
     if (plainer.estimate.verdict <= worst &&
@@ -139,26 +144,29 @@ GREYFIT_LAZY [[nodiscard]] inline FrictionChoice try_laws(const Problem<DriveMod
       fits[chosen] = std::move(plainer);
     }
   }
-  if (law >= FrictionLaw::stribeck && (straight || trials[chosen].verdict != Verdict::good)) {
+  const bool misses = trials[chosen].verdict != Verdict::good ||
+                      fits[chosen].estimate.rmse > as_good * inspection.noise;
+  if (law >= FrictionLaw::stribeck && (straight || misses)) {
     doubt_sliding_friction(fits[chosen].estimate, fits.front().estimate);
   }
-  return {problem.model().with_friction(law), fits[chosen], trials};
+  return {law, fits[chosen], trials};
 }
 
 /// The fit of all the samples, from the shapes and the choice of rows of a fit to an excerpt.
-GREYFIT_LAZY [[nodiscard]] inline DriveFit fit_as_excerpt(JointFit joint, Problem<DriveModel> whole,
-                                                          const LogInspection& inspection,
-                                                          const Estimate& excerpt) {
+GREYFIT_LAZY [[nodiscard]] inline JudgedFit fit_as_excerpt(JointFit joint,
+                                                           Problem<DriveModel> whole,
+                                                           const LogInspection& inspection,
+                                                           const JudgedFit& excerpt) {
   constexpr double near_enough = 0.3;  // Sds; each step is a pass over all the samples.
   joint.fit.tolerance = std::max(joint.fit.tolerance, near_enough);
   const DriveEquations equations(whole.model().mechanism(), whole.model().options().friction);
   for (Index k = equations.rigid; k < equations.first_offset(); ++k) {
     Parameter& friction = whole.mutable_parameters()[k];
-    friction.value = excerpt[friction.name].value;
-    friction.fixed = excerpt[friction.name].fixed;
+    friction.value = excerpt.estimate[friction.name].value;
+    friction.fixed = excerpt.estimate[friction.name].fixed;
   }
   DriveFitter fitter(whole, inspection, joint.fit);
-  const bool with_stops = excerpt.has_warning(finding::stops_fitted.code);
+  const bool with_stops = excerpt.findings.has(finding::stops_fitted);
   if (with_stops) {
     fitter.note(finding::stops_fitted, "the law was far off at the stops, so they were fitted too");
   }
@@ -173,18 +181,18 @@ GREYFIT_LAZY FrictionChoice choose_friction(const Problem<DriveModel>& problem,
   namespace driving = detail::driving;
   static_cast<void>(driving::at_stage(estimator, "inspecting the logs", 0));
   const auto excerpt = driving::excerpt_of(problem);
+  const driving::LawTrials part = driving::try_laws(excerpt ? *excerpt : problem, estimator);
   if (!excerpt) {
-    return driving::try_laws(problem, estimator);
+    return {problem.model().with_friction(part.law), part.fit, part.trials};
   }
-  const FrictionChoice part = driving::try_laws(*excerpt, estimator);
-  const Problem<DriveModel> whole = with_friction(problem, part.model.options().friction);
+  const Problem<DriveModel> whole = with_friction(problem, part.law);
   const JointFit joint = driving::at_stage(estimator, "all the samples", 6);
   const LogInspection inspection =
       inspect_logs(with_friction(problem, FrictionLaw::coulomb_viscous));
   return {whole.model(),
-          whole.model().options().friction < FrictionLaw::stribeck
-              ? joint.identify(whole, inspection)
-              : driving::fit_as_excerpt(joint, whole, inspection, part.fit.estimate),
+          part.law < FrictionLaw::stribeck
+              ? driving::fit_jointly(joint, whole, inspection)
+              : driving::fit_as_excerpt(joint, whole, inspection, part.fit),
           part.trials};
 }
 

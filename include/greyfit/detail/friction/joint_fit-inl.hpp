@@ -24,9 +24,9 @@ GREYFIT_LAZY [[nodiscard]] inline Solve solve_on(const DriveFitter& fitter,
 }
 
 /// The fit of the kept rows of `logs`, or of all their rows if the law needs the stops.
-GREYFIT_LAZY [[nodiscard]] inline DriveFit fit_filtered(const JointFit& joint, DriveFitter& fitter,
-                                                        std::vector<FilteredLog> logs,
-                                                        bool may_fit_stops, Start start) {
+GREYFIT_LAZY [[nodiscard]] inline JudgedFit fit_filtered(const JointFit& joint, DriveFitter& fitter,
+                                                         std::vector<FilteredLog> logs,
+                                                         bool may_fit_stops, Start start) {
   // The stops are fitted if that lowers the error over the whole logs by this factor. A smaller
   // gain is not worth the bias from forces that static friction leaves to chance.
   constexpr double worthwhile = 1.5;
@@ -53,7 +53,7 @@ GREYFIT_LAZY [[nodiscard]] inline DriveFit fit_filtered(const JointFit& joint, D
       }
     }
   }
-  DriveFit result =
+  JudgedFit result =
       fitter.finish(std::move(best), solve, logs, [&](Estimate& estimate, Findings& findings) {
         fitter.challenge_rows(estimate, findings, logs, Parity::whole);
         widen_by(estimate, bias);
@@ -93,11 +93,11 @@ GREYFIT_LAZY [[nodiscard]] inline bool rows_hold_acceleration(
 }
 
 /// Whether one fit is sound, misses nothing that another has, and knows better what it is for.
-GREYFIT_LAZY [[nodiscard]] inline bool serves_better(const DriveFit& one, const DriveFit& other,
+GREYFIT_LAZY [[nodiscard]] inline bool serves_better(const JudgedFit& one, const JudgedFit& other,
                                                      const Mechanism& mechanism) {
   // A load that leaves a pattern may only stand in for the true one.
   const bool guesses = one.estimate.parameters.size() > other.estimate.parameters.size() &&
-                       one.estimate.has_warning("correlated_residuals");
+                       one.findings.has(finding::correlated);
   return one.estimate.verdict != Verdict::unreliable && !guesses &&
          one.rmse_whole < far_worse * other.rmse_whole &&
          (other.estimate.verdict == Verdict::unreliable || std::ranges::all_of(
@@ -108,40 +108,46 @@ GREYFIT_LAZY [[nodiscard]] inline bool serves_better(const DriveFit& one, const 
                                                                }));
 }
 
-}  // namespace detail::driving
-
-GREYFIT_LAZY DriveFit JointFit::identify(const Problem<DriveModel>& problem,
-                                         const LogInspection& inspection) const {
-  namespace driving = detail::driving;
-  driving::DriveFitter fitter(problem, inspection, fit);
-  const std::vector<driving::FilteredLog> logs = fitter.logs(stop_margin);
+GREYFIT_LAZY [[nodiscard]] inline JudgedFit fit_jointly(const JointFit& joint,
+                                                        const Problem<DriveModel>& problem,
+                                                        const LogInspection& inspection) {
+  DriveFitter fitter(problem, inspection, joint.fit);
+  const std::vector<FilteredLog> logs = fitter.logs(joint.stop_margin);
   double kept = 0;
-  for (const driving::FilteredLog& log : logs) {
+  for (const FilteredLog& log : logs) {
     kept += log.kept().sum();
   }
   // A cutoff that the user gives asks for the filtered fit.
-  const bool may_simulate = driving::SimulatedStretches::suits(problem.model()) &&
+  const bool may_simulate = SimulatedStretches::suits(problem.model()) &&
                             problem.model().options().filters.force_cutoff_hz == 0;
-  const auto simulated = [&] { return driving::SimulatedFit(problem, inspection, fit).run(); };
+  const auto simulated = [&] { return SimulatedFit(problem, inspection, joint.fit).run(); };
   const bool rows_lost =
       may_simulate && (kept <= 2 * static_cast<double>(fitter.parameters().size()) ||
-                       !driving::rows_hold_acceleration(logs));
+                       !rows_hold_acceleration(logs));
   if (rows_lost) {
-    if (std::optional<DriveFit> result = simulated()) {
+    if (std::optional<JudgedFit> result = simulated()) {
       return *std::move(result);
     }
   }
-  DriveFit filtered = driving::fit_filtered(
-      *this, fitter, logs, fit_stops_if_needed && stop_margin != 0 && inspection.wiring.empty(),
-      driving::Start::unknown);
+  JudgedFit filtered =
+      fit_filtered(joint, fitter, logs,
+                   joint.fit_stops_if_needed && joint.stop_margin != 0 && inspection.wiring.empty(),
+                   Start::unknown);
   if (may_simulate && !rows_lost && filtered.estimate.status != Status::cancelled &&
-      driving::filters_fail(fitter.findings())) {
-    if (std::optional<DriveFit> result = simulated();
-        result && driving::serves_better(*result, filtered, problem.model().mechanism())) {
+      filters_fail(filtered.findings)) {
+    if (std::optional<JudgedFit> result = simulated();
+        result && serves_better(*result, filtered, problem.model().mechanism())) {
       return *std::move(result);
     }
   }
   return filtered;
+}
+
+}  // namespace detail::driving
+
+GREYFIT_LAZY DriveFit JointFit::identify(const Problem<DriveModel>& problem,
+                                         const LogInspection& inspection) const {
+  return detail::driving::fit_jointly(*this, problem, inspection);
 }
 
 GREYFIT_LAZY DriveFit JointFit::identify(const Problem<DriveModel>& problem) const {

@@ -102,8 +102,11 @@ class LoadSearch {
     }
     std::vector<LoadTrial> trials;
     for (const Load& load : possible_loads(rows_.model.mechanism(), kinds)) {
+      // At one frequency, the small errors of a load that was found can pose as a second.
+      const bool suspect = rows_.equations.rigid > own_ && rows_.is_narrow(load.drive);
       if (LoadTrial trial = best_of_kind(load);
-          gains(trial) && (is_white(trial.residuals) || squares() > clear_gain * trial.squares) &&
+          gains(trial) &&
+          ((!suspect && is_white(trial.residuals)) || squares() > clear_gain * trial.squares) &&
           is_real(trial) && beyond_ringing(trial)) {
         trial.sure = exceeds_chance(squares(), trial);
         if (trial.sure || squares() > clear_gain * trial.squares) {
@@ -429,13 +432,17 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<LoadTrial> find_loads(
 
 /// From the sliding rows. At one frequency these cannot show a spring or a weight, but the jolt of
 /// each reversal may, if the load raises the inertia by more than friction's errors there can.
-/// Noise only lowers it.
+/// Noise only lowers it. A weight whose curvature the sliding rows miss is then taken for a spring,
+/// since friction's errors would decide between the two.
 GREYFIT_LAZY [[nodiscard]] inline std::vector<LoadTrial> find_loads(const SlidingRows& rows,
                                                                     Index own, double delay) {
   std::vector<LoadKind> kinds = rows.model.options().loads;
   std::vector<LoadTrial> trials = find_loads(rows, own, delay, kinds, false);
   if (trials.empty() && rows.equations.rigid == own && rows.is_narrow(0)) {
-    std::erase_if(kinds, [](LoadKind kind) { return Load{kind}.is_searched(); });
+    const bool spring = std::ranges::count(kinds, LoadKind::spring) > 0;
+    std::erase_if(kinds, [&](LoadKind kind) {
+      return Load{kind}.is_searched() || (spring && kind == LoadKind::weight);
+    });
     trials = find_loads(rows, own, delay, kinds, true);
     if (!trials.empty() && trials.front().inertia_gain < 4 * reversal_error) {
       trials.clear();

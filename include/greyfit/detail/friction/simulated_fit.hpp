@@ -42,7 +42,7 @@ class SimulatedFit {
   }
 
   /// Nothing if the drive slides too little, or never accelerates.
-  GREYFIT_LAZY [[nodiscard]] std::optional<DriveFit> run() {
+  GREYFIT_LAZY [[nodiscard]] std::optional<JudgedFit> run() {
     constexpr Index samples_per_value = 5;
     Trial best = prepared({});
     if (best.stretches.size() < samples_per_value * std::ssize(problem_.parameters()) ||
@@ -313,8 +313,8 @@ class SimulatedFit {
     }
   }
 
-  GREYFIT_LAZY [[nodiscard]] DriveFit finished(const Trial& best,
-                                               const Challenge& challenge) const {
+  GREYFIT_LAZY [[nodiscard]] JudgedFit finished(const Trial& best,
+                                                const Challenge& challenge) const {
     const LogInspection inspection{.delay = best.fit.parameters.back().value,
                                    .delay_sd = best.delay_sd,
                                    .repairs = std::make_shared<const LogRepairs>(best.repairs)};
@@ -327,8 +327,8 @@ class SimulatedFit {
                             Start start) {
       return best.stretches.solve(parameters, options, start);
     };
-    DriveFit fit = fitter.finish(solve(fitter.started_from(best.fit), options_, Start::given),
-                                 solve, logs, challenge);
+    JudgedFit fit = fitter.finish(solve(fitter.started_from(best.fit), options_, Start::given),
+                                  solve, logs, challenge);
     fit.estimate.method = "simulated fit";
     fit.simulated = true;
     return fit;
