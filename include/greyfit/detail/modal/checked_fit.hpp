@@ -54,6 +54,7 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test
     }
   }
   std::optional<ModalOutcome> forced;
+  std::size_t least_modes = 0;  // That the outputs alone must show to replace it.
   if (faults.empty() || !lone) {
     ModalOutcome outcome = fit_forced(test.responses, records, settings);
     outcome.findings.add(findings);
@@ -67,12 +68,14 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test
     const bool fails = (outcome.estimate.modes.empty() && settings.drop_hz.empty()) ||
                        has(modal_finding::bad_force);
     // Where other forces drive a mode more than this one does, their motion says more of it.
-    const bool lacks = !outcome.distorted && explains_under(nearly_all) &&
-                       (has(modal_finding::undriven) || has(modal_finding::unfitted_peak) ||
-                        has(modal_finding::unresolved_damping));
-    if (!lone || has(modal_finding::clipped) || !(fails || lacks || explains_under(little))) {
+    const bool shaken =
+        !outcome.distorted && settings.drop_hz.empty() && explains_under(nearly_all);
+    if (!lone || has(modal_finding::clipped) || !(fails || shaken || explains_under(little))) {
       return outcome;
     }
+    const bool lacks = has(modal_finding::undriven) || has(modal_finding::unfitted_peak) ||
+                       has(modal_finding::unresolved_damping) || has(modal_finding::not_converged);
+    least_modes = outcome.estimate.modes.size() + (lacks ? 0 : 1);
     faults = concat("the force in ", label_of(records[0].runs[0], 0),
                     fails ? " explains no mode" : " explains little of the motion of some modes");
     if (!fails && !explains_under(little)) {
@@ -83,7 +86,7 @@ GREYFIT_LAZY [[nodiscard]] inline ModalOutcome fit_checked(const ModalTest& test
     run.inputs.resize(0, 0);
   }
   ModalOutcome outcome = fit_unforced(records[0], settings);
-  if (forced && forced->estimate.modes.size() > outcome.estimate.modes.size()) {
+  if (forced && outcome.estimate.modes.size() < least_modes) {
     return std::move(*forced);
   }
   const bool none = outcome.estimate.modes.empty();
