@@ -109,6 +109,14 @@ TEST_CASE("A disturbance takes a fit over to the filter") {
   CHECK_THAT(fit["process_noise_2"].value, WithinRel(12 * 0.3 * std::sqrt(0.03), 0.2));
 }
 
+TEST_CASE("A disturbance does not hide the bias of a missing term", "[slow]") {
+  const double drag = GENERATE(0.5, 0.7, 1.0, 1.4);
+  const Estimate fit = from_the_start.estimate(spoilt({.disturbance = 0.3, .drag = drag}));
+  CAPTURE(drag, fit["damping"].value, fit["damping"].sd, fit.suggestions.size());
+  CHECK(fit.has_warning("disturbance"));
+  CHECK(worst_sds(fit) < 4);
+}
+
 TEST_CASE("LeastSquares names a rival and widens its error bars for it") {
   const auto [faults, code] = GENERATE(std::pair{Faults{.delay = 1.4}, "delay"},
                                        std::pair{Faults{.coupling = 150}, "ac_coupling"},

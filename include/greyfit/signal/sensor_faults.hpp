@@ -37,6 +37,12 @@ GREYFIT_LAZY [[nodiscard]] SensorFaults find_sensor_faults(const Eigen::VectorXd
 GREYFIT_LAZY [[nodiscard]] SensorFaults find_sensor_faults(const Eigen::VectorXd& measured,
                                                            const Eigen::VectorXd& predicted);
 
+namespace detail {
+
+/// The least step between neighbours that differ, which is the sensor's resolution.
+[[nodiscard]] double resolution_of(const Eigen::VectorXd& measured);
+
+}  // namespace detail
 }  // namespace greyfit
 
 #ifndef GREYFIT_COMPILED

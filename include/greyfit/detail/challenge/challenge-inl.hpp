@@ -138,6 +138,8 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
   if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
     allow_for_settling(estimate, rivalry.survey, find_settling(rivalry), false);
     Conclusion(estimate, rivalry, challenger.repairs).draw();
+  } else {
+    widen_by_likeliest_term(estimate, rivalry);
   }
   return estimate;
 }

@@ -1,6 +1,9 @@
 /// @file
 /// Repairs a fit, one fault at a time. A rival that scores well is fitted in earnest, and stays
 /// only if that pays. Whatever fails leaves the last sound fit as it was.
+///
+/// Two faults may hide one another, so that neither repair pays by itself. The one that takes most
+/// from the residuals is then made on trust, and stays if those that follow leave no pattern.
 #pragma once
 
 #include <algorithm>
@@ -36,6 +39,11 @@ class Mending {
       if (round >= most_rounds || !(reweigh() || swap_lag() || add_repair() || drop_repair())) {
         break;
       }
+    }
+    if (sound_ && !cancelled_ && !rivalry->white) {
+      best = std::move(*sound_);
+      runners_up.clear();
+      rivalry.emplace(sample_, best.setup, best.fit, challenger, seen_);
     }
   }
 
@@ -155,6 +163,14 @@ class Mending {
             fitted(delayed(sample_, setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
                    delay, &origin));
       }
+      // A coupling that has settled on a held state gives an offset that dies away.
+      if (trials[0].cost < infinity && is_lost(trials[0].fit) && !setup.has(Kind::ac_coupling) &&
+          challenger_.allows(Kind::ac_coupling)) {
+        const Eigen::VectorXd& axis = survey.record(survey.series.front()).axis;
+        origin.start_from(trials[0].fit);
+        trials.push_back(fitted(with_repair(setup, {Kind::ac_coupling}),
+                                1 / (axis.maxCoeff() - axis[0]), &origin));
+      }
       for (Trial& trial : trials) {
         if (trial.cost < infinity &&
             trial.spread < best.fit.noise_sd.array().log().mean() - clear_gain) {
@@ -272,6 +288,7 @@ class Mending {
 
   GREYFIT_LAZY bool add_repair() {
     std::vector<Trial> trials;
+    Trial closest{.spread = infinity};
     for (const Index k : candidates()) {
       settle();
       Trial trial = with_rival(k);
@@ -282,7 +299,13 @@ class Mending {
       }
       if (pays(trial)) {
         trials.push_back(std::move(trial));
+      } else if (trial.cost < infinity && trial.spread < closest.spread) {
+        closest = std::move(trial);
       }
+    }
+    if (trials.empty() && !rivalry->white && closest.spread < best.spread - 2 * notable) {
+      sound_ = sound_.value_or(best);
+      trials.push_back(std::move(closest));
     }
     if (trials.empty() || cancelled_) {
       return false;
@@ -368,6 +391,7 @@ class Mending {
   const Objective& sample_;
   const Challenger& challenger_;
   const Seen* seen_;             ///< Until the first trial.
+  std::optional<Trial> sound_;   ///< The best fit before any repair that was made on trust.
   std::vector<Repair> dropped_;  ///< These are not tried again,
   std::vector<Repair> kept_;     ///< nor are these doubted again.
   int reweighings_ = 0;

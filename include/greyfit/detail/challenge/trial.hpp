@@ -55,7 +55,8 @@ GREYFIT_LAZY [[nodiscard]] inline Trial try_setup(const Objective& sample,
       }
     }
     Trial trial{std::move(setup), challenger.descend(problem, true)};
-    if (trial.fit.status == Status::converged) {
+    if (trial.fit.status !=
+        Status::cancelled) {  // One that is cut short only understates its gain.
       score_trial(trial, problem);
     }
     return trial;

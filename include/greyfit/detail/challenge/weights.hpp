@@ -133,6 +133,38 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd usual_errors(const Eigen::Vect
       .cwiseMax(all.empty() ? infinity : middle_value(as_vector(all)));
 }
 
+/// Whether the noise spans so many of the sensor's steps that no true reading stands still.
+GREYFIT_LAZY [[nodiscard]] inline bool never_rests(const Eigen::VectorXd& measured) {
+  constexpr double many_steps = 10;  // Three equal readings then come once in a thousand.
+  return white_noise(measured) > many_steps * resolution_of(measured);
+}
+
+/// Adds the readings at an extreme on which a noisy sensor rests. However far a fit has bent to
+/// meet them, they are clipped, unless the model has that limit too. Padding at the start is no
+/// limit.
+GREYFIT_LAZY inline void add_plateaus(const Eigen::VectorXd& measured,
+                                      const Eigen::VectorXd& predicted, std::vector<Index>& rows) {
+  for (const double extreme : {measured.minCoeff<Eigen::PropagateNumbers>(),
+                               measured.maxCoeff<Eigen::PropagateNumbers>()}) {
+    Index unexplained =
+        0;  // The rests that the prediction does not share, less those that it does.
+    for (Index i = 2; i < measured.size(); ++i) {
+      if (measured[i] == extreme && measured[i - 1] == extreme && measured[i - 2] == extreme) {
+        unexplained += predicted[i] != predicted[i - 1] ? 1 : -1;
+      }
+    }
+    if (unexplained > 0 && measured[0] != extreme && never_rests(measured)) {
+      for (Index i = 0; i < measured.size(); ++i) {
+        if (measured[i] == extreme) {
+          rows.push_back(i);
+        }
+      }
+    }
+  }
+  std::ranges::sort(rows);
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+}
+
 /// Those faults that no misfit of the model can have feigned: their errors stand out from the
 /// others, and a clipped record has a flat top to show.
 GREYFIT_LAZY [[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd& measured,
@@ -142,14 +174,18 @@ GREYFIT_LAZY [[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd
   SensorFaults faults = find_sensor_faults(measured, predicted);
   const Eigen::VectorXd errors = (measured - predicted).cwiseAbs();
   if (faults == SensorFaults{}) {
+    add_plateaus(measured, predicted, faults.clipped);
     return faults;
   }
   const Eigen::VectorXd sound = (faults.weights(errors.size()).array() > 0).select(errors, missing);
   const Eigen::VectorXd usual = usual_errors(sound, predicted.cwiseAbs());
   const auto is_usual = [&](Index row) { return errors[row] < beyond_misfit * usual[row]; };
   std::erase_if(faults.outliers, is_usual);
-  for (std::vector<Index>* rows : {&faults.clipped, &faults.dropouts}) {
-    rows->resize(std::ranges::all_of(*rows, is_usual) ? 0 : rows->size());
+  if (std::ranges::all_of(faults.clipped, is_usual)) {
+    faults.clipped.clear();
+  }
+  if (std::ranges::all_of(faults.dropouts, is_usual) && !never_rests(measured)) {
+    faults.dropouts.clear();
   }
   if (!faults.clipped.empty()) {
     const Interval flat = find_sensor_faults(measured).range;
@@ -167,6 +203,7 @@ GREYFIT_LAZY [[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd
       return above ? !high : !low;
     });
   }
+  add_plateaus(measured, predicted, faults.clipped);
   return faults;
 }
 

@@ -28,8 +28,7 @@ GREYFIT_LAZY [[nodiscard]] inline double robust_sd(
   return sizes.empty() ? 0 : middle_value(as_vector(sizes)) / median_size_of_unit_noise;
 }
 
-/// The least step between neighbours that differ, which is the sensor's resolution.
-[[nodiscard]] inline double resolution_of(const Eigen::VectorXd& measured) {
+GREYFIT_INLINE double resolution_of(const Eigen::VectorXd& measured) {
   double least = infinity;
   for (Index i = 1; i < measured.size(); ++i) {
     const double step = std::abs(measured[i] - measured[i - 1]);
