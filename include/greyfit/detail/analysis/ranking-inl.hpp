@@ -10,6 +10,7 @@
 
 #include "greyfit/analysis/ranking.hpp"
 #include "greyfit/core/batch.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/estimate/assessment.hpp"
 
 namespace greyfit {
@@ -58,14 +59,14 @@ GREYFIT_LAZY std::vector<RankedTerms> rank_subsets(const TermRanking& options,
   std::vector<Estimate> fits = parallel_map(options.executor, count, [&](Index subset) {
     Estimate fit{.status = Status::cancelled};
     if (monitor.cancelled()) {
-      fit.doubt(Verdict::unreliable, "the ranking was cancelled", "let it run to its end");
+      add_finding(fit, common_finding::cancelled, "the ranking was cancelled");
       return fit;
     }
     try {
       fit = fit_without(terms_of(count - 1 - subset));
     } catch (const EvaluationError& error) {
       fit = {.warnings = {{"not_converged", error.what()}}};
-      fit.doubt(Verdict::unreliable, error.what());
+      add_finding(fit, common_finding::not_converged, error.what());
     }
     monitor.advance();
     return fit;

@@ -91,8 +91,9 @@ class Findings {
 };
 
 /// Sets one more finding against an estimate's verdict.
-inline void add_finding(Estimate& estimate, const FindingKind& kind, std::string what) {
-  Findings().add(kind, std::move(what)).amend(estimate);
+inline void add_finding(Estimate& estimate, const FindingKind& kind, std::string what,
+                        std::string advice = {}) {
+  Findings().add(kind, std::move(what), std::move(advice)).amend(estimate);
 }
 
 /// The kinds that any estimator can find.
@@ -110,6 +111,8 @@ inline constexpr FindingKind undetermined{
     "", Verdict::unreliable, "fix what you know, or add a run that excites the system differently"};
 inline constexpr FindingKind mostly_on_bounds{"", Verdict::unreliable};
 inline constexpr FindingKind large_misfit{"", Verdict::unreliable};
+inline constexpr FindingKind unfinished{"", Verdict::unreliable};  ///< Chains, or a specimen's fit.
+inline constexpr FindingKind inexact{"", Verdict::approximate};    ///< The method, not the model.
 inline constexpr FindingKind on_bound{"", Verdict::approximate};
 inline constexpr FindingKind misfit{"", Verdict::approximate};
 inline constexpr FindingKind untested{"", Verdict::approximate, "set check_residuals"};

@@ -111,7 +111,7 @@ GREYFIT_LAZY inline void widen_by_likeliest_term(Estimate& estimate, const Rival
                                     unit * std::sqrt(with.variance[unknowns])});
     const std::string fault = term_fault(estimate.suggestions.back());
     estimate.warnings.push_back({"missing_term", fault + allowed_for});
-    Findings().add(finding::rival, fault, add_the_term).amend(estimate);
+    add_finding(estimate, finding::rival, fault, add_the_term);
   }
 }
 

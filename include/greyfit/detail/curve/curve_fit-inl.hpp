@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/curve/spline_choices.hpp"
@@ -348,8 +349,10 @@ GREYFIT_LAZY void CurveShaping::annotate(Estimate& estimate) const {
     names += (names.empty() ? "" : ", ") + name;
   }
   if (!shared.empty()) {
-    estimate.doubt(Verdict::unreliable, "the data cannot tell " + names + " from a curve",
-                   "fix " + names + ", or the curve's value or slope at 0, whichever is known");
+    detail::add_finding(
+        estimate, detail::common_finding::undetermined,
+        "the data cannot tell " + names + " from a curve",
+        "fix " + names + ", or the curve's value or slope at 0, whichever is known");
   }
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/words.hpp"
 #include "greyfit/detail/filter/innovation_tests.hpp"
@@ -201,7 +202,7 @@ class FilterAssessment {
     judge_status_and_parameters(asked);
     result_.doubt(asked.verdict, asked.reason, asked.advice);
     if (result_.has_warning("prior_ignored")) {
-      result_.doubt(Verdict::approximate, "a custom prior was left out", "use Metropolis");
+      add_finding(result_, common_finding::prior_ignored, "a custom prior was left out");
     }
   }
 
@@ -215,7 +216,7 @@ class FilterAssessment {
       const std::string what = concat("the filter is not accurate with ", result_.steps_per_sample,
                                       " steps for each sample");
       result_.warnings.push_back({"coarse_steps", what + "; the system may be stiff"});
-      result_.doubt(Verdict::approximate, what, "set a larger steps_per_sample");
+      add_finding(result_, common_finding::inexact, what, "set a larger steps_per_sample");
     }
   }
 

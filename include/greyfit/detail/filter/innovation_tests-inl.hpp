@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/filter/innovation_tests.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
@@ -155,25 +156,26 @@ GREYFIT_LAZY void judge_innovations(Estimate& estimate, const FilterProblem& pro
                 rounded(findings.correlation, 3),
                 "); the error bars allow for that, but they cannot allow for a wrong model")});
     const bool small = findings.misfit <= tolerable_misfit;
-    estimate.doubt(small ? Verdict::approximate : Verdict::unreliable,
-                   concat("the innovations have a pattern, of ", rounded(100 * findings.misfit, 2),
-                          "% of the motion"),
-                   "look for a missing term or mode, disturb other states, or give a slow "
-                   "disturbance a state of its own");
+    add_finding(estimate, small ? common_finding::misfit : common_finding::large_misfit,
+                concat("the innovations have a pattern, of ", rounded(100 * findings.misfit, 2),
+                       "% of the motion"),
+                "look for a missing term or mode, disturb other states, or give a slow "
+                "disturbance a state of its own");
   }
   if (findings.wrong_size != 1) {
     constexpr double gross = 3;  // A filter that is so far off weighs model and data wrongly.
     const std::string what = concat("the innovations of ", findings.wrong_size_at, " are ",
                                     rounded(findings.wrong_size, 2), " times their modelled size");
     estimate.warnings.push_back({"unequal_noise", what});
-    estimate.doubt(findings.wrong_size > gross ? Verdict::unreliable : Verdict::approximate, what,
-                   "check any noise that was declared, or fit unlike experiments apart");
+    add_finding(estimate,
+                findings.wrong_size > gross ? common_finding::large_misfit : common_finding::misfit,
+                what, "check any noise that was declared, or fit unlike experiments apart");
   }
   if (findings.largest > 0) {
     const std::string what = concat(findings.largest_at, " lies ", rounded(findings.largest, 2),
                                     " sds from its prediction");
     estimate.warnings.push_back({"outliers", what + "; the noise is not normal"});
-    estimate.doubt(Verdict::approximate, what, "give faulty samples a weight of 0");
+    add_finding(estimate, common_finding::misfit, what, "give faulty samples a weight of 0");
   }
 }
 

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/numeric/normal_distribution.hpp"
 #include "greyfit/detail/sampling/draw_statistics.hpp"
 #include "greyfit/estimate/chain_diagnostics.hpp"
@@ -191,10 +192,10 @@ GREYFIT_LAZY void judge_chains(Posterior& posterior,
 
 GREYFIT_INLINE void doubt_unfinished_chains(Posterior& posterior) {
   if (posterior.status == Status::cancelled) {
-    posterior.doubt(Verdict::unreliable, "the sampling was cancelled", "let it run to its end");
+    add_finding(posterior, common_finding::cancelled, "the sampling was cancelled");
   } else if (posterior.status != Status::converged) {
-    posterior.doubt(Verdict::unreliable, "the chains have not converged",
-                    "raise draws, or limit weak parameters with bounds or priors");
+    add_finding(posterior, common_finding::unfinished, "the chains have not converged",
+                "raise draws, or limit weak parameters with bounds or priors");
   }
 }
 

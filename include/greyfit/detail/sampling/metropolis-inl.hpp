@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/assessment.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/identifiability.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
@@ -287,8 +288,8 @@ GREYFIT_LAZY Posterior Metropolis::estimate(const Objective& given) const {
     posterior.warnings.push_back(
         {"not_converged", "nothing limits " + names +
                               ", so there is no posterior to converge to; give bounds or a prior"});
-    posterior.doubt(Verdict::unreliable, "the data cannot determine " + names,
-                    "give bounds or a prior");
+    detail::add_finding(posterior, detail::common_finding::undetermined,
+                        "the data cannot determine " + names, "give bounds or a prior");
   }
   detail::doubt_unfinished_chains(posterior);
   detail::judge_model(posterior, started, start,

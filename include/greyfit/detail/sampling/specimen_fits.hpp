@@ -13,6 +13,7 @@
 #include "greyfit/core/batch.hpp"
 #include "greyfit/core/population.hpp"
 #include "greyfit/core/progress.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/identifiability.hpp"
 #include "greyfit/detail/sampling/draw_statistics.hpp"
 #include "greyfit/detail/sampling/fit_doubts.hpp"
@@ -196,10 +197,11 @@ inline void judge_population(Population& population, bool pooled) {
     }
   }
   if (population.status == Status::cancelled) {
-    population.doubt(Verdict::unreliable, "the work was cancelled", "let it run to its end");
+    add_finding(population, common_finding::cancelled, "the work was cancelled");
   } else if (!undetermined.empty()) {
-    population.doubt(Verdict::unreliable, "the fits cannot determine " + undetermined,
-                     "fix what you know, or excite the specimens differently");
+    add_finding(population, common_finding::undetermined,
+                "the fits cannot determine " + undetermined,
+                "fix what you know, or excite the specimens differently");
   }
   // The odd specimen on a bound says that its own value is poorly known, and no more.
   const auto only_bounded = [](const Estimate& fit) {
@@ -227,21 +229,21 @@ inline void judge_population(Population& population, bool pooled) {
           pooled && only_vague ? std::min(fit.verdict, Verdict::approximate) : fit.verdict,
           which + fit.reason, fit.advice);
     } else if (fit.status != Status::converged) {
-      population.doubt(Verdict::unreliable, which + "the fit did not converge");
+      add_finding(population, common_finding::unfinished, which + "the fit did not converge");
     } else {
-      population.doubt(Verdict::approximate, which + "the estimator gave no verdict",
-                       "have it return assess() of its values");
+      add_finding(population, common_finding::untested, which + "the estimator gave no verdict",
+                  "have it return assess() of its values");
     }
   }
   doubt_unfinished_chains(population);
   if (population.has_warning("few_specimens")) {
-    population.doubt(Verdict::approximate, "so few specimens show too narrow a spread",
-                     "use Hierarchical, or measure more");
+    add_finding(population, common_finding::inexact, "so few specimens show too narrow a spread",
+                "use Hierarchical, or measure more");
   }
   if (population.has_warning("fixed_in_some")) {
-    population.doubt(Verdict::approximate,
-                     "the specimens were fitted with different free parameters",
-                     "fix or free the same ones for all");
+    add_finding(population, common_finding::inexact,
+                "the specimens were fitted with different free parameters",
+                "fix or free the same ones for all");
   }
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/challenge/rivalry.hpp"
@@ -229,7 +230,7 @@ class Explorer {
          fact + (settled ? "; the values that were given point to this one, or else " : "; ") +
              remedy});
     if (!settled) {
-      best.doubt(Verdict::unreliable, fact, remedy);
+      add_finding(best, common_finding::undetermined, fact, remedy);
     }
   }
 

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/shooting/analogues.hpp"
 #include "greyfit/detail/shooting/segment_search.hpp"
 #include "greyfit/detail/solver/search.hpp"
@@ -214,8 +215,9 @@ GREYFIT_LAZY void tell_of_segments(Estimate& estimate, const Shooter& shooter, c
   // With no noise, the jumps are the integrator's own error.
   if (strain > tolerable_strain * fit.model.cost &&
       unexplained(shooter.objective(), fit) > exact_fit) {
-    estimate.doubt(Verdict::unreliable, "the segments follow the data only with jumps between them",
-                   "look for a missing term, or fit a disturbance with PredictionError");
+    add_finding(estimate, common_finding::large_misfit,
+                "the segments follow the data only with jumps between them",
+                "look for a missing term, or fit a disturbance with PredictionError");
   }
 }
 

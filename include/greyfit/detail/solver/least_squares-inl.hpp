@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "greyfit/detail/assess/assessment.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/unequal_noise.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/search/exploration.hpp"
@@ -126,8 +127,9 @@ GREYFIT_LAZY Estimate run_least_squares(const Objective& objective, const LeastS
         {"hidden_jump", concat("the derivatives by ", jumping,
                                " disagree with finite differences, so those were used; if the "
                                "equations jump, declare that as an event")});
-    estimate.doubt(Verdict::approximate, "the model seems to jump without declaring an event",
-                   "declare the event, for exact derivatives");
+    add_finding(estimate, common_finding::inexact,
+                "the model seems to jump without declaring an event",
+                "declare the event, for exact derivatives");
   }
   if (seen != nullptr && objective.residual() == Residual::difference) {
     *seen = {shooter.steps(), std::move(fit.model.residuals)};
@@ -165,7 +167,7 @@ GREYFIT_LAZY Estimate explore_with(const LeastSquares& options, const Objective&
                {options.seed, shared_decision(monitor, options.executor), std::move(known)});
   if (monitor.cancelled()) {
     estimate.status = Status::cancelled;
-    estimate.doubt(Verdict::unreliable, "the fit was cancelled", "let it run to its end");
+    add_finding(estimate, common_finding::cancelled, "the fit was cancelled");
   }
   return estimate;
 }

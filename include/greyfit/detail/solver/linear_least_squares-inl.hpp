@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/assessment.hpp"
+#include "greyfit/detail/assess/findings.hpp"
 #include "greyfit/detail/assess/verdict.hpp"
 #include "greyfit/detail/numeric/streaming_qr.hpp"
 #include "greyfit/detail/solver/fitter.hpp"
@@ -35,8 +36,9 @@ GREYFIT_LAZY inline void judge_stream(Estimate& fit, const StreamedResiduals& su
   const double unknowns = count - static_cast<double>(fit.degrees_of_freedom);
   if (sums.of_a_curve && unknowns > 0 &&
       sums.signal - sums.squares < std::pow(fit.noise_sd[0], 2) * gain_by_chance(unknowns, count)) {
-    fit.doubt(Verdict::unreliable, "the fit explains no more than it would of noise alone",
-              "check that the data hold the signal, or try another model");
+    add_finding(fit, common_finding::only_noise,
+                "the fit explains no more than it would of noise alone",
+                "check that the data hold the signal, or try another model");
   }
   const double correlation = 1 - sums.changes / (2 * sums.squares);  // Durbin and Watson's.
   if (std::abs(correlation) * std::sqrt(count) > beyond_chance) {
@@ -45,10 +47,11 @@ GREYFIT_LAZY inline void judge_stream(Estimate& fit, const StreamedResiduals& su
          concat("neighbouring residuals have a correlation of ", rounded(correlation, 2),
                 ", and the error bars do not allow for it; LinearLeastSquares's do")});
     const double share = std::abs(correlation) * std::sqrt(sums.squares / sums.signal);
-    fit.doubt(share <= tolerable_misfit ? Verdict::approximate : Verdict::unreliable,
-              concat("the model leaves a pattern of ", rounded(100 * share, 2),
-                     "% of the signal unexplained"),
-              "look for a missing term, or forget faster if the parameters drift");
+    add_finding(fit,
+                share <= tolerable_misfit ? common_finding::misfit : common_finding::large_misfit,
+                concat("the model leaves a pattern of ", rounded(100 * share, 2),
+                       "% of the signal unexplained"),
+                "look for a missing term, or forget faster if the parameters drift");
   }
 }
 
