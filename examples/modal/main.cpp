@@ -163,9 +163,6 @@ void run(Options& options, support::Program& program) {
   }
   support::Json json = support::to_json(fit);
   json["modes"] = support::to_json(fit.modes);
-  for (std::size_t m = 0; m < fit.modes.size(); ++m) {
-    json["modes"][m]["doubtful"] = fit.modes[m].doubtful;
-  }
   for (const FittedResponse& response : fit.responses) {
     json["frac"].push_back(response.frac);
     json["responses"].push_back(response.name);

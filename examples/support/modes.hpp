@@ -18,6 +18,7 @@ inline Json to_json(const std::vector<greyfit::Mode>& modes) {
     all.push_back({{"frequency_hz", {{"value", mode.frequency_hz}, {"sd", mode.frequency_sd_hz}}},
                    {"damping_ratio", {{"value", mode.damping_ratio}, {"sd", mode.damping_sd}}},
                    {"spread_hz", mode.spread_hz},
+                   {"doubtful", mode.doubtful},
                    {"shape", shape},
                    {"shape_sd", std::vector(mode.shape_sd.begin(), mode.shape_sd.end())}});
   }
