@@ -30,6 +30,12 @@ foreach(target example_plumbing example_support)
   target_link_libraries(${target} PUBLIC example_settings PRIVATE CLI11::CLI11 greyfit_readers)
 endforeach()
 
+# The linker keeps the first copy of a template that it meets, and the plumbing's strings would halve
+# the speed of the readers. CMake would put the target last, so its file is named.
+if(NOT GREYFIT_HEADER_ONLY)
+  set(library_first $<TARGET_FILE:greyfit_compiled>)
+endif()
+
 set(programs "")
 file(GLOB mains CONFIGURE_DEPENDS */main.cpp)
 foreach(main IN LISTS mains)
@@ -41,8 +47,7 @@ foreach(main IN LISTS mains)
   endif()
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
-  # The library goes first, so that the linker keeps its copies of templates and not the plumbing's.
-  target_link_libraries(${name} PRIVATE greyfit_development example_support)
+  target_link_libraries(${name} PRIVATE ${library_first} example_support)
   list(APPEND programs ${name})
 endforeach()
 add_dependencies(programs ${programs})
