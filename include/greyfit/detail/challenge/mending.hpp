@@ -126,15 +126,15 @@ class Mending {
         best.fit.verdict != Verdict::unreliable || !is_lost(best.fit)) {
       return;
     }
-    rescue_from(sample_);
+    rescue_from(sample_, false);
     if (is_lost(best.fit) && challenger_.likeliest_start) {
       Objective started = sample_;
       started.set_values(challenger_.likeliest_start(levelled(sample_)));
-      rescue_from(started);
+      rescue_from(started, true);
     }
   }
 
-  GREYFIT_LAZY void rescue_from(const Objective& start) {
+  GREYFIT_LAZY void rescue_from(const Objective& start, bool last_resort) {
     constexpr double clear_gain = 0.5;  // In the logarithm of the RMS.
     Setup setup{
         best.setup.repairs, {}, best.setup.steps > 0 ? std::max<Steps>(2, best.setup.steps) : 0};
@@ -163,11 +163,13 @@ class Mending {
             fitted(delayed(sample_, setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
                    delay, &origin));
       }
-      // A coupling that has settled on a held state gives an offset that dies away.
-      if (trials[0].cost < infinity && is_lost(trials[0].fit) && !setup.has(Kind::ac_coupling) &&
-          challenger_.allows(Kind::ac_coupling)) {
+      // A coupling that has settled on a held state gives an offset that dies away. Tried any
+      // sooner, that would stand in for the whole motion of a model that has no good start yet.
+      if (last_resort && trials[0].cost < infinity && is_lost(trials[0].fit) &&
+          !setup.has(Kind::ac_coupling) && challenger_.allows(Kind::ac_coupling)) {
         const Eigen::VectorXd& axis = survey.record(survey.series.front()).axis;
         origin.start_from(trials[0].fit);
+        setup.repairs.resize(known);
         trials.push_back(fitted(with_repair(setup, {Kind::ac_coupling}),
                                 1 / (axis.maxCoeff() - axis[0]), &origin));
       }
