@@ -136,7 +136,9 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
   }
   doubt_repairs(estimate, first, mending, mended.setup.has(Kind::disturbance));
   if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
-    allow_for_settling(estimate, rivalry.survey, find_settling(rivalry), false);
+    if (!rivalry.term_fit || !rivalry.term_fit->white) {  // Or the term explains the start too.
+      allow_for_settling(estimate, rivalry.survey, find_settling(rivalry), false);
+    }
     Conclusion(estimate, rivalry, challenger.repairs).draw();
   } else {
     widen_by_likeliest_term(estimate, rivalry);

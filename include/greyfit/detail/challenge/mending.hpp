@@ -3,7 +3,7 @@
 /// only if that pays. Whatever fails leaves the last sound fit as it was.
 ///
 /// Two faults may hide one another, so that neither repair pays by itself. The one that takes most
-/// from the residuals is then made on trust, and stays if those that follow leave no pattern.
+/// from the residuals is then made on trust, and stays if those that follow leave only noise.
 #pragma once
 
 #include <algorithm>
@@ -40,7 +40,7 @@ class Mending {
         break;
       }
     }
-    if (sound_ && !cancelled_ && !rivalry->white) {
+    if (sound_ && !cancelled_ && !(rivalry->white && rivalry->chosen.empty())) {
       best = std::move(*sound_);
       runners_up.clear();
       rivalry.emplace(sample_, best.setup, best.fit, challenger, seen_);

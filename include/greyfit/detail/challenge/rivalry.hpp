@@ -110,8 +110,8 @@ class Rivalry {
   }
 
  private:
-  bool unopposed_ =
-      false;  ///< No rival but a term can win, so `shapes` are those of the fit itself.
+  /// No rival but a term can win, so `shapes` are those of the fit itself.
+  bool unopposed_ = false;
 
   GREYFIT_LAZY [[nodiscard]] static Repaired weighed_by_run(Repaired problem, const Estimate& fit) {
     if (fit.noise_factors.rows() >= problem.experiment_count()) {
