@@ -34,7 +34,7 @@ TEST_CASE("validation is a free simulation that refits only the initial state") 
   CHECK_THROWS_WITH(validate(model, fit, other, {.warmup = 5000}), Says("nothing to score"));
 }
 
-TEST_CASE("ranking keeps the terms that are there by each criterion") {
+TEST_CASE("ranking keeps the terms that are there by each criterion", "[slow]") {
   Problem problem{OdeModel{Duffing{}, {.steps_per_sample = 1}}, decay(1, 0, 3)};
   const TermRanking options{.terms = {"damping", "hardening"}};
   const auto by_bic = rank_terms(LeastSquares{}, problem, options);

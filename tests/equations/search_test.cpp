@@ -261,7 +261,7 @@ TEST_CASE("A sensor's memory and a gap combine with a disturbance", "[slow]") {
         0.3 * problem.experiments()[0].outputs.norm());
 }
 
-TEST_CASE("A model's own offset is not taken away by an AC coupling") {
+TEST_CASE("A model's own offset is not taken away by an AC coupling", "[slow]") {
   const TextModel model(spring.substr(0, spring.rfind("output")) +
                         "parameter zero\noutput y = q + zero\n");
   Experiment run = testing::spoilt_run({.coupling = 15}, 1);
