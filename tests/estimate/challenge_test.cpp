@@ -104,6 +104,7 @@ TEST_CASE("Repairs combine", "[slow]") {
 TEST_CASE("A disturbance takes a fit over to the filter") {
   const Estimate fit = from_the_start.estimate(spoilt({.offset = 0.5, .disturbance = 0.3}));
   CHECK(repairs_of(fit) == std::vector<std::string>{"disturbance", "offset"});
+  CHECK(fit.verdict == Verdict::good);
   CHECK(worst_sds(fit) < 4);
   // A force that is held for an interval h has the density size * sqrt(h).
   CHECK_THAT(fit["process_noise_2"].value, WithinRel(12 * 0.3 * std::sqrt(0.03), 0.2));
@@ -112,7 +113,7 @@ TEST_CASE("A disturbance takes a fit over to the filter") {
 TEST_CASE("A disturbance does not hide the bias of a missing term", "[slow]") {
   const double drag = GENERATE(0.5, 0.7, 1.0, 1.4);
   const Estimate fit = from_the_start.estimate(spoilt({.disturbance = 0.3, .drag = drag}));
-  CAPTURE(drag, fit["damping"].value, fit["damping"].sd, fit.suggestions.size());
+  CAPTURE(drag, fit["damping"].value, fit["damping"].sd);
   CHECK(fit.has_warning("disturbance"));
   CHECK(worst_sds(fit) < 4);
 }

@@ -15,9 +15,6 @@
 
 namespace greyfit::detail::challenge {
 
-inline constexpr const char* allowed_for = "; the error bars allow for what that would change";
-inline constexpr const char* add_the_term = "add the suggested term, and validate on other data";
-
 /// Puts the problem's own parameters first, in its order. The states after gaps are left out.
 inline void arrange(Estimate& estimate, const Objective& given, const Repaired& problem) {
   std::vector<Index> order;
@@ -89,7 +86,8 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
 }
 
 /// Process noise takes up most of a missing term, but not its bias. So the likeliest term widens a
-/// filter's error bars in proportion to its chance, and is suggested if that is over a half.
+/// filter's error bars in proportion to its chance. One that gains enough to be proposed has been
+/// heard already, and turned down.
 GREYFIT_LAZY inline void widen_by_likeliest_term(Estimate& estimate, const Rivalry& rivalry) {
   const auto gain = [](const Rival& rival) {
     return rival.term && !rival.in_model ? rival.gain : 0;
@@ -101,17 +99,12 @@ GREYFIT_LAZY inline void widen_by_likeliest_term(Estimate& estimate, const Rival
   const Index k = best - rivalry.rivals.begin();
   const Index unknowns = std::ssize(rivalry.survey.unknowns);
   const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
-  const double chance = chance_of_hint(best->gain - 2 * std::log(best->choices));
-  const Eigen::VectorXd shift = with.shift.head(unknowns) - rivalry.regression->solve().shift;
-  widen_by(estimate, std::sqrt(chance) * shift_in(estimate, rivalry.survey, shift));
-  if (chance > 0.5) {
-    const double unit = rivalry.problem.rig().model(0).time_unit();
-    estimate.suggestions.push_back({best->subject, best->term->term.name,
-                                    unit * with.shift[unknowns],
-                                    unit * std::sqrt(with.variance[unknowns])});
-    const std::string fault = term_fault(estimate.suggestions.back());
-    estimate.warnings.push_back({"missing_term", fault + allowed_for});
-    add_finding(estimate, finding::rival, fault, add_the_term);
+  const double unflattered =
+      with.gains[unknowns];  // Under the colour that the noise has without it.
+  if (unflattered < colour_allowance * chance_gain(1, best->choices)) {
+    const double chance = chance_of_hint(unflattered - 2 * std::log(best->choices));
+    const Eigen::VectorXd shift = with.shift.head(unknowns) - rivalry.regression->solve().shift;
+    widen_by(estimate, std::sqrt(chance) * shift_in(estimate, rivalry.survey, shift));
   }
 }
 
@@ -220,7 +213,8 @@ class Conclusion {
   void tell() {
     std::string first;
     const auto name = [&](std::string_view code, const std::string& fault) {
-      estimate_.warnings.push_back({std::string(code), fault + allowed_for});
+      estimate_.warnings.push_back(
+          {std::string(code), fault + "; the error bars allow for what that would change"});
       first = first.empty() ? fault : first;
     };
     Index column = std::ssize(rivalry_.survey.unknowns);
@@ -256,7 +250,7 @@ class Conclusion {
            "a disturbance");
     }
     const bool by_term = !rivalry_.chosen.empty() && rivalry_.rivals[rivalry_.chosen.front()].term;
-    const std::string advice = by_term     ? add_the_term
+    const std::string advice = by_term     ? "add the suggested term, and validate on other data"
                                : weighted_ ? "write that into the model, and validate on other data"
                                            : "let SystemFit allow for that";
     if (estimate_.verdict == Verdict::approximate && !rivalry_.chosen.empty()) {
