@@ -20,6 +20,14 @@ namespace greyfit {
 struct BackgroundTone {
   double frequency_hz = 0;  ///< Where it starts; 0 for a level that settles.
   double decay_rate = 0;    ///< Where it starts, in 1/s; 0 for hum.
+
+  /// It is a mode that the first input drives. Each run then also has `tone_k_direct`,
+  /// `tone_k_real` and `tone_k_imaginary`: the gains of the input, and of the mode's response to
+  /// it.
+  bool driven = false;
+
+  /// How many parameters it has.
+  [[nodiscard]] Index size() const { return driven ? 7 : 4; }
 };
 
 /// A drift and tones, which add up.
@@ -33,10 +41,15 @@ struct Background {
   /// The drift's parameters, then each tone's.
   [[nodiscard]] std::vector<Parameter> parameters() const;
 
-  /// The background at a time of a run that lasts for `extent`. It sets `slopes` to its
-  /// derivatives; that and `values` have an entry for each of parameters().
+  /// The background at a time of a run that lasts for `extent`, but for what is forced(). It sets
+  /// `slopes` to its derivatives; that and `values` have an entry for each of parameters().
   GREYFIT_LAZY double at(std::span<const double> values, const Interval& extent, double time,
                          std::span<double> slopes) const;
+
+  /// What the input adds through the driven tones. Each sample has a row of the derivatives, and
+  /// then the value. Empty if no tone is driven. @throws InvalidArgument if the run has no input.
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd forced(std::span<const double> values,
+                                                    const Experiment& run) const;
 };
 
 /// A model with one real output, plus a background. Its parameters are the model's, then those.
@@ -79,6 +92,10 @@ class WithBackground {
     for (Index sample = 0; sample < run.samples() && !slopes.empty(); ++sample) {
       predicted(sample, 0) += background_at(values, run, sample, slopes);
     }
+    if (const Eigen::MatrixXd forced = background_.forced(values.subspan(inner_count_), run);
+        forced.size() > 0) {
+      predicted += forced.rightCols(1);
+    }
   }
 
   /// See Model.
@@ -93,9 +110,13 @@ class WithBackground {
     }
     std::vector<double> slopes(values.size() - inner_count_);
     std::vector<double> derivatives(wanted.size());
+    const Eigen::MatrixXd forced = background_.forced(values.subspan(inner_count_), run);
     JacobianRows inner_rows(wanted.first(inner_wanted), [&](const JacobianBlock& block) {
       for (Index row = 0; row < block.size; ++row) {
-        const double added = background_at(values, run, block.samples[row], slopes);
+        double added = background_at(values, run, block.samples[row], slopes);
+        for (Index k = 0; k < forced.cols(); ++k) {
+          (k < std::ssize(slopes) ? slopes[k] : added) += forced(block.samples[row], k);
+        }
         for (Index k = 0; k < std::ssize(wanted); ++k) {
           derivatives[k] = k < inner_wanted ? block.rows(row, k) : slopes[wanted[k] - inner_count_];
         }

@@ -190,15 +190,6 @@ struct Hearing {
   Mending mending;
   std::vector<Settling> settlings;
 
-  /// An offset that the challenger may not make is the field's own.
-  [[nodiscard]] std::vector<Repair> repairs() const {
-    std::vector<Repair> made = mending.best.setup.repairs;
-    if (!challenger.allows(Kind::offset)) {
-      std::erase(made, Repair{Kind::offset});
-    }
-    return made;
-  }
-
   /// A misfit that is left can feign noise of any shape, so that is then only allowed for.
   [[nodiscard]] bool weighs() const {
     return challenger.weighs() &&
@@ -209,7 +200,7 @@ struct Hearing {
   GREYFIT_LAZY void conclude(Estimate& estimate) const {
     const Rivalry& rivalry = *mending.rivalry;
     const Simulator& model = rivalry.problem.rig().model(0);
-    for (const Repair& repair : repairs()) {
+    for (const Repair& repair : mending.best.setup.repairs) {
       tell_of_repair(estimate, repair, model);
     }
     if (weighs() && !rivalry.shapes.empty()) {
@@ -259,14 +250,11 @@ GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
   return first;
 }
 
-GREYFIT_LAZY Counsel counsel_on(const Objective& given, Estimate first,
-                                const Challenger& challenger, bool levelled) {
+GREYFIT_LAZY Counsel counsel_on(const Objective& given, const Estimate& first,
+                                const Challenger& challenger) {
   Counsel counsel{first};
   if (first.repairs.empty() && !challenge::is_open(given, first)) {
     return counsel;
-  }
-  if (levelled) {
-    first.repairs.insert(first.repairs.begin(), {Repair::Kind::offset});
   }
   try {
     const auto hearing = std::make_shared<const challenge::Hearing>(given, first, challenger);
@@ -275,7 +263,7 @@ GREYFIT_LAZY Counsel counsel_on(const Objective& given, Estimate first,
       return counsel;
     }
     counsel.fit = mending.best.fit;
-    counsel.fit.repairs = hearing->repairs();
+    counsel.fit.repairs = mending.best.setup.repairs;
     if (hearing->weighs() && !mending.rivalry->shapes.empty()) {
       counsel.weights = [shape = mending.rivalry->shapes.front()](
                             const Eigen::VectorXd& axis, const Eigen::VectorXd& predicted) {
@@ -306,12 +294,8 @@ GREYFIT_LAZY std::vector<Parameter> parameters_of(const Objective& given,
   return {rig.parameters.begin() + rig.of_model, rig.parameters.end()};
 }
 
-GREYFIT_LAZY SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
-                                           const Eigen::VectorXd& predicted) {
-  return challenge::sure_faults(measured, predicted);
-}
-
-GREYFIT_LAZY Objective with_repairs(const Objective& given, std::vector<Repair> repairs) {
+GREYFIT_LAZY Objective with_repairs(const Objective& given, std::vector<Repair> repairs,
+                                    double steps) {
   if (repairs.empty() || !can_be_challenged(given)) {
     return given;
   }
@@ -323,7 +307,7 @@ GREYFIT_LAZY Objective with_repairs(const Objective& given, std::vector<Repair> 
             "the estimate has the repair '", to_string(kind), "' on ",
             of_input ? "input " : "output ", channel + 1, ", which the problem lacks");
   }
-  return challenge::Repaired(given, {std::move(repairs)});
+  return challenge::Repaired(given, {std::move(repairs), {}, steps});
 }
 
 GREYFIT_LAZY Objective as_mended(const Objective& given, const Estimate& fit) {

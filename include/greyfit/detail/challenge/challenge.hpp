@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "greyfit/detail/challenge/challenger.hpp"
-#include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail {
 
@@ -50,23 +49,18 @@ struct Counsel {
   bool white = false;  ///< The repairs leave no pattern.
 };
 
-/// As challenged(), without the last fit. The problem has one output. With `levelled`, the field
-/// has taken an offset from the records that it fits itself; that must come after a sensor's
-/// filter.
-GREYFIT_LAZY [[nodiscard]] Counsel counsel_on(const Objective& given, Estimate first,
-                                              const Challenger& challenger, bool levelled);
+/// As challenged(), without the last fit. The problem has one output.
+GREYFIT_LAZY [[nodiscard]] Counsel counsel_on(const Objective& given, const Estimate& first,
+                                              const Challenger& challenger);
 
 /// The parameters that these repairs add to the model's.
 GREYFIT_LAZY [[nodiscard]] std::vector<Parameter> parameters_of(const Objective& given,
                                                                 std::vector<Repair> repairs);
 
-/// The faults of an output that its prediction bears out, and that no misfit can have feigned.
-GREYFIT_LAZY [[nodiscard]] SensorFaults confirmed_faults(const Eigen::VectorXd& measured,
-                                                         const Eigen::VectorXd& predicted);
-
 /// The problem with these repairs, and all that was set for it. Their parameters join its own.
+/// `steps` to a sample are fixed ones; 0 leaves them to the model.
 GREYFIT_LAZY [[nodiscard]] Objective with_repairs(const Objective& given,
-                                                  std::vector<Repair> repairs);
+                                                  std::vector<Repair> repairs, double steps = 0);
 
 /// The same for a fit's repairs, at its values, and without the bad readings that it found.
 GREYFIT_LAZY [[nodiscard]] Objective as_mended(const Objective& given, const Estimate& fit);

@@ -168,14 +168,19 @@ class Rig final : public Evaluator {
     return recorded_->rerun(of_records_.front()->course.integration, records);
   }
 
+  /// An output's largest reading; 1 if all are 0.
+  [[nodiscard]] double size_of(Index output) const {
+    const auto measured = record(0).outputs.col(output).array();
+    const double size = measured.isNaN().select(0, measured).abs().maxCoeff();
+    return size > 0 ? size : 1;
+  }
+
   void add_fault(const Repair& repair, const Objective& given) {
     const Eigen::VectorXd& axis = record(0).axis;
     const Index output = std::max<Index>(repair.channel, 0);
     if (sensor_parameters(repair.kind, {1, 1, 1}).empty()) {
       return;
     }
-    const Eigen::VectorXd measured = record(0).outputs.col(output);
-    const double size = measured.array().isNaN().select(0, measured).cwiseAbs().maxCoeff();
     const auto earlier =
         std::ranges::count(sensors[output].faults, repair.kind, &Sensor::Fault::kind);
     for (Index k = 0; k < given.outputs(); ++k) {
@@ -184,8 +189,7 @@ class Rig final : public Evaluator {
       }
     }
     for (auto& [parameter, scale] : sensor_parameters(
-             repair.kind,
-             {size > 0 ? size : 1, typical_interval(axis), axis.maxCoeff() - axis[0]})) {
+             repair.kind, {size_of(output), typical_interval(axis), axis.maxCoeff() - axis[0]})) {
       parameter.name = concat(output_label(model(0), repair.channel), ".", parameter.name,
                               earlier > 0 ? concat("_", earlier + 1) : "");
       parameters.push_back(std::move(parameter));
@@ -216,14 +220,16 @@ class Rig final : public Evaluator {
     std::array<Field::Points, 2> outputs;
     for (Index i = 0; field && i < of_model - states(); ++i) {
       evaluate(motions[0], outputs[0]);
-      values.col(i) += 1;
+      const double change = 1 + outputs[0].abs().maxCoeff();  // Rounding must not swallow it.
+      const Eigen::ArrayXd before = values.col(i);
+      values.col(i) += change;
       evaluate(motions[1], outputs[1]);
-      values.col(i) -= 1;
+      values.col(i) = before;
       for (Index k = 0; k < std::ssize(sensors) && (motions[0] == motions[1]).all(); ++k) {
-        const auto shift = outputs[1].col(k) - outputs[0].col(k);
+        const auto shift = (outputs[1].col(k) - outputs[0].col(k)) / change;
         if (((shift - shift[0]).abs() < rounding * std::abs(shift[0])).all()) {
           sensors[k].zeros.emplace_back(i, shift[0]);
-          scales_[i] = 1 / std::abs(shift[0]);
+          scales_[i] = size_of(k) / std::abs(shift[0]);
         }
       }
     }

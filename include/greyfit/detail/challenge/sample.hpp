@@ -25,18 +25,17 @@ GREYFIT_LAZY [[nodiscard]] inline Objective sample_of(const Objective& given, In
   return whole ? given : on_records(given, integration_for(given, {}), records);
 }
 
-/// The fewest fixed steps whose error is lost in the sensors' noise; 0 if the model is to choose.
-GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_noise(const Objective& given,
-                                                        const Estimate& fit) {
+/// The fewest fixed steps, from `least` on, whose error in one run is lost in the sensors' noise,
+/// or in a `misfit` of that RMS; 0 if the model is to choose.
+GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_run(const Objective& problem, Index run,
+                                                      Steps least, double misfit) {
   constexpr double harmless = 0.2;  // In sds, as a norm over the record.
   constexpr Steps most = 32;        // Beyond this, adaptive steps are cheaper.
-  const auto simulator = simulator_at(given, 0);
+  const auto simulator = simulator_at(problem, run);
   const Experiment& record = simulator->course.experiment;
-  Objective started = given;
-  started.start_from(fit);
-  const Eigen::VectorXd values = started.model_values(started.values(), 0);
+  const Eigen::VectorXd values = problem.model_values(problem.values(), run);
   const auto predicted = [&](Steps steps) {
-    Eigen::MatrixXd outputs(record.samples(), given.outputs());
+    Eigen::MatrixXd outputs(record.samples(), problem.outputs());
     Leg whole{.count = record.samples()};
     try {
       simulator->predict({as_span(values), {}, steps}, whole, outputs);
@@ -48,14 +47,15 @@ GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_noise(const Objective& given,
   if (!simulator->course.steps_are_open() || !simulator->smooth(as_span(values))) {
     return 0;
   }
-  Eigen::MatrixXd coarse = predicted(1);
-  for (Steps steps = 1; steps <= most; steps *= 2) {
+  Eigen::MatrixXd coarse = predicted(least);
+  for (Steps steps = least; steps <= most; steps *= 2) {
     Eigen::MatrixXd fine = predicted(2 * steps);
     bool enough = true;
     for (Index k = 0; k < fine.cols(); ++k) {
-      const double noise = std::min(white_noise(record.outputs.col(k)),
-                                    white_noise(record.outputs.col(k) - fine.col(k)));
-      enough = enough && (fine.col(k) - coarse.col(k)).norm() <= harmless * noise;
+      const double error = (fine.col(k) - coarse.col(k)).norm() / harmless;
+      enough = enough &&
+               (error <= misfit || (error <= white_noise(record.outputs.col(k)) &&
+                                    error <= white_noise(record.outputs.col(k) - fine.col(k))));
     }
     if (enough) {
       return steps;
@@ -63,6 +63,16 @@ GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_noise(const Objective& given,
     coarse = std::move(fine);
   }
   return 0;
+}
+
+/// The same for all runs, at a fit's values as far as it has them.
+GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_noise(Objective problem, const Estimate& fit,
+                                                        Steps least = 1, double misfit = 0) {
+  problem.start_from(fit);
+  for (Index run = 0; run < problem.experiment_count() && least > 0; ++run) {
+    least = steps_for_run(problem, run, least, misfit);
+  }
+  return least;
 }
 
 }  // namespace greyfit::detail::challenge

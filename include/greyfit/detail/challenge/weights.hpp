@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/challenge/bad_readings.hpp"
 #include "greyfit/detail/challenge/regression.hpp"
-#include "greyfit/signal/sensor_faults.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -115,98 +115,6 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd known_readings(const Experimen
   return known;
 }
 
-/// The median error near a row: that of all rows, or more if the errors grow with the signal.
-GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd usual_errors(const Eigen::VectorXd& errors,
-                                                               const Eigen::VectorXd& sizes) {
-  const double large = sizes.maxCoeff<Eigen::PropagateNumbers>() / 2;
-  std::vector<double> all;
-  std::vector<double> shares;
-  for (Index row = 0; row < errors.size(); ++row) {
-    if (!std::isnan(errors[row])) {
-      all.push_back(errors[row]);
-      if (sizes[row] > large) {
-        shares.push_back(errors[row] / sizes[row]);
-      }
-    }
-  }
-  return (sizes * (shares.empty() ? 0 : middle_value(as_vector(shares))))
-      .cwiseMax(all.empty() ? infinity : middle_value(as_vector(all)));
-}
-
-/// Whether the noise spans so many of the sensor's steps that no true reading stands still.
-GREYFIT_LAZY [[nodiscard]] inline bool never_rests(const Eigen::VectorXd& measured) {
-  constexpr double many_steps = 10;  // Three equal readings then come once in a thousand.
-  return white_noise(measured) > many_steps * resolution_of(measured);
-}
-
-/// Adds the readings at an extreme on which a noisy sensor rests. However far a fit has bent to
-/// meet them, they are clipped, unless the model has that limit too. Padding at the start is no
-/// limit.
-GREYFIT_LAZY inline void add_plateaus(const Eigen::VectorXd& measured,
-                                      const Eigen::VectorXd& predicted, std::vector<Index>& rows) {
-  for (const double extreme : {measured.minCoeff<Eigen::PropagateNumbers>(),
-                               measured.maxCoeff<Eigen::PropagateNumbers>()}) {
-    Index unexplained =
-        0;  // The rests that the prediction does not share, less those that it does.
-    for (Index i = 2; i < measured.size(); ++i) {
-      if (measured[i] == extreme && measured[i - 1] == extreme && measured[i - 2] == extreme) {
-        unexplained += predicted[i] != predicted[i - 1] ? 1 : -1;
-      }
-    }
-    if (unexplained > 0 && measured[0] != extreme && never_rests(measured)) {
-      for (Index i = 0; i < measured.size(); ++i) {
-        if (measured[i] == extreme) {
-          rows.push_back(i);
-        }
-      }
-    }
-  }
-  std::ranges::sort(rows);
-  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-}
-
-/// Those faults that no misfit of the model can have feigned: their errors stand out from the
-/// others, and a clipped record has a flat top to show.
-GREYFIT_LAZY [[nodiscard]] inline SensorFaults sure_faults(const Eigen::VectorXd& measured,
-                                                           const Eigen::VectorXd& predicted) {
-  constexpr double beyond_misfit = 7.4;  // Times the median error: 5 sds.
-  constexpr Index fewest_equal = 3;
-  SensorFaults faults = find_sensor_faults(measured, predicted);
-  const Eigen::VectorXd errors = (measured - predicted).cwiseAbs();
-  if (faults == SensorFaults{}) {
-    add_plateaus(measured, predicted, faults.clipped);
-    return faults;
-  }
-  const Eigen::VectorXd sound = (faults.weights(errors.size()).array() > 0).select(errors, missing);
-  const Eigen::VectorXd usual = usual_errors(sound, predicted.cwiseAbs());
-  const auto is_usual = [&](Index row) { return errors[row] < beyond_misfit * usual[row]; };
-  std::erase_if(faults.outliers, is_usual);
-  if (std::ranges::all_of(faults.clipped, is_usual)) {
-    faults.clipped.clear();
-  }
-  if (std::ranges::all_of(faults.dropouts, is_usual) && !never_rests(measured)) {
-    faults.dropouts.clear();
-  }
-  if (!faults.clipped.empty()) {
-    const Interval flat = find_sensor_faults(measured).range;
-    const auto shows = [&](double limit, double extreme) {
-      return std::isfinite(limit) || (measured.array() == extreme).count() >= fewest_equal;
-    };
-    const bool low = shows(flat.lower, measured.minCoeff<Eigen::PropagateNumbers>());
-    const bool high = shows(flat.upper, measured.maxCoeff<Eigen::PropagateNumbers>());
-    const double middle = (predicted.minCoeff<Eigen::PropagateNumbers>() +
-                           predicted.maxCoeff<Eigen::PropagateNumbers>()) /
-                          2;
-    std::erase_if(faults.clipped, [&](Index row) {
-      const bool above = std::isinf(faults.range.lower) ||
-                         (std::isfinite(faults.range.upper) && predicted[row] > middle);
-      return above ? !high : !low;
-    });
-  }
-  add_plateaus(measured, predicted, faults.clipped);
-  return faults;
-}
-
 /// Factors on the rows, and why.
 struct Weighting {
   std::vector<Eigen::MatrixXd> weights{};  ///< As in Setup.
@@ -231,7 +139,7 @@ struct Weighting {
       measured = (record.weights.col(output).array() > 0).select(measured, missing);
     }
     const SensorFaults faults =
-        predicted.size() > 0 ? sure_faults(measured, predicted) : find_sensor_faults(measured);
+        predicted.size() > 0 ? sure_faults(measured, predicted) : suspects_in(measured);
     weights.resize(std::max<Index>(std::ssize(weights), experiment + 1),
                    Eigen::MatrixXd::Ones(record.samples(), record.outputs.cols()));
     weights[experiment].col(output) = faults.weights(record.samples()).cwiseProduct(known);

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "greyfit/detail/challenge/challenge.hpp"
-#include "greyfit/detail/oscillator/working_fit.hpp"
+#include "greyfit/detail/oscillator/background_steps.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 
 namespace greyfit::detail {
@@ -62,24 +62,21 @@ GREYFIT_LAZY [[nodiscard]] inline Counsel seek_counsel(const WorkingFit& fit,
   // To a linear oscillator with no input, a filter only adds a level that settles.
   const bool shows_filter = driven || (fit.oscillator().forcing != Forcing::none &&
                                        !(fit.is_linear() && fit.repairs().empty()));
-  const bool levelled = shows_filter && !parameter_of(fit.problem(), "output_offset").fixed;
+  // The rivals are scored with the offset taken out, since it is no part of what a filter sees.
+  first.parameters[first.index_of("output_offset")].value = 0;
   Counsel counsel =
-      counsel_on(fit.bare(task.given.model().integration(),
-                          driven ? challenged_values : undriven_values, shows_filter),
-                 first,
+      counsel_on(fit.bare(driven ? challenged_values : undriven_values, true), first,
                  {.descend = [&task, trial](const Objective& problem,
                                             bool) { return task.counted(trial.estimate(problem)); },
                   .loss = trial.loss,
                   .repairs = true,
                   .fit_term = [](const Objective&, const RateTerm*, double) { return TermFit{}; },
-                  .only = licensed_repairs(options, driven, shows_filter, licence)},
-                 levelled);
-  for (const Index i : find_all(counsel.fit.parameters, "output_offset")) {
-    counsel.fit.parameters[i].value = fit.value("output_offset");
-  }
-  for (Estimate& other : counsel.runners_up) {
-    other.parameters[other.index_of("output_offset")].value = fit.value("output_offset");
-  }
+                  .only = licensed_repairs(options, driven, shows_filter, licence)});
+  const auto add_offset = [&](Estimate& to) {
+    to.parameters[to.index_of("output_offset")].value += fit.value("output_offset");
+  };
+  add_offset(counsel.fit);
+  std::ranges::for_each(counsel.runners_up, add_offset);
   if (!options.fit.challenge) {
     counsel.conclude = list_repairs(counsel.fit);
   }
@@ -120,48 +117,25 @@ GREYFIT_LAZY inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel)
   return !stood_in && !shortened;
 }
 
-/// AC coupling may have stood in for a drift that bends, which the challenge cannot see once that
-/// is in the background. Returns whether it was taken back.
+/// AC coupling may have stood in for a drift that bends, which is no rival of the challenge.
+/// Returns whether it was taken back.
 GREYFIT_LAZY inline bool prune_coupling(WorkingFit& fit) {
   std::vector<Repair> others = fit.repairs();
-  if (fit.background().drift_degree < 1 ||
-      std::erase(others, Repair{Repair::Kind::ac_coupling}) == 0) {
+  if (std::erase(others, Repair{Repair::Kind::ac_coupling}) == 0) {
     return false;
   }
+  Background drifting = fit.background();
+  drifting.drift_degree = std::max<Index>(2, drifting.drift_degree);
   WorkingFit trial = fit;
   trial.set_repairs(others, {});
+  trial.set_background(drifting);
   if (!trial.refit() || trial.chi_squared_above(fit) > chi_squared_limit(2)) {
     return false;
   }
+  prune_background(trial);
   fit = std::move(trial);
   fit.repair_choice.clear();
   return true;
-}
-
-GREYFIT_LAZY inline void append_fixed(Estimate& result, ParameterEstimate parameter) {
-  result.parameters.push_back(std::move(parameter));
-  const Index count = std::ssize(result.parameters);
-  result.covariance.conservativeResizeLike(Eigen::MatrixXd::Zero(count, count));
-}
-
-/// validate() and as_fitted() put all of a model's output through a sensor's filter, its offset
-/// too. They get the same prediction if the filter starts that much higher, and the offset is added
-/// again.
-GREYFIT_LAZY inline void report_coupling(OscillatorEstimate& result) {
-  if (std::ranges::count(result.repairs, Repair{Repair::Kind::ac_coupling}) == 0) {
-    return;
-  }
-  const ParameterEstimate offset = result["output_offset"];
-  result.repairs.push_back({Repair::Kind::offset});
-  for (Index run = 0; run < std::ssize(result.spans); ++run) {
-    result.parameters[result.index_of(indexed_name("output_1.level", run))].value += offset.value;
-    append_fixed(result, {.name = indexed_name("output_1.offset", run),
-                          .unit = offset.unit,
-                          .value = offset.value,
-                          .sd = 0,
-                          .fixed = true,
-                          .per_experiment = true});
-  }
 }
 
 /// The challenge shifts the output, and names that delay after it. An oscillator's `delay` is that
@@ -169,7 +143,9 @@ GREYFIT_LAZY inline void report_coupling(OscillatorEstimate& result) {
 GREYFIT_LAZY inline void report_delay(Estimate& result, WorkingFit fit) {
   std::erase(result.repairs, Repair{Repair::Kind::delay});
   if (fit.delay_name().empty()) {
-    append_fixed(result, {"delay", "s", fit.delay(), 0, true});
+    result.parameters.push_back({"delay", "s", fit.delay(), 0, true});
+    const Index count = std::ssize(result.parameters);
+    result.covariance.conservativeResizeLike(Eigen::MatrixXd::Zero(count, count));
     return;
   }
   result.parameters[result.index_of(fit.delay_name())].name = "delay";

@@ -36,6 +36,11 @@ class DecayFitter final : public OscillatorFitter {
         (cut || found.spans.empty()) && !saw_all && whole_.size() == 1 && starts_linear() &&
         !task_.cancelled) {
       try {
+        if (std::optional<WorkingFit> brief = beside_ringing(found)) {
+          TermChoice choice(task_, options_.choose_terms, missing);
+          refine(*brief, choice);
+          return finish(*brief, choice, false);
+        }
         if (std::optional<Rows> rows = plain_decay(found.verdict == Verdict::unreliable)) {
           OscillatorEstimate other = fit_decays({*rows}, cut, false);
           return other.verdict != Verdict::unreliable && !other.has_warning("correlated_residuals")
@@ -112,6 +117,30 @@ class DecayFitter final : public OscillatorFitter {
         (weighed_output(task_.records().front()).array() - found["output_offset"].value).square();
     const Eigen::ArrayXd known = energy.isNaN().select(0, energy);
     return 2 * known.head(found.spans[0].first).sum() > known.sum();
+  }
+
+  /// The first record as a brief decay, beside which what was found rings on as another mode; if
+  /// that leaves only noise.
+  [[nodiscard]] std::optional<WorkingFit> beside_ringing(const OscillatorEstimate& found) {
+    const double hertz = found.typical.frequency_hz.value;
+    const double ratio = found.typical.damping_ratio.value;
+    if (!options_.check_sensor || !follows_more(found) || !(ratio < WorkingFit::few_cycles)) {
+      return std::nullopt;
+    }
+    const Rows head{0, 0,
+                    std::min(whole_[0].count, std::max(fewest_samples, found.spans[0].first))};
+    const double pace =
+        2 * std::numbers::pi / duration_of(task_.records()[0].segment(0, head.count));
+    WorkingFit brief = fit_linear_terms({task_, {head}, lone_suspects_, pace}, pace, false);
+    brief.set_rows(whole_, lone_suspects_);
+    brief.set_background({.tones = {{hertz, 2 * std::numbers::pi * hertz * ratio}},
+                          .unit = brief.background().unit});
+    brief.refit_runs();
+    if (!brief.refit() || !brief.white() || !(brief.damping_ratio() > ratio)) {
+      return std::nullopt;
+    }
+    release_terms(brief, options_.choose_terms);
+    return brief;
   }
 
   /// The first record, if a linear oscillator explains it; or else, if it `may_begin_later`, from
@@ -215,6 +244,9 @@ class DecayFitter final : public OscillatorFitter {
       for (int round = 0; round < 2 && widen_spans(fit, lone_suspects_); ++round) {
       }
       try_from_the_start(fit, lone_suspects_);
+      if (options_.check_sensor) {
+        try_beyond_the_end(fit, lone_suspects_);
+      }
     }
     refine(fit, choice);
     // There is a minimum for each half cycle in which a decay may stick; a growing window has one.

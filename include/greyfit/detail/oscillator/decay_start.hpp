@@ -184,7 +184,7 @@ GREYFIT_LAZY inline void release_terms(WorkingFit& fit, bool left_to_choice) {
 GREYFIT_LAZY [[nodiscard]] inline WorkingFit grow_nonlinear_decay(WorkingFit fit) {
   guess_states(fit, 1.5);
   fit.choose_integration();
-  Objective bare = fit.bare(fit.inner().model().integration(), challenged_values);
+  Objective bare = fit.bare(challenged_values).with_model(fit.inner().model());
   const LeastSquares options = fit.task().trial_options(4 * FitTask::usual_patience);
   try {
     const Fit found =

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <string>
 
-#include "greyfit/detail/oscillator/sensor_steps.hpp"
+#include "greyfit/detail/oscillator/faults.hpp"
 #include "greyfit/detail/oscillator/term_choice.hpp"
 #include "greyfit/numeric/random.hpp"
 #include "greyfit/oscillator/oscillator_estimate.hpp"
@@ -139,13 +139,13 @@ GREYFIT_LAZY inline void judge_drive(OscillatorEstimate& result) {
 }
 
 /// Causes of a small error that leaves no pattern.
-GREYFIT_LAZY inline void judge_unseen_bias(OscillatorEstimate& result) {
+GREYFIT_LAZY inline void judge_unseen_bias(OscillatorEstimate& result, const WorkingFit& fit) {
   if (std::ranges::count(result.repairs, Repair{Repair::Kind::noisy_input}) > 0) {
     add_finding(result, oscillator_finding::noisy_input,
                 "the input's noise near the resonance cannot be filtered out");
   }
   if (result.oscillator.forcing == Forcing::none && result.typical.damping_ratio.value > 1 &&
-      result.spans.front().first > 0) {
+      (result.spans.front().first > 0 || fit.weighted())) {
     // Such a motion creeps to rest, but what is AC-coupled must pass its zero and creep back.
     const Eigen::ArrayXd swing =
         result.spans.front().predicted.array() - result["output_offset"].value;
@@ -159,6 +159,31 @@ GREYFIT_LAZY inline void judge_unseen_bias(OscillatorEstimate& result) {
         result, oscillator_finding::vague_span,
         "the motion does not oscillate, so the record tells only roughly when it became free");
   }
+}
+
+/// Whether a fit has left out more of the motion than it explains, as long bursts of outliers.
+GREYFIT_LAZY [[nodiscard]] inline bool drops_the_motion(const WorkingFit& fit) {
+  constexpr Index longest_burst = 3;  // Of wild readings.
+  const std::vector<SensorFaults> faults = fit.left_out();
+  double balance = 0;
+  for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
+    const Rows& rows = fit.rows()[run];
+    const std::vector<Index>& outliers = faults[rows.record].outliers;
+    if (std::ssize(outliers) <= longest_burst) {
+      continue;
+    }
+    const Eigen::VectorXd predicted = fit.predicted(run);
+    balance -= (predicted - fit.background_at(run, fit.runs()[run].axis) -
+                Eigen::VectorXd::Constant(rows.count, fit.value("output_offset")))
+                   .squaredNorm();
+    for (const Index row : outliers) {
+      if (row >= rows.first && row < rows.end() && burst_at(outliers, row) > longest_burst) {
+        const Index own = row - rows.first;
+        balance += std::pow(fit.runs()[run].outputs(own, 0) - predicted[own], 2);
+      }
+    }
+  }
+  return balance > 0;
 }
 
 /// A small ripple may be all that oscillates in a record whose main motion does not.
@@ -195,7 +220,8 @@ GREYFIT_LAZY inline void judge_spans(OscillatorEstimate& result, const WorkingFi
   }
   const bool bursts =
       faults.outliers.size() > without_clusters(faults).outliers.size() + 2;  // A pair is chance.
-  if (minor || (fit.barely_swings() && (drifts || bursts))) {
+  if (minor || (fit.barely_swings() && (drifts || bursts)) ||
+      (fit.oscillator().forcing == Forcing::none && drops_the_motion(fit))) {
     add_finding(result, oscillator_finding::wrong_span,
                 "the decay that was found is a small part of a larger motion");
   }
@@ -211,12 +237,17 @@ GREYFIT_LAZY inline void tell_of_background(OscillatorEstimate& result,
              : concat("the sensor's zero drifts; that is allowed for by a polynomial of degree ",
                       background.drift_degree)});
   }
-  for (std::size_t number = 1; number <= background.tones.size(); ++number) {
-    const std::string name = "tone_" + std::to_string(number);
+  constexpr double vague = 0.1;  // Of a frequency.
+  bool rings_freely = false;
+  for (std::size_t number = 1; const BackgroundTone& tone : background.tones) {
+    const std::string name = concat("tone_", number++);
     const ParameterEstimate& frequency = result[name + "_frequency_hz"];
     const ParameterEstimate& rate = result[name + "_decay_rate"];
     const std::string hertz = rounded(std::abs(frequency.value), 4);
-    if (frequency.fixed) {
+    if (tone.driven && frequency.sd > vague * frequency.value) {
+      result.warnings.push_back(
+          {"other_mode", "the input also bends a mode beyond its band; that is allowed for"});
+    } else if (frequency.fixed) {
       result.warnings.push_back(
           {"drift",
            concat("the sensor's zero settles with a time constant of ", rounded(1 / rate.value, 3),
@@ -229,6 +260,7 @@ GREYFIT_LAZY inline void tell_of_background(OscillatorEstimate& result,
         return values[rate.name] /
                std::hypot(values[rate.name], 2 * std::numbers::pi * values[frequency.name]);
       });
+      rings_freely = rings_freely || !tone.driven;
       result.other_modes.push_back({{std::abs(frequency.value), frequency.sd}, ratio});
       const double multiple = std::abs(frequency.value) / result.typical.frequency_hz.value;
       const bool harmonic =
@@ -239,7 +271,7 @@ GREYFIT_LAZY inline void tell_of_background(OscillatorEstimate& result,
                                 rounded(ratio.value, 2), "; it is allowed for")});
     }
   }
-  if (result.oscillator.forcing != Forcing::none && !result.other_modes.empty()) {
+  if (result.oscillator.forcing != Forcing::none && rings_freely) {
     add_finding(result, oscillator_finding::forced_mode,
                 "only the free ringing of the other mode is allowed for, not its forced motion");
   }

@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/oscillator/background_steps.hpp"
 #include "greyfit/detail/oscillator/challenge_steps-inl.hpp"
 #include "greyfit/detail/oscillator/decay_start.hpp"
 #include "greyfit/detail/oscillator/description.hpp"
 #include "greyfit/detail/oscillator/findings.hpp"
-#include "greyfit/detail/oscillator/sensor_steps.hpp"
 #include "greyfit/detail/oscillator/term_choice.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 #include "greyfit/signal/free_decays.hpp"
@@ -32,7 +32,7 @@ class OscillatorFitter {
     for (const Experiment& record : task_.records()) {
       const auto position = std::ssize(suspects_);
       check_run(task_.oscillator(), record, label_of(record, position));
-      suspects_.push_back(options.check_sensor ? suspects_in(weighed_output(record))
+      suspects_.push_back(options.check_sensor ? challenge::suspects_in(weighed_output(record))
                                                : SensorFaults{});
       lone_suspects_.push_back(without_clusters(suspects_.back()));
       whole_.push_back({position, 0, record.samples()});
@@ -207,9 +207,7 @@ class OscillatorFitter {
     fit.problem().start_from(result);
     result.method = "output error";
     result.faults = fit.left_out();
-    if (fit.inner().linear_decay() || !fit.repairs().empty()) {
-      result.integration.steps_per_sample = task_.given.model().integration().steps_per_sample;
-    }
+    result.integration.steps_per_sample = task_.given.model().integration().steps_per_sample;
     for (Index run = 0; run < std::ssize(fit.runs()); ++run) {
       result.spans.push_back(fitted_span(fit.rows()[run], fit.runs()[run], fit.predicted(run)));
     }
@@ -243,7 +241,7 @@ class OscillatorFitter {
     }
     judge_disturbance(result, fit);
     judge_spans(result, fit);
-    judge_unseen_bias(result);
+    judge_unseen_bias(result, fit);
     if (result.typical.damping_ratio.value > 1) {  // The doubts can take away all that it tells.
       judge_resonance(result, result.typical, {});
     }
@@ -255,7 +253,6 @@ class OscillatorFitter {
     if (forcing_ == Forcing::input) {
       report_delay(result, fit);
     }
-    report_coupling(result);
     result.iterations = task_.iterations;
     return result;
   }

@@ -49,6 +49,11 @@ class ForcedFitter final : public OscillatorFitter {
         if (first.verdict == Verdict::unreliable && shows_no_transient(task_.given, first)) {
           return describe(task_.given, first);  // A steady state alone has no more to give.
         }
+        // In segments any model seems to fit, so chaos must leave far less than a linear one.
+        if (first.horizon > 0 && linear && linear->misfit() < infinity &&
+            (first.verdict == Verdict::unreliable || 4 * first.rmse > linear->estimate().rmse)) {
+          continue;
+        }
         if (first.horizon > 0 && delays[k] == 0 && fit.rows() == whole_) {
           return finish_chaotic(first);
         }
@@ -72,10 +77,13 @@ class ForcedFitter final : public OscillatorFitter {
     }
     OscillatorEstimate result = finish(*best, choice, !input && may_cut());
     // Terms that leave a pattern may have taken up some of its cause. So what they changed in a
-    // linear fit is doubted, by the share of its residuals that is left.
-    if (linear && linear->misfit() < fair_misfit && !best->white() &&
+    // linear fit is doubted, by the share of its residuals that is left. A negative one mostly
+    // makes up for something else, and then all of it is.
+    const bool unphysical = linear && linear->damping_ratio() > WorkingFit::few_cycles &&
+                            choice.negative_terms(best->problem()) > 0;
+    if (linear && linear->misfit() < fair_misfit && (unphysical || !best->white()) &&
         result.rmse < linear->estimate().rmse) {
-      widen_towards(result, *linear, result.rmse / linear->estimate().rmse);
+      widen_towards(result, *linear, unphysical ? 1 : result.rmse / linear->estimate().rmse);
     }
     return result;
   }

@@ -94,7 +94,9 @@ class RecordedOscillator {
     if (repairs_.list.empty()) {
       prepared.model_ = model_.prepare(run);
     } else {
-      prepared.rig_ = Rerouted::evaluator_of(with_repairs(Problem{model_, run}, repairs_.list));
+      const auto steps = static_cast<double>(model_.integration().steps_per_sample);
+      prepared.rig_ =
+          Rerouted::evaluator_of(with_repairs(Problem{model_, run}, repairs_.list, steps));
     }
     return prepared;
   }
@@ -109,7 +111,7 @@ class RecordedOscillator {
         predicted(sample, 0) = decay(run.axis[sample] - run.axis[0]) + values[offset()];
       }
     } else if (rig_) {
-      predicted = rig_->predict(0, without_offset(values)).array() + values[offset()];
+      predicted = rig_->predict(0, values);
     } else {
       model_.predict(values, run, predicted);
     }
@@ -122,7 +124,7 @@ class RecordedOscillator {
       return k == offset() || std::ranges::count(variables, k) > 0;
     };
     if (rig_) {
-      differentiate_rig(values, rows);
+      rig_->differentiate(0, values, std::vector<Interval>(rows.wanted().size()), rows);
     } else if (!linear_decay_) {
       model_.jacobian(values, run, rows);
     } else if (std::ranges::all_of(rows.wanted(), is_closed)) {
@@ -171,27 +173,6 @@ class RecordedOscillator {
                              [&](Index lane) { return lane < 4 ? slopes[lane] : 1.0; });
       rows.add(sample, 0, reading.value() + level, derivatives);
     }
-  }
-
-  /// The offset is the sensor's last word: a filter must not take it away.
-  GREYFIT_LAZY [[nodiscard]] std::vector<double> without_offset(
-      std::span<const double> values) const {
-    std::vector<double> others(values.begin(), values.end());
-    others[offset()] = 0;
-    return others;
-  }
-
-  GREYFIT_LAZY void differentiate_rig(std::span<const double> values, JacobianRows& rows) const {
-    const std::span<const Index> wanted = rows.wanted();
-    const Index level = offset();
-    JacobianRows filtered(wanted, [&](const JacobianBlock& block) {
-      for (Index row = 0; row < block.size; ++row) {
-        rows.append(block.samples[row], 0, block.rows(row, std::ssize(wanted)) + values[level],
-                    [&](Index k) { return wanted[k] == level ? 1 : block.rows(row, k); });
-      }
-    });
-    rig_->differentiate(0, without_offset(values), std::vector<Interval>(wanted.size()), filtered);
-    filtered.finish();
   }
 
   GREYFIT_LAZY void simulate_with_exact_values(std::span<const double> values,

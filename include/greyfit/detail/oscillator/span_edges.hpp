@@ -7,6 +7,7 @@
 #include <numbers>
 #include <vector>
 
+#include "greyfit/detail/oscillator/background_steps.hpp"
 #include "greyfit/detail/oscillator/decay_start.hpp"
 
 namespace greyfit::detail {
@@ -279,6 +280,32 @@ GREYFIT_LAZY inline void try_from_the_start(WorkingFit& fit,
                             variance * std::max(4 * added, chi_squared_limit(std::max(1.0, added)))
                   : whole.estimate().rmse < somewhat_worse * fit.estimate().rmse) {
     fit = std::move(whole);
+  }
+}
+
+/// What ends the span of a heavily damped decay, such as a drift or another mode, may act within it
+/// too and pass for its slow part. So this goes on beyond it with a background, and keeps that if
+/// it leaves only noise.
+GREYFIT_LAZY inline void try_beyond_the_end(WorkingFit& fit,
+                                            const std::vector<SensorFaults>& suspects) {
+  constexpr Index longest = 8;  // Times the span.
+  Rows rows = fit.rows().front();
+  rows.count =
+      std::min(longest * rows.count, fit.task().records()[rows.record].samples() - rows.first);
+  if (fit.rows().size() > 1 || rows == fit.rows().front() ||
+      fit.damping_ratio() < WorkingFit::few_cycles) {
+    return;
+  }
+  WorkingFit longer = with_rows(fit, {rows}, suspects);
+  longer.set_background({.drift_degree = 2, .unit = fit.background().unit});
+  longer.refit_runs();
+  if (!longer.refit()) {
+    return;
+  }
+  BackgroundSteps(longer, false).run();
+  prune_background(longer);
+  if (longer.white() && !longer.background().parameters().empty()) {
+    fit = std::move(longer);
   }
 }
 

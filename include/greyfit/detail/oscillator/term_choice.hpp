@@ -151,6 +151,12 @@ class TermChoice {
     });
   }
 
+  /// A negative damping term is seldom real: it mostly makes up for another.
+  GREYFIT_LAZY [[nodiscard]] Index negative_terms(const Objective& problem) const {
+    return std::ranges::count_if(damping_terms(problem),
+                                 [&](Index i) { return problem.parameters()[i].value < 0; });
+  }
+
  private:
   struct Doubt {
     Oscillator oscillator;  ///< With every term that it might have.
@@ -237,12 +243,6 @@ class TermChoice {
       }
     }
     return positions;
-  }
-
-  /// A negative damping term is seldom real: it mostly makes up for another.
-  GREYFIT_LAZY [[nodiscard]] Index negative_terms(const Objective& problem) const {
-    return std::ranges::count_if(damping_terms(problem),
-                                 [&](Index i) { return problem.parameters()[i].value < 0; });
   }
 
   GREYFIT_LAZY [[nodiscard]] double price_of(const Objective& problem,
@@ -363,9 +363,11 @@ class TermChoice {
                             inflation(trial, [&](Index run) { return trial.residuals(run); });
         const double variance = std::max(std::fmin(found.variance, left), found.least_variance);
         const double dearer = price_of(trial.problem(), kept) - price_of(fit.problem(), in_use);
-        // In a motion that barely swings, terms can take up a part of any misfit.
-        const bool mimics = dearer > 0 && fit.damping_ratio() > WorkingFit::heavy_damping &&
-                            !trial.white() && trial.unexplained() > fair_misfit * fit.unexplained();
+        // A motion that barely swings shows no wells, and terms can take up a part of any misfit.
+        const bool mimics =
+            dearer > 0 && fit.damping_ratio() > WorkingFit::heavy_damping &&
+            ((trial.coefficient(TermKind::linear_stiffness) <= 0 && fit.is_linear()) ||
+             (!trial.white() && trial.unexplained() > fair_misfit * fit.unexplained()));
         // A term can chase noise for ever: friction about a rest, and any the echo of an input's.
         const bool wanders = dearer > 0 && trial.estimate().status != Status::converged &&
                              (found.idle_noise > 0 || 2 * trial.unexplained() > fit.unexplained());

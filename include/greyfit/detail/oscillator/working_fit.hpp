@@ -4,9 +4,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <numbers>
 #include <optional>
@@ -14,12 +14,11 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/challenge/sensor.hpp"
+#include "greyfit/detail/challenge/sample.hpp"
 #include "greyfit/detail/numeric/autoregression.hpp"
 #include "greyfit/detail/oscillator/fit_task.hpp"
 #include "greyfit/detail/oscillator/recorded_oscillator.hpp"
 #include "greyfit/detail/oscillator/spans.hpp"
-#include "greyfit/detail/shooting/first_steps.hpp"
 #include "greyfit/estimate/background.hpp"
 #include "greyfit/signal/delay.hpp"
 
@@ -100,6 +99,10 @@ class WorkingFit {
   GREYFIT_LAZY [[nodiscard]] const std::vector<Repair>& repairs() const {
     return inner().repairs().list;
   }
+  /// To a sample; 0 for adaptive ones.
+  GREYFIT_LAZY [[nodiscard]] Index steps() const {
+    return inner().model().integration().steps_per_sample;
+  }
   [[nodiscard]] bool weighted() const { return !weights_.empty(); }
 
   /// The name of the delay that is fitted; empty if there is none.
@@ -141,7 +144,8 @@ class WorkingFit {
     for (Index position = 1; const Term& term : oscillator().terms) {
       if (term.is_linear()) {
         ++linear_terms;
-      } else if (in_use(position)) {
+      } else if (const Parameter& one = problem_.parameters()[position];
+                 !one.fixed || one.value != 0) {
         return false;
       }
       ++position;
@@ -202,21 +206,25 @@ class WorkingFit {
         .head(std::ssize(inner().model().parameters()));
   }
 
-  /// The background of a run at any times, those beyond its ends too.
+  /// The background of a run at its first times or, if it has no input, at any.
   GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd background_at(Index run,
                                                            const Eigen::VectorXd& times) const {
     std::vector<double> slopes(background().parameters().size());
     const Eigen::VectorXd values =
         problem_.model_values(problem_.values(), run).tail(std::ssize(slopes));
     const Interval extent{runs()[run].axis[0], runs()[run].axis[runs()[run].samples() - 1]};
-    return times.unaryExpr(
+    Eigen::VectorXd sum = times.unaryExpr(
         [&](double time) { return background().at(as_span(values), extent, time, slopes); });
+    if (const Eigen::MatrixXd forced = background().forced(as_span(values), runs()[run]);
+        forced.size() > 0) {
+      sum += forced.rightCols<1>().head(times.size());
+    }
+    return sum;
   }
 
   /// The bare oscillator on the first `most` samples of each run, from which the background is
   /// taken, and if `levelled` the offset too. Only faults are weighed.
-  GREYFIT_LAZY [[nodiscard]] OscillatorProblem bare(const Integration& integration, Index most,
-                                                    bool levelled = false) const {
+  GREYFIT_LAZY [[nodiscard]] OscillatorProblem bare(Index most, bool levelled = false) const {
     std::vector<Experiment> heads;
     for (Index run = 0; run < std::ssize(runs()); ++run) {
       Experiment& head =
@@ -227,10 +235,11 @@ class WorkingFit {
         head.weights.array() /= weights_[run].head(head.samples()).array();
       }
     }
-    OscillatorProblem problem(OscillatorModel(oscillator(), integration), std::move(heads));
+    OscillatorProblem problem(inner().model().with_integration(task_->given.model().integration()),
+                              std::move(heads));
     problem.copy_settings(problem_);
-    if (levelled) {
-      problem.fix("output_offset", 0);
+    if (Parameter& offset = problem.parameter("output_offset"); levelled) {
+      offset = {.name = offset.name, .fixed = offset.fixed};
     }
     return problem;
   }
@@ -240,7 +249,8 @@ class WorkingFit {
     Oscillator other = oscillator();
     other.terms = std::move(terms);
     const Problem<SensedOscillator> earlier = problem_;
-    remodel(simulated(other, inner().model().integration()), background());
+    remodel({OscillatorModel(other, inner().model().integration()), false, inner().repairs()},
+            background());
     problem_.copy_parameters(task_->given);
     problem_.copy_parameters(earlier);
   }
@@ -275,10 +285,9 @@ class WorkingFit {
 
   /// Changes the repairs. They start from `start` as far as that has their parameters.
   GREYFIT_LAZY void set_repairs(const std::vector<Repair>& list, const Estimate& start) {
-    const RigRepairs other{list, parameters_of(bare({}, challenged_values), list)};
+    const RigRepairs other{list, parameters_of(bare(challenged_values), list)};
     remodel({inner().model(), inner().linear_decay(), other}, background());
     problem_.start_from(start);
-    steps_ = {};
     cut_anew();
   }
 
@@ -301,21 +310,11 @@ class WorkingFit {
     cut_anew();
   }
 
-  /// Chooses the closed form, fixed steps or adaptive ones, to suit the terms that are in use.
+  /// Takes the closed form if the terms in use allow it, and steps that are good for a search.
   GREYFIT_LAZY void choose_integration() {
-    Integration integration = task_->given.model().integration();
-    const bool chosen_for_us = integration.steps_per_sample > 0;
-    // Smoothed friction turns within a tiny share of a period, which only adaptive steps resolve.
-    if (!chosen_for_us && (sticks(problem_) || !in_use(TermKind::coulomb_friction))) {
-      integration.steps_per_sample = std::max(search_steps(), steps_[sticks(problem_) ? 1 : 0]);
-    }
-    const bool closed_form = oscillator().forcing == Forcing::none && !chosen_for_us &&
-                             std::isnan(integration.initial_time) && is_linear();
-    if (closed_form != inner().linear_decay() ||
-        integration.steps_per_sample != inner().model().integration().steps_per_sample) {
-      remodel({OscillatorModel(oscillator(), integration), closed_form, inner().repairs()},
-              background());
-    }
+    constexpr double coarse = 2;  // Times the signal: a misfit that hides errors of about 1% of it.
+    integrate(challenged_values, least_steps_,
+              coarse * std::sqrt(signal_squares(problem_).sum() / problem_.observations().sum()));
   }
 
   /// The options, with the loss that these terms call for.
@@ -394,11 +393,6 @@ class WorkingFit {
     problem_ = std::move(other);
   }
 
-  GREYFIT_LAZY [[nodiscard]] RecordedOscillator simulated(const Oscillator& terms,
-                                                          const Integration& integration) const {
-    return {OscillatorModel(terms, integration), false, inner().repairs()};
-  }
-
   /// A fit that is lost can take most samples for faults.
   GREYFIT_LAZY void require_samples() const {
     require<EvaluationError>(2 * problem_.observations().sum() >= fewest_samples,
@@ -409,66 +403,39 @@ class WorkingFit {
     problem_ = problem_.with_model({std::move(oscillator), std::move(other)});
   }
 
-  [[nodiscard]] bool in_use(Index position) const {
-    return position >= 0 &&
-           !(problem_.parameters()[position].fixed && problem_.parameters()[position].value == 0);
-  }
-
-  GREYFIT_LAZY [[nodiscard]] bool in_use(TermKind kind) const {
-    return in_use(position_of(oscillator(), kind));
-  }
-
-  /// About 15 to a period, and enough that Runge-Kutta's lag of (w h)^4 / 120 in each radian stays
-  /// small over a run.
-  GREYFIT_LAZY [[nodiscard]] Index search_steps() const {
-    constexpr double phase_error = 0.05;
-    constexpr double widest_step = 0.4;  // In rad.
-    const double fastest =
-        std::max({frequency(), frequency_, std::abs(coefficient(TermKind::linear_damping))});
-    double steps = 0;
-    for (const Experiment& run : runs()) {
-      const double radians = std::fmin(fastest * duration_of(run), 4 / std::abs(damping_ratio()));
-      const double step = std::fmin(widest_step, std::pow(120 * phase_error / radians, 0.25));
-      steps = std::fmax(steps, std::fmin(fastest * typical_interval(run.axis) / step, 31));
+  /// Chooses at least so many steps as suit the noise or a `misfit` on each run's first samples.
+  GREYFIT_LAZY void integrate(Index most, Index least, double misfit) {
+    Integration integration = task_->given.model().integration();
+    const bool closed_form = oscillator().forcing == Forcing::none && is_linear() &&
+                             integration.steps_per_sample == 0 &&
+                             std::isnan(integration.initial_time);
+    if (closed_form && inner().linear_decay()) {
+      return;
     }
-    // A filter or a delay has the signal simulated at several instants in each interval.
-    const bool finer = std::ranges::any_of(repairs(), challenge::needs_thirds, &Repair::kind);
-    return 1 + static_cast<Index>(steps) / (finer ? challenge::thirds : 1);
-  }
-
-  /// Takes so many steps that halving them would move no estimate by over 0.1 sd, or adaptive ones
-  /// if those are cheaper. Returns whether that is a change.
-  GREYFIT_LAZY bool refine_steps() {
-    constexpr double exact_change = 1e-8;  // Of the signal, if there is no noise.
-    constexpr double most = 64;
-    Integration integration = inner().model().integration();
-    const Index steps = integration.steps_per_sample;
-    if (steps == 0 || inner().linear_decay() ||
-        task_->given.model().integration().steps_per_sample > 0) {
-      return false;
-    }
-    integration.steps_per_sample *= 2;
-    const Objective fine =
-        problem_.with_model({simulated(oscillator(), integration), background()});
-    double squares = 0;
-    try {
-      for (Index run = 0; run < fine.experiment_count(); ++run) {
-        squares += (fine.residuals(fine.values(), run) - residuals(run)).squaredNorm();
+    if (integration.steps_per_sample == 0) {
+      Objective smooth = bare(most);
+      if (sticks(problem_)) {  // Its events are located, and between them it is a constant force.
+        smooth.fix("coulomb_friction", 0);
+        smooth.fix("friction_smoothing", 1);
       }
-    } catch (const EvaluationError&) {
-      squares = infinity;
+      integration.steps_per_sample = static_cast<Index>(
+          challenge::steps_for_noise(std::move(smooth), {}, static_cast<Steps>(least), misfit));
     }
-    // A pattern in the residuals widens the error bars about five times.
-    const double harmless = std::max((white_ ? 0.1 : 0.5) * estimate_.noise_sd[0],
-                                     exact_change * std::sqrt(signal_squares(fine).sum()));
-    const double needed = steps_for(static_cast<Steps>(steps), std::sqrt(squares), harmless);
-    if (needed <= static_cast<double>(steps)) {
-      return false;
+    if (closed_form != inner().linear_decay() || integration.steps_per_sample != steps()) {
+      remodel({inner().model().with_integration(integration), closed_form, inner().repairs()},
+              background());
     }
-    integration.steps_per_sample = needed <= most ? static_cast<Index>(needed) : 0;
-    steps_[sticks(problem_) ? 1 : 0] = std::max(steps, integration.steps_per_sample);
-    remodel(simulated(oscillator(), integration), background());
-    return true;
+  }
+
+  /// Takes the steps that the fit's residuals call for. Returns whether those are more.
+  GREYFIT_LAZY bool refine_steps() {
+    constexpr double widening = 2.5;  // A pattern widens the error bars by more than this.
+    const Index before = steps();
+    if (before > 0) {
+      integrate(std::numeric_limits<Index>::max(), before, white_ ? 0 : widening * estimate_.rmse);
+    }
+    least_steps_ = steps() > before ? steps() : least_steps_;
+    return steps() != before;
   }
 
   GREYFIT_LAZY void survey_residuals() {
@@ -492,8 +459,7 @@ class WorkingFit {
   std::vector<Eigen::VectorXd> weights_;  ///< For each run, or none.
   Problem<SensedOscillator> problem_;
   Estimate estimate_;
-  /// The most steps to a sample that the noise has called for, without events and with them.
-  std::array<Index, 2> steps_{};
+  Index least_steps_ = 1;  ///< The most that the residuals have called for.
   double unexplained_ = 1;
   bool white_ = false;
 };

@@ -1,11 +1,13 @@
 /// @file
-/// The steps of OscillatorFit that cope with the sensor: its faults, and its background.
+/// The oscillator's own rivals: a drift that bends, hum, and other modes, which are its background.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <numbers>
+#include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "greyfit/detail/analysis/background_search.hpp"
@@ -14,126 +16,6 @@
 #include "greyfit/detail/oscillator/working_fit.hpp"
 
 namespace greyfit::detail {
-
-/// The suspects without the outliers that come in a cluster, which may be a brief motion.
-[[nodiscard]] inline SensorFaults without_clusters(SensorFaults suspects) {
-  constexpr Index near = 4;  // Samples.
-  const std::vector<Index> all = suspects.outliers;
-  std::erase_if(suspects.outliers, [&](Index row) {
-    return std::ranges::upper_bound(all, row + near) - std::ranges::lower_bound(all, row - near) >
-           1;
-  });
-  return suspects;
-}
-
-/// Readings that tie at an extreme more often than the others' noise allows are clipped, however
-/// few or many they are, and whatever a model makes of them.
-GREYFIT_LAZY inline void add_ties(SensorFaults& faults, const Eigen::VectorXd& readings) {
-  constexpr double sure = 1000;  // The odds against noise.
-  const Interval extremes{readings.minCoeff<Eigen::PropagateNumbers>(),
-                          readings.maxCoeff<Eigen::PropagateNumbers>()};
-  for (const auto side : {&Interval::lower, &Interval::upper}) {
-    const Index ties = (readings.array() == extremes.*side).count() - 1;
-    if (ties < 2 || std::isfinite(faults.range.*side)) {
-      continue;
-    }
-    const Eigen::VectorXd others = (readings.array() == extremes.*side).select(missing, readings);
-    const Eigen::ArrayXd steps =
-        (others.tail(others.size() - 1) - others.head(others.size() - 1)).cwiseAbs();
-    const double resolution = (steps > 0).select(steps, infinity).minCoeff();
-    if (std::pow(challenge::white_noise(others) / (3 * resolution), ties) > sure) {
-      faults.range.*side = extremes.*side;
-      for (Index row = 0; row < readings.size(); ++row) {
-        if (readings[row] == extremes.*side) {
-          faults.clipped.push_back(row);
-        }
-      }
-      std::ranges::sort(faults.clipped);
-      std::erase_if(faults.outliers, [&](Index row) { return readings[row] == extremes.*side; });
-    }
-  }
-}
-
-/// What looks like a fault with no model. A limit at which most readings lie is taken for a rest,
-/// unless they lack the noise of the others.
-GREYFIT_LAZY [[nodiscard]] inline SensorFaults suspects_in(const Eigen::VectorXd& readings) {
-  SensorFaults suspects = find_sensor_faults(readings);
-  const double middle = readings.minCoeff<Eigen::PropagateNumbers>() / 2 +
-                        readings.maxCoeff<Eigen::PropagateNumbers>() / 2;
-  for (const bool above : {false, true}) {
-    const auto on_side = [&](Index row) { return (readings[row] > middle) == above; };
-    if (2 * std::ranges::count_if(suspects.clipped, on_side) > readings.size()) {
-      std::erase_if(suspects.clipped, on_side);
-      (above ? suspects.range.upper : suspects.range.lower) = above ? infinity : -infinity;
-    }
-  }
-  add_ties(suspects, readings);
-  return suspects;
-}
-
-GREYFIT_LAZY [[nodiscard]] inline bool has_flat_limit(const Eigen::VectorXd& readings) {
-  constexpr Index fewest_equal = 3;
-  return std::max((readings.array() == readings.minCoeff<Eigen::PropagateNumbers>()).count(),
-                  (readings.array() == readings.maxCoeff<Eigen::PropagateNumbers>()).count()) >=
-         fewest_equal;
-}
-
-/// An outlier that is the record's extreme, and yet falls short of its prediction, was clipped. The
-/// opposite peak may be so too, which a nonlinear term would feign. So both are left out.
-GREYFIT_LAZY inline void widen_to_clipping(SensorFaults& faults, const Eigen::VectorXd& readings,
-                                           const Eigen::VectorXd& predicted) {
-  const Interval range{readings.minCoeff<Eigen::PropagateNumbers>(),
-                       readings.maxCoeff<Eigen::PropagateNumbers>()};
-  const auto falls_short = [&](Index row) {
-    return readings[row] == std::clamp(predicted[row], range.lower, range.upper);
-  };
-  if (faults.clipped.empty() && std::erase_if(faults.outliers, falls_short) > 0) {
-    faults.range = range;
-    for (Index row = 0; row < readings.size(); ++row) {
-      if (readings[row] == range.lower || readings[row] == range.upper) {
-        faults.clipped.push_back(row);
-      }
-    }
-  }
-}
-
-/// Leaves out the faults that the fit bears out, and takes back the other suspects. Returns whether
-/// that changed anything.
-GREYFIT_LAZY inline bool review_faults(WorkingFit& fit) {
-  const std::vector<Experiment>& records = fit.task().records();
-  std::vector<SensorFaults> faults;
-  for (Index record = 0; record < std::ssize(records); ++record) {
-    Eigen::VectorXd predicted = Eigen::VectorXd::Constant(records[record].samples(), missing);
-    for (Index run = 0; run < std::ssize(fit.rows()); ++run) {
-      if (const Rows& rows = fit.rows()[run]; rows.record == record) {
-        predicted.segment(rows.first, rows.count) = fit.predicted(run);
-      }
-    }
-    const Eigen::VectorXd readings = weighed_output(records[record]);
-    // Equal readings need no large error to prove them, as a wild one does.
-    SensorFaults& found = faults.emplace_back(find_sensor_faults(readings, predicted));
-    SensorFaults sure = confirmed_faults(readings, predicted);
-    found.outliers = std::move(sure.outliers);
-    if (!has_flat_limit(readings)) {
-      found.clipped = std::move(sure.clipped);
-      found.range = found.clipped.empty() ? Interval{} : sure.range;
-    }
-    add_ties(found, predicted.array().isNaN().select(missing, readings));
-    widen_to_clipping(found, readings, predicted);
-  }
-  if (faults == fit.faults()) {
-    return false;
-  }
-  WorkingFit trial = fit;
-  trial.set_rows(fit.rows(), std::move(faults));
-  constexpr double least_kept = 0.2;  // With fewer, it is the fit that is at fault.
-  if (trial.problem().observations().sum() < least_kept * fit.problem().observations().sum() ||
-      !trial.refit()) {
-    return false;
-  }
-  fit = std::move(trial);
-  return true;
-}
 
 /// Takes out of a background what no longer pays: a term that came later may explain it better.
 /// Returns whether there was any.
@@ -153,24 +35,33 @@ GREYFIT_LAZY inline bool prune_background(WorkingFit& fit) {
   const Index drifts = background.drift_degree + 1;
   Background kept{.drift_degree = shows(0, drifts) ? background.drift_degree : -1,
                   .unit = background.unit};
-  for (Index first = drifts; first < std::ssize(parts);
-       first += 4) {  // Frequency, rate, amplitudes.
-    if (shows(first + 2, 2)) {
-      kept.tones.push_back({fit.value(parts[first].name), fit.value(parts[first + 1].name)});
+  std::vector<Parameter> staying(parts.begin(), parts.begin() + kept.drift_degree + 1);
+  for (Index first = drifts; const BackgroundTone& tone : background.tones) {
+    if (shows(first + 2, tone.size() - 2)) {  // After the frequency and the rate.
+      kept.tones.push_back(tone);
+      staying.insert(staying.end(), parts.begin() + first, parts.begin() + first + tone.size());
     }
+    first += tone.size();
   }
-  if (kept.drift_degree == fit.background().drift_degree &&
-      kept.tones.size() == fit.background().tones.size()) {
+  if (staying.size() == parts.size()) {
     return false;
   }
-  // Tones are known by their numbers, so those that stay must begin afresh.
   WorkingFit trial = fit;
-  trial.set_background({.drift_degree = kept.drift_degree, .unit = kept.unit});
   trial.set_background(kept);
-  trial.refit_runs();
+  for (auto old = staying.begin(); const Parameter& part : kept.parameters()) {  // Tones move up.
+    const std::vector<Index> from = find_all(fit.problem().parameters(), (old++)->name);
+    for (auto i = from.begin();
+         const Index to : find_all(trial.problem().parameters(), part.name)) {
+      Parameter& moved = trial.problem().mutable_parameters()[to];
+      const std::string name = moved.name;
+      moved = fit.problem().parameters()[*i++];
+      moved.name = name;
+    }
+  }
   const auto dropped = static_cast<double>(fit.problem().free_parameters().size() -
                                            trial.problem().free_parameters().size());
-  if (!trial.refit() || trial.chi_squared_above(fit) > 2 * chi_squared_limit(dropped)) {
+  if (!trial.refit() ||
+      trial.chi_squared_above(fit) > 2 * chi_squared_limit(std::max(1.0, dropped))) {
     return false;
   }
   fit = std::move(trial);
@@ -220,12 +111,14 @@ class BackgroundSteps {
         drift_refused_ = true;
       }
     }
-    return added;
+    return (!settled_ && try_mode_above()) || added;
   }
 
  private:
   static constexpr std::size_t most_tones = 5;
   static constexpr double close_mode = 0.2;  ///< Within this share of the natural frequency.
+  static constexpr double light = 0.03;      ///< A usual damping ratio of a mode.
+  static constexpr double bump = 0.3;        ///< With a higher one, a tone is a bump and no mode.
 
   GREYFIT_LAZY [[nodiscard]] bool is_close(double frequency) const {
     return std::abs(frequency / fit_.frequency() - 1) < close_mode;
@@ -239,6 +132,12 @@ class BackgroundSteps {
     const Forcing forcing = fit_.oscillator().forcing;
     if (std::ranges::any_of(refused_, [&](double other) { return near(other, 0.05); })) {
       return false;
+    }
+    for (std::size_t number = 1; number <= fit_.background().tones.size(); ++number) {
+      if (frequency > 0 &&
+          near(2 * std::numbers::pi * fit_.value(concat("tone_", number, "_frequency_hz")), 0)) {
+        return false;
+      }
     }
     if (frequency == 0) {
       return settled_ && rate < fit_.frequency() / 2 && fit_.damping_ratio() < 0.3;
@@ -296,7 +195,10 @@ class BackgroundSteps {
                : BackgroundLead{};
   }
 
-  GREYFIT_LAZY bool try_lead(const BackgroundLead& lead) {
+  /// The fit with one more part in its background, if that pays.
+  GREYFIT_LAZY [[nodiscard]] std::optional<WorkingFit> with_lead(const BackgroundLead& lead) const {
+    constexpr double significant = 20;
+    constexpr Index brief = 12;  // A part that is really there is found in a few steps.
     Background background = fit_.background();
     background.drift_degree = std::max(background.drift_degree, lead.drift_degree);
     if (lead.tone) {
@@ -304,17 +206,72 @@ class BackgroundSteps {
     }
     WorkingFit trial = fit_;
     trial.set_background(background);
+    if (lead.tone && lead.tone->driven) {
+      restrain_mode(trial);
+    }
     if (lead.tone) {
       trial.refit_runs();
     }
-    constexpr double significant = 20;
-    constexpr Index brief = 12;  // A part that is really there is found in a few steps.
-    if (!trial.refit(brief) || fit_.chi_squared_above(trial) < significant ||
-        (lead.tone && !(settle_tone(trial) && beats_colour(trial)))) {
+    const bool pays = trial.refit(brief) && fit_.chi_squared_above(trial) > significant &&
+                      (!lead.tone || ((lead.tone->driven ? is_mode(trial) : settle_tone(trial)) &&
+                                      beats_colour(trial)));
+    return pays ? std::optional(std::move(trial)) : std::nullopt;
+  }
+
+  /// Whether a pattern is left that may be a mode's response. The echo of an input's noise is none.
+  GREYFIT_LAZY [[nodiscard]] static bool may_drive_mode(const WorkingFit& fit) {
+    return fit.oscillator().forcing == Forcing::input && !fit.white() &&
+           std::ranges::count(fit.repairs(), Repair{Repair::Kind::noisy_input}) == 0;
+  }
+
+  GREYFIT_LAZY bool try_lead(BackgroundLead lead) {
+    std::optional<WorkingFit> best = with_lead(lead);
+    if (lead.tone && lead.tone->frequency_hz > 0 && may_drive_mode(best ? *best : fit_)) {
+      lead.tone->driven = true;
+      std::optional<WorkingFit> driven = with_lead(lead);
+      if (driven && (!best || 2 * driven->unexplained() < best->unexplained() || driven->white())) {
+        best = std::move(driven);
+      }
+    }
+    if (best) {
+      fit_ = std::move(*best);
+    }
+    return best.has_value();
+  }
+
+  /// A mode above the input's band does not ring, but still bends under the force.
+  GREYFIT_LAZY bool try_mode_above() {
+    constexpr double above = 3;  // Times the natural frequency.
+    const double highest = 0.8 * std::numbers::pi / typical_interval(fit_.longest_run().axis);
+    const double frequency = std::min(above * fit_.frequency(), highest);
+    if (!may_drive_mode(fit_) ||
+        std::ranges::any_of(fit_.background().tones, &BackgroundTone::driven)) {
       return false;
     }
-    fit_ = std::move(trial);
+    std::optional<WorkingFit> trial =
+        with_lead({.tone = {{frequency / (2 * std::numbers::pi), light * frequency, true}}});
+    if (!trial || !(trial->white() || 2 * trial->unexplained() < fit_.unexplained())) {
+      return false;
+    }
+    fit_ = std::move(*trial);
     return true;
+  }
+
+  /// The input's band may show little of where the last tone lies, so it is kept near its start.
+  GREYFIT_LAZY static void restrain_mode(WorkingFit& trial) {
+    const std::string name = concat("tone_", trial.background().tones.size());
+    const double hertz = trial.background().tones.back().frequency_hz;
+    trial.problem().parameter(name + "_frequency_hz").prior = Prior::normal(hertz, hertz / 3);
+    trial.problem().parameter(name + "_decay_rate").prior = Prior::normal(
+        light * 2 * std::numbers::pi * hertz, bump / 3 * 2 * std::numbers::pi * hertz);
+  }
+
+  /// Whether the last tone is a mode of its own.
+  GREYFIT_LAZY [[nodiscard]] static bool is_mode(const WorkingFit& trial) {
+    const std::string name = concat("tone_", trial.background().tones.size());
+    const double frequency = 2 * std::numbers::pi * trial.value(name + "_frequency_hz");
+    return std::abs(frequency / trial.frequency() - 1) > close_mode &&
+           std::abs(trial.value(name + "_decay_rate")) < bump * frequency;
   }
 
   /// Any smooth misfit is a sum of tones, so one must also explain more than coloured noise would.
@@ -344,7 +301,7 @@ class BackgroundSteps {
       return rate.value * duration > 1 && rate.value < trial.frequency();
     }
     // A sine beside the motion's own can mimic any wobble, so it must leave next to nothing.
-    if (rate.value > 0.3 * frequency ||
+    if (rate.value > bump * frequency ||
         (is_close(frequency) &&
          !(settled_ && allows(frequency, rate.value, duration) &&
            (trial.white() || trial.unexplained() < 0.1 * fit_.unexplained())))) {
