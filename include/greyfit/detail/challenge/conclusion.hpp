@@ -204,7 +204,8 @@ class Conclusion {
         most_moved_ = std::fmax(most_moved_, moved);
         most_grown_ = std::fmax(
             most_grown_, std::sqrt((std::max(variance, other) + shift_[i] * shift_[i]) / variance));
-        lost_ += std::abs(shift_[i]) > overturned * std::abs(parameter.value) ? 1 : 0;
+        const double size = std::abs(parameter.value);  // One that may be 0 cannot be overturned.
+        lost_ += std::abs(shift_[i]) > overturned * size && size * size > variance ? 1 : 0;
         ++shared_;
       }
     }

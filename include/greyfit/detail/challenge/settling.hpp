@@ -36,7 +36,8 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Settling> find_settling(const Riva
   constexpr double price = 4;  // In chi-squared: a stray row may lie anywhere in 7 times the noise.
   const Survey& survey = rivalry.survey;
   const Index count = std::ssize(survey.unknowns);
-  const Eigen::VectorXd factors = row_factors(survey, rivalry.weighting.weights);
+  // Only what is left out counts, since noise that seems to grow with the signal may be just this.
+  const Eigen::VectorXd factors = row_factors(survey, rivalry.weighting.weights).cwiseSign();
   const Eigen::VectorXd errors = factors.cwiseProduct(survey.errors);
   double early = 0;
   for (const Series& one : survey.series) {

@@ -117,18 +117,25 @@ GREYFIT_LAZY inline bool follow_counsel(WorkingFit& fit, const Counsel& counsel)
   return !stood_in && !shortened;
 }
 
-/// AC coupling may have stood in for a drift that bends, which is no rival of the challenge.
-/// Returns whether it was taken back.
-GREYFIT_LAZY inline bool prune_coupling(WorkingFit& fit) {
+/// Repairs may have stood in for a background, which is no rival of the challenge: AC coupling for
+/// a drift that bends, and any filter or delay for a driven mode. Returns whether they were taken
+/// back.
+GREYFIT_LAZY inline bool prune_repairs(WorkingFit& fit) {
+  Background background = fit.background();
+  const bool has_mode = std::ranges::any_of(background.tones, &BackgroundTone::driven);
   std::vector<Repair> others = fit.repairs();
-  if (std::erase(others, Repair{Repair::Kind::ac_coupling}) == 0) {
+  if (std::erase(others, Repair{Repair::Kind::ac_coupling}) > 0) {
+    background.drift_degree = std::max<Index>(2, background.drift_degree);
+  }
+  std::erase_if(others, [&](const Repair& repair) {
+    return has_mode && challenge::needs_thirds(repair.kind);
+  });
+  if (others == fit.repairs()) {
     return false;
   }
-  Background drifting = fit.background();
-  drifting.drift_degree = std::max<Index>(2, drifting.drift_degree);
   WorkingFit trial = fit;
   trial.set_repairs(others, {});
-  trial.set_background(drifting);
+  trial.set_background(background);
   if (!trial.refit() || trial.chi_squared_above(fit) > chi_squared_limit(2)) {
     return false;
   }

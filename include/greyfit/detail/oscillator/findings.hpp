@@ -173,9 +173,7 @@ GREYFIT_LAZY [[nodiscard]] inline bool drops_the_motion(const WorkingFit& fit) {
       continue;
     }
     const Eigen::VectorXd predicted = fit.predicted(run);
-    balance -= (predicted - fit.background_at(run, fit.runs()[run].axis) -
-                Eigen::VectorXd::Constant(rows.count, fit.value("output_offset")))
-                   .squaredNorm();
+    balance -= fit.motion(run).squaredNorm();
     for (const Index row : outliers) {
       if (row >= rows.first && row < rows.end() && burst_at(outliers, row) > longest_burst) {
         const Index own = row - rows.first;

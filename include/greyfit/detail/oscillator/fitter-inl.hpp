@@ -142,7 +142,7 @@ class OscillatorFitter {
           (forcing_ == Forcing::input && licence == Licence::all)) {
         stands = !prune_background(fit) && stands;
         stands = !refine(fit, choice) && stands;
-        stands = !prune_coupling(fit) && stands;
+        stands = !prune_repairs(fit) && stands;
       }
       if (stands) {
         return counsel;

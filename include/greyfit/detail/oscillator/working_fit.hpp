@@ -222,6 +222,11 @@ class WorkingFit {
     return sum;
   }
 
+  /// A run's prediction without its background and the offset.
+  GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd motion(Index run) const {
+    return (predicted(run) - background_at(run, runs()[run].axis)).array() - value("output_offset");
+  }
+
   /// The bare oscillator on the first `most` samples of each run, from which the background is
   /// taken, and if `levelled` the offset too. Only faults are weighed.
   GREYFIT_LAZY [[nodiscard]] OscillatorProblem bare(Index most, bool levelled = false) const {
@@ -304,7 +309,7 @@ class WorkingFit {
     std::vector<Eigen::VectorXd> weights;
     for (Index run = 0; of && run < std::ssize(runs()); ++run) {
       const Eigen::VectorXd& time = runs()[run].axis;
-      weights.push_back(of(time, predicted(run) - background_at(run, time)));
+      weights.push_back(of(time, motion(run)));
     }
     weights_ = std::move(weights);
     cut_anew();
