@@ -196,12 +196,6 @@ Json results_of(const UpdatedBeam& fit, double load) {
                              {"measured_damping_ratio", mode.damping_ratio},
                              {"model_damping_ratio", pair.damping_ratio}});
   }
-  for (const Eigen::VectorXd& values : fit.other_solutions) {
-    Json& other = json["other_solutions"].emplace_back();
-    for (Index i = 0; i < values.size(); ++i) {
-      other[fit.parameters[i].name] = values[i];
-    }
-  }
   json["measured_modes"] = support::to_json(fit.measured.modes);
   return json;
 }

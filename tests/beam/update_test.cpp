@@ -139,7 +139,11 @@ TEST_CASE("One frequency can be any mode until its number is given") {
   const BeamModel model = with_unknown_modulus(cantilever(1, 7850, 0.25, 1));
   const std::vector<double> third{exact_frequencies(70e9)[2]};
   const UpdatedBeam open = BeamUpdate{}.estimate_frequencies(model, third);
-  CHECK((open.verdict == Verdict::unreliable && !open.other_solutions.empty()));
+  CHECK(open.verdict == Verdict::unreliable);
+  const Estimate& as_saved = open;
+  REQUIRE(as_saved.other_solutions.rows() > 0);
+  CHECK(as_saved.other_solutions.cols() == std::ssize(open.parameters));
+  CHECK_THAT(as_saved.other_solutions(0, 0), !WithinRel(open["modulus"].value, 0.1));
   const UpdatedBeam told = BeamUpdate{.first_mode = 3}.estimate_frequencies(model, third);
   CHECK_THAT(told["modulus"].value, WithinRel(70e9, 1e-3));
   CHECK(told.verdict == Verdict::approximate);

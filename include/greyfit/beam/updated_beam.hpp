@@ -21,7 +21,7 @@ struct ModePair {
 
 /// The parameters of a beam, and how well it then matches. Besides those of LeastSquares, it may
 /// carry the warnings `confounded`, `mesh_refined`, `scale`, `second_solution`, `soft_support` and
-/// `unpaired_mode`.
+/// `unpaired_mode`. Its `other_solutions` are the values under other pairings that fit too.
 struct UpdatedBeam : Estimate {
   Beam beam{};                    ///< At the estimate, with its damping.
   ModalEstimate measured{};       ///< The modal fit, with its responses in the beam's order.
@@ -29,8 +29,6 @@ struct UpdatedBeam : Estimate {
   Eigen::VectorXd frac{};         ///< Of each response with the model's; see frac().
   double scale = 1;  ///< The responses over the model's, if no parameter accounts for that factor.
   bool fitted_responses = false;  ///< The estimate is that of step 4.
-  std::vector<Eigen::VectorXd>
-      other_solutions{};  ///< The values under other pairings that fit too.
 };
 
 }  // namespace greyfit

@@ -55,6 +55,7 @@ class BeamUpdater {
     }
     monitor_.advance();
     judge();
+    list_other_solutions();
     return std::move(result_);
   }
 
@@ -124,7 +125,7 @@ class BeamUpdater {
     std::string numbers;
     for (Index n = 0; n < misfits.size(); ++n) {
       if (n != chosen && misfits[n] < ruled_out * misfits[chosen]) {
-        result_.other_solutions.push_back(solved[n].values);
+        other_solutions_.push_back(solved[n].values);
         numbers += concat(" or ", solved[n].pairing.pairs.front().second + 1);
       }
     }
@@ -218,6 +219,16 @@ class BeamUpdater {
     Findings().judge(fit, "the beam has the measured modes");  // Its doubts rested on those sds.
   }
 
+  /// They have no value for the parameter of a soft support, which is added after the pairing.
+  GREYFIT_LAZY void list_other_solutions() {
+    Eigen::MatrixXd& rows = result_.other_solutions;
+    rows.setConstant(std::ssize(other_solutions_),
+                     other_solutions_.empty() ? 0 : std::ssize(result_.parameters), missing);
+    for (Index row = 0; const Eigen::VectorXd& values : other_solutions_) {
+      rows.row(row++).head(values.size()) = values;
+    }
+  }
+
   GREYFIT_LAZY void describe() {
     static_cast<Estimate&>(result_) = best_.estimate;
     result_.scale = best_.scale;
@@ -303,6 +314,7 @@ class BeamUpdater {
   Monitor monitor_;
   PairedBeam best_;
   Eigen::VectorXd shifts_;  ///< By how much a support that is not ideal could move each parameter.
+  std::vector<Eigen::VectorXd> other_solutions_;  ///< The values under other pairings.
   Findings findings_;
   bool known_unit_ = true;  ///< See has_known_scale().
   UpdatedBeam result_;
