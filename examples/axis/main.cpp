@@ -186,8 +186,7 @@ void run(const Settings& settings, support::Program& program) {
         forces.predicted, {.axis = "time [s]", .outputs = {with_unit("force", unit)}});
   }
   if (!settings.model.empty()) {
-    greyfit::write_file(settings.model,
-                        greyfit::axis_equations(result.model, fit, data.logs.front()));
+    greyfit::write_file(settings.model, greyfit::model_text(result.model, fit, data.logs.front()));
   }
   program.print(json);
   if (program.wants_report()) {

@@ -209,13 +209,13 @@ TEST_CASE("motion one way gives no Coulomb friction unless the offset is known")
 TEST_CASE("an angle that wraps at any period gives the same motion") {
   const Experiment log = Joint{.cruise = 3}.log();
   const DriveMotion plain = drive_motion(log);
-  CHECK(plain.repairs.empty());
+  CHECK(plain.warnings.empty());
   Random random(2);
   for (const double period : {turn, random.uniform(1, 3), random.uniform(8, 20)}) {
     Experiment wrapped = log;
     wrapped.inputs -= period * (log.inputs.array() / period).round().matrix();
     const DriveMotion mended = drive_motion(wrapped, plain.filters);
-    CHECK(mended.repairs.at(0).code == "wrapped");
+    CHECK(mended.warnings.at(0).code == "wrapped");
     CHECK((mended.velocity - plain.velocity).norm() < 1e-3 * plain.velocity.norm());
   }
 }
@@ -233,10 +233,10 @@ TEST_CASE("a stale encoder and spikes and speeds are allowed for") {
   }
   SECTION("coarse but fresh") {
     faulty.inputs = 0.02 * (log.inputs.array() / 0.02).round();
-    CHECK(drive_motion(faulty).repairs.empty());
+    CHECK(drive_motion(faulty).warnings.empty());
     faulty.inputs = 0.002 * (log.inputs.array() / 0.002).round();
     faulty.inputs(1000) += 1e-6;  // One step of far less than a count.
-    CHECK(drive_motion(faulty).repairs.empty());
+    CHECK(drive_motion(faulty).warnings.empty());
   }
   SECTION("spikes") {
     for (Index i = 37; i < log.samples(); i += 61) {

@@ -20,9 +20,8 @@ GREYFIT_LAZY [[nodiscard]] DriveModel axis_model(const DriveOptions& options = {
 /// beginning of `log`. What the estimate holds or cannot determine is `fixed`. `model` must come
 /// from axis_model().
 /// @throws InvalidArgument for `presliding` friction, which is no differential equation.
-GREYFIT_LAZY [[nodiscard]] std::string axis_equations(const DriveModel& model,
-                                                      const Estimate& estimate,
-                                                      const Experiment& log);
+GREYFIT_LAZY [[nodiscard]] std::string model_text(const DriveModel& model, const Estimate& estimate,
+                                                  const Experiment& log);
 
 }  // namespace greyfit
 

@@ -31,14 +31,14 @@ struct LogFilters {
 
 /// The smoothed motion of a log: a row for each sample and a column for each axis.
 struct DriveMotion {
-  double start = 0;                ///< s; the time of the first sample.
-  double interval = 0;             ///< s; between samples.
-  LogFilters filters{};            ///< As chosen.
-  Eigen::MatrixXd position{};      ///< m
-  Eigen::MatrixXd velocity{};      ///< m/s; zero throughout if it is all noise.
-  Eigen::MatrixXd acceleration{};  ///< m/s^2; zero throughout if the speed is constant.
-  double acceleration_noise = 0;   ///< m/s^2; its sd below the force cutoff.
-  std::vector<Warning> repairs{};  ///< `wrapped` and `stale_position`.
+  double start = 0;                 ///< s; the time of the first sample.
+  double interval = 0;              ///< s; between samples.
+  LogFilters filters{};             ///< As chosen.
+  Eigen::MatrixXd position{};       ///< m
+  Eigen::MatrixXd velocity{};       ///< m/s; zero throughout if it is all noise.
+  Eigen::MatrixXd acceleration{};   ///< m/s^2; zero throughout if the speed is constant.
+  double acceleration_noise = 0;    ///< m/s^2; its sd below the force cutoff.
+  std::vector<Warning> warnings{};  ///< What was mended: `wrapped` and `stale_position`.
 };
 
 /// Filters and differences the inputs of a log. A position that wraps round is first unwrapped, and

@@ -36,8 +36,9 @@ struct LogInspection {
 
   double noise = missing;  ///< The rms of the filtered forces that this leaves unexplained.
 
-  /// The loads and the spikes, for the fits of these logs.
-  std::shared_ptr<const detail::driving::LogRepairs> repairs{};
+  /// @cond
+  std::shared_ptr<const detail::driving::LogRepairs> repairs{};  // Loads and spikes, for the fits.
+  /// @endcond
 };
 
 /// Inspects a problem's logs. A delay is sought within two periods of the force cutoff. It, or

@@ -27,8 +27,8 @@ GREYFIT_LAZY DriveModel axis_model(const DriveOptions& options, const DriveUnits
                     options);
 }
 
-GREYFIT_LAZY std::string axis_equations(const DriveModel& model, const Estimate& estimate,
-                                        const Experiment& log) {
+GREYFIT_LAZY std::string model_text(const DriveModel& model, const Estimate& estimate,
+                                    const Experiment& log) {
   namespace driving = detail::driving;
   constexpr double resting = 0.03;  // Of the peak speed; a filter rings by nearly as much.
   constexpr double creep = 1e-3;    // Of the rms speed; the root then has a finite slope.

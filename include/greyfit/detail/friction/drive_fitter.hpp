@@ -381,7 +381,7 @@ class DriveFitter {
     Index gaps = 0;
     for (const FilteredLog& log : logs) {
       gaps += log.gaps();
-      const std::vector<Warning>& mended = log.motion().repairs;
+      const std::vector<Warning>& mended = log.motion().warnings;
       estimate.warnings.insert(estimate.warnings.end(), mended.begin(), mended.end());
     }
     if (gaps > 0) {

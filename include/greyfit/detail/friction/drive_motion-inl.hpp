@@ -152,7 +152,7 @@ GREYFIT_LAZY DriveMotion drive_motion(const Experiment& log, LogFilters filters)
   motion.acceleration = second_derivative(motion.position, interval);
   constexpr double rounded_edge = 0.8;  // The filter passes so much of what a sharp one would.
   motion.acceleration_noise = rounded_edge * noise.in(2, filters.force_cutoff_hz);
-  motion.repairs = mended.findings.warnings();
+  motion.warnings = mended.findings.warnings();
   driving::silence_noise(motion, noise);
   return motion;
 }
