@@ -113,6 +113,9 @@ TEST_CASE("A summary says what to doubt") {
   stream << fit;
   CHECK_THAT(stream.str(), Says("NOT CONVERGED") && Says("0.00034, known") && !Says("truth"));
   CHECK_THAT(summary(fit, {.warnings = false}), !Says("warning"));
+  fit.verdict = Verdict::unreliable;
+  CHECK_THAT(summary(fit), Says("verdict"));
+  CHECK_THAT(summary(fit, {.verdict = false}), !Says("verdict"));
 }
 
 TEST_CASE("A posterior's summary adds intervals and diagnostics") {

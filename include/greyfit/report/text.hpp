@@ -21,6 +21,7 @@ struct SummaryOptions {
   std::map<std::string, double> truth{};  ///< Known values by name, to show beside the estimates.
   std::string output_unit{};              ///< The unit of the rmse.
   bool warnings = true;                   ///< Whether to list the warnings.
+  bool verdict = true;                    ///< Whether to begin with the verdict.
 };
 
 /// The lines that a summary begins with, for any result that has a verdict; none if that is

@@ -147,7 +147,9 @@ GREYFIT_INLINE Report& Report::picture(const std::string& svg) {
 
 GREYFIT_LAZY Report& Report::add_summary(const Estimate& estimate, const Posterior* posterior,
                                          const SummaryOptions& options) {
-  add_verdict(estimate.verdict, estimate.reason, estimate.advice);
+  if (options.verdict) {
+    add_verdict(estimate.verdict, estimate.reason, estimate.advice);
+  }
   blocks_.push_back({detail::page::Block::Kind::text, detail::headline(estimate, posterior),
                      estimate.status == Status::converged ? "" : "warning"});
   Table table = detail::parameter_table(estimate, posterior, options);

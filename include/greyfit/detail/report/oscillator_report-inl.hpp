@@ -113,32 +113,33 @@ GREYFIT_LAZY [[nodiscard]] inline Plot curves_plot(const ResonanceCurveEstimate&
   return table;
 }
 
-[[nodiscard]] inline Estimate without_verdict(Estimate estimate) {
-  estimate.verdict = Verdict::unknown;
-  return estimate;
-}
-
 GREYFIT_LAZY [[nodiscard]] inline std::string headed_summary(const Estimate& estimate,
                                                              const std::vector<std::string>& lines,
                                                              const std::string& table,
-                                                             const SummaryOptions& options) {
-  std::string text = verdict_text(estimate.verdict, estimate.reason, estimate.advice) + "\n";
+                                                             SummaryOptions options) {
+  std::string text = options.verdict
+                         ? verdict_text(estimate.verdict, estimate.reason, estimate.advice) + "\n"
+                         : "";
+  options.verdict = false;
   for (const std::string& line : lines) {
     text += printable(line) + "\n";
   }
   return concat(text, lines.empty() ? "" : "\n", table, table.empty() ? "" : "\n",
-                summary(without_verdict(estimate), options));
+                summary(estimate, options));
 }
 
 GREYFIT_LAZY [[nodiscard]] inline Report headed_report(const Estimate& estimate,
                                                        const std::vector<std::string>& lines,
-                                                       const SummaryOptions& options) {
+                                                       SummaryOptions options) {
   Report report("Oscillator");
-  report.add_verdict(estimate.verdict, estimate.reason, estimate.advice);
+  if (options.verdict) {
+    report.add_verdict(estimate.verdict, estimate.reason, estimate.advice);
+  }
+  options.verdict = false;
   for (const std::string& line : lines) {
     report.text(line);
   }
-  return report.heading("Parameters").add(without_verdict(estimate), options);
+  return report.heading("Parameters").add(estimate, options);
 }
 
 GREYFIT_LAZY [[nodiscard]] inline Plot against_amplitude(const OscillatorEstimate& estimate,

@@ -173,7 +173,8 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<std::string> quality_lines(const E
 GREYFIT_LAZY [[nodiscard]] inline std::string summary(const Estimate& estimate,
                                                       const Posterior* posterior,
                                                       const SummaryOptions& options) {
-  std::string text = verdict_text(estimate.verdict, estimate.reason, estimate.advice);
+  std::string text =
+      options.verdict ? verdict_text(estimate.verdict, estimate.reason, estimate.advice) : "";
   text += text.empty() ? "" : "\n";
   text += printable_text(headline(estimate, posterior)) + "\n\n" +
           to_string(parameter_table(estimate, posterior, options));
