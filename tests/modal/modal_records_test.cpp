@@ -183,27 +183,28 @@ TEST_CASE("A decay that sinks below the converter's step makes no further modes"
   CHECK(fit_of(run).modes.size() == 3);
 }
 
-TEST_CASE("With no force a burst widens the error bars and makes no mode") {
-  Bench bench = ambient_tower();
-  Random random(25);
+// The outputs alone, under four random forces that grow by `factor` for so many samples.
+Experiment with_burst(const Bench& bench, Index samples, double factor, Random& random) {
   const Index length = bench.lead + bench.samples;
   Eigen::MatrixXd forces = random.normals(4 * length).reshaped(length, 4);
-  forces.middleRows(length - 3000, 2000) *= 20;
+  forces.middleRows(length - 3000, samples) *= factor;
   Experiment run = bench.respond(forces, bench.drives(4), random);
   run.inputs.resize(0, 0);
-  const ModalEstimate fit = fit_of(run);
+  return run;
+}
+
+TEST_CASE("With no force a burst widens the error bars and makes no mode") {
+  const Bench bench = ambient_tower();
+  Random random(25);
+  const ModalEstimate fit = fit_of(with_burst(bench, 2000, 20, random));
   check_modes(fit, bench.rig, 0.6);
   CHECK(fit.has_warning("unsteady"));
 }
 
 TEST_CASE("With no force an earthquake costs no mode and no tone becomes one") {
-  Bench bench = ambient_tower();
+  const Bench bench = ambient_tower();
   Random random(39);
-  const Index length = bench.lead + bench.samples;
-  Eigen::MatrixXd forces = random.normals(4 * length).reshaped(length, 4);
-  forces.middleRows(length - 3000, 200) *= 30;
-  Experiment run = bench.respond(forces, bench.drives(4), random);
-  run.inputs.resize(0, 0);
+  Experiment run = with_burst(bench, 200, 30, random);
   Bench::add_tone(run, 8.13, GENERATE(0.0, 0.1), random);
   const ModalEstimate fit = fit_of(run);
   check_modes(fit, bench.rig, 0.5);
