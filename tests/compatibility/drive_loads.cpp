@@ -35,13 +35,13 @@ void fit_a_spring() {
   expect(predict(model, fit.estimate, log)
              .isApprox(predict(loaded, model_values(loaded, fit.estimate), log)));
   expect(validate(model, fit.estimate, log, {}).rmse < 1);
-  expect_text(axis_equations(model, fit.estimate, log), "spring_stiffness");
+  expect_text(model_text(model, fit.estimate, log), "spring_stiffness");
 }
 
 void take_speeds() {
   const DriveMotion motion = drive_motion(logged(true), {.speeds = true});
   expect_near(motion.position(500), logged(false).inputs(500), 0.005);
-  expect(motion.repairs.empty() && motion.acceleration_noise < 0.1);
+  expect(motion.warnings.empty() && motion.acceleration_noise < 0.1);
 }
 
 const bool listed = enlist("drive loads", {fit_a_spring, take_speeds});

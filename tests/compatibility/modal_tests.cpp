@@ -31,10 +31,12 @@ ModalTest hit() {
 
 void fit_records_and_draw_them() {
   const ModalTest test = hit();
+  expect(test.records[0].excitation != ForceKind::continuous);
   const ModalEstimate fit =
       ModalFit{.band_hz = {40, 120}, .keep_hz = {80}, .drop_hz = {}, .references = 1}.estimate_test(
           test);
   expect_close(fit.modes.at(0).frequency_hz, 80, 0.01);
+  expect(fit.driven && !fit.modes[0].doubtful);
   expect(fit.modes[0].shape_sd.size() == 2 && fit.measured.size() == 2);
   expect(fit.responses[0].delay < 0.01 && fit.responses[0].point == fit.responses[0].reference);
 
@@ -82,10 +84,10 @@ void update_a_beam_file() {
   const BeamUpdate update{.first_mode = 1};
   const UpdatedBeam fit = update.estimate_frequencies(model, {22.89, 91.56});
   expect_close(fit["E"].value, 200, 0.01);
-  expect(fit.other_solutions.empty() && fit.beam.actuators[0].node + 1 == fit.beam.sensors[0].node);
+  expect(fit.other_solutions.rows() == 0);
+  expect(fit.beam.actuators[0].node + 1 == fit.beam.sensors[0].node);
   expect(refined_for(fit.beam, 10).elements() > 6);
   expect_error<InvalidArgument>([&] { static_cast<void>(update.estimate_test(model, {})); });
-  expect(BatchCalibration::Method::pooled_paper != BatchCalibration::Method::pooled);
 }
 
 // q'' + 0.2 q' + k q = u
