@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(greyfit VERSION 0.2.0 LANGUAGES CXX
+project(greyfit VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Physical parameters of mechanical systems, with honest error bars")
 
 option(GREYFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
