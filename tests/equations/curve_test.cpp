@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <iostream>
 #include <string>
 #include <vector>
 
@@ -117,6 +118,53 @@ TEST_CASE("A scale or an offset that a curve shares is named", "[slow]") {
   settled.fix("scale", 1);
   settled.fix("drain.at_0", 0);
   check_drain(model.curves()[0], fit_curves(settled));
+}
+
+/// The share of a law, written in x, that the 95% band covers over 100 records of a forced mass.
+/// x is the displacement for a spring, and otherwise the velocity.
+double band_coverage(const std::string& law, bool spring) {
+  constexpr int records = 100;
+  constexpr Index points = 41;
+  const std::string mass = "state q = 0\nstate v = 0\ninput u\nq' = v\noutput q\n" +
+                           std::string(spring ? "parameter c = 1\nx = q\nv' = u - c*v - f\n"
+                                              : "parameter k = 40\nx = v\nv' = u - k*q - f\n");
+  const TextModel truth(mass + "f = " + law);
+  const TextModel model(mass + "f = law(x)\ncurve law slope " + (spring ? "40" : "1"));
+  const TextModel function("state s = 0\ninput x\ns' = 0\noutput y = s + " + law);
+  Experiment run{.axis = time_range(0, 0.02, 15)};
+  const Eigen::ArrayXd time = run.axis;
+  run.inputs = 6 * (2.1 * time).sin() + 4 * (5.3 * time).sin() + 5 * (8.9 * time).sin();
+  const Eigen::MatrixXd clean = predict(truth, Eigen::Vector3d(spring ? 1 : 40, 0, 0), run);
+  const double noise = 0.02 * std::sqrt(clean.array().square().mean());
+  Experiment arguments{.axis = time_range(0, 1, points - 1), .inputs = Eigen::MatrixXd(points, 1)};
+  double covered = 0;
+  for (int seed = 0; seed < records; ++seed) {
+    run.outputs = clean + noise * Random(seed).normals(run.samples());
+    Problem problem{model, run};
+    const std::vector<CurvePoint> found =
+        model.curves()[0].table(fit_curves(problem, {.search = false}), points);
+    for (Index k = 0; k < points; ++k) {
+      arguments.inputs(k) = found[k].at;
+    }
+    const Eigen::MatrixXd wanted = predict(function, Eigen::VectorXd::Zero(1), arguments);
+    for (Index k = 0; k < points; ++k) {
+      covered += std::abs(found[k].value - wanted(k)) < 1.96 * found[k].sd ? 1 : 0;
+    }
+  }
+  return covered / (records * points);
+}
+
+TEST_CASE("the study of curves", "[.study]") {
+  const auto [law, spring] =
+      GENERATE(table<std::string, bool>({{"40*x", true},
+                                         {"40*x + 30*x^3", true},
+                                         {"40*x + 80*max(x - 0.3, 0)", true},
+                                         {"40*(max(x - 0.1, 0) + min(x + 0.1, 0))", true},
+                                         {"x + 2*tanh(x/0.3)", false},
+                                         {"x + (1.5 + exp(-(x/0.5)^2))*tanh(x/0.04)", false}}));
+  const double coverage = band_coverage(law, spring);
+  std::cout << law << ": " << 100 * coverage << "% covered\n";
+  CHECK(Interval{0.88, 0.99}.contains(coverage));
 }
 
 }  // namespace curve_test
