@@ -103,6 +103,21 @@ TEST_CASE("records whose fault a nonlinear term or a second mode can mimic are i
   CHECK(study(seed, seed + 1, 1).at("all").right == 1);
 }
 
+TEST_CASE("what acts beside a damped decay does not pass for it") {
+  // A drift and a second mode that end its span early, a lower mode that outlasts it, and brief
+  // decays that look like bursts of outliers.
+  const int seed = GENERATE(80124, 80196, 91178, 93748);
+  CAPTURE(seed);
+  CHECK(study(seed, seed + 1, 1).at("all").right == 1);
+}
+
+TEST_CASE("a mode that the input drives, or a drift, is not taken for a filter or a delay") {
+  // The mode after a step, and under a random force; then a drift that bends.
+  const int seed = GENERATE(80279, 90283, 90133);
+  CAPTURE(seed);
+  CHECK(study(seed, seed + 1, 1).at("all").right == 1);
+}
+
 bool is_near(const Uncertain& found, double truth) {
   return std::abs(found.value - truth) < 4 * found.sd;
 }
@@ -159,6 +174,38 @@ TEST_CASE("readings on which a filter has not settled do not bend a damped decay
   CHECK(is_near(fit.typical.frequency_hz, 1 / (2 * pi)));
   CHECK(is_near(fit.typical.damping_ratio, 0.6));
   CHECK(fit.typical.damping_ratio.sd < 0.02);
+}
+
+TEST_CASE("a filter that settles is not taken for noise that grows with the signal") {
+  const field::Case truth{.defect = field::anti_alias,
+                          .ratio = 0.6,
+                          .samples_a_period = 25,
+                          .duration = 40,
+                          .noise = 0.002};
+  Tally tally;
+  for (int seed = 100; seed < 130; ++seed) {
+    tally.add(truth, fitted(truth, seed));
+  }
+  CHECK(tally.right >= 0.95 * tally.records);
+}
+
+TEST_CASE("an AC-coupled accelerometer keeps its offset in any unit") {
+  const field::Case truth{.drive = field::noise,
+                          .defect = field::ac_coupling,
+                          .order = 2,
+                          .pace = 4000,
+                          .size = GENERATE(1e-4, 1.0),
+                          .ratio = 0.05,
+                          .hardening = 0.2,
+                          .samples_a_period = 15,
+                          .duration = 120,
+                          .noise = 0.01};
+  const OscillatorEstimate fit = fitted(truth, 1);
+  CHECK(fit.has_warning("ac_coupling"));
+  Tally tally;
+  tally.add(truth, fit);
+  CHECK(tally.right == 1);
+  CHECK(fit["output_offset"].sd < fit.rmse);
 }
 
 TEST_CASE("any model's fit allows for first readings that stray") {

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/challenge/rig.hpp"
+#include "greyfit/detail/shooting/first_steps.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -30,7 +32,7 @@ GREYFIT_LAZY [[nodiscard]] inline Objective sample_of(const Objective& given, In
 GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_run(const Objective& problem, Index run,
                                                       Steps least, double misfit) {
   constexpr double harmless = 0.2;  // In sds, as a norm over the record.
-  constexpr Steps most = 32;        // Beyond this, adaptive steps are cheaper.
+  constexpr Steps most = 64;        // Beyond this, adaptive steps are cheaper.
   const auto simulator = simulator_at(problem, run);
   const Experiment& record = simulator->course.experiment;
   const Eigen::VectorXd values = problem.model_values(problem.values(), run);
@@ -47,20 +49,22 @@ GREYFIT_LAZY [[nodiscard]] inline Steps steps_for_run(const Objective& problem, 
   if (!simulator->course.steps_are_open() || !simulator->smooth(as_span(values))) {
     return 0;
   }
-  Eigen::MatrixXd coarse = predicted(least);
-  for (Steps steps = least; steps <= most; steps *= 2) {
-    Eigen::MatrixXd fine = predicted(2 * steps);
-    bool enough = true;
+  for (Steps steps = least; steps <= most;) {
+    const Eigen::MatrixXd fine = predicted(2 * steps);
+    const Eigen::MatrixXd errors = fine - predicted(steps);
+    Steps needed = 0;
     for (Index k = 0; k < fine.cols(); ++k) {
-      const double error = (fine.col(k) - coarse.col(k)).norm() / harmless;
-      enough = enough &&
-               (error <= misfit || (error <= white_noise(record.outputs.col(k)) &&
-                                    error <= white_noise(record.outputs.col(k) - fine.col(k))));
+      const double noise = std::min(white_noise(record.outputs.col(k)),
+                                    white_noise(record.outputs.col(k) - fine.col(k)));
+      // Steps that are far too few do not show their order, or blow up.
+      needed =
+          std::max(needed, std::fmin(4 * steps, steps_for(steps, errors.col(k).norm(),
+                                                          harmless * std::max(noise, misfit))));
     }
-    if (enough) {
+    if (needed <= steps) {
       return steps;
     }
-    coarse = std::move(fine);
+    steps = needed;
   }
   return 0;
 }

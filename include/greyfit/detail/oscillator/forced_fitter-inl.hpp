@@ -208,6 +208,7 @@ class ForcedFitter final : public OscillatorFitter {
     WorkingFit& fit = *best;
     if (options_.check_sensor && fit.deviance() < infinity) {
       review_faults(fit);
+      start_beside_driven_ringing(fit);
     }
     if (fit.deviance() == infinity || !fit.fits_badly()) {
       return {fit, fit.deviance() < infinity ? 0 : infinity};

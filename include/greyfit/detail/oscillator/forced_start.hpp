@@ -113,7 +113,7 @@ GREYFIT_LAZY inline Estimate start_by_output_error(WorkingFit& fit) {
   return first;
 }
 
-/// Starts a linear oscillator as one that is tuned to its forcing and hardly swings.
+/// Starts a linear oscillator as one that is tuned to a forcing and hardly swings.
 GREYFIT_LAZY inline void start_damped(WorkingFit& fit, double forcing) {
   start_at(fit.problem(), "frequency", forcing);
   start_at(fit.problem(), "linear_damping", forcing * fit.value("mass"));
@@ -165,6 +165,31 @@ GREYFIT_LAZY inline void start_beside_ringing(WorkingFit& fit) {
   if (trial.refit() && fit.chi_squared_above(trial) > chi_squared_limit(4) &&
       Interval{forcing / far_below, fit.frequency()}.contains(trial.frequency()) &&
       trial.damping_ratio() > WorkingFit::few_cycles && free_swing(trial) > free_swing(fit)) {
+    fit = std::move(trial);
+  }
+}
+
+/// The same with a measured input, which drives that tone too.
+GREYFIT_LAZY inline void start_beside_driven_ringing(WorkingFit& fit) {
+  constexpr double below = 4;  // Times the frequency at which the damped one starts.
+  const double ringing = fit.frequency();
+  if (!fit.fits_badly() ||
+      !(fit.damping_ratio() > 0 && fit.damping_ratio() < WorkingFit::few_cycles)) {
+    return;
+  }
+  WorkingFit trial = fit;
+  Background background = fit.background();
+  background.tones.push_back(
+      {ringing / (2 * std::numbers::pi), fit.damping_ratio() * ringing, true});
+  trial.set_background(background);
+  start_damped(trial, ringing / below);
+  const auto height = [](const Eigen::VectorXd& signal) {
+    return signal.maxCoeff() - signal.minCoeff();
+  };
+  if (trial.refit(FitTask::usual_patience / 2) &&
+      (trial.white() || 4 * trial.unexplained() < fit.unexplained()) &&
+      trial.frequency() < ringing && trial.damping_ratio() > WorkingFit::few_cycles &&
+      height(trial.motion(0)) > height(trial.background_at(0, trial.runs().front().axis)) / 2) {
     fit = std::move(trial);
   }
 }
