@@ -238,6 +238,19 @@ TEST_CASE("the noise of an idle input is not held back by friction") {
   CHECK(is_near(fit.typical.damping_ratio, 0.4));
 }
 
+TEST_CASE("the noise of a step's input is taken out where that idles") {
+  const OscillatorEstimate fit = fitted({.drive = field::step,
+                                         .defect = field::input_noise,
+                                         .ratio = 0.1,
+                                         .samples_a_period = 40,
+                                         .duration = 100,
+                                         .noise = 0.005},
+                                        GENERATE(1, 2, 3));
+  CHECK(fit.verdict != Verdict::unreliable);
+  CHECK(is_near(fit.typical.damping_ratio, 0.1));
+  CHECK(fit.typical.damping_ratio.sd < 0.03 * 0.1);
+}
+
 TEST_CASE("an overdamped decay that passes its rest is not trusted") {
   Random random(61'050);
   field::Case truth = field::draw_case(61'050, random);

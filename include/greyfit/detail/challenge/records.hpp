@@ -74,15 +74,53 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> gaps_in(const Experiment& r
   return gaps;
 }
 
+/// Sets a part of a signal to its mean wherever it idles for at least `fewest` samples, with only
+/// noise of this sd. Returns how many do. A part that moves is cut where its means differ most.
+GREYFIT_LAZY inline Index level_idling(Eigen::Ref<Eigen::VectorXd> part, double noise,
+                                       Index fewest) {
+  constexpr double moved = 5;  // In sds: noise gets there in one of a million samples.
+  const Index count = part.size();
+  if (count < fewest) {
+    return 0;
+  }
+  const double mean = part.mean();
+  Index cut = 0;
+  double most = (part.array() - mean).abs().maxCoeff(&cut);
+  double sum = 0;
+  for (Index k = 1; k < count; ++k) {
+    sum += part[k - 1] - mean;
+    const double spread = std::sqrt(static_cast<double>(k) * static_cast<double>(count - k) /
+                                    static_cast<double>(count));
+    if (std::abs(sum) > most * spread) {
+      most = std::abs(sum) / spread;
+      cut = k;
+    }
+  }
+  if (most < moved * noise) {
+    part.setConstant(mean);
+    return count;
+  }
+  const Index margin = 1 + fewest / 64;  // So that every cut makes headway.
+  cut = std::clamp(cut, margin, count - margin);
+  return level_idling(part.head(cut), noise, fewest) +
+         level_idling(part.tail(count - cut), noise, fewest);
+}
+
 /// A signal less its white noise, by Wiener's filter. The noise is what the top of the band holds.
 /// What is then left of the error does not correlate with the result, so it biases no fit.
-GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd denoised(const Eigen::VectorXd& signal) {
+/// Where it idles, as around a hit or a step, all of its noise can go.
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd denoised(Eigen::VectorXd signal) {
+  constexpr Index shortest_rest = 16;  // Samples; and a tenth of them all.
   const Index count = signal.size();
+  const double noise = white_noise(signal);
+  const Index idle = level_idling(signal, noise, std::max(shortest_rest, count / 10));
   Eigen::VectorXd mirrored(2 * count);  // So that the ends meet.
   mirrored << signal, signal.reverse();
   Eigen::VectorXcd spectrum = real_fft(mirrored);
   const Eigen::VectorXd power = spectrum.cwiseAbs2();
-  const double floor = power.tail(1 + count / 4).mean();
+  const double floor =
+      std::min(power.tail(1 + count / 4).mean(),
+               idle > 0 ? 2 * static_cast<double>(count - idle) * noise * noise : infinity);
   constexpr Index reach = 12;  // Lines on each side: enough to know their mean power to 30%.
   for (Index line = 1; line < power.size(); ++line) {
     const Index first = std::max<Index>(1, line - reach);
