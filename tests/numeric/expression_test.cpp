@@ -107,7 +107,7 @@ std::vector<Backend> backends() {
   return all;
 }
 
-constexpr Index lanes = 16;
+constexpr Index lanes = 32 + 16 + 8;  // The interpreter takes them in such groups.
 using Rows = Eigen::Matrix<double, lanes, Eigen::Dynamic>;
 
 /// The first variable is steady, and each of the others has a bank.

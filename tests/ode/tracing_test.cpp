@@ -1,5 +1,8 @@
 #include <cmath>
 
+#include "greyfit/detail/ode/formulas.hpp"
+#include "greyfit/detail/ode/side_by_side.hpp"
+#include "greyfit/equations/text_model.hpp"
 #include "greyfit/estimate/least_squares.hpp"
 #include "greyfit/estimate/metropolis.hpp"
 #include "greyfit/numeric/random.hpp"
@@ -154,6 +157,34 @@ TEST_CASE("lanes take the very steps that dual numbers do") {
   }
 }
 
+TEST_CASE("steps of a higher order converge at that order") {
+  Experiment run = record(0);
+  run.axis *= 4;
+  const Eigen::Vector4d values(2, 8, 0.1, -0.2);
+  for (const Style style : {Style::scaled_input, Style::harmonic}) {
+    const auto simulator = OdeModel{Styled{style}}.simulator(run);
+    REQUIRE(simulator->formulas()->free_of_kinks());
+    const Eigen::MatrixXd exact =
+        predict(OdeModel{Styled{style}, {.tolerance = 1e-14}}, values, run);
+    for (const auto& [order, power] :
+         {std::pair(detail::Order::fifth, 5), {detail::Order::eighth, 8}}) {
+      const auto higher =
+          with_lanes(simulator, traced_system(*simulator->formulas(), order), false);
+      const auto error = [&](detail::Steps steps) {
+        Eigen::MatrixXd outputs(run.samples(), 2);
+        detail::Leg whole{.count = run.samples()};
+        higher->predict(
+            {.values = detail::as_span(values), .wanted = {}, .steps = steps, .tolerance = 0},
+            whole, outputs);
+        return (outputs - exact).norm();
+      };
+      CAPTURE(style, power);
+      CHECK(std::log2(error(1) / error(2)) == Approx(power).margin(0.7));
+    }
+  }
+  CHECK_FALSE(OdeModel{Styled{Style::kinked}}.simulator(run)->formulas()->free_of_kinks());
+}
+
 Experiment measured(const Styled& system, std::uint64_t seed, double noise) {
   Experiment run = record(seed, true, 2000);
   run.outputs =
@@ -180,6 +211,42 @@ TEST_CASE("a fit through kinks is within a tenth of an sd, with missing and weig
       CHECK(fit[parameter.name].sd == Approx(parameter.sd).epsilon(0.05));  // Slopes jump.
     }
   }
+}
+
+TEST_CASE("values side by side leave the residuals that each does alone") {
+  Experiment run = measured({}, 0, 0.01).segment(0, 700);
+  run.outputs(300, 1) = missing;
+  run.weights = Eigen::MatrixXd::Constant(700, 2, 0.5);
+  const OdeModel model{Styled{}, {.steps_per_sample = 2}};
+  const Problem problem{model, run};
+  Eigen::MatrixXd values = 0.1 * Random(0).normals(4 * 35).reshaped(4, 35);
+  values.colwise() += Eigen::Vector4d(0.7, 9.3, 0, 0);
+  values(0, 1) = -1e3;  // It blows up, and must not harm its neighbours.
+  const auto simulator = model.simulator(run);
+  const Eigen::MatrixXd squares = squares_side_by_side(
+      *simulator, *traced_system(*simulator->formulas()), 2, values, problem.measurements(0));
+  CHECK_FALSE(squares.col(1).allFinite());
+  for (const Index k : {0, 2, 31, 32, 34}) {
+    const Eigen::MatrixXd residuals = problem.residuals(values.col(k), 0).reshaped(700, 2);
+    CHECK(squares.col(k).isApprox(residuals.colwise().squaredNorm().transpose(), 1e-6));
+  }
+}
+
+TEST_CASE("chains side by side find the posterior with the same draws on any threads",
+          "[threads]") {
+  const TextModel model(
+      "parameter c = 0.8\nparameter k = 9\nstate q = 0.1\nstate v = 0\ninput u\n"
+      "q' = v\nv' = u - c*v - k*sin(q)\noutput y = q\noutput z = c*v + u\n");
+  const Problem problem{model, std::vector{measured({}, 1, 0.01).segment(0, 100),
+                                           measured({}, 2, 0.01).segment(0, 60)}};
+  const Estimate fit = LeastSquares{}.estimate(problem);
+  const Posterior posterior = Metropolis{.draws = 1000, .chains = 5}.estimate(problem);
+  for (const ParameterEstimate& parameter : fit.parameters) {
+    CHECK(std::abs(posterior[parameter.name].value - parameter.value) < 0.2 * parameter.sd);
+    CHECK(posterior[parameter.name].sd == Approx(parameter.sd).epsilon(0.15));
+  }
+  const Metropolis threaded{.draws = 1000, .chains = 5, .executor = ThreadExecutor{3}};
+  CHECK(threaded.estimate(problem).draws == posterior.draws);
 }
 
 TEST_CASE("a posterior in lanes is the normal one of a well-determined fit", "[slow]") {

@@ -26,7 +26,7 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<std::vector<Disturbance>> likely_d
     const Eigen::VectorXd values =
         problem.model_values(problem.values(), 0).head(problem.rig().of_model);
     Field::Points state = low;
-    field->start(values.transpose().replicate<Field::lanes, 1>(), state);
+    field->start(in_every_lane(values), state);
     field->rates({record.axis[0], 0, as_span(record.inputs.colwise().minCoeff())}, state, low);
     field->rates({record.axis[0], 0, as_span(record.inputs.colwise().maxCoeff())}, state, high);
   }

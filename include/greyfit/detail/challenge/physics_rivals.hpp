@@ -18,6 +18,7 @@
 #include "greyfit/detail/challenge/feedthrough.hpp"
 #include "greyfit/detail/challenge/motion.hpp"
 #include "greyfit/detail/challenge/regression.hpp"
+#include "greyfit/detail/ode/tape_field.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
 #include "greyfit/numeric/random.hpp"
 
@@ -129,14 +130,17 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> open_rates(const Survey& su
   const Rig<>& rig = survey.problem.rig();
   std::vector<Index> open(rig.states());
   std::iota(open.begin(), open.end(), 0);
-  const std::unique_ptr<Field> field = rig.model(0).field();
+  const Formulas* formulas = rig.model(0).formulas();
+  const std::unique_ptr<Field> field =  // A few probes repay no machine code.
+      formulas != nullptr
+          ? std::make_unique<TapeField<>>(*formulas, expression::Backend{.generates = false})
+          : rig.model(0).field();
   if (!field) {
     return open;
   }
   Field::Points state(Field::lanes, rig.states());
   Field::Points rates = state;
-  field->start(survey.values_for(0).head(rig.of_model).transpose().replicate<Field::lanes, 1>(),
-               state);
+  field->start(in_every_lane(survey.values_for(0).head(rig.of_model)), state);
   gains = feedthrough(*field, rig.model(0), survey.problem.outputs());
   state = Random(0).normals(state.size()).reshaped(Field::lanes, state.cols());
   const std::vector<double> inputs(input_count(rig.record(0)), 1);

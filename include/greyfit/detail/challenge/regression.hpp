@@ -60,8 +60,13 @@ class Regression {
         freedom_ += static_cast<double>(at - first);
       }
     }
-    for (const Autoregression& colour : colours_) {
-      freedom_ -= static_cast<double>(colour.coefficients.size());
+    for (std::size_t k = 0; k < colours_.size(); ++k) {
+      freedom_ -= static_cast<double>(colours_[k].coefficients.size());
+      const auto is_even = [&](const Eigen::VectorXd& all) {
+        const auto part = all.segment(runs_[k][0].first, runs_[k][0].count);
+        return part.size() > 0 && part.minCoeff() == part.maxCoeff();
+      };
+      even_.push_back(runs_[k].size() == 1 && is_even(factors_) && is_even(scale_));
     }
     const bool as_they_are = colours_.empty() && (factors_.array() == 1).all();
     design_ = columns_of(as_they_are ? survey.slopes
@@ -271,10 +276,16 @@ class Regression {
       for (std::size_t k = 0; k < colours_.size(); ++k) {
         const double sd = colours_[k].innovation_sd;
         double* const first = &result(survey_.series[k].first, column);
-        std::fill(
-            write_innovations(colours_[k], weighed(runs_[k], columns.col(column).data(), factors),
-                              sd > 0 ? 1 / sd : 1, first),
-            first + survey_.series[k].samples, 0.0);
+        const double gain = sd > 0 ? 1 / sd : 1;
+        const Run run = runs_[k].front();
+        double* const end =
+            even_[k]
+                ? write_innovations(colours_[k], columns.col(column).segment(run.first, run.count),
+                                    gain * factors[run.first], first)
+                : write_innovations(colours_[k],
+                                    weighed(runs_[k], columns.col(column).data(), factors), gain,
+                                    first);
+        std::fill(end, first + survey_.series[k].samples, 0.0);
       }
     }
     return result;
@@ -346,6 +357,7 @@ class Regression {
   Eigen::VectorXd scale_;
   Colours colours_;
   std::vector<std::vector<Run>> runs_;  ///< Of each series.
+  std::vector<bool> even_;  ///< Of each with a colour: it is one run, whose rows weigh the same.
   double freedom_ = 0;
   Columns design_;  ///< The whitened slopes, and then each chosen rival.
   const double* errors_ = nullptr;

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "greyfit/detail/expression/graph.hpp"
 #include "greyfit/detail/numeric/sine_cosine.hpp"
@@ -49,9 +50,13 @@ enum class Code : std::uint8_t {
 /// Says where a value is kept.
 using Place = std::int32_t;
 
+/// Which of an instruction's operands is the result of the one before, and so still in registers.
+enum class Fresh : std::uint8_t { none, first, last };
+
 struct Instruction {
   Code code;
   Operation operation = Operation::constant;
+  Fresh fresh = Fresh::none;
   Place target = 0;  ///< It may be one of the operands.
   Place second_target = 0;
   std::array<Place, 4> operands{};
@@ -73,21 +78,51 @@ GREYFIT_LAZY [[gnu::noinline]] inline void sines_in_lanes(const double* angles, 
   }
 }
 
-/// Carries out instructions on so many lanes. `address` finds the first lane of a place.
-template <WideValues Values, std::invocable<Place> Address>
+/// Sets Instruction::fresh, and swaps operands where that helps.
+inline void mark_fresh_operands(std::span<Instruction> instructions) {
+  for (std::size_t k = 1; k < instructions.size(); ++k) {
+    const Instruction& before = instructions[k - 1];
+    auto& [code, operation, fresh, target, second_target, operands] = instructions[k];
+    const int last = operand_count(code) - 1;
+    if (code >= Code::product_plus && operands[1] == before.target) {
+      std::swap(operands[0], operands[1]);
+    } else if (code >= Code::products_added && operands[2] == before.target) {
+      std::swap(operands[2], operands[3]);
+    }
+    fresh = operands[0] == before.target      ? Fresh::first
+            : operands[last] == before.target ? Fresh::last
+                                              : Fresh::none;
+  }
+}
+
+/// Carries out instructions on a register of lanes for each `K`. The latest result stays in an
+/// accumulator, since a store and a load take three times as long as the arithmetic. `address`
+/// finds the first lane of a place.
+template <WideValues Values, std::invocable<Place> Address, Index... K>
 class Interpreter {
  public:
-  [[gnu::always_inline]] Interpreter(const Address& address, Index lanes)
-      : address_(address), lanes_(lanes) {}
+  [[gnu::always_inline]] explicit Interpreter(const Address& address) : address_(address) {}
 
-  [[gnu::always_inline]] void run(std::span<const Instruction> instructions) const {
+  [[gnu::always_inline]] void run(std::span<const Instruction> instructions) {
     for (const Instruction& instruction : instructions) {
+      if (instruction.fresh == Fresh::none) {
+        fetch(instruction.operands[0]);
+      }
       carry_out(instruction);
+      double* result = address_(instruction.target);
+      (latest_[K].store(result + K * Values::size), ...);
     }
   }
 
  private:
-  [[gnu::always_inline]] void carry_out(const Instruction& i) const {
+  static constexpr Index lanes = sizeof...(K) * Values::size;
+
+  [[gnu::always_inline]] void fetch(Place place) {
+    const double* from = address_(place);
+    ((latest_[K] = Values::load(from + K * Values::size)), ...);
+  }
+
+  [[gnu::always_inline]] void carry_out(const Instruction& i) {
     using V = const Values&;
     // clang-format off
     switch (i.code) {
@@ -111,36 +146,46 @@ class Interpreter {
       case Code::minus_product: return each(i, [](V a, V b, V c) { return fused(-a, b, c); });
       case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(c, d, a * b); });
       case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(-c, d, a * b); });
-      case Code::sine_cosine: return sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes_);
-      case Code::call: return call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes_);
+      case Code::sine_cosine: sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes); break;
+      case Code::call: call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes); break;
     }
     // clang-format on
+    fetch(i.target);
   }
 
-  /// Gives the formula as many operands as it takes.
-  template <std::copy_constructible Formula, std::same_as<double*>... Operands>
-  [[gnu::always_inline]] void each(const Instruction& instruction, Formula formula,
-                                   Operands... operands) const {
-    if constexpr (requires { formula(Values::load(operands)...); }) {
-      double* result = address_(instruction.target);
-      constexpr Index size = Values::size;
-      Index lane = 0;
-      for (; size > 1 && lane + 4 * size <= lanes_; lane += 4 * size) {
-#pragma GCC unroll 4
-        for (Index k = 0; k < 4 * size; k += size) {
-          formula(Values::load(operands + lane + k)...).store(result + lane + k);
-        }
-      }
-      for (; lane < lanes_; lane += size) {
-        formula(Values::load(operands + lane)...).store(result + lane);
-      }
+  /// Gives the formula as many operands as it takes. `J` counts all but one.
+  template <std::copy_constructible Formula, int... J>
+  [[gnu::always_inline]] void each(const Instruction& instruction, Formula formula) {
+    if constexpr (!requires { formula(latest_[0], latest_[0 * J]...); }) {
+      each<Formula, J..., sizeof...(J)>(instruction, formula);
+    } else if (sizeof...(J) > 0 && instruction.fresh == Fresh::last) {
+      update(
+          [&](const Values& latest, const auto&... others) { return formula(others..., latest); },
+          address_(instruction.operands[J])...);
     } else {
-      each(instruction, formula, operands..., address_(instruction.operands[sizeof...(operands)]));
+      update(formula, address_(instruction.operands[J + 1])...);
     }
+  }
+
+  template <std::copy_constructible Formula, std::same_as<double*>... Operands>
+  [[gnu::always_inline]] void update(Formula formula, Operands... others) {
+    const auto one = [&](Values& latest, [[maybe_unused]] Index lane) {
+      latest = formula(latest, Values::load(others + lane)...);
+    };
+    (one(latest_[K], K * Values::size), ...);
   }
 
   Address address_;
-  Index lanes_;
+  Values latest_[sizeof...(K)];
 };
+
+/// Runs the instructions on so many `Registers` of lanes.
+template <WideValues Values, Index Registers>
+[[gnu::always_inline]] inline void interpret_on(std::span<const Instruction> instructions,
+                                                const std::invocable<Place> auto& address) {
+  [&]<Index... K>(std::integer_sequence<Index, K...>) {
+    Interpreter<Values, decltype(address), K...>(address).run(instructions);
+  }(std::make_integer_sequence<Index, Registers>{});
+}
 
 }  // namespace greyfit::detail::expression

@@ -61,6 +61,7 @@ GREYFIT_LAZY Kernel::Kernel(Graph graph, std::span<const Node> results, const Va
       instruction.target = places[instruction.target];
       std::ranges::for_each(instruction.operands, [&](Place& place) { place = places[place]; });
     }
+    mark_fresh_operands(instructions);
     return instructions;
   };
   steady_ = relocated(std::move(tape.steady_));
@@ -85,12 +86,22 @@ GREYFIT_LAZY AlignedDoubles Kernel::prepare(std::span<const double> steady) cons
 
 GREYFIT_LAZY void Kernel::interpret(std::span<const Instruction> instructions, const Banks& banks,
                                     Index active) const {
-  const auto address = [&banks](Place place) {
-    return banks[place >> bank_shift] + (place & within_bank);
-  };
   on_widest(
-      [=]<WideValues Values>() {
-        Interpreter<Values, decltype(address)>(address, active).run(instructions);
+      [=, &banks]<WideValues Values>() {
+        constexpr Index line = line_of_doubles / Values::size;  // In registers,
+        constexpr Index most = std::min<Index>(4 * line, 8);    // of which x86 may have only 16.
+        for (Index first = 0; first < active;) {
+          const Banks from{banks[0] + first, banks[1] + first, banks[2] + first, banks[3] + first};
+          const auto address = [&from](Place place) {
+            return from[place >> bank_shift] + (place & within_bank);
+          };
+          const Index left = (active - first) / Values::size;
+          const Index count = left >= most ? most : left >= 2 * line ? 2 * line : line;
+          count == most   ? interpret_on<Values, most>(instructions, address)
+          : count == line ? interpret_on<Values, line>(instructions, address)
+                          : interpret_on<Values, 2 * line>(instructions, address);
+          first += count * Values::size;
+        }
       },
       set_);
 }

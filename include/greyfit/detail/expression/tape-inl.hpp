@@ -204,7 +204,7 @@ GREYFIT_INLINE Tape::Tape(const Graph& graph, std::span<const Node> results,
 GREYFIT_LAZY [[gnu::flatten]] inline void run_singly(std::span<const Instruction> instructions,
                                                      double* registers) {
   const auto address = [registers](Place place) { return registers + place; };
-  Interpreter<Wide<1>, decltype(address)>(address, 1).run(instructions);
+  interpret_on<Wide<1>, 1>(instructions, address);
 }
 
 GREYFIT_LAZY void Tape::prepare(double* registers) const {

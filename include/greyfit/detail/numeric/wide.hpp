@@ -172,8 +172,13 @@ class Wide {
                                                   std::integer_sequence<Index, K...> /*lanes*/) {
     const Vector x = upper.all_;
     const Vector y = lower.all_;
+#if defined(__GNUC__) && !defined(__clang__)  // With AVX-512, g++ would move each number singly.
+    upper.all_ = __builtin_shuffle(x, y, Bits{((K & Side) == 0 ? K : size + (K ^ Side))...});
+    lower.all_ = __builtin_shuffle(x, y, Bits{((K & Side) == 0 ? K ^ Side : size + K)...});
+#else
     upper.all_ = Vector{((K & Side) == 0 ? x[K] : y[K ^ Side])...};
     lower.all_ = Vector{((K & Side) == 0 ? x[K ^ Side] : y[K])...};
+#endif
   }
 
   [[nodiscard, gnu::always_inline]] static Wide of(const Vector& all) {

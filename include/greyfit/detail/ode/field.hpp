@@ -43,6 +43,10 @@ class Field {
   virtual void outputs(const Instant& now, const Points& state, Points& outputs) = 0;
 };
 
+GREYFIT_LAZY [[nodiscard]] inline Field::Points in_every_lane(const Eigen::VectorXd& values) {
+  return values.transpose().replicate<Field::lanes, 1>();
+}
+
 /// Calls a compiled system for one lane after another.
 template <OdeSystem System>
 class SystemField final : public Field {

@@ -40,6 +40,15 @@ struct Formulas {
            std::ranges::none_of(graph.needed_for(outputs), jumps);
   }
 
+  /// Whether the rates have no kink either, so that a method of high order keeps its order.
+  [[nodiscard]] bool free_of_kinks() const {
+    using enum expression::Operation;
+    return continuous() && std::ranges::none_of(graph.needed_for(rates), [&](expression::Node k) {
+             return graph[k].operation == abs || graph[k].operation == min ||
+                    graph[k].operation == max;
+           });
+  }
+
   /// Whether the state at the start is any other than the one given.
   [[nodiscard]] bool has_initial() const {
     for (Index k = 0; k < std::ssize(initial); ++k) {

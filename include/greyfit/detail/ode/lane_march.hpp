@@ -1,5 +1,5 @@
 /// @file
-/// Classical Runge-Kutta steps of several legs at once, with the derivatives of those very steps.
+/// Fixed Runge-Kutta steps of several legs at once, with the derivatives of those very steps.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +24,8 @@ class LaneMarch {
   /// The samples of all lanes lie far apart in memory, so each lane gets so many at a time.
   static constexpr Index depth = 16;
 
-  /// There are at most TracedSystem::lanes() legs.
+  /// There are at most TracedSystem::lanes() legs. The sweep may have values for each of them in
+  /// turn, in place of one set for all.
   GREYFIT_LAZY LaneMarch(const TracedSystem& system, const Course& course, const Sweep& sweep,
                          std::span<Leg> legs, const Comparison& comparison = {})
       : system_(system),
@@ -37,6 +38,7 @@ class LaneMarch {
         active_(in_whole_lines(std::ssize(legs))),
         states_(system.formulas.states),
         columns_(std::ssize(sweep.wanted) + 1),
+        sets_(std::ssize(sweep.values) / system.formulas.time()),
         even_(course.is_even_for(sweep.steps)),
         steady_(steady_values()),
         step_(player(leaps() ? Task::leap : Task::step)),
@@ -97,8 +99,8 @@ class LaneMarch {
   }
 
   /// Calls `pass(position)` for `depth` samples, which must cross() each; then `passed()`; and so
-  /// on. At last it sets Leg::end. @throws EvaluationError if a solution has blown up.
-  void run(const std::invocable<Index> auto& pass, const std::invocable auto& passed) {
+  /// on. At last it sets Leg::end.
+  void cross_all(const std::invocable<Index> auto& pass, const std::invocable auto& passed) {
     [[maybe_unused]] const FlushToZero flushing;
     Index longest = 0;
     for (const Leg& leg : legs_) {
@@ -113,6 +115,16 @@ class LaneMarch {
       passed();
     }
     finish();
+  }
+
+  /// The same. @throws EvaluationError if a solution has blown up.
+  void run(const std::invocable<Index> auto& pass, const std::invocable auto& passed) {
+    cross_all(pass, passed);
+    for (const Leg& leg : legs_) {
+      if (!leg.end.col(columns_ - 1).allFinite()) {
+        Course::blow_up(course_.time()[leg.passage(course_).last]);
+      }
+    }
   }
 
   /// Takes what the samples just passed have shown out of the lanes. The `rows` are as many for
@@ -158,6 +170,12 @@ class LaneMarch {
     AlignedDoubles own{};
   };
 
+  [[nodiscard]] std::span<const double> values_in(Index lane) const {
+    const Index count = layout_.parameters + states_;
+    return sweep_.values.subspan(std::min(lane, sets_ - 1) * count, count);
+  }
+
+  /// As Kernel::prepare() takes them.
   [[nodiscard]] std::vector<double> steady_values() const {
     std::vector<double> values(sweep_.values.begin(), sweep_.values.begin() + layout_.parameters);
     values.push_back(course_.time()[0]);
@@ -166,14 +184,24 @@ class LaneMarch {
     }
     values.insert(values.end(), comparison_.scales.begin(), comparison_.scales.end());
     values.resize(layout_.steady(), 1);
-    return values;
+    if (sets_ == 1) {
+      return values;
+    }
+    std::vector<double> rows;
+    for (Index k = 0; k < layout_.steady(); ++k) {
+      for (Index lane = 0; lane < lanes_; ++lane) {
+        rows.push_back(k < layout_.parameters ? values_in(lane)[k] : values[k]);
+      }
+    }
+    return rows;
   }
 
   [[nodiscard]] bool leaps() const { return even_ && sweep_.steps == 1; }
 
   GREYFIT_LAZY [[nodiscard]] Player player(Task task) const {
     const bool rounded = sweep_.rounded && columns_ > 1 && task != Task::measure;
-    const expression::Kernel& kernel = system_.kernel(task, layout_.pieces, sweep_.wanted, rounded);
+    const expression::Kernel& kernel = system_.kernel(
+        {task, layout_.pieces, {sweep_.wanted.begin(), sweep_.wanted.end()}, rounded, sets_ == 1});
     return {&kernel, kernel.prepare(steady_)};
   }
 
@@ -185,16 +213,16 @@ class LaneMarch {
     restart_slopes();
     for (Index lane = 0; lane < std::ssize(legs_); ++lane) {
       const Leg& leg = legs_[lane];
-      const auto start = leg.start.empty() ? sweep_.values.last(states_) : leg.start;
+      const auto start = leg.start.empty() ? values_in(lane).last(states_) : leg.start;
       for (Index row = 0; row < states_; ++row) {
         state(row, columns_ - 1)[lane] = start[row];
       }
     }
     if (legs_.front().first == 0 && system_.formulas.has_initial()) {
       Player initial = player(Task::initialise);
-      initial.kernel->run(initial.own, next_.data(), now_.data(), nullptr, line_of_doubles);
+      initial.kernel->run(initial.own, next_.data(), now_.data(), sample(0, 0), active_);
       for (Index first = 0; first < states_ * columns_ * lanes_; first += lanes_) {
-        now_[first] = next_[first];
+        std::copy_n(&next_[first], sets_, &now_[first]);
       }
     }
   }
@@ -326,9 +354,6 @@ class LaneMarch {
       for (Index k = 0; k < leg.end.size(); ++k) {
         leg.end.data()[k] = now_[k * lanes_ + lane];
       }
-      if (!leg.end.col(columns_ - 1).allFinite()) {
-        Course::blow_up(course_.time()[leg.passage(course_).last]);
-      }
     }
   }
 
@@ -342,6 +367,7 @@ class LaneMarch {
   Index active_;
   Index states_;
   Index columns_;
+  Index sets_;  ///< Of values.
   bool even_;
   Index whole_ = 0;  ///< For so many samples, all legs are measured and go on.
   std::vector<Source> sources_;

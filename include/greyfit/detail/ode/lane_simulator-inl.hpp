@@ -118,6 +118,7 @@ class LaneSimulator final : public Simulator {
   [[nodiscard]] bool plays(const Sweep& sweep, std::span<const Leg> legs) const {
     constexpr std::size_t fewest = 4;  // Legs that take as long one by one as a batch does.
     return !legs.empty() && sweep.steps > 0 && smooth(sweep.values) &&
+           (system_->order == Order::fourth || sweep.wanted.empty()) &&
            (!compiled_ || legs.size() >= fewest || is_long(legs)) && system_->playable();
   }
 
@@ -311,8 +312,8 @@ class LaneSimulator final : public Simulator {
   mutable std::shared_ptr<const Unbroken> last_;
 };
 
-GREYFIT_INLINE std::shared_ptr<const TracedSystem> traced_system(Formulas formulas) {
-  return std::make_shared<const TracedSystem>(std::move(formulas));
+GREYFIT_INLINE std::shared_ptr<const TracedSystem> traced_system(Formulas formulas, Order order) {
+  return std::make_shared<const TracedSystem>(std::move(formulas), order);
 }
 
 GREYFIT_INLINE std::shared_ptr<const Simulator> with_lanes(

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "greyfit/detail/ode/order.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 
 namespace greyfit::detail {
@@ -11,8 +12,10 @@ namespace greyfit::detail {
 class TracedSystem;
 struct Formulas;
 
-/// What with_lanes() plays. Nothing is recorded until then.
-[[nodiscard]] std::shared_ptr<const TracedSystem> traced_system(Formulas formulas);
+/// What with_lanes() plays. Nothing is recorded until then. Above the fourth order it gives no
+/// derivatives.
+[[nodiscard]] std::shared_ptr<const TracedSystem> traced_system(Formulas formulas,
+                                                                Order order = Order::fourth);
 
 /// Takes over the fixed steps of a smooth system from `plain`, which keeps all the rest. With
 /// `compiled` that keeps short single legs too, since it is the faster there.

@@ -14,10 +14,10 @@ namespace greyfit::detail {
 template <int...>
 class TapeField final : public Field {
  public:
-  explicit TapeField(const Formulas& formulas)
+  explicit TapeField(const Formulas& formulas, const expression::Backend& backend = {})
       : parameters_(formulas.parameters),
-        rates_(formulas, formulas.rates),
-        outputs_(formulas, formulas.outputs),
+        rates_(formulas, formulas.rates, backend),
+        outputs_(formulas, formulas.outputs, backend),
         initial_(formulas, formulas.initial, {.generates = false}),
         now_(lanes, 2 + formulas.inputs) {}
 
@@ -25,7 +25,7 @@ class TapeField final : public Field {
     for (Player* player : {&rates_, &outputs_, &initial_}) {
       player->own = player->kernel.prepare(std::span(values.data(), lanes * parameters_));
     }
-    initial_.kernel.run(initial_.own, state.data(), &values(0, parameters_), nullptr, lanes);
+    initial_.kernel.run(initial_.own, state.data(), &values(0, parameters_), now_.data(), lanes);
   }
 
   void rates(const Instant& now, const Points& state, Points& rates) override {
@@ -39,7 +39,7 @@ class TapeField final : public Field {
  private:
   struct Player {
     Player(const Formulas& formulas, const std::vector<expression::Node>& results,
-           const expression::Backend& backend = {})
+           const expression::Backend& backend)
         : kernel(formulas.graph, results,
                  {formulas.parameters, formulas.states, 2 + formulas.inputs}, lanes, backend) {}
 

@@ -3,17 +3,19 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "greyfit/detail/expression/elementary.hpp"
 #include "greyfit/detail/ode/step_formulas.hpp"
+#include "greyfit/detail/ode/tableau.hpp"
 #include "greyfit/detail/ode/traced_system.hpp"
 
 namespace greyfit::detail {
 
 struct TracedSystem::Jets {
-  GREYFIT_LAZY Jets(Formulas traced, bool large)
+  GREYFIT_LAZY Jets(Formulas traced, Order order, bool large)
       : formulas(std::move(traced)),
         outputs(differentiated(formulas, formulas.outputs)),
         initial(differentiated(formulas, formulas.initial)) {
@@ -25,6 +27,10 @@ struct TracedSystem::Jets {
       }
       return slopes;
     };
+    if (order != Order::fourth) {
+      tableau = tableau_of(order);
+      return;
+    }
     const Jet rates = differentiated(formulas, formulas.rates);
     if (3 * count(rates, 0) * formulas.states <= most_products) {
       step = StepFormulas(formulas, rates).end();
@@ -45,7 +51,8 @@ struct TracedSystem::Jets {
   Formulas formulas;
   Jet outputs;
   Jet initial;
-  Jet step;
+  Jet step;         ///< The classical one,
+  Tableau tableau;  ///< or else another method.
   std::vector<std::vector<Index>> couplings;
 };
 
@@ -57,27 +64,30 @@ class TracedSystem::Writer {
   using Symbols = std::vector<Symbol>;
 
  public:
-  Writer(const Jets& jets, const LaneLayout& layout, std::span<const Index> wanted, bool rounded)
+  Writer(const Jets& jets, const LaneLayout& layout, const Job& job)
       : jets_(jets),
+        job_(job),
         formulas_(jets.formulas),
         layout_(layout),
-        wanted_(wanted),
-        state_rows_(formulas_.states * (std::ssize(wanted) + 1) + 1),
+        wanted_(job.wanted),
+        state_rows_(formulas_.states * (std::ssize(wanted_) + 1) + 1),
         meanings_(formulas_.rounded() + 1) {
     for (Index k = 0; k < formulas_.time(); ++k) {
       const Index state = k - formulas_.parameters;
-      meanings_[k] = state < 0 ? steady(k) : of_state(std::ssize(wanted), state);
+      meanings_[k] = state < 0 ? steady(k) : of_state(std::ssize(wanted_), state);
     }
-    meanings_[formulas_.rounded()] = rounded ? 1 : 0;
+    meanings_[formulas_.rounded()] = job.rounded ? 1 : 0;
   }
 
-  GREYFIT_LAZY [[nodiscard]] expression::Kernel kernel(Task task, Index lanes) && {
+  GREYFIT_LAZY [[nodiscard]] expression::Kernel kernel(Index lanes) && {
+    const Task task = job_.task;
     const Symbols results = task == Task::initialise ? chained(jets_.initial)
                             : task == Task::measure  ? measure()
                                                      : step(task == Task::leap);
     const std::vector<Node> nodes = nodes_of(results);
     const Index samples = 2 * layout_.sample_rows();
-    return {std::move(graph_), nodes, {layout_.steady(), state_rows_, samples, true}, lanes};
+    return {
+        std::move(graph_), nodes, {layout_.steady(), state_rows_, samples, job_.uniform}, lanes};
   }
 
  private:
@@ -147,24 +157,51 @@ class TracedSystem::Writer {
     return value;
   }
 
-  /// Steps beyond the interval's end have no length.
-  GREYFIT_LAZY [[nodiscard]] Symbols step(bool leaps) {
+  /// Gives the time and the inputs of a `moment` their meaning, at a fraction of the interval.
+  void set_instant(Index moment, Symbol fraction) {
     const Symbol start = row(LaneLayout::time);
     const Symbol end = row(layout_.sample_rows() + LaneLayout::time);
+    meanings_[formulas_.elapsed(moment)] =
+        (start - steady(layout_.first_time())) + fraction * (end - start);
+    meanings_[formulas_.time(moment)] = min(start + fraction * (end - start), end);
+    for (Index input = 0; input < layout_.inputs; ++input) {
+      meanings_[formulas_.input(input, moment)] = input_at(input, fraction, end - start);
+    }
+  }
+
+  /// The state after a step by the tableau, between two fractions of the interval.
+  GREYFIT_LAZY [[nodiscard]] Symbols by_tableau(Symbol from, Symbol to) {
+    const std::span state(&meanings_[formulas_.state(0)], formulas_.states);
+    const Symbols start(state.begin(), state.end());
+    std::vector<std::vector<Node>> rates;
+    for (double reach = 0; const std::vector<double>& weights : jets_.tableau) {
+      set_instant(0, from + reach * (to - from));
+      rates.push_back(graph_.copy_from(formulas_.graph, formulas_.rates, nodes_of(meanings_)));
+      for (Index k = 0; k < formulas_.states; ++k) {
+        Symbol rate;
+        for (std::size_t stage = 0; stage < weights.size(); ++stage) {
+          rate += weights[stage] * Symbol(graph_, rates[stage][k]);
+        }
+        state[k] = start[k] + meanings_[formulas_.length()] * rate;
+      }
+      reach = std::accumulate(weights.begin(), weights.end(), 0.0);
+    }
+    return {state.begin(), state.end()};
+  }
+
+  /// Steps beyond the interval's end have no length.
+  GREYFIT_LAZY [[nodiscard]] Symbols step(bool leaps) {
     const Symbol from = leaps ? 0 : of_state(std::ssize(wanted_) + 1, 0);
     const Symbol to = leaps ? 1 : min(from + row(LaneLayout::stride), 1);
-    meanings_[formulas_.length()] = (to - from) * (end - start);
+    meanings_[formulas_.length()] =
+        (to - from) * (row(layout_.sample_rows() + LaneLayout::time) - row(LaneLayout::time));
     for (Index moment = 0; const Symbol now : {from, 0.5 * (from + to), to}) {
-      meanings_[formulas_.elapsed(moment)] =
-          (start - steady(layout_.first_time())) + now * (end - start);
-      meanings_[formulas_.time(moment)] = min(start + now * (end - start), end);
-      for (Index input = 0; input < layout_.inputs; ++input) {
-        meanings_[formulas_.input(input, moment)] = input_at(input, now, end - start);
-      }
-      ++moment;
+      set_instant(moment++, now);
     }
     Symbols factors;
-    Symbols results = chained(jets_.step, jets_.couplings.empty() ? nullptr : &factors);
+    Symbols results = jets_.tableau.empty()
+                          ? chained(jets_.step, jets_.couplings.empty() ? nullptr : &factors)
+                          : by_tableau(from, to);
     results.push_back(to);
     results.insert(results.end(), factors.begin(), factors.end());
     return results;
@@ -196,6 +233,7 @@ class TracedSystem::Writer {
   }
 
   const Jets& jets_;
+  const Job& job_;
   const Formulas& formulas_;
   LaneLayout layout_;
   std::span<const Index> wanted_;
@@ -206,7 +244,7 @@ class TracedSystem::Writer {
 
 GREYFIT_INLINE const TracedSystem::Jets& TracedSystem::jets() const {
   std::call_once(differentiated_, [&] {
-    jets_ = std::make_shared<const Jets>(formulas, lanes() == line_of_doubles);
+    jets_ = std::make_shared<const Jets>(formulas, order, lanes() == line_of_doubles);
   });
   return *jets_;
 }
@@ -220,18 +258,15 @@ GREYFIT_INLINE const std::vector<std::vector<Index>>& TracedSystem::couplings() 
   return jets().couplings;
 }
 
-GREYFIT_INLINE bool TracedSystem::playable() const { return !jets().step.values.empty(); }
+GREYFIT_INLINE bool TracedSystem::playable() const {
+  return order != Order::fourth || !jets().step.values.empty();
+}
 
-GREYFIT_LAZY const expression::Kernel& TracedSystem::kernel(Task task, Index pieces,
-                                                            std::span<const Index> wanted,
-                                                            bool rounded) const {
+GREYFIT_LAZY const expression::Kernel& TracedSystem::kernel(const Job& job) const {
   const std::scoped_lock lock(mutex_);
-  const std::tuple key(task, pieces, std::vector(wanted.begin(), wanted.end()), rounded);
-  auto found = kernels_.find(key);
+  auto found = kernels_.find(job);
   if (found == kernels_.end()) {
-    found =
-        kernels_.emplace(key, Writer(jets(), layout(pieces), wanted, rounded).kernel(task, lanes()))
-            .first;
+    found = kernels_.emplace(job, Writer(jets(), layout(job.pieces), job).kernel(lanes())).first;
   }
   return found->second;
 }

@@ -18,6 +18,7 @@
 
 #include "greyfit/detail/expression/kernel.hpp"
 #include "greyfit/detail/ode/formulas.hpp"
+#include "greyfit/detail/ode/order.hpp"
 
 namespace greyfit::detail {
 
@@ -56,9 +57,25 @@ class TracedSystem {
     measure,     ///< From the state and a sample, to a row of the Jacobian for each output.
   };
 
-  explicit TracedSystem(Formulas traced) : formulas(std::move(traced)) {}
+  /// What a kernel is made for.
+  struct Job {
+    Task task;
+    Index pieces;
+    std::vector<Index> wanted;  ///< See Sweep,
+    bool rounded;               ///< and likewise.
+    bool uniform;               ///< All lanes have the same parameters.
+
+    [[nodiscard]] bool operator<(const Job& other) const {
+      return std::tie(task, pieces, wanted, rounded, uniform) <
+             std::tie(other.task, other.pieces, other.wanted, other.rounded, other.uniform);
+    }
+  };
+
+  explicit TracedSystem(Formulas traced, Order of_steps = Order::fourth)
+      : formulas(std::move(traced)), order(of_steps) {}
 
   const Formulas formulas;
+  const Order order;
 
   /// The lanes of its kernels. With fewer, the state of a large system stays in the cache.
   [[nodiscard]] Index lanes() const;
@@ -75,10 +92,7 @@ class TracedSystem {
     return {formulas.parameters, formulas.inputs, pieces, std::ssize(formulas.outputs)};
   }
 
-  /// See Sweep for `wanted` and `rounded`.
-  GREYFIT_LAZY [[nodiscard]] const expression::Kernel& kernel(Task task, Index pieces,
-                                                              std::span<const Index> wanted,
-                                                              bool rounded) const;
+  GREYFIT_LAZY [[nodiscard]] const expression::Kernel& kernel(const Job& job) const;
 
  private:
   struct Jets;
@@ -89,7 +103,7 @@ class TracedSystem {
   mutable std::once_flag differentiated_;
   mutable std::shared_ptr<const Jets> jets_;
   mutable std::mutex mutex_;
-  mutable std::map<std::tuple<Task, Index, std::vector<Index>, bool>, expression::Kernel> kernels_;
+  mutable std::map<Job, expression::Kernel> kernels_;
 };
 
 }  // namespace greyfit::detail

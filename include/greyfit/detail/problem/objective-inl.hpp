@@ -235,12 +235,7 @@ GREYFIT_LAZY double Objective::log_density(const Eigen::VectorXd& values) const 
   } catch (const EvaluationError&) {
     return -infinity;
   }
-  for (Index output = 0; output < outputs(); ++output) {
-    if (counts_[output] > 0) {
-      density -= noise_.size() > 0 ? 0.5 * squares[output] / (noise_[output] * noise_[output])
-                                   : 0.5 * counts_[output] * std::log(squares[output]);
-    }
-  }
+  density += detail::log_likelihood_of(squares, counts_, noise_);
   return std::isnan(density) ? -infinity : density;
 }
 

@@ -64,6 +64,21 @@ GREYFIT_LAZY inline void add_squares_by_output(const Eigen::VectorXd& residuals,
   }
 }
 
+/// But for a constant, from each output's sum of squares and its count. If the `noise` is empty, it
+/// is integrated out.
+[[nodiscard]] inline double log_likelihood_of(const Eigen::VectorXd& squares,
+                                              const Eigen::VectorXd& counts,
+                                              const Eigen::VectorXd& noise) {
+  double sum = 0;
+  for (Index output = 0; output < squares.size(); ++output) {
+    if (counts[output] > 0) {
+      sum -= noise.size() > 0 ? 0.5 * squares[output] / (noise[output] * noise[output])
+                              : 0.5 * counts[output] * std::log(squares[output]);
+    }
+  }
+  return sum;
+}
+
 /// Applies d log z = dz / z to the derivatives of the value that starts in `row`.
 inline void divide_by_prediction(Eigen::MatrixXd& rows, Index row, Index parts) {
   const Index last = rows.cols() - 1;

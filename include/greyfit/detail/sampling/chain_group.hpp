@@ -21,9 +21,11 @@ class ChainGroup {
  public:
   static constexpr Index most_thinning = 32;
 
-  GREYFIT_LAZY ChainGroup(const Density& density, ChainStart start, std::uint64_t seed,
-                          AnyExecutor executor, ProgressCallback progress)
+  /// If the same density is also given for many points `together`, chains run side by side.
+  GREYFIT_LAZY ChainGroup(const Density& density, Densities together, ChainStart start,
+                          std::uint64_t seed, AnyExecutor executor, ProgressCallback progress)
       : density_(&density),
+        together_(std::move(together)),
         coordinates_(std::move(start.coordinates)),
         states_(std::move(start.states)),
         cancelled_(start.cancelled),
@@ -140,6 +142,33 @@ class ChainGroup {
     return {steps / thinning, thinning, jump_share_, tune};
   }
 
+  /// The chains that share a pass. The executor has no say, so it changes no draw.
+  [[nodiscard]] Index abreast() const { return together_ ? 4 : 1; }
+
+  /// Runs the chains that are abreast of the `first`.
+  GREYFIT_LAZY [[nodiscard]] std::vector<ChainStretch> run_team(Index first, const ChainPlan& plan,
+                                                                Monitor& monitor) const {
+    constexpr Index room = 8;  // Proposals of a chain, so that a team fills 32 lanes.
+    std::vector<Chain> team;
+    for (Index chain = first; chain < std::min(first + abreast(), chains()); ++chain) {
+      team.emplace_back(coordinates_, states_[chain], plan, Random(seed_, streams_ + chain),
+                        together_ ? room : 1);
+    }
+    FreeDensity density(*density_);
+    monitor.advance(0);
+    for (std::vector<Proposal*> waiting;; waiting.clear()) {
+      std::ranges::for_each(team, [&](Chain& chain) { chain.advance(waiting, monitor); });
+      if (waiting.empty()) {
+        break;
+      }
+      density.evaluate(coordinates_, waiting, together_);
+    }
+    std::vector<ChainStretch> stretches(team.size());
+    std::ranges::transform(team, stretches.begin(),
+                           [&](const Chain& chain) { return chain.finish(monitor); });
+    return stretches;
+  }
+
   /// Runs the plan in `turns` batches, and keeps its draws if there are any.
   GREYFIT_LAZY void advance(const ChainPlan& plan, Index turns, Monitor& monitor) {
     std::vector<Eigen::MatrixXd> drawn(chains(), Eigen::MatrixXd(plan.draws, size() + 1));
@@ -148,14 +177,12 @@ class ChainGroup {
     for (Index turn = 1; turn <= turns && !cancelled_; ++turn) {
       ChainPlan part = plan;
       part.draws = plan.draws * turn / turns - length;
-      const std::vector<ChainStretch> stretches =
-          parallel_map(executor_, chains(), [&](Index chain) {
-            return Chain(*density_, coordinates_, states_[chain], Random(seed_, streams_ + chain))
-                .run(part, monitor);
-          });
+      const std::vector<std::vector<ChainStretch>> teams =
+          parallel_map(executor_, (chains() - 1) / abreast() + 1,
+                       [&](Index team) { return run_team(team * abreast(), part, monitor); });
       streams_ += chains();
       for (Index chain = 0; chain < chains(); ++chain) {
-        const ChainStretch& stretch = stretches[chain];
+        const ChainStretch& stretch = teams[chain / abreast()][chain % abreast()];
         states_[chain] = stretch.end;
         drawn[chain].middleRows(length, stretch.draws.rows()) = stretch.draws;
         part.draws = std::min(part.draws, stretch.draws.rows());
@@ -172,6 +199,7 @@ class ChainGroup {
   }
 
   const Density* density_;
+  Densities together_;
   ChainCoordinates coordinates_;
   std::vector<ChainState> states_;
   bool cancelled_;

@@ -18,7 +18,8 @@
 #include "greyfit/detail/sampling/chain_group.hpp"
 #include "greyfit/detail/sampling/density-inl.hpp"
 #include "greyfit/detail/sampling/fit_doubts.hpp"
-#include "greyfit/detail/shooting/shooter.hpp"
+#include "greyfit/detail/sampling/lane_density.hpp"
+#include "greyfit/detail/sampling/sampling_steps.hpp"
 #include "greyfit/estimate/metropolis.hpp"
 
 namespace greyfit {
@@ -60,7 +61,8 @@ GREYFIT_LAZY [[nodiscard]] inline Posterior summarise_chains(const Density& dens
 GREYFIT_LAZY [[nodiscard]] inline Posterior run_metropolis(const Metropolis& options,
                                                            const Density& density,
                                                            const Eigen::VectorXd& widths,
-                                                           bool cancelled) {
+                                                           bool cancelled,
+                                                           Densities together = {}) {
   const bool plain = options.proposal.size() > 0;
   const ProgressCallback progress =
       cancelled ? [](const Progress&) { return false; } : options.progress;
@@ -69,7 +71,8 @@ GREYFIT_LAZY [[nodiscard]] inline Posterior run_metropolis(const Metropolis& opt
     return plain ? plain_start(density, options.proposal, options.chains, random)
                  : adaptive_start(density, widths, options.chains, random, progress);
   };
-  ChainGroup group(density, parallel_map(options.executor, 1, find_start).front(), options.seed,
+  ChainGroup group(density, std::move(together),
+                   parallel_map(options.executor, 1, find_start).front(), options.seed,
                    options.executor, progress);
   Index thinning = std::max<Index>(options.thinning, 1);
   if (plain) {
@@ -150,46 +153,6 @@ GREYFIT_LAZY inline void judge_model(Posterior& posterior, const Objective& obje
   posterior.doubt(fit.verdict, fit.reason, fit.advice);
 }
 
-/// The problem with the fewest fixed steps whose error is lost in the noise of a fit, if lanes make
-/// those worth while. Before that comes a form that is quicker still: it foresees the start of each
-/// lane from the fit, and so needs one pass where an unbroken simulation needs several.
-GREYFIT_LAZY [[nodiscard]] inline std::vector<Objective> with_steps_for_noise(
-    const Objective& objective, const Estimate& fit) {
-  constexpr double harmless = 0.05;  // In sds, as a norm over all records.
-  constexpr Steps most = 32;
-  const Eigen::VectorXd values = objective.values();
-  const Shooter whole(objective);
-  const auto suits = [](const Relay& relay) {
-    const Simulator& simulator = *relay.legs.simulator();
-    return simulator.traits.lanes > 0 && simulator.course.steps_are_open();
-  };
-  if (whole.relays().empty() || !std::ranges::all_of(whole.relays(), suits)) {
-    return {};
-  }
-  std::vector<Eigen::VectorXd> exact(objective.experiment_count());
-  for (Index k = 0; k < std::ssize(exact); ++k) {
-    exact[k] = objective.residuals(values, k);
-  }
-  for (Steps steps = 1; steps <= most; steps += std::ceil(steps / 3)) {
-    Objective stepped = Shooter(objective, steps).objective();
-    Eigen::VectorXd squares = Eigen::VectorXd::Zero(objective.outputs());
-    try {
-      for (Index k = 0; k < std::ssize(exact); ++k) {
-        add_squares_by_output(stepped.residuals(values, k) - exact[k], squares);
-      }
-    } catch (const EvaluationError&) {
-      continue;
-    }
-    if (squares.cwiseSqrt().cwiseQuotient(fit.noise_sd).norm() <= harmless) {
-      Shooter pinned(objective, steps);
-      pinned.pin({.values = values, .model = {}, .noise_sd = fit.noise_sd}, {});
-      return pinned.relays().front().legs.count() > 1 ? std::vector{pinned.objective(), stepped}
-                                                      : std::vector{stepped};
-    }
-  }
-  return {};
-}
-
 /// Whether two forms of a density agree where each parameter's draws reach furthest.
 GREYFIT_LAZY [[nodiscard]] inline bool agree_at_extremes(const Density& one, const Density& other,
                                                          const Eigen::MatrixXd& draws) {
@@ -213,6 +176,35 @@ GREYFIT_LAZY [[nodiscard]] inline Density tempered_density(Objective objective,
   return {std::move(parameters),
           [likelihood = likelihood_of(std::move(objective)), power = 1 / inflation](
               std::span<const double> values) { return power * likelihood(values); }};
+}
+
+/// A quicker form of a density.
+struct ShortCut {
+  Density density;
+  Densities together{};
+};
+
+/// With fixed steps, the quickest first. Long records fill the lanes with their own parts, whose
+/// starts are foreseen from the fit. Otherwise each lane takes whole records, at values of its own.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<ShortCut> short_cuts(
+    const Objective& objective, const Estimate& fit, const std::vector<Parameter>& parameters,
+    double inflation) {
+  std::vector<ShortCut> cuts;
+  const auto [classical, cheapest] = steps_to_sample(objective, fit);
+  if (classical == 0) {
+    return cuts;
+  }
+  const auto is_long = [](const Relay& relay) { return relay.legs.count() > 1; };
+  if (Shooter pinned(objective, classical); std::ranges::all_of(pinned.relays(), is_long)) {
+    pinned.pin({.values = objective.values(), .model = {}, .noise_sd = fit.noise_sd}, {});
+    cuts.push_back({tempered_density(stepped(pinned, cheapest), parameters, inflation)});
+  }
+  Shooter unbroken(objective, classical);
+  cuts.push_back({tempered_density(stepped(unbroken, cheapest), parameters, inflation)});
+  if (cheapest.system && objective.residual() == Residual::difference) {
+    cuts.back().together = LaneDensity(unbroken, cheapest, cuts.back().density, 1 / inflation);
+  }
+  return cuts;
 }
 
 }  // namespace detail
@@ -260,22 +252,20 @@ GREYFIT_LAZY Posterior Metropolis::estimate(const Objective& given) const {
     inflation = std::min(inflation, std::max(1.0, static_cast<double>(start.observations) /
                                                       static_cast<double>(needed)));
   }
-  const auto density_of = [&](const Objective& problem) {
-    return detail::tempered_density(problem, parameters, plain ? 1 : inflation);
+  const auto sample = [&](const detail::ShortCut& form) {
+    return detail::run_metropolis(*this, form.density, start.covariance.diagonal().cwiseSqrt(),
+                                  start.status == Status::cancelled, form.together);
   };
-  const auto sample = [&](const Density& density) {
-    return detail::run_metropolis(*this, density, start.covariance.diagonal().cwiseSqrt(),
-                                  start.status == Status::cancelled);
-  };
-  const Density exact = density_of(started);
+  const Density exact = detail::tempered_density(started, parameters, plain ? 1 : inflation);
   Posterior posterior;
-  const auto serves = [&](const Objective& quick) {
-    posterior = sample(density_of(quick));
+  const auto serves = [&](const detail::ShortCut& quick) {
+    posterior = sample(quick);
     return posterior.status == Status::cancelled ||
-           detail::agree_at_extremes(density_of(quick), exact, posterior.draws);
+           detail::agree_at_extremes(quick.density, exact, posterior.draws);
   };
-  if (plain || std::ranges::none_of(detail::with_steps_for_noise(started, start), serves)) {
-    posterior = sample(exact);
+  if (plain ||
+      std::ranges::none_of(detail::short_cuts(started, start, parameters, inflation), serves)) {
+    posterior = sample({exact});
   }
   detail::inherit_from_fit(posterior, start, inflation, !plain);
   std::string names;

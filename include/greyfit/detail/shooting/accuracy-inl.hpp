@@ -51,6 +51,30 @@ class StepChoice {
     return fit_.outcome == Outcome::cancelled || rest().max_iterations <= 0;
   }
 
+  /// Steps that leave no error in the pilot's `halving`, for half the cost of so many `classical`
+  /// ones or less; a smaller gain would not repay their kernel. None if there are no such steps.
+  GREYFIT_LAZY [[nodiscard]] Stepping of_eighth_order(StepHalving& halving,
+                                                      const StepDemand& demand,
+                                                      Steps classical) const {
+    // The whole may have twice the classical error that is expected, and so four times this one.
+    constexpr double negligible = StepDemand::harmless / 4;
+    const Steps most = classical * stages_of(Order::fourth) / (2 * stages_of(Order::eighth));
+    Stepping stepping{1, most >= 1 ? system_of(shooter_.relays(), Order::eighth) : nullptr};
+    if (!stepping.system) {
+      return {};
+    }
+    try {
+      stepping.steps = std::ceil(most / 4);
+      halving.refine(stepping);
+      const double error = demand.scale() * halving.halve();
+      const double more = std::pow(error / negligible, 1.0 / 7);  // An order is kept in reserve.
+      stepping.steps = std::ceil(stepping.steps * std::max(1.0, more));
+      return std::isfinite(error) && stepping.steps <= most ? stepping : Stepping{};
+    } catch (const EvaluationError&) {
+      return {};
+    }
+  }
+
   /// A fit of the records' beginnings shows the noise, and so the steps. The whole records then
   /// need only one descent, which has its correction from the start.
   GREYFIT_LAZY [[nodiscard]] bool from_pilot(Steps steps) {
@@ -78,6 +102,9 @@ class StepChoice {
       return false;
     }
     const Steps apt = steps_for(steps, error, std::max(StepDemand::harmless, demand.goal()));
+    const Stepping exact =
+        smooth ? of_eighth_order(halving, demand, Refinement::fine_steps(steps, error))
+               : Stepping{};
     if (apt > steps) {
       steps = std::min(apt, most_coarse_steps);
       keep(head.with_steps(steps).descend(roughly(rest(), patience), fit_.values));
@@ -87,7 +114,8 @@ class StepChoice {
     shooter_.pin(fit_, settings_);
     FitSettings brief = settings_;
     brief.max_iterations = fit_.iterations + 2 * patience;
-    return Refinement(shooter_, brief, fit_, error_of_one / std::pow(steps, 4)).run(demand) &&
+    return Refinement(shooter_, brief, fit_, error_of_one / std::pow(steps, 4), exact)
+               .run(demand) &&
            (fit_.outcome == Outcome::cancelled ||
             (fit_.outcome == Outcome::converged && !fits_badly(shooter_.objective(), fit_)));
   }

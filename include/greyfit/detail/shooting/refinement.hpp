@@ -76,9 +76,21 @@ inline constexpr Steps most_fine_steps = 128;   ///< even for one pass with no d
 class Refinement {
  public:
   /// Changes the shooter and the fit, whose iterations count towards those of the settings. If the
-  /// system is known to be smooth, `expected` is the error of the shooter's steps, in sds.
-  Refinement(Shooter& shooter, const FitSettings& settings, Fit& fit, double expected = 0)
-      : shooter_(shooter), settings_(settings), fit_(fit), expected_(expected) {}
+  /// system is known to be smooth, `expected` is the error of the shooter's steps, in sds; and
+  /// any `exact` steps are known to leave none.
+  Refinement(Shooter& shooter, const FitSettings& settings, Fit& fit, double expected = 0,
+             Stepping exact = {})
+      : shooter_(shooter),
+        settings_(settings),
+        fit_(fit),
+        expected_(expected),
+        exact_(std::move(exact)) {}
+
+  /// The classical steps from which the `expected` error of so many can be extrapolated away.
+  [[nodiscard]] static Steps fine_steps(Steps steps, double expected) {
+    constexpr double margin = 1.3;
+    return std::max(2 * steps, steps_for(steps, margin * expected, extrapolable));
+  }
 
   /// Returns whether it has succeeded. A fit with no residuals is only a start.
   /// @throws EvaluationError if the model fails.
@@ -200,7 +212,7 @@ class Refinement {
     descend(demand);
     while ((steps *= 2) <= most_fine_steps && fit_.outcome == Outcome::converged) {
       StepHalving finer(shooter_, settings_, fit_, demand.noise_sd());
-      finer.refine(steps);
+      finer.refine({steps});
       std::move(finer).correct(false);
       if (descend(demand) <= harmless) {
         return Finding::mended;
@@ -211,11 +223,9 @@ class Refinement {
 
   /// Goes straight to the steps that should do, and sees that the error is as expected.
   GREYFIT_LAZY [[nodiscard]] Finding check_at_once(double expected, const StepDemand& demand) {
-    constexpr double margin = 1.3;
-    const Steps steps = shooter_.steps();
     StepHalving halving(shooter_, settings_, fit_, demand.noise_sd());
-    coarse_error_ =
-        halving.refine(std::max(2 * steps, steps_for(steps, margin * expected, extrapolable)));
+    coarse_error_ = halving.refine(
+        exact_.steps > 0 ? exact_ : Stepping{fine_steps(shooter_.steps(), expected)});
     if (coarse_error_ <= std::min(2 * expected, demand.coarsest()) &&
         halving.left_after(coarse_error_) <= extrapolable) {
       return correct(std::move(halving), demand);
@@ -235,6 +245,7 @@ class Refinement {
   const FitSettings& settings_;
   Fit& fit_;
   double expected_;
+  Stepping exact_;
   double coarse_error_ = 0;  ///< In sds.
   bool corrected_ = false;
 };

@@ -176,10 +176,10 @@ GREYFIT_LAZY Eigen::VectorXd Relay::predict(std::span<const double> values) cons
   return legs.arrivals({values, {}, steps}, nodes_at(values), executor).outputs;
 }
 
-GREYFIT_LAZY Arrivals Relay::arrivals(const Request& request, Steps other_steps) const {
+GREYFIT_LAZY Arrivals Relay::arrivals(const Request& request, const LegSet& other,
+                                      Steps other_steps) const {
   const std::span<const double> values = as_span(request.values);
-  const LegSet plain(legs.simulator(), legs.count(), legs.outputs());
-  return plain.arrivals({values, {}, other_steps}, nodes_at(values), request.executor);
+  return other.arrivals({values, {}, other_steps}, nodes_at(values), request.executor);
 }
 
 GREYFIT_LAZY Linkage Relay::answer_to(const Eigen::MatrixXd& gaps) const {

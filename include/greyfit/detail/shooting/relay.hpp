@@ -62,8 +62,9 @@ class Relay {
   /// The same with no derivatives, in the order of Measurements.
   GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd predict(std::span<const double> values) const;
 
-  /// The values of the legs from the reference's nodes, with other steps and no correction.
-  GREYFIT_LAZY [[nodiscard]] Arrivals arrivals(const Request& request, Steps other_steps) const;
+  /// The values of `other` legs, which are cut alike, from the reference's nodes.
+  GREYFIT_LAZY [[nodiscard]] Arrivals arrivals(const Request& request, const LegSet& other,
+                                               Steps other_steps) const;
 
   /// Links the reference's legs as if their only residuals were these gaps at their ends.
   GREYFIT_LAZY [[nodiscard]] Linkage answer_to(const Eigen::MatrixXd& gaps) const;

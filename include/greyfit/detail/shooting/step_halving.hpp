@@ -9,6 +9,7 @@
 
 #include "greyfit/detail/problem/residual_rows.hpp"
 #include "greyfit/detail/shooting/shooter.hpp"
+#include "greyfit/detail/shooting/stepping.hpp"
 
 namespace greyfit::detail {
 
@@ -47,16 +48,17 @@ class StepHalving {
         settings_(settings),
         fit_(fit),
         noise_sd_(noise_sd),
-        steps_(shooter.steps()),
+        stepping_{shooter.steps()},
         coarse_(arrivals()) {}
 
-  [[nodiscard]] Steps steps() const { return steps_; }
+  [[nodiscard]] Steps steps() const { return stepping_.steps; }
 
-  GREYFIT_LAZY double halve() { return refine(2 * steps_); }
+  GREYFIT_LAZY double halve() { return refine({2 * steps(), stepping_.system}); }
 
   /// Goes on to more steps, and returns the norm of the change.
-  GREYFIT_LAZY double refine(Steps more) {
-    last_gain_ = std::pow(more / std::exchange(steps_, more), 4);
+  GREYFIT_LAZY double refine(Stepping finer) {
+    last_gain_ = finer.system ? infinity : std::pow(finer.steps / steps(), 4);
+    stepping_ = std::move(finer);
     before_ = std::exchange(finest_, {});
     finest_ = arrivals();
     // The links' answer is in the fit's own unit of noise.
@@ -95,7 +97,8 @@ class StepHalving {
   GREYFIT_LAZY [[nodiscard]] std::vector<Arrivals> arrivals() const {
     return shooter_.map_relays(fit_.values, noise_sd_, settings_,
                                [&](Index k, const Request& request) {
-                                 return shooter_.relays()[k].arrivals(request, steps_);
+                                 const Relay& relay = shooter_.relays()[k];
+                                 return relay.arrivals(request, stepping_.of(relay.legs), steps());
                                });
   }
 
@@ -103,8 +106,9 @@ class StepHalving {
   const FitSettings& settings_;
   const Fit& fit_;
   const Eigen::VectorXd& noise_sd_;
-  Steps steps_;
-  double last_gain_ = halving_gain;
+  Stepping stepping_;
+  double last_gain_ =
+      halving_gain;  ///< Infinite for a higher order, whose error is taken for none.
   std::vector<Arrivals> coarse_;
   std::vector<Arrivals> before_;
   std::vector<Arrivals> finest_;

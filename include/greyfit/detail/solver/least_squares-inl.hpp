@@ -76,7 +76,7 @@ GREYFIT_LAZY [[nodiscard]] inline std::string mend_hidden_jump(Shooter& shooter,
 /// their pages back to the system each time, which costs a fifth of the fit, unless it has seen
 /// a block of their whole size.
 inline void expect_columns(double rows) {
-  constexpr double columns = 32;
+  constexpr double columns = 64;
   constexpr double most_bytes = 24e6;  // It takes no notice of a block over 32 MB.
   void* volatile block =
       std::malloc(static_cast<std::size_t>(std::min(sizeof(double) * columns * rows, most_bytes)));
