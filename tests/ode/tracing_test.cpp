@@ -157,10 +157,10 @@ TEST_CASE("lanes take the very steps that dual numbers do") {
   }
 }
 
-TEST_CASE("steps of a higher order converge at that order") {
+TEST_CASE("steps of a higher order converge at least at that order") {
   Experiment run = record(0);
   run.axis *= 4;
-  const Eigen::Vector4d values(2, 8, 0.1, -0.2);
+  const Eigen::VectorXd values = Eigen::Vector4d(2, 8, 0.1, -0.2);
   for (const Style style : {Style::scaled_input, Style::harmonic}) {
     const auto simulator = OdeModel{Styled{style}}.simulator(run);
     REQUIRE(simulator->formulas()->free_of_kinks());
@@ -179,7 +179,7 @@ TEST_CASE("steps of a higher order converge at that order") {
         return (outputs - exact).norm();
       };
       CAPTURE(style, power);
-      CHECK(std::log2(error(1) / error(2)) == Approx(power).margin(0.7));
+      CHECK(std::log2(error(1) / error(2)) > power - 0.5);
     }
   }
   CHECK_FALSE(OdeModel{Styled{Style::kinked}}.simulator(run)->formulas()->free_of_kinks());

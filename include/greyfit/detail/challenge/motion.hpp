@@ -165,9 +165,10 @@ class Motion {
 
   /// Most states of a large system do not feel one another within an interval.
   GREYFIT_LAZY void find_couplings() {
-    std::vector<double> sizes(track_.rows());
+    const bool small = size_ <= 3;  // It would gain less than the search costs.
+    std::vector<double> sizes(track_.rows(), small ? 1 : 0);
     on_widest([&]<WideValues Values>() {
-      for (Index instant = 0; instant < track_.cols(); ++instant) {
+      for (Index instant = 0; instant < track_.cols() && !small; ++instant) {
         each_of<Values>(track_.rows(),
                         [from = &track_(0, instant), to = sizes.data()]<WideValues Some>(Index i) {
                           (Some::load(to + i) + copysign(Some::load(from + i), 1)).store(to + i);

@@ -48,7 +48,7 @@ class UsualTerms {
         add(names[other] + "*" + x, {other, plain}, {k, plain});
       }
     }
-    table_.setZero(height, shapes * std::ssize(names));
+    table_.resize(height * shapes * names.size());
   }
 
   std::vector<CandidateTerm> terms;
@@ -59,14 +59,14 @@ class UsualTerms {
                              std::span<double* const> columns) {
     const Index states = std::ssize(motion.state(0));
     on_widest([&]<WideValues Values>() {
-      for (Index k = 0; k < table_.cols() / shapes; ++k) {
-        double* own = &table_(0, k * shapes);
+      for (Index k = 0; k < std::ssize(table_) / (shapes * height); ++k) {
+        double* own = &table_[k * shapes * height];
         const auto [from, apart] = motion.variable(k);
-        own[plain * height] = from[std::max<Index>(first - 1, 0) * apart];
+        own[plain * height + lead - 1] = from[std::max<Index>(first - 1, 0) * apart];
         for (Index i = 0; i < instants; ++i) {
-          own[plain * height + 1 + i] = from[(first + i) * apart];
+          own[plain * height + lead + i] = from[(first + i) * apart];
         }
-        for (Index i = 0; i <= Motion::depth; i += Values::size) {
+        for (Index i = lead - Values::size; i < height; i += Values::size) {
           const std::array all = shapes_of(Values::load(own + plain * height + i));
 #pragma GCC unroll 6
           for (Index shape = 0; shape < shapes; ++shape) {
@@ -74,14 +74,15 @@ class UsualTerms {
           }
         }
         for (Index shape = 0; k >= states && motion.holds(k - states) && shape < shapes; ++shape) {
-          for (Index i = shape * height + instants; i > shape * height; --i) {
-            own[i] = (own[i - 1] + own[i]) / 2;
+          double* now = own + shape * height + lead;
+          for (Index i = instants; i-- > 0;) {
+            now[i] = (now[i - 1] + now[i]) / 2;
           }
         }
       }
       for (Index k = 0; k < std::ssize(columns); ++k) {
-        const double* a = &table_(1, entries_[k].first);
-        const double* b = &table_(1, entries_[k].second);
+        const double* a = &table_[entries_[k].first * height + lead];
+        const double* b = &table_[entries_[k].second * height + lead];
         double* to = columns[k];
 #pragma GCC unroll 8
         for (Index i = 0; i < Motion::depth; i += Values::size) {
@@ -92,7 +93,8 @@ class UsualTerms {
   }
 
  private:
-  static constexpr Index height = Motion::depth + line_of_doubles;
+  static constexpr Index lead = line_of_doubles;  ///< Rows, which end with the instant before.
+  static constexpr Index height = lead + Motion::depth;
 
   enum Shape : std::uint8_t { one, plain, drag, square, cube, sign, shapes };
 
@@ -120,7 +122,7 @@ class UsualTerms {
   }
 
   std::vector<std::pair<Index, Index>> entries_;
-  Eigen::MatrixXd table_;  ///< From the instant before.
+  AlignedDoubles table_;  ///< A column for each shape of each variable.
 };
 
 /// The states whose rates may lack a term. One that is just another state, as in q' = v, is a

@@ -278,6 +278,10 @@ GREYFIT_INLINE void Objective::require_experiment(Index experiment) const {
 GREYFIT_LAZY void Objective::count_observations() {
   counts_ = Eigen::VectorXd::Zero(outputs());
   for (const Measurements& data : evaluator_->observed()) {
+    if (data.weights.empty() && std::isfinite(detail::as_vector(data.values).sum())) {
+      counts_.array() += static_cast<double>(data.samples * data.parts);
+      continue;
+    }
     for (Index output = 0; output < data.outputs; ++output) {
       Index used = 0;
       for (Index sample = 0; sample < data.samples; ++sample) {
