@@ -117,6 +117,11 @@ class Interpreter {
  private:
   static constexpr Index lanes = sizeof...(K) * Values::size;
 
+  /// A compiler may fuse either of two plain products into their sum, and not alike in all lanes.
+  [[nodiscard, gnu::always_inline]] static Values product(const Values& a, const Values& b) {
+    return fused(a, b, 0);
+  }
+
   [[gnu::always_inline]] void fetch(Place place) {
     const double* from = address_(place);
     ((latest_[K] = Values::load(from + K * Values::size)), ...);
@@ -144,8 +149,8 @@ class Interpreter {
       case Code::product_plus: return each(i, [](V a, V b, V c) { return fused(a, b, c); });
       case Code::product_minus: return each(i, [](V a, V b, V c) { return fused(a, b, -c); });
       case Code::minus_product: return each(i, [](V a, V b, V c) { return fused(-a, b, c); });
-      case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(c, d, a * b); });
-      case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(-c, d, a * b); });
+      case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(c, d, product(a, b)); });
+      case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(-c, d, product(a, b)); });
       case Code::sine_cosine: sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes); break;
       case Code::call: call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes); break;
     }
