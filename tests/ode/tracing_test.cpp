@@ -223,8 +223,10 @@ TEST_CASE("values side by side leave the residuals that each does alone") {
   values.colwise() += Eigen::Vector4d(0.7, 9.3, 0, 0);
   values(0, 1) = -1e3;  // It blows up, and must not harm its neighbours.
   const auto simulator = model.simulator(run);
-  const Eigen::MatrixXd squares = squares_side_by_side(
-      *simulator, *traced_system(*simulator->formulas()), 2, values, problem.measurements(0));
+  const Measurements& data = problem.measurements(0);
+  const Eigen::MatrixXd squares =
+      squares_side_by_side(*simulator, *traced_system(*simulator->formulas()), 2, values,
+                           {data.values, {}, data.weights});
   CHECK_FALSE(squares.col(1).allFinite());
   for (const Index k : {0, 2, 31, 32, 34}) {
     const Eigen::MatrixXd residuals = problem.residuals(values.col(k), 0).reshaped(700, 2);

@@ -28,19 +28,17 @@ GREYFIT_LAZY inline void add_squares(const WideRows& rows, Index lanes, double* 
 GREYFIT_LAZY Eigen::MatrixXd squares_side_by_side(const Simulator& simulator,
                                                   const TracedSystem& system, Steps steps,
                                                   const Eigen::MatrixXd& values,
-                                                  const Measurements& data) {
+                                                  const Comparison& comparison) {
   const Index lanes = system.lanes();
-  const Index each = data.outputs * lanes;
-  std::vector<double> scales(data.outputs);
-  for (Index output = 0; output < data.outputs; ++output) {
-    scales[output] = 1 / data.noise_factor(output);
-  }
-  Eigen::MatrixXd all = Eigen::MatrixXd::Constant(data.outputs, values.cols(), missing);
+  const Index outputs = std::ssize(system.formulas.outputs);
+  const Index each = outputs * lanes;
+  Eigen::MatrixXd all = Eigen::MatrixXd::Constant(outputs, values.cols(), missing);
   AlignedDoubles shown(LaneMarch::depth * each);
   for (Index first = 0; first < values.cols() && system.playable(); first += lanes) {
-    std::vector<Leg> legs(std::min(lanes, values.cols() - first), Leg{.count = data.samples});
+    std::vector<Leg> legs(std::min(lanes, values.cols() - first),
+                          Leg{.count = simulator.course.experiment.samples()});
     const Sweep sweep{std::span(&values(0, first), legs.size() * values.rows()), {}, steps};
-    LaneMarch march(system, simulator.course, sweep, legs, {data.values, {}, data.weights, scales});
+    LaneMarch march(system, simulator.course, sweep, legs, comparison);
     AlignedDoubles sums(each);
     march.cross_all(
         [&](Index position) {
@@ -55,7 +53,7 @@ GREYFIT_LAZY Eigen::MatrixXd squares_side_by_side(const Simulator& simulator,
     for (Index lane = 0; lane < std::ssize(legs); ++lane) {
       const bool sound = legs[lane].end.allFinite() && simulator.smooth(sweep.values.subspan(
                                                            lane * values.rows(), values.rows()));
-      for (Index output = 0; output < data.outputs && sound; ++output) {
+      for (Index output = 0; output < outputs && sound; ++output) {
         all(output, first + lane) = sums[output * lanes + lane];
       }
     }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "greyfit/detail/ode/lane_simulator.hpp"
-#include "greyfit/estimate/measurements.hpp"
 
 namespace greyfit::detail {
 
@@ -13,7 +12,7 @@ GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd squares_side_by_side(const Simulator&
                                                                 const TracedSystem& system,
                                                                 Steps steps,
                                                                 const Eigen::MatrixXd& values,
-                                                                const Measurements& data);
+                                                                const Comparison& comparison);
 
 }  // namespace greyfit::detail
 

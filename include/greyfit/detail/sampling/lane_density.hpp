@@ -33,12 +33,7 @@ class LaneDensity {
   GREYFIT_LAZY [[nodiscard]] Eigen::VectorXd operator()(const Eigen::MatrixXd& points) const {
     Eigen::MatrixXd squares = Eigen::MatrixXd::Zero(objective_.outputs(), points.cols());
     for (Index run = 0; run < std::ssize(records_); ++run) {
-      Eigen::MatrixXd values(objective_.model_values(points.col(0), run).size(), points.cols());
-      for (Index k = 0; k < points.cols(); ++k) {
-        values.col(k) = objective_.model_values(points.col(k), run);
-      }
-      squares += squares_side_by_side(*records_[run], *stepping_.system, stepping_.steps, values,
-                                      objective_.measurements(run));
+      squares += squares_in(run, points);
     }
     Eigen::VectorXd heights(points.cols());
     for (Index k = 0; k < points.cols(); ++k) {
@@ -54,6 +49,21 @@ class LaneDensity {
   }
 
  private:
+  GREYFIT_LAZY [[nodiscard]] Eigen::MatrixXd squares_in(Index run,
+                                                        const Eigen::MatrixXd& points) const {
+    Eigen::MatrixXd values(objective_.model_values(points.col(0), run).size(), points.cols());
+    for (Index k = 0; k < points.cols(); ++k) {
+      values.col(k) = objective_.model_values(points.col(k), run);
+    }
+    const Measurements& data = objective_.measurements(run);
+    std::vector<double> scales(data.outputs);
+    for (Index output = 0; output < data.outputs; ++output) {
+      scales[output] = 1 / data.noise_factor(output);
+    }
+    return squares_side_by_side(*records_[run], *stepping_.system, stepping_.steps, values,
+                                {data.values, {}, data.weights, scales});
+  }
+
   Objective objective_;
   Stepping stepping_;
   Density single_;
