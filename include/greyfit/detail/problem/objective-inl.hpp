@@ -235,12 +235,7 @@ GREYFIT_LAZY double Objective::log_density(const Eigen::VectorXd& values) const 
   } catch (const EvaluationError&) {
     return -infinity;
   }
-  for (Index output = 0; output < outputs(); ++output) {
-    if (counts_[output] > 0) {
-      density -= noise_.size() > 0 ? 0.5 * squares[output] / (noise_[output] * noise_[output])
-                                   : 0.5 * counts_[output] * std::log(squares[output]);
-    }
-  }
+  density += detail::log_likelihood_of(squares, counts_, noise_);
   return std::isnan(density) ? -infinity : density;
 }
 
@@ -283,6 +278,10 @@ GREYFIT_INLINE void Objective::require_experiment(Index experiment) const {
 GREYFIT_LAZY void Objective::count_observations() {
   counts_ = Eigen::VectorXd::Zero(outputs());
   for (const Measurements& data : evaluator_->observed()) {
+    if (data.weights.empty() && std::isfinite(detail::as_vector(data.values).sum())) {
+      counts_.array() += static_cast<double>(data.samples * data.parts);
+      continue;
+    }
     for (Index output = 0; output < data.outputs; ++output) {
       Index used = 0;
       for (Index sample = 0; sample < data.samples; ++sample) {
