@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "greyfit/io/labels.hpp"
 #include "study.hpp"
 
 namespace study {

@@ -44,12 +44,13 @@ void spell_the_repairs() {
        {Kind::offset, Kind::drift, Kind::hum, Kind::sensor_lag, Kind::ac_coupling, Kind::delay,
         Kind::outliers, Kind::clipped, Kind::dropouts, Kind::unequal_noise, Kind::jitter,
         Kind::held_input, Kind::smooth_input, Kind::noisy_input, Kind::gap, Kind::start_time,
-        Kind::initial_state, Kind::disturbance}) {
+        Kind::initial_state, Kind::disturbance, Kind::input_spikes}) {
     codes.append(to_string(kind)).append(" ");
   }
   expect(codes ==
          "offset drift hum sensor_lag ac_coupling delay outliers clipped dropouts unequal_noise "
-         "jitter held_input smooth_input noisy_input gap start_time initial_state disturbance ");
+         "jitter held_input smooth_input noisy_input gap start_time initial_state disturbance "
+         "input_spikes ");
   expect(Repair::names[0] == "offset");
 }
 
@@ -60,6 +61,14 @@ void read_inputs_as_fitted() {
   expect(found.held_inputs[1] && !found.held_inputs[0] && found.smooth_inputs.none());
   expect(LeastSquares{}.challenge && !FilterValues{}.restarts_after_gaps);
   expect(AnyExecutor(SerialExecutor{}).all_agree(true));
+}
+
+void allow_for_a_driven_mode() {
+  const Background mode{.tones = {{.frequency_hz = 5, .decay_rate = 1, .driven = true}}};
+  expect(mode.tones[0].size() == 7 && mode.parameters()[4].name == "tone_1_direct");
+  const Experiment run{.axis = time_range(0, 1, 2), .inputs = Eigen::Vector3d(1, 1, 3)};
+  const std::vector<double> values{5, 1, 0, 0, 0.5, 0, 0};
+  expect(mode.forced(values, run)(2, 7) == 1);
 }
 
 void judge_a_band() {
@@ -89,6 +98,6 @@ void lay_out_a_report() {
 }
 
 const bool listed = enlist("findings", {save_and_load, spell_the_repairs, read_inputs_as_fitted,
-                                        judge_a_band, lay_out_a_report});
+                                        allow_for_a_driven_mode, judge_a_band, lay_out_a_report});
 
 }  // namespace finding_programs

@@ -85,18 +85,17 @@ GREYFIT_LAZY inline Index level_idling(Eigen::Ref<Eigen::VectorXd> part, double 
   }
   const double mean = part.mean();
   Index cut = 0;
-  double most = (part.array() - mean).abs().maxCoeff(&cut);
+  double most = (part.array() - mean).square().maxCoeff(&cut);
   double sum = 0;
   for (Index k = 1; k < count; ++k) {
     sum += part[k - 1] - mean;
-    const double spread = std::sqrt(static_cast<double>(k) * static_cast<double>(count - k) /
-                                    static_cast<double>(count));
-    if (std::abs(sum) > most * spread) {
-      most = std::abs(sum) / spread;
+    const double variance = static_cast<double>(k * (count - k)) / static_cast<double>(count);
+    if (sum * sum > most * variance) {
+      most = sum * sum / variance;
       cut = k;
     }
   }
-  if (most < moved * noise) {
+  if (std::sqrt(most) < moved * noise) {
     part.setConstant(mean);
     return count;
   }
