@@ -17,6 +17,7 @@
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/curve/spline_choices.hpp"
+#include "greyfit/detail/numeric/inflation.hpp"
 #include "greyfit/detail/search/exploration.hpp"
 #include "greyfit/estimate/curve_fit.hpp"
 
@@ -204,9 +205,7 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<double> reached(const Objective& p
   return varies ? all : std::vector<double>{};
 }
 
-/// How many residuals in a row are worth one that is independent, by the correlation r of
-/// neighbours: (1 + r) / (1 - r). It is 1 for a fit with unknowns of its own, as a filter's noise
-/// is.
+/// The inflation_of() a fit's residuals; 1 if it has unknowns of its own, as a filter's noise is.
 GREYFIT_LAZY [[nodiscard]] inline double residuals_alike(const Objective& problem,
                                                          const Estimate& fit) {
   if (fit.parameters.size() > problem.parameters().size()) {
@@ -220,15 +219,14 @@ GREYFIT_LAZY [[nodiscard]] inline double residuals_alike(const Objective& proble
   } catch (const EvaluationError&) {
     return 1;
   }
-  double sums = 0;
-  double differences = 0;
+  std::vector<double> all;
   for_each_series(problem, residuals, [&](Index, Index output, const SeriesView& series) {
-    for (Index i = 1; i < series.size(); ++i) {
-      sums += std::pow((series[i] + series[i - 1]) / fit.noise_sd[output], 2);
-      differences += std::pow((series[i] - series[i - 1]) / fit.noise_sd[output], 2);
+    for (const double residual : series) {
+      all.push_back(residual / fit.noise_sd[output]);
     }
+    all.push_back(0);
   });
-  return differences > 0 ? std::fmax(1.0, sums / differences) : 1;
+  return inflation_of(as_vector(all));
 }
 
 /// The fit with straight lines, from the values given or from the best that a search finds.

@@ -107,19 +107,4 @@ GREYFIT_LAZY [[nodiscard]] inline double noise_by_differences(const Eigen::Vecto
   return plain_mass <= 0 || mass * std::sqrt(plain_excess) > plain_mass * std::sqrt(excess);
 }
 
-/// By how much the residuals' correlation multiplies the variance of a slow column's coefficient.
-[[nodiscard]] inline double inflation_of(const Eigen::MatrixXd& residuals) {
-  double products = 0;
-  double squares = 0;
-  for (Index at = 1; at < residuals.size(); ++at) {
-    if (const double product = residuals(at - 1) * residuals(at); product != 0) {
-      products += product;
-      squares += (residuals(at - 1) * residuals(at - 1) + residuals(at) * residuals(at)) / 2;
-    }
-  }
-  return products > 0 ? std::min((squares + products) / (squares - products),
-                                 static_cast<double>(residuals.rows()))
-                      : 1;
-}
-
 }  // namespace greyfit::detail::driving

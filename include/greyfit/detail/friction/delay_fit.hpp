@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "greyfit/detail/friction/sliding_rows.hpp"
+#include "greyfit/detail/numeric/inflation.hpp"
 
 namespace greyfit::detail::driving {
 

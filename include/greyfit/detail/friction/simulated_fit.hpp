@@ -15,6 +15,7 @@
 #include "greyfit/detail/friction/drive_fitter.hpp"
 #include "greyfit/detail/friction/force_spikes.hpp"
 #include "greyfit/detail/friction/simulated_stretches.hpp"
+#include "greyfit/detail/numeric/inflation.hpp"
 
 namespace greyfit::detail::driving {
 

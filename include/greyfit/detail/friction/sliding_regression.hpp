@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "greyfit/detail/friction/column_sizes.hpp"
+#include "greyfit/detail/numeric/inflation.hpp"
 
 namespace greyfit::detail::driving {
 
