@@ -15,11 +15,10 @@
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/challenge/feedthrough.hpp"
 #include "greyfit/detail/challenge/motion.hpp"
 #include "greyfit/detail/challenge/regression.hpp"
+#include "greyfit/detail/challenge/wiring.hpp"
 #include "greyfit/estimate/candidate_term.hpp"
-#include "greyfit/numeric/random.hpp"
 
 namespace greyfit::detail::challenge {
 
@@ -122,35 +121,6 @@ class UsualTerms {
   Eigen::MatrixXd table_;  ///< From the instant before.
 };
 
-/// The states whose rates may lack a term. One that is just another state, as in q' = v, is a
-/// definition. Sets `gains` as feedthrough() does.
-GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> open_rates(const Survey& survey,
-                                                                Eigen::MatrixXd& gains) {
-  const Rig<>& rig = survey.problem.rig();
-  std::vector<Index> open(rig.states());
-  std::iota(open.begin(), open.end(), 0);
-  const std::unique_ptr<Field> field = rig.model(0).field();
-  if (!field) {
-    return open;
-  }
-  Field::Points state(Field::lanes, rig.states());
-  Field::Points rates = state;
-  field->start(survey.values_for(0).head(rig.of_model).transpose().replicate<Field::lanes, 1>(),
-               state);
-  gains = feedthrough(*field, rig.model(0), survey.problem.outputs());
-  state = Random(0).normals(state.size()).reshaped(Field::lanes, state.cols());
-  const std::vector<double> inputs(input_count(rig.record(0)), 1);
-  field->rates({rig.record(0).axis[0], 0, inputs}, state, rates);
-  for (Index k = 0; k < state.cols(); ++k) {
-    for (Index other = 0; other < state.cols(); ++other) {
-      if (other != k && (rates.col(k) == state.col(other)).all()) {
-        std::erase(open, k);
-      }
-    }
-  }
-  return open;
-}
-
 /// A free change of each state at some samples of each experiment.
 GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd kicks(
     const Survey& survey, std::span<const Motion> motions,
@@ -195,8 +165,14 @@ class Physics {
         names_(variable_names()),
         usual_(names_, rig_.states()),
         terms_(own.begin(), own.end()),
-        open_(open_rates(survey, gains_)) {
+        open_(rig_.states()) {
     constexpr Index most_numbers = 20'000'000;  // In all columns: 160 MB.
+    std::iota(open_.begin(), open_.end(), 0);
+    if (const std::unique_ptr<Field> field = rig_.model(0).field()) {
+      const Wiring wiring(*field, rig_.model(0), survey.values_for(0).head(rig_.of_model));
+      gains_ = wiring.feedthrough();
+      std::erase_if(open_, [&](Index state) { return wiring.is_definition(state); });
+    }
     for (Index run = 0; run < survey.problem.experiment_count(); ++run) {
       motions_.emplace_back(survey, run);
     }
@@ -326,7 +302,7 @@ class Physics {
   std::vector<CandidateTerm> terms_;
   Index own_ = 0;  ///< So many of them, the first, are the user's.
   Eigen::MatrixXd gains_;
-  std::vector<Index> open_;
+  std::vector<Index> open_;  ///< The states whose rates may lack a term.
   std::vector<Motion> motions_;
   AlignedDoubles values_;         ///< Of the terms at some instants,
   std::vector<double*> columns_;  ///< with a column for each.

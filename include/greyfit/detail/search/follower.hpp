@@ -16,7 +16,7 @@
 #include "greyfit/detail/assess/residual_series.hpp"
 #include "greyfit/detail/challenge/challenger.hpp"
 #include "greyfit/detail/challenge/cleaning.hpp"
-#include "greyfit/detail/challenge/feedthrough.hpp"
+#include "greyfit/detail/challenge/wiring.hpp"
 #include "greyfit/detail/numeric/flush_to_zero.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
@@ -30,23 +30,26 @@ namespace greyfit::detail::search {
 inline constexpr double firm_pull = 0.2;    ///< Holds any candidate near the record.
 inline constexpr double light_pull = 0.03;  ///< Tells the good ones apart, and biases them little.
 
-GREYFIT_LAZY [[nodiscard]] inline Points in_every_lane(const Eigen::VectorXd& values) {
-  return values.transpose().replicate<Field::lanes, 1>();
-}
+using challenge::in_every_lane;
 
 class Follower {
  public:
-  /// The problem's simulator must offer a field. The problem must outlive this.
-  GREYFIT_LAZY explicit Follower(const Objective& problem)
+  /// The problem's simulator must offer a field. The problem must outlive this, and so must any
+  /// term. That is added to its rate, and its coefficient follows the unknowns.
+  GREYFIT_LAZY explicit Follower(const Objective& problem, const RateTerm* term = nullptr)
       : problem_(problem),
+        term_(term),
         simulator_(Rerouted::evaluator_of(problem)->simulator(0)),
         field_(simulator_->field()),
         state_(Field::lanes, simulator_->traits.states),
         outputs_(Field::lanes, problem.outputs()),
         stepper_(state_.cols()),
         size_(std::max<Index>(1 + state_.cols(), std::ssize(Rerouted::layout_of(problem, 0)) / 3)) {
-    field_->start(in_every_lane(problem.model_values(problem.values(), 0)), state_);
-    feedthrough_ = challenge::feedthrough(*field_, *simulator_, outputs_.cols());
+    if (term != nullptr) {
+      feedthrough_ =
+          challenge::Wiring(*field_, *simulator_, problem.model_values(problem.values(), 0))
+              .feedthrough();
+    }
     take_records();
     find_measured_states();
     for (const Part& part : parts_) {
@@ -62,12 +65,11 @@ class Follower {
   /// The positions of what is searched for. A measured state starts from its first reading, and a
   /// curve keeps its shape.
   std::vector<Index> unknowns;
-  const RateTerm* term = nullptr;  ///< Is added, if set; its coefficient follows the unknowns.
-  double pull = 0;                 ///< The share of the way to each reading.
-  int steps = 1;                   ///< From one reading to the next.
-  bool implicit = false;           ///< Whether they are made for a stiff system.
-  double work = 0;                 ///< So far, in steps of one state of all lanes.
-  Index memory = 0;                ///< The readings over which an output forgets half of itself.
+  double pull = 0;        ///< The share of the way to each reading.
+  int steps = 1;          ///< From one reading to the next.
+  bool implicit = false;  ///< Whether they are made for a stiff system.
+  double work = 0;        ///< So far, in steps of one state of all lanes.
+  Index memory = 0;       ///< The readings over which an output forgets half of itself.
 
   /// The position of each measured initial state, and the largest value that its readings imply.
   std::vector<std::pair<Index, double>> measured_sizes;
@@ -216,47 +218,21 @@ class Follower {
 
   /// An output measures a state if it is a straight line in that one, and depends on no other.
   GREYFIT_LAZY void find_measured_states() {
-    constexpr double rounding = 1e-9;
-    Random random(0);
-    Points values = in_every_lane(problem_.model_values(problem_.values(), 0));
-    values += random.normals(values.size()).reshaped(Field::lanes, values.cols()).array().abs();
-    field_->start(values, state_);
-    state_ = values.rightCols(state_.cols());
-    read(parts_.front(), 0);
-    const Points before = outputs_;
+    Eigen::VectorXd values = problem_.model_values(problem_.values(), 0);
+    values += Random(0).normals(values.size()).cwiseAbs();  // A gain may have no value yet.
+    const challenge::Wiring wiring(*field_, *simulator_, values);
     measures_.assign(outputs_.cols(), -1);
-    std::vector<Index> dependences(outputs_.cols());
-    std::vector<double> slopes(outputs_.cols());
-    for (Index k = 0; k < state_.cols(); ++k) {
-      const Points once = change_by(k, 1, parts_.front()) - before;
-      const Points twice = change_by(k, 2, parts_.front()) - before;
-      for (Index output = 0; output < outputs_.cols(); ++output) {
-        if ((once.col(output) != 0).any()) {
-          const bool straight =
-              ((twice.col(output) - 2 * once.col(output)).abs() < rounding * once.col(output).abs())
-                  .all();
-          measures_[output] = ++dependences[output] == 1 && straight ? k : -1;
-          slopes[output] = std::abs(once(0, output));
+    for (Index output = 0; output < outputs_.cols(); ++output) {
+      for (Index k = 0; k < state_.cols(); ++k) {
+        if (const double slope = wiring.sensitivity(output, k); slope != 0) {
+          measures_[output] = k;
+          measured_sizes.emplace_back(
+              *(Rerouted::layout_of(problem_, 0).end() - state_.cols() + k),
+              record().outputs.col(output).cwiseAbs().maxCoeff<Eigen::PropagateNumbers>() /
+                  std::abs(slope));
         }
       }
     }
-    for (Index output = 0; output < outputs_.cols(); ++output) {
-      if (measures_[output] >= 0) {
-        measured_sizes.emplace_back(
-            *(Rerouted::layout_of(problem_, 0).end() - state_.cols() + measures_[output]),
-            record().outputs.col(output).cwiseAbs().maxCoeff<Eigen::PropagateNumbers>() /
-                slopes[output]);
-      }
-    }
-  }
-
-  /// The outputs at the first reading, with one state changed.
-  GREYFIT_LAZY [[nodiscard]] Points change_by(Index state, double change, const Part& part) {
-    const Lanes kept = state_.col(state);
-    state_.col(state) += change;
-    read(part, 0);
-    state_.col(state) = kept;
-    return outputs_;
   }
 
   /// Whether a parameter is a free initial state that a first reading gives.
@@ -284,13 +260,17 @@ class Follower {
       }
     }
     field_->start(values, state_);
-    if (term != nullptr) {
+    if (term_ != nullptr) {
       coefficients_ = candidates.col(candidates.cols() - 1);
     }
     gains_ = outputs_;
     for (Index output = 0; output < outputs_.cols(); ++output) {
       if (const Index state = measures_[output]; state >= 0) {
-        const Lanes moved = change_by(state, 1, part).col(output);
+        const Lanes kept = state_.col(state);
+        state_.col(state) += 1;
+        read(part, 0);
+        const Lanes moved = outputs_.col(output);
+        state_.col(state) = kept;
         read(part, 0);
         gains_.col(output) =
             (moved != outputs_.col(output)).select(1 / (moved - outputs_.col(output)), 0);
@@ -309,8 +289,8 @@ class Follower {
     }
     field_->outputs({part.record.axis[i], part.record.axis[i] - part.record.axis[0], inputs_},
                     state_, outputs_);
-    for (Index output = 0; term != nullptr && output < outputs_.cols(); ++output) {
-      if (const double gain = feedthrough_(output, term->state); gain != 0) {
+    for (Index output = 0; term_ != nullptr && output < outputs_.cols(); ++output) {
+      if (const double gain = feedthrough_(output, term_->state); gain != 0) {
         outputs_.col(output) += gain * term_at(state_);
       }
     }
@@ -321,7 +301,7 @@ class Follower {
     Lanes added;
     for (Index lane = 0; lane < Field::lanes; ++lane) {
       in_lane_ = state.row(lane).transpose();
-      added[lane] = coefficients_[lane] * term->term.value(as_span(in_lane_), inputs_);
+      added[lane] = coefficients_[lane] * term_->term.value(as_span(in_lane_), inputs_);
     }
     return added;
   }
@@ -340,8 +320,8 @@ class Follower {
         }
         const double time = axis[i] + width * fraction;
         field_->rates({time, time - axis[0], inputs_}, at, rate);
-        if (term != nullptr) {
-          rate.col(term->state) += term_at(at);
+        if (term_ != nullptr) {
+          rate.col(term_->state) += term_at(at);
         }
       };
       implicit ? stepper_.implicit_step(rates, width / steps, state_)
@@ -350,6 +330,7 @@ class Follower {
   }
 
   const Objective& problem_;
+  const RateTerm* term_;
   std::shared_ptr<const Simulator> simulator_;
   std::unique_ptr<Field> field_;
   std::vector<Part> parts_;

@@ -19,8 +19,7 @@ GREYFIT_LAZY TermFit fit_with_term(const Objective& problem, const RateTerm* ter
       !simulator->smooth(as_span(problem.model_values(problem.values(), 0)))) {
     return {};
   }
-  search::Follower follower(problem);
-  follower.term = term;
+  search::Follower follower(problem, term);
   follower.steps = 2;
   search::LaneDescent descent(follower, problem);
   Eigen::VectorXd values(std::ssize(follower.unknowns) + 1);
