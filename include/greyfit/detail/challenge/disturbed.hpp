@@ -26,7 +26,7 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<std::vector<Disturbance>> likely_d
     const Eigen::VectorXd values =
         problem.model_values(problem.values(), 0).head(problem.rig().of_model);
     Field::Points state = low;
-    field->start(values.transpose().replicate<Field::lanes, 1>(), state);
+    field->start(in_every_lane(values), state);
     field->rates({record.axis[0], 0, as_span(record.inputs.colwise().minCoeff())}, state, low);
     field->rates({record.axis[0], 0, as_span(record.inputs.colwise().maxCoeff())}, state, high);
   }
@@ -121,7 +121,7 @@ GREYFIT_LAZY [[nodiscard]] inline bool is_worth_filtering(const Objective& given
   const Index states = simulator_at(given, 0)->traits.states;
   const Index unknowns = std::ssize(given.free_parameters(0)) + given.outputs();
   return given.observations().sum() * static_cast<double>(unknowns * states * states) < most_work ||
-         !(unexplained_by(given, simulated) < tolerable_misfit * tolerable_misfit);
+         is_lost(given, simulated);
 }
 
 /// The filter's fit of the whole problem, if that explains what the simulation could not. A long

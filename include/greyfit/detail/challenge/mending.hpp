@@ -11,52 +11,42 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "greyfit/detail/assess/verdict.hpp"
-#include "greyfit/detail/challenge/challenger.hpp"
-#include "greyfit/detail/challenge/rivalry.hpp"
-#include "greyfit/detail/challenge/sample.hpp"
-#include "greyfit/detail/challenge/trial.hpp"
+#include "greyfit/detail/challenge/rescue.hpp"
 
 namespace greyfit::detail::challenge {
 
-class Mending {
+class Mending : public Trials {
  public:
-  /// `sample` must outlive this. @throws EvaluationError if the model fails at the fit.
-  GREYFIT_LAZY Mending(const Objective& sample, const Estimate& first, const Challenger& challenger)
-      : best{{.repairs = first.repairs}, first},
-        sample_(sample),
-        challenger_(challenger),
-        seen_(challenger.seen) {
+  /// `of` must outlive this. @throws EvaluationError if the model fails at the fit.
+  GREYFIT_LAZY Mending(const Objective& of, const Estimate& first, const Challenger& lent)
+      : Trials(of, first, lent) {
     constexpr int most_rounds = 10;  // A record with more faults than this has none that is sure.
-    best.setup.steps = seen_ != nullptr ? seen_->steps : steps_for_noise(sample, first);
     choose_start_time();
-    rescue();
-    for (int round = 0; !cancelled_; ++round) {
-      rivalry.emplace(sample_, best.setup, best.fit, challenger, seen_);
+    rescue(*this);
+    for (int round = 0; !cancelled(); ++round) {
+      rivalry.reset();  // Its columns are large.
+      rivalry = std::make_shared<const Rivalry>(sample, best.setup, best.fit, challenger, seen_);
       if (round >= most_rounds || !(reweigh() || swap_lag() || add_repair() || drop_repair())) {
         break;
       }
     }
-    if (sound_ && !cancelled_ && !(rivalry->white && rivalry->chosen.empty())) {
-      best = std::move(*sound_);
+    if (sound_ && !cancelled() && !(rivalry->white && rivalry->chosen.empty())) {
+      std::tie(best, rivalry) = std::move(*sound_);
       runners_up.clear();
-      rivalry.emplace(sample_, best.setup, best.fit, challenger, seen_);
     }
   }
 
-  Trial best;
-  std::optional<Rivalry> rivalry;  ///< Of `best`; empty if the work was cancelled before.
+  std::shared_ptr<const Rivalry> rivalry;  ///< Of `best`; null if the work was cancelled before.
 
   /// Other repairs that fitted about as well as the last that was made.
   std::vector<Estimate> runners_up;
 
   /// The data cannot tell when the fixed states hold, and it matters.
   bool start_time_open = false;
-
-  [[nodiscard]] bool cancelled() const { return cancelled_; }
 
  private:
   /// A gain in chi-squared below this decides nothing: a likelihood ratio of 20.
@@ -65,40 +55,21 @@ class Mending {
   /// What a repair must gain if it leaves a pattern: 5% of the RMS of the residuals or their news.
   static constexpr double notable = 0.05;
 
-  GREYFIT_LAZY [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
-                                          const Objective* origin = nullptr) {
-    Trial trial = try_setup(sample_, challenger_, std::move(setup), best.fit, guess, origin);
-    cancelled_ = cancelled_ || trial.fit.status == Status::cancelled;
-    return trial;
-  }
-
-  /// The first fit was of the whole problem, and so cannot be compared with trials.
-  GREYFIT_LAZY void settle() {
-    if (std::exchange(seen_, nullptr) != nullptr) {
-      best.setup.steps = steps_for_noise(sample_, best.fit);
-    }
-    if (best.cost == infinity) {
-      if (Trial same = fitted(best.setup); same.cost < infinity) {
-        best = std::move(same);
-      }
-    }
-  }
-
   /// A state that is fixed may hold at the first sample, or at time 0.
   GREYFIT_LAZY void choose_start_time() {
     constexpr double remote = 10;  // Times a record's length: an axis that starts later is a clock.
-    if (const auto first = simulator_at(sample_, 0);
-        sample_.experiment_count() == 1 && first->course.experiment.axis[0] <= 0) {
+    if (const auto first = simulator_at(sample, 0);
+        sample.experiment_count() == 1 && first->course.experiment.axis[0] <= 0) {
       return;
     }
     bool late = false;
-    const Repaired plain(sample_, {});
-    for (Index k = 0; k < sample_.experiment_count(); ++k) {
+    const Repaired plain(sample, {});
+    for (Index k = 0; k < sample.experiment_count(); ++k) {
       const Eigen::VectorXd& axis = plain.rig().record(k).axis;
       late = late || (has_fixed_state(plain, k) && axis[0] > 0 &&
                       axis[0] < remote * (axis.maxCoeff() - axis[0]));
     }
-    if (!late || best.setup.has(Kind::start_time) || !challenger_.allows(Kind::start_time) ||
+    if (!late || best.setup.has(Kind::start_time) || !challenger.allows(Kind::start_time) ||
         !std::isnan(plain.rig().model(0).course.integration.initial_time)) {
       return;
     }
@@ -115,88 +86,12 @@ class Mending {
     }
   }
 
-  GREYFIT_LAZY [[nodiscard]] bool is_lost(const Estimate& fit) const {
-    return !(unexplained_by(sample_, fit) < tolerable_misfit * tolerable_misfit);
-  }
-
-  /// A large offset or a long delay leads a fit so far astray that nothing can be seen from there.
-  /// So they are also tried from the values given, and then from a search on levelled records.
-  GREYFIT_LAZY void rescue() {
-    if (!challenger_.repairs || !challenger_.allows(Kind::offset) ||
-        best.fit.verdict != Verdict::unreliable || !is_lost(best.fit)) {
-      return;
-    }
-    rescue_from(sample_, false);
-    if (is_lost(best.fit) && challenger_.likeliest_start) {
-      Objective started = sample_;
-      started.set_values(challenger_.likeliest_start(levelled(sample_)));
-      rescue_from(started, true);
-    }
-  }
-
-  GREYFIT_LAZY void rescue_from(const Objective& start, bool last_resort) {
-    constexpr double clear_gain = 0.5;  // In the logarithm of the RMS.
-    Setup setup{
-        best.setup.repairs, {}, best.setup.steps > 0 ? std::max<Steps>(2, best.setup.steps) : 0};
-    const Index known = std::ssize(setup.repairs);
-    for (Index output = 0; output < start.outputs() && !best.setup.has(Kind::offset); ++output) {
-      setup.repairs.push_back({Kind::offset, output});
-    }
-    try {
-      Repaired origin(start, setup);
-      const Survey survey(origin, {});
-      for (const Series& one : survey.series) {
-        if (known < std::ssize(setup.repairs)) {
-          origin
-              .mutable_parameters()[origin.position(one.experiment,
-                                                    origin.rig().firsts[known + one.output])]
-              .value =
-              mean_of(survey.record(one).outputs.col(one.output) - one.of(survey.predicted));
-        }
-      }
-      std::vector<Trial> trials{fitted(setup, missing, &origin)};
-      if (const Series& first = survey.series.front();
-          is_driven(survey.record(first)) && !setup.has(Kind::delay)) {
-        const double delay =
-            std::fmax(likeliest_delay(survey, first), typical_interval(survey.record(first).axis));
-        trials.push_back(
-            fitted(delayed(sample_, setup, {Kind::delay, start.outputs() > 1 ? -1 : 0}, delay),
-                   delay, &origin));
-      }
-      // A coupling that has settled on a held state gives an offset that dies away. Tried any
-      // sooner, that would stand in for the whole motion of a model that has no good start yet.
-      if (last_resort && trials[0].cost < infinity && is_lost(trials[0].fit) &&
-          !setup.has(Kind::ac_coupling) && challenger_.allows(Kind::ac_coupling)) {
-        const Eigen::VectorXd& axis = survey.record(survey.series.front()).axis;
-        origin.start_from(trials[0].fit);
-        setup.repairs.resize(known);
-        trials.push_back(fitted(with_repair(setup, {Kind::ac_coupling}),
-                                1 / (axis.maxCoeff() - axis[0]), &origin));
-      }
-      for (Trial& trial : trials) {
-        if (trial.cost < infinity &&
-            trial.spread < best.fit.noise_sd.array().log().mean() - clear_gain) {
-          take(std::move(trial));
-        }
-      }
-    } catch (const EvaluationError&) {
-      return;
-    }
-  }
-
-  /// New values may need other steps, and so a new cost.
-  GREYFIT_LAZY void take(Trial trial) {
-    best = std::move(trial);
-    best.setup.steps = steps_for_noise(sample_, best.fit);
-    best.cost = infinity;
-  }
-
   GREYFIT_LAZY bool reweigh() {
     constexpr double alike = 0.05;  // Weights need no more digits, and a sample or two may flicker.
     constexpr int most = 4;
     const std::vector<Eigen::MatrixXd>& weights = rivalry->weighting.weights;
     const Eigen::VectorXd now = row_factors(rivalry->survey, best.setup.weights);
-    if (!challenger_.weighs() || reweighings_ >= most ||
+    if (!challenger.weighs() || reweighings_ >= most ||
         (row_factors(rivalry->survey, weights) - now).cwiseAbs().maxCoeff() < alike) {
       return false;
     }
@@ -222,11 +117,11 @@ class Mending {
       const bool of_reading =
           kind == Kind::gap || ((kind == Kind::held_input || kind == Kind::smooth_input) && !late);
       return rivals[k].repairable && std::ranges::count(dropped_, rivals[k].repair) == 0 &&
-             (challenger_.repairs || of_reading) && challenger_.allows(kind);
+             (challenger.repairs || of_reading) && challenger.allows(kind);
     };
     std::vector<Index> found;
     std::ranges::copy_if(rivalry->chosen, std::back_inserter(found), allowed);
-    if (!challenger_.repairs || (rivalry->chosen.empty() && rivalry->white)) {
+    if (!challenger.repairs || (rivalry->chosen.empty() && rivalry->white)) {
       return found;
     }
     std::vector<Index> order(rivals.size());
@@ -237,15 +132,15 @@ class Mending {
     std::ranges::sort(order, std::greater{}, merit);
     found.insert(found.end(), order.begin(), order.begin() + std::min(others, order.size()));
     // Near the record a linearisation holds, so what it puts at half of what pays needs no trial.
-    if (!rivalry->white && unexplained_by(sample_, best.fit) < slight_misfit) {
+    if (!rivalry->white && unexplained_by(sample, best.fit) < slight_misfit) {
       std::erase_if(found, [&](Index k) {
         return rivals[k].repair.kind != Kind::gap &&
-               merit(k) < notable * sample_.observations().sum();
+               merit(k) < notable * sample.observations().sum();
       });
     }
     // A corner's linearisation fails once the record outlasts it, and its lead then looks like a
     // shift in time. A short list has room for it in any case.
-    for (Index k = 0; k < std::ssize(rivals) && ((late && !found.empty()) || challenger_.only);
+    for (Index k = 0; k < std::ssize(rivals) && ((late && !found.empty()) || challenger.only);
          ++k) {
       if (rivals[k].repair.kind == Kind::ac_coupling && allowed(k) &&
           std::ranges::count(found, k) == 0) {
@@ -263,11 +158,10 @@ class Mending {
                        : rival.guess;
     if (rival.repair.kind == Kind::ac_coupling &&
         !(guess > 0)) {  // A fit would stay on that bound.
-      const Eigen::VectorXd& axis = rivalry->problem.rig().record(0).axis;
-      guess = 1 / (axis.maxCoeff() - axis[0]);
+      guess = slow_corner(sample);
     }
     Trial trial =
-        fitted(rival.repair.kind == Kind::delay ? delayed(sample_, best.setup, rival.repair, guess)
+        fitted(rival.repair.kind == Kind::delay ? delayed(sample, best.setup, rival.repair, guess)
                                                 : with_repair(best.setup, rival.repair),
                guess);
     trial.cost +=
@@ -285,7 +179,7 @@ class Mending {
     }
     return trial.cost < infinity && gain > 0 &&
            (trial.white || best.spread - trial.spread > notable ||
-            gain > 2 * notable * sample_.observations().sum());
+            gain > 2 * notable * sample.observations().sum());
   }
 
   GREYFIT_LAZY bool add_repair() {
@@ -306,10 +200,10 @@ class Mending {
       }
     }
     if (trials.empty() && !rivalry->white && closest.spread < best.spread - 2 * notable) {
-      sound_ = sound_.value_or(best);
+      sound_ = sound_.value_or(std::pair(best, rivalry));
       trials.push_back(std::move(closest));
     }
-    if (trials.empty() || cancelled_) {
+    if (trials.empty() || cancelled()) {
       return false;
     }
     std::ranges::sort(trials, {}, &Trial::cost);
@@ -336,15 +230,15 @@ class Mending {
     Setup setup = best.setup;
     Repair other = setup.repairs[k];
     other.kind = other.kind == Kind::delay ? Kind::sensor_lag : Kind::delay;
-    if (std::ranges::count(setup.repairs, other) > 0 || !challenger_.allows(other.kind) ||
-        !challenger_.allows(setup.repairs[k].kind)) {
+    if (std::ranges::count(setup.repairs, other) > 0 || !challenger.allows(other.kind) ||
+        !challenger.allows(setup.repairs[k].kind)) {
       return false;
     }
     setup.repairs.erase(setup.repairs.begin() + k);
     settle();
-    Trial trial = fitted(other.kind == Kind::delay ? delayed(sample_, setup, other, time)
-                                                   : with_repair(setup, other),
-                         time);
+    Trial trial = fitted(
+        other.kind == Kind::delay ? delayed(sample, setup, other, time) : with_repair(setup, other),
+        time);
     if (!pays(trial)) {
       return false;
     }
@@ -358,11 +252,11 @@ class Mending {
     const Solution all = rivalry->regression->solve(rivalry->rivals, rivalry->chosen);
     for (std::size_t k = 0; k < best.setup.repairs.size(); ++k) {
       const Repair repair = best.setup.repairs[k];
-      if (sensor_parameters(repair.kind, {1, 1, 1}).empty() || !challenger_.allows(repair.kind)) {
+      if (sensor_parameters(repair.kind, {1, 1, 1}).empty() || !challenger.allows(repair.kind)) {
         continue;
       }
       double squares = 0;
-      for (Index run = 0; run < sample_.experiment_count(); ++run) {
+      for (Index run = 0; run < sample.experiment_count(); ++run) {
         for (Index i = 0; i < (repair.kind == Kind::hum ? 2 : 1); ++i) {
           const Index position = rivalry->problem.position(run, rig.firsts[k] + i);
           const Index column = rivalry->column_of(position);
@@ -390,15 +284,12 @@ class Mending {
     return false;
   }
 
-  const Objective& sample_;
-  const Challenger& challenger_;
-  const Seen* seen_;             ///< Until the first trial.
-  std::optional<Trial> sound_;   ///< The best fit before any repair that was made on trust.
+  /// The best fit before any repair that was made on trust, with its rivals.
+  std::optional<std::pair<Trial, std::shared_ptr<const Rivalry>>> sound_;
   std::vector<Repair> dropped_;  ///< These are not tried again,
   std::vector<Repair> kept_;     ///< nor are these doubted again.
   int reweighings_ = 0;
   bool swapped_ = false;
-  bool cancelled_ = false;
 };
 
 }  // namespace greyfit::detail::challenge

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "greyfit/detail/assess/correlated_noise.hpp"
+#include "greyfit/detail/challenge/sample.hpp"
 #include "greyfit/detail/challenge/weights.hpp"
 
 namespace greyfit::detail::challenge {
@@ -35,35 +36,74 @@ GREYFIT_LAZY inline void score_trial(Trial& trial, const Objective& problem) {
   trial.white = test_whiteness(problem, residuals, trial.fit.noise_sd, {}).passed();
 }
 
-/// Starts from a fit, or from another `origin`; `guess` starts the last repair's shared parameter.
-/// The cost is infinite if that fails.
-GREYFIT_LAZY [[nodiscard]] inline Trial try_setup(const Objective& sample,
-                                                  const Challenger& challenger, Setup setup,
-                                                  const Estimate& start, double guess,
-                                                  const Objective* origin) {
-  try {
-    Repaired problem = repaired_at(sample, setup, start);
-    if (origin != nullptr) {
-      problem.copy_parameters(*origin);
+/// The best fit of a sample so far, from which others are tried.
+class Trials {
+ public:
+  /// It refers to the first and the last.
+  GREYFIT_LAZY Trials(const Objective& of, const Estimate& first, const Challenger& lent)
+      : sample(of), challenger(lent), best{{.repairs = first.repairs}, first}, seen_(lent.seen) {
+    best.setup.steps = seen_ != nullptr ? seen_->steps : steps_for_noise(sample, first);
+  }
+
+  const Objective& sample;
+  const Challenger& challenger;
+  Trial best;
+
+  [[nodiscard]] bool cancelled() const { return cancelled_; }
+
+  /// Starts from the best fit, or from another `origin`; `guess` starts the last repair's shared
+  /// parameter. The cost is infinite if that fails.
+  GREYFIT_LAZY [[nodiscard]] Trial fitted(Setup setup, double guess = missing,
+                                          const Objective* origin = nullptr) {
+    try {
+      Repaired problem = repaired_at(sample, setup, best.fit);
+      if (origin != nullptr) {
+        problem.copy_parameters(*origin);
+      }
+      const Rig<>& rig = problem.rig();
+      for (Index i = std::isnan(guess) ? rig.of_sensors : rig.firsts.back(); i < rig.of_sensors;
+           ++i) {
+        if (Parameter& added = problem.mutable_parameters()[problem.position(0, i)];
+            !added.per_experiment) {
+          added.value = std::max(guess, added.lower);
+        }
+      }
+      Trial trial{std::move(setup), challenger.descend(problem, true)};
+      cancelled_ = cancelled_ || trial.fit.status == Status::cancelled;
+      if (!cancelled_) {
+        score_trial(trial, problem);
+      }
+      return trial;
+    } catch (const Error&) {
+      return {};
     }
-    const Rig<>& rig = problem.rig();
-    for (Index i = std::isnan(guess) ? rig.of_sensors : rig.firsts.back(); i < rig.of_sensors;
-         ++i) {
-      if (Parameter& added = problem.mutable_parameters()[problem.position(0, i)];
-          !added.per_experiment) {
-        added.value = std::max(guess, added.lower);
+  }
+
+  /// New values may need other steps, and so a new cost.
+  GREYFIT_LAZY void take(Trial trial) {
+    best = std::move(trial);
+    best.setup.steps = steps_for_noise(sample, best.fit);
+    best.cost = infinity;
+  }
+
+ protected:
+  /// The first fit was of the whole problem, and so cannot be compared with trials.
+  GREYFIT_LAZY void settle() {
+    if (std::exchange(seen_, nullptr) != nullptr) {
+      best.setup.steps = steps_for_noise(sample, best.fit);
+    }
+    if (best.cost == infinity) {
+      if (Trial same = fitted(best.setup); same.cost < infinity) {
+        best = std::move(same);
       }
     }
-    Trial trial{std::move(setup), challenger.descend(problem, true)};
-    if (trial.fit.status !=
-        Status::cancelled) {  // One that is cut short only understates its gain.
-      score_trial(trial, problem);
-    }
-    return trial;
-  } catch (const Error&) {
-    return {};
   }
-}
+
+  const Seen* seen_;  ///< Until the first trial.
+
+ private:
+  bool cancelled_ = false;
+};
 
 /// With a delay, and without the readings that twice its guess would leave unknown.
 GREYFIT_LAZY [[nodiscard]] inline Setup delayed(const Objective& sample, Setup setup,
