@@ -34,13 +34,14 @@ struct Repair {
     start_time,     ///< The fixed initial states hold at time 0, before the first sample.
     initial_state,  ///< They do not hold at the first sample, which comes later, and were fitted.
     disturbance,    ///< An unmeasured force was fitted as process noise.
+    input_spikes,   ///< An input was logged with wild values that the system did not feel.
   };
 
   /// The kinds' names, in order.
   static constexpr auto names = std::to_array<std::string_view>(
       {"offset", "drift", "hum", "sensor_lag", "ac_coupling", "delay", "outliers", "clipped",
        "dropouts", "unequal_noise", "jitter", "held_input", "smooth_input", "noisy_input", "gap",
-       "start_time", "initial_state", "disturbance"});
+       "start_time", "initial_state", "disturbance", "input_spikes"});
 
   Kind kind = Kind::offset;  ///< What is wrong.
   Index channel = 0;         ///< The output or input, from 0; -1 for all outputs alike.

@@ -36,9 +36,21 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::MatrixXd change_by(const Survey& survey
   return setup;
 }
 
-/// `survey` is of `given` with `setup`.
+GREYFIT_LAZY [[nodiscard]] inline bool has_spikes(const Rig<>& rig, Index runs, Index input) {
+  for (Index run = 0; run < runs; ++run) {
+    if (const Experiment& record = rig.record(run);
+        input < input_count(record) &&
+        without_spikes(record.inputs.col(input)) != record.inputs.col(input)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// `survey` is of `given` with `setup`. Spikes are looked for only if its errors are `patterned`.
 GREYFIT_LAZY inline void add_drive_rivals(const Survey& survey, const Objective& given,
-                                          const Setup& setup, std::vector<Rival>& rivals) {
+                                          const Setup& setup, bool patterned,
+                                          std::vector<Rival>& rivals) {
   const Rig<>& rig = survey.problem.rig();
   const Integration& integration = rig.model(0).course.integration;
   std::vector<std::pair<Index, Index>> moving;  // An input, and a run in which it varies.
@@ -65,6 +77,9 @@ GREYFIT_LAZY inline void add_drive_rivals(const Survey& survey, const Objective&
     const auto logged = rig.record(run).inputs.col(input);
     if (white_noise(logged) > noticeable * (logged.maxCoeff() - logged.minCoeff())) {
       add({Kind::noisy_input, input});
+    }
+    if (patterned && has_spikes(rig, given.experiment_count(), input)) {
+      add({Kind::input_spikes, input});
     }
     if (moving.size() >
         1) {  // A single input's delay is one of the outputs, which can be repaired.

@@ -92,6 +92,34 @@ GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd denoised(const Eigen::VectorXd
   return inverse_real_fft(spectrum, 2 * count).head(count);
 }
 
+/// A signal with its single wild samples interpolated. Such a one lies far beyond both of its
+/// neighbours, which a step does not, and far from a cubic through them, which a peak does not.
+GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd without_spikes(Eigen::VectorXd signal) {
+  constexpr double wild = 6;        // In sds of the noise.
+  constexpr double harmless = 0.3;  // Of the signal's sd: as much as its own curvature may give.
+  const Index last = signal.size() - 1;
+  const double least =
+      std::max(wild * white_noise(signal),
+               harmless * std::sqrt((signal.array() - signal.mean()).square().mean()));
+  const auto at = [&](Index i) {
+    return signal[last - std::abs(last - std::abs(i))];
+  };  // Mirrored.
+  const auto excess = [&](Index i) {
+    return std::abs(
+        at(i) - std::clamp(at(i), std::min(at(i - 1), at(i + 1)), std::max(at(i - 1), at(i + 1))));
+  };
+  for (Index i = 0; i <= last && last > 2; ++i) {
+    if (excess(i) > least && excess(i) >= excess(i + 1)) {
+      const double cubic = (4 * (at(i - 1) + at(i + 1)) - at(i - 2) - at(i + 2)) / 6;
+      const double level = at(i - 1) == at(i - 2)   ? at(i - 1)
+                           : at(i + 1) == at(i + 2) ? at(i + 1)
+                                                    : cubic;
+      signal[i] = std::abs(signal[i] - cubic) > least ? level : signal[i];
+    }
+  }
+  return signal;
+}
+
 /// The slope of a sampled signal at its samples.
 GREYFIT_LAZY [[nodiscard]] inline Eigen::VectorXd slope_of(const Eigen::VectorXd& time,
                                                            const Eigen::MatrixXd& signal) {

@@ -131,7 +131,7 @@ class Rivalry {
     for (Index output = 0; output < given.outputs(); ++output) {
       add_sensor_rivals(survey, pattern, output, rivals);
     }
-    add_drive_rivals(survey, given, unweighted, rivals);
+    add_drive_rivals(survey, given, unweighted, pattern.size() > 0, rivals);
     std::optional<Physics> physics;
     if (given.exact_derivatives()) {
       physics.emplace(survey, terms).add_kicks(rivals);

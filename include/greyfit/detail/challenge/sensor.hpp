@@ -30,7 +30,8 @@ inline constexpr Index thirds = 3;
 }
 
 [[nodiscard]] constexpr bool concerns_input(Kind kind) {
-  return kind == Kind::held_input || kind == Kind::smooth_input || kind == Kind::noisy_input;
+  return kind == Kind::held_input || kind == Kind::smooth_input || kind == Kind::noisy_input ||
+         kind == Kind::input_spikes;
 }
 
 /// The sizes that a record gives to the parameters of a fault.

@@ -63,6 +63,11 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Experiment> records_for(const Obje
       record.weights = record.weights.size() > 0 ? record.weights.cwiseProduct(setup.weights[k])
                                                  : setup.weights[k];
     }
+    for (const auto& [kind, input] : setup.repairs) {  // First, since a filter would spread them.
+      if (kind == Kind::input_spikes && input < input_count(record)) {
+        record.inputs.col(input) = without_spikes(record.inputs.col(input));
+      }
+    }
     for (const auto& [kind, input] : setup.repairs) {
       if (kind == Kind::noisy_input && input_varies(record, input)) {
         record.inputs.col(input) = denoised(record.inputs.col(input));

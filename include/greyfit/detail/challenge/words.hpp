@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "greyfit/core/error.hpp"
 #include "greyfit/core/repair.hpp"
@@ -71,6 +72,9 @@ struct Words {
               "it was simulated so, which an explicit interpolation overrides"};
     case Kind::noisy_input:
       return {it + " was logged with noise that the system did not feel", "that was filtered out"};
+    case Kind::input_spikes:
+      return {it + " was logged with spikes that the system did not feel",
+              "they were interpolated"};
     case Kind::gap:
       return {"the inputs are unknown across a gap in the log",
               "the state after it was fitted anew"};
@@ -90,6 +94,11 @@ struct Words {
                                             Index count = 0) {
   const Words words = words_for(repair, subject, count);
   return {std::string(to_string(repair.kind)), words.fault + "; " + words.repair};
+}
+
+/// Of a rival that was not repaired.
+[[nodiscard]] inline Warning allowed_for(std::string_view code, const std::string& fault) {
+  return {std::string(code), fault + "; the error bars allow for what that would change"};
 }
 
 [[nodiscard]] inline std::string term_fault(const Suggestion& term) {
