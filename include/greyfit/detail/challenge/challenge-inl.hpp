@@ -146,6 +146,45 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
   return estimate;
 }
 
+/// No one simulation follows a chaotic motion, so the rivals are heard on its beginning. A fault
+/// may have feigned the chaos, and then a simulation with the repairs follows all of the record.
+/// Otherwise the fit in segments stands, and is widened for what was found.
+GREYFIT_LAZY [[nodiscard]] inline Estimate heard_on_beginning(const Objective& given,
+                                                              Estimate first,
+                                                              Challenger challenger) {
+  constexpr Index horizons = 3;  // An error grows twentyfold in these, which a descent can bear.
+  challenger.seen = nullptr;
+  challenger.likeliest_start = nullptr;
+  Objective beginning = sample_of(given, horizons * first.horizon * given.outputs());
+  beginning.start_from(first);
+  const Estimate early = challenger.descend(beginning, false);
+  if (early.status != Status::converged || !is_open(beginning, early)) {
+    return first;
+  }
+  const Mending mending(beginning, early, challenger);
+  const std::vector<Repair>& repairs = mending.best.setup.repairs;
+  if (mending.cancelled() || is_lost(beginning, mending.best.fit) ||
+      (repairs.empty() && mending.rivalry->chosen.empty())) {
+    return first;
+  }
+  if (!repairs.empty()) {
+    Repaired problem = repaired_at(given, {repairs}, first);
+    problem.start_from(mending.best.fit);
+    if (Estimate whole = challenger.descend(problem, true);
+        whole.horizon == 0 && whole.rmse < first.rmse) {
+      whole.repairs = repairs;
+      return whole;
+    }
+  }
+  widen_towards(first, mending.best.fit, 1);
+  for (const Repair& repair : repairs) {
+    first.warnings.push_back(
+        allowed_for(to_string(repair.kind), suspicion(repair, *simulator_at(given, 0))));
+  }
+  Conclusion(first, *mending.rivalry, false).draw();
+  return first;
+}
+
 /// How a fit was made, as far as its estimate tells.
 GREYFIT_LAZY [[nodiscard]] inline Setup setup_of(const Objective& given, const Estimate& fit) {
   Setup setup;
@@ -240,9 +279,13 @@ GREYFIT_INLINE bool can_be_challenged(const Objective& problem) {
 
 GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
                                  const Challenger& challenger) {
-  if (!first.repairs.empty() || (challenge::is_open(given, first) &&
-                                 (challenger.repairs || first.status == Status::converged))) {
-    try {
+  try {
+    if (first.horizon > 0 && first.verdict != Verdict::good && first.repairs.empty() &&
+        first.status == Status::converged) {
+      first = challenge::heard_on_beginning(given, first, challenger);
+    }
+    if (!first.repairs.empty() || (challenge::is_open(given, first) &&
+                                   (challenger.repairs || first.status == Status::converged))) {
       const Objective sample = challenge::sample_of(given, challenged_values);
       const challenge::Mending mending(sample, first, challenger);
       if (mending.cancelled()) {
@@ -251,9 +294,9 @@ GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
       } else {
         first = challenge::concluded(given, first, mending, challenger);
       }
-    } catch (const EvaluationError& error) {
-      challenge::tell_of_failure(first, error);
     }
+  } catch (const EvaluationError& error) {
+    challenge::tell_of_failure(first, error);
   }
   challenge::tell_of_staircases(first, given);
   return first;

@@ -144,6 +144,10 @@ GREYFIT_LAZY inline void allow_for_settling(Estimate& estimate, const Survey& su
                                                      : output_label(model, repair.channel);
 }
 
+[[nodiscard]] inline std::string suspicion(const Repair& repair, const Simulator& model) {
+  return "it seems that " + words_for(repair, subject_of(repair, model), 0).fault;
+}
+
 inline void tell_of_repair(Estimate& estimate, const Repair& repair, const Simulator& model,
                            Index count = 0) {
   estimate.repairs.push_back(repair);
@@ -213,8 +217,7 @@ class Conclusion {
   void tell() {
     std::string first;
     const auto name = [&](std::string_view code, const std::string& fault) {
-      estimate_.warnings.push_back(
-          {std::string(code), fault + "; the error bars allow for what that would change"});
+      estimate_.warnings.push_back(allowed_for(code, fault));
       first = first.empty() ? fault : first;
     };
     Index column = std::ssize(rivalry_.survey.unknowns);
@@ -229,10 +232,7 @@ class Conclusion {
         name("missing_term", term_fault(estimate_.suggestions.back()));
       } else {
         name(to_string(rival.repair.kind),
-             "it seems that " + words_for(rival.repair,
-                                          subject_of(rival.repair, rivalry_.problem.rig().model(0)),
-                                          0)
-                                    .fault);
+             suspicion(rival.repair, rivalry_.problem.rig().model(0)));
       }
       column += rival.columns.cols();
     }
