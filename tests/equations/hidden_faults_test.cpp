@@ -90,4 +90,92 @@ TEST_CASE("Dropouts are found in a short record with an offset") {
   CHECK(checked_fit(lag + "output h\n", run).has_warning("dropouts"));
 }
 
+// The same for a fit that may be `approximate`, and whose error bars may be wide.
+Estimate covering_fit(const std::string& text, const Experiment& run) {
+  const Problem problem{TextModel(text), run};
+  const Estimate fit = SystemFit{}.estimate(problem);
+  for (const Parameter& truth : problem.parameters()) {
+    if (!truth.per_experiment) {
+      CAPTURE(truth.name);
+      CHECK_THAT(fit[truth.name].value, WithinAbs(truth.value, 4 * fit[truth.name].sd));
+    }
+  }
+  return fit;
+}
+
+TEST_CASE("Spikes in an input are repaired unless the system felt them") {
+  const bool felt = GENERATE(false, true);
+  Experiment run = with_steps(0.2, 300, 10);
+  const auto add_spikes = [&] {
+    run.inputs(43, 0) += 15;
+    run.inputs(176, 0) -= 8;
+  };
+  if (felt) {
+    add_spikes();
+  }
+  run = simulated(lag + "output y = h + 0.3\n", run);
+  if (!felt) {
+    add_spikes();
+  }
+  CHECK(checked_fit(lag + "output h\n", run).has_warning("input_spikes") == !felt);
+}
+
+TEST_CASE("A sensor's fault is found in a chaotic record") {
+  const std::string wells =
+      "parameter c = 0.25\nparameter k = 1\nparameter b = 0.4\nstate q = 1\nstate v = 0\n"
+      "q' = v\nv' = b*cos(t) - c*v + k*q - q^3\n";
+  const Estimate fit =
+      covering_fit(wells + "output q\n",
+                   simulated(wells + "output y = q + 0.1\n", {.axis = time_range(0, 0.2, 160)}));
+  CHECK(fit.has_warning("offset"));
+  CHECK(fit.verdict != Verdict::unreliable);
+}
+
+const std::string servo =
+    "parameter k = 50\nparameter c = 7\nparameter b = 40\nstate x = 0\nstate v = 0\nx' = v\n";
+
+TEST_CASE("A lag that smooths an input's noise does not hide a delay", "[slow]") {
+  const std::string felt = "v' = b*(sin(2.5*(t - 0.04)) + sin(9*(t - 0.04))) - c*v - k*x\n";
+  Experiment run = simulated(servo + felt + "output x\n", {.axis = time_range(0, 0.02, 20)});
+  run.inputs = (2.5 * run.axis.array()).sin() + (9 * run.axis.array()).sin() +
+               0.2 * Random(3).normals(run.samples()).array();
+  CHECK(covering_fit(servo + "input u\nv' = b*u - c*v - k*x\noutput x\n", run)
+            .has_warning("noisy_input"));
+}
+
+TEST_CASE("Process noise does not stand in for dry friction") {
+  const std::string shaker =
+      "parameter k = 400\nparameter c = 5\nstate x = 1\nstate v = 0\nx' = v\nv' = -c*v - k*x";
+  const double friction = GENERATE(2.0, 3.0, 4.0);
+  CAPTURE(friction);
+  const Estimate fit = covering_fit(
+      shaker + "\noutput v\n",
+      simulated(detail::concat(shaker, " - ", friction, "*tanh(v/0.05)\noutput y = v + 1\n"),
+                {.axis = time_range(0, 0.01, 2.5)}));
+  REQUIRE(!fit.suggestions.empty());
+  CHECK(fit.suggestions[0].term == "sign(v)");
+}
+
+TEST_CASE("An AC coupling does not displace a cubic term") {
+  const std::string wheel = "parameter c = 1.5\nstate w = 1\nw' = -c*w";
+  const double cubic = GENERATE(0.5, 1.5);
+  CAPTURE(cubic);
+  const Estimate fit = covering_fit(
+      wheel + "\noutput w\n", simulated(detail::concat(wheel, " - ", cubic, "*w^3\noutput w\n"),
+                                        {.axis = time_range(0, 0.03, 7.5)}));
+  CHECK_THAT(fit["c"].value, WithinRel(1.5, 0.3));
+  REQUIRE(!fit.suggestions.empty());
+  CHECK(fit.suggestions[0].term == "w^3");
+}
+
+TEST_CASE("A false offset does not hide a strong cubic term") {
+  Experiment run = with_steps(0.02, 250, 5);
+  run.inputs = 1.2 + 0.4 * run.inputs.array();
+  const std::string rate = servo + "input u\nv' = b*u - c*v - k*x";
+  const Estimate fit = SystemFit{}.estimate(
+      Problem{TextModel(rate + "\noutput x\n"), simulated(rate + " - 40*x^3\noutput x\n", run)});
+  CHECK(!fit.suggestions.empty());
+  CHECK(fit.verdict != Verdict::good);
+}
+
 }  // namespace hidden_faults_test

@@ -101,6 +101,9 @@ GREYFIT_LAZY inline void doubt_repairs(Estimate& estimate, const Estimate& first
   for (const Estimate& other : mending.runners_up) {
     widen_towards(estimate, other, 0.5);
   }
+  if (mending.displaced && !mending.rivalry->finds_term()) {
+    allow_for_term(estimate, *mending.displaced);
+  }
   if (mending.start_time_open) {
     add_finding(
         estimate, finding::open_start,
@@ -134,14 +137,23 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
   for (std::size_t k = 0; k < mended.weighting.repairs.size(); ++k) {
     tell_of_repair(estimate, mended.weighting.repairs[k], model, mended.weighting.counts[k]);
   }
-  doubt_repairs(estimate, first, mending, mended.setup.has(Kind::disturbance));
-  if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
+  if (challenger.filter_with_sensors && !mended.setup.has(Kind::disturbance) &&
+      !rivalry.finds_term()) {
+    estimate = challenger.filter_with_sensors(given, std::move(estimate));
+  }
+  const bool filtered = std::ranges::count(estimate.repairs, Kind::disturbance, &Repair::kind) > 0;
+  doubt_repairs(estimate, first, mending, filtered);
+  if (!filtered || rivalry.finds_fault()) {
     if (!rivalry.term_fit || !rivalry.term_fit->white) {  // Or the term explains the start too.
       allow_for_settling(estimate, rivalry.survey, find_settling(rivalry), false);
     }
     Conclusion(estimate, rivalry, challenger.repairs).draw();
-  } else {
-    widen_by_likeliest_term(estimate, rivalry);
+  }
+  if (challenger.repairs && (filtered || !rivalry.white) && !rivalry.finds_term()) {
+    widen_by_likely_terms(estimate, rivalry);
+    if (rivalry.has_noisy_input()) {
+      widen_by_hints(estimate, rivalry);
+    }
   }
   return estimate;
 }

@@ -52,6 +52,9 @@ struct Challenger {
   /// A fit with process noise; empty if there is to be none.
   std::function<Estimate(const Objective&, const std::vector<Disturbance>&)> filter{};
 
+  /// Puts such a fit in the place of one with a lag, an AC coupling or a gap, if it explains more.
+  std::function<Estimate(const Objective&, Estimate)> filter_with_sensors{};
+
   /// Fits a problem with a term added, from a coefficient; or with none, if that is null.
   std::function<TermFit(const Objective&, const RateTerm*, double coefficient)> fit_term{};
 

@@ -76,8 +76,11 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
       continue;
     }
     const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
-    if (rival.repair.kind == Kind::delay || with.shift[unknowns] > 0) {
-      const double weight = chance_of_hint(rival.gain) * surveyed_share(estimate, rivalry.survey);
+    // A colour that is not the noise's own feigns gains, above all for an output that is early.
+    const double plain = rivalry.plain_merits[k] + chance_gain(rival.columns.cols(), rival.choices);
+    if (with.shift[unknowns] > 0 || (rival.repair.kind == Kind::delay && rivalry.white)) {
+      const double gain = rivalry.white ? rival.gain : std::min(rival.gain, plain);
+      const double weight = chance_of_hint(gain) * surveyed_share(estimate, rivalry.survey);
       widen_by(estimate, std::sqrt(weight) *
                              shift_in(estimate, rivalry.survey,
                                       with.shift.head(unknowns) - without.shift.head(unknowns)));
@@ -85,26 +88,79 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
   }
 }
 
-/// Process noise takes up most of a missing term, but not its bias. So the likeliest term widens a
-/// filter's error bars in proportion to its chance. One that gains enough to be proposed has been
-/// heard already, and turned down.
-GREYFIT_LAZY inline void widen_by_likeliest_term(Estimate& estimate, const Rivalry& rivalry) {
-  const auto gain = [](const Rival& rival) {
-    return rival.term && !rival.in_model ? rival.gain : 0;
-  };
-  const auto best = std::ranges::max_element(rivalry.rivals, {}, gain);
-  if (best == rivalry.rivals.end() || !(gain(*best) > 0)) {
-    return;
-  }
-  const Index k = best - rivalry.rivals.begin();
+/// Noise with a colour takes up most of a missing term, but not its bias. So each error bar grows
+/// by the most that a term would change, in proportion to its chance. One that gains enough to be
+/// proposed has been heard already, and turned down.
+GREYFIT_LAZY inline void widen_by_likely_terms(Estimate& estimate, const Rivalry& rivalry) {
   const Index unknowns = std::ssize(rivalry.survey.unknowns);
-  const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
-  const double unflattered =
-      with.gains[unknowns];  // Under the colour that the noise has without it.
-  if (unflattered < colour_allowance * chance_gain(1, best->choices)) {
-    const double chance = chance_of_hint(unflattered - 2 * std::log(best->choices));
-    const Eigen::VectorXd shift = with.shift.head(unknowns) - rivalry.regression->solve().shift;
-    widen_by(estimate, std::sqrt(chance) * shift_in(estimate, rivalry.survey, shift));
+  const Solution without = rivalry.regression->solve();
+  Eigen::VectorXd most = Eigen::VectorXd::Zero(unknowns);
+  for (Index k = 0; k < std::ssize(rivalry.rivals); ++k) {
+    const Rival& rival = rivalry.rivals[k];
+    if (!rival.term || rival.in_model || !(rival.gain > 1)) {
+      continue;
+    }
+    const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
+    const double gain = with.gains[unknowns];  // Under the colour that the noise has without it.
+    if (gain < colour_allowance * chance_gain(1, rival.choices)) {
+      most = most.cwiseMax(chance_of_hint(gain - 2 * std::log(rival.choices)) *
+                           (with.shift.head(unknowns) - without.shift).cwiseAbs2());
+    }
+  }
+  Eigen::VectorXd more = shift_in(estimate, rivalry.survey, most);
+  for (const Rivalry::Hint& hint : rivalry.hints) {
+    for (Index k = 0; k < hint.shift.size(); ++k) {
+      const Parameter& parameter = rivalry.given.parameters()[k];
+      if (const Index i = position_in(estimate, parameter.name);
+          i >= 0 && !parameter.per_experiment) {
+        more[i] = std::fmax(more[i], chance_of_hint(hint.gain) * std::pow(hint.shift[k], 2));
+      }
+    }
+  }
+  widen_by(estimate, 0 * more, more);
+}
+
+/// Whether a shift moves any shared value by more than its error bar holds already.
+[[nodiscard]] inline bool matters(const Estimate& estimate, const Eigen::VectorXd& shift) {
+  constexpr double sds = 2;
+  for (Index i = 0; i < shift.size(); ++i) {
+    const ParameterEstimate& one = estimate.parameters[i];
+    if (!one.per_experiment && std::abs(shift[i]) > sds * one.sd) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Of a rival that is a term, with its coefficient in the units of the model's own time.
+[[nodiscard]] inline Suggestion suggestion_of(const Rivalry& rivalry, Index rival, double value,
+                                              double variance) {
+  const double unit = rivalry.problem.rig().model(0).time_unit();
+  return {rivalry.rivals[rival].subject, rivalry.rivals[rival].term->term.name, unit * value,
+          unit * std::sqrt(variance)};
+}
+
+/// Names a term that fits as well as a repair, and widens for it, if the values depend on which.
+GREYFIT_LAZY inline void allow_for_term(Estimate& estimate, const DisplacedTerm& term) {
+  const Rivalry& rivalry = *term.rivalry;
+  const Survey& survey = rivalry.survey;
+  const Index unknowns = std::ssize(survey.unknowns);
+  const Solution with = rivalry.regression->solve(rivalry.rivals, {&term.position, 1});
+  Eigen::VectorXd shift = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
+  for (Index column = 0; column < unknowns; ++column) {
+    const Parameter& before = survey.problem.parameters()[survey.unknowns[column]];
+    if (const Index i = position_in(estimate, before.name); i >= 0) {
+      shift[i] = before.value + with.shift[column] - estimate.parameters[i].value;
+    }
+  }
+  if (matters(estimate, std::sqrt(surveyed_share(estimate, survey)) * shift)) {
+    widen_by(estimate, shift);
+    estimate.suggestions.push_back(
+        suggestion_of(rivalry, term.position, with.shift[unknowns], with.variance[unknowns]));
+    const std::string fault =
+        term_fault(estimate.suggestions.back()) + ", which fits as well as the last repair";
+    estimate.warnings.push_back(allowed_for("missing_term", fault));
+    add_finding(estimate, finding::rival, fault, "check the sensor, or add the suggested term");
   }
 }
 
@@ -112,20 +168,15 @@ GREYFIT_LAZY inline void widen_by_likeliest_term(Estimate& estimate, const Rival
 /// with `hints` for the others in proportion to their chance.
 GREYFIT_LAZY inline void allow_for_settling(Estimate& estimate, const Survey& survey,
                                             const std::vector<Settling>& settlings, bool hints) {
-  constexpr double notable = 2;  // In sds; the error bars hold a smaller shift already.
   for (std::size_t k = 0; k < settlings.size(); ++k) {
     const Settling& settling = settlings[k];
     const Eigen::VectorXd shift =
         surveyed_share(estimate, survey) * shift_in(estimate, survey, settling.shift);
-    bool matters = false;
-    for (Index i = 0; i < shift.size() && settling.shown; ++i) {
-      const ParameterEstimate& one = estimate.parameters[i];
-      matters = matters || (!one.per_experiment && std::abs(shift[i]) > notable * one.sd);
-    }
-    if (matters || hints) {
+    const bool shown = settling.shown && matters(estimate, shift);
+    if (shown || hints) {
       widen_by(estimate, std::sqrt(settling.chance) * shift);
     }
-    if (matters) {
+    if (shown) {
       add_finding(estimate, finding::settling,
                   concat("the first ", settling.rows, " readings of '",
                          output_label(survey.problem.rig().model(0), survey.series[k].output),
@@ -226,9 +277,7 @@ class Conclusion {
       if (rival.term) {
         const double value =
             rivalry_.term_fit ? rivalry_.term_fit->coefficient : with_.shift[column];
-        const double unit = rivalry_.problem.rig().model(0).time_unit();
-        estimate_.suggestions.push_back({rival.subject, rival.term->term.name, unit * value,
-                                         unit * std::sqrt(with_.variance[column])});
+        estimate_.suggestions.push_back(suggestion_of(rivalry_, k, value, with_.variance[column]));
         name("missing_term", term_fault(estimate_.suggestions.back()));
       } else {
         name(to_string(rival.repair.kind),

@@ -4,6 +4,7 @@
 ///
 /// Two faults may hide one another, so that neither repair pays by itself. The one that takes most
 /// from the residuals is then made on trust, and stays if those that follow leave only noise.
+/// So is one that takes the place of a term which would explain all.
 #pragma once
 
 #include <algorithm>
@@ -18,6 +19,12 @@
 #include "greyfit/detail/challenge/rescue.hpp"
 
 namespace greyfit::detail::challenge {
+
+/// A term among the rivals of a fit before its last repair.
+struct DisplacedTerm {
+  std::shared_ptr<const Rivalry> rivalry;
+  Index position;
+};
 
 class Mending : public Trials {
  public:
@@ -34,9 +41,8 @@ class Mending : public Trials {
         break;
       }
     }
-    if (sound_ && !cancelled() && !(rivalry->white && rivalry->chosen.empty())) {
-      std::tie(best, rivalry) = std::move(*sound_);
-      runners_up.clear();
+    if (sound_ && !cancelled()) {
+      review_trust();
     }
   }
 
@@ -44,6 +50,9 @@ class Mending : public Trials {
 
   /// Other repairs that fitted about as well as the last that was made.
   std::vector<Estimate> runners_up;
+
+  /// A missing term that did so too.
+  std::optional<DisplacedTerm> displaced;
 
   /// The data cannot tell when the fixed states hold, and it matters.
   bool start_time_open = false;
@@ -54,6 +63,17 @@ class Mending : public Trials {
 
   /// What a repair must gain if it leaves a pattern: 5% of the RMS of the residuals or their news.
   static constexpr double notable = 0.05;
+
+  /// Goes back to the sound fit if a rival is left, or if the term that won there fits as well.
+  /// A field with a list of repairs chooses its terms by itself.
+  GREYFIT_LAZY void review_trust() {
+    const bool tied = displaced && displaced->rivalry == sound_->second && !challenger.only;
+    if (tied || !(rivalry->white && rivalry->chosen.empty())) {
+      runners_up.assign(tied ? 1 : 0, best.fit);
+      displaced.reset();
+      std::tie(best, rivalry) = std::move(*sound_);
+    }
+  }
 
   /// A state that is fixed may hold at the first sample, or at time 0.
   GREYFIT_LAZY void choose_start_time() {
@@ -173,13 +193,42 @@ class Mending : public Trials {
   GREYFIT_LAZY [[nodiscard]] bool pays(const Trial& trial) const {
     const double gain = best.cost - trial.cost;
     // Against a term that explains all by itself, a repair must do so too.
-    if (rivalry->chosen.size() == 1 && rivalry->finds_term() &&
-        (rivalry->white || (rivalry->term_fit && rivalry->term_fit->white))) {
+    if (rivalry->term_explains_all()) {
       return trial.white && gain > 0;
     }
+    // An input's noise is plain to see, and a lag would stand in for the filter that it needs.
     return trial.cost < infinity && gain > 0 &&
-           (trial.white || best.spread - trial.spread > notable ||
+           (trial.white || trial.setup.repairs.back().kind == Kind::noisy_input ||
+            best.spread - trial.spread > notable ||
             gain > 2 * notable * sample.observations().sum());
+  }
+
+  /// Whether a term is a constant, a state or an input, as its values at three points show. Such a
+  /// one can mimic any fault of a sensor, which is the likelier cause.
+  [[nodiscard]] bool is_linear(Index rival) const {
+    const Simulator& model = rivalry->problem.rig().model(0);
+    const auto at = [&](double x) {
+      return rivalry->rivals[rival].term->term.value(std::vector(model.traits.states, x),
+                                                     std::vector(model.course.input_count(), x));
+    };
+    return at(-1) + at(3) == 2 * at(1);
+  }
+
+  /// The best other term, if a repair that leaves only noise does not beat it by more than chance.
+  GREYFIT_LAZY [[nodiscard]] std::optional<DisplacedTerm> term_as_good_as(
+      const Trial& trial) const {
+    std::optional<DisplacedTerm> found;
+    double least =
+        2 * (best.spread - trial.spread) * static_cast<double>(trial.fit.degrees_of_freedom);
+    for (Index k = 0; k < std::ssize(rivalry->rivals) && trial.white && rivalry->white; ++k) {
+      if (const Rival& rival = rivalry->rivals[k];
+          rival.term && rival.merit > 0 && rival.gain + chance_gain(1, rival.choices) > least &&
+          !is_linear(k)) {
+        least = rival.gain + chance_gain(1, rival.choices);
+        found = {rivalry, k};
+      }
+    }
+    return found;
   }
 
   GREYFIT_LAZY bool add_repair() {
@@ -206,17 +255,23 @@ class Mending : public Trials {
     if (trials.empty() || cancelled()) {
       return false;
     }
+    if (rivalry->term_explains_all() && !is_linear(rivalry->chosen.front())) {
+      sound_ = sound_.value_or(std::pair(best, rivalry));
+    }
     std::ranges::sort(trials, {}, &Trial::cost);
     runners_up.clear();
     for (std::size_t k = 1; k < trials.size() && trials[k].cost < trials[0].cost + undecided; ++k) {
       runners_up.push_back(trials[k].fit);
     }
+    swapped_ = swapped_ && trials.front().setup.repairs.back().kind != Kind::noisy_input;
+    displaced = term_as_good_as(trials.front());
     take(std::move(trials.front()));
     return true;
   }
 
   /// A lag and a delay are so alike that the wrong one may have been taken while other faults, or
-  /// a poor start, were in the way. So the other is tried in its place, once.
+  /// a poor start, were in the way. So the other is tried in its place: once, and
+  /// again when an input's noise has been filtered out.
   GREYFIT_LAZY bool swap_lag() {
     const auto is_late = [](const Repair& repair) {
       return repair.channel >= 0 && (repair.kind == Kind::delay || repair.kind == Kind::sensor_lag);
@@ -239,11 +294,17 @@ class Mending : public Trials {
     Trial trial = fitted(
         other.kind == Kind::delay ? delayed(sample, setup, other, time) : with_repair(setup, other),
         time);
-    if (!pays(trial)) {
-      return false;
+    // A lag also smooths an input's noise, which flatters it, so the data then cannot choose.
+    const bool noisy = trial.cost < infinity && rivalry->has_noisy_input();
+    const bool swaps =
+        pays(trial) || (noisy && other.kind == Kind::delay && trial.cost < best.cost);
+    if (noisy) {
+      runners_up = {swaps ? best.fit : trial.fit};
     }
-    take(std::move(trial));
-    return true;
+    if (swaps) {
+      take(std::move(trial));
+    }
+    return swaps;
   }
 
   /// Takes back a repair that a later one, or a missing term, has made needless.
@@ -275,6 +336,7 @@ class Mending : public Trials {
         if (trial.cost < (rivalry->finds_term() ? infinity : best.cost + chance_gain(1, 1))) {
           dropped_.push_back(repair);
           runners_up.clear();
+          displaced.reset();
           best = std::move(trial);
           return true;
         }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numbers>
 #include <optional>
 #include <span>
 #include <utility>
@@ -52,12 +53,18 @@ class Rivalry {
       plain_merits.push_back(rival.merit);
     }
     white = regression->leaves_white();
+    const Index leader = leading_term();
     if (!chosen.empty() || !unopposed_) {
       shapes = white ? noise_shapes() : std::vector<NoiseShape>();
     }
     if (!white) {
       recolour_once(chosen);
       confirm(regression->choose(rivals));
+      if (chosen.empty() && leader >= 0 &&
+          rivals[leader].gain > chance_gain(1, rivals[leader].choices)) {
+        chosen = {leader};
+        recolour(chosen);
+      }
     } else if (!shapes.empty()) {
       shape_weights();
       regress();
@@ -66,8 +73,12 @@ class Rivalry {
     const bool far_off = unexplained_by(given, fit) > slight_misfit;
     if (far_off && (finds_term() || (challenger.repairs && !white)) && shapes.empty() &&
         can_be_cleaned(setup, given.outputs())) {
+      // A slight term shows best in the linearisation. A strong one may have led a repair astray,
+      // which a fit on cleaned records cannot undo.
+      const bool stands = white || (leader >= 0 && finds_term());
       fit_terms(challenger,
-                cleaned(given, repaired_at(given, {setup.repairs, weighting.weights}, fit)));
+                cleaned(given, repaired_at(given, {setup.repairs, weighting.weights}, fit)),
+                stands);
     }
   }
   Rivalry(const Rivalry&) = delete;
@@ -88,14 +99,34 @@ class Rivalry {
   std::optional<TermFit> term_fit;  ///< Of the one term among the winners, if it was fitted.
   std::optional<Regression> regression;
 
+  /// A term that was fitted along the measured motion. A disturbance takes that away from the
+  /// simulated one, on which a sharp term such as friction then gains too little.
+  struct Hint {
+    Eigen::VectorXd shift;  ///< Of the values of `given`.
+    double gain;            ///< Less the price of choosing it.
+  };
+  std::vector<Hint> hints;
+
   [[nodiscard]] bool finds_term() const {
     return std::ranges::any_of(chosen, [&](Index k) { return rivals[k].term.has_value(); });
+  }
+
+  [[nodiscard]] bool term_explains_all() const {
+    return chosen.size() == 1 && finds_term() && (white || (term_fit && term_fit->white));
   }
 
   /// Whether a winner is left that process noise would not account for.
   [[nodiscard]] bool finds_fault() const {
     return std::ranges::any_of(chosen,
                                [&](Index k) { return rivals[k].repair.kind != Kind::noisy_input; });
+  }
+
+  /// Whether an input is logged with noise, and the system may not have felt that.
+  [[nodiscard]] bool has_noisy_input() const {
+    return unweighted.has(Kind::noisy_input) ||
+           (!white && std::ranges::any_of(rivals, [](const Rival& rival) {
+             return rival.repair.kind == Kind::noisy_input;
+           }));
   }
 
   /// Process noise can mimic a missing term, and then hides its bias. So it is the cause only where
@@ -155,6 +186,15 @@ class Rivalry {
     return true;
   }
 
+  /// The first winner if it is a term that takes half of the errors' squares by itself; else -1.
+  /// A colour seldom feigns so much, so under one it need not gain twice what chance does.
+  [[nodiscard]] Index leading_term() const {
+    return !chosen.empty() && rivals[chosen.front()].term &&
+                   rivals[chosen.front()].gain > std::numbers::ln2 * given.observations().sum()
+               ? chosen.front()
+               : -1;
+  }
+
   /// Takes on the colours that go with some rivals. Returns their fit under the colours before.
   GREYFIT_LAZY Solution recolour_once(std::span<const Index> with) {
     Solution solution = regression->solve(rivals, with);
@@ -205,8 +245,9 @@ class Rivalry {
   }
 
   /// The motion may be far from the one that was linearised. That confuses terms of like shape, and
-  /// feigns or hides others. So the likeliest few are fitted.
-  GREYFIT_LAZY void fit_terms(const Challenger& challenger, const Objective& clean) {
+  /// feigns or hides others. So the likeliest few are fitted. If none of those fits gains, a term
+  /// that has won is dropped, unless it `stands`.
+  GREYFIT_LAZY void fit_terms(const Challenger& challenger, const Objective& clean, bool stands) {
     constexpr std::size_t most = 4;
     std::vector<Index> terms;
     const auto merit = [&](Index k) { return std::max(rivals[k].merit, plain_merits[k]); };
@@ -218,17 +259,22 @@ class Rivalry {
     const auto rank = [&](Index k) { return std::pair(std::ranges::count(chosen, k), merit(k)); };
     std::ranges::sort(terms, std::greater{}, rank);
     terms.resize(std::min(most, terms.size()));
-    double least = terms.empty() ? infinity : challenger.fit_term(clean, nullptr, 0).cost;
-    if (least == infinity) {
+    const TermFit bare = terms.empty() ? TermFit{} : challenger.fit_term(clean, nullptr, 0);
+    if (bare.cost == infinity) {
       return;
     }
-    least -= colour_allowance * chance_gain(1, rivals[terms.front()].choices);
+    const double choices = rivals[terms.front()].choices;
+    double least = bare.cost - colour_allowance * chance_gain(1, choices);
     std::vector<Index> others = chosen;
     std::erase_if(others, [&](Index k) { return rivals[k].term.has_value(); });
-    chosen = white ? chosen : others;  // A slight term shows best in the linearisation.
+    chosen = stands ? chosen : others;
     for (const Index k : terms) {
       const double linear = regression->solve(rivals, {&k, 1}).shift[std::ssize(survey.unknowns)];
-      if (TermFit fit = challenger.fit_term(clean, &*rivals[k].term, linear); fit.cost < least) {
+      TermFit fit = challenger.fit_term(clean, &*rivals[k].term, linear);
+      if (fit.cost < bare.cost) {
+        hints.push_back({fit.values - bare.values, bare.cost - fit.cost - 2 * std::log(choices)});
+      }
+      if (fit.cost < least) {
         chosen = fit.white && !others.empty() && rivals[others.front()].merit < rivals[k].merit
                      ? std::vector<Index>()
                      : others;

@@ -55,5 +55,18 @@ GREYFIT_LAZY inline void widen_towards(Estimate& estimate, const Estimate& other
   widen_by(estimate, share * shift_between(estimate, estimate, other));
 }
 
+/// Leaves no error bar narrower than in another fit, which allowed for rivals that are still there.
+GREYFIT_LAZY inline void widen_as(Estimate& estimate, const Estimate& other) {
+  Eigen::VectorXd more = Eigen::VectorXd::Zero(std::ssize(estimate.parameters));
+  for (Index i = 0; i < more.size(); ++i) {
+    const ParameterEstimate& own = estimate.parameters[i];
+    if (const Index k = position_in(other, own.name);
+        k >= 0 && std::isfinite(other.parameters[k].sd)) {
+      more[i] = std::fmax(0, std::pow(other.parameters[k].sd, 2) - own.sd * own.sd);
+    }
+  }
+  widen_by(estimate, 0 * more, more);
+}
+
 }  // namespace challenge
 }  // namespace greyfit::detail

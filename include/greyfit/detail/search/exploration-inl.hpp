@@ -139,6 +139,14 @@ class Explorer {
     return repairs;
   }
 
+  /// A sensor's lag may have changed places with a time constant of the model. So a start from the
+  /// values given takes each lag at its default.
+  GREYFIT_LAZY [[nodiscard]] Objective with_short_lags(const Objective& start) const {
+    std::vector<Repair> lags = best_->repairs;
+    std::erase_if(lags, [](const Repair& one) { return one.kind != Repair::Kind::sensor_lag; });
+    return with_repairs(start, std::move(lags));
+  }
+
   /// Whether the best fit follows the record, whatever its verdict. No other start then needs a
   /// long descent.
   GREYFIT_LAZY [[nodiscard]] bool is_near() const {
@@ -155,7 +163,8 @@ class Explorer {
       Objective problem = sound ? as_mended(given_, *best_) : given_;
       Objective started = given_;
       started.set_values(values);
-      problem.copy_parameters(started);
+      problem.copy_parameters(sound && values == given_.values() ? with_short_lags(started)
+                                                                 : started);
       Estimate other = challenger_.descend(problem, briefly && (sound || is_near()));
       other.repairs = sound ? model_repairs(*best_) : other.repairs;
       if (!best_ || other.status == Status::cancelled) {
@@ -183,12 +192,13 @@ class Explorer {
     const double margin =
         undecided + (white ? 0 : slight * static_cast<double>(plain.observations));
     const bool converged = other.status == Status::converged;
-    const bool twin = converged && under_same_repairs && std::abs(gain) < margin &&
-                      difference(*best_, other) >= 0 && difference(plain, other) >= 0;
+    const bool apart =
+        converged && under_same_repairs && std::abs(gain) < margin && difference(plain, other) >= 0;
+    const bool twin = apart && difference(*best_, other) >= 0;
     const bool mends = converged && gain > -margin &&
                        (best_->status != Status::converged ||
                         (!best_->repairs.empty() && is_vague(*best_) && !is_vague(other)));
-    if (gain > margin || mends || (twin && is_hinted(other) && !is_hinted(*best_))) {
+    if (gain > margin || mends || (apart && is_hinted(other) && !is_hinted(*best_))) {
       problem.start_from(other);
       Estimate fit = challenger_.descend(problem, false);
       fit.repairs = other.repairs;

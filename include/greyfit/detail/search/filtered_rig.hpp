@@ -40,12 +40,12 @@ class FilteredRig {
         filter_(std::move(filter)),
         declared_(std::move(declared)) {}
 
-  /// The filter's fit in place of a simulation's, if that leaves a pattern which no term explains.
+  /// The filter's fit in place of a simulation's, if that leaves a pattern.
   GREYFIT_LAZY [[nodiscard]] Estimate with_disturbance(Estimate fit) const {
     // The filter's model has no place for a delay, which trades off against a lag.
     if (!is_open(fit) || !has_repair(fit, {Kind::sensor_lag, Kind::ac_coupling, Kind::gap}) ||
         has_repair(fit, {Kind::disturbance, Kind::delay}) ||
-        !fit.has_warning("correlated_residuals") || !fit.suggestions.empty() ||
+        !fit.has_warning("correlated_residuals") ||
         (declared_.empty() && !challenge::is_worth_filtering(given_, fit))) {
       return fit;
     }
@@ -70,7 +70,7 @@ class FilteredRig {
   GREYFIT_LAZY [[nodiscard]] Estimate with_lag(Estimate fit) const {
     constexpr double undecided = 6;  // In log L: a ratio of 400.
     if (!is_open(fit) || (declared_.empty() && !has_repair(fit, {Kind::disturbance})) ||
-        has_repair(fit, {Kind::sensor_lag}) ||
+        has_repair(fit, {Kind::sensor_lag}) || !fit.suggestions.empty() ||
         !challenge::is_driven(challenge::simulator_at(given_, 0)->course.experiment)) {
       return fit;
     }
@@ -97,10 +97,14 @@ class FilteredRig {
       }
       Estimate other =
           in_place_of(start, fit_with_lag(lagging, clean, start), {Kind::sensor_lag, lagging});
-      if (gain > 0 || other.status == Status::cancelled) {
+      // A lag also shapes the filter's noise, and so gains from the band that an input's noise has.
+      const bool flattered = has_repair(fit, {Kind::noisy_input});
+      if ((gain > 0 && !(flattered && has_repair(fit, {Kind::delay}))) ||
+          other.status == Status::cancelled) {
         std::swap(fit, other);
+        challenge::widen_as(fit, other);
       }
-      challenge::widen_towards(fit, other, gain < undecided ? 0.5 : 0);
+      challenge::widen_towards(fit, other, gain < undecided || flattered ? 0.5 : 0);
       return fit;
     } catch (const EvaluationError&) {
       return fit;

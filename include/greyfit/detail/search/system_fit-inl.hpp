@@ -52,6 +52,9 @@ struct SystemFitter {
         return filtered(erased(), clean,
                         options.disturbances.empty() ? likely : options.disturbances, false);
       };
+      lent.filter_with_sensors = [this](const Objective& given, Estimate fit) {
+        return rig(given).with_disturbance(std::move(fit));
+      };
     }
     return lent;
   }
@@ -101,8 +104,7 @@ struct SystemFitter {
     try {
       problem.start_from(fit);
       const Challenger lent = challenger();
-      Estimate mended =
-          rig(problem).with_disturbance(challenged(problem, lent.descend(problem, false), lent));
+      Estimate mended = challenged(problem, lent.descend(problem, false), lent);
       const bool likelier = mended.verdict == fit.verdict &&
                             2 * (mended.log_likelihood - fit.log_likelihood) > chi_squared_limit(1);
       if (search::has_repair(mended, {Repair::Kind::disturbance}) &&
@@ -140,8 +142,7 @@ GREYFIT_LAZY Estimate SystemFit::estimate(
   Estimate found =
       fit.search ? detail::explore_with(fit, objective, challenger, std::nullopt)
                  : detail::challenged(objective, challenger.descend(objective, false), challenger);
-  const detail::search::FilteredRig rig = fitter.rig(objective);
-  return challenger.filter ? rig.with_lag(rig.with_disturbance(std::move(found))) : found;
+  return challenger.filter ? fitter.rig(objective).with_lag(std::move(found)) : found;
 }
 
 }  // namespace greyfit
