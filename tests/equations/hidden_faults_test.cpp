@@ -146,7 +146,7 @@ TEST_CASE("A lag that smooths an input's noise does not hide a delay", "[slow]")
 TEST_CASE("Process noise does not stand in for dry friction") {
   const std::string shaker =
       "parameter k = 400\nparameter c = 5\nstate x = 1\nstate v = 0\nx' = v\nv' = -c*v - k*x";
-  const double friction = GENERATE(2.0, 3.0, 4.0);
+  const double friction = GENERATE(0.7, 1.0, 1.4, 2.0);
   CAPTURE(friction);
   const Estimate fit = covering_fit(
       shaker + "\noutput v\n",

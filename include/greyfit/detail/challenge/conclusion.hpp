@@ -77,9 +77,8 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
     }
     const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
     // A colour that is not the noise's own feigns gains, above all for an output that is early.
-    const double plain = rivalry.plain_merits[k] + chance_gain(rival.columns.cols(), rival.choices);
     if (with.shift[unknowns] > 0 || (rival.repair.kind == Kind::delay && rivalry.white)) {
-      const double gain = rivalry.white ? rival.gain : std::min(rival.gain, plain);
+      const double gain = rivalry.white ? rival.gain : std::min(rival.gain, rivalry.plain_gain(k));
       const double weight = chance_of_hint(gain) * surveyed_share(estimate, rivalry.survey);
       widen_by(estimate, std::sqrt(weight) *
                              shift_in(estimate, rivalry.survey,
@@ -107,16 +106,7 @@ GREYFIT_LAZY inline void widen_by_likely_terms(Estimate& estimate, const Rivalry
                            (with.shift.head(unknowns) - without.shift).cwiseAbs2());
     }
   }
-  Eigen::VectorXd more = shift_in(estimate, rivalry.survey, most);
-  for (const Rivalry::Hint& hint : rivalry.hints) {
-    for (Index k = 0; k < hint.shift.size(); ++k) {
-      const Parameter& parameter = rivalry.given.parameters()[k];
-      if (const Index i = position_in(estimate, parameter.name);
-          i >= 0 && !parameter.per_experiment) {
-        more[i] = std::fmax(more[i], chance_of_hint(hint.gain) * std::pow(hint.shift[k], 2));
-      }
-    }
-  }
+  const Eigen::VectorXd more = shift_in(estimate, rivalry.survey, most);
   widen_by(estimate, 0 * more, more);
 }
 

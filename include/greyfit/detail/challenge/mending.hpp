@@ -4,7 +4,6 @@
 ///
 /// Two faults may hide one another, so that neither repair pays by itself. The one that takes most
 /// from the residuals is then made on trust, and stays if those that follow leave only noise.
-/// So is one that takes the place of a term which would explain all.
 #pragma once
 
 #include <algorithm>
@@ -41,8 +40,10 @@ class Mending : public Trials {
         break;
       }
     }
-    if (sound_ && !cancelled()) {
-      review_trust();
+    if (sound_ && !cancelled() && !(rivalry->white && rivalry->chosen.empty())) {
+      std::tie(best, rivalry) = std::move(*sound_);
+      runners_up.clear();
+      displaced.reset();
     }
   }
 
@@ -63,17 +64,6 @@ class Mending : public Trials {
 
   /// What a repair must gain if it leaves a pattern: 5% of the RMS of the residuals or their news.
   static constexpr double notable = 0.05;
-
-  /// Goes back to the sound fit if a rival is left, or if the term that won there fits as well.
-  /// A field with a list of repairs chooses its terms by itself.
-  GREYFIT_LAZY void review_trust() {
-    const bool tied = displaced && displaced->rivalry == sound_->second && !challenger.only;
-    if (tied || !(rivalry->white && rivalry->chosen.empty())) {
-      runners_up.assign(tied ? 1 : 0, best.fit);
-      displaced.reset();
-      std::tie(best, rivalry) = std::move(*sound_);
-    }
-  }
 
   /// A state that is fixed may hold at the first sample, or at time 0.
   GREYFIT_LAZY void choose_start_time() {
@@ -193,7 +183,8 @@ class Mending : public Trials {
   GREYFIT_LAZY [[nodiscard]] bool pays(const Trial& trial) const {
     const double gain = best.cost - trial.cost;
     // Against a term that explains all by itself, a repair must do so too.
-    if (rivalry->term_explains_all()) {
+    if (rivalry->finds_only_term() &&
+        (rivalry->white || (rivalry->term_fit && rivalry->term_fit->white))) {
       return trial.white && gain > 0;
     }
     // An input's noise is plain to see, and a lag would stand in for the filter that it needs.
@@ -217,14 +208,16 @@ class Mending : public Trials {
   /// The best other term, if a repair that leaves only noise does not beat it by more than chance.
   GREYFIT_LAZY [[nodiscard]] std::optional<DisplacedTerm> term_as_good_as(
       const Trial& trial) const {
+    constexpr double linearised = 0.9;  // Of its gain: what a score may show of a strong term.
+    double least = 2 * (best.spread - trial.spread) *
+                   static_cast<double>(trial.fit.degrees_of_freedom) *
+                   (rivalry->finds_only_term() ? linearised : 1);
     std::optional<DisplacedTerm> found;
-    double least =
-        2 * (best.spread - trial.spread) * static_cast<double>(trial.fit.degrees_of_freedom);
-    for (Index k = 0; k < std::ssize(rivalry->rivals) && trial.white && rivalry->white; ++k) {
-      if (const Rival& rival = rivalry->rivals[k];
-          rival.term && rival.merit > 0 && rival.gain + chance_gain(1, rival.choices) > least &&
-          !is_linear(k)) {
-        least = rival.gain + chance_gain(1, rival.choices);
+    for (Index k = 0; k < std::ssize(rivalry->rivals) && trial.white; ++k) {
+      const Rival& rival = rivalry->rivals[k];
+      const double reach = rivalry->plain_gain(k) + chance_gain(1, rival.choices);
+      if (rival.term && rival.merit > 0 && reach > least && !is_linear(k)) {
+        least = reach;
         found = {rivalry, k};
       }
     }
@@ -255,16 +248,19 @@ class Mending : public Trials {
     if (trials.empty() || cancelled()) {
       return false;
     }
-    if (rivalry->term_explains_all() && !is_linear(rivalry->chosen.front())) {
-      sound_ = sound_.value_or(std::pair(best, rivalry));
-    }
     std::ranges::sort(trials, {}, &Trial::cost);
+    const std::optional<DisplacedTerm> term = term_as_good_as(trials.front());
+    // A field with a list of repairs chooses its terms by itself.
+    if (term && rivalry->finds_only_term() && !challenger.only) {
+      runners_up = {trials.front().fit};
+      return false;
+    }
+    displaced = term;
     runners_up.clear();
     for (std::size_t k = 1; k < trials.size() && trials[k].cost < trials[0].cost + undecided; ++k) {
       runners_up.push_back(trials[k].fit);
     }
     swapped_ = swapped_ && trials.front().setup.repairs.back().kind != Kind::noisy_input;
-    displaced = term_as_good_as(trials.front());
     take(std::move(trials.front()));
     return true;
   }

@@ -99,20 +99,15 @@ class Rivalry {
   std::optional<TermFit> term_fit;  ///< Of the one term among the winners, if it was fitted.
   std::optional<Regression> regression;
 
-  /// A term that was fitted along the measured motion. A disturbance takes that away from the
-  /// simulated one, on which a sharp term such as friction then gains too little.
-  struct Hint {
-    Eigen::VectorXd shift;  ///< Of the values of `given`.
-    double gain;            ///< Less the price of choosing it.
-  };
-  std::vector<Hint> hints;
-
   [[nodiscard]] bool finds_term() const {
     return std::ranges::any_of(chosen, [&](Index k) { return rivals[k].term.has_value(); });
   }
 
-  [[nodiscard]] bool term_explains_all() const {
-    return chosen.size() == 1 && finds_term() && (white || (term_fit && term_fit->white));
+  [[nodiscard]] bool finds_only_term() const { return chosen.size() == 1 && finds_term(); }
+
+  /// What a rival gains by itself, as if the noise were white.
+  GREYFIT_LAZY [[nodiscard]] double plain_gain(Index k) const {
+    return plain_merits[k] + chance_gain(rivals[k].columns.cols(), rivals[k].choices);
   }
 
   /// Whether a winner is left that process noise would not account for.
@@ -125,7 +120,7 @@ class Rivalry {
   [[nodiscard]] bool has_noisy_input() const {
     return unweighted.has(Kind::noisy_input) ||
            (!white && std::ranges::any_of(rivals, [](const Rival& rival) {
-             return rival.repair.kind == Kind::noisy_input;
+             return rival.repair.kind == Kind::noisy_input && rival.gain > 1;
            }));
   }
 
@@ -259,22 +254,17 @@ class Rivalry {
     const auto rank = [&](Index k) { return std::pair(std::ranges::count(chosen, k), merit(k)); };
     std::ranges::sort(terms, std::greater{}, rank);
     terms.resize(std::min(most, terms.size()));
-    const TermFit bare = terms.empty() ? TermFit{} : challenger.fit_term(clean, nullptr, 0);
-    if (bare.cost == infinity) {
+    double least = terms.empty() ? infinity : challenger.fit_term(clean, nullptr, 0).cost;
+    if (least == infinity) {
       return;
     }
-    const double choices = rivals[terms.front()].choices;
-    double least = bare.cost - colour_allowance * chance_gain(1, choices);
+    least -= colour_allowance * chance_gain(1, rivals[terms.front()].choices);
     std::vector<Index> others = chosen;
     std::erase_if(others, [&](Index k) { return rivals[k].term.has_value(); });
     chosen = stands ? chosen : others;
     for (const Index k : terms) {
       const double linear = regression->solve(rivals, {&k, 1}).shift[std::ssize(survey.unknowns)];
-      TermFit fit = challenger.fit_term(clean, &*rivals[k].term, linear);
-      if (fit.cost < bare.cost) {
-        hints.push_back({fit.values - bare.values, bare.cost - fit.cost - 2 * std::log(choices)});
-      }
-      if (fit.cost < least) {
+      if (TermFit fit = challenger.fit_term(clean, &*rivals[k].term, linear); fit.cost < least) {
         chosen = fit.white && !others.empty() && rivals[others.front()].merit < rivals[k].merit
                      ? std::vector<Index>()
                      : others;
