@@ -149,7 +149,7 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
     }
     Conclusion(estimate, rivalry, challenger.repairs).draw();
   }
-  if (challenger.repairs && (filtered || !rivalry.white) && !rivalry.finds_term()) {
+  if (challenger.repairs && (filtered || !rivalry.white)) {
     widen_by_likely_terms(estimate, rivalry);
     if (rivalry.has_noisy_input()) {
       widen_by_hints(estimate, rivalry);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -87,23 +88,40 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
   }
 }
 
+/// The terms that have not won, the likeliest first, and as many as there is time to solve for.
+GREYFIT_LAZY [[nodiscard]] inline std::vector<Index> likeliest_terms(const Rivalry& rivalry) {
+  constexpr Index most_work =
+      500'000'000;  // Rows times the square of the columns: a second or less.
+  const Eigen::MatrixXd& slopes = rivalry.survey.slopes;
+  std::vector<Index> terms;
+  for (Index k = 0; k < std::ssize(rivalry.rivals); ++k) {
+    if (rivalry.rivals[k].term && !rivalry.rivals[k].in_model &&
+        std::ranges::count(rivalry.chosen, k) == 0) {
+      terms.push_back(k);
+    }
+  }
+  std::ranges::sort(terms, std::greater{}, [&](Index k) { return rivalry.rivals[k].gain; });
+  terms.resize(std::min(std::ssize(terms), 1 + most_work / (1 + slopes.size() * slopes.cols())));
+  return terms;
+}
+
 /// Noise with a colour takes up most of a missing term, but not its bias. So each error bar grows
-/// by the most that a term would change, in proportion to its chance. One that gains enough to be
-/// proposed has been heard already, and turned down.
+/// by the most that a term would change beside the winners, in proportion to its chance. One that
+/// gains enough to be proposed has been heard already, and turned down.
 GREYFIT_LAZY inline void widen_by_likely_terms(Estimate& estimate, const Rivalry& rivalry) {
   const Index unknowns = std::ssize(rivalry.survey.unknowns);
-  const Solution without = rivalry.regression->solve();
+  const Solution without = rivalry.regression->solve(rivalry.rivals, rivalry.chosen);
+  std::vector<Index> all = rivalry.chosen;
+  all.emplace_back();
   Eigen::VectorXd most = Eigen::VectorXd::Zero(unknowns);
-  for (Index k = 0; k < std::ssize(rivalry.rivals); ++k) {
+  for (const Index k : likeliest_terms(rivalry)) {
     const Rival& rival = rivalry.rivals[k];
-    if (!rival.term || rival.in_model || !(rival.gain > 1)) {
-      continue;
-    }
-    const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
-    const double gain = with.gains[unknowns];  // Under the colour that the noise has without it.
+    all.back() = k;
+    const Solution with = rivalry.regression->solve(rivalry.rivals, all);
+    const double gain = with.gains.tail(1)[0];  // Under the colour that the noise has without it.
     if (gain < colour_allowance * chance_gain(1, rival.choices)) {
       most = most.cwiseMax(chance_of_hint(gain - 2 * std::log(rival.choices)) *
-                           (with.shift.head(unknowns) - without.shift).cwiseAbs2());
+                           (with.shift.head(unknowns) - without.shift.head(unknowns)).cwiseAbs2());
     }
   }
   const Eigen::VectorXd more = shift_in(estimate, rivalry.survey, most);
