@@ -101,6 +101,9 @@ GREYFIT_LAZY inline void doubt_repairs(Estimate& estimate, const Estimate& first
   for (const Estimate& other : mending.runners_up) {
     widen_towards(estimate, other, 0.5);
   }
+  if (mending.displaced && !mending.rivalry->finds_term()) {
+    allow_for_term(estimate, *mending.displaced);
+  }
   if (mending.start_time_open) {
     add_finding(
         estimate, finding::open_start,
@@ -134,16 +137,64 @@ GREYFIT_LAZY [[nodiscard]] inline Estimate concluded(const Objective& given, con
   for (std::size_t k = 0; k < mended.weighting.repairs.size(); ++k) {
     tell_of_repair(estimate, mended.weighting.repairs[k], model, mended.weighting.counts[k]);
   }
-  doubt_repairs(estimate, first, mending, mended.setup.has(Kind::disturbance));
-  if (!mended.setup.has(Kind::disturbance) || rivalry.finds_fault()) {
+  if (challenger.filter_with_sensors && !mended.setup.has(Kind::disturbance) &&
+      !rivalry.finds_term()) {
+    estimate = challenger.filter_with_sensors(given, std::move(estimate));
+  }
+  const bool filtered = std::ranges::count(estimate.repairs, Kind::disturbance, &Repair::kind) > 0;
+  doubt_repairs(estimate, first, mending, filtered);
+  if (!filtered || rivalry.finds_fault()) {
     if (!rivalry.term_fit || !rivalry.term_fit->white) {  // Or the term explains the start too.
       allow_for_settling(estimate, rivalry.survey, find_settling(rivalry), false);
     }
     Conclusion(estimate, rivalry, challenger.repairs).draw();
-  } else {
-    widen_by_likeliest_term(estimate, rivalry);
+  }
+  if (challenger.repairs && (filtered || !rivalry.white)) {
+    widen_by_likely_terms(estimate, rivalry);
+    if (rivalry.has_noisy_input()) {
+      widen_by_hints(estimate, rivalry);
+    }
   }
   return estimate;
+}
+
+/// No one simulation follows a chaotic motion, so the rivals are heard on its beginning. A fault
+/// may have feigned the chaos, and then a simulation with the repairs follows all of the record.
+/// Otherwise the fit in segments stands, and is widened for what was found.
+GREYFIT_LAZY [[nodiscard]] inline Estimate heard_on_beginning(const Objective& given,
+                                                              Estimate first,
+                                                              Challenger challenger) {
+  constexpr Index horizons = 3;  // An error grows twentyfold in these, which a descent can bear.
+  challenger.seen = nullptr;
+  challenger.likeliest_start = nullptr;
+  Objective beginning = sample_of(given, horizons * first.horizon * given.outputs());
+  beginning.start_from(first);
+  const Estimate early = challenger.descend(beginning, false);
+  if (early.status != Status::converged || !is_open(beginning, early)) {
+    return first;
+  }
+  const Mending mending(beginning, early, challenger);
+  const std::vector<Repair>& repairs = mending.best.setup.repairs;
+  if (mending.cancelled() || is_lost(beginning, mending.best.fit) ||
+      (repairs.empty() && mending.rivalry->chosen.empty())) {
+    return first;
+  }
+  if (!repairs.empty()) {
+    Repaired problem = repaired_at(given, {repairs}, first);
+    problem.start_from(mending.best.fit);
+    if (Estimate whole = challenger.descend(problem, true);
+        whole.horizon == 0 && whole.rmse < first.rmse) {
+      whole.repairs = repairs;
+      return whole;
+    }
+  }
+  widen_towards(first, mending.best.fit, 1);
+  for (const Repair& repair : repairs) {
+    first.warnings.push_back(
+        allowed_for(to_string(repair.kind), suspicion(repair, *simulator_at(given, 0))));
+  }
+  Conclusion(first, *mending.rivalry, false).draw();
+  return first;
 }
 
 /// How a fit was made, as far as its estimate tells.
@@ -231,9 +282,13 @@ GREYFIT_INLINE bool can_be_challenged(const Objective& problem) {
 
 GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
                                  const Challenger& challenger) {
-  if (!first.repairs.empty() || (challenge::is_open(given, first) &&
-                                 (challenger.repairs || first.status == Status::converged))) {
-    try {
+  try {
+    if (first.horizon > 0 && first.verdict != Verdict::good && first.repairs.empty() &&
+        first.status == Status::converged) {
+      first = challenge::heard_on_beginning(given, first, challenger);
+    }
+    if (!first.repairs.empty() || (challenge::is_open(given, first) &&
+                                   (challenger.repairs || first.status == Status::converged))) {
       const Objective sample = challenge::sample_of(given, challenged_values);
       const challenge::Mending mending(sample, first, challenger);
       if (mending.cancelled()) {
@@ -242,9 +297,9 @@ GREYFIT_LAZY Estimate challenged(const Objective& given, Estimate first,
       } else {
         first = challenge::concluded(given, first, mending, challenger);
       }
-    } catch (const EvaluationError& error) {
-      challenge::tell_of_failure(first, error);
     }
+  } catch (const EvaluationError& error) {
+    challenge::tell_of_failure(first, error);
   }
   challenge::tell_of_staircases(first, given);
   return first;

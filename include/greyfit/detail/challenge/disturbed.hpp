@@ -121,7 +121,7 @@ GREYFIT_LAZY [[nodiscard]] inline bool is_worth_filtering(const Objective& given
   const Index states = simulator_at(given, 0)->traits.states;
   const Index unknowns = std::ssize(given.free_parameters(0)) + given.outputs();
   return given.observations().sum() * static_cast<double>(unknowns * states * states) < most_work ||
-         !(unexplained_by(given, simulated) < tolerable_misfit * tolerable_misfit);
+         is_lost(given, simulated);
 }
 
 /// The filter's fit of the whole problem, if that explains what the simulation could not. A long

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numbers>
 #include <optional>
 #include <span>
 #include <utility>
@@ -52,12 +53,18 @@ class Rivalry {
       plain_merits.push_back(rival.merit);
     }
     white = regression->leaves_white();
+    const Index leader = leading_term();
     if (!chosen.empty() || !unopposed_) {
       shapes = white ? noise_shapes() : std::vector<NoiseShape>();
     }
     if (!white) {
       recolour_once(chosen);
       confirm(regression->choose(rivals));
+      if (chosen.empty() && leader >= 0 &&
+          rivals[leader].gain > chance_gain(1, rivals[leader].choices)) {
+        chosen = {leader};
+        recolour(chosen);
+      }
     } else if (!shapes.empty()) {
       shape_weights();
       regress();
@@ -66,8 +73,12 @@ class Rivalry {
     const bool far_off = unexplained_by(given, fit) > slight_misfit;
     if (far_off && (finds_term() || (challenger.repairs && !white)) && shapes.empty() &&
         can_be_cleaned(setup, given.outputs())) {
+      // A slight term shows best in the linearisation. A strong one may have led a repair astray,
+      // which a fit on cleaned records cannot undo.
+      const bool stands = white || (leader >= 0 && finds_term());
       fit_terms(challenger,
-                cleaned(given, repaired_at(given, {setup.repairs, weighting.weights}, fit)));
+                cleaned(given, repaired_at(given, {setup.repairs, weighting.weights}, fit)),
+                stands);
     }
   }
   Rivalry(const Rivalry&) = delete;
@@ -92,10 +103,25 @@ class Rivalry {
     return std::ranges::any_of(chosen, [&](Index k) { return rivals[k].term.has_value(); });
   }
 
+  [[nodiscard]] bool finds_only_term() const { return chosen.size() == 1 && finds_term(); }
+
+  /// What a rival gains by itself, as if the noise were white.
+  GREYFIT_LAZY [[nodiscard]] double plain_gain(Index k) const {
+    return plain_merits[k] + chance_gain(rivals[k].columns.cols(), rivals[k].choices);
+  }
+
   /// Whether a winner is left that process noise would not account for.
   [[nodiscard]] bool finds_fault() const {
     return std::ranges::any_of(chosen,
                                [&](Index k) { return rivals[k].repair.kind != Kind::noisy_input; });
+  }
+
+  /// Whether an input is logged with noise, and the system may not have felt that.
+  [[nodiscard]] bool has_noisy_input() const {
+    return unweighted.has(Kind::noisy_input) ||
+           (!white && std::ranges::any_of(rivals, [](const Rival& rival) {
+             return rival.repair.kind == Kind::noisy_input && rival.gain > 1;
+           }));
   }
 
   /// Process noise can mimic a missing term, and then hides its bias. So it is the cause only where
@@ -131,7 +157,7 @@ class Rivalry {
     for (Index output = 0; output < given.outputs(); ++output) {
       add_sensor_rivals(survey, pattern, output, rivals);
     }
-    add_drive_rivals(survey, given, unweighted, rivals);
+    add_drive_rivals(survey, given, unweighted, pattern.size() > 0, rivals);
     std::optional<Physics> physics;
     if (given.exact_derivatives()) {
       physics.emplace(survey, terms).add_kicks(rivals);
@@ -153,6 +179,15 @@ class Rivalry {
       physics->add_terms(rivals);
     }
     return true;
+  }
+
+  /// The first winner if it is a term that takes half of the errors' squares by itself; else -1.
+  /// A colour seldom feigns so much, so under one it need not gain twice what chance does.
+  [[nodiscard]] Index leading_term() const {
+    return !chosen.empty() && rivals[chosen.front()].term &&
+                   rivals[chosen.front()].gain > std::numbers::ln2 * given.observations().sum()
+               ? chosen.front()
+               : -1;
   }
 
   /// Takes on the colours that go with some rivals. Returns their fit under the colours before.
@@ -205,8 +240,9 @@ class Rivalry {
   }
 
   /// The motion may be far from the one that was linearised. That confuses terms of like shape, and
-  /// feigns or hides others. So the likeliest few are fitted.
-  GREYFIT_LAZY void fit_terms(const Challenger& challenger, const Objective& clean) {
+  /// feigns or hides others. So the likeliest few are fitted. If none of those fits gains, a term
+  /// that has won is dropped, unless it `stands`.
+  GREYFIT_LAZY void fit_terms(const Challenger& challenger, const Objective& clean, bool stands) {
     constexpr std::size_t most = 4;
     std::vector<Index> terms;
     const auto merit = [&](Index k) { return std::max(rivals[k].merit, plain_merits[k]); };
@@ -225,7 +261,7 @@ class Rivalry {
     least -= colour_allowance * chance_gain(1, rivals[terms.front()].choices);
     std::vector<Index> others = chosen;
     std::erase_if(others, [&](Index k) { return rivals[k].term.has_value(); });
-    chosen = white ? chosen : others;  // A slight term shows best in the linearisation.
+    chosen = stands ? chosen : others;
     for (const Index k : terms) {
       const double linear = regression->solve(rivals, {&k, 1}).shift[std::ssize(survey.unknowns)];
       if (TermFit fit = challenger.fit_term(clean, &*rivals[k].term, linear); fit.cost < least) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "greyfit/detail/challenge/records.hpp"
+#include "greyfit/detail/challenge/logged_input.hpp"
 #include "greyfit/detail/challenge/sensor.hpp"
 #include "greyfit/detail/ode/simulator.hpp"
 #include "greyfit/detail/problem/rerouted.hpp"
@@ -62,6 +62,11 @@ GREYFIT_LAZY [[nodiscard]] inline std::vector<Experiment> records_for(const Obje
     if (!setup.weights.empty()) {
       record.weights = record.weights.size() > 0 ? record.weights.cwiseProduct(setup.weights[k])
                                                  : setup.weights[k];
+    }
+    for (const auto& [kind, input] : setup.repairs) {  // First, since a filter would spread them.
+      if (kind == Kind::input_spikes && input < input_count(record)) {
+        record.inputs.col(input) = without_spikes(record.inputs.col(input));
+      }
     }
     for (const auto& [kind, input] : setup.repairs) {
       if (kind == Kind::noisy_input && input_varies(record, input)) {

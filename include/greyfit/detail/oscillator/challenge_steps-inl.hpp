@@ -37,7 +37,7 @@ enum class Licence : std::uint8_t {
   add(sensor, {outliers});
   add(open && options.fit.challenge, {held_input, smooth_input});
   add(open && std::isnan(options.delay), {delay});
-  add(open && sensor, {sensor_lag, noisy_input});
+  add(open && sensor, {sensor_lag, noisy_input, input_spikes});
   add(shows_filter && licence != Licence::none && sensor, {ac_coupling});
   add(open && sensor && licence == Licence::all, {drift, hum});
   return kinds;

@@ -48,15 +48,12 @@ GREYFIT_LAZY [[nodiscard]] inline double power_ratio_near(const Samples& time,
 GREYFIT_LAZY [[nodiscard]] inline double idle_noise(const Experiment& run) {
   constexpr double white = 1.5;   // Times the noise that differences show.
   constexpr double quiet = 0.25;  // Of the whole input's spread.
-  const auto spread = [](const Eigen::VectorXd& part) {
-    return std::sqrt((part.array() - part.mean()).square().mean());
-  };
   const Index length = std::max(fewest_samples, run.samples() / 10);
-  const double most = run.inputs.size() > 0 ? quiet * spread(run.inputs.col(0)) : 0;
+  const double most = run.inputs.size() > 0 ? quiet * challenge::spread_of(run.inputs.col(0)) : 0;
   for (Index first = 0; most > 0 && first + length <= run.samples(); first += length) {
     const auto part = run.inputs.col(0).segment(first, length);
-    if (spread(part) < std::min(most, white * challenge::white_noise(part))) {
-      return spread(part);
+    if (challenge::spread_of(part) < std::min(most, white * challenge::white_noise(part))) {
+      return challenge::spread_of(part);
     }
   }
   return 0;
