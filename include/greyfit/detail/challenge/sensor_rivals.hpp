@@ -12,6 +12,7 @@
 #include "greyfit/detail/challenge/survey.hpp"
 #include "greyfit/detail/numeric/sine_cosine.hpp"
 #include "greyfit/detail/numeric/tall.hpp"
+#include "greyfit/signal/fft.hpp"
 
 namespace greyfit::detail::challenge {
 
