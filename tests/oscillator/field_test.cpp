@@ -82,7 +82,7 @@ void check_promises(const Tally& all) {
 }
 
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(80'000, 80'350, 1);
+  const auto tallies = study(110'000, 110'350, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
