@@ -72,13 +72,15 @@ GREYFIT_LAZY inline void widen_by_hints(Estimate& estimate, const Rivalry& rival
   for (Index k = 0; k < std::ssize(rivalry.rivals); ++k) {
     const Rival& rival = rivalry.rivals[k];
     if (rival.term ||
-        (rival.repair.kind != Kind::delay && rival.repair.kind != Kind::ac_coupling) ||
+        (rival.repair.kind != Kind::delay && rival.repair.kind != Kind::ac_coupling &&
+         !rival.refines) ||
         std::ranges::count(rivalry.chosen, k) > 0) {
       continue;
     }
     const Solution with = rivalry.regression->solve(rivalry.rivals, {&k, 1});
     // A colour that is not the noise's own feigns gains, above all for an output that is early.
-    if (with.shift[unknowns] > 0 || (rival.repair.kind == Kind::delay && rivalry.white)) {
+    if (with.shift[unknowns] > 0 || rival.refines ||
+        (rival.repair.kind == Kind::delay && rivalry.white)) {
       const double gain = rivalry.white ? rival.gain : std::min(rival.gain, rivalry.plain_gain(k));
       const double weight = chance_of_hint(gain) * surveyed_share(estimate, rivalry.survey);
       widen_by(estimate, std::sqrt(weight) *

@@ -163,7 +163,7 @@ class Rivalry {
       physics.emplace(survey, terms).add_kicks(rivals);
     }
     std::erase_if(rivals, [&](const Rival& rival) {
-      const bool repeats = rival.repair.kind != Kind::hum &&
+      const bool repeats = rival.repair.kind != Kind::hum && !rival.refines &&
                            std::ranges::count(unweighted.repairs, rival.repair) > 0;
       return repeats || rival.columns.cols() == 0 || !std::isfinite(rival.columns.sum());
     });

@@ -154,6 +154,17 @@ GREYFIT_LAZY inline void add_sensor_rivals(const Survey& survey, const Eigen::Ve
     rivals.push_back(std::move(delay));
     rivals.push_back(std::move(lag));
   }
+  // A filter that shows may be of a higher order, as one against aliasing is.
+  if (std::ranges::count(survey.problem.rig().sensors[output].faults, Kind::sensor_lag,
+                         &Sensor::Fault::kind) > 0) {
+    Rival& sharper = rivals.emplace_back(rival(Kind::sensor_lag, 1));
+    sharper.repairable = false;
+    sharper.refines = true;
+    for (Index run = 0; run < runs; ++run) {
+      const Series& one = survey.series[run * survey.problem.outputs() + output];
+      one.of(sharper.columns) = -slope_of(survey.record(one).axis, one.of(survey.speeds()));
+    }
+  }
 }
 
 }  // namespace greyfit::detail::challenge

@@ -290,6 +290,7 @@ struct Rival {
   double choices = 1;              ///< Of how many it could have been picked.
   bool whole = false;              ///< Its one coefficient can only be 1.
   bool repairable = true;
+  bool refines = false;  ///< It is the next order of a repair that was made.
 
   /// A column that keeps less than this share beside the fit's own is in the model already.
   double least_novelty = 1e-6;

@@ -266,11 +266,15 @@ class BackgroundSteps {
         light * 2 * std::numbers::pi * hertz, bump / 3 * 2 * std::numbers::pi * hertz);
   }
 
-  /// Whether the last tone is a mode of its own.
+  /// Whether the last tone is a mode of its own, and no harmonic of a nonlinear motion.
   GREYFIT_LAZY [[nodiscard]] static bool is_mode(const WorkingFit& trial) {
     const std::string name = concat("tone_", trial.background().tones.size());
     const double frequency = 2 * std::numbers::pi * trial.value(name + "_frequency_hz");
-    return std::abs(frequency / trial.frequency() - 1) > close_mode &&
+    const double multiple = frequency / trial.frequency();
+    constexpr double near = 0.02;
+    const bool harmonic = !trial.is_linear() && multiple < 3.5 &&
+                          std::abs(multiple - std::round(multiple)) < near * multiple;
+    return std::abs(multiple - 1) > close_mode && !harmonic &&
            std::abs(trial.value(name + "_decay_rate")) < bump * frequency;
   }
 

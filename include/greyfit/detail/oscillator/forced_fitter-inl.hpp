@@ -208,18 +208,23 @@ class ForcedFitter final : public OscillatorFitter {
     WorkingFit& fit = *best;
     if (options_.check_sensor && fit.deviance() < infinity) {
       review_faults(fit);
-      start_beside_driven_ringing(fit);
     }
     if (fit.deviance() == infinity || !fit.fits_badly()) {
       return {fit, fit.deviance() < infinity ? 0 : infinity};
     }
     const Counsel counsel = seek_counsel(fit, options_, Licence::all);
-    if (counsel.finds_term) {
-      return {fit, fit.misfit()};
+    const double gain =
+        counsel.finds_term ? 1 : std::pow(counsel.fit.rmse / fit.estimate().rmse, 2);
+    const double left = counsel.white ? 0 : gain * fit.misfit();
+    if (options_.check_sensor && left > slight_misfit) {
+      if (const std::optional<WorkingFit> damped = beside_driven_ringing(fit, left)) {
+        return {*damped, damped->white() ? 0 : damped->misfit()};
+      }
     }
-    const double left = fit.misfit() * std::pow(counsel.fit.rmse / fit.estimate().rmse, 2);
-    follow_counsel(fit, counsel);
-    return {fit, counsel.white ? 0 : left};
+    if (!counsel.finds_term) {
+      follow_counsel(fit, counsel);
+    }
+    return {fit, left};
   }
 };
 

@@ -8,6 +8,7 @@
 #include <complex>
 #include <numbers>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -169,29 +170,28 @@ GREYFIT_LAZY inline void start_beside_ringing(WorkingFit& fit) {
   }
 }
 
-/// The same with a measured input, which drives that tone too.
-GREYFIT_LAZY inline void start_beside_driven_ringing(WorkingFit& fit) {
+/// The same with a measured input, which drives that tone too. Nothing unless that leaves only
+/// noise, or a quarter of the share `left` of the variance.
+GREYFIT_LAZY [[nodiscard]] inline std::optional<WorkingFit> beside_driven_ringing(WorkingFit fit,
+                                                                                  double left) {
   constexpr double below = 4;  // Times the frequency at which the damped one starts.
   const double ringing = fit.frequency();
-  if (!fit.fits_badly() ||
-      !(fit.damping_ratio() > 0 && fit.damping_ratio() < WorkingFit::few_cycles)) {
-    return;
+  const double ratio = fit.damping_ratio();
+  if (!(ratio > 0 && ratio < WorkingFit::few_cycles)) {
+    return std::nullopt;
   }
-  WorkingFit trial = fit;
   Background background = fit.background();
-  background.tones.push_back(
-      {ringing / (2 * std::numbers::pi), fit.damping_ratio() * ringing, true});
-  trial.set_background(background);
-  start_damped(trial, ringing / below);
+  background.tones.push_back({ringing / (2 * std::numbers::pi), ratio * ringing, true});
+  fit.set_background(background);
+  start_damped(fit, ringing / below);
   const auto height = [](const Eigen::VectorXd& signal) {
     return signal.maxCoeff() - signal.minCoeff();
   };
-  if (trial.refit(FitTask::usual_patience / 2) &&
-      (trial.white() || 4 * trial.unexplained() < fit.unexplained()) &&
-      trial.frequency() < ringing && trial.damping_ratio() > WorkingFit::few_cycles &&
-      height(trial.motion(0)) > height(trial.background_at(0, trial.runs().front().axis)) / 2) {
-    fit = std::move(trial);
-  }
+  const bool explains =
+      fit.refit(FitTask::usual_patience / 2) && (fit.white() || 4 * fit.unexplained() < left) &&
+      fit.frequency() < ringing && fit.damping_ratio() > WorkingFit::few_cycles &&
+      height(fit.motion(0)) > height(fit.background_at(0, fit.runs().front().axis)) / 2;
+  return explains ? std::optional(std::move(fit)) : std::nullopt;
 }
 
 /// A linear oscillator that does not decay is just a second steady tone beside its forcing. So this
