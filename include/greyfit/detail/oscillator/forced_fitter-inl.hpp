@@ -217,8 +217,8 @@ class ForcedFitter final : public OscillatorFitter {
         counsel.finds_term ? 1 : std::pow(counsel.fit.rmse / fit.estimate().rmse, 2);
     const double left = counsel.white ? 0 : gain * fit.misfit();
     if (options_.check_sensor && left > slight_misfit) {
-      if (const std::optional<WorkingFit> damped = beside_driven_ringing(fit, left)) {
-        return {*damped, damped->white() ? 0 : damped->misfit()};
+      if (const std::optional<WorkingFit> damped = beside_driven_ringing(fit)) {
+        return {*damped, 0};
       }
     }
     if (!counsel.finds_term) {

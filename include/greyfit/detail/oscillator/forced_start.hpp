@@ -171,9 +171,8 @@ GREYFIT_LAZY inline void start_beside_ringing(WorkingFit& fit) {
 }
 
 /// The same with a measured input, which drives that tone too. Nothing unless that leaves only
-/// noise, or a quarter of the share `left` of the variance.
-GREYFIT_LAZY [[nodiscard]] inline std::optional<WorkingFit> beside_driven_ringing(WorkingFit fit,
-                                                                                  double left) {
+/// noise: a sensor's filter or a missing term can look much like it.
+GREYFIT_LAZY [[nodiscard]] inline std::optional<WorkingFit> beside_driven_ringing(WorkingFit fit) {
   constexpr double below = 4;  // Times the frequency at which the damped one starts.
   const double ringing = fit.frequency();
   const double ratio = fit.damping_ratio();
@@ -188,8 +187,8 @@ GREYFIT_LAZY [[nodiscard]] inline std::optional<WorkingFit> beside_driven_ringin
     return signal.maxCoeff() - signal.minCoeff();
   };
   const bool explains =
-      fit.refit(FitTask::usual_patience / 2) && (fit.white() || 4 * fit.unexplained() < left) &&
-      fit.frequency() < ringing && fit.damping_ratio() > WorkingFit::few_cycles &&
+      fit.refit(FitTask::usual_patience / 2) && fit.white() && fit.frequency() < ringing &&
+      fit.damping_ratio() > WorkingFit::few_cycles &&
       height(fit.motion(0)) > height(fit.background_at(0, fit.runs().front().axis)) / 2;
   return explains ? std::optional(std::move(fit)) : std::nullopt;
 }
