@@ -95,9 +95,43 @@ inline void mark_fresh_operands(std::span<Instruction> instructions) {
   }
 }
 
+/// What an instruction makes of its operands. A compiler may fuse either of two plain products into
+/// their sum, and not alike in all lanes, so the first is fused with 0.
+template <Code What, WideValues Values>
+[[nodiscard, gnu::always_inline]] inline Values result_of(const Values& a, const Values& b,
+                                                          const Values& c, const Values& d) {
+  // clang-format off
+  switch (What) {
+    case Code::negate: return -a;
+    case Code::abs: return copysign(a, 1);
+    case Code::direction: return copysign(1, a);
+    case Code::sqrt: return sqrt(a);
+    case Code::power_of_two: return power_of_two(a);
+    case Code::add: return a + b;
+    case Code::subtract: return a - b;
+    case Code::multiply: return a * b;
+    case Code::divide: return a / b;
+    case Code::steep_multiply: return if_zero(b, 0, a * b);
+    case Code::min: return if_less(b, a, b, a);
+    case Code::max: return if_less(a, b, b, a);
+    case Code::less: return if_less(a, b, 1, 0);
+    case Code::select: return if_zero(a, c, b);
+    case Code::product_plus: return fused(a, b, c);
+    case Code::product_minus: return fused(a, b, -c);
+    case Code::minus_product: return fused(-a, b, c);
+    case Code::products_added: return fused(c, d, fused(a, b, 0));
+    case Code::products_subtracted: return fused(-c, d, fused(a, b, 0));
+    default: return a;
+  }
+  // clang-format on
+}
+
 /// Carries out instructions on a register of lanes for each `K`. The latest result stays in an
 /// accumulator, since a store and a load take three times as long as the arithmetic. `address`
 /// finds the first lane of a place.
+///
+/// No arithmetic is in a lambda: one that is not inlined lacks the instruction set, and so rounds
+/// in another way.
 template <WideValues Values, std::invocable<Place> Address, Index... K>
 class Interpreter {
  public:
@@ -117,67 +151,69 @@ class Interpreter {
  private:
   static constexpr Index lanes = sizeof...(K) * Values::size;
 
-  /// A compiler may fuse either of two plain products into their sum, and not alike in all lanes.
-  [[nodiscard, gnu::always_inline]] static Values product(const Values& a, const Values& b) {
-    return fused(a, b, 0);
-  }
-
   [[gnu::always_inline]] void fetch(Place place) {
     const double* from = address_(place);
     ((latest_[K] = Values::load(from + K * Values::size)), ...);
   }
 
   [[gnu::always_inline]] void carry_out(const Instruction& i) {
-    using V = const Values&;
+    using enum Code;
     // clang-format off
     switch (i.code) {
-      case Code::copy: return each(i, [](V a) { return a; });
-      case Code::negate: return each(i, [](V a) { return -a; });
-      case Code::abs: return each(i, [](V a) { return copysign(a, 1); });
-      case Code::direction: return each(i, [](V a) { return copysign(1, a); });
-      case Code::sqrt: return each(i, [](V a) { return sqrt(a); });
-      case Code::power_of_two: return each(i, [](V a) { return power_of_two(a); });
-      case Code::add: return each(i, [](V a, V b) { return a + b; });
-      case Code::subtract: return each(i, [](V a, V b) { return a - b; });
-      case Code::multiply: return each(i, [](V a, V b) { return a * b; });
-      case Code::divide: return each(i, [](V a, V b) { return a / b; });
-      case Code::steep_multiply: return each(i, [](V a, V b) { return if_zero(b, 0, a * b); });
-      case Code::min: return each(i, [](V a, V b) { return if_less(b, a, b, a); });
-      case Code::max: return each(i, [](V a, V b) { return if_less(a, b, b, a); });
-      case Code::less: return each(i, [](V a, V b) { return if_less(a, b, 1, 0); });
-      case Code::select: return each(i, [](V a, V b, V c) { return if_zero(a, c, b); });
-      case Code::product_plus: return each(i, [](V a, V b, V c) { return fused(a, b, c); });
-      case Code::product_minus: return each(i, [](V a, V b, V c) { return fused(a, b, -c); });
-      case Code::minus_product: return each(i, [](V a, V b, V c) { return fused(-a, b, c); });
-      case Code::products_added: return each(i, [](V a, V b, V c, V d) { return fused(c, d, product(a, b)); });
-      case Code::products_subtracted: return each(i, [](V a, V b, V c, V d) { return fused(-c, d, product(a, b)); });
-      case Code::sine_cosine: sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes); break;
-      case Code::call: call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes); break;
+      case copy: return;
+      case negate: return each<negate>(i);
+      case abs: return each<abs>(i);
+      case direction: return each<direction>(i);
+      case sqrt: return each<sqrt>(i);
+      case power_of_two: return each<power_of_two>(i);
+      case add: return each<add>(i);
+      case subtract: return each<subtract>(i);
+      case multiply: return each<multiply>(i);
+      case divide: return each<divide>(i);
+      case steep_multiply: return each<steep_multiply>(i);
+      case min: return each<min>(i);
+      case max: return each<max>(i);
+      case less: return each<less>(i);
+      case select: return each<select>(i);
+      case product_plus: return each<product_plus>(i);
+      case product_minus: return each<product_minus>(i);
+      case minus_product: return each<minus_product>(i);
+      case products_added: return each<products_added>(i);
+      case products_subtracted: return each<products_subtracted>(i);
+      case sine_cosine: sines_in_lanes(address_(i.operands[0]), address_(i.target), address_(i.second_target), lanes); break;
+      case call: call_in_lanes(i.operation, address_(i.operands[0]), address_(i.operands[1]), address_(i.target), lanes); break;
     }
     // clang-format on
     fetch(i.target);
   }
 
-  /// Gives the formula as many operands as it takes. `J` counts all but one.
-  template <std::copy_constructible Formula, int... J>
-  [[gnu::always_inline]] void each(const Instruction& instruction, Formula formula) {
-    if constexpr (!requires { formula(latest_[0], latest_[0 * J]...); }) {
-      each<Formula, J..., sizeof...(J)>(instruction, formula);
-    } else if (sizeof...(J) > 0 && instruction.fresh == Fresh::last) {
-      update(
-          [&](const Values& latest, const auto&... others) { return formula(others..., latest); },
-          address_(instruction.operands[J])...);
+  template <Code What>
+  [[gnu::always_inline]] void each(const Instruction& instruction) {
+    constexpr int last = operand_count(What) - 1;
+    if (last > 0 && instruction.fresh == Fresh::last) {
+      update<What, last>(instruction.operands);
     } else {
-      update(formula, address_(instruction.operands[J + 1])...);
+      update<What, 0>(instruction.operands);
     }
   }
 
-  template <std::copy_constructible Formula, std::same_as<double*>... Operands>
-  [[gnu::always_inline]] void update(Formula formula, Operands... others) {
-    const auto one = [&](Values& latest, [[maybe_unused]] Index lane) {
-      latest = formula(latest, Values::load(others + lane)...);
-    };
-    (one(latest_[K], K * Values::size), ...);
+  /// The accumulator holds the operand `Held`.
+  template <Code What, int Held>
+  [[gnu::always_inline]] void update(const std::array<Place, 4>& places) {
+    const double* const a = address_(places[0]);
+    const double* const b = address_(places[1]);
+    const double* const c = address_(places[2]);
+    const double* const d = address_(places[3]);
+    constexpr int count = operand_count(What);
+    ((latest_[K] = result_of<What>(
+          operand < Held != 0, K > (a), operand<(Held != 1 && count > 1), K>(b),
+          operand<(Held != 2 && count > 2), K>(c), operand<(Held != 3 && count > 3), K>(d))),
+     ...);
+  }
+
+  template <bool Stored, Index Register>
+  [[nodiscard, gnu::always_inline]] Values operand(const double* lanes_at) const {
+    return Stored ? Values::load(lanes_at + Register * Values::size) : latest_[Register];
   }
 
   Address address_;
