@@ -162,14 +162,15 @@ OscillatorEstimate fitted(const field::Case& truth, int seed) {
       Problem{OscillatorModel{field::oscillator_for(truth)}, field::Rig(truth, random).record()});
 }
 
+const field::Case settling{.defect = field::anti_alias,
+                           .ratio = 0.6,
+                           .samples_a_period = 25,
+                           .duration = 40,
+                           .noise = 0.002};
+
 TEST_CASE("readings on which a filter has not settled do not bend a damped decay") {
-  const field::Case truth{.defect = field::anti_alias,
-                          .ratio = 0.6,
-                          .samples_a_period = 25,
-                          .duration = 40,
-                          .noise = 0.002};
   const int seed = GENERATE(1, 2, 3);
-  const OscillatorEstimate fit = fitted(truth, seed);
+  const OscillatorEstimate fit = fitted(settling, seed);
   CHECK(fit.verdict != Verdict::unreliable);
   CHECK(is_near(fit.typical.frequency_hz, 1 / (2 * pi)));
   CHECK(is_near(fit.typical.damping_ratio, 0.6));
@@ -177,14 +178,9 @@ TEST_CASE("readings on which a filter has not settled do not bend a damped decay
 }
 
 TEST_CASE("a filter that settles is not taken for noise that grows with the signal") {
-  const field::Case truth{.defect = field::anti_alias,
-                          .ratio = 0.6,
-                          .samples_a_period = 25,
-                          .duration = 40,
-                          .noise = 0.002};
   Tally tally;
   for (int seed = 100; seed < 130; ++seed) {
-    tally.add(truth, fitted(truth, seed));
+    tally.add(settling, fitted(settling, seed));
   }
   CHECK(tally.right >= 0.95 * tally.records);
 }

@@ -140,7 +140,7 @@ class DecayFitter final : public OscillatorFitter {
       return std::nullopt;
     }
     release_terms(brief, options_.choose_terms);
-    return brief;
+    return brief.refit() ? std::optional(std::move(brief)) : std::nullopt;
   }
 
   /// The first record, if a linear oscillator explains it; or else, if it `may_begin_later`, from

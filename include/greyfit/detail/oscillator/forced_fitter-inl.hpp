@@ -49,8 +49,10 @@ class ForcedFitter final : public OscillatorFitter {
         if (first.verdict == Verdict::unreliable && shows_no_transient(task_.given, first)) {
           return describe(task_.given, first);  // A steady state alone has no more to give.
         }
-        // In segments any model seems to fit, so chaos must leave far less than a linear one.
-        if (first.horizon > 0 && linear && linear->misfit() < infinity &&
+        // In segments any model seems to fit, so chaos must leave only noise, or far less than a
+        // linear one does.
+        if (first.horizon > 0 && first.verdict != Verdict::good && linear &&
+            linear->misfit() < infinity &&
             (first.verdict == Verdict::unreliable || 4 * first.rmse > linear->estimate().rmse)) {
           continue;
         }
