@@ -189,6 +189,7 @@ TEST_CASE("any table of predictions is known again") {
 // Runs `work` in a process of its own, and says whether SIGINT ended it.
 bool is_interrupted(const std::function<void()>& work, const std::function<void(pid_t)>& watch) {
   const pid_t child = fork();
+  REQUIRE(child >= 0);  // A signal to -1 would go to every process.
   if (child == 0) {
     std::signal(SIGINT, SIG_DFL);
     work();
