@@ -82,7 +82,7 @@ void check_promises(const Tally& all) {
 }
 
 TEST_CASE("the field study of oscillators", "[.study]") {
-  const auto tallies = study(110'000, 110'350, 1);
+  const auto tallies = study(130'000, 130'350, 1);
   for (const auto& [name, tally] : tallies) {
     print(name, tally);
   }
@@ -116,6 +116,16 @@ TEST_CASE("a mode that the input drives, or a drift, is not taken for a filter o
   const int seed = GENERATE(80279, 90283, 90133);
   CAPTURE(seed);
   CHECK(study(seed, seed + 1, 1).at("all").right == 1);
+}
+
+TEST_CASE("damping terms do not stand in for AC coupling under a harmonic forcing") {
+  const int seed = GENERATE(120081, 122281);
+  CAPTURE(seed);
+  CHECK(study(seed, seed + 1, 1).at("all").right == 1);
+}
+
+TEST_CASE("an overdamped decay does not hide its AC coupling by leaving out its first readings") {
+  CHECK(study(110254, 110255, 1).at("all").broken == 0);
 }
 
 bool is_near(const Uncertain& found, double truth) {

@@ -11,6 +11,7 @@
 
 #include "greyfit/detail/challenge/challenge.hpp"
 #include "greyfit/detail/oscillator/background_steps.hpp"
+#include "greyfit/detail/oscillator/term_choice.hpp"
 #include "greyfit/oscillator/oscillator_fit.hpp"
 
 namespace greyfit::detail {
@@ -143,6 +144,31 @@ GREYFIT_LAZY inline bool prune_repairs(WorkingFit& fit) {
   fit = std::move(trial);
   fit.repair_choice.clear();
   return true;
+}
+
+/// Under a harmonic forcing, AC coupling turns each tone by another angle. Damping terms can mimic
+/// that so well that the challenge sees nothing. So the terms are chosen again with the coupling,
+/// which stays if it gains or saves more than its price.
+GREYFIT_LAZY inline void choose_terms_behind_coupling(WorkingFit& fit, TermChoice& choice) {
+  if (choice.price_of(fit.problem()) == 0 || fit.deviance() == infinity) {
+    return;
+  }
+  WorkingFit trial = fit;
+  trial.set_repairs({{Repair::Kind::ac_coupling}}, {});
+  const std::string corner = trial.inner().repairs().parameters.front().name;
+  start_at(trial.problem(), corner, 1 / duration_of(fit.longest_run()));
+  if (!trial.refit()) {
+    return;
+  }
+  prune_background(trial);
+  TermChoice again = choice;
+  again.improve(trial);
+  const double saved = choice.price_of(fit.problem()) - again.price_of(trial.problem());
+  const auto unknowns = static_cast<double>(1 + fit.runs().size());
+  if (trial.white() && fit.chi_squared_above(trial) + saved > gain_by_chance(unknowns, 1)) {
+    fit = std::move(trial);
+    choice = std::move(again);
+  }
 }
 
 /// The challenge shifts the output, and names that delay after it. An oscillator's `delay` is that

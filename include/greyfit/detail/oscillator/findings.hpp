@@ -144,17 +144,21 @@ GREYFIT_LAZY inline void judge_unseen_bias(OscillatorEstimate& result, const Wor
     add_finding(result, oscillator_finding::noisy_input,
                 "the input's noise near the resonance cannot be filtered out");
   }
-  if (result.oscillator.forcing == Forcing::none && result.typical.damping_ratio.value > 1 &&
-      (result.spans.front().first > 0 || fit.weighted())) {
-    // Such a motion creeps to rest, but what is AC-coupled must pass its zero and creep back.
-    const Eigen::ArrayXd swing =
-        result.spans.front().predicted.array() - result["output_offset"].value;
-    if (result.oscillator.measured == Measured::displacement &&
-        std::min(swing.maxCoeff(), -swing.minCoeff()) > result.rmse) {
-      add_finding(result, oscillator_finding::sensor_creeps,
-                  "the motion does not oscillate, yet passes its rest, so its slow part may be the "
-                  "sensor's");
-    }
+  if (result.oscillator.forcing != Forcing::none || !(result.typical.damping_ratio.value > 1)) {
+    return;
+  }
+  const bool late = result.spans.front().first > 0 || fit.weighted();
+  const bool misses_start = std::ranges::binary_search(result.faults.front().outliers, 0);
+  // Such a motion creeps to rest, but what is AC-coupled must pass its zero and creep back.
+  const Eigen::ArrayXd swing =
+      result.spans.front().predicted.array() - result["output_offset"].value;
+  if ((late || misses_start) && result.oscillator.measured == Measured::displacement &&
+      std::min(swing.maxCoeff(), -swing.minCoeff()) > result.rmse) {
+    add_finding(result, oscillator_finding::sensor_creeps,
+                "the motion does not oscillate, yet passes its rest, so its slow part may be the "
+                "sensor's");
+  }
+  if (late) {
     add_finding(
         result, oscillator_finding::vague_span,
         "the motion does not oscillate, so the record tells only roughly when it became free");

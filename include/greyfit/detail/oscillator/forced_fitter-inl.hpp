@@ -74,6 +74,9 @@ class ForcedFitter final : public OscillatorFitter {
     TermChoice choice(task_, options_.choose_terms, held_offset);
     if (!input) {
       refine(*best, choice);
+      if (options_.check_sensor && options_.fit.challenge) {
+        choose_terms_behind_coupling(*best, choice);
+      }
     } else if (options_.check_sensor && best->deviance() < infinity) {
       review_faults(*best);
     }

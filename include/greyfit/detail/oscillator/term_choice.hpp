@@ -81,7 +81,7 @@ class TermChoice {
 
   /// The input's offset is up for choice unless `held_input_offset` is NaN.
   GREYFIT_LAZY TermChoice(const FitTask& task, bool with_terms, double held_input_offset)
-      : task_(task) {
+      : task_(&task) {
     const auto open = [&](const std::string& name) {
       return !has_parameter(task.given, name) || may_vanish(parameter_of(task.given, name));
     };
@@ -110,7 +110,7 @@ class TermChoice {
     constexpr int most_rounds = 4;
     bool changed = false;
     refused_.clear();
-    for (int round = 0; round < most_rounds && !candidates_.empty() && !task_.cancelled; ++round) {
+    for (int round = 0; round < most_rounds && !candidates_.empty() && !task_->cancelled; ++round) {
       try {
         if (!take_step(fit)) {
           break;
@@ -148,6 +148,11 @@ class TermChoice {
     });
   }
 
+  /// What the terms of a fit cost, in chi-squared.
+  GREYFIT_LAZY [[nodiscard]] double price_of(const Objective& problem) const {
+    return price_of(problem, used_by(problem));
+  }
+
   /// A negative damping term is seldom real: it mostly makes up for another.
   GREYFIT_LAZY [[nodiscard]] Index negative_terms(const Objective& problem) const {
     return std::ranges::count_if(damping_terms(problem),
@@ -167,12 +172,19 @@ class TermChoice {
     bool damps = false;
   };
 
-  /// The fit with every candidate free, but still integrated as suits those in use.
-  GREYFIT_LAZY [[nodiscard]] WorkingFit with_all(WorkingFit fit, std::vector<bool>& in_use) const {
+  GREYFIT_LAZY [[nodiscard]] std::vector<bool> used_by(const Objective& problem) const {
+    std::vector<bool> in_use;
+    in_use.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_) {
-      in_use.push_back(has_parameter(fit.problem(), candidate.name) &&
-                       !parameter_of(fit.problem(), candidate.name).fixed);
+      in_use.push_back(has_parameter(problem, candidate.name) &&
+                       !parameter_of(problem, candidate.name).fixed);
     }
+    return in_use;
+  }
+
+  /// The fit with every candidate free, but still integrated as suits those in use.
+  GREYFIT_LAZY [[nodiscard]] WorkingFit with_all(WorkingFit fit,
+                                                 const std::vector<bool>& in_use) const {
     fit.set_terms(terms_);
     hold_unused(fit, in_use);
     fit.choose_integration();
@@ -180,7 +192,7 @@ class TermChoice {
       fit.problem().release(candidate.name);
     }
     if (has_parameter(fit.problem(), "coulomb_friction") &&
-        !has_parameter(task_.given, "coulomb_friction")) {
+        !has_parameter(task_->given, "coulomb_friction")) {
       fit.problem().bound("coulomb_friction", {0, infinity});
     }
     // Without any friction yet there is nothing to stick, and no instant of it to locate.
@@ -289,8 +301,8 @@ class TermChoice {
     const double noise = std::max(fit.estimate().noise_sd[0], 1e-150);
     const Linearisation model = linearise(problem, problem.values(),
                                           {.noise_sd = Eigen::VectorXd::Constant(1, noise),
-                                           .loss = fit.suited(task_.options).loss,
-                                           .executor = task_.options.executor});
+                                           .loss = fit.suited(task_->options).loss,
+                                           .executor = task_->options.executor});
     std::vector<OptionalParameter> optional;
     optional.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_) {
@@ -348,7 +360,7 @@ class TermChoice {
   }
 
   GREYFIT_LAZY bool take_step(WorkingFit& fit) {
-    std::vector<bool> in_use;
+    const std::vector<bool> in_use = used_by(fit.problem());
     const WorkingFit all = with_all(fit, in_use);
     const Survey found = survey(fit, all, in_use);
     doubt_.reset();
@@ -431,8 +443,8 @@ class TermChoice {
     hold_unused(near, subset.kept);
     if (has_parameter(near.problem(), "friction_smoothing")) {
       near.problem().fix("friction_smoothing",
-                         has_parameter(task_.given, "friction_smoothing")
-                             ? parameter_of(task_.given, "friction_smoothing").value
+                         has_parameter(task_->given, "friction_smoothing")
+                             ? parameter_of(task_->given, "friction_smoothing").value
                              : 0);
     }
     WorkingFit far = near;
@@ -445,7 +457,7 @@ class TermChoice {
     std::vector<Term> terms = terms_;
     std::erase_if(terms, [&](const Term& term) {
       const std::string& name = term.coefficient().name;
-      return !has_parameter(task_.given, name) && parameter_of(near.problem(), name).fixed;
+      return !has_parameter(task_->given, name) && parameter_of(near.problem(), name).fixed;
     });
     for (WorkingFit* start : {&near, &far}) {
       start->set_terms(terms);
@@ -459,7 +471,7 @@ class TermChoice {
     return trial;
   }
 
-  const FitTask& task_;
+  const FitTask* task_;
   std::vector<Term> terms_;  ///< The given ones, and the candidates among the others.
   std::vector<Candidate> candidates_;
   std::vector<std::vector<bool>> refused_;  ///< Subsets that were fitted, and lost.
