@@ -1,4 +1,4 @@
-// Boehm's stiff model with its six sensitivities, beside SUNDIALS CVODES (version 6). We keep our
+// Boehm's stiff model with its six sensitivities, beside SUNDIALS CVODES (6 or 7). We keep our
 // defaults. CVODES gets the same equations, an exact Jacobian and exact sensitivity equations, and
 // the loosest tolerances at which it is as accurate.
 #include "support/comparison.hpp"

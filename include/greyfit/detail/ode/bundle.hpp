@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "greyfit/detail/numeric/wide.hpp"
 #include "greyfit/detail/ode/equations.hpp"
 
 namespace greyfit::detail::hybrid {
@@ -51,9 +52,18 @@ GREYFIT_LAZY inline void add_product(Bundle& target, std::span<const double> wei
 /// product = tall * square, where `tall` is `rows` by `size`.
 GREYFIT_LAZY [[gnu::noinline]] inline void multiply(double* product, const double* tall,
                                                     const double* square, Index rows, Index size) {
-  using Values = Eigen::Map<const Eigen::MatrixXd>;
-  Eigen::Map<Eigen::MatrixXd>(product, rows, size) =
-      Values(tall, rows, size).lazyProduct(Values(square, size, size));
+  on_widest([=]<WideValues Values>() {
+    for (Index column = 0; column < size; ++column) {
+      const auto set = [=]<WideValues Some>(Index row) {
+        Some sum;
+        for (Index k = 0; k < size; ++k) {
+          sum = fused(Some::load(tall + k * rows + row), square[column * size + k], sum);
+        }
+        sum.store(product + column * rows + row);
+      };
+      each_of<Values>(rows, set);
+    }
+  });
 }
 
 /// Gauss-Jordan elimination with pivoting, in place; a singular matrix gives NaN. Eigen's LU would
