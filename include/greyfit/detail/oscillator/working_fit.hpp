@@ -435,9 +435,13 @@ class WorkingFit {
   /// Takes the steps that the fit's residuals call for. Returns whether those are more.
   GREYFIT_LAZY bool refine_steps() {
     constexpr double widening = 2.5;  // A pattern widens the error bars by more than this.
+    // Steps are tried by the classical method. That for events errs at most by this share of it.
+    constexpr double with_events = 1.0 / 16;
     const Index before = steps();
     if (before > 0) {
-      integrate(std::numeric_limits<Index>::max(), before, white_ ? 0 : widening * estimate_.rmse);
+      const double misfit = white_ ? 0 : widening * estimate_.rmse;
+      integrate(std::numeric_limits<Index>::max(), before,
+                sticks(problem_) ? std::max(misfit, estimate_.rmse) / with_events : misfit);
     }
     least_steps_ = steps() > before ? steps() : least_steps_;
     return steps() != before;
