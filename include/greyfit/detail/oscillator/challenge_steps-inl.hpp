@@ -165,7 +165,7 @@ GREYFIT_LAZY inline void choose_terms_behind_coupling(WorkingFit& fit, TermChoic
   again.improve(trial);
   const double saved = choice.price_of(fit.problem()) - again.price_of(trial.problem());
   const auto unknowns = static_cast<double>(1 + fit.runs().size());
-  if (trial.white() && fit.chi_squared_above(trial) + saved > gain_by_chance(unknowns, 1)) {
+  if (trial.white() && fit.chi_squared_above(trial) + saved > chi_squared_limit(unknowns)) {
     fit = std::move(trial);
     choice = std::move(again);
   }
